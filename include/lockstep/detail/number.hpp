@@ -39,14 +39,97 @@ using scalar_of = typename number_traits<R>::scalar;
 template <class R, class T>
 using like = typename number_traits<R>::template like<T>;
 
-// To be completed with the plain forms of:
-//   fma(a, b, c), sqrt, abs, floor, trunc, rint     any of fma's operands may be a plain constant
-//   mul_high(a, b)                                  the upper half of the product; b may be a plain constant
-//   select(mask, a, b)                              either of a and b may be a plain constant, not both
-//   convert<T>(x) -> like<X, T>                     a real becomes an integer only where it fits; otherwise the
-//                                                   result is unspecified, and must not reach the answer
-//   bit_cast<T>(x) -> like<X, T>
-//   rarely(mask, usual, f, x...)                    `mask ? f(x...) : usual` as a real branch; f captures nothing,
-//                                                   takes one or two numbers and returns one
+template <class A, class B>
+inline constexpr bool is_same = false;
+template <class A>
+inline constexpr bool is_same<A, A> = true;
+
+template <class T>
+concept plain_real = is_same<T, float> || is_same<T, double>;
+
+template <class T>
+concept plain_number =
+    plain_real<T> || is_same<T, bool> || is_same<T, i32> || is_same<T, u32> || is_same<T, i64> || is_same<T, u64>;
+
+// Each of these rounds once, whatever the compiler's flags and the processor. Any of fma's operands may be a constant.
+#ifdef __CUDA_ARCH__
+LS_FN float fma(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+LS_FN double fma(double a, double b, double c) { return __fma_rn(a, b, c); }
+LS_FN float sqrt(float x) { return __fsqrt_rn(x); }
+LS_FN double sqrt(double x) { return __dsqrt_rn(x); }
+LS_FN float abs(float x) { return ::fabsf(x); }
+LS_FN double abs(double x) { return ::fabs(x); }
+LS_FN float floor(float x) { return ::floorf(x); }
+LS_FN double floor(double x) { return ::floor(x); }
+LS_FN float trunc(float x) { return ::truncf(x); }
+LS_FN double trunc(double x) { return ::trunc(x); }
+LS_FN float rint(float x) { return ::rintf(x); }
+LS_FN double rint(double x) { return ::rint(x); }
+#else
+LS_FN float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+LS_FN double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
+LS_FN float sqrt(float x) { return __builtin_sqrtf(x); }
+LS_FN double sqrt(double x) { return __builtin_sqrt(x); }
+LS_FN float abs(float x) { return __builtin_fabsf(x); }
+LS_FN double abs(double x) { return __builtin_fabs(x); }
+LS_FN float floor(float x) { return __builtin_floorf(x); }
+LS_FN double floor(double x) { return __builtin_floor(x); }
+LS_FN float trunc(float x) { return __builtin_truncf(x); }
+LS_FN double trunc(double x) { return __builtin_trunc(x); }
+LS_FN float rint(float x) { return __builtin_rintf(x); }
+LS_FN double rint(double x) { return __builtin_rint(x); }
+#endif
+
+/// The upper half of the product. `b` may be a constant.
+LS_FN u32 mul_high(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  return __umulhi(a, b);
+#else
+  return static_cast<u32>((static_cast<u64>(a) * b) >> 32);
+#endif
+}
+
+LS_FN u64 mul_high(u64 a, u64 b) {
+#ifdef __CUDA_ARCH__
+  return __umul64hi(a, b);
+#else
+  return static_cast<u64>((static_cast<__uint128_t>(a) * b) >> 64);
+#endif
+}
+
+/// `mask ? a : b`, with both already computed. Either of `a` and `b` may be a constant, but not both.
+template <plain_number T>
+LS_FN T select(bool mask, T a, T b) {
+  return mask ? a : b;
+}
+
+/// A real becomes an integer only where it fits. Otherwise the result is unspecified, and must not reach the answer.
+template <plain_number T, plain_number X>
+LS_FN T convert(X x) {
+#ifndef __CUDA_ARCH__  // where the conversion saturates
+  if constexpr (plain_real<X> && !plain_real<T> && !is_same<T, bool>) {
+    constexpr bool is_signed = is_same<T, i32> || is_same<T, i64>;
+    constexpr X half_range = static_cast<X>(u64{1} << (8 * sizeof(T) - 1));
+    const bool fits = is_signed ? x >= -half_range && x < half_range : x > -1 && x < 2 * half_range;
+    return static_cast<T>(fits ? x : 0);
+  }
+#endif
+  return static_cast<T>(x);
+}
+
+template <plain_number T, plain_number X>
+LS_FN T bit_cast(X x) {
+  return __builtin_bit_cast(T, x);
+}
+
+/// `mask ? f(x...) : usual` as a real branch. `f` is a lambda that captures nothing, takes one or two numbers and
+/// returns one. In SIMD code it also sees the lanes whose mask is clear, so it is defined for every input.
+template <plain_number T, class F, class... X>
+LS_FN T rarely(bool mask, T usual, F f, X... x) {
+  if (mask) [[unlikely]] {
+    return f(x...);
+  }
+  return usual;
+}
 
 }  // namespace lockstep::detail::math
