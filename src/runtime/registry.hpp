@@ -1,0 +1,20 @@
+// From public handles to the devices behind them, and the call back up to the array layer.
+#pragma once
+
+#include <lockstep/detail/access.hpp>
+#include <lockstep/device.hpp>
+
+#include "runtime/backend.hpp"
+
+namespace lockstep::runtime {
+
+[[nodiscard]] inline device& state_of(const lockstep::device& handle) { return *detail::access::state(handle); }
+[[nodiscard]] inline lockstep::device handle_of(device& state) { return detail::access::make<lockstep::device>(state); }
+
+/// `hook` submits the calling thread's pending array work for a device. Every synchronize and timing event calls it
+/// first. Safe to call during static initialisation.
+void set_flush_hook(void (*hook)(device&));
+/// Calls the hook, if there is one.
+void flush(device& target);
+
+}  // namespace lockstep::runtime
