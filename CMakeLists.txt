@@ -2,6 +2,14 @@ cmake_minimum_required(VERSION 3.25)
 project(Lockstep VERSION 0.1.0 LANGUAGES CXX)
 
 option(LOCKSTEP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LOCKSTEP_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(LOCKSTEP_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(LOCKSTEP_WERROR "Treat compiler warnings in Lockstep's own code as errors" OFF)
+option(LOCKSTEP_USE_CCACHE "Compile through ccache if it is installed" ${PROJECT_IS_TOP_LEVEL})
+
+include(GNUInstallDirs)
+include(cmake/LockstepKernels.cmake)
+include(cmake/settings.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
@@ -9,11 +17,13 @@ find_package(fmt REQUIRED)
 # Each folder under src/ adds its own sources to this one library.
 add_library(lockstep SHARED)
 add_library(Lockstep::lockstep ALIAS lockstep)
+set_target_properties(lockstep PROPERTIES VERSION ${PROJECT_VERSION}
+                                          SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(lockstep PUBLIC cxx_std_20)
 target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
-target_compile_options(lockstep PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>
-                                PRIVATE -Wall -Wextra -fno-semantic-interposition)
+target_compile_options(lockstep PRIVATE -fno-semantic-interposition)
 target_link_libraries(lockstep PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+_lockstep_export_flags(lockstep)
 
 add_subdirectory(src/runtime)
 
@@ -21,3 +31,5 @@ if(LOCKSTEP_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/summary.cmake)

@@ -1,9 +1,23 @@
 find_package(GTest REQUIRED)
 
+add_library(lockstep_test_main STATIC main.cpp)
+target_link_libraries(lockstep_test_main PUBLIC GTest::gtest)
+
+# lockstep_add_test(<name> <file>... [KERNELS <file>...])
 # One executable for each folder of tests. They may look at the library's internals.
 function(lockstep_add_test name)
-  add_executable(${name} ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" KERNELS)
+  add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${name} PRIVATE Lockstep::lockstep fmt::fmt GTest::gtest_main)
-  add_test(NAME ${name} COMMAND ${name})
+  target_link_libraries(${name} PRIVATE Lockstep::lockstep fmt::fmt lockstep_test_main)
+  if(arg_KERNELS)
+    lockstep_target_kernels(${name} ${arg_KERNELS})
+    set_target_properties(${name} PROPERTIES LOCKSTEP_FLAGS_PER_FILE OFF)
+  endif()
+
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${name}_suites.cmake)
+  file(GENERATE OUTPUT ${script} CONTENT "include([[${PROJECT_SOURCE_DIR}/tests/suites.cmake]])
+add_suites(${name} [[$<TARGET_FILE:${name}>]] [[${PROJECT_BINARY_DIR}/test-cache]])\n")
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
 endfunction()
+
