@@ -21,3 +21,4 @@ add_suites(${name} [[$<TARGET_FILE:${name}>]] [[${PROJECT_BINARY_DIR}/test-cache
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
 endfunction()
 
+add_subdirectory(math)

@@ -52,6 +52,7 @@ concept plain_number =
     plain_real<T> || is_same<T, bool> || is_same<T, i32> || is_same<T, u32> || is_same<T, i64> || is_same<T, u64>;
 
 // Each of these rounds once, whatever the compiler's flags and the processor. Any of fma's operands may be a constant.
+// fmod is for plain numbers only.
 #ifdef __CUDA_ARCH__
 LS_FN float fma(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 LS_FN double fma(double a, double b, double c) { return __fma_rn(a, b, c); }
@@ -65,6 +66,8 @@ LS_FN float trunc(float x) { return ::truncf(x); }
 LS_FN double trunc(double x) { return ::trunc(x); }
 LS_FN float rint(float x) { return ::rintf(x); }
 LS_FN double rint(double x) { return ::rint(x); }
+LS_FN float fmod(float x, float y) { return ::fmodf(x, y); }
+LS_FN double fmod(double x, double y) { return ::fmod(x, y); }
 #else
 LS_FN float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 LS_FN double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
@@ -78,6 +81,8 @@ LS_FN float trunc(float x) { return __builtin_truncf(x); }
 LS_FN double trunc(double x) { return __builtin_trunc(x); }
 LS_FN float rint(float x) { return __builtin_rintf(x); }
 LS_FN double rint(double x) { return __builtin_rint(x); }
+LS_FN float fmod(float x, float y) { return __builtin_fmodf(x, y); }
+LS_FN double fmod(double x, double y) { return __builtin_fmod(x, y); }
 #endif
 
 /// The upper half of the product. `b` may be a constant.
