@@ -131,6 +131,15 @@ def fits(form: Format) -> list[Fit]:
             by_format(9, 21),
         ),
         Fit(
+            "log2",
+            "log2(1 + x) = x log2_e + x p(x)",
+            lambda x: mp.log1p(x) / mp.ln2 / x - form.round(1 / mp.ln2),
+            lambda x: x * mp.ln2 / mp.log1p(x),
+            -0.2929,
+            0.4143,
+            by_format(10, 22),
+        ),
+        Fit(
             "pow",
             "2 atanh(x / 2) = x + x^3 / 12 + x^5 p(x^2)",
             lambda z: (log_ratio(z) - 1 - z / 12) / z**2,
@@ -251,15 +260,14 @@ def truncate(x: Real, bits: int) -> Real:
 
 
 def constants_text(form: Format) -> str:
-    values = {"two_over_pi": 2 / mp.pi}
+    values = {"two_over_pi": 2 / mp.pi, "log2_e": 1 / mp.ln2}
     # Few enough bits that its product with any exponent is exact.
     values["ln2_hi"] = truncate(mp.ln2, form.precision - form.exponent_bits)
     values["ln2_lo"] = mp.ln2 - values["ln2_hi"]
-    for name, value in (("log2_e", 1 / mp.ln2), ("log10_e", 1 / mp.ln10), ("log10_2", mp.log10(2))):
+    log10_slope = form.round(values["log2_e"]) * mp.log10(2)  # the polynomial for log2 has the rest of log10(e)
+    for name, value in (("log10_slope", log10_slope), ("log10_2", mp.log10(2)), ("twelfth", mp.one / 12)):
         values[f"{name}_hi"] = form.round(value)
         values[f"{name}_lo"] = value - form.round(value)
-    values["twelfth_hi"] = form.round(mp.one / 12)
-    values["twelfth_lo"] = mp.one / 12 - values["twelfth_hi"]
     # All three positive, so that subtracting zero times each leaves -0 alone.
     values["half_pi_hi"] = truncate(mp.pi / 2, form.precision)
     values["half_pi_mid"] = truncate(mp.pi / 2 - values["half_pi_hi"], form.precision)
@@ -287,8 +295,8 @@ def main() -> None:
         constants_text(FLOAT),
         constants_text(DOUBLE),
         "template <auto... Words>\nstruct word_list {};\n",
-        "/// The binary digits of 2 / pi, most significant first.\n"
-        f"using two_over_pi_32 = word_list<{two_over_pi_words(FLOAT)}>;\n"
+        "/// The binary digits of 2 / pi, most significant first.",
+        f"using two_over_pi_32 = word_list<{two_over_pi_words(FLOAT)}>;",
         f"using two_over_pi_64 = word_list<{two_over_pi_words(DOUBLE)}>;\n",
         *map(polynomial_text, fits(FLOAT), fits(DOUBLE)),
         "}  // namespace lockstep::detail::math\n",

@@ -1,6 +1,7 @@
 // Arguments that try the math functions hard.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -34,8 +35,13 @@ T neighbour(T x, int steps) {
   return std::bit_cast<T>(std::bit_cast<bits_type<T>>(x) + static_cast<bits_type<T>>(steps));
 }
 
+/// Where an algorithm changes course, or a polynomial's interval ends.
+inline constexpr std::array seams{
+    std::numbers::ln2 / 2, 0.5, 0.625, std::numbers::sqrt2 / 2, 0.75, std::numbers::pi / 4, 1.0,
+    std::numbers::sqrt2,   1.5};
+
 /// Every pair of special values; then the neighbourhoods of each place where a result overflows or underflows, an
-/// algorithm changes course, or a reduction cancels worst.
+/// argument is clamped, or a reduction cancels worst.
 template <class T>
 std::vector<argument<T>> landmarks() {
   using limits = std::numeric_limits<T>;
@@ -52,7 +58,8 @@ std::vector<argument<T>> landmarks() {
     }
   }
 
-  std::vector<double> places{0.625, 0.75, 1.5, 6, 10.25, 20, 27.5, 30, 40, std::numbers::sqrt2, std::numbers::ln2 / 2};
+  std::vector<double> places{6, 10.25, 20, 27.5, 30, 40};
+  places.insert(places.end(), seams.begin(), seams.end());
   // The nearest that a float, a double, and a double below 2^30 come to a multiple of pi/2.
   places.insert(places.end(), {16367173 * 0x1p72, 6381956970095103 * 0x1p797, 0x1.6c6cbc45dc8dep5});
   for (const double edge : {double{limits::max()}, double{limits::min()}, double{limits::denorm_min()}}) {
@@ -104,6 +111,7 @@ private:
       case 3: return static_cast<T>(sign * (1 + (between(-1, 1) * scaled(-std::numeric_limits<T>::digits, 0))));
       case 4: return static_cast<T>(sign * std::rint(scaled(0, 34)) * (std::numbers::pi / 4));
       case 5: return static_cast<T>(sign * scaled(-2, 3));
+      case 6: return static_cast<T>(sign * seams[engine_() % seams.size()] * scaled(-0.03, 0.03));
       default: return static_cast<T>(sign * scaled(-2, 1));
     }
   }

@@ -23,6 +23,15 @@ template <class A, class B>
 using common = decltype(true ? A{} : B{});
 
 template <class T>
+struct identity {
+  using type = T;
+};
+
+/// T, as a parameter that takes no part in deducing it.
+template <class T>
+using exactly = typename identity<T>::type;
+
+template <class T>
 struct real_of {
   using type = double;
 };

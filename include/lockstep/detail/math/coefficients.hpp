@@ -12,12 +12,11 @@ struct constants;
 template <>
 struct constants<float> {
   static constexpr float two_over_pi = 0x1.45f306p-1F;
+  static constexpr float log2_e = 0x1.715476p+0F;
   static constexpr float ln2_hi = 0x1.62e4p-1F;
   static constexpr float ln2_lo = 0x1.7f7d1cp-20F;
-  static constexpr float log2_e_hi = 0x1.715476p+0F;
-  static constexpr float log2_e_lo = 0x1.4ae0cp-26F;
-  static constexpr float log10_e_hi = 0x1.bcb7b2p-2F;
-  static constexpr float log10_e_lo = -0x1.5b235ep-27F;
+  static constexpr float log10_slope_hi = 0x1.bcb7bp-2F;
+  static constexpr float log10_slope_lo = 0x1.dda74ap-27F;
   static constexpr float log10_2_hi = 0x1.344136p-2F;
   static constexpr float log10_2_lo = -0x1.ec10cp-27F;
   static constexpr float twelfth_hi = 0x1.555556p-4F;
@@ -30,12 +29,11 @@ struct constants<float> {
 template <>
 struct constants<double> {
   static constexpr double two_over_pi = 0x1.45f306dc9c883p-1;
+  static constexpr double log2_e = 0x1.71547652b82fep+0;
   static constexpr double ln2_hi = 0x1.62e42fefa38p-1;
   static constexpr double ln2_lo = 0x1.ef35793c7673p-45;
-  static constexpr double log2_e_hi = 0x1.71547652b82fep+0;
-  static constexpr double log2_e_lo = 0x1.777d0ffda0d24p-56;
-  static constexpr double log10_e_hi = 0x1.bcb7b1526e50ep-2;
-  static constexpr double log10_e_lo = 0x1.95355baaafad3p-57;
+  static constexpr double log10_slope_hi = 0x1.bcb7b1526e50ep-2;
+  static constexpr double log10_slope_lo = 0x1.66489b8ba78e5p-58;
   static constexpr double log10_2_hi = 0x1.34413509f79ffp-2;
   static constexpr double log10_2_lo = -0x1.9dc1da994fd21p-59;
   static constexpr double twelfth_hi = 0x1.5555555555555p-4;
@@ -102,6 +100,24 @@ LS_FN R log_polynomial(R x) {
                       -0x1.249e1af5d866cp-4, 0x1.10ceac0e9432bp-4, -0x1.fdd7ad47fd15p-5, 0x1.e2b7508fabc44p-5,
                       -0x1.d9d7891c45b1ep-5, 0x1.d02c9cc175d57p-5, -0x1.8283d37602aeep-5, 0x1.b1e6e44a2647cp-6,
                       -0x1.cca80c2f0ea25p-8);
+  }
+}
+
+/// log2(1 + x) = x log2_e + x p(x)
+template <class R>
+LS_FN R log2_polynomial(R x) {
+  if constexpr (is_float<R>) {
+    // On [-0.2929, 0.4143], with an error of 2^-27.7.
+    return polynomial(x, 0x1.49914p-26F, -0x1.71547p-1F, 0x1.ec7094p-2F, -0x1.715ad8p-2F, 0x1.277f2ep-2F,
+                      -0x1.eaadf2p-3F, 0x1.a2d7d6p-3F, -0x1.878acep-3F, 0x1.7e7f4cp-3F, -0x1.c43da4p-4F);
+  } else {
+    // On [-0.2929, 0.4143], with an error of 2^-58.7.
+    return polynomial(x, 0x1.59b3f81b4a609p-56, -0x1.71547652b82ffp-1, 0x1.ec709dc3a0433p-2, -0x1.71547652b7ed9p-2,
+                      0x1.2776c50ef567fp-2, -0x1.ec709dc3f57aep-3, 0x1.a61762ac4183cp-3, -0x1.7154763babfc7p-3,
+                      0x1.484b1296abcc3p-3, -0x1.2776c7e0d7b23p-3, 0x1.0c9ab76800893p-3, -0x1.ec706fa694f85p-4,
+                      0x1.c685ae7764fb2p-4, -0x1.a60f885a5b972p-4, 0x1.8a7f3764bd563p-4, -0x1.725689521de6cp-4,
+                      0x1.57582d9ea7ceep-4, -0x1.3b688219b4d94p-4, 0x1.428b510322cabp-4, -0x1.72a956a9a583fp-4,
+                      0x1.4ab240532b19ep-4, -0x1.156e6a63220dcp-5);
   }
 }
 

@@ -20,7 +20,7 @@ template <class R>
 LS_FN exp_argument<R> reduce_exp(R x, word_of<R> bias) {
   using T = scalar_of<R>;
   const T rounder = format<T>::rounder + static_cast<T>(bias);
-  const R rounded = fma(x, constants<T>::log2_e_hi, rounder);
+  const R rounded = fma(x, constants<T>::log2_e, rounder);
   const R n = rounded - rounder;
   return {to_bits(rounded), n, fma(n, -constants<T>::ln2_hi, x)};
 }

@@ -5,6 +5,8 @@
 
 namespace lockstep::detail::math {
 
+inline constexpr double root_half = 0.70710678118654752;
+
 /// The number 2^e (1 + f).
 template <class R>
 struct log_argument {
@@ -23,7 +25,7 @@ LS_FN log_argument<R> reduce_log(R x, scalar_of<R> least = 0.75) {
 
 /// The same for subnormal numbers too.
 template <class R>
-LS_FN log_argument<R> reduce_any_log(R x, scalar_of<R> least = 0.75) {
+LS_FN log_argument<R> reduce_any_log(R x, scalar_of<R> least) {
   using T = scalar_of<R>;
   const auto subnormal = x < format<T>::least_normal;
   const auto reduced = reduce_log(select(subnormal, x * T{0x1p54}, x), least);
@@ -44,6 +46,8 @@ LS_FN R log_corrected(R x, R correction) {
 }
 
 struct base_e {
+  static constexpr double least = 0.75;  // makes log1p's reduction exact
+
   template <class R>
   LS_FN static R log(log_argument<R> x) {
     return log_sum(x, x.e * constants<scalar_of<R>>::ln2_lo);
@@ -51,20 +55,22 @@ struct base_e {
 };
 
 struct base_2 {
+  static constexpr double least = root_half;  // keeps the second term from cancelling e
+
   template <class R>
   LS_FN static R log(log_argument<R> x) {
-    using C = constants<scalar_of<R>>;
-    const R small = x.f * fma(x.f * C::log2_e_hi, log_polynomial(x.f), C::log2_e_lo);
-    return x.e + fma(x.f, C::log2_e_hi, small);
+    return x.e + fma(x.f, constants<scalar_of<R>>::log2_e, x.f * log2_polynomial(x.f));
   }
 };
 
 struct base_10 {
+  static constexpr double least = root_half;
+
   template <class R>
   LS_FN static R log(log_argument<R> x) {
     using C = constants<scalar_of<R>>;
-    const R small = fma(x.f, fma(x.f * C::log10_e_hi, log_polynomial(x.f), C::log10_e_lo), x.e * C::log10_2_lo);
-    return fma(x.e, C::log10_2_hi, fma(x.f, C::log10_e_hi, small));
+    const R small = fma(x.f, fma(log2_polynomial(x.f), C::log10_2_hi, C::log10_slope_lo), x.e * C::log10_2_lo);
+    return fma(x.e, C::log10_2_hi, fma(x.f, C::log10_slope_hi, small));
   }
 };
 
@@ -72,7 +78,7 @@ struct base_10 {
 template <class Base, class R>
 LS_FN R log_of_any(R x) {
   using T = scalar_of<R>;
-  const R positive = select(x < infinity<R>, Base::log(reduce_any_log(x)), x);
+  const R positive = select(x < infinity<R>, Base::log(reduce_any_log(x, T{Base::least})), x);
   return select(x == T{0}, -infinity<R>, select(x < T{0}, not_a_number<R>, positive));
 }
 
@@ -80,7 +86,8 @@ template <class Base, class R>
 LS_FN R log_in_base(R x) {
   using F = format_of<R>;
   const auto unusual = to_bits(x) - F::unit >= F::sign_mask - 2 * F::unit;  // all but positive, normal numbers
-  return rarely(unusual, Base::log(reduce_log(x)), [](R v) { return log_of_any<Base>(v); }, x);
+  return rarely(
+      unusual, Base::log(reduce_log(x, scalar_of<R>{Base::least})), [](R v) { return log_of_any<Base>(v); }, x);
 }
 
 template <class R>

@@ -11,7 +11,7 @@ template <class R>
 LS_FN extended<R> log_extended(R x) {
   using T = scalar_of<R>;
   using C = constants<T>;
-  const auto [e, f] = reduce_any_log(x, T{0.70710678118654752});
+  const auto [e, f] = reduce_any_log(x, T{root_half});
 
   // log(1 + f) = 2 atanh(s / 2) = s + s^3 / 12 + ..., where s = f / (1 + f / 2).
   const R inverse = T{1} / fma(f, T{0.5}, T{1});
