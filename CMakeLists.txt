@@ -26,6 +26,7 @@ target_link_libraries(lockstep PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS
 _lockstep_export_flags(lockstep)
 
 add_subdirectory(src/runtime)
+add_subdirectory(src/backends)
 
 if(LOCKSTEP_BUILD_TESTS)
   enable_testing()

@@ -22,3 +22,4 @@ add_suites(${name} [[$<TARGET_FILE:${name}>]] [[${PROJECT_BINARY_DIR}/test-cache
 endfunction()
 
 add_subdirectory(math)
+add_subdirectory(runtime)

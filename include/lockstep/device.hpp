@@ -44,7 +44,7 @@ public:
   /// The back end: "reference", "cpu" or "cuda".
   [[nodiscard]] const std::string& api() const;
   [[nodiscard]] bool is_accelerator() const;
-  [[nodiscard]] const device_properties& properties() const;
+  [[nodiscard]] device_properties properties() const;
 
   /// Bytes that the device has free now, not counting those that the pool keeps for reuse.
   [[nodiscard]] std::size_t memory_free() const;

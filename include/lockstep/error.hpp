@@ -48,6 +48,12 @@ public:
   using error::error;
 };
 
+/// A kernel failed a `check`, or its threads did not all reach a warp operation.
+class kernel_error : public error {
+public:
+  using error::error;
+};
+
 /// A compiler refused the source.
 class compile_error : public error {
 public:

@@ -1,1 +1,19 @@
-target_sources(lockstep PRIVATE error.cpp)
+find_path(LOCKSTEP_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+target_include_directories(lockstep SYSTEM PRIVATE ${LOCKSTEP_XXHASH_INCLUDE_DIR})
+
+target_sources(lockstep PRIVATE
+  counters.cpp descriptor.cpp device.cpp diagnostics.cpp disk_cache.cpp error.cpp fork.cpp host.cpp kernel_cache.cpp
+  memory_pool.cpp messages.cpp process.cpp registry.cpp settings.cpp)
+
+set(headers ${PROJECT_SOURCE_DIR}/include/lockstep)
+file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS ${headers}/kernel/*.hpp ${headers}/detail/*.hpp)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/vocabulary.cpp)
+add_custom_command(
+  OUTPUT ${embedded}
+  COMMAND ${CMAKE_COMMAND} -DINCLUDE_DIR=${PROJECT_SOURCE_DIR}/include -DOUTPUT=${embedded}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_vocabulary.cmake
+  DEPENDS embed_vocabulary.cmake ${kernel_headers} ${headers}/math.hpp
+  VERBATIM)
+add_custom_target(lockstep_vocabulary DEPENDS ${embedded})
+add_dependencies(lockstep lockstep_vocabulary)
+target_sources(lockstep PRIVATE ${embedded})

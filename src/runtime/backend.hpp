@@ -1,6 +1,7 @@
 // The seam between the runtime and a back end. Vendor types stay behind it.
 #pragma once
 
+#include <lockstep/device.hpp>
 #include <lockstep/settings.hpp>
 
 #include <cstddef>
@@ -10,8 +11,14 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace lockstep::runtime {
+
+class event;
+class memory_pool;
+struct kernel;
+struct kernel_launch;
 
 /// How a device runs generated code.
 enum class execution_model : std::uint8_t {
@@ -37,6 +44,8 @@ public:
   virtual ~memory() = default;
   [[nodiscard]] virtual std::byte* data() const = 0;
   [[nodiscard]] virtual std::size_t bytes() const = 0;
+  /// For work on any other stream: once dropped, the memory is not reused before this point.
+  virtual void keep_until(std::shared_ptr<event> /*point*/) {}
 };
 
 /// Compiled and loaded source. It stays loaded until the process ends.
@@ -52,7 +61,13 @@ class event {
 public:
   virtual ~event() = default;
   [[nodiscard]] virtual bool done() const = 0;
+  /// Also throws, once, what went wrong in earlier work.
   virtual void wait() const = 0;
+  /// Leaves what went wrong for a later wait to throw.
+  virtual void wait_quietly() const noexcept = 0;
+  /// Both come from `record_time` on one device, and are done.
+  [[nodiscard]] virtual double seconds_since(const event& start) const = 0;
+  [[nodiscard]] virtual void* native_handle() const { return nullptr; }
 };
 
 /// An in-order, asynchronous queue of work. Any thread may call it.
@@ -64,16 +79,38 @@ public:
   virtual void upload(std::byte* destination, const void* source, std::size_t bytes) = 0;
   /// Waits for earlier work, and has filled `destination` when it returns.
   virtual void download(void* destination, const std::byte* source, std::size_t bytes) = 0;
-  /// Within the device, at its full bandwidth.
+  /// Within the device, at its full bandwidth. The two do not overlap.
   virtual void copy(std::byte* destination, const std::byte* source, std::size_t bytes) = 0;
+  /// Like `copy`, but uncounted, and either side may be from a `host_pool` or on another device of this back end.
+  virtual void transfer(std::byte* destination, const std::byte* source, std::size_t bytes) = 0;
+  /// Writes `count` copies of `pattern`.
+  virtual void fill(std::byte* destination, std::span<const std::byte> pattern, std::size_t count) = 0;
 
   /// simt: runs a function whose one parameter is a struct with these bytes, on a one-dimensional grid.
   virtual void launch(void* function, std::int64_t blocks, int threads, std::span<const std::byte> parameter) = 0;
   /// simd: calls `task` once for each number in [0, count), from the pool's threads as they become free.
   virtual void run_tasks(std::int64_t count, std::function<void(std::int64_t)> task) = 0;
+  /// Runs a user's kernel. The shape is within the device's limits, and is not empty.
+  virtual void launch_kernel(const kernel_launch& launch) = 0;
 
   [[nodiscard]] virtual std::shared_ptr<event> record() = 0;
+  /// An event that also notes when it was reached.
+  [[nodiscard]] virtual std::shared_ptr<event> record_time() = 0;
+  /// A point after all that Lockstep has submitted. Unlike `record`, safe once a borrowed stream's owner destroyed it.
+  [[nodiscard]] virtual std::shared_ptr<event> mark() { return record(); }
+  /// Holds back later work until the point. The caller waits only for an event of another back end.
+  virtual void wait_for(const std::shared_ptr<event>& point) = 0;
+  /// Also throws, once, what went wrong in earlier work.
   virtual void synchronize() = 0;
+  [[nodiscard]] virtual void* native_handle() const { return nullptr; }
+};
+
+struct device_description {
+  std::string id;
+  std::string name;
+  std::string api;
+  bool is_accelerator = false;
+  device_properties properties;
 };
 
 /// One device. It lives until the process ends.
@@ -82,15 +119,39 @@ public:
   virtual ~device() = default;
 
   /// As `LOCKSTEP_DEVICE` spells it: "cpu", "cuda:0", "reference".
-  [[nodiscard]] virtual const std::string& id() const = 0;
+  [[nodiscard]] const std::string& id() const { return description().id; }
+  [[nodiscard]] virtual const device_description& description() const = 0;
   [[nodiscard]] virtual code_target target() const = 0;
+
   /// The stream on which arrays compute.
   [[nodiscard]] virtual stream& default_stream() = 0;
+  [[nodiscard]] virtual std::shared_ptr<stream> make_stream() = 0;
+  /// Someone else's stream, which stays theirs. Throws `value_error` where the back end has no such thing.
+  [[nodiscard]] virtual std::shared_ptr<stream> borrow_stream(void* native) = 0;
+  /// Waits for every stream.
+  virtual void synchronize() = 0;
 
   /// Throws `out_of_memory`.
-  [[nodiscard]] virtual std::shared_ptr<memory> allocate(std::size_t bytes) = 0;
+  [[nodiscard]] std::shared_ptr<memory> allocate(std::size_t bytes);
+  [[nodiscard]] virtual memory_pool& pool() = 0;
+  /// Host memory that `stream::transfer` can reach. No stream orders its reuse: see `memory::keep_until`.
+  [[nodiscard]] virtual memory_pool& host_pool() = 0;
+  [[nodiscard]] virtual std::size_t memory_free() = 0;
+  /// Throws `value_error` if the back end can tell that this device's kernels cannot use the address.
+  virtual void check_pointer(const void* /*address*/) {}
+
   /// Through the kernel cache. Threads may compile at once. Throws `compile_error` or `missing_compiler`.
   [[nodiscard]] virtual std::shared_ptr<const module> compile(const std::string& source, math_mode mode) = 0;
+  /// Whether `compile` has a compiler to call.
+  [[nodiscard]] virtual bool has_compiler() = 0;
+  /// Compiles and loads a user's kernel now, not at its first launch.
+  virtual void prepare(const kernel& code) = 0;
+};
+
+/// What a back end found.
+struct discovery {
+  std::vector<device*> devices;
+  std::string why_none;  ///< with the remedy
 };
 
 }  // namespace lockstep::runtime

@@ -1,6 +1,8 @@
 // What the library says on standard error.
 #pragma once
 
+#include <cstddef>
+#include <string>
 #include <string_view>
 
 namespace lockstep::runtime {
@@ -10,5 +12,11 @@ namespace lockstep::runtime {
 
 /// Writes "lockstep: warning: TEXT", unless this process has written the same text before.
 void warn_once(std::string_view text);
+
+/// At exit, for an error that no wait has thrown.
+void warn_unseen_failure(std::string_view what);
+
+/// "640 bytes", "1.50 GiB".
+[[nodiscard]] std::string size_text(std::size_t bytes);
 
 }  // namespace lockstep::runtime

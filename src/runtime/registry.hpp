@@ -17,4 +17,15 @@ void set_flush_hook(void (*hook)(device&));
 /// Calls the hook, if there is one.
 void flush(device& target);
 
+/// Tells the choice of the default device that the program holds a kernel, with or without code for a GPU.
+void note_kernel(bool has_gpu_code) noexcept;
+
+struct backend {
+  std::string_view api;
+  discovery (*discover)();  ///< called once, when first needed
+};
+
+/// Every back end of this build, the best first. src/backends/ defines it.
+[[nodiscard]] std::span<const backend> backends();
+
 }  // namespace lockstep::runtime

@@ -1,0 +1,11 @@
+# Linked statically, so that the library runs where Boost is not installed.
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
+target_link_libraries(lockstep PRIVATE $<BUILD_INTERFACE:Boost::context>)
+
+target_sources(lockstep PRIVATE
+  backends.cpp
+  cpu/block_runner.cpp cpu/compiler.cpp cpu/crew.cpp cpu/device.cpp cpu/fiber.cpp cpu/host_device.cpp
+  cpu/host_stream.cpp cpu/memory.cpp cpu/processor.cpp cpu/scheduler.cpp
+  cuda/context.cpp cuda/device.cpp cuda/driver.cpp cuda/kernels.cpp cuda/nvrtc.cpp cuda/stream.cpp
+  reference/device.cpp)

@@ -1,0 +1,131 @@
+#include "backends/cpu/compiler.hpp"
+
+#include <lockstep/error.hpp>
+
+#include "backends/cpu/processor.hpp"
+#include "runtime/descriptor.hpp"
+#include "runtime/process.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <atomic>
+#include <fstream>
+#include <iterator>
+#include <sstream>
+
+namespace lockstep::cpu {
+namespace {
+
+using command = std::vector<std::string>;
+
+/// Empty if it is not installed. As in a makefile, the setting may be several words: "ccache g++".
+command compiler_command() {
+  const std::string chosen = get_host_compiler();
+  if (runtime::find_program(chosen)) return {chosen};
+  std::istringstream text{chosen};
+  command words{std::istream_iterator<std::string>{text}, {}};
+  if (!words.empty() && !runtime::find_program(words.front())) words.clear();
+  return words;
+}
+
+command command_for(const runtime::compile_request& request) {
+  command words = compiler_command();
+  if (words.empty()) {
+    throw missing_compiler(
+        fmt::format("cpu: the C++ compiler \"{}\" was not found; install one (on Debian or Ubuntu: apt install g++), "
+                    "or set LOCKSTEP_CXX to "
+                    "its path",
+                    get_host_compiler()));
+  }
+  words.insert(words.end(),
+               {"-O2", "-fno-math-errno", "-fno-trapping-math", "-fPIC", "-shared", "-nostdlib", "-pipe", "-w"});
+#if defined(__x86_64__)
+  words.insert(words.end(), {"-march=native", "-mprefer-vector-width=512"});
+#else
+  words.emplace_back("-mcpu=native");
+#endif
+  // GCC 12's vectoriser fuses multiplies and adds even when contraction is off.
+  const bool fast = request.mode == math_mode::fast;
+  words.emplace_back(fast ? "-ffp-contract=fast" : "-ffp-contract=off");
+  if (!fast) words.emplace_back("-fno-tree-vectorize");
+  if (request.uses_vocabulary) {
+    words.insert(words.end(), {"-std=c++20", "-fno-exceptions", "-fno-threadsafe-statics"});
+    if (fast) words.emplace_back("-DLOCKSTEP_FAST_MATH=1");
+  } else {
+    words.insert(words.end(), {"-std=c++17", "-fwrapv", "-fno-strict-aliasing"});
+  }
+  return words;
+}
+
+class shared_object final : public runtime::module {
+public:
+  explicit shared_object(void* handle) : handle_(handle) {}
+
+  [[nodiscard]] void* function(const char* name) const override {
+    void* const address = dlsym(handle_, name);
+    if (address == nullptr)
+      throw compile_error(fmt::format("cpu: the source defines no extern \"C\" function {}", name));
+    return address;
+  }
+
+private:
+  void* handle_;
+};
+
+/// The loader takes two files of one name for the same, and descriptors are reused. So each load spells its path
+/// differently, with a serial number in the bits of "./" and "/".
+std::string unique_path(const runtime::descriptor& file) {
+  static constinit std::atomic<std::uint64_t> loads{0};
+  std::error_code ignored;
+  std::string path = std::filesystem::canonical("/proc/self", ignored) / "fd/";  // a debugger has its own /proc/self
+  for (std::uint64_t serial = ++loads; serial != 0; serial /= 2) path += serial % 2 != 0 ? "./" : "/";
+  return path + std::to_string(file.number());
+}
+
+}  // namespace
+
+bool host_toolchain::installed() { return !compiler_command().empty(); }
+
+std::string host_toolchain::identity(const runtime::compile_request& request) {
+  const command words = command_for(request);
+  std::string text = fmt::format("{}\n{}", host_processor().identity, fmt::join(words, "\n"));
+  for (const std::string& word : words) {
+    if (word.starts_with('-')) break;
+    if (const auto program = runtime::find_program(word)) text.append("\n").append(runtime::file_identity(*program));
+  }
+  return text;
+}
+
+std::string host_toolchain::build(const runtime::compile_request& request) {
+  command words = command_for(request);
+  const runtime::scratch_folder scratch;
+  if (request.uses_vocabulary) {
+    const std::filesystem::path header = scratch.path() / "lockstep.hpp";
+    std::ofstream{header} << runtime::kernel_vocabulary();
+    words.insert(words.end(), {"-include", header});
+  }
+  const std::filesystem::path output = scratch.path() / "kernel.so";
+  words.insert(words.end(), {"-x", "c++", "-", "-o", output});
+
+  const runtime::process_result result = runtime::run_process(words, request.source);
+  std::optional<std::string> binary = runtime::read_file(output);
+  if (result.status != 0 || !binary) {
+    throw compile_error(
+        fmt::format("cpu: {} could not compile a kernel (exit status {}); LOCKSTEP_DUMP=source shows the "
+                    "source, and LOCKSTEP_CXX chooses the compiler\n{}",
+                    words.front(), result.status, result.output));
+  }
+  return std::move(*binary);
+}
+
+std::shared_ptr<const runtime::module> host_toolchain::load(const std::string& binary) {
+  // From memory, so that nothing that happens to the cache folder can touch running code, and no folder has to
+  // allow execution.
+  const auto file = runtime::descriptor::in_memory("lockstep-kernel", binary);
+  void* const handle = dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) throw compile_error(fmt::format("cpu: cannot load a compiled kernel: {}", dlerror()));
+  return std::make_shared<shared_object>(handle);
+}
+
+}  // namespace lockstep::cpu

@@ -1,0 +1,83 @@
+#include "backends/cpu/fiber.hpp"
+
+#include <lockstep/error.hpp>
+
+#include <sys/mman.h>
+
+#include <atomic>
+
+// Present when the program runs under AddressSanitizer, which has to be told of each change of stack.
+extern "C" {
+[[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom, std::size_t size);
+[[gnu::weak]] void __sanitizer_finish_switch_fiber(void* fake_stack, const void** bottom, std::size_t* size);
+[[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* start, std::size_t size);
+}
+
+namespace lockstep::cpu {
+namespace {
+
+namespace context = boost::context::detail;
+
+constexpr std::size_t guard_bytes = std::size_t{64} << 10;
+constexpr std::size_t mapping_bytes = guard_bytes + fiber::stack_bytes;
+
+// Each guard splits a mapping in two, and Linux allows a process 65,530 of them.
+constexpr int most_guards = 20'000;
+constinit std::atomic<int> guards{0};
+
+}  // namespace
+
+fiber::fiber(void (*body)()) : body_(body) {
+  void* const mapped = mmap(nullptr, mapping_bytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (mapped == MAP_FAILED) {
+    throw out_of_memory("cpu: out of memory for the stacks of a block's threads; use smaller blocks or fewer threads");
+  }
+  mapping_ = static_cast<std::byte*>(mapped);
+  madvise(mapping_, mapping_bytes, MADV_NOHUGEPAGE);
+  guarded_ = guards < most_guards && mprotect(mapping_, guard_bytes, PROT_NONE) == 0;
+  if (guarded_) ++guards;
+
+  // Stacks that all began at the same offset in a page would fight over the same few cache sets.
+  static thread_local std::size_t made = 0;
+  stack_bottom_ = mapping_ + guard_bytes;
+  stack_size_ = stack_bytes - (made++ * 7 % 512) * 64;
+  restart();
+}
+
+fiber::~fiber() {
+  if (mapping_ == nullptr) return;
+  if (__asan_unpoison_memory_region != nullptr) __asan_unpoison_memory_region(stack_bottom_, stack_size_);
+  munmap(mapping_, mapping_bytes);
+  if (guarded_) --guards;
+}
+
+void fiber::restart() {
+  if (__asan_unpoison_memory_region != nullptr) __asan_unpoison_memory_region(stack_bottom_, stack_size_);
+  fake_stack_ = nullptr;
+  suspended_ = context::make_fcontext(mapping_ + guard_bytes + stack_size_, stack_size_, enter);
+}
+
+void fiber::switch_to(fiber& next) {
+  going_to_ = &next;
+  if (__sanitizer_start_switch_fiber != nullptr) [[unlikely]] {
+    __sanitizer_start_switch_fiber(&fake_stack_, next.stack_bottom_, next.stack_size_);
+  }
+  arrive(context::jump_fcontext(next.suspended_, this));
+}
+
+void fiber::arrive(context::transfer_t from) {
+  auto& previous = *static_cast<fiber*>(from.data);
+  previous.suspended_ = from.fctx;
+  if (__sanitizer_finish_switch_fiber != nullptr) [[unlikely]] {
+    __sanitizer_finish_switch_fiber(fake_stack_, &previous.stack_bottom_, &previous.stack_size_);
+  }
+}
+
+void fiber::enter(context::transfer_t from) {
+  fiber& self = *static_cast<fiber*>(from.data)->going_to_;
+  self.arrive(from);
+  self.body_();
+}
+
+}  // namespace lockstep::cpu

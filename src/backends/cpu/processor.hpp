@@ -1,0 +1,18 @@
+// The host's processor.
+#pragma once
+
+#include <string>
+
+namespace lockstep::cpu {
+
+struct processor {
+  std::string name;
+  std::string architecture;
+  std::string identity;  ///< all that can change what a compiler makes for the native processor
+  int vector_bytes = 16;
+  int vector_registers = 16;
+};
+
+[[nodiscard]] const processor& host_processor();
+
+}  // namespace lockstep::cpu

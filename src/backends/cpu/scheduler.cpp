@@ -1,0 +1,293 @@
+#include "backends/cpu/scheduler.hpp"
+
+#include <lockstep/settings.hpp>
+
+#include "backends/cpu/crew.hpp"
+#include "backends/cpu/spin.hpp"
+#include "runtime/diagnostics.hpp"
+#include "runtime/fork.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+#include <vector>
+
+namespace lockstep::cpu {
+
+struct sequence::job {
+  std::shared_ptr<sequence> owner;
+  task work;
+  std::int64_t count = 0;
+  std::shared_ptr<sequence> awaited;  // if set, the job is only a wait for this
+  std::uint64_t awaited_ticket = 0;
+
+  alignas(64) std::atomic<std::int64_t> next{0};
+  std::atomic<std::int64_t> finished{0};
+  std::atomic<bool> abandoned{false};
+};
+
+class scheduler {
+public:
+  using job = sequence::job;
+
+  scheduler() {
+    runtime::on_fork([] { instance().hold_still(); }, [] { instance().carry_on(); },
+                     [] { instance().restart_in_child(); });
+    std::atexit([] { instance().finish_at_exit(); });
+  }
+
+  static scheduler& instance() { return runtime::immortal<scheduler>(); }
+
+  void submit(std::shared_ptr<job> added) {
+    const int threads = get_thread_count();
+    const std::scoped_lock gate{gate_};
+    if (!crew_ || crew_->threads() != threads) replace_crew(threads);
+
+    std::unique_lock lock{lock_};
+    sequence& owner = *added->owner;
+    owner.jobs_.push_back(std::move(added));
+    ++owner.submitted_;
+    news fresh;
+    if (owner.jobs_.size() == 1) {
+      busy_.push_back(owner.shared_from_this());
+      advance(owner, fresh);
+    }
+    announce(lock, fresh);
+  }
+
+  void wait(sequence& awaited, std::uint64_t ticket) {
+    const auto reached = [&] { return awaited.reached(ticket); };
+    while (!reached()) {
+      if (const std::unique_lock seat{spare_seat_, std::try_to_lock}) {
+        const default_float_environment environment;
+        while (spin_until([&] { return reached() || awaited.claimable_; }, spin_time) && !reached()) {
+          if (const auto found = claimable_job(&awaited)) work_on(*found, /*stays=*/false);
+        }
+      }
+      std::unique_lock lock{lock_};
+      if (reached()) return;
+      awaited.wake_at_ = std::min(awaited.wake_at_, ticket);
+      ++waiters_;
+      const int seen = wake_ups_;
+      lock.unlock();
+      wake_ups_.wait(seen);
+      --waiters_;
+    }
+  }
+
+  void wait_for_all() {
+    std::vector<std::shared_ptr<sequence>> busy;
+    {
+      const std::scoped_lock lock{lock_};
+      busy = busy_;
+    }
+    for (const auto& each : busy) wait(*each, each->ticket());
+  }
+
+  /// The failure of one sequence, or of any.
+  std::exception_ptr take_failure(const sequence* of) {
+    const std::scoped_lock lock{lock_};
+    const auto at = std::ranges::find_if(failed_, [&](const auto& each) { return of == nullptr || each.get() == of; });
+    if (at == failed_.end()) return nullptr;
+    (*at)->failed_ = false;
+    std::exception_ptr failure = std::exchange((*at)->failure_, nullptr);
+    failed_.erase(at);
+    return failure;
+  }
+
+private:
+  /// What a change under the lock must tell other threads, once the lock is free.
+  struct news {
+    std::int64_t tasks = 0;
+    bool wake_waiters = false;
+  };
+
+  static inline thread_local bool in_task = false;
+
+  void replace_crew(int threads) {
+    std::shared_ptr<crew> other =
+        crew::start(threads, {.work = [] { instance().work(); }, .stand_in = [] { return instance().stand_in(); }});
+    {
+      const std::scoped_lock lock{lock_};
+      crew_.swap(other);
+    }
+    if (!other) return;
+    other->dismiss();
+    crew_->call(threads);  // for the calls that the old crew will not answer
+  }
+
+  static void complete_first(sequence& owner, news& fresh) {
+    owner.jobs_.pop_front();
+    if (++owner.completed_ < owner.wake_at_) return;
+    owner.wake_at_ = sequence::never;
+    fresh.wake_waiters = true;
+  }
+
+  /// Opens the first job of a sequence in which none is open, after any waits that are over.
+  void advance(sequence& owner, news& fresh) {
+    while (!owner.jobs_.empty()) {
+      const job& first = *owner.jobs_.front();
+      if (!first.awaited) {
+        owner.claimable_ = true;
+        fresh.tasks += first.count;
+        return;
+      }
+      if (!first.awaited->reached(first.awaited_ticket)) return;
+      complete_first(owner, fresh);
+    }
+    std::erase_if(busy_, [&](const auto& each) { return each.get() == &owner; });
+  }
+
+  void release_waiting_sequences(news& fresh) {
+    const auto may_go = [](const auto& each) {
+      const job& first = *each->jobs_.front();
+      return first.awaited && first.awaited->reached(first.awaited_ticket);
+    };
+    for (auto at = std::ranges::find_if(busy_, may_go); at != busy_.end(); at = std::ranges::find_if(busy_, may_go)) {
+      const std::shared_ptr<sequence> released = *at;
+      advance(*released, fresh);
+    }
+  }
+
+  void announce(std::unique_lock<spin_lock>& lock, news fresh) {
+    const std::shared_ptr<crew> current = crew_;
+    // A waiter that dozed off at the tail of one job is wanted for the next.
+    const bool wake = fresh.wake_waiters || (waiters_ > 0 && fresh.tasks >= current->threads() && !spare_seat_.taken());
+    if (wake) ++wake_ups_;
+    lock.unlock();
+    current->call(fresh.tasks);
+    if (wake) wake_ups_.notify_all();
+  }
+
+  /// A job with tasks left, of this sequence or of any. Sequences take turns.
+  std::shared_ptr<job> claimable_job(const sequence* of) {
+    const std::scoped_lock lock{lock_};
+    for (std::size_t tried = 0; tried < busy_.size(); ++tried) {
+      sequence& each = *busy_[++turn_ % busy_.size()];
+      if (!each.claimable_ || (of != nullptr && &each != of)) continue;
+      if (each.jobs_.front()->next < each.jobs_.front()->count) return each.jobs_.front();
+      each.claimable_ = false;
+    }
+    return nullptr;
+  }
+
+  /// A thread that `stays` looks for more work afterwards, and so need not call another for the next job's first task.
+  void work_on(job& open, bool stays) {
+    std::int64_t claimed = 0;
+    in_task = true;
+    for (std::int64_t index = open.next++; index < open.count; index = open.next++) {
+      ++claimed;
+      try {
+        if (!open.abandoned.load(std::memory_order_relaxed)) open.work(index);
+      } catch (...) {
+        open.abandoned = true;
+        note_failure(open.owner);
+      }
+    }
+    in_task = false;
+    if (claimed == 0 || (open.finished += claimed) < open.count) return;
+
+    open.work = nullptr;  // what it captured is gone before anyone hears that it is done
+    std::unique_lock lock{lock_};
+    news fresh;
+    open.owner->claimable_ = false;
+    complete_first(*open.owner, fresh);
+    advance(*open.owner, fresh);
+    release_waiting_sequences(fresh);
+    if (stays && fresh.tasks > 0) --fresh.tasks;
+    announce(lock, fresh);
+  }
+
+  void note_failure(const std::shared_ptr<sequence>& owner) {
+    const std::scoped_lock lock{lock_};
+    if (owner->failed_.exchange(true)) return;
+    owner->failure_ = std::current_exception();
+    failed_.push_back(owner);
+  }
+
+  void work() {
+    while (const auto found = claimable_job(nullptr)) work_on(*found, /*stays=*/true);
+  }
+
+  bool stand_in() {
+    if (const std::unique_lock seat{spare_seat_, std::try_to_lock}) work();
+    const std::scoped_lock lock{lock_};
+    return !busy_.empty();
+  }
+
+  // A child inherits results, never work in progress.
+  void hold_still() {
+    gate_.lock();
+    if (!in_task) wait_for_all();
+    lock_.lock();
+  }
+
+  void carry_on() {
+    lock_.unlock();
+    gate_.unlock();
+  }
+
+  void restart_in_child() {
+    if (crew_) lost_crews_.push_back(std::move(crew_));
+    spare_seat_.unlock();
+    waiters_ = 0;
+    carry_on();
+  }
+
+  // Kernels may print, and may use globals that are about to go.
+  void finish_at_exit() {
+    if (in_task) return;
+    wait_for_all();
+    try {
+      if (const auto failure = take_failure(nullptr)) std::rethrow_exception(failure);
+    } catch (const std::exception& unseen) {
+      runtime::warn_unseen_failure(unseen.what());
+    } catch (...) {
+      runtime::warn_unseen_failure("a kernel threw");
+    }
+  }
+
+  std::mutex gate_;                                // one submitter at a time, and none during a fork
+  std::vector<std::shared_ptr<crew>> lost_crews_;  // their threads stayed in the parent, so they cannot be destroyed
+  alignas(64) spin_lock spare_seat_;
+  alignas(64) std::atomic<int> wake_ups_{0};
+  std::atomic<int> waiters_{0};
+
+  alignas(64) spin_lock lock_;
+  std::shared_ptr<crew> crew_;  // written under the gate too
+  std::vector<std::shared_ptr<sequence>> busy_;
+  std::vector<std::shared_ptr<sequence>> failed_;
+  std::size_t turn_ = 0;
+};
+
+void sequence::submit(std::int64_t count, task work) {
+  auto added = std::make_shared<job>();
+  added->owner = shared_from_this();
+  added->work = std::move(work);
+  added->count = count;
+  scheduler::instance().submit(std::move(added));
+}
+
+void sequence::submit_wait(std::shared_ptr<sequence> other, std::uint64_t ticket) {
+  auto added = std::make_shared<job>();
+  added->owner = shared_from_this();
+  added->awaited = std::move(other);
+  added->awaited_ticket = ticket;
+  scheduler::instance().submit(std::move(added));
+}
+
+void sequence::wait(std::uint64_t ticket) {
+  if (!reached(ticket)) scheduler::instance().wait(*this, ticket);
+}
+
+void sequence::throw_failure() {
+  if (!failed_) return;
+  if (const auto failure = scheduler::instance().take_failure(this)) std::rethrow_exception(failure);
+}
+
+void wait_for_all_sequences() {
+  scheduler::instance().wait_for_all();
+  if (const auto failure = scheduler::instance().take_failure(nullptr)) std::rethrow_exception(failure);
+}
+
+}  // namespace lockstep::cpu

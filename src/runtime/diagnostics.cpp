@@ -1,0 +1,40 @@
+#include "runtime/diagnostics.hpp"
+
+#include "runtime/fork.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdio>
+#include <set>
+
+namespace lockstep::runtime {
+namespace {
+
+struct warnings {
+  process_mutex mutex;
+  std::set<std::string, std::less<>> given;
+};
+
+}  // namespace
+
+void warn_once(std::string_view text) {
+  auto& state = immortal<warnings>();
+  const std::scoped_lock lock{state.mutex};
+  if (state.given.emplace(text).second) std::fputs(fmt::format("lockstep: warning: {}\n", text).c_str(), stderr);
+}
+
+void warn_unseen_failure(std::string_view what) {
+  warn_once(fmt::format("the program ended without waiting for work that failed: {}", what));
+}
+
+std::string size_text(std::size_t bytes) {
+  if (bytes < 1024) return fmt::format("{} bytes", bytes);
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1024; amount /= 1024) ++unit;
+  return fmt::format("{:.2f} {}", amount, units[unit]);
+}
+
+}  // namespace lockstep::runtime

@@ -1,0 +1,27 @@
+// What the operating system allows this process: cores and memory, control groups included.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace lockstep::runtime {
+
+/// The cores in the process's affinity mask, or fewer under a CPU quota.
+[[nodiscard]] int usable_cores();
+
+/// Physical memory, or less under a memory limit.
+[[nodiscard]] std::size_t host_memory_total();
+/// What could be touched now without swapping or being killed.
+[[nodiscard]] std::size_t host_memory_available();
+/// The anonymous memory that the process has touched.
+[[nodiscard]] std::size_t host_memory_resident();
+
+/// What follows `key` and a colon or blanks, on the first line of `text` that starts with it.
+[[nodiscard]] std::optional<std::string_view> field_of(std::string_view text, std::string_view key);
+
+/// An environment variable; empty if it is not set.
+[[nodiscard]] std::string environment(const char* name);
+
+}  // namespace lockstep::runtime

@@ -1,0 +1,94 @@
+#include "runtime/process.hpp"
+
+#include <lockstep/error.hpp>
+
+#include "runtime/descriptor.hpp"
+#include "runtime/host.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+namespace lockstep::runtime {
+
+namespace fs = std::filesystem;
+
+process_result run_process(const std::vector<std::string>& argv, std::string_view input) {
+  // Files, unlike pipes, cannot fill up or raise SIGPIPE.
+  const descriptor in = descriptor::in_memory("input", input);
+  const descriptor out = descriptor::in_memory("output", {});
+  fcntl(out.number(), F_SETFL, O_APPEND);
+
+  std::vector<char*> words;
+  words.reserve(argv.size() + 1);
+  for (const std::string& word : argv) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, in.number(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, out.number(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, out.number(), STDERR_FILENO);
+  pid_t child = 0;
+  const int problem = posix_spawnp(&child, argv.at(0).c_str(), &actions, nullptr, words.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (problem != 0) throw error(fmt::format("cannot start {}: {}", argv[0], system_message(problem)));
+
+  int status = 0;  // stays 0 in a program that ignores SIGCHLD, where nobody can learn it
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return {.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+          .output = out.read_all().value_or("")};
+}
+
+std::optional<fs::path> find_program(std::string_view name) {
+  const auto runnable = [](const fs::path& file) {
+    std::error_code ignored;
+    return fs::is_regular_file(file, ignored) && access(file.c_str(), X_OK) == 0;
+  };
+  if (name.find('/') != std::string_view::npos) return runnable(name) ? std::optional<fs::path>{name} : std::nullopt;
+
+  const std::string search = std::getenv("PATH") != nullptr ? environment("PATH") : "/bin:/usr/bin";
+  for (std::size_t start = 0; start <= search.size();) {
+    const std::size_t stop = std::min(search.find(':', start), search.size());
+    fs::path file = fs::path{stop == start ? "." : search.substr(start, stop - start)} / name;
+    if (runnable(file)) return file;
+    start = stop + 1;
+  }
+  return {};
+}
+
+std::string file_identity(const fs::path& file) {
+  std::error_code ignored;
+  return fmt::format("{} {} {}", fs::canonical(file, ignored).string(), fs::file_size(file, ignored),
+                     fs::last_write_time(file, ignored).time_since_epoch().count());
+}
+
+scratch_folder::scratch_folder() {
+  for (const std::string& base : {environment("TMPDIR"), std::string{"/tmp"}}) {
+    std::string name = base + "/lockstep-XXXXXX";
+    if (base.empty() || mkdtemp(name.data()) == nullptr) continue;
+    path_ = fs::absolute(name);
+    return;
+  }
+  throw error(fmt::format("cannot make a temporary folder: {}; set TMPDIR to a folder that can be written",
+                          system_message(errno)));
+}
+
+scratch_folder::~scratch_folder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::optional<std::string> read_file(const fs::path& file) {
+  const descriptor opened{open(file.c_str(), O_RDONLY | O_CLOEXEC)};
+  return opened ? opened.read_all() : std::nullopt;
+}
+
+}  // namespace lockstep::runtime

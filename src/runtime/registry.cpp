@@ -1,0 +1,158 @@
+#include "runtime/registry.hpp"
+
+#include <lockstep/error.hpp>
+
+#include "runtime/diagnostics.hpp"
+#include "runtime/fork.hpp"
+#include "runtime/host.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <map>
+
+namespace lockstep {
+namespace {
+
+using runtime::backend;
+using runtime::discovery;
+
+constinit std::atomic<void (*)(runtime::device&)> flush_hook{nullptr};
+constinit std::atomic<runtime::device*> chosen_default{nullptr};
+constinit std::atomic<bool> holds_cpu_only_kernel{false};
+constinit std::atomic<bool> holds_gpu_kernel{false};
+
+/// Back ends start when they are first asked for, so a program on the CPU never loads a GPU's driver.
+class started_backends {
+public:
+  const discovery& start(const backend& which) {
+    const std::scoped_lock lock{mutex_};
+    auto at = found_.find(which.api);
+    if (at == found_.end()) at = found_.emplace(which.api, which.discover()).first;
+    return at->second;
+  }
+
+  std::vector<runtime::device*> devices() {
+    const std::scoped_lock lock{mutex_};
+    std::vector<runtime::device*> all;
+    for (const auto& [api, found] : found_) all.insert(all.end(), found.devices.begin(), found.devices.end());
+    return all;
+  }
+
+private:
+  runtime::process_mutex mutex_;
+  std::map<std::string_view, discovery> found_;
+};
+
+const discovery& start(const backend& which) { return runtime::immortal<started_backends>().start(which); }
+
+runtime::device& find_device(std::string_view spec, std::string_view asker) {
+  const std::string_view api = spec.substr(0, spec.find(':'));
+  const auto all = runtime::backends();
+  const auto which = std::ranges::find(all, api, &backend::api);
+  std::size_t index = 0;
+  bool understood = which != all.end();
+  if (understood && api.size() < spec.size()) {
+    const auto [rest, problem] = std::from_chars(spec.begin() + api.size() + 1, spec.end(), index);
+    understood = problem == std::errc{} && rest == spec.end();
+  }
+  if (!understood) {
+    std::vector<std::string_view> names;
+    for (const backend& known : all) names.push_back(known.api);
+    throw device_error(
+        fmt::format("{}: unknown device \"{}\"; use one of {}, with a number as in cuda:1 where there are several",
+                    asker, spec, fmt::join(names, ", ")));
+  }
+
+  const discovery& found = start(*which);
+  if (found.devices.empty())
+    throw device_error(fmt::format("{}: device \"{}\" is absent: {}", asker, spec, found.why_none));
+  if (index >= found.devices.size()) {
+    std::vector<std::string_view> ids;
+    for (const runtime::device* present : found.devices) ids.emplace_back(present->id());
+    throw device_error(
+        fmt::format("{}: device \"{}\" is absent; this machine has {}", asker, spec, fmt::join(ids, ", ")));
+  }
+  return *found.devices[index];
+}
+
+bool can_run_program(runtime::device& candidate) {
+  const runtime::device_description& about = candidate.description();
+  if (!about.is_accelerator) return true;
+  if (holds_cpu_only_kernel) {
+    runtime::warn_once(fmt::format(
+        "running on the CPU, because this program's kernels were not compiled for the {}; rebuild it with `lockstep "
+        "build FILE --target {}` or CMake's lockstep_add_executable, or set LOCKSTEP_DEVICE=cpu",
+        about.name, about.properties.architecture));
+    return false;
+  }
+  if (holds_gpu_kernel || candidate.has_compiler()) return true;
+  runtime::warn_once(
+      fmt::format("running on the CPU, because the {} has no compiler here; LOCKSTEP_DEVICE={} says what to install",
+                  about.name, about.id));
+  return false;
+}
+
+runtime::device& choose_default() {
+  if (const std::string spec = runtime::environment("LOCKSTEP_DEVICE"); !spec.empty()) {
+    return find_device(spec, "LOCKSTEP_DEVICE");
+  }
+  for (const backend& which : runtime::backends()) {
+    const discovery& found = start(which);
+    if (!found.devices.empty() && can_run_program(*found.devices.front())) return *found.devices.front();
+  }
+  throw internal_error("ls::default_device: not even the CPU was found");
+}
+
+}  // namespace
+
+void runtime::set_flush_hook(void (*hook)(device&)) { flush_hook = hook; }
+
+void runtime::flush(device& target) {
+  if (const auto hook = flush_hook.load()) hook(target);
+}
+
+void runtime::note_kernel(bool has_gpu_code) noexcept {
+  (has_gpu_code ? holds_gpu_kernel : holds_cpu_only_kernel) = true;
+}
+
+device::device(std::string_view spec) : state_(&find_device(spec, "ls::device")) {}
+
+std::vector<device> devices() {
+  std::vector<device> all;
+  for (const backend& which : runtime::backends()) {
+    for (runtime::device* found : start(which).devices) all.push_back(runtime::handle_of(*found));
+  }
+  return all;
+}
+
+std::vector<missing_backend> missing_backends() {
+  std::vector<missing_backend> missing;
+  for (const backend& which : runtime::backends()) {
+    if (const discovery& found = start(which); found.devices.empty())
+      missing.push_back({std::string{which.api}, found.why_none});
+  }
+  return missing;
+}
+
+bool has_accelerator() { return std::ranges::any_of(devices(), &device::is_accelerator); }
+
+device default_device() {
+  if (runtime::device* none = chosen_default.load(); none == nullptr) {
+    chosen_default.compare_exchange_strong(none, &choose_default());
+  }
+  return runtime::handle_of(*chosen_default.load());
+}
+
+void set_default_device(device chosen) { chosen_default = &runtime::state_of(chosen); }
+void set_default_device(std::string_view spec) { chosen_default = &find_device(spec, "ls::set_default_device"); }
+
+void synchronize() {
+  const std::vector<runtime::device*> started = runtime::immortal<started_backends>().devices();
+  for (runtime::device* each : started) runtime::flush(*each);
+  for (runtime::device* each : started) each->synchronize();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,1 @@
+lockstep_add_test(runtime_tests backend_test.cpp)
