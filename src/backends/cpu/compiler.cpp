@@ -19,16 +19,6 @@ namespace {
 
 using command = std::vector<std::string>;
 
-/// Empty if it is not installed. As in a makefile, the setting may be several words: "ccache g++".
-command compiler_command() {
-  const std::string chosen = get_host_compiler();
-  if (runtime::find_program(chosen)) return {chosen};
-  std::istringstream text{chosen};
-  command words{std::istream_iterator<std::string>{text}, {}};
-  if (!words.empty() && !runtime::find_program(words.front())) words.clear();
-  return words;
-}
-
 command command_for(const runtime::compile_request& request) {
   command words = compiler_command();
   if (words.empty()) {
@@ -84,6 +74,15 @@ std::string unique_path(const runtime::descriptor& file) {
 }
 
 }  // namespace
+
+std::vector<std::string> compiler_command() {
+  const std::string chosen = get_host_compiler();
+  if (runtime::find_program(chosen)) return {chosen};
+  std::istringstream text{chosen};
+  command words{std::istream_iterator<std::string>{text}, {}};
+  if (!words.empty() && !runtime::find_program(words.front())) words.clear();
+  return words;
+}
 
 bool host_toolchain::installed() { return !compiler_command().empty(); }
 

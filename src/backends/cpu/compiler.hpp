@@ -3,7 +3,12 @@
 
 #include "runtime/kernel_cache.hpp"
 
+#include <vector>
+
 namespace lockstep::cpu {
+
+/// Empty if it is not installed. As in a makefile, the setting may be several words: "ccache g++".
+[[nodiscard]] std::vector<std::string> compiler_command();
 
 class host_toolchain final : public runtime::toolchain {
 public:
