@@ -28,9 +28,12 @@ _lockstep_export_flags(lockstep)
 add_subdirectory(src/runtime)
 add_subdirectory(src/backends)
 
+add_subdirectory(cli)
+
 if(LOCKSTEP_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
 
+include(cmake/install.cmake)
 include(cmake/summary.cmake)

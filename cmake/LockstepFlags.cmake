@@ -7,7 +7,7 @@ set(LOCKSTEP_HOST_FAST_FLAGS -ffp-contract=fast -DLOCKSTEP_FAST_MATH=1)
 set(LOCKSTEP_NVCC_FAST_FLAGS --use_fast_math)
 
 # Where the processor has FMA, the vectoriser of these releases fuses a complex product despite -ffp-contract=off.
-set(LOCKSTEP_FUSING_GCC_VERSIONS 12.1.0 12.2.0)
+set(LOCKSTEP_FUSING_GCC_VERSIONS 12.1 12.2)
 set(LOCKSTEP_FUSING_GCC_FLAGS -fno-tree-vectorize)
 
 # nvcc only warns of a host call in a kernel, and then leaves the kernel empty.

@@ -75,7 +75,8 @@ endfunction()
 
 # Appends to a list what a GCC that fuses by mistake needs, if the target's flags may give it FMA.
 function(_lockstep_guard_vectoriser list target)
-  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR NOT CMAKE_CXX_COMPILER_VERSION IN_LIST LOCKSTEP_FUSING_GCC_VERSIONS)
+  string(REGEX MATCH "^[0-9]+\\.[0-9]+" release "${CMAKE_CXX_COMPILER_VERSION}")
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR NOT release IN_LIST LOCKSTEP_FUSING_GCC_VERSIONS)
     return()
   endif()
   string(TOUPPER "${CMAKE_BUILD_TYPE}" config)

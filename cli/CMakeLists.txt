@@ -1,0 +1,18 @@
+find_package(CLI11 REQUIRED)
+
+block()
+  include(${PROJECT_SOURCE_DIR}/cmake/LockstepFlags.cmake)
+  file(RELATIVE_PATH headers_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(config.hpp.in config.hpp @ONLY)
+endblock()
+
+add_executable(lockstep_command
+  main.cpp build.cpp devices.cpp run.cpp targets.cpp
+  architectures.cpp compiler.cpp dependencies.cpp files.cpp toolchain.cpp)
+add_executable(Lockstep::command ALIAS lockstep_command)
+set_target_properties(lockstep_command PROPERTIES OUTPUT_NAME lockstep EXPORT_NAME command)
+# src/ supplies the library's own means of starting programs and of caching.
+target_include_directories(lockstep_command PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(lockstep_command PRIVATE Lockstep::lockstep CLI11::CLI11 fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+# The parser runs for microseconds, and takes a long time to optimise.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

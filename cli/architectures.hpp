@@ -1,0 +1,32 @@
+// NVIDIA's architectures: "sm_90" names machine code, and "compute_90" names PTX, which later GPUs can compile too.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "words.hpp"
+
+namespace lockstep::cli {
+
+/// 90 for "sm_90", "sm_90a" and "compute_90"; 0 for what is no architecture.
+[[nodiscard]] int capability_of(std::string_view architecture);
+
+/// "compute_90" for "sm_90".
+[[nodiscard]] std::string ptx_of(std::string_view architecture);
+
+/// Those that this nvcc compiles for, oldest first.
+[[nodiscard]] words known_architectures(const std::filesystem::path& nvcc);
+
+/// Those of `known` that a binary holds by default.
+[[nodiscard]] words common_architectures(const words& known);
+
+/// Those of this machine's GPUs.
+[[nodiscard]] words local_architectures();
+
+/// The best code among `known` that runs on each of these GPUs. Nothing for a GPU that is too old.
+[[nodiscard]] words code_for(const words& gpus, const words& known);
+
+/// Adds PTX for the newest, unless some is there already.
+[[nodiscard]] words with_ptx(words architectures);
+
+}  // namespace lockstep::cli

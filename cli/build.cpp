@@ -1,0 +1,136 @@
+// lockstep build
+#include <lockstep/error.hpp>
+
+#include <fmt/ranges.h>
+
+#include "architectures.hpp"
+#include "commands.hpp"
+#include "files.hpp"
+#include "runtime/diagnostics.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The architectures that the targets name, each once.
+gpu_code resolve(words targets) {
+  std::erase(targets, "cpu");
+  for (const std::string& target : targets) {
+    if (target != "native" && capability_of(target) == 0) {
+      throw value_error{fmt::format(
+          "build: '{}' is no target; write cpu, native or the like of sm_90 (see `lockstep targets`)", target)};
+    }
+  }
+  if (targets.empty()) return {};
+
+  gpu_code gpu{require_nvcc("build: --target " + targets.front()), {}};
+  const words known = known_architectures(gpu.nvcc);
+  for (const std::string& target : targets) {
+    const words named = target == "native" ? code_for(local_architectures(), known) : words{target};
+    if (named.empty()) {
+      throw value_error{
+          "build: --target native, but this machine has no GPU that nvcc compiles for; name one from `lockstep "
+          "targets`"};
+    }
+    for (const std::string& architecture : named) {
+      if (!contains(known, fmt::format("sm_{}", capability_of(architecture)))) {
+        throw value_error{
+            fmt::format("build: {} does not compile for {}, only for {}; choose one of those, or set LOCKSTEP_NVCC to "
+                        "another release",
+                        gpu.nvcc.string(), architecture, fmt::join(known, ", "))};
+      }
+      if (!contains(gpu.architectures, architecture)) gpu.architectures.push_back(architecture);
+    }
+  }
+  return gpu;
+}
+
+gpu_code default_code(const compiler& tools) {
+  if (!tools.has_kernels()) return {};
+  if (const auto nvcc = find_nvcc()) return {*nvcc, common_architectures(known_architectures(*nvcc))};
+  runtime::warn_once(fmt::format(
+      "the kernels will run on the CPU alone, since nvcc was not found; {}, or ask for --target cpu", nvcc_remedy));
+  return {};
+}
+
+void check_output(const fs::path& output) {
+  std::error_code ignored;
+  if (fs::is_directory(output, ignored)) {
+    throw value_error{fmt::format("build: the output {} is a folder; name a file with -o", output.string())};
+  }
+  if (is_source_file(output.string())) {
+    throw value_error{fmt::format(
+        "build: the output {} would be taken for source, or replace some; name another with -o", output.string())};
+  }
+  if (output.has_parent_path() && !fs::is_directory(output.parent_path(), ignored)) {
+    throw value_error{
+        fmt::format("build: there is no folder {} for the output; create it first", output.parent_path().string())};
+  }
+}
+
+void build_executable(const compiler& tools, const build_options& options) {
+  const words& files = options.program.files;
+  const fs::path output = options.output.empty() ? fs::path{files.front()}.stem() : fs::path{options.output};
+  check_output(output);
+
+  const auto cuda_file = std::ranges::find_if(files, is_cuda_file);
+  if (cuda_file != files.end() && options.targets.empty()) static_cast<void>(require_nvcc("build: " + *cuda_file));
+  gpu_code gpu = options.targets.empty() ? default_code(tools) : resolve(options.targets);
+  gpu.architectures = with_ptx(gpu.architectures);
+  publish(output, tools.executable(gpu).bytes, /*executable=*/true);
+}
+
+/// A listing is of one architecture: by default the local GPU's, or else the oldest in common use.
+std::string default_listing_target(product kind) {
+  if (kind == product::assembly) return "cpu";
+  const words known = known_architectures(require_nvcc("build: --emit ptx or sass"));
+  const words local = code_for(local_architectures(), known);
+  return local.empty() ? common_architectures(known).front() : local.front();
+}
+
+void build_listings(const compiler& tools, const build_options& options) {
+  if (options.program.files.size() != 1) throw value_error{"build: a listing is of one file; build each on its own"};
+  const std::string& file = options.program.files.front();
+
+  const words asked = options.targets.empty() ? words{default_listing_target(options.emit)} : options.targets;
+  const gpu_code gpu = resolve(asked);
+  words targets = gpu.architectures;
+  if (contains(asked, "cpu")) targets.emplace_back("cpu");
+  for (const std::string& target : targets) {
+    if (target == "cpu" && options.emit != product::assembly) {
+      throw value_error{"build: the CPU has no PTX or SASS; use --emit asm, or a target such as sm_90"};
+    }
+    if (target.starts_with("compute_") && options.emit == product::sass) {
+      throw value_error{
+          fmt::format("build: {} names PTX, which has no SASS; write sm_{}", target, capability_of(target))};
+    }
+  }
+
+  for (const std::string& target : targets) {
+    const std::string extension = target == "cpu" ? ".s" : options.emit == product::sass ? ".sass" : ".ptx";
+    fs::path output =
+        options.output.empty() ? fs::path{file}.filename().replace_extension(extension) : fs::path{options.output};
+    if (targets.size() > 1 && output != "-") output.replace_extension(target + extension);
+    check_output(output);
+
+    const gpu_code one{gpu.nvcc, {target}};
+    const std::string listing = target == "cpu"                 ? tools.host_assembly(file)
+                                : options.emit == product::sass ? tools.sass(file, one)
+                                                                : tools.ptx(file, one);
+    publish(output, listing, /*executable=*/false);
+  }
+}
+
+}  // namespace
+
+void build(const build_options& options) {
+  const compiler tools{options.program, /*local=*/false};
+  if (options.emit == product::executable) {
+    build_executable(tools, options);
+  } else {
+    build_listings(tools, options);
+  }
+}
+
+}  // namespace lockstep::cli

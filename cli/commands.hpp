@@ -1,0 +1,33 @@
+// The subcommands, each in a file of its name. main.cpp fills in their options, and prints what they throw.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "compiler.hpp"
+#include "words.hpp"
+
+namespace lockstep::cli {
+
+struct run_options {
+  program_options program;
+  std::string device;
+  words rest;  ///< the command line from the first file on
+};
+
+enum class product : std::uint8_t { executable, ptx, sass, assembly };
+
+struct build_options {
+  program_options program;
+  std::string output;
+  words targets;
+  product emit = product::executable;
+};
+
+/// Becomes the program.
+[[noreturn]] void run(run_options options);
+void build(const build_options& options);
+void list_devices();
+void list_targets();
+
+}  // namespace lockstep::cli

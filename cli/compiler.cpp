@@ -1,0 +1,274 @@
+#include "compiler.hpp"
+
+#include <lockstep/error.hpp>
+#include <lockstep/settings.hpp>
+
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include <future>
+
+#include "architectures.hpp"
+#include "backends/cpu/processor.hpp"
+#include "config.hpp"
+#include "files.hpp"
+#include "runtime/descriptor.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/process.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool fast_math() { return get_math_mode() == math_mode::fast; }
+
+void check_readable(const std::string& file) {
+  if (access(file.c_str(), R_OK) != 0)
+    throw value_error{fmt::format("cannot read {}: {}", file, runtime::system_message(errno))};
+  if (!is_source_file(file) || !fs::is_regular_file(file)) {
+    throw value_error{fmt::format("{} is no source file; give files that end in .cpp, .cc, .cxx or .cu", file)};
+  }
+}
+
+words host_flags_for(const program_options& program, const host_compiler& host, bool local) {
+  words flags{"-O3"};
+  if (local) flags.emplace_back("-march=native");
+  append(flags, split(fast_math() ? config::host_fast_flags : config::host_exact_flags));
+
+  const std::string release = host.version.substr(0, host.version.rfind('.'));
+  const auto picks_instructions = [](const std::string& flag) { return flag.starts_with("-m"); };
+#ifdef __x86_64__
+  constexpr bool always_has_fma = false;
+#else
+  constexpr bool always_has_fma = true;
+#endif
+  const bool may_have_fma = always_has_fma || local || std::ranges::any_of(program.cxx_flags, picks_instructions);
+  if (may_have_fma && !fast_math() && contains(split(config::fusing_gcc_versions), release)) {
+    append(flags, split(config::fusing_gcc_flags));
+  }
+
+  for (const std::string& folder : program.include_folders) append(flags, {"-I", folder});
+  append(flags, {"-I", header_folder()});
+  for (const std::string& definition : program.definitions) append(flags, {"-D", definition});
+  append(flags, program.cxx_flags);
+  return flags;
+}
+
+// nvcc starts its parts through a shell, without quoting well. So the user's flags reach the host compiler in a
+// response file, and a source file with an unusual name is included by one with a plain name.
+
+std::string response_file(const words& flags) {
+  std::string text;
+  for (const std::string& flag : flags) {
+    for (const char c : flag)
+      text += std::isalnum(static_cast<unsigned char>(c)) ? std::string{c} : std::string{'\\', c};
+    text += '\n';
+  }
+  return text;
+}
+
+bool is_plain(std::string_view path) {
+  return std::ranges::all_of(path, [](unsigned char c) { return std::isalnum(c) || std::strchr("/._+-", c); });
+}
+
+std::string plainly_named(const std::string& file, const fs::path& scratch) {
+  if (is_plain(file) && is_plain(fs::current_path().string())) return file;
+  const std::string path = fs::absolute(file);
+  const bool has_quote = path.find('"') != std::string::npos;
+  if (path.find('\n') != std::string::npos || (has_quote && path.find('>') != std::string::npos)) {
+    throw value_error{fmt::format("nvcc cannot read {}; rename it, so that its path has no line break or >", path)};
+  }
+  const fs::path stand_in = scratch / fmt::format("source-{}.cu", runtime::hash_of({path}));
+  write_file(stand_in, has_quote ? fmt::format("#include <{}>\n", path) : fmt::format("#include \"{}\"\n", path));
+  return stand_in;
+}
+
+made_file collect(const fs::path& output, words inputs, const fs::path& scratch) {
+  std::erase_if(inputs, [&](const std::string& input) { return input.starts_with(scratch.string()); });
+  auto bytes = runtime::read_file(output);
+  if (!bytes)
+    throw compile_error{"the compiler reported success but wrote nothing; look at --cxx-flag and --nvcc-flag"};
+  return {std::move(*bytes), std::move(inputs)};
+}
+
+/// Flags that make a folder's libraries known to the linker, and to the program when it starts.
+words library_flags(const fs::path& folder) {
+  return {"-L", folder, "-Xlinker", "-rpath", "-Xlinker", fs::absolute(folder)};
+}
+
+}  // namespace
+
+bool is_cuda_file(std::string_view name) { return name.ends_with(".cu"); }
+
+bool is_source_file(std::string_view name) {
+  return name.ends_with(".cpp") || name.ends_with(".cc") || name.ends_with(".cxx") || is_cuda_file(name);
+}
+
+compiler::compiler(program_options program, bool local) : program_(std::move(program)) {
+  for (std::string& file : program_.files) {
+    check_readable(file);
+    if (file.starts_with('-') || file.starts_with('@')) file.insert(0, "./");  // or it would pass for flags
+  }
+  host_ = find_host_compiler();
+  host_flags_ = host_flags_for(program_, host_, local);
+
+  surroundings_ = {std::string{config::version}, fs::current_path(), runtime::file_identity(host_.program),
+                   host_.version, cpu::host_processor().identity};
+  for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
+    if (const char* value = std::getenv(name)) append(surroundings_, {name, value});
+  }
+}
+
+bool compiler::has_kernels() const {
+  return std::ranges::any_of(program_.files, [&](const std::string& file) { return has_kernels(file); });
+}
+
+bool compiler::has_kernels(const std::string& file) const {
+  if (is_cuda_file(file)) return true;
+  words command = joined(host_.command, {"-std=c++20"});
+  append(command, host_flags_);
+  append(command, {"-M", "-MG", "-w", "-x", "c++", file});
+  const cached_file headers = reuse_or_make(recipe(command), header_folders(file), [&] {
+    const runtime::scratch_folder scratch;
+    const fs::path rule = scratch.path() / "inputs";
+    append(command, {"-MF", rule});
+    // A failure here is for the compile itself to report: the file may be meant for nvcc alone.
+    const bool read = runtime::run_process(command).status == 0;
+    return read ? made_file{runtime::read_file(rule).value_or(""), read_compiler_inputs(rule)}
+                : made_file{runtime::read_file(file).value_or(""), {}};
+  });
+  return headers.bytes.find("lockstep/kernel.hpp") != std::string::npos;
+}
+
+cached_file compiler::executable(const gpu_code& gpu) const {
+  const std::size_t count = program_.files.size();
+  words objects(count);
+  std::atomic<std::size_t> next = 0;
+  std::atomic<bool> uses_cuda = false;
+  const auto compile_some = [&] {
+    for (std::size_t i = next++; i < count; i = next++) {
+      const std::string& file = program_.files[i];
+      const bool for_gpu = !gpu.architectures.empty() && has_kernels(file);
+      if (for_gpu) uses_cuda = true;
+      objects[i] = for_gpu ? with_nvcc(file, gpu, {"-c"}) : with_host(file, {"-c"});
+    }
+  };
+  std::vector<std::future<void>> jobs(std::min(count, static_cast<std::size_t>(get_thread_count())));
+  for (auto& job : jobs) job = std::async(std::launch::async, compile_some);
+  for (auto& job : jobs) job.get();
+
+  words flags = program_.cxx_flags;
+  for (const std::string& folder : program_.library_folders) append(flags, library_flags(folder));
+  for (const std::string& library : program_.libraries) flags.push_back("-l" + library);
+  append(flags, library_flags(library_folder()));
+  // A program that does not call the library, such as plain CUDA, then runs without it.
+  append(flags, {"-Wl,--as-needed", "-llockstep", "-pthread"});
+  if (uses_cuda) {
+    const fs::path toolkit = gpu.nvcc.parent_path().parent_path();
+    for (const fs::path& folder : {toolkit / "lib64", toolkit / "lib"}) {
+      if (fs::exists(folder / "libcudart_static.a")) append(flags, library_flags(folder));
+    }
+    append(flags, {"-L", toolkit / "lib64/stubs", "-lcudart_static", "-ldl", "-lrt"});
+  }
+  return link(objects, flags);
+}
+
+std::string compiler::host_assembly(const std::string& file) const { return with_host(file, {"-S"}); }
+
+std::string compiler::ptx(const std::string& file, const gpu_code& gpu) const {
+  return with_nvcc(file, {gpu.nvcc, {ptx_of(gpu.architectures.front())}}, {"--ptx", "-lineinfo"});
+}
+
+std::string compiler::sass(const std::string& file, const gpu_code& gpu) const {
+  const fs::path disassembler = require_disassembler(gpu.nvcc);
+  const runtime::scratch_folder scratch;
+  const fs::path cubin = scratch.path() / "kernels.cubin";
+  write_file(cubin, with_nvcc(file, gpu, {"--cubin", "-lineinfo"}));
+  const auto listing = runtime::run_process({disassembler, "--print-code", "--print-line-info", cubin});
+  if (listing.status != 0)
+    throw compile_error{fmt::format("nvdisasm failed on the code of {}\n{}", file, listing.output)};
+  return listing.output;
+}
+
+std::string compiler::with_host(const std::string& file, const words& stage) const {
+  words command = joined(host_.command, {"-std=c++20", "-pipe"});
+  append(command, host_flags_);
+  append(command, stage);
+  append(command, {"-x", "c++", file});
+  const auto make = [&] {
+    const runtime::scratch_folder scratch;
+    const fs::path output = scratch.path() / "output", rule = scratch.path() / "inputs";
+    append(command, {"-MD", "-MF", rule, "-o", output});
+    if (isatty(STDERR_FILENO) != 0) command.emplace_back("-fdiagnostics-color");
+    execute(command, "compile " + file);
+    return collect(output, read_compiler_inputs(rule), scratch.path());
+  };
+  return reuse_or_make(recipe(command), header_folders(file), make).bytes;
+}
+
+std::string compiler::with_nvcc(const std::string& file, const gpu_code& gpu, const words& stage) const {
+  words command{gpu.nvcc, "-ccbin", host_.program};
+  append(command, split(config::nvcc_flags));
+  append(command, split(fast_math() ? config::nvcc_fast_flags : config::nvcc_exact_flags));
+  for (const std::string& code : gpu.architectures) {
+    command.push_back(fmt::format("-gencode=arch={},code={}", ptx_of(code), code));
+  }
+  append(command, program_.nvcc_flags);
+  append(command, stage);
+
+  words all = recipe(command);
+  append(all, host_flags_);
+  append(all, {runtime::file_identity(gpu.nvcc), file});
+  const auto make = [&] {
+    const runtime::scratch_folder scratch;
+    const fs::path output = scratch.path() / "output", rule = scratch.path() / "inputs",
+                   flags = scratch.path() / "flags";
+    write_file(flags, response_file(host_flags_));
+    if (program_.verbose) fmt::print(stderr, "{}: {}\n", flags.string(), fmt::join(host_flags_, " "));
+    append(command, {"--threads=0", "-Xcompiler", "@" + flags.string(), "-MD", "-MF", rule, "-o", output,
+                     plainly_named(file, scratch.path())});
+    execute(command, fmt::format("compile {} for {}", file, fmt::join(gpu.architectures, ", ")));
+    return collect(output, read_compiler_inputs(rule), scratch.path());
+  };
+  return reuse_or_make(all, header_folders(file), make).bytes;
+}
+
+cached_file compiler::link(const words& objects, const words& flags) const {
+  words all = joined(recipe(host_.command), flags);
+  for (const std::string& object : objects) all.push_back(runtime::hash_of({object}));
+  return reuse_or_make(all, program_.library_folders, [&] {
+    const runtime::scratch_folder scratch;
+    const fs::path output = scratch.path() / "program", rule = scratch.path() / "inputs";
+    words command = joined(host_.command, {"-o", output, "-Xlinker", "--dependency-file=" + rule.string()});
+    for (std::size_t i = 0; i < objects.size(); ++i) {
+      command.push_back(scratch.path() / fmt::format("{}-{}.o", i, fs::path{program_.files[i]}.stem().string()));
+      write_file(command.back(), objects[i]);
+    }
+    append(command, flags);
+    execute(command, fmt::format("link {}", fmt::join(program_.files, ", ")));
+    return collect(output, read_linker_inputs(rule), scratch.path());
+  });
+}
+
+words compiler::recipe(const words& command) const { return joined(surroundings_, command); }
+
+words compiler::header_folders(const std::string& file) const {
+  words folders = program_.include_folders;
+  folders.push_back(fs::absolute(file).parent_path());
+  return folders;
+}
+
+void compiler::execute(const words& command, std::string_view purpose) const {
+  if (program_.verbose) fmt::print(stderr, "{}\n", fmt::join(command, " "));
+  const auto result = runtime::run_process(command);
+  fmt::print(stderr, "{}", result.output);
+  if (result.status != 0) throw compile_error{fmt::format("could not {}", purpose)};
+}
+
+}  // namespace lockstep::cli

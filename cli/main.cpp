@@ -1,0 +1,105 @@
+// The command line.
+#include <lockstep/settings.hpp>
+
+#include <fmt/core.h>
+#include <CLI/CLI.hpp>
+
+#include <cstdlib>
+#include <exception>
+#include <map>
+
+#include "commands.hpp"
+#include "config.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+constexpr int usage_status = 2;
+
+void add_program_options(CLI::App& command, program_options& program) {
+  const auto repeatable = [&](const char* name, words& values, const char* kind, const char* help) {
+    command.add_option(name, values, help)->type_name(kind)->allow_extra_args(false);
+  };
+  repeatable("-I", program.include_folders, "FOLDER", "Look for headers here");
+  repeatable("-D", program.definitions, "NAME[=VALUE]", "Define a macro");
+  repeatable("-L", program.library_folders, "FOLDER", "Look for libraries here, also when the program starts");
+  repeatable("-l", program.libraries, "NAME", "Link a library");
+  repeatable("--cxx-flag", program.cxx_flags, "FLAG", "Pass a flag to the C++ compiler, as in --cxx-flag=-fopenmp");
+  repeatable("--nvcc-flag", program.nvcc_flags, "FLAG", "Pass a flag to nvcc");
+  command
+      .add_option_function<std::string>(
+          "--math", [](const std::string& mode) { setenv("LOCKSTEP_MATH", mode.c_str(), 1); },
+          "The math mode (default: LOCKSTEP_MATH, else reproducible)")
+      ->type_name("MODE")
+      ->check(CLI::IsMember({"reproducible", "strict", "fast"}));
+  command.add_flag("-v,--verbose", program.verbose, "Print each compiler command that is run");
+}
+
+void add_run(CLI::App& app, run_options& options) {
+  CLI::App* command = app.add_subcommand("run", "Compile a program, keep it in the cache, and run it");
+  command->add_option("--device", options.device, "cpu, cuda, cuda:1 or reference (default: the best)")
+      ->type_name("DEVICE");
+  add_program_options(*command, options.program);
+  command->prefix_command()->footer(
+      "lockstep run [OPTIONS] FILE... [-I|-D|-L|-l ...] [--] [ARGUMENTS]\n"
+      "From the first word after the files that is none of these, everything goes to the program.");
+  command->callback([command, &options] {
+    options.rest = command->remaining();
+    run(options);
+  });
+}
+
+void add_build(CLI::App& app, build_options& options) {
+  static const std::map<std::string, product> products{
+      {"exe", product::executable}, {"ptx", product::ptx}, {"sass", product::sass}, {"asm", product::assembly}};
+
+  CLI::App* command = app.add_subcommand("build", "Compile a program, also for GPUs that are not here");
+  command->add_option("FILE", options.program.files, "C++ or CUDA source files")->type_name("")->required();
+  command->add_option("-o,--output", options.output, "Where to write; - is standard output")->type_name("OUT");
+  command->add_option("--target", options.targets, "Such as sm_86,sm_90; see `lockstep targets`")
+      ->type_name("TARGET,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      ->add_option_function<std::string>(
+          "--emit", [&options](const std::string& name) { options.emit = products.at(name); },
+          "What to write (default: exe)")
+      ->type_name("KIND")
+      ->check(CLI::IsMember(products));
+  add_program_options(*command, options.program);
+  command->callback([&options] { build(options); });
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app{"Lockstep: one C++ source, every device, the same bits", "lockstep"};
+  app.set_version_flag("--version", fmt::format("lockstep {}", config::version));
+  app.require_subcommand(0, 1);
+
+  run_options to_run;
+  build_options to_build;
+  app.add_subcommand("devices", "List this machine's devices, and say why a back end has none")->callback(list_devices);
+  add_run(app, to_run);
+  add_build(app, to_build);
+  app.add_subcommand("targets", "List what `build` can compile for")->callback(list_targets);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& stop) {
+    return app.exit(stop) == 0 ? 0 : usage_status;
+  }
+  if (!app.get_subcommands().empty()) return 0;
+  fmt::print(stderr, "{}", app.help());
+  return usage_status;
+}
+
+}  // namespace
+}  // namespace lockstep::cli
+
+int main(int argc, char** argv) {
+  try {
+    return lockstep::cli::dispatch(argc, argv);
+  } catch (const std::exception& failure) {
+    fmt::print(stderr, "lockstep: error: {}\n", failure.what());
+    return 1;
+  }
+}

@@ -1,0 +1,87 @@
+#include "toolchain.hpp"
+
+#include <lockstep/error.hpp>
+#include <lockstep/settings.hpp>
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include "backends/cpu/compiler.hpp"
+#include "config.hpp"
+#include "runtime/host.hpp"
+#include "runtime/process.hpp"
+
+namespace lockstep::cli {
+
+namespace fs = std::filesystem;
+using runtime::environment;
+
+host_compiler find_host_compiler() {
+  const std::string name = get_host_compiler();
+  host_compiler host{cpu::compiler_command(), {}, {}};
+  if (host.command.empty()) {
+    throw missing_compiler{fmt::format(
+        "the C++ compiler '{}' was not found; install g++ or clang, or set LOCKSTEP_CXX to the path of one", name)};
+  }
+  for (const std::string& word : host.command) host.program = runtime::find_program(word).value_or(host.program);
+
+  // GCC answers the first of these flags, and Clang the second.
+  const auto answer = runtime::run_process(joined(host.command, {"-dumpfullversion", "-dumpversion"}));
+  if (answer.status != 0) {
+    throw missing_compiler{fmt::format(
+        "'{}' does not answer as g++ or clang would; set LOCKSTEP_CXX to one of them\n{}", name, answer.output)};
+  }
+  host.version = answer.output.substr(0, answer.output.find('\n'));
+  return host;
+}
+
+std::optional<fs::path> find_nvcc() {
+  for (const char* setting : {"LOCKSTEP_NVCC", "CUDACXX"}) {
+    const std::string named = environment(setting);
+    if (named.empty()) continue;
+    if (const auto found = runtime::find_program(named)) return fs::canonical(*found);
+    throw missing_compiler{fmt::format("{} names '{}', which was not found; {}", setting, named, nvcc_remedy)};
+  }
+  // nvcc finds its other parts from the path by which it was started, so that path must be no link.
+  if (const auto found = runtime::find_program("nvcc")) {
+    const fs::path real = fs::canonical(*found);
+    return real.filename() == "nvcc" ? real : *found;  // but ccache may stand in for it
+  }
+  const std::string chosen = environment("CUDA_HOME").empty() ? environment("CUDA_PATH") : environment("CUDA_HOME");
+  return runtime::find_program((chosen.empty() ? "/usr/local/cuda" : chosen) + "/bin/nvcc");
+}
+
+fs::path require_nvcc(std::string_view purpose) {
+  if (const auto nvcc = find_nvcc()) return *nvcc;
+  throw missing_compiler{fmt::format("{} needs nvcc, which was not found; {}", purpose, nvcc_remedy)};
+}
+
+fs::path require_disassembler(const fs::path& nvcc) {
+  for (const fs::path& place : {nvcc.parent_path() / "nvdisasm", fs::path{"nvdisasm"}}) {
+    if (const auto found = runtime::find_program(place.string())) return *found;
+  }
+  throw missing_compiler{
+      "--emit sass needs nvdisasm, which is neither beside nvcc nor in PATH; it is part of the full CUDA toolkit, and "
+      "of the Python package nvidia-cuda-nvdisasm"};
+}
+
+fs::path header_folder() {
+  const fs::path installed =
+      (fs::canonical("/proc/self/exe").parent_path() / config::headers_from_bin).lexically_normal();
+  for (const fs::path& folder : {installed, fs::path{config::headers_in_source}}) {
+    if (fs::exists(folder / "lockstep/device.hpp")) return folder;
+  }
+  throw error{fmt::format("Lockstep's headers are not in {}; install it again", installed.string())};
+}
+
+fs::path library_folder() {
+  // The address of a function might be that of a stub in this program; the text of a mode's name cannot be.
+  const void* inside = &to_string(math_mode::reproducible).front();
+  Dl_info library{};
+  if (dladdr(inside, &library) == 0) {
+    throw internal_error{"the loader does not know where the Lockstep library is"};
+  }
+  return fs::canonical(library.dli_fname).parent_path();
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,17 @@
+# cmake --install. Every path is relative to the prefix, so the tree can be moved.
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Lockstep)
+file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_property(TARGET lockstep_command APPEND PROPERTY INSTALL_RPATH $ORIGIN/${lib_from_bin})
+set_target_properties(lockstep lockstep_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+install(TARGETS lockstep lockstep_command EXPORT LockstepTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/lockstep TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+
+install(EXPORT LockstepTargets NAMESPACE Lockstep:: DESTINATION ${package_folder})
+write_basic_package_version_file(LockstepConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/LockstepConfig.cmake cmake/LockstepFlags.cmake cmake/LockstepKernels.cmake
+              ${PROJECT_BINARY_DIR}/LockstepConfigVersion.cmake
+        DESTINATION ${package_folder})
