@@ -2,6 +2,7 @@ find_path(LOCKSTEP_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(lockstep SYSTEM PRIVATE ${LOCKSTEP_XXHASH_INCLUDE_DIR})
 
 target_sources(lockstep PRIVATE
+  buffer.cpp compile.cpp launch.cpp queue.cpp storage.cpp
   counters.cpp descriptor.cpp device.cpp diagnostics.cpp disk_cache.cpp error.cpp fork.cpp host.cpp kernel_cache.cpp
   memory_pool.cpp messages.cpp process.cpp registry.cpp settings.cpp)
 
@@ -12,7 +13,7 @@ add_custom_command(
   OUTPUT ${embedded}
   COMMAND ${CMAKE_COMMAND} -DINCLUDE_DIR=${PROJECT_SOURCE_DIR}/include -DOUTPUT=${embedded}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_vocabulary.cmake
-  DEPENDS embed_vocabulary.cmake ${kernel_headers} ${headers}/math.hpp
+  DEPENDS embed_vocabulary.cmake ${kernel_headers} ${headers}/dim3.hpp ${headers}/math.hpp ${headers}/span.hpp
   VERBATIM)
 add_custom_target(lockstep_vocabulary DEPENDS ${embedded})
 add_dependencies(lockstep lockstep_vocabulary)

@@ -1,11 +1,15 @@
 #include "runtime/messages.hpp"
 
+#include <lockstep/detail/cpu_thread.hpp>
+#include <lockstep/error.hpp>
+
 #include <fmt/args.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <tuple>
 #include <vector>
@@ -68,6 +72,10 @@ private:
   bool whole_;
 };
 
+[[noreturn]] void refuse_to_wait(detail::call_site site) {
+  throw kernel_error(fmt::format("{}:{}: a barrier or warp operation was called outside a kernel; start the function with queue.launch", site.file, std::abs(site.line)));
+}
+
 }  // namespace
 
 void print_messages(std::span<const message> messages) {
@@ -93,3 +101,21 @@ std::string describe_failure(const message& failure) {
 }
 
 }  // namespace lockstep::runtime
+
+namespace lockstep::detail {
+
+constinit cpu_block outside_kernel{
+    .block_idx = {},
+    .block_dim = {coordinate{1}, coordinate{1}, coordinate{1}},
+    .grid_dim = {coordinate{1}, coordinate{1}, coordinate{1}},
+    .warp_size = coordinate{32},
+    .shared = nullptr,
+    .shared_bytes = 0,
+    .arguments = nullptr,
+    .barrier = [](cpu_block&, int, call_site site) { runtime::refuse_to_wait(site); },
+    .exchange = [](cpu_block&, int, unsigned long long, call_site site) -> const warp_exchange& { runtime::refuse_to_wait(site); },
+    .print = [](cpu_block&, const message& text) { runtime::print_messages({&text, 1}); },
+    .fail = [](cpu_block&, const message& why) { throw kernel_error(runtime::describe_failure(why)); },
+};
+
+}  // namespace lockstep::detail

@@ -1,6 +1,8 @@
 // What compiled kernels and the library agree on. Includes no standard header, for NVRTC's sake.
 #pragma once
 
+#include <lockstep/detail/annotations.hpp>
+
 namespace lockstep {
 
 /// The signed 64-bit type of indices and sizes: `std::ptrdiff_t`.
@@ -14,6 +16,11 @@ namespace detail {
 struct call_site {
   const char* file;
   int line;
+
+  /// As a default argument, the place of the call.
+  LS_FN static constexpr call_site here(const char* in_file = __builtin_FILE(), int at_line = __builtin_LINE()) {
+    return {in_file, at_line};
+  }
 };
 
 /// The tag before each value in a message.

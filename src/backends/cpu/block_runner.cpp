@@ -1,5 +1,6 @@
 #include "backends/cpu/block_runner.hpp"
 
+#include <lockstep/detail/cpu_thread.hpp>
 #include <lockstep/error.hpp>
 
 #include "backends/cpu/fiber.hpp"
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <bit>
 #include <csetjmp>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <exception>
@@ -24,18 +26,7 @@ using detail::coordinate;
 /// One for each host thread.
 class block_runner : public detail::cpu_block {
 public:
-  block_runner() : cpu_block{} {
-    barrier = [](cpu_block& block, int thread, call_site) { of(block).wait_at_barrier(thread); };
-    exchange = [](cpu_block& block, int thread, unsigned long long value,
-                  call_site site) -> const detail::warp_exchange& {
-      return of(block).wait_for_warp(thread, value, site);
-    };
-    print = [](cpu_block& block, const detail::message& text) { of(block).run_->print(text); };
-    fail = [](cpu_block& block, const detail::message& why) {
-      of(block).failure_ = std::make_exception_ptr(kernel_error(runtime::describe_failure(why)));
-      of(block).abandon();
-    };
-  }
+  block_runner() : cpu_block{detail::outside_kernel} {}
 
   static block_runner& of_this_thread() {
     // A thread may still wait for work, and so run some, after its thread-local objects have gone.
@@ -54,11 +45,13 @@ public:
     if (setjmp(escape_) == 0) {
       try {
         run_blocks(first, last);
+        disconnect();
         return;
       } catch (...) {
         failure_ = std::current_exception();
       }
     }
+    disconnect();
     idle_.clear();
     for (fiber& each : fibers_) {
       each.restart();
@@ -79,7 +72,24 @@ private:
 
   static block_runner& of(cpu_block& block) { return static_cast<block_runner&>(block); }
 
+  void connect() {
+    barrier = [](cpu_block& block, int thread, call_site) { of(block).wait_at_barrier(thread); };
+    exchange = [](cpu_block& block, int thread, unsigned long long value,
+                  call_site site) -> const detail::warp_exchange& {
+      return of(block).wait_for_warp(thread, value, site);
+    };
+    print = [](cpu_block& block, const detail::message& text) { of(block).run_->print(text); };
+    fail = [](cpu_block& block, const detail::message& why) {
+      of(block).failure_ = std::make_exception_ptr(kernel_error(runtime::describe_failure(why)));
+      of(block).abandon();
+    };
+  }
+
+  /// The thread's last kernel still points here, and the host may call that kernel's helpers.
+  void disconnect() { static_cast<cpu_block&>(*this) = detail::outside_kernel; }
+
   void prepare(grid_run& grid) {
+    connect();
     run_ = &grid;
     const runtime::kernel_launch& launch = grid.launch_;
     for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -188,7 +198,7 @@ private:
         "{}:{}: in kernel {}, thread {} of block ({}, {}, {}) is at this warp operation while thread {} of its warp is "
         "at a "
         "barrier; every lane that has not returned must reach a warp operation, so move it out of the branch",
-        gathering_at_.file, gathering_at_.line, run_->launch_.code->name, first_of(gathering_->present),
+        gathering_at_.file, std::abs(gathering_at_.line), run_->launch_.code->name, first_of(gathering_->present),
         static_cast<index_t>(block_idx[0]), static_cast<index_t>(block_idx[1]), static_cast<index_t>(block_idx[2]),
         first_of(warps_[warp_].at_barrier))));
     abandon();

@@ -40,7 +40,7 @@ command command_for(const runtime::compile_request& request) {
   words.emplace_back(fast ? "-ffp-contract=fast" : "-ffp-contract=off");
   if (!fast) words.emplace_back("-fno-tree-vectorize");
   if (request.uses_vocabulary) {
-    words.insert(words.end(), {"-std=c++20", "-fno-exceptions", "-fno-threadsafe-statics"});
+    words.insert(words.end(), {"-std=c++20", "-fno-exceptions", "-fno-threadsafe-statics", "-DLOCKSTEP_FROM_TEXT"});
     if (fast) words.emplace_back("-DLOCKSTEP_FAST_MATH=1");
   } else {
     words.insert(words.end(), {"-std=c++17", "-fwrapv", "-fno-strict-aliasing"});

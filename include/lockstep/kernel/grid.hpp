@@ -1,0 +1,39 @@
+// Where a thread is in its launch. Includes no standard header, for NVRTC's sake.
+#pragma once
+
+#include <lockstep/detail/cpu_thread.hpp>
+#include <lockstep/dim3.hpp>
+
+namespace lockstep {
+
+#ifdef __CUDA_ARCH__
+#define LS_TRIPLE(on_gpu, on_cpu) {on_gpu.x, on_gpu.y, on_gpu.z}
+#else
+#define LS_TRIPLE(on_gpu, on_cpu)                                                                              \
+  {static_cast<index_t>(detail::this_thread.on_cpu[0]), static_cast<index_t>(detail::this_thread.on_cpu[1]), \
+   static_cast<index_t>(detail::this_thread.on_cpu[2])}
+#endif
+
+/// Within the block.
+[[nodiscard]] LS_FN dim3 thread_idx() { return LS_TRIPLE(threadIdx, idx); }
+[[nodiscard]] LS_FN dim3 block_idx() { return LS_TRIPLE(blockIdx, block->block_idx); }
+/// In threads.
+[[nodiscard]] LS_FN dim3 block_dim() { return LS_TRIPLE(blockDim, block->block_dim); }
+/// In blocks.
+[[nodiscard]] LS_FN dim3 grid_dim() { return LS_TRIPLE(gridDim, block->grid_dim); }
+
+#undef LS_TRIPLE
+
+/// The thread's place in the whole grid.
+[[nodiscard]] LS_FN dim3 global_idx() {
+  const dim3 thread = thread_idx(), block = block_idx(), size = block_dim();
+  return {block.x * size.x + thread.x, block.y * size.y + thread.y, block.z * size.z + thread.z};
+}
+
+/// The whole grid in threads: the step of a grid-stride loop.
+[[nodiscard]] LS_FN dim3 global_dim() {
+  const dim3 grid = grid_dim(), size = block_dim();
+  return {grid.x * size.x, grid.y * size.y, grid.z * size.z};
+}
+
+}  // namespace lockstep

@@ -1,0 +1,85 @@
+#include <lockstep/compile.hpp>
+#include <lockstep/error.hpp>
+
+#include "runtime/counters.hpp"
+#include "runtime/fork.hpp"
+#include "runtime/kernel.hpp"
+#include "runtime/registry.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+namespace lockstep::runtime {
+namespace {
+
+/// One kernel for each text and mode, however often it is compiled.
+struct known_kernels {
+  process_mutex mutex;
+  std::map<std::pair<std::string, math_mode>, kernel> by_source;
+};
+
+/// Blanks the includes of what the text has already, so that a file can be both built and compiled at run time.
+std::string without_known_includes(std::string_view source) {
+  std::string kept;
+  while (!source.empty()) {
+    const std::string_view line = source.substr(0, source.find('\n'));
+    source.remove_prefix(std::min(source.size(), line.size() + 1));
+    std::string squeezed{line};
+    std::erase_if(squeezed, [](char c) { return c == ' ' || c == '\t'; });
+    const auto includes = [&](std::string_view header) { return squeezed.starts_with(fmt::format("#include<{}", header)); };
+    if (!includes("lockstep/") && !includes("cstdint>") && !includes("cstddef>")) kept += line;
+    kept += '\n';
+  }
+  return kept;
+}
+
+}  // namespace
+
+std::string kernel_source(std::string_view text, std::string_view name, std::size_t parameters, unsigned long long fingerprint) {
+  std::vector<std::string> declared, passed;
+  for (std::size_t index = 0; index < parameters; ++index) {
+    declared.push_back(fmt::format("lockstep::detail::parameter_at<{0}, lockstep_signature>::type lockstep_{0}", index));
+    passed.push_back(fmt::format("lockstep_{}", index));
+  }
+  return fmt::format(R"(#line 1 "source"
+{text}
+#line 1 "ls::compile"
+using lockstep_signature = decltype(lockstep::detail::signature_of(&{name}));
+static_assert(lockstep::detail::fingerprint_of(lockstep_signature{{}}) == {fingerprint}ULL,
+              "ls::compile: the function must return void, and have the parameters of the signature that was given");
+#ifdef __CUDACC_RTC__
+extern "C" __global__ void {entry}({declared}) {{ {name}({passed}); }}
+#else
+extern "C" void {entry}(lockstep::detail::cpu_block& block, const lockstep::detail::thread_range& range) {{
+  lockstep::detail::cpu_entry_of<&{name}>(lockstep_signature{{}})(block, range);
+}}
+#endif
+)",
+                     fmt::arg("text", without_known_includes(text)), fmt::arg("name", name), fmt::arg("fingerprint", fingerprint),
+                     fmt::arg("entry", entry_symbol), fmt::arg("declared", fmt::format("{}", fmt::join(declared, ", "))),
+                     fmt::arg("passed", fmt::format("{}", fmt::join(passed, ", "))));
+}
+
+}  // namespace lockstep::runtime
+
+namespace lockstep {
+
+const runtime::kernel& detail::compile_kernel(device first_on, std::string_view source, std::string_view name,
+                                              std::initializer_list<std::size_t> parameter_bytes, unsigned long long fingerprint) {
+  if (name.empty()) throw value_error("ls::compile: the name is empty; give the name of the kernel's function in the source");
+  const runtime::kernel wanted{.name = std::string{name},
+                               .parameter_bytes = parameter_bytes,
+                               .source = runtime::kernel_source(source, name, parameter_bytes.size(), fingerprint),
+                               .mode = get_math_mode()};
+  auto& known = runtime::immortal<runtime::known_kernels>();
+  std::unique_lock lock{known.mutex};
+  const auto [at, is_new] = known.by_source.try_emplace({wanted.source, wanted.mode}, wanted);
+  lock.unlock();
+  runtime::state_of(first_on).prepare(at->second);
+  if (!is_new) runtime::count(runtime::counter::memory_cache_hits);
+  return at->second;
+}
+
+}  // namespace lockstep
