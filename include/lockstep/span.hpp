@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lockstep/detail/annotations.hpp>
+#include <lockstep/detail/bounds.hpp>
 #include <lockstep/detail/kernel_abi.hpp>
 #include <lockstep/detail/scalar.hpp>
 
@@ -21,7 +22,9 @@ public:
     requires detail::one_of<T, const Mutable> && (!detail::one_of<T, Mutable>)
   LS_FN constexpr span(span<Mutable> other) : data_(other.data()), size_(other.size()) {}
 
-  [[nodiscard]] LS_FN constexpr T& operator[](index_t index) const { return data_[index]; }
+  [[nodiscard]] LS_FN constexpr T& operator[](index_t index) const {
+    return data_[detail::checked_index(index, size_)];
+  }
 
   [[nodiscard]] LS_FN constexpr T* data() const { return data_; }
   [[nodiscard]] LS_FN constexpr index_t size() const { return size_; }
