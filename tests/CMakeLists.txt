@@ -21,5 +21,14 @@ add_suites(${name} [[$<TARGET_FILE:${name}>]] [[${PROJECT_BINARY_DIR}/test-cache
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
 endfunction()
 
+# For tests that include support/command.hpp.
+function(lockstep_test_uses_command name)
+  add_dependencies(${name} lockstep_command)
+  target_compile_definitions(${name} PRIVATE LOCKSTEP_COMMAND="$<TARGET_FILE:lockstep_command>"
+                                             LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+endfunction()
+
 add_subdirectory(math)
 add_subdirectory(runtime)
+add_subdirectory(cli)
+add_subdirectory(package)

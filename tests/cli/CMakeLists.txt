@@ -1,0 +1,3 @@
+lockstep_add_test(cli_test command_test.cpp)
+lockstep_test_uses_command(cli_test)
+target_compile_definitions(cli_test PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")

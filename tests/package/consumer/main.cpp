@@ -1,0 +1,3 @@
+void print_answer();
+
+int main() { print_answer(); }

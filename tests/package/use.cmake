@@ -1,0 +1,62 @@
+# Builds and runs consumer/ in a temporary folder. WAY is "installed" or "fetched".
+cmake_minimum_required(VERSION 3.25)
+
+set(shared_settings CMAKE_BUILD_TYPE CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS CMAKE_PREFIX_PATH LOCKSTEP_CUDA LOCKSTEP_WERROR)
+load_cache(${LOCKSTEP_BUILD} READ_WITH_PREFIX "" ${shared_settings} CMAKE_GENERATOR LOCKSTEP_CCACHE Lockstep_SOURCE_DIR)
+if(WAY STREQUAL fetched AND NOT EXISTS ${Lockstep_SOURCE_DIR}/.git)
+  message(STATUS "Skipped: the source is no git repository")
+  return()
+endif()
+
+execute_process(COMMAND mktemp -d OUTPUT_VARIABLE temporary OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set(work "${temporary}/with space")
+set(ENV{LOCKSTEP_CACHE_DIR} ${work}/cache)
+set(ENV{LOCKSTEP_DEVICE} cpu)
+
+function(fail reason)
+  file(REMOVE_RECURSE ${temporary})
+  message(FATAL_ERROR "${reason}")
+endfunction()
+
+# Runs a command, which must succeed and print something that matches the pattern.
+function(expect pattern)
+  execute_process(COMMAND ${ARGN} WORKING_DIRECTORY ${work} RESULT_VARIABLE failed OUTPUT_VARIABLE output ERROR_VARIABLE output)
+  if(failed OR NOT output MATCHES "${pattern}")
+    fail("${ARGN}\nwas to succeed and print '${pattern}', but ended with ${failed} after:\n${output}")
+  endif()
+  set(output "${output}" PARENT_SCOPE)
+endfunction()
+
+file(COPY ${CMAKE_CURRENT_LIST_DIR}/consumer DESTINATION ${work})
+foreach(setting IN LISTS shared_settings)
+  file(APPEND ${work}/settings.cmake "set(${setting} [[${${setting}}]] CACHE STRING \"\")\n")
+endforeach()
+set(configure ${CMAKE_COMMAND} -S consumer -B build -G ${CMAKE_GENERATOR} -C settings.cmake -DCMAKE_CUDA_ARCHITECTURES=86-real)
+
+if(WAY STREQUAL installed)
+  expect("Installing" ${CMAKE_COMMAND} --install ${LOCKSTEP_BUILD} --prefix ${work}/first)
+  file(RENAME ${work}/first ${work}/moved)
+  expect("Generating done" ${configure} -DLockstep_ROOT=${work}/moved)
+else()
+  expect("tests OFF, examples OFF, bench OFF" ${configure} -DLOCKSTEP_URL=file://${Lockstep_SOURCE_DIR})
+  # What is built is the working tree: it has the changes not yet committed, and ccache knows its paths.
+  expect("Generating done" ${configure} -DFETCHCONTENT_SOURCE_DIR_LOCKSTEP=${Lockstep_SOURCE_DIR} -DLOCKSTEP_USE_CCACHE=ON)
+endif()
+
+expect("kernel.cpp" ${CMAKE_COMMAND} --build build --verbose --target whole part plain)
+if(output MATCHES "nvcc" AND (NOT output MATCHES "code=sm_86" OR output MATCHES "code=(sm_75|compute)"))
+  fail("CMAKE_CUDA_ARCHITECTURES was not followed:\n${output}")
+endif()
+if(NOT output MATCHES "-ffp-contract=off[^\n]*/plain.cpp" OR output MATCHES "-ffp-contract[^\n]*CMakeFiles/part.dir/main.cpp")
+  fail("Lockstep's flags are not on the right files:\n${output}")
+endif()
+expect("^42 exact\n$" build/whole)
+expect("^42 fast\n$" build/part)
+expect("^cpu\n$" build/plain)
+
+# A program that a sanitizer's library is loaded into must be built with that sanitizer.
+if(WAY STREQUAL installed AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  expect("-I ${work}/moved/include.*-L ${work}/moved/lib.*\n42 exact\n$"
+         moved/bin/lockstep run -v consumer/main.cpp consumer/kernel.cpp)
+endif()
+file(REMOVE_RECURSE ${temporary})
