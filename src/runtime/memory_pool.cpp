@@ -4,6 +4,7 @@
 
 #include "runtime/counters.hpp"
 #include "runtime/diagnostics.hpp"
+#include "runtime/observer.hpp"
 
 #include <fmt/core.h>
 
@@ -52,6 +53,14 @@ std::shared_ptr<memory> device::allocate(std::size_t bytes) { return pool().allo
 
 std::shared_ptr<memory> memory_pool::allocate(std::size_t bytes) {
   if (bytes > largest_request) refuse(bytes);
+  if (installed_observer == nullptr || !source_->on_host()) return lend(bytes);
+  return installed_observer->allocate(bytes, [this](std::size_t padded) {
+    release();
+    return lend(padded);
+  });
+}
+
+std::shared_ptr<memory> memory_pool::lend(std::size_t bytes) {
   const std::size_t capacity = capacity_for(bytes);
   block found = reuse(capacity);
   if (found.data == nullptr) found = grow(capacity);

@@ -18,6 +18,8 @@ public:
   /// Waits for the stream whose order the pool relies on.
   virtual void settle() = 0;
   [[nodiscard]] virtual std::size_t free_bytes() = 0;
+  /// Whether its blocks are the memory of a host device.
+  [[nodiscard]] virtual bool on_host() const { return false; }
 };
 
 /// Lives until the process ends.
@@ -46,6 +48,7 @@ private:
     std::vector<std::shared_ptr<event>> fences;  ///< work on other streams that may still use it
   };
 
+  [[nodiscard]] std::shared_ptr<memory> lend(std::size_t bytes);
   [[nodiscard]] block reuse(std::size_t capacity);
   [[nodiscard]] block grow(std::size_t capacity);
   void shrink_to(std::size_t bytes);

@@ -4,11 +4,13 @@
 
 #include "backends/cpu/processor.hpp"
 #include "runtime/descriptor.hpp"
+#include "runtime/observer.hpp"
 #include "runtime/process.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <atomic>
 #include <fstream>
 #include <iterator>
@@ -42,6 +44,11 @@ command command_for(const runtime::compile_request& request) {
   if (request.uses_vocabulary) {
     words.insert(words.end(), {"-std=c++20", "-fno-exceptions", "-fno-threadsafe-statics", "-DLOCKSTEP_FROM_TEXT"});
     if (fast) words.emplace_back("-DLOCKSTEP_FAST_MATH=1");
+    if (runtime::installed_observer != nullptr) {
+      std::ranges::copy(instrumenting_flags(), std::back_inserter(words));
+      // The checker tells our headers from the user's text by their folder.
+      words.insert(words.end(), {instrumenting_link_flag, "-fdebug-prefix-map=lockstep/=/include/lockstep/"});
+    }
   } else {
     words.insert(words.end(), {"-std=c++17", "-fwrapv", "-fno-strict-aliasing"});
   }
@@ -50,7 +57,7 @@ command command_for(const runtime::compile_request& request) {
 
 class shared_object final : public runtime::module {
 public:
-  explicit shared_object(void* handle) : handle_(handle) {}
+  shared_object(void* handle, runtime::descriptor file) : handle_(handle), file_(std::move(file)) {}
 
   [[nodiscard]] void* function(const char* name) const override {
     void* const address = dlsym(handle_, name);
@@ -61,6 +68,7 @@ public:
 
 private:
   void* handle_;
+  runtime::descriptor file_;
 };
 
 /// The loader takes two files of one name for the same, and descriptors are reused. So each load spells its path
@@ -82,6 +90,18 @@ std::vector<std::string> compiler_command() {
   command words{std::istream_iterator<std::string>{text}, {}};
   if (!words.empty() && !runtime::find_program(words.front())) words.clear();
   return words;
+}
+
+std::vector<std::string> instrumenting_flags() {
+  command question = compiler_command();
+  question.emplace_back("--version");
+  const bool is_clang = runtime::run_process(question).output.find("clang") != std::string::npos;
+  command flags = is_clang ? command{"-O0", "-fsanitize=array-bounds"}
+                           : command{"-Og", "-fsanitize=bounds-strict", "-fno-thread-jumps", "-Wno-tsan"};
+  flags.insert(flags.end(),
+               {"-g1", "-fsanitize=thread", "-DLOCKSTEP_CHECK=1", "-U__SANITIZE_THREAD__", "-U_FORTIFY_SOURCE",
+                "-fno-builtin-memcpy", "-fno-builtin-memmove", "-fno-builtin-memset"});
+  return flags;
 }
 
 bool host_toolchain::installed() { return !compiler_command().empty(); }
@@ -121,10 +141,12 @@ std::string host_toolchain::build(const runtime::compile_request& request) {
 std::shared_ptr<const runtime::module> host_toolchain::load(const std::string& binary) {
   // From memory, so that nothing that happens to the cache folder can touch running code, and no folder has to
   // allow execution.
-  const auto file = runtime::descriptor::in_memory("lockstep-kernel", binary);
+  auto file = runtime::descriptor::in_memory("lockstep-kernel", binary);
   void* const handle = dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) throw compile_error(fmt::format("cpu: cannot load a compiled kernel: {}", dlerror()));
-  return std::make_shared<shared_object>(handle);
+  // The checker reads source lines from the file.
+  return std::make_shared<shared_object>(
+      handle, runtime::installed_observer != nullptr ? std::move(file) : runtime::descriptor{});
 }
 
 }  // namespace lockstep::cpu

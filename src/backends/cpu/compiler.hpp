@@ -10,6 +10,10 @@ namespace lockstep::cpu {
 /// Empty if it is not installed. As in a makefile, the setting may be several words: "ccache g++".
 [[nodiscard]] std::vector<std::string> compiler_command();
 
+/// With these the checker sees each load, store and barrier as the source has it, and knows its line.
+[[nodiscard]] std::vector<std::string> instrumenting_flags();
+inline constexpr const char* instrumenting_link_flag = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset";
+
 class host_toolchain final : public runtime::toolchain {
 public:
   [[nodiscard]] static bool installed();

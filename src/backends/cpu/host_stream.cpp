@@ -5,6 +5,7 @@
 #include "backends/cpu/block_runner.hpp"
 #include "backends/cpu/host_device.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/observer.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -98,6 +99,13 @@ void host_stream::run_tasks(std::int64_t count, task work) {
 }
 
 void host_stream::launch_kernel(const runtime::kernel_launch& launch) {
+  if (runtime::observer* const checker = runtime::installed_observer) {
+    submit(1, [&, entry = device_->entry_of(*launch.code)](std::int64_t) { checker->run(launch, entry); });
+    record()->wait_quietly();
+    count(counter::launches);
+    return;
+  }
+
   const bool serial = device_->target().model == runtime::execution_model::interpreted;
   auto run = std::make_shared<grid_run>(launch, device_->entry_of(*launch.code), serial);
   // Many parts, since blocks can differ greatly in cost.

@@ -15,6 +15,7 @@ public:
   void give_back(std::byte* block, std::size_t bytes) override;
   void settle() override;
   [[nodiscard]] std::size_t free_bytes() override;
+  [[nodiscard]] bool on_host() const override { return true; }
 
 private:
   runtime::stream* ordered_by_;

@@ -1,0 +1,24 @@
+// The checker's way in. With an observer installed, host devices hand it their memory and their users' kernels.
+#pragma once
+
+#include "runtime/backend.hpp"
+#include "runtime/kernel.hpp"
+
+namespace lockstep::runtime {
+
+class observer {
+public:
+  virtual ~observer() = default;
+
+  /// `take` gives memory that no queued work can still touch.
+  [[nodiscard]] virtual std::shared_ptr<memory> allocate(
+      std::size_t bytes, const std::function<std::shared_ptr<memory>(std::size_t)>& take) = 0;
+
+  /// Runs the whole launch, while the thread that made it waits.
+  virtual void run(const kernel_launch& launch, detail::cpu_entry entry) = 0;
+};
+
+/// Null, or set before `main` begins.
+extern observer* installed_observer;
+
+}  // namespace lockstep::runtime
