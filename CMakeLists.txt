@@ -28,6 +28,7 @@ _lockstep_export_flags(lockstep)
 add_subdirectory(src/runtime)
 add_subdirectory(src/backends)
 
+add_subdirectory(src/check)
 add_subdirectory(cli)
 
 if(LOCKSTEP_BUILD_TESTS)

@@ -11,6 +11,7 @@ add_executable(lockstep_command
   architectures.cpp compiler.cpp dependencies.cpp files.cpp toolchain.cpp)
 add_executable(Lockstep::command ALIAS lockstep_command)
 set_target_properties(lockstep_command PROPERTIES OUTPUT_NAME lockstep EXPORT_NAME command)
+add_dependencies(lockstep_command lockstep_check)
 # src/ supplies the library's own means of starting programs and of caching.
 target_include_directories(lockstep_command PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(lockstep_command PRIVATE Lockstep::lockstep CLI11::CLI11 fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

@@ -14,6 +14,7 @@
 #include <future>
 
 #include "architectures.hpp"
+#include "backends/cpu/compiler.hpp"
 #include "backends/cpu/processor.hpp"
 #include "config.hpp"
 #include "files.hpp"
@@ -37,7 +38,7 @@ void check_readable(const std::string& file) {
 }
 
 words host_flags_for(const program_options& program, const host_compiler& host, bool local) {
-  words flags{"-O3"};
+  words flags = program.check ? cpu::instrumenting_flags() : words{"-O3"};
   if (local) flags.emplace_back("-march=native");
   append(flags, split(fast_math() ? config::host_fast_flags : config::host_exact_flags));
 
@@ -167,6 +168,7 @@ cached_file compiler::executable(const gpu_code& gpu) const {
   for (const std::string& folder : program_.library_folders) append(flags, library_flags(folder));
   for (const std::string& library : program_.libraries) flags.push_back("-l" + library);
   append(flags, library_flags(library_folder()));
+  if (program_.check) append(flags, {cpu::instrumenting_link_flag, "-Wl,--no-as-needed", "-llockstep-check"});
   // A program that does not call the library, such as plain CUDA, then runs without it.
   append(flags, {"-Wl,--as-needed", "-llockstep", "-pthread"});
   if (uses_cuda) {

@@ -39,6 +39,7 @@ void add_run(CLI::App& app, run_options& options) {
   CLI::App* command = app.add_subcommand("run", "Compile a program, keep it in the cache, and run it");
   command->add_option("--device", options.device, "cpu, cuda, cuda:1 or reference (default: the best)")
       ->type_name("DEVICE");
+  command->add_flag("--check", options.program.check, "Run the kernels on the CPU, and report races and bad accesses");
   add_program_options(*command, options.program);
   command->prefix_command()->footer(
       "lockstep run [OPTIONS] FILE... [-I|-D|-L|-l ...] [--] [ARGUMENTS]\n"

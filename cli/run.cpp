@@ -91,6 +91,15 @@ gpu_code choose_gpu_code(const compiler& tools, const words& files, const std::o
   return {};
 }
 
+/// Also hides the GPUs, from a program that would try each device.
+void keep_to_the_cpu(const std::string& asked) {
+  if (!asked.empty() && asked != "cpu") {
+    throw value_error{fmt::format("run: --check runs on the CPU, not on '{}'; leave out --device", asked)};
+  }
+  setenv("LOCKSTEP_DEVICE", "cpu", 1);
+  setenv("CUDA_VISIBLE_DEVICES", "", 1);
+}
+
 /// An option of ours after the file goes to the program, which may well ignore it.
 void warn_of_misplaced_options(const words& arguments, std::string_view binary) {
   for (const std::string& argument : arguments) {
@@ -125,8 +134,12 @@ void run(run_options options) {
   const words& files = options.program.files;
   if (!options.device.empty()) setenv("LOCKSTEP_DEVICE", options.device.c_str(), 1);
 
+  if (options.program.check) keep_to_the_cpu(options.device);
+
   const compiler tools{options.program, /*local=*/true};
-  const cached_file binary = tools.executable(choose_gpu_code(tools, files, device_asked_for()));
+  const std::optional<device> asked = device_asked_for();
+  const cached_file binary =
+      tools.executable(options.program.check ? gpu_code{} : choose_gpu_code(tools, files, asked));
 
   if (!contains(options.rest, "--")) warn_of_misplaced_options(arguments, binary.bytes);
   arguments.insert(arguments.begin(), std::filesystem::path{files.front()}.stem());

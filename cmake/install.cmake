@@ -4,9 +4,10 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Lockstep)
 file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_property(TARGET lockstep_command APPEND PROPERTY INSTALL_RPATH $ORIGIN/${lib_from_bin})
-set_target_properties(lockstep lockstep_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(lockstep lockstep_check lockstep_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(TARGETS lockstep lockstep_command EXPORT LockstepTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS lockstep_check)
 install(DIRECTORY include/lockstep TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 

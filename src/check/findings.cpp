@@ -1,0 +1,172 @@
+#include "check/findings.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "check/symbols.hpp"
+
+namespace lockstep::check {
+namespace {
+
+/// "5" in one dimension, "(5, 1)" in two.
+template <class Extent>
+std::string position(std::int64_t index, const std::array<Extent, 3>& shape) {
+  const std::int64_t x = index % shape[0], y = index / shape[0] % shape[1], z = index / shape[0] / shape[1];
+  if (shape[2] > 1) return fmt::format("({}, {}, {})", x, y, z);
+  return shape[1] > 1 ? fmt::format("({}, {})", x, y) : fmt::to_string(x);
+}
+
+std::string bytes_text(std::size_t bytes) { return fmt::format("{} byte{}", bytes, bytes == 1 ? "" : "s"); }
+
+std::string name_of(const region& in) {
+  switch (in.is) {
+    case region::kind::buffer: {
+      const auto lines = source_lines(in.buffer->made_at());
+      return fmt::format("a buffer of {}{}", bytes_text(in.bytes),
+                         lines.empty() ? "" : ", allocated at " + lines.front());
+    }
+    case region::kind::shared_variable:
+      return fmt::format("the shared variable '{}' of {}", in.variable.substr(in.variable.rfind(':') + 1),
+                         bytes_text(in.bytes));
+    case region::kind::launch_shared: return fmt::format("the launch's {} of shared memory", bytes_text(in.bytes));
+    case region::kind::unknown: break;
+  }
+  return "";
+}
+
+std::string whereabouts(const touched& what) {
+  if (what.in.is == region::kind::unknown)
+    return fmt::format("address {:#x} is in no buffer or shared variable", what.address);
+  return fmt::format("this is at byte {} of {}", static_cast<std::int64_t>(what.address - what.in.address),
+                     name_of(what.in));
+}
+
+std::string_view space_of(const region& in) { return in.is_shared() ? "shared" : "global"; }
+
+std::string_view verb_of(const access& by) {
+  if (by.atomic()) return by.writes() ? "atomically changes" : "atomically reads";
+  return by.writes() ? "writes" : "reads";
+}
+
+}  // namespace
+
+void findings::race(const touched& latest, const access& earlier) {
+  if (!is_new(latest.by.where(), earlier.where())) return;
+  const bool same_block = latest.by.block() == earlier.block();
+  report found = begin(latest.by.where(), fmt::format("data race on {} memory{}", space_of(latest.in),
+                                                      same_block ? "" : " between blocks"));
+  found.details = {deed(latest.by, fmt::format("{} {}", verb_of(latest.by), bytes_text(latest.bytes))),
+                   deed(earlier, fmt::format("{} the same place", verb_of(earlier))), whereabouts(latest)};
+  found.remedy = same_block
+                     ? "put ls::barrier() between the two, give each thread a place of its own, or make both atomic"
+                     : "no barrier joins blocks: give each a place of its own, make both atomic, or use two launches";
+  publish(found);
+}
+
+void findings::unwritten(const touched& read) {
+  if (!is_new(read.by.where(), call_tree::root)) return;
+  report found = begin(read.by.where(), fmt::format("read of unwritten {} memory", space_of(read.in)));
+  found.details = {deed(read.by, fmt::format("{} {}", verb_of(read.by), bytes_text(read.bytes))), whereabouts(read)};
+  found.remedy = read.in.is_shared()
+                     ? "shared memory starts unset in each block: write it, and call ls::barrier(), before it is read"
+                     : "a new buffer is unset: fill it, or copy to it, before it is read";
+  publish(found);
+}
+
+void findings::out_of_bounds(const touched& stray) const {
+  report found = begin(stray.by.where(), "out-of-bounds access");
+  found.details = {deed(stray.by, fmt::format("{} {}", verb_of(stray.by), bytes_text(stray.bytes))),
+                   whereabouts(stray)};
+  found.remedy = "compare the index with the size; the last block often has more threads than elements";
+  publish_and_exit(found);
+}
+
+void findings::bad_index(const access& by, std::int64_t index, std::string_view into) const {
+  report found = begin(by.where(), "out-of-bounds access");
+  found.details = {deed(by, fmt::format("uses index {} of {}", index, into))};
+  found.remedy = "compare the index with the size; the last block often has more threads than elements";
+  publish_and_exit(found);
+}
+
+void findings::missed_meeting(std::uint32_t block, const meetings::outcome& meeting,
+                              std::span<const stop> stops) const {
+  const std::span group = stops.subspan(meeting.first, meeting.last - meeting.first);
+  std::vector<stop> places{*std::ranges::find(group, meeting.of, &stop::at)};
+  for (const stop& place : group) {
+    if (std::ranges::find(places, place) == places.end()) places.push_back(place);
+  }
+
+  const bool barrier = meeting.of == stop::kind::barrier;
+  report found = begin(places.front().where, barrier ? "barrier that only some threads reach"
+                                                     : "warp operation that only some threads reach");
+  for (const stop& place : places) {
+    const std::string state =
+        place.at == stop::kind::returned
+            ? "returned"
+            : fmt::format("at the {} at {}", place.at == stop::kind::barrier ? "barrier" : "warp operation",
+                          calls_to(place.where));
+    found.details.push_back(
+        fmt::format("{} of block {}: {}", threads_at(place, meeting, stops), block_name(block), state));
+  }
+  found.remedy = barrier
+                     ? "every thread of the block must reach it: move it out of the branch, and return only after it"
+                     : "every lane of the warp must reach it: move it out of the branch, and return only after it";
+  publish_and_exit(found);
+}
+
+bool findings::is_new(site first, site second) {
+  if (!known_.by_site.emplace(launch_.code, first, second).second) return false;
+  const auto [low, high] = std::minmax<std::string>({line_of(first), second == call_tree::root ? "" : line_of(second)});
+  return known_.by_line.insert(fmt::format("{}\n{}\n{}", launch_.code->name, low, high)).second;
+}
+
+report findings::begin(site where, std::string mistake) const {
+  return {.place = line_of(where),
+          .mistake = std::move(mistake),
+          .kernel = launch_.code->name,
+          .details = {},
+          .remedy = {}};
+}
+
+std::string findings::line_of(site where) const {
+  const auto lines = source_lines(calls_.addresses_of(where));
+  return lines.empty() ? "an unknown line" : lines.front();
+}
+
+std::string findings::calls_to(site where) const {
+  const auto lines = source_lines(calls_.addresses_of(where));
+  return lines.empty() ? line_of(where) : fmt::to_string(fmt::join(lines, ", called from "));
+}
+
+std::string findings::thread_name(int thread) const { return position(thread, launch_.block); }
+
+std::string findings::block_name(std::uint32_t block) const { return position(block, launch_.grid); }
+
+std::string findings::deed(const access& by, std::string_view what) const {
+  return fmt::format("thread {} of block {} {} at {}", thread_name(by.thread()), block_name(by.block()), what,
+                     calls_to(by.where()));
+}
+
+/// "threads 0 to 15, 32 to 47"
+std::string findings::threads_at(const stop& place, const meetings::outcome& meeting,
+                                 std::span<const stop> stops) const {
+  constexpr std::size_t most_runs = 4;
+  std::vector<std::string> runs;
+  int count = 0;
+  for (int thread = meeting.first; thread < meeting.last; ++thread) {
+    if (stops[thread] != place) continue;
+    const int first = thread;
+    while (thread + 1 < meeting.last && stops[thread + 1] == place) ++thread;
+    count += thread - first + 1;
+    runs.push_back(thread == first ? thread_name(first)
+                                   : fmt::format("{} to {}", thread_name(first), thread_name(thread)));
+  }
+  if (runs.size() > most_runs) {
+    runs.resize(most_runs);
+    runs.push_back(fmt::format("... ({} in all)", count));
+  }
+  return fmt::format("thread{} {}", count == 1 ? "" : "s", fmt::join(runs, ", "));
+}
+
+}  // namespace lockstep::check

@@ -1,0 +1,68 @@
+#include "check/ordering.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace lockstep::check {
+
+void ordering::start_block(std::uint32_t block) {
+  block_ = block;
+  barrier_ = 0;
+  std::ranges::fill(threads_, thread_state{});
+}
+
+void ordering::barrier() {
+  barrier_ = ++now_;
+  share_acquisition(0, threads_.size());
+}
+
+void ordering::warp_barrier(int warp) {
+  const std::size_t first = static_cast<std::size_t>(warp) * warp_size_;
+  const std::size_t last = std::min(first + warp_size_, threads_.size());
+  ++now_;
+  for (std::size_t thread = first; thread < last; ++thread) threads_[thread].warp_barrier = now_;
+  share_acquisition(first, last);
+}
+
+void ordering::fence(int thread) {
+  thread_state& state = threads_[thread];
+  state.fence = ++now_;
+  state.barrier_at_fence = barrier_;
+  state.warp_barrier_at_fence = state.warp_barrier;
+}
+
+void ordering::atomic_access(int thread, std::uintptr_t address, bool writes) {
+  thread_state& state = threads_[thread];
+  if (!signals_.empty() && signals_.contains(address)) state.acquired = true;
+  if (!writes || state.fence == 0) return;
+
+  signals_.insert(address);
+  const auto publish = [&](scope size, std::uint32_t time) {
+    if (time == 0) return;
+    std::uint32_t& until = published_until_[group_of(size, block_, thread)];
+    until = std::max(until, time);
+  };
+  publish(scope::thread, state.fence);
+  publish(scope::warp, state.warp_barrier_at_fence);
+  publish(scope::block, state.barrier_at_fence);
+}
+
+std::uint64_t ordering::group_of(scope size, std::uint32_t block, int thread) const {
+  const int member = size == scope::thread ? thread : size == scope::warp ? thread / warp_size_ : 0;
+  return std::uint64_t{block} << 32 | static_cast<std::uint64_t>(size) << 16 | static_cast<std::uint64_t>(member);
+}
+
+bool ordering::is_published(const access& earlier) const {
+  return std::ranges::any_of(std::initializer_list{scope::thread, scope::warp, scope::block}, [&](scope size) {
+    const auto found = published_until_.find(group_of(size, earlier.block(), earlier.thread()));
+    return found != published_until_.end() && earlier.time() < found->second;
+  });
+}
+
+void ordering::share_acquisition(std::size_t first, std::size_t last) {
+  const std::span group = std::span{threads_}.subspan(first, last - first);
+  if (signals_.empty() || std::ranges::none_of(group, &thread_state::acquired)) return;
+  for (thread_state& state : group) state.acquired = true;
+}
+
+}  // namespace lockstep::check
