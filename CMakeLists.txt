@@ -36,5 +36,9 @@ if(LOCKSTEP_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 
+if(LOCKSTEP_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+
 include(cmake/install.cmake)
 include(cmake/summary.cmake)

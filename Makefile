@@ -3,7 +3,7 @@
 # Debian packages.
 BUILD_PACKAGES = g++ cmake ninja-build libfmt-dev libcli11-dev libxxhash-dev libboost-context-dev
 TEST_PACKAGES = libgtest-dev libmpfr-dev git
-BENCH_PACKAGES =
+BENCH_PACKAGES = ocl-icd-opencl-dev pocl-opencl-icd
 LINT_PACKAGES = clang-format-19 clang-tidy-19 python3-venv git
 PYTHON_TOOLS = ruff==0.17.8 mypy==2.5.0
 

@@ -1,1 +1,1 @@
-lockstep_add_test(runtime_tests backend_test.cpp KERNELS kernel_test.cpp)
+lockstep_add_test(runtime_tests backend_test.cpp queue_test.cpp KERNELS kernel_test.cpp)

@@ -301,3 +301,83 @@ TEST(CpuKernels, WhatWouldHangAGpuOrThrowsIsReported) {
 }
 
 }  // namespace
+
+#ifdef __CUDACC__
+
+namespace {
+
+using BesideCuda = ls::testing::with_queue;
+LOCKSTEP_ON_DEVICES(BesideCuda, "cuda");
+
+__global__ void slowly_count(int* values) {
+  for (const long long start = clock64(); clock64() - start < 20'000'000;) {
+  }
+  values[threadIdx.x] += static_cast<int>(threadIdx.x);
+}
+
+LS_FN void twice(ls::span<int> values) { values[ls::global_idx().x] *= 2; }
+
+TEST_P(BesideCuda, ABorrowedStreamAndPointerKeepTheirOwnersOrder) {
+  cudaStream_t stream = nullptr;
+  int* pointer = nullptr;
+  ASSERT_EQ(cudaStreamCreate(&stream), cudaSuccess);
+  ASSERT_EQ(cudaMalloc(&pointer, 32 * sizeof(int)), cudaSuccess);
+  const auto borrowed = ls::queue::borrow(device(), stream);
+  const auto values = ls::buffer<int>::borrow(borrowed, pointer, 32);
+  const ls::buffer<int> ours{borrowed, 32};
+  EXPECT_EQ(borrowed.native_handle(), stream);
+
+  ls::reset_stats();
+  borrowed.fill(values, 1);
+  slowly_count<<<1, 32, 0, stream>>>(pointer);
+  borrowed.launch<twice>({.threads = 32, .block = 32}, values);
+  borrowed.launch<twice>({.threads = 32, .block = 32}, ls::span<int>{pointer, 32});
+  borrowed.copy(values, ours);
+  EXPECT_EQ(ls::stats().bytes_to_device + ls::stats().bytes_to_host, 0);
+
+  // The other way round: their kernel in our stream, on our memory, after our event.
+  const ls::event copied = borrowed.record();
+  auto* const our_stream = static_cast<cudaStream_t>(queue().native_handle());
+  ASSERT_EQ(cudaStreamWaitEvent(our_stream, static_cast<cudaEvent_t>(copied.native_handle())), cudaSuccess);
+  slowly_count<<<1, 32, 0, our_stream>>>(ours.native_handle());
+  std::vector<int> got(32);
+  queue().copy(ours, got);
+  for (int at = 0; at < 32; ++at) EXPECT_EQ(got[at], (1 + at) * 4 + at);
+
+  EXPECT_ERROR(ls::value_error, "cannot reach", ls::buffer<int>::borrow(borrowed, got.data(), 32));
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+  // As in most CUDA programs, these go before the destructors of what borrowed them.
+  EXPECT_EQ(cudaStreamDestroy(stream), cudaSuccess);
+  EXPECT_EQ(cudaFree(pointer), cudaSuccess);
+}
+
+TEST_P(BesideCuda, TheLegacyStreamCanBeBorrowed) {
+  const auto legacy = ls::queue::borrow(device(), nullptr);
+  const ls::buffer values{legacy, std::vector(32, 1)};
+  slowly_count<<<1, 32>>>(values.native_handle());
+  legacy.launch<twice>({.threads = 32, .block = 32}, values);
+  EXPECT_EQ(values.to_vector()[31], 64);
+}
+
+TEST_P(BesideCuda, StaticSharedMemoryCountsTowardsTheLimit) {
+  const ls::buffer<int> data{queue(), 32};
+  EXPECT_ERROR(ls::value_error, "4096 bytes of static shared memory",
+               queue().launch<rotate>({.grid = 1, .block = 32, .shared_bytes = device().properties().max_shared_bytes}, data, 1, 0));
+}
+
+LS_FN void chatter() { ls::print("."); }
+
+TEST_P(BesideCuda, LostOutputIsReported) {
+  ::testing::internal::CaptureStdout();
+  ::testing::internal::CaptureStderr();
+  queue().launch<chatter>({.threads = 10'000});
+  queue().synchronize();
+  queue().launch<chatter>({.grid = 1, .block = 32});
+  queue().synchronize();
+  EXPECT_PRED_FORMAT2(::testing::IsSubstring, "output of ls::print was lost", ::testing::internal::GetCapturedStderr());
+  EXPECT_EQ(::testing::internal::GetCapturedStdout().size(), 8192U + 32);
+}
+
+}  // namespace
+
+#endif

@@ -1,0 +1,15 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+add_executable(bench_kernels_cpu cpu.cpp)
+target_link_libraries(bench_kernels_cpu PRIVATE Lockstep::lockstep OpenMP::OpenMP_CXX)
+
+find_package(OpenCL QUIET)
+if(OpenCL_FOUND)
+  target_sources(bench_kernels_cpu PRIVATE opencl_matmul.cpp)
+  target_compile_definitions(bench_kernels_cpu PRIVATE BENCH_HAS_OPENCL)
+  target_link_libraries(bench_kernels_cpu PRIVATE OpenCL::OpenCL)
+endif()
+
+find_package(CUDAToolkit 12 QUIET)
+if(LOCKSTEP_CUDA AND CUDAToolkit_FOUND)
+  lockstep_add_executable(bench_kernels_gpu gpu.cu)
+endif()
