@@ -29,6 +29,7 @@ function(lockstep_test_uses_command name)
 endfunction()
 
 add_subdirectory(math)
+add_subdirectory(kernel)
 add_subdirectory(runtime)
 add_subdirectory(cli)
 add_subdirectory(package)

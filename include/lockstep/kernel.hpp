@@ -5,12 +5,8 @@
 #include <lockstep/compile.hpp>
 #include <lockstep/device.hpp>
 #include <lockstep/error.hpp>
-#include <lockstep/kernel/block.hpp>
-#include <lockstep/kernel/grid.hpp>
-#include <lockstep/kernel/print.hpp>
-#include <lockstep/kernel/warp.hpp>
-#include <lockstep/math.hpp>
+#include <lockstep/kernel/vocabulary.hpp>
 #include <lockstep/queue.hpp>
 #include <lockstep/settings.hpp>
-#include <lockstep/span.hpp>
+#include <lockstep/shaped.hpp>
 #include <lockstep/stats.hpp>

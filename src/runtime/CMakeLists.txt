@@ -2,7 +2,7 @@ find_path(LOCKSTEP_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(lockstep SYSTEM PRIVATE ${LOCKSTEP_XXHASH_INCLUDE_DIR})
 
 target_sources(lockstep PRIVATE
-  buffer.cpp compile.cpp launch.cpp queue.cpp storage.cpp
+  buffer.cpp compile.cpp launch.cpp queue.cpp shaped.cpp storage.cpp
   counters.cpp descriptor.cpp device.cpp diagnostics.cpp disk_cache.cpp error.cpp fork.cpp host.cpp kernel_cache.cpp
   memory_pool.cpp messages.cpp observer.cpp process.cpp registry.cpp settings.cpp)
 

@@ -2,11 +2,7 @@
 #pragma once
 
 #include <lockstep/detail/kernel_entry.hpp>
-#include <lockstep/kernel/block.hpp>
-#include <lockstep/kernel/grid.hpp>
-#include <lockstep/kernel/print.hpp>
-#include <lockstep/kernel/warp.hpp>
-#include <lockstep/math.hpp>
+#include <lockstep/kernel/vocabulary.hpp>
 
 namespace ls = lockstep;
 

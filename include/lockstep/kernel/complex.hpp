@@ -1,0 +1,123 @@
+// Complex numbers for kernels. Their arithmetic gives the same bits as that of complex arrays.
+#pragma once
+
+#include <lockstep/math.hpp>
+
+namespace lockstep {
+
+/// Laid out as std::complex<T>, and aligned for one load. Like a float, it is uninitialised unless given a value or
+/// `{}`, which lets it sit in shared memory.
+template <detail::real T>
+class alignas(2 * sizeof(T)) complex {
+public:
+  using value_type = T;
+
+  complex() = default;
+  LS_FN constexpr complex(T real, T imag = 0) : real_{real}, imag_{imag} {}
+
+  template <class U>
+  LS_FN constexpr explicit(sizeof(U) > sizeof(T)) complex(complex<U> z)
+      : real_{static_cast<T>(z.real())}, imag_{static_cast<T>(z.imag())} {}
+
+  [[nodiscard]] LS_FN constexpr T real() const { return real_; }
+  [[nodiscard]] LS_FN constexpr T imag() const { return imag_; }
+
+  LS_FN friend constexpr bool operator==(complex a, complex b) { return a.real_ == b.real_ && a.imag_ == b.imag_; }
+  LS_FN friend constexpr complex operator-(complex z) { return {-z.real_, -z.imag_}; }
+
+  LS_FN friend constexpr complex operator+(complex a, complex b) { return {a.real_ + b.real_, a.imag_ + b.imag_}; }
+  LS_FN friend constexpr complex operator-(complex a, complex b) { return {a.real_ - b.real_, a.imag_ - b.imag_}; }
+  LS_FN friend constexpr complex operator*(complex a, complex b) {
+    return {a.real_ * b.real_ - a.imag_ * b.imag_, a.real_ * b.imag_ + a.imag_ * b.real_};
+  }
+
+  /// Smith's method, which does not square the divisor, so large ones do not overflow.
+  LS_FN friend complex operator/(complex a, complex b) {
+    if (b.real_ == 0 && b.imag_ == 0) {
+      return {a.real_ / lockstep::abs(b.real_), a.imag_ / lockstep::abs(b.imag_)};
+    }
+    if (lockstep::abs(b.real_) >= lockstep::abs(b.imag_)) {
+      const T ratio = b.imag_ / b.real_;
+      const T scale = 1 / (b.real_ + b.imag_ * ratio);
+      return {(a.real_ + a.imag_ * ratio) * scale, (a.imag_ - a.real_ * ratio) * scale};
+    }
+    const T ratio = b.real_ / b.imag_;
+    const T scale = 1 / (b.imag_ + b.real_ * ratio);
+    return {(a.real_ * ratio + a.imag_) * scale, (a.imag_ * ratio - a.real_) * scale};
+  }
+
+  // A real factor or divisor scales each part, as in std::complex.
+  LS_FN friend constexpr complex operator*(complex z, T x) { return {z.real_ * x, z.imag_ * x}; }
+  LS_FN friend constexpr complex operator*(T x, complex z) { return z * x; }
+  LS_FN friend constexpr complex operator/(complex z, T x) { return {z.real_ / x, z.imag_ / x}; }
+
+  LS_FN constexpr complex& operator+=(complex z) { return *this = *this + z; }
+  LS_FN constexpr complex& operator-=(complex z) { return *this = *this - z; }
+  LS_FN constexpr complex& operator*=(complex z) { return *this = *this * z; }
+  LS_FN constexpr complex& operator*=(T x) { return *this = *this * x; }
+  LS_FN complex& operator/=(complex z) { return *this = *this / z; }
+  LS_FN constexpr complex& operator/=(T x) { return *this = *this / x; }
+
+private:
+  T real_;
+  T imag_;
+};
+
+template <class T>
+LS_FN constexpr complex<T> conj(complex<T> z) {
+  return {z.real(), -z.imag()};
+}
+
+/// The squared magnitude.
+template <class T>
+LS_FN constexpr T norm(complex<T> z) {
+  return z.real() * z.real() + z.imag() * z.imag();
+}
+
+template <class T>
+LS_FN T abs(complex<T> z) {
+  return lockstep::hypot(z.real(), z.imag());
+}
+
+template <class T>
+LS_FN T arg(complex<T> z) {
+  return lockstep::atan2(z.imag(), z.real());
+}
+
+template <detail::arithmetic A, detail::arithmetic B>
+LS_FN complex<detail::real_for<A, B>> polar(A magnitude, B angle) {
+  using T = detail::real_for<A, B>;
+  const auto phase = static_cast<T>(angle);
+  return complex<T>{lockstep::cos(phase), lockstep::sin(phase)} * static_cast<T>(magnitude);
+}
+
+template <class T>
+LS_FN complex<T> exp(complex<T> z) {
+  const T magnitude = lockstep::exp(z.real());
+  return z.imag() == 0 ? complex<T>{magnitude, z.imag()} : lockstep::polar(magnitude, z.imag());
+}
+
+template <class T>
+LS_FN complex<T> log(complex<T> z) {
+  return {lockstep::log(lockstep::abs(z)), lockstep::arg(z)};
+}
+
+/// The root with no negative real part. On the negative axis, the sign of the imaginary zero picks the side.
+template <class T>
+LS_FN complex<T> sqrt(complex<T> z) {
+  if (z == complex<T>{}) {
+    return {0, z.imag()};
+  }
+  if (lockstep::isinf(z.imag())) {
+    return {lockstep::abs(z.imag()), z.imag()};
+  }
+  // Scaled by an even power of two, so that the sum below neither overflows nor is subnormal.
+  const T root_of_scale = lockstep::abs(z.real()) > 1 || lockstep::abs(z.imag()) > 1 ? T{0.5} : T{0x1p30};
+  const complex<T> scaled = z * (root_of_scale * root_of_scale);
+  const T larger = lockstep::sqrt((lockstep::abs(scaled.real()) + lockstep::abs(scaled)) / 2) / root_of_scale;
+  const T smaller = lockstep::abs(z.imag()) / (2 * larger);
+  return z.real() >= 0 ? complex<T>{larger, lockstep::copysign(smaller, z.imag())}
+                       : complex<T>{smaller, lockstep::copysign(larger, z.imag())};
+}
+
+}  // namespace lockstep
