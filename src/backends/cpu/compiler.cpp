@@ -96,7 +96,7 @@ std::vector<std::string> instrumenting_flags() {
   command question = compiler_command();
   question.emplace_back("--version");
   const bool is_clang = runtime::run_process(question).output.find("clang") != std::string::npos;
-  command flags = is_clang ? command{"-O0", "-fsanitize=array-bounds"}
+  command flags = is_clang ? command{"-O0", "-fsanitize=array-bounds", "-mllvm", "-tsan-instrument-read-before-write"}
                            : command{"-Og", "-fsanitize=bounds-strict", "-fno-thread-jumps", "-Wno-tsan"};
   flags.insert(flags.end(),
                {"-g1", "-fsanitize=thread", "-DLOCKSTEP_CHECK=1", "-U__SANITIZE_THREAD__", "-U_FORTIFY_SOURCE",
