@@ -38,6 +38,7 @@ endif()
 
 if(LOCKSTEP_BUILD_BENCH)
   add_subdirectory(bench)
+  include(cmake/benchmarks.cmake)
 endif()
 
 include(cmake/install.cmake)
