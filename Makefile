@@ -5,7 +5,7 @@ BUILD_PACKAGES = g++ cmake ninja-build libfmt-dev libcli11-dev libxxhash-dev lib
 TEST_PACKAGES = libgtest-dev libmpfr-dev git
 BENCH_PACKAGES = ocl-icd-opencl-dev pocl-opencl-icd
 LINT_PACKAGES = clang-format-19 clang-tidy-19 python3-venv git
-PYTHON_TOOLS = ruff==0.17.8 mypy==2.5.0
+PYTHON_TOOLS = ruff==0.17.8 mypy==2.5.0 mpmath==1.3.0
 
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
