@@ -31,6 +31,10 @@ add_subdirectory(src/backends)
 add_subdirectory(src/check)
 add_subdirectory(cli)
 
+if(LOCKSTEP_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+
 if(LOCKSTEP_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

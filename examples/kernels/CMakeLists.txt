@@ -1,0 +1,8 @@
+file(GLOB lessons CONFIGURE_DEPENDS *.cpp)
+add_custom_target(kernel_course)
+foreach(lesson IN LISTS lessons)
+  cmake_path(GET lesson STEM name)
+  lockstep_add_executable(${name} ${lesson})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/kernels)
+  add_dependencies(kernel_course ${name})
+endforeach()
