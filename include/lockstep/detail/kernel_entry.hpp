@@ -62,17 +62,20 @@ inline void run_range(cpu_block& block, const thread_range range, const Argument
   cpu_thread& self = this_thread;
   self.block = &block;
   self.waited = false;
+  // Counting in the grid makes a kernel's `if (i < n)` a test of the loop's own counter, which GCC can split the loop
+  // on and then vectorise.
+  const index_t origin = static_cast<index_t>(block.block_idx[0]) * static_cast<index_t>(block.block_dim[0]);
   for (index_t z = range.first[2]; z < range.last[2]; ++z) {
     for (index_t y = range.first[1]; y < range.last[1]; ++y) {
-      for (index_t x = range.first[0]; x < range.last[0]; ++x) {
-        self.idx[0] = coordinate{x};
-        self.idx[1] = coordinate{y};
-        self.idx[2] = coordinate{z};
+      for (index_t x = origin + range.first[0]; x < origin + range.last[0]; ++x) {
+        self.idx = {x - origin, y, z, x};
         Kernel(arguments...);
         if (self.waited) return;
+        self.idx.forget();
       }
     }
   }
+  self.idx = {};
 }
 
 template <int... Index>

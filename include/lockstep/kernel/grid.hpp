@@ -27,7 +27,12 @@ namespace lockstep {
 /// The thread's place in the whole grid.
 [[nodiscard]] LS_FN dim3 global_idx() {
   const dim3 thread = thread_idx(), block = block_idx(), size = block_dim();
-  return {block.x * size.x + thread.x, block.y * size.y + thread.y, block.z * size.z + thread.z};
+#ifdef __CUDA_ARCH__
+  const index_t x = block.x * size.x + thread.x;
+#else
+  const auto x = static_cast<index_t>(detail::this_thread.idx.global_x);
+#endif
+  return {x, block.y * size.y + thread.y, block.z * size.z + thread.z};
 }
 
 /// The whole grid in threads: the step of a grid-stride loop.

@@ -205,7 +205,7 @@ private:
   }
 
   /// Gives the processor to a thread, or to the block's end if there is none.
-  void resume(int thread) {
+  [[gnu::always_inline]] void resume(int thread) {
     fiber* next = thread == nobody ? &native_ : fiber_of_[thread];
     if (next == nullptr) next = fiber_to_start(thread);
     if (next == running_) return;

@@ -6,13 +6,6 @@
 
 #include <atomic>
 
-// Present when the program runs under AddressSanitizer, which has to be told of each change of stack.
-extern "C" {
-[[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom, std::size_t size);
-[[gnu::weak]] void __sanitizer_finish_switch_fiber(void* fake_stack, const void** bottom, std::size_t* size);
-[[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* start, std::size_t size);
-}
-
 namespace lockstep::cpu {
 namespace {
 
@@ -56,22 +49,6 @@ void fiber::restart() {
   if (__asan_unpoison_memory_region != nullptr) __asan_unpoison_memory_region(stack_bottom_, stack_size_);
   fake_stack_ = nullptr;
   suspended_ = context::make_fcontext(mapping_ + guard_bytes + stack_size_, stack_size_, enter);
-}
-
-void fiber::switch_to(fiber& next) {
-  going_to_ = &next;
-  if (__sanitizer_start_switch_fiber != nullptr) [[unlikely]] {
-    __sanitizer_start_switch_fiber(&fake_stack_, next.stack_bottom_, next.stack_size_);
-  }
-  arrive(context::jump_fcontext(next.suspended_, this));
-}
-
-void fiber::arrive(context::transfer_t from) {
-  auto& previous = *static_cast<fiber*>(from.data);
-  previous.suspended_ = from.fctx;
-  if (__sanitizer_finish_switch_fiber != nullptr) [[unlikely]] {
-    __sanitizer_finish_switch_fiber(fake_stack_, &previous.stack_bottom_, &previous.stack_size_);
-  }
 }
 
 void fiber::enter(context::transfer_t from) {

@@ -129,6 +129,7 @@ private:
       const job& first = *owner.jobs_.front();
       if (!first.awaited) {
         owner.claimable_ = true;
+        ++claimable_;
         fresh.tasks += first.count;
         return;
       }
@@ -161,12 +162,11 @@ private:
 
   /// A job with tasks left, of this sequence or of any. Sequences take turns.
   std::shared_ptr<job> claimable_job(const sequence* of) {
+    if (claimable_ == 0) return nullptr;
     const std::scoped_lock lock{lock_};
     for (std::size_t tried = 0; tried < busy_.size(); ++tried) {
       sequence& each = *busy_[++turn_ % busy_.size()];
-      if (!each.claimable_ || (of != nullptr && &each != of)) continue;
-      if (each.jobs_.front()->next < each.jobs_.front()->count) return each.jobs_.front();
-      each.claimable_ = false;
+      if (each.claimable_ && (of == nullptr || &each == of)) return each.jobs_.front();
     }
     return nullptr;
   }
@@ -177,6 +177,10 @@ private:
     in_task = true;
     for (std::int64_t index = open.next++; index < open.count; index = open.next++) {
       ++claimed;
+      if (index == open.count - 1) {
+        open.owner->claimable_ = false;
+        --claimable_;
+      }
       try {
         if (!open.abandoned.load(std::memory_order_relaxed)) open.work(index);
       } catch (...) {
@@ -190,7 +194,6 @@ private:
     open.work = nullptr;  // what it captured is gone before anyone hears that it is done
     std::unique_lock lock{lock_};
     news fresh;
-    open.owner->claimable_ = false;
     complete_first(*open.owner, fresh);
     advance(*open.owner, fresh);
     release_waiting_sequences(fresh);
@@ -252,6 +255,8 @@ private:
   alignas(64) spin_lock spare_seat_;
   alignas(64) std::atomic<int> wake_ups_{0};
   std::atomic<int> waiters_{0};
+
+  alignas(64) std::atomic<int> claimable_{0};  // sequences that are, so that a worker who comes too late takes no lock
 
   alignas(64) spin_lock lock_;
   std::shared_ptr<crew> crew_;  // written under the gate too

@@ -7,12 +7,12 @@
 
 namespace lockstep::cpu {
 
-/// Polls `ready` for about this long. It yields between bursts, so a crowded machine gets its cores back.
+/// Polls `ready` for about this long. After a first stretch it yields between polls, for a crowded machine's sake.
 template <class Ready>
 bool spin_until(Ready ready, std::chrono::microseconds patience) {
   if (ready()) return true;
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  do {
+  const auto start = std::chrono::steady_clock::now();
+  for (;;) {
     for (int poll = 0; poll < 64; ++poll) {
 #if defined(__x86_64__)
       __builtin_ia32_pause();
@@ -21,9 +21,10 @@ bool spin_until(Ready ready, std::chrono::microseconds patience) {
 #endif
       if (ready()) return true;
     }
-    std::this_thread::yield();
-  } while (std::chrono::steady_clock::now() < deadline);
-  return false;
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited >= patience) return false;
+    if (waited >= std::chrono::microseconds{20}) std::this_thread::yield();
+  }
 }
 
 /// For sections of a few instructions that all workers enter at once, where a mutex would put them to sleep.
