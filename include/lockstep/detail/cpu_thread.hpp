@@ -16,6 +16,7 @@ struct thread_place {
       : at{coordinate{x}, coordinate{y}, coordinate{z}}, global_x{x_in_grid} {}
   explicit thread_place(unset_tag) {}
   static void* operator new(decltype(sizeof 0), thread_place* where) { return where; }
+  static void operator delete(void*, thread_place*) {}
 
   constexpr coordinate operator[](int axis) const { return at[axis]; }
   /// Tells the compiler that nothing reads this value again, so that it need not have been stored.

@@ -1,0 +1,127 @@
+// Stands in for libcuda: two GPUs of 64 MiB, on which copies happen at once and kernels do nothing.
+//
+// MOCK_FAIL="cuLaunchKernel=700" makes one call fail so, and MOCK_VERSION sets the driver's version.
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <string>
+
+namespace {
+
+constexpr std::size_t capacity = std::size_t{64} << 20;
+constexpr int invalid_value = 1, out_of_memory = 2, invalid_context = 201;
+
+struct gpu {
+  std::map<const void*, std::size_t> blocks;
+  std::size_t used = 0;
+};
+
+gpu* const gpus = new gpu[2];
+thread_local gpu* current = nullptr;
+thread_local gpu* below = nullptr;
+
+int planted(const std::string& call) {
+  const char* const failure = std::getenv("MOCK_FAIL");
+  return failure != nullptr && std::string{failure}.starts_with(call + '=') ? std::atoi(failure + call.size() + 1) : 0;
+}
+
+/// A stream is the address of its GPU, and may only be used in that GPU's context.
+int on(const void* stream) { return stream == current ? 0 : invalid_context; }
+
+template <class T, class Value>
+int give(T* out, Value value) {
+  *out = static_cast<T>(value);
+  return 0;
+}
+
+template <class T>
+int set(void* destination, T value, std::size_t count, const void* stream) {
+  if (reinterpret_cast<std::uintptr_t>(destination) % sizeof(T) != 0) return invalid_value;
+  std::fill_n(static_cast<T*>(destination), count, value);
+  return on(stream);
+}
+
+}  // namespace
+
+extern "C" {
+
+int cuInit(unsigned) { return planted("cuInit"); }
+int cuDriverGetVersion(int* version) {
+  const char* const chosen = std::getenv("MOCK_VERSION");
+  return give(version, chosen != nullptr ? std::atoi(chosen) : 13000);
+}
+int cuGetErrorName(int, const char** name) { return give(name, "MOCK_ERROR"); }
+int cuGetErrorString(int, const char** text) { return give(text, "planted"); }
+
+int cuDeviceGetCount(int* count) { return give(count, 2); }
+int cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
+int cuDeviceGetName(char* name, int size, int device) { return std::snprintf(name, size, "Mock %d", device) < 0 ? 1 : 0; }
+int cuDeviceTotalMem_v2(std::size_t* bytes, int) { return give(bytes, capacity); }
+int cuDeviceGetAttribute(int* value, int which, int) {
+  const std::map<int, int> known{{1, 1024}, {2, 1024}, {3, 1024}, {4, 64}, {5, 0x7fffffff}, {6, 65535},
+                                 {7, 65535}, {10, 32}, {16, 4},   {75, 8}, {76, 6},         {97, 101376}};
+  return known.contains(which) ? give(value, known.at(which)) : invalid_value;
+}
+
+int cuDevicePrimaryCtxRetain(void** context, int device) { return give(context, &gpus[device]); }
+int cuCtxGetCurrent(void** context) { return give(context, current); }
+int cuCtxSetCurrent(void* context) { return give(&current, context); }
+int cuCtxPushCurrent_v2(void* context) { return give(&below, current) + give(&current, context); }
+int cuCtxPopCurrent_v2(void**) { return give(&current, below); }
+int cuCtxSynchronize() { return planted("cuCtxSynchronize"); }
+
+int cuMemGetInfo_v2(std::size_t* free, std::size_t* total) { return give(free, capacity - current->used) + give(total, capacity); }
+int cuMemAlloc_v2(void** address, std::size_t bytes) {
+  if (bytes > capacity - current->used) return out_of_memory;
+  *address = std::aligned_alloc(256, bytes);
+  current->used += current->blocks[*address] = bytes;
+  return 0;
+}
+int cuMemFree_v2(void* address) {
+  current->used -= current->blocks.extract(address).mapped();
+  std::free(address);
+  return 0;
+}
+int cuMemHostAlloc(void** address, std::size_t bytes, unsigned) { return posix_memalign(address, 256, bytes); }
+int cuMemFreeHost(void* address) {
+  std::free(address);
+  return 0;
+}
+int cuPointerGetAttribute(void*, int, const void* address) { return current->blocks.contains(address) ? 0 : invalid_value; }
+int cuMemcpyAsync(void* destination, const void* source, std::size_t bytes, void* stream) {
+  std::memcpy(destination, source, bytes);
+  return on(stream);
+}
+int cuMemsetD8Async(void* to, unsigned char value, std::size_t count, void* stream) { return set(to, value, count, stream); }
+int cuMemsetD16Async(void* to, unsigned short value, std::size_t count, void* stream) { return set(to, value, count, stream); }
+int cuMemsetD32Async(void* to, unsigned value, std::size_t count, void* stream) { return set(to, value, count, stream); }
+
+int cuStreamCreate(void** stream, unsigned) { return give(stream, current); }
+int cuStreamDestroy_v2(void*) { return 0; }
+int cuStreamGetCtx(void* stream, void** context) { return give(context, stream); }
+int cuStreamSynchronize(void* stream) { return on(stream) + planted("cuStreamSynchronize"); }
+int cuStreamWaitEvent(void* stream, void*, unsigned) { return on(stream); }
+
+int cuEventCreate(void** event, unsigned) { return give(event, current); }
+int cuEventDestroy_v2(void*) { return 0; }
+int cuEventRecord(void* event, void* stream) { return event == stream ? on(stream) : invalid_context; }
+int cuEventQuery(void*) { return 0; }
+int cuEventSynchronize(void*) { return 0; }
+int cuEventElapsedTime(float* milliseconds, void*, void*) { return give(milliseconds, 0); }
+
+int cuModuleLoadData(void** module, const void*) { return give(module, current); }
+int cuModuleGetFunction(void** function, void* module, const char*) { return give(function, module); }
+int cuModuleGetGlobal_v2(void** address, std::size_t*, void*, const char*) {
+  static void* variable = nullptr;
+  return give(address, static_cast<void*>(&variable));
+}
+/// Every kernel has 128 registers a thread, and so 512 threads a block at most.
+int cuFuncGetAttribute(int* value, int which, void*) { return give(value, which == 0 ? 512 : which == 4 ? 128 : 0); }
+int cuFuncSetAttribute(void*, int, int) { return 0; }
+int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void* stream, void**, void**) {
+  return on(stream) + planted("cuLaunchKernel");
+}
+}
