@@ -249,4 +249,28 @@ TEST_P(KernelValues, SourceTextHasTheSameVocabulary) {
   EXPECT_EQ(counts.to_vector(), (std::vector{192, device().is_accelerator() ? 1 : 0}));
 }
 
+TEST_P(KernelValues, FastModeApproximatesOnAGpuOnly) {
+  const ls::math_mode usual = ls::get_math_mode();
+  ls::set_math_mode(ls::math_mode::fast);
+  const auto kernel = ls::compile<void(ls::mdspan<float, 2>)>(R"(
+    LS_FN void tabulate(ls::mdspan<float, 2> out) {
+      const float x = (ls::thread_idx().x + 1) / 256.0F;
+      const float row[] = {ls::exp(x), ls::exp2(x), ls::log(x), ls::log2(x), ls::log10(x),
+                           ls::sin(x), ls::cos(x), ls::tan(x), ls::pow(x, 1.5F), ls::pow(-x, 3)};
+      for (int k = 0; k < 10; ++k) out(ls::thread_idx().x, k) = row[k];
+    })",
+                                                              "tabulate");
+  ls::set_math_mode(usual);
+  const ls::buffer<float> out{queue(), 256 * 10};
+  queue().launch(kernel, {.grid = 1, .block = 256}, ls::shaped(out, 256, 10));
+  std::vector<float> expected;
+  for (float x = 0x1p-8F; x <= 1; x += 0x1p-8F) {
+    expected.insert(expected.end(), {ls::exp(x), ls::exp2(x), ls::log(x), ls::log2(x), ls::log10(x), ls::sin(x),
+                                     ls::cos(x), ls::tan(x), ls::pow(x, 1.5F), ls::pow(-x, 3)});
+  }
+  const std::vector<float> got = out.to_vector();
+  for (std::size_t i = 0; i < got.size(); ++i) ASSERT_NEAR(got[i], expected[i], 1e-5) << i;
+  EXPECT_EQ(got != expected, device().is_accelerator());
+}
+
 }  // namespace

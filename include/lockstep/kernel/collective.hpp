@@ -2,12 +2,13 @@
 //
 // Their order is fixed, so the bits depend on neither the device nor, for a block, the warp size. A reduction is the
 // binary tree over aligned power-of-two ranges of threads, counted with x fastest, which is how arrays are summed. A
-// scan is Sklansky's. `combine(left, right)` must be associative, and need not commute.
+// scan is Sklansky's. `combine(left, right)` must be associative and free of side effects, and need not commute.
 //
 // Every thread of the warp or block must make the same call. A block may have any size.
 #pragma once
 
 #include <lockstep/kernel/algorithm.hpp>
+#include <lockstep/kernel/bit.hpp>
 #include <lockstep/kernel/block.hpp>
 #include <lockstep/kernel/grid.hpp>
 #include <lockstep/kernel/warp.hpp>
@@ -15,10 +16,15 @@
 
 namespace lockstep {
 
+/// Integers wrap.
 struct add_op {
   template <class T>
   LS_FN constexpr T operator()(T left, T right) const {
-    return static_cast<T>(left + right);
+    if constexpr (detail::integer<T>) {
+      return static_cast<T>(detail::zero_extend(left) + detail::zero_extend(right));
+    } else {
+      return left + right;
+    }
   }
 };
 
@@ -68,7 +74,13 @@ struct warp_slots {
 /// Gives lane 0 the reduction of the first `count` lanes.
 template <class T, class Combine>
 LS_FN T reduce_lanes(T value, int lane, int count, Combine combine, call_site site) {
-  for (int distance = 1; distance < warp_size(); distance *= 2) {
+  if (count == warp_size()) {
+    // What the highest lanes make of their own values never reaches lane 0.
+    for (int distance = 1; distance < warp_size(); distance *= 2)
+      value = combine(value, shuffle_down(value, distance, site));
+    return value;
+  }
+  for (int distance = 1; distance < count; distance *= 2) {
     const T right = shuffle_down(value, distance, site);
     if (lane + distance < count) value = combine(value, right);
   }

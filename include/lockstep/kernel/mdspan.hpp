@@ -89,7 +89,7 @@ public:
   [[nodiscard]] LS_FN static constexpr int rank() { return Rank; }
   [[nodiscard]] LS_FN constexpr T* data() const { return data_; }
   [[nodiscard]] LS_FN constexpr index_t extent(int axis) const {
-    return extents_.at[detail::checked_index(axis, Rank)];
+    return lockstep::max(extents_.at[detail::checked_index(axis, Rank)], 0);
   }
   [[nodiscard]] LS_FN constexpr index_t stride(int axis) const {
     return strides_.at[detail::checked_index(axis, Rank)];
@@ -97,7 +97,7 @@ public:
 
   [[nodiscard]] LS_FN constexpr index_t size() const {
     index_t count = 1;
-    for (const index_t length : extents_.at) count *= length;
+    for (int axis = 0; axis < Rank; ++axis) count *= extent(axis);
     return count;
   }
 
@@ -107,9 +107,7 @@ public:
     static_assert(sizeof...(I) == Rank, "ls::mdspan: give one index for each axis");
     const axes index{indices...};
     bool inside = true;
-    for (int axis = 0; axis < Rank; ++axis) {
-      inside &= static_cast<unsigned long long>(index.at[axis]) < static_cast<unsigned long long>(extents_.at[axis]);
-    }
+    for (int axis = 0; axis < Rank; ++axis) inside &= index.at[axis] >= 0 && index.at[axis] < extents_.at[axis];
     return inside;
   }
 
@@ -117,10 +115,9 @@ public:
   [[nodiscard]] LS_FN constexpr mdspan subview(axes first, axes extents) const {
     mdspan part = *this;
     for (int axis = 0; axis < Rank; ++axis) {
-      const index_t start =
-          detail::checked_index(lockstep::min(first.at[axis], extents_.at[axis]), extents_.at[axis] + 1);
-      part.data_ += start * strides_.at[axis];
-      part.extents_.at[axis] = lockstep::clamp(extents.at[axis], 0, extents_.at[axis] - start);
+      part.data_ += first.at[axis] * strides_.at[axis];
+      part.extents_.at[axis] = lockstep::min(extents.at[axis], extents_.at[axis] - first.at[axis]);
+      if (first.at[axis] < 0) detail::checked_index(first.at[axis], extent(axis));
     }
     return part;
   }
@@ -163,7 +160,7 @@ private:
   }
 
   T* data_ = nullptr;
-  axes extents_{};
+  axes extents_{};  // negative for a tile past the edge: clamping them here would slow a loop over tiles
   axes strides_{};
 };
 
