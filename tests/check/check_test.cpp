@@ -100,6 +100,18 @@ TEST_F(Checker, CatchesEachMistakeAndPassesItsMendedTwin) {
   EXPECT_HAS(fine.output, "20000 143 0 288 done");
 }
 
+TEST_F(Checker, FindsNothingInTheExamples) {
+  int checked = 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator{LOCKSTEP_SOURCE_DIR "/examples/kernels"}) {
+    const fs::path& example = entry.path();
+    if (example.extension() != ".cpp") continue;
+    EXPECT_LACKS(output_of({"run", "--check", example}), "lockstep: warning: the program launched no kernel")
+        << example;
+    ++checked;
+  }
+  EXPECT_GE(checked, 12);
+}
+
 TEST_F(Checker, RunsOnTheCpuAlone) {
   write("a.cpp", "int main() { return 3; }");
   EXPECT_HAS(complaint_of({"run", "--check", "--device", "cuda", "a.cpp"}), "--check runs on the CPU");
