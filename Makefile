@@ -55,7 +55,7 @@ lint: $(VENV)/installed
 	$(VENV)/bin/ruff check $(SCRIPTS)
 	$(VENV)/bin/mypy --strict $(SCRIPTS)
 	cmake --preset lint $(CMAKE_FLAGS)
-	run-clang-tidy-19 -p build-lint -j $(JOBS) -quiet
+	run-clang-tidy-19 -p build-lint -j $(JOBS) -quiet '^(?!.*/build-lint/)'
 
 format: $(VENV)/installed
 	clang-format-19 -i $(SOURCES)
