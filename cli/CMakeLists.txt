@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 block()
   include(${PROJECT_SOURCE_DIR}/cmake/LockstepFlags.cmake)
   file(RELATIVE_PATH headers_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  string(REGEX MATCHALL "-fsanitize=[^ ]+" sanitizers "${CMAKE_CXX_FLAGS}")
   configure_file(config.hpp.in config.hpp @ONLY)
 endblock()
 

@@ -164,7 +164,7 @@ cached_file compiler::executable(const gpu_code& gpu) const {
   for (auto& job : jobs) job = std::async(std::launch::async, compile_some);
   for (auto& job : jobs) job.get();
 
-  words flags = program_.cxx_flags;
+  words flags = joined(program_.cxx_flags, split(config::sanitizers));
   for (const std::string& folder : program_.library_folders) append(flags, library_flags(folder));
   for (const std::string& library : program_.libraries) flags.push_back("-l" + library);
   append(flags, library_flags(library_folder()));

@@ -32,5 +32,7 @@ add_subdirectory(math)
 add_subdirectory(kernel)
 add_subdirectory(runtime)
 add_subdirectory(cli)
-add_subdirectory(check)
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)  # the checker takes the place of that sanitizer
+  add_subdirectory(check)
+endif()
 add_subdirectory(package)

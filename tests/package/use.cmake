@@ -54,8 +54,7 @@ expect("^42 exact\n$" build/whole)
 expect("^42 fast\n$" build/part)
 expect("^cpu\n$" build/plain)
 
-# A program that a sanitizer's library is loaded into must be built with that sanitizer.
-if(WAY STREQUAL installed AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+if(WAY STREQUAL installed)
   expect("-I ${work}/moved/include.*-L ${work}/moved/lib.*\n42 exact\n$"
          moved/bin/lockstep run -v consumer/main.cpp consumer/kernel.cpp)
 endif()
