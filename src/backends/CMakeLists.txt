@@ -3,6 +3,9 @@ set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 target_link_libraries(lockstep PRIVATE $<BUILD_INTERFACE:Boost::context>)
 
+# Threads and exit handlers run this library's code for as long as the process lives.
+target_link_options(lockstep PRIVATE LINKER:-z,nodelete)
+
 target_sources(lockstep PRIVATE
   backends.cpp
   cpu/block_runner.cpp cpu/compiler.cpp cpu/crew.cpp cpu/device.cpp cpu/fiber.cpp cpu/host_device.cpp

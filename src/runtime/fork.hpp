@@ -6,7 +6,7 @@
 namespace lockstep::runtime {
 
 /// A mutex for state that all threads share. `fork` waits until nobody holds one, so the child finds that
-/// state whole and unlocked. Never wait for queued work while holding one.
+/// state whole and unlocked. Never submit work, or wait for it, while holding one.
 class process_mutex : public std::mutex {
 public:
   process_mutex();

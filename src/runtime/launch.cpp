@@ -158,9 +158,6 @@ const runtime::kernel& make_kernel(const char* spelling, std::initializer_list<s
       .name = name_in(spelling), .parameter_bytes = parameter_bytes, .cpu = cpu, .gpu = gpu, .source = {}};
 }
 
-bool note_kernel(bool has_gpu_code) noexcept {
-  runtime::note_kernel(has_gpu_code);
-  return true;
-}
+kernel_notice::kernel_notice(bool has_gpu_code) noexcept { runtime::note_kernel(has_gpu_code); }
 
 }  // namespace lockstep::detail

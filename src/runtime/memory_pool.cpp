@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace lockstep::runtime {
 namespace {
@@ -22,9 +23,6 @@ std::size_t capacity_for(std::size_t bytes) {
   const std::size_t step = std::clamp(std::bit_floor(bytes) / 32, alignment, std::size_t{2} << 20);
   return std::max(alignment, (bytes + step - 1) / step * step);
 }
-
-/// What the pool may hold before it gives idle blocks back. A loop whose sizes keep changing stays under this.
-std::size_t budget_for(std::size_t peak_in_use) { return peak_in_use + peak_in_use / 3 + (std::size_t{32} << 20); }
 
 }  // namespace
 
@@ -74,26 +72,41 @@ std::shared_ptr<memory> memory_pool::lend(std::size_t bytes) {
   {
     const std::scoped_lock lock{mutex_};
     in_use_ += bytes;
-    peak_in_use_ = std::max(peak_in_use_, in_use_);
+    leased_ += found.capacity;
+    peak_leased_ = std::max(peak_leased_, leased_);
   }
   return std::make_shared<lease>(*this, std::move(found), bytes);
 }
 
+/// What the pool may hold, with one more block, before it gives idle ones back. A loop whose sizes keep changing stays
+/// under this.
+std::size_t memory_pool::budget(std::size_t capacity) const {
+  const std::size_t peak = std::max(peak_leased_, leased_ + capacity);
+  return peak + peak / 3 + (std::size_t{32} << 20);
+}
+
 memory_pool::block memory_pool::reuse(std::size_t capacity) {
-  const std::scoped_lock lock{mutex_};
-  for (auto at = idle_.lower_bound(capacity); at != idle_.end() && at->first <= capacity + capacity / 8; ++at) {
+  std::unique_lock lock{mutex_};
+  const auto fits = [&](auto at) { return at != idle_.end() && at->first <= capacity + capacity / 8; };
+  const auto best = idle_.lower_bound(capacity);
+  for (auto at = best; fits(at); at = idle_.upper_bound(at->first)) {
     std::erase_if(at->second.fences, [](const auto& fence) { return fence->done(); });
     if (at->second.fences.empty()) return std::move(idle_.extract(at).mapped());
   }
-  return {};
+  if (!fits(best) || held_ + capacity <= budget(capacity)) return {};
+
+  // The host is far ahead of a queue that drops a buffer each step. Waiting beats freeing and allocating.
+  block found = std::move(idle_.extract(best).mapped());
+  lock.unlock();
+  for (const auto& fence : std::exchange(found.fences, {})) fence->wait_quietly();
+  return found;
 }
 
 memory_pool::block memory_pool::grow(std::size_t capacity) {
   std::unique_lock lock{mutex_};
-  const std::size_t budget = budget_for(std::max(peak_in_use_, in_use_ + capacity));
-  if (held_ + capacity > budget) {
+  if (const std::size_t most = budget(capacity); held_ + capacity > most) {
     lock.unlock();
-    shrink_to(budget - capacity - (std::size_t{16} << 20));  // with room to spare, since shrinking waits
+    shrink_to(most - capacity - (std::size_t{16} << 20));  // with room to spare, since shrinking waits
     lock.lock();
   }
   if (limit_ != 0 && held_ + capacity > limit_) return {};
@@ -129,9 +142,12 @@ void memory_pool::drop(block returned, std::size_t bytes) {
   const std::scoped_lock lock{mutex_};
   in_use_ -= bytes;
   returned.dropped_at = ++drops_;
-  // The block dropped last is the likeliest to be in a cache, so it goes before its equals.
   const std::size_t capacity = returned.capacity;
-  idle_.emplace_hint(idle_.lower_bound(capacity), capacity, std::move(returned));
+  leased_ -= capacity;
+  // Among its equals, a free block goes first, as the likeliest to be in a cache. A fenced one goes last, so that if
+  // the first is not ready, none is likely to be.
+  const auto place = returned.fences.empty() ? idle_.lower_bound(capacity) : idle_.upper_bound(capacity);
+  idle_.emplace_hint(place, capacity, std::move(returned));
 }
 
 void memory_pool::refuse(std::size_t bytes) {
@@ -147,7 +163,7 @@ void memory_pool::refuse(std::size_t bytes) {
 void memory_pool::release() {
   shrink_to(0);
   const std::scoped_lock lock{mutex_};
-  peak_in_use_ = in_use_;
+  peak_leased_ = leased_;
 }
 
 void memory_pool::set_limit(std::size_t bytes) {

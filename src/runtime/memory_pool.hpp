@@ -50,6 +50,7 @@ private:
 
   [[nodiscard]] std::shared_ptr<memory> lend(std::size_t bytes);
   [[nodiscard]] block reuse(std::size_t capacity);
+  [[nodiscard]] std::size_t budget(std::size_t capacity) const;
   [[nodiscard]] block grow(std::size_t capacity);
   void shrink_to(std::size_t bytes);
   void drop(block returned, std::size_t bytes);
@@ -65,7 +66,8 @@ private:
   std::size_t limit_ = 0;
   std::size_t held_ = 0;
   std::size_t in_use_ = 0;
-  std::size_t peak_in_use_ = 0;
+  std::size_t leased_ = 0;  // `in_use_` with its rounding
+  std::size_t peak_leased_ = 0;
 };
 
 }  // namespace lockstep::runtime

@@ -142,6 +142,20 @@ TEST_P(Queues, ADroppedBufferOrQueueLastsUntilItsWorkIsDone) {
   EXPECT_EQ(out.to_vector(), counting(100, 2));
 }
 
+TEST_P(Queues, ATemporaryEachStepTakesFlatMemory) {
+  const ls::queue queue;
+  const ls::buffer total{queue, std::vector(8, 0)};
+  device().release_memory();
+  ls::reset_stats();
+  for (int step = 0; step < 60; ++step) {
+    const ls::buffer<int> temporary{queue, 4 << 20};
+    queue.fill(temporary, step);
+    slowly_add(queue, total, temporary, 10'000);
+  }
+  EXPECT_EQ(total.to_vector(), std::vector(8, 59 * 60 / 2));
+  EXPECT_LE(ls::stats().allocations, 3);
+}
+
 TEST_P(Queues, EventsOrderAndTimeWork) {
   const ls::queue first, second;
   const ls::buffer out{first, counting(100)}, in{first, counting(100)};

@@ -126,20 +126,26 @@ void launch_kernel(const queue& on, const runtime::kernel& code, const launch_co
 /// `spelling` is a result of `spelling_of`.
 [[nodiscard]] const runtime::kernel& make_kernel(const char* spelling, std::initializer_list<std::size_t> parameter_bytes,
                                                  cpu_entry cpu, gpu_resolver gpu);
-bool note_kernel(bool has_gpu_code) noexcept;
 
 template <auto Kernel>
 const char* spelling_of() {
   return __PRETTY_FUNCTION__;
 }
 
-/// Initialised before `main`, so that the choice of the default device knows of the program's kernels.
+struct kernel_notice {
+  explicit kernel_notice(bool has_gpu_code) noexcept;
+};
+
+/// Made before the program's own globals, so that the choice of the default device knows of its kernels.
 template <class Compiler>
-inline const bool kernel_noted = note_kernel(!std::is_same_v<Compiler, struct cpu_compiler>);
+#ifndef __CUDACC__  // nvcc refuses this on a template; there, coming late matters only to a machine without NVRTC
+[[gnu::init_priority(1000)]]
+#endif
+inline const kernel_notice kernel_noted{!std::is_same_v<Compiler, struct cpu_compiler>};
 
 template <auto Kernel, class Compiler, class... Parameters>
 const runtime::kernel& kernel_for(signature<void, Parameters...> shape) {
-  static_cast<void>(kernel_noted<Compiler>);
+  static_cast<void>(&kernel_noted<Compiler>);
 #ifdef __CUDACC__
   const gpu_resolver gpu = resolve_entry<Kernel, plain<Parameters>...>;
 #else

@@ -22,10 +22,10 @@ constexpr std::size_t small_copy = std::size_t{128} << 10;
 }  // namespace
 
 template <class Work>
-void host_stream::submit_parts(std::int64_t count, std::int64_t least, int parts_a_thread, Work work) {
+void host_stream::submit_parts(std::int64_t count, std::int64_t least, Work work) {
   if (count == 0) return;
   const std::int64_t part =
-      std::max(least, (count - 1) / (std::int64_t{device_->target().workers} * parts_a_thread) + 1);
+      std::max(least, (count - 1) / (std::int64_t{device_->target().workers} * 2) + 1);
   submit((count - 1) / part + 1, [count, part, work = std::move(work)](std::int64_t index) {
     work(index * part, index * part + std::min(part, count - index * part));
   });
@@ -60,8 +60,7 @@ void host_stream::copy(std::byte* destination, const std::byte* source, std::siz
 }
 
 void host_stream::transfer(std::byte* destination, const std::byte* source, std::size_t bytes) {
-  // Few, long parts: `memcpy` bypasses the cache only for long ones.
-  submit_parts(static_cast<std::int64_t>(bytes), small_copy, 2,
+  submit_parts(static_cast<std::int64_t>(bytes), small_copy,
                [destination, source](std::int64_t first, std::int64_t last) {
                  std::memcpy(destination + first, source + first, static_cast<std::size_t>(last - first));
                });
@@ -69,7 +68,7 @@ void host_stream::transfer(std::byte* destination, const std::byte* source, std:
 
 void host_stream::fill(std::byte* destination, std::span<const std::byte> pattern, std::size_t count) {
   const auto least = static_cast<std::int64_t>(small_copy / pattern.size() + 1);
-  submit_parts(static_cast<std::int64_t>(count), least, 2,
+  submit_parts(static_cast<std::int64_t>(count), least,
                [destination, one = std::vector(pattern.begin(), pattern.end())](std::int64_t first, std::int64_t last) {
                  std::byte* const start = destination + static_cast<std::size_t>(first) * one.size();
                  const std::size_t bytes = static_cast<std::size_t>(last - first) * one.size();
@@ -108,9 +107,15 @@ void host_stream::launch_kernel(const runtime::kernel_launch& launch) {
 
   const bool serial = device_->target().model == runtime::execution_model::interpreted;
   auto run = std::make_shared<grid_run>(launch, device_->entry_of(*launch.code), serial);
-  // Many parts, since blocks can differ greatly in cost.
-  submit_parts(launch.blocks(), 1, 64,
-               [run = std::move(run)](std::int64_t first, std::int64_t last) { run->run_blocks(first, last); });
+  // Parts shrink evenly to almost nothing: few enough to claim cheaply, and small at the end, since blocks can differ
+  // greatly in cost.
+  const std::int64_t blocks = launch.blocks();
+  const std::int64_t parts = std::min(blocks, std::int64_t{16} * device_->target().workers);
+  const auto start_of = [blocks, parts](std::int64_t part) {
+    const double left = static_cast<double>(parts - part) / static_cast<double>(parts);
+    return part == 0 ? 0 : blocks - (parts - part) - static_cast<std::int64_t>(static_cast<double>(blocks - parts) * left * left);
+  };
+  submit(parts, [start_of, run = std::move(run)](std::int64_t part) { run->run_blocks(start_of(part), start_of(part + 1)); });
   count(counter::launches);
 }
 

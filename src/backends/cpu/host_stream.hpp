@@ -32,9 +32,9 @@ protected:
   [[nodiscard]] virtual bool idle() const = 0;
 
 private:
-  /// Shares out [0, count) in about `parts_a_thread` parts for each thread, none smaller than `least`.
+  /// Shares out [0, count) in parts of at least `least`. They are few, as `memcpy` bypasses the cache only for long ones.
   template <class Work>
-  void submit_parts(std::int64_t count, std::int64_t least, int parts_a_thread, Work work);
+  void submit_parts(std::int64_t count, std::int64_t least, Work work);
 
   host_device* device_;
 };

@@ -97,6 +97,15 @@ void context::fail(status code, std::string_view doing) const {
   throw device_error(what);
 }
 
+status context::call_quietly(status (*call)(void*), void* object) noexcept {
+  try {
+    const scope entered{*this};
+    return call(object);
+  } catch (const error&) {
+    return status::deinitialized;
+  }
+}
+
 void* context::take_event() {
   void* event = nullptr;
   const std::scoped_lock lock{mutex_};

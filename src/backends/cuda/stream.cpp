@@ -16,7 +16,6 @@ namespace {
 using runtime::count;
 using runtime::counter;
 
-// Calls on an existing event or stream need no current context, which keeps destructors from throwing.
 class gpu_event final : public runtime::event {
 public:
   /// Needs a `context::scope`.
@@ -33,14 +32,12 @@ public:
   ~gpu_event() override {
     if (!timed_) {
       gpu_->return_event(handle_);
-    } else if (gpu_->usable()) {
-      gpu_->api.event_destroy(handle_);
+    } else {
+      ask_quietly(gpu_->api.event_destroy);
     }
   }
 
-  [[nodiscard]] bool done() const override {
-    return !gpu_->usable() || gpu_->api.event_query(handle_) != status::not_ready;
-  }
+  [[nodiscard]] bool done() const override { return ask_quietly(gpu_->api.event_query) != status::not_ready; }
 
   void wait() const override {
     const context::scope scope{*gpu_};
@@ -49,7 +46,7 @@ public:
   }
 
   void wait_quietly() const noexcept override {
-    if (gpu_->usable()) gpu_->api.event_synchronize(handle_);
+    ask_quietly(gpu_->api.event_synchronize);
   }
 
   [[nodiscard]] double seconds_since(const runtime::event& start) const override {
@@ -62,6 +59,8 @@ public:
   [[nodiscard]] void* native_handle() const override { return handle_; }
 
 private:
+  status ask_quietly(status (*call)(void*)) const noexcept { return gpu_->call_quietly(call, handle_); }
+
   context* gpu_;
   bool timed_;
   void* handle_ = nullptr;
@@ -93,7 +92,7 @@ public:
   gpu_stream& operator=(const gpu_stream&) = delete;
 
   ~gpu_stream() override {
-    if (!last_work_ && gpu_->usable()) api_->stream_destroy(handle_);  // its work still completes
+    if (!last_work_) gpu_->call_quietly(api_->stream_destroy, handle_);  // its work still completes
   }
 
   void upload(std::byte* destination, const void* source, std::size_t bytes) override {
