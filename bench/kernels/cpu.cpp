@@ -28,7 +28,8 @@ void mandelbrot(const ls::queue& queue, const char* work, int threads) {
   const double peer = alone(5, [&] {
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
     for (int row = 0; row < height; ++row) {
-      for (int column = 0; column < width; ++column) expected[row * width + column] = workloads::escape_count(column, row, width, height, limit);
+      for (int column = 0; column < width; ++column)
+        expected[row * width + column] = workloads::escape_count(column, row, width, height, limit);
     }
   });
   require_same(counts.to_vector() == expected, work);

@@ -9,7 +9,8 @@ using workloads::tile;
 
 __global__ void plain_mandelbrot(int* counts, int width, int height, int limit) {
   const int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y * blockDim.y + threadIdx.y;
-  if (column < width && row < height) counts[row * width + column] = workloads::escape_count(column, row, width, height, limit);
+  if (column < width && row < height)
+    counts[row * width + column] = workloads::escape_count(column, row, width, height, limit);
 }
 
 __global__ void plain_add(const float* a, const float* b, float* sum, int n) {
@@ -56,32 +57,41 @@ public:
     const ls::buffer<int> counts{queue_, width * height};
     const ls::host_buffer<int> picture{queue_, width * height};
     const auto draw = [&] {
-      queue_.launch<workloads::mandelbrot>({.threads = {width, height}, .block = {16, 16}}, counts, width, height, limit);
+      queue_.launch<workloads::mandelbrot>({.threads = {width, height}, .block = {16, 16}}, counts, width, height,
+                                           limit);
     };
     report("Mandelbrot 7680x4320x2000, first launch", seconds_of([&] { draw(), queue_.synchronize(); }));
     compare("Mandelbrot 7680x4320x2000, kernel alone", counts, draw, [&] {
-      plain_mandelbrot<<<dim3(width / 16, height / 16), dim3(16, 16), 0, stream_>>>(counts.native_handle(), width, height, limit);
+      plain_mandelbrot<<<dim3(width / 16, height / 16), dim3(16, 16), 0, stream_>>>(counts.native_handle(), width,
+                                                                                    height, limit);
     });
-    report("Mandelbrot 7680x4320x2000, kernel and copy", median_seconds(11, [&] { draw(), queue_.copy(counts, picture), queue_.synchronize(); }));
+    report("Mandelbrot 7680x4320x2000, kernel and copy",
+           median_seconds(11, [&] { draw(), queue_.copy(counts, picture), queue_.synchronize(); }));
   }
 
   void streaming() {
     constexpr int n = 1 << 27, blocks = n / sum_block;
     const ls::buffer<float> a{queue_, some_values(n)}, b{queue_, n}, sum{queue_, n}, sums{queue_, blocks};
     queue_.fill(b, 0.1f);
-    compare("Vector add, 2^27", sum, [&] { queue_.launch<workloads::add>({.threads = n}, a, b, sum); },
-            [&] { plain_add<<<n / 256, 256, 0, stream_>>>(a.native_handle(), b.native_handle(), sum.native_handle(), n); });
-    compare("Block sum, 2^27", sums, [&] { queue_.launch<workloads::block_sum>({.grid = blocks, .block = sum_block}, a, sums); },
-            [&] { plain_block_sum<<<blocks, sum_block, 0, stream_>>>(a.native_handle(), sums.native_handle(), n); });
+    compare(
+        "Vector add, 2^27", sum, [&] { queue_.launch<workloads::add>({.threads = n}, a, b, sum); },
+        [&] { plain_add<<<n / 256, 256, 0, stream_>>>(a.native_handle(), b.native_handle(), sum.native_handle(), n); });
+    compare(
+        "Block sum, 2^27", sums,
+        [&] { queue_.launch<workloads::block_sum>({.grid = blocks, .block = sum_block}, a, sums); },
+        [&] { plain_block_sum<<<blocks, sum_block, 0, stream_>>>(a.native_handle(), sums.native_handle(), n); });
   }
 
   void matmul() {
     constexpr int n = 4096;
     const ls::buffer<float> a{queue_, some_values(n * n)}, b{queue_, some_values(n * n)}, product{queue_, n * n};
-    compare("Tiled matmul, 4096", product,
-            [&] { queue_.launch<workloads::matmul>({.threads = {n, n}, .block = {tile, tile}}, a, b, product, n); }, [&] {
-              plain_matmul<<<dim3(n / tile, n / tile), dim3(tile, tile), 0, stream_>>>(a.native_handle(), b.native_handle(), product.native_handle(), n);
-            });
+    compare(
+        "Tiled matmul, 4096", product,
+        [&] { queue_.launch<workloads::matmul>({.threads = {n, n}, .block = {tile, tile}}, a, b, product, n); },
+        [&] {
+          plain_matmul<<<dim3(n / tile, n / tile), dim3(tile, tile), 0, stream_>>>(a.native_handle(), b.native_handle(),
+                                                                                   product.native_handle(), n);
+        });
   }
 
   /// The host's time in the call, in bursts that do not fill the driver's queue.
@@ -90,12 +100,16 @@ public:
     const ls::buffer<float> a{queue_, 1}, b{queue_, 1};
     const auto per_launch = [&](auto&& once) {
       queue_.synchronize();
-      return seconds_of([&] { for (int at = 0; at < burst; ++at) once(); }) / burst;
+      return seconds_of([&] {
+               for (int at = 0; at < burst; ++at) once();
+             }) /
+             burst;
     };
     std::vector<double> ours, plain;
     for (int run = 0; run < 101; ++run) {
       ours.push_back(per_launch([&] { queue_.launch<workloads::nothing>({.grid = 1, .block = 32}, a, b, 1.0f); }));
-      plain.push_back(per_launch([&] { plain_nothing<<<1, 32, 0, stream_>>>(a.native_handle(), b.native_handle(), 1.0f); }));
+      plain.push_back(
+          per_launch([&] { plain_nothing<<<1, 32, 0, stream_>>>(a.native_handle(), b.native_handle(), 1.0f); }));
     }
     report("A launch with two buffers", median(ours), "CUDA", median(plain));
   }

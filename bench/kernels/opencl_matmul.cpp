@@ -43,7 +43,9 @@ opencl_result run_on(cl_device_id device, const std::vector<float>& matrix, int 
   for (const cl_uint index : {0, 1, 2}) check(clSetKernelArg(kernel, index, sizeof(cl_mem), index == 2 ? &out : &in));
   check(clSetKernelArg(kernel, 3, sizeof n, &n));
 
-  const auto twice = [](int size) { return std::array{static_cast<std::size_t>(size), static_cast<std::size_t>(size)}; };
+  const auto twice = [](int size) {
+    return std::array{static_cast<std::size_t>(size), static_cast<std::size_t>(size)};
+  };
   opencl_result result{.platform = "OpenCL", .product = matrix};
   result.seconds = median_seconds(5, [&] {
     check(clEnqueueNDRangeKernel(queue, kernel, 2, nullptr, twice(n).data(), twice(tile).data(), 0, nullptr, nullptr));
@@ -60,7 +62,8 @@ std::optional<opencl_result> time_opencl_square(const std::vector<float>& matrix
   clGetPlatformIDs(platforms.size(), platforms.data(), nullptr);
   for (cl_platform_id platform : platforms) {
     cl_device_id device = nullptr;
-    if (platform == nullptr || clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &device, nullptr) != CL_SUCCESS) continue;
+    if (platform == nullptr || clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &device, nullptr) != CL_SUCCESS)
+      continue;
     opencl_result result = run_on(device, matrix, n, tile);
     std::array<char, 256> name{};
     clGetPlatformInfo(platform, CL_PLATFORM_NAME, name.size() - 1, name.data(), nullptr);

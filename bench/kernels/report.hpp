@@ -34,7 +34,8 @@ inline void report(const char* work, double seconds, const char* peer = nullptr,
   const double scale = brief ? 1e6 : 1e3;
   const char* const unit = brief ? "us" : "ms";
   std::printf("%-52s %9.3f %s", work, seconds * scale, unit);
-  if (peer != nullptr) std::printf("   %-7s %9.3f %s   %.2fx", peer, peer_seconds * scale, unit, seconds / peer_seconds);
+  if (peer != nullptr)
+    std::printf("   %-7s %9.3f %s   %.2fx", peer, peer_seconds * scale, unit, seconds / peer_seconds);
   std::printf("\n");
   std::fflush(stdout);
 }

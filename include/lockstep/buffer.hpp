@@ -100,7 +100,8 @@ public:
 
   /// The elements have no known value. `home` names the device, and carries out `map_to_host` and `to_vector`.
   template <detail::integer Count>
-  buffer(const lockstep::queue& home, Count size) : buffer(detail::allocate_on_device(home, static_cast<index_t>(size), sizeof(T))) {}
+  buffer(const lockstep::queue& home, Count size)
+      : buffer(detail::allocate_on_device(home, static_cast<index_t>(size), sizeof(T))) {}
 
   /// A copy of the values.
   template <class Range>
@@ -108,7 +109,9 @@ public:
   buffer(const lockstep::queue& home, const Range& values) : buffer(home, std::size(values)) {
     home.copy(values, *this);
   }
-  buffer(const lockstep::queue& home, std::initializer_list<T> values) : buffer(home, values.size()) { home.copy(values, *this); }
+  buffer(const lockstep::queue& home, std::initializer_list<T> values) : buffer(home, values.size()) {
+    home.copy(values, *this);
+  }
 
   /// Memory of the queue's device that stays the caller's, such as a result of `cudaMalloc`. Neither copies nor waits.
   template <detail::integer Count>
@@ -122,7 +125,9 @@ public:
   [[nodiscard]] lockstep::device device() const { return detail::home_of(state_).device(); }
 
   /// Shares these elements. Queues that use different parts of a buffer do not wait for each other.
-  [[nodiscard]] buffer subbuffer(index_t first, index_t count) const { return buffer{detail::part_of(state_, first, count, sizeof(T))}; }
+  [[nodiscard]] buffer subbuffer(index_t first, index_t count) const {
+    return buffer{detail::part_of(state_, first, count, sizeof(T))};
+  }
 
   /// For a member of a struct argument, and for other libraries. Use them on the home queue: others cannot see through
   /// them to know what to wait for.
@@ -141,7 +146,9 @@ public:
 
   template <class Index>
   T& operator[](Index) const {
-    static_assert(sizeof(Index) == 0, "ls::buffer is device memory and cannot be indexed on the host; use map_to_host(), or copy it to an ls::host_buffer");
+    static_assert(sizeof(Index) == 0,
+                  "ls::buffer is device memory and cannot be indexed on the host; use map_to_host(), or copy it to an "
+                  "ls::host_buffer");
     return *native_handle();
   }
 
@@ -166,7 +173,8 @@ public:
 
   /// The elements start as zero.
   template <detail::integer Count>
-  host_buffer(const queue& home, Count size) : host_buffer(detail::allocate_on_host(home, static_cast<index_t>(size), sizeof(T))) {}
+  host_buffer(const queue& home, Count size)
+      : host_buffer(detail::allocate_on_host(home, static_cast<index_t>(size), sizeof(T))) {}
 
   [[nodiscard]] index_t size() const { return static_cast<index_t>(state_.bytes / sizeof(T)); }
   [[nodiscard]] bool empty() const { return state_.bytes == 0; }
@@ -186,13 +194,16 @@ public:
   }
 
   template <class Traits>
-  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const host_buffer& values) {
+  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                                      const host_buffer& values) {
     return detail::print_elements(out, values.data(), values.size());
   }
 
 private:
   friend struct detail::access;
-  explicit host_buffer(detail::region part) : state_(std::move(part)), busy_(&detail::busy_flag(state_)) { detail::check_element<T>(); }
+  explicit host_buffer(detail::region part) : state_(std::move(part)), busy_(&detail::busy_flag(state_)) {
+    detail::check_element<T>();
+  }
 
   detail::region state_;
   const std::atomic<bool>* busy_;

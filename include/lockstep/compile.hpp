@@ -9,7 +9,8 @@ namespace lockstep {
 
 namespace detail {
 [[nodiscard]] const runtime::kernel& compile_kernel(device first_on, std::string_view source, std::string_view name,
-                                                    std::initializer_list<std::size_t> parameter_bytes, unsigned long long fingerprint);
+                                                    std::initializer_list<std::size_t> parameter_bytes,
+                                                    unsigned long long fingerprint);
 }
 
 /// A cheap handle, for `queue.launch(kernel, config, arguments...)` on any device.
@@ -30,15 +31,17 @@ private:
 /// arguments. It is compiled for `device` now, and for any other at its first launch there. Throws `compile_error`,
 /// also if the function's parameters differ from `Signature`.
 template <class Signature>
-[[nodiscard]] compiled_kernel<Signature> compile(std::string_view source, std::string_view name, device first_on = default_device()) {
+[[nodiscard]] compiled_kernel<Signature> compile(std::string_view source, std::string_view name,
+                                                 device first_on = default_device()) {
   return [&]<class Result, class... Parameters>(detail::signature<Result, Parameters...> shape) {
-    return detail::access::make<compiled_kernel<Signature>>(
-        detail::compile_kernel(first_on, source, name, {sizeof(detail::plain<Parameters>)...}, detail::fingerprint_of(shape)));
+    return detail::access::make<compiled_kernel<Signature>>(detail::compile_kernel(
+        first_on, source, name, {sizeof(detail::plain<Parameters>)...}, detail::fingerprint_of(shape)));
   }(detail::signature_of(static_cast<Signature*>(nullptr)));
 }
 
 template <class Signature, class... Arguments>
-void queue::launch(const compiled_kernel<Signature>& kernel, const launch_config& config, const Arguments&... arguments) const {
+void queue::launch(const compiled_kernel<Signature>& kernel, const launch_config& config,
+                   const Arguments&... arguments) const {
   using shape = decltype(detail::signature_of(static_cast<Signature*>(nullptr)));
   if constexpr (detail::is_launchable<sizeof...(Arguments)>(shape{})) {
     detail::launch_kernel(*this, *detail::access::state(kernel), config, shape{}, arguments...);

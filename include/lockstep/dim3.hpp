@@ -19,7 +19,9 @@ struct dim3 {
   LS_FN constexpr dim3(X first, Y second = 1, Z third = 1)
       : x(static_cast<index_t>(first)), y(static_cast<index_t>(second)), z(static_cast<index_t>(third)) {}
 
-  friend LS_FN constexpr bool operator==(const dim3& a, const dim3& b) { return a.x == b.x && a.y == b.y && a.z == b.z; }
+  friend LS_FN constexpr bool operator==(const dim3& a, const dim3& b) {
+    return a.x == b.x && a.y == b.y && a.z == b.z;
+  }
 };
 
 /// The number of pieces of size `piece` that cover `count`.

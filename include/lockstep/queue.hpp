@@ -110,7 +110,8 @@ public:
   void launch(const launch_config& config, const Arguments&... arguments) const;
   /// Defined in <lockstep/compile.hpp>.
   template <class Signature, class... Arguments>
-  void launch(const compiled_kernel<Signature>& kernel, const launch_config& config, const Arguments&... arguments) const;
+  void launch(const compiled_kernel<Signature>& kernel, const launch_config& config,
+              const Arguments&... arguments) const;
 
   /// Between buffers of any devices, host buffers, and host ranges such as `std::vector`, of one size and element
   /// type. It has finished with a host range when it returns.
@@ -119,12 +120,12 @@ public:
     static_assert((detail::any_buffer<Source> || detail::host_range<const Source>) &&
                       (detail::any_buffer<std::remove_cvref_t<Destination>> || detail::host_range<Destination>),
                   "queue.copy: both sides must be buffers, host buffers or contiguous host ranges");
-    static_assert(!detail::is_span<Source> &&
-                      !detail::is_span<std::remove_cvref_t<Destination>>,
+    static_assert(!detail::is_span<Source> && !detail::is_span<std::remove_cvref_t<Destination>>,
                   "queue.copy: an ls::span does not say where its memory is; wrap it with ls::buffer<T>::borrow");
     using from = std::remove_cvref_t<decltype(*detail::first_element(source))>;
     using to = std::remove_reference_t<decltype(*detail::first_element(destination))>;
-    static_assert(std::is_same_v<from, to>, "queue.copy: the destination must be writable, with the element type of the source");
+    static_assert(std::is_same_v<from, to>,
+                  "queue.copy: the destination must be writable, with the element type of the source");
     static_assert(std::is_trivially_copyable_v<from>, "queue.copy: the elements must be trivially copyable");
     copy_bytes(detail::region_of(source), detail::region_of(destination), sizeof(from));
   }

@@ -47,7 +47,8 @@ region host_region(const queue& home, std::size_t bytes) {
 }  // namespace
 
 region allocate_on_device(const queue& home, index_t count, std::size_t element_bytes) {
-  return whole_of(home, state_of(home.device()).allocate(bytes_for(count, element_bytes, "ls::buffer")), storage::kind::device);
+  return whole_of(home, state_of(home.device()).allocate(bytes_for(count, element_bytes, "ls::buffer")),
+                  storage::kind::device);
 }
 
 region allocate_on_host(const queue& home, index_t count, std::size_t element_bytes) {
@@ -58,7 +59,8 @@ region allocate_on_host(const queue& home, index_t count, std::size_t element_by
 
 region borrow_memory(const queue& home, void* data, index_t count, std::size_t element_bytes) {
   const std::size_t bytes = bytes_for(count, element_bytes, "ls::buffer::borrow");
-  if (bytes != 0 && data == nullptr) throw value_error(fmt::format("ls::buffer::borrow: a null pointer cannot hold {} elements", count));
+  if (bytes != 0 && data == nullptr)
+    throw value_error(fmt::format("ls::buffer::borrow: a null pointer cannot hold {} elements", count));
   if (bytes != 0) state_of(home.device()).check_pointer(data);
   return whole_of(home, std::make_shared<borrowed_memory>(data, bytes), storage::kind::borrowed);
 }
@@ -66,16 +68,19 @@ region borrow_memory(const queue& home, void* data, index_t count, std::size_t e
 region part_of(const region& whole, index_t first, index_t count, std::size_t element_bytes) {
   const auto size = static_cast<index_t>(whole.bytes / element_bytes);
   if (first < 0 || count < 0 || count > size - first) {
-    throw index_error(fmt::format("buffer.subbuffer: {} elements from index {} do not lie within the buffer's {}", count, first, size));
+    throw index_error(fmt::format("buffer.subbuffer: {} elements from index {} do not lie within the buffer's {}",
+                                  count, first, size));
   }
-  return {whole.owner, whole.data + static_cast<std::size_t>(first) * element_bytes, static_cast<std::size_t>(count) * element_bytes};
+  return {whole.owner, whole.data + static_cast<std::size_t>(first) * element_bytes,
+          static_cast<std::size_t>(count) * element_bytes};
 }
 
 const queue& home_of(const region& part) { return part.owner->home(); }
 const std::atomic<bool>& busy_flag(const region& part) { return part.owner->busy(); }
 void wait_for_users(const region& part) { part.owner->wait_for_users(part); }
 
-host_mapping::host_mapping(region part, bool writes) : part_(std::move(part)), on_host_{nullptr, part_.data, part_.bytes}, writes_(writes) {
+host_mapping::host_mapping(region part, bool writes)
+    : part_(std::move(part)), on_host_{nullptr, part_.data, part_.bytes}, writes_(writes) {
   storage& owner = *part_.owner;
   const queue& home = owner.home();
   const auto& stream = runtime::stream_of(home);

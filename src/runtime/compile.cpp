@@ -28,7 +28,9 @@ std::string without_known_includes(std::string_view source) {
     source.remove_prefix(std::min(source.size(), line.size() + 1));
     std::string squeezed{line};
     std::erase_if(squeezed, [](char c) { return c == ' ' || c == '\t'; });
-    const auto includes = [&](std::string_view header) { return squeezed.starts_with(fmt::format("#include<{}", header)); };
+    const auto includes = [&](std::string_view header) {
+      return squeezed.starts_with(fmt::format("#include<{}", header));
+    };
     if (!includes("lockstep/") && !includes("cstdint>") && !includes("cstddef>")) kept += line;
     kept += '\n';
   }
@@ -37,10 +39,12 @@ std::string without_known_includes(std::string_view source) {
 
 }  // namespace
 
-std::string kernel_source(std::string_view text, std::string_view name, std::size_t parameters, unsigned long long fingerprint) {
+std::string kernel_source(std::string_view text, std::string_view name, std::size_t parameters,
+                          unsigned long long fingerprint) {
   std::vector<std::string> declared, passed;
   for (std::size_t index = 0; index < parameters; ++index) {
-    declared.push_back(fmt::format("lockstep::detail::parameter_at<{0}, lockstep_signature>::type lockstep_{0}", index));
+    declared.push_back(
+        fmt::format("lockstep::detail::parameter_at<{0}, lockstep_signature>::type lockstep_{0}", index));
     passed.push_back(fmt::format("lockstep_{}", index));
   }
   return fmt::format(R"(#line 1 "source"
@@ -57,8 +61,9 @@ extern "C" void {entry}(lockstep::detail::cpu_block& block, const lockstep::deta
 }}
 #endif
 )",
-                     fmt::arg("text", without_known_includes(text)), fmt::arg("name", name), fmt::arg("fingerprint", fingerprint),
-                     fmt::arg("entry", entry_symbol), fmt::arg("declared", fmt::format("{}", fmt::join(declared, ", "))),
+                     fmt::arg("text", without_known_includes(text)), fmt::arg("name", name),
+                     fmt::arg("fingerprint", fingerprint), fmt::arg("entry", entry_symbol),
+                     fmt::arg("declared", fmt::format("{}", fmt::join(declared, ", "))),
                      fmt::arg("passed", fmt::format("{}", fmt::join(passed, ", "))));
 }
 
@@ -67,8 +72,10 @@ extern "C" void {entry}(lockstep::detail::cpu_block& block, const lockstep::deta
 namespace lockstep {
 
 const runtime::kernel& detail::compile_kernel(device first_on, std::string_view source, std::string_view name,
-                                              std::initializer_list<std::size_t> parameter_bytes, unsigned long long fingerprint) {
-  if (name.empty()) throw value_error("ls::compile: the name is empty; give the name of the kernel's function in the source");
+                                              std::initializer_list<std::size_t> parameter_bytes,
+                                              unsigned long long fingerprint) {
+  if (name.empty())
+    throw value_error("ls::compile: the name is empty; give the name of the kernel's function in the source");
   const runtime::kernel wanted{.name = std::string{name},
                                .parameter_bytes = parameter_bytes,
                                .source = runtime::kernel_source(source, name, parameter_bytes.size(), fingerprint),

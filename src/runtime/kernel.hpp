@@ -30,7 +30,8 @@ inline constexpr const char* entry_symbol = "lockstep_entry";
 inline constexpr const char* mailbox_symbol = "lockstep_mailbox";
 
 /// A user's text with the entry point for its function `name` added: the `source` of a kernel.
-[[nodiscard]] std::string kernel_source(std::string_view text, std::string_view name, std::size_t parameters, unsigned long long fingerprint);
+[[nodiscard]] std::string kernel_source(std::string_view text, std::string_view name, std::size_t parameters,
+                                        unsigned long long fingerprint);
 
 struct kernel_launch {
   const kernel* code = nullptr;

@@ -73,7 +73,9 @@ private:
 };
 
 [[noreturn]] void refuse_to_wait(detail::call_site site) {
-  throw kernel_error(fmt::format("{}:{}: a barrier or warp operation was called outside a kernel; start the function with queue.launch", site.file, std::abs(site.line)));
+  throw kernel_error(fmt::format(
+      "{}:{}: a barrier or warp operation was called outside a kernel; start the function with queue.launch", site.file,
+      std::abs(site.line)));
 }
 
 }  // namespace
@@ -113,7 +115,9 @@ constinit cpu_block outside_kernel{
     .shared_bytes = 0,
     .arguments = nullptr,
     .barrier = [](cpu_block&, int, call_site site) { runtime::refuse_to_wait(site); },
-    .exchange = [](cpu_block&, int, unsigned long long, call_site site) -> const warp_exchange& { runtime::refuse_to_wait(site); },
+    .exchange = [](cpu_block&, int, unsigned long long, call_site site) -> const warp_exchange& {
+      runtime::refuse_to_wait(site);
+    },
     .print = [](cpu_block&, const message& text) { runtime::print_messages({&text, 1}); },
     .fail = [](cpu_block&, const message& why) { throw kernel_error(runtime::describe_failure(why)); },
 };

@@ -23,7 +23,8 @@ bool reaches(device from, const region& part, std::string_view call) {
   const bool on_host = part.owner->is_host_buffer() || !owner.is_accelerator();
   if (owner.api() == from.api() || (on_host && !from.is_accelerator())) return true;
   if (on_host) return false;
-  throw value_error(fmt::format("{}: a queue of {} cannot reach a buffer of {}; use a queue of {}", call, from.id(), owner.id(), owner.id()));
+  throw value_error(fmt::format("{}: a queue of {} cannot reach a buffer of {}; use a queue of {}", call, from.id(),
+                                owner.id(), owner.id()));
 }
 
 /// One side of a copy or fill.
@@ -69,7 +70,10 @@ void runtime::copy_between(const queue& on, const region& source, const region& 
     work.transfer(destination.data, source.data, bytes);
     const bool from_host = source.owner->is_host_buffer(), to_host = destination.owner->is_host_buffer();
     if (!from_host || !to_host) {
-      count(from_host ? counter::bytes_to_device : to_host ? counter::bytes_to_host : counter::bytes_on_device, static_cast<std::int64_t>(bytes));
+      count(from_host ? counter::bytes_to_device
+            : to_host ? counter::bytes_to_host
+                      : counter::bytes_on_device,
+            static_cast<std::int64_t>(bytes));
     }
   } else if (to.queued()) {
     work.upload(destination.data, source.data, bytes);
@@ -88,8 +92,9 @@ void* event::native_handle() const { return point_->native_handle(); }
 
 double event::seconds_since(const event& start) const {
   if (start.device_ != device_) {
-    throw value_error(fmt::format("event.seconds_since: the events are of {} and {}, whose clocks differ; record both on one device",
-                                  start.device_.id(), device_.id()));
+    throw value_error(
+        fmt::format("event.seconds_since: the events are of {} and {}, whose clocks differ; record both on one device",
+                    start.device_.id(), device_.id()));
   }
   start.wait();
   wait();
@@ -98,19 +103,23 @@ double event::seconds_since(const event& start) const {
 
 queue device::default_queue() const {
   // It owns nothing: the stream lives as long as the device.
-  return detail::access::make<queue>(*this, std::shared_ptr<runtime::stream>{std::shared_ptr<void>{}, &state_->default_stream()});
+  return detail::access::make<queue>(
+      *this, std::shared_ptr<runtime::stream>{std::shared_ptr<void>{}, &state_->default_stream()});
 }
 
 queue::queue() : queue(default_device()) {}
 queue::queue(lockstep::device on) : queue(on, state_of(on).make_stream()) {}
-queue queue::borrow(lockstep::device on, void* native_stream) { return {on, state_of(on).borrow_stream(native_stream)}; }
+queue queue::borrow(lockstep::device on, void* native_stream) {
+  return {on, state_of(on).borrow_stream(native_stream)};
+}
 
 void* queue::native_handle() const { return state_.stream->native_handle(); }
 
 void queue::copy_bytes(const region& source, const region& destination, std::size_t element_bytes) const {
   if (source.bytes != destination.bytes) {
-    throw value_error(fmt::format("queue.copy: the source has {} elements and the destination {}; use subbuffer to copy a part",
-                                  source.bytes / element_bytes, destination.bytes / element_bytes));
+    throw value_error(
+        fmt::format("queue.copy: the source has {} elements and the destination {}; use subbuffer to copy a part",
+                    source.bytes / element_bytes, destination.bytes / element_bytes));
   }
   runtime::copy_between(*this, source, destination);
 }
@@ -118,10 +127,12 @@ void queue::copy_bytes(const region& source, const region& destination, std::siz
 void queue::fill_bytes(const region& destination, const void* element, std::size_t element_bytes) const {
   if (!destination.owner) return;  // it was moved from
   if (const lockstep::device owner = destination.owner->home().device(); owner != device()) {
-    throw value_error(fmt::format("queue.fill: the buffer is of {} and the queue of {}; use a queue of {}", owner.id(), device().id(), owner.id()));
+    throw value_error(fmt::format("queue.fill: the buffer is of {} and the queue of {}; use a queue of {}", owner.id(),
+                                  device().id(), owner.id()));
   }
   const operand target{*this, destination, true, "queue.fill"};
-  state_.stream->fill(destination.data, {static_cast<const std::byte*>(element), element_bytes}, destination.bytes / element_bytes);
+  state_.stream->fill(destination.data, {static_cast<const std::byte*>(element), element_bytes},
+                      destination.bytes / element_bytes);
   target.submitted();
 }
 

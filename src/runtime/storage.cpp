@@ -16,7 +16,8 @@ constexpr std::size_t most_uses = 128;
 
 }  // namespace
 
-storage::storage(queue home, std::shared_ptr<memory> block, kind of) : home_(std::move(home)), block_(std::move(block)), kind_(of) {
+storage::storage(queue home, std::shared_ptr<memory> block, kind of)
+    : home_(std::move(home)), block_(std::move(block)), kind_(of) {
   if (kind_ != kind::device) return;
   // The default stream may still be working on what this memory held before.
   const queue arrays = home_.device().default_queue();
@@ -48,11 +49,14 @@ storage::~storage() {
 
 void storage::refuse_if_mapped(const claim& wanted, std::string_view call) const {
   if (std::ranges::none_of(mappings_, [&](const claim& mapping) { return mapping.conflicts_with(wanted); })) return;
-  throw value_error(fmt::format("{}: the buffer is still mapped to the host; end the scope of the result of map_to_host() first, or "
-                                "read the elements with to_vector()", call));
+  throw value_error(
+      fmt::format("{}: the buffer is still mapped to the host; end the scope of the result of map_to_host() first, or "
+                  "read the elements with to_vector()",
+                  call));
 }
 
-void storage::begin_use(const std::shared_ptr<stream>& user, const detail::region& part, bool writes, std::string_view call) {
+void storage::begin_use(const std::shared_ptr<stream>& user, const detail::region& part, bool writes,
+                        std::string_view call) {
   const claim wanted = claim_of(part, writes);
   const std::scoped_lock lock{mutex_};
   refuse_if_mapped(wanted, call);

@@ -13,7 +13,9 @@
 
 namespace lockstep::runtime {
 
-[[nodiscard]] inline const std::shared_ptr<stream>& stream_of(const queue& handle) { return detail::access::state(handle).stream; }
+[[nodiscard]] inline const std::shared_ptr<stream>& stream_of(const queue& handle) {
+  return detail::access::state(handle).stream;
+}
 
 class storage {
 public:
@@ -27,7 +29,8 @@ public:
   [[nodiscard]] const queue& home() const { return home_; }
   [[nodiscard]] bool is_host_buffer() const { return kind_ == kind::host; }
 
-  /// Makes `user` wait for the other streams' work that this use must follow. `call` is for the error if the part is mapped.
+  /// Makes `user` wait for the other streams' work that this use must follow. `call` is for the error if the part is
+  /// mapped.
   void begin_use(const std::shared_ptr<stream>& user, const detail::region& part, bool writes, std::string_view call);
   /// After the work has been submitted.
   void end_use(stream& user, const detail::region& part);
@@ -48,20 +51,24 @@ private:
     const std::byte* last = nullptr;
     bool writes = false;
 
-    [[nodiscard]] bool conflicts_with(const claim& other) const { return (writes || other.writes) && first < other.last && other.first < last; }
+    [[nodiscard]] bool conflicts_with(const claim& other) const {
+      return (writes || other.writes) && first < other.last && other.first < last;
+    }
     friend bool operator==(const claim&, const claim&) = default;
   };
 
   struct use {
     claim bytes;
     std::shared_ptr<stream> user;
-    std::shared_ptr<event> end;    ///< null until someone needs it
+    std::shared_ptr<event> end;      ///< null until someone needs it
     std::shared_ptr<stream> waiter;  ///< has been told to wait for `end` already
 
     const std::shared_ptr<event>& end_point() { return end ? end : end = user->mark(); }
   };
 
-  [[nodiscard]] static claim claim_of(const detail::region& part, bool writes) { return {part.data, part.data + part.bytes, writes}; }
+  [[nodiscard]] static claim claim_of(const detail::region& part, bool writes) {
+    return {part.data, part.data + part.bytes, writes};
+  }
   void refuse_if_mapped(const claim& wanted, std::string_view call) const;
   void condense();
 

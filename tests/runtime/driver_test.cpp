@@ -29,10 +29,11 @@ LS_FN void nothing() {}
 template <int Status>
 void launch_built_for_gpu(const ls::queue& queue, int threads = 32) {
   static void* mailbox = nullptr;
-  static const auto& code = ls::detail::make_kernel("[Kernel = built]", {}, nullptr, [](void** function, void** pointer) {
-    *function = *pointer = static_cast<void*>(&mailbox);
-    return Status;
-  });
+  static const auto& code =
+      ls::detail::make_kernel("[Kernel = built]", {}, nullptr, [](void** function, void** pointer) {
+        *function = *pointer = static_cast<void*>(&mailbox);
+        return Status;
+      });
   ls::detail::launch_context{queue, code, {.grid = 1, .block = threads}}.submit(nullptr);
 }
 
@@ -68,16 +69,20 @@ TEST_F(MockDriver, AProgramBuiltForTheCpuStaysThereWithAWarning) {
   unsetenv("LOCKSTEP_DEVICE");
   ::testing::internal::CaptureStderr();
   EXPECT_EQ(ls::default_device().id(), "cpu");
-  EXPECT_PRED_FORMAT2(::testing::IsSubstring, "lockstep build FILE --target sm_86", ::testing::internal::GetCapturedStderr());
-  EXPECT_ERROR(ls::device_error, "compiled for the CPU alone", ls::queue{ls::device{"cuda"}}.launch<nothing>({.threads = 1}));
+  EXPECT_PRED_FORMAT2(::testing::IsSubstring, "lockstep build FILE --target sm_86",
+                      ::testing::internal::GetCapturedStderr());
+  EXPECT_ERROR(ls::device_error, "compiled for the CPU alone",
+               ls::queue{ls::device{"cuda"}}.launch<nothing>({.threads = 1}));
 }
 
 TEST_F(MockDriver, AKernelThatCannotLoadNamesTheFlagThatFixesIt) {
   const ls::queue queue{ls::device{"cuda"}};
-  EXPECT_ERROR(ls::device_error, "no kernel image for this GPU. Rebuild with `lockstep build --target sm_86`", launch_built_for_gpu<209>(queue));
+  EXPECT_ERROR(ls::device_error, "no kernel image for this GPU. Rebuild with `lockstep build --target sm_86`",
+               launch_built_for_gpu<209>(queue));
   EXPECT_ERROR(ls::device_error, "-gencode arch=compute_86,code=sm_86", launch_built_for_gpu<222>(queue));
   EXPECT_ERROR(ls::device_error, "newer toolkit", launch_built_for_gpu<35>(queue));
-  EXPECT_ERROR(ls::value_error, "128 registers a thread, so on cuda:0 its limit is 512", launch_built_for_gpu<0>(queue, 1024));
+  EXPECT_ERROR(ls::value_error, "128 registers a thread, so on cuda:0 its limit is 512",
+               launch_built_for_gpu<0>(queue, 1024));
   EXPECT_NO_THROW(launch_built_for_gpu<0>(queue, 512));
 }
 
@@ -95,7 +100,8 @@ TEST_F(MockDriver, TwoGpusKeepToTheirContextsAndCopyBetweenThem) {
   second.copy(here, there);
   EXPECT_TRUE(there.to_vector() == std::vector(10'000, std::array<short, 3>{1, 2, 3}));
   EXPECT_ERROR(ls::value_error, "use a queue of cuda:1", first.fill(there, {}));
-  EXPECT_ERROR(ls::value_error, "not of the primary context of cuda:0", ls::queue::borrow(first.device(), second.native_handle()));
+  EXPECT_ERROR(ls::value_error, "not of the primary context of cuda:0",
+               ls::queue::borrow(first.device(), second.native_handle()));
 
   void* current = nullptr;  // the second GPU's context must not be left for the program's own CUDA calls to find
   second.synchronize();
@@ -107,7 +113,8 @@ TEST_F(MockDriver, AFullGpuTakesBackIdleMemoryBeforeItRefuses) {
   const ls::queue queue{ls::device{"cuda:1"}};
   static_cast<void>(ls::buffer<char>{queue, 30 << 20});
   const ls::buffer<char> large{queue, 40 << 20};
-  EXPECT_ERROR(ls::out_of_memory, "cuda:1: out of memory: cannot allocate 30.00 MiB with 40.00 MiB in use and 24.00 MiB free",
+  EXPECT_ERROR(ls::out_of_memory,
+               "cuda:1: out of memory: cannot allocate 30.00 MiB with 40.00 MiB in use and 24.00 MiB free",
                ls::buffer<char>(queue, 30 << 20));
 }
 

@@ -362,7 +362,8 @@ TEST_P(BesideCuda, TheLegacyStreamCanBeBorrowed) {
 TEST_P(BesideCuda, StaticSharedMemoryCountsTowardsTheLimit) {
   const ls::buffer<int> data{queue(), 32};
   EXPECT_ERROR(ls::value_error, "4096 bytes of static shared memory",
-               queue().launch<rotate>({.grid = 1, .block = 32, .shared_bytes = device().properties().max_shared_bytes}, data, 1, 0));
+               queue().launch<rotate>({.grid = 1, .block = 32, .shared_bytes = device().properties().max_shared_bytes},
+                                      data, 1, 0));
 }
 
 LS_FN void chatter() { ls::print("."); }

@@ -58,11 +58,13 @@ int cuGetErrorString(int, const char** text) { return give(text, "planted"); }
 
 int cuDeviceGetCount(int* count) { return give(count, 2); }
 int cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
-int cuDeviceGetName(char* name, int size, int device) { return std::snprintf(name, size, "Mock %d", device) < 0 ? 1 : 0; }
+int cuDeviceGetName(char* name, int size, int device) {
+  return std::snprintf(name, size, "Mock %d", device) < 0 ? 1 : 0;
+}
 int cuDeviceTotalMem_v2(std::size_t* bytes, int) { return give(bytes, capacity); }
 int cuDeviceGetAttribute(int* value, int which, int) {
-  const std::map<int, int> known{{1, 1024}, {2, 1024}, {3, 1024}, {4, 64}, {5, 0x7fffffff}, {6, 65535},
-                                 {7, 65535}, {10, 32}, {16, 4},   {75, 8}, {76, 6},         {97, 101376}};
+  const std::map<int, int> known{{1, 1024},  {2, 1024}, {3, 1024}, {4, 64}, {5, 0x7fffffff}, {6, 65535},
+                                 {7, 65535}, {10, 32},  {16, 4},   {75, 8}, {76, 6},         {97, 101376}};
   return known.contains(which) ? give(value, known.at(which)) : invalid_value;
 }
 
@@ -73,7 +75,9 @@ int cuCtxPushCurrent_v2(void* context) { return give(&below, current) + give(&cu
 int cuCtxPopCurrent_v2(void**) { return give(&current, below); }
 int cuCtxSynchronize() { return planted("cuCtxSynchronize"); }
 
-int cuMemGetInfo_v2(std::size_t* free, std::size_t* total) { return give(free, capacity - current->used) + give(total, capacity); }
+int cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
+  return give(free, capacity - current->used) + give(total, capacity);
+}
 int cuMemAlloc_v2(void** address, std::size_t bytes) {
   if (bytes > capacity - current->used) return out_of_memory;
   *address = std::aligned_alloc(256, bytes);
@@ -90,14 +94,22 @@ int cuMemFreeHost(void* address) {
   std::free(address);
   return 0;
 }
-int cuPointerGetAttribute(void*, int, const void* address) { return current->blocks.contains(address) ? 0 : invalid_value; }
+int cuPointerGetAttribute(void*, int, const void* address) {
+  return current->blocks.contains(address) ? 0 : invalid_value;
+}
 int cuMemcpyAsync(void* destination, const void* source, std::size_t bytes, void* stream) {
   std::memcpy(destination, source, bytes);
   return on(stream);
 }
-int cuMemsetD8Async(void* to, unsigned char value, std::size_t count, void* stream) { return set(to, value, count, stream); }
-int cuMemsetD16Async(void* to, unsigned short value, std::size_t count, void* stream) { return set(to, value, count, stream); }
-int cuMemsetD32Async(void* to, unsigned value, std::size_t count, void* stream) { return set(to, value, count, stream); }
+int cuMemsetD8Async(void* to, unsigned char value, std::size_t count, void* stream) {
+  return set(to, value, count, stream);
+}
+int cuMemsetD16Async(void* to, unsigned short value, std::size_t count, void* stream) {
+  return set(to, value, count, stream);
+}
+int cuMemsetD32Async(void* to, unsigned value, std::size_t count, void* stream) {
+  return set(to, value, count, stream);
+}
 
 int cuStreamCreate(void** stream, unsigned) { return give(stream, current); }
 int cuStreamDestroy_v2(void*) { return 0; }
@@ -121,7 +133,8 @@ int cuModuleGetGlobal_v2(void** address, std::size_t*, void*, const char*) {
 /// Every kernel has 128 registers a thread, and so 512 threads a block at most.
 int cuFuncGetAttribute(int* value, int which, void*) { return give(value, which == 0 ? 512 : which == 4 ? 128 : 0); }
 int cuFuncSetAttribute(void*, int, int) { return 0; }
-int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void* stream, void**, void**) {
+int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void* stream, void**,
+                   void**) {
   return on(stream) + planted("cuLaunchKernel");
 }
 }

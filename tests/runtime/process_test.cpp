@@ -23,13 +23,13 @@ namespace fs = std::filesystem;
 namespace {
 
 /// Runs the statements in a new process of this program, and expects them to print `text` to standard error.
-#define EXPECT_IN_NEW_PROCESS(text, ...)                 \
-  GTEST_FLAG_SET(death_test_style, "threadsafe");        \
-  EXPECT_EXIT(                                           \
-      [&] {                                              \
-        __VA_ARGS__;                                     \
+#define EXPECT_IN_NEW_PROCESS(text, ...)                  \
+  GTEST_FLAG_SET(death_test_style, "threadsafe");         \
+  EXPECT_EXIT(                                            \
+      [&] {                                               \
+        __VA_ARGS__;                                      \
         std::exit(::testing::Test::HasFailure() ? 1 : 0); \
-      }(),                                               \
+      }(),                                                \
       ::testing::ExitedWithCode(0), text)
 
 /// Starts a forked child, which ends with the status that `work` returns.
@@ -78,8 +78,10 @@ TEST(Devices, EveryWaitAndTimerFlushesPendingArraysFirst) {
 
 TEST(Settings, VariablesAreReadAndBadOnesNamed) {
   EXPECT_IN_NEW_PROCESS("", {
-    for (const char* name : {"MATH", "THREADS", "DUMP", "CACHE_LIMIT", "CPU_WARP_SIZE"}) setenv(fmt::format("LOCKSTEP_{}", name).c_str(), "3x", 1);
-    EXPECT_ERROR(ls::value_error, "LOCKSTEP_MATH: \"3x\" is no math mode; use one of reproducible, strict, fast", ls::get_math_mode());
+    for (const char* name : {"MATH", "THREADS", "DUMP", "CACHE_LIMIT", "CPU_WARP_SIZE"})
+      setenv(fmt::format("LOCKSTEP_{}", name).c_str(), "3x", 1);
+    EXPECT_ERROR(ls::value_error, "LOCKSTEP_MATH: \"3x\" is no math mode; use one of reproducible, strict, fast",
+                 ls::get_math_mode());
     EXPECT_ERROR(ls::value_error, "LOCKSTEP_THREADS: \"3x\"", ls::get_thread_count());
     EXPECT_ERROR(ls::value_error, "LOCKSTEP_DUMP: \"3x\"", ls::get_dump());
     EXPECT_ERROR(ls::value_error, "LOCKSTEP_CACHE_LIMIT: \"3x\"", ls::get_cache_limit());
@@ -118,7 +120,8 @@ protected:
   static pid_t start_compiling(int value) {
     return in_child([value] {
       ls::reset_stats();
-      return run_code_for(value) == value && ls::stats().kernels_loaded == 1 ? static_cast<int>(ls::stats().compiles) : 99;
+      return run_code_for(value) == value && ls::stats().kernels_loaded == 1 ? static_cast<int>(ls::stats().compiles)
+                                                                             : 99;
     });
   }
   static int compiles_for(int value) { return status_of(start_compiling(value)); }
@@ -191,7 +194,8 @@ TEST_F(Cache, ItsLossDoesNotStopTheProgram) {
               std::signal(SIGXFSZ, SIG_IGN);
               setrlimit(RLIMIT_FSIZE, &small);
               return rt::cache_store(rt::hash_of({"large"}), std::string(1000, 'x')) ? 1 : 0;
-            })), 0);
+            })),
+            0);
   EXPECT_EQ(entries().size(), 1U);
 
   ls::set_cache_dir((entries().at(0) / "inside a file").string());
@@ -223,7 +227,8 @@ TEST_F(Cache, ThreadsShareOneCompileOfEachSource) {
   ls::reset_stats();
   {
     std::vector<std::jthread> threads;
-    for (int thread = 0; thread < 8; ++thread) threads.emplace_back([value = 10 + thread % 2] { EXPECT_EQ(run_code_for(value), value); });
+    for (int thread = 0; thread < 8; ++thread)
+      threads.emplace_back([value = 10 + thread % 2] { EXPECT_EQ(run_code_for(value), value); });
   }
   EXPECT_EQ(ls::stats().compiles, 2);
   EXPECT_EQ(ls::stats().memory_cache_hits, 6);
@@ -252,7 +257,8 @@ TEST(Process, AForkedChildInheritsResultsAndComputes) {
   const ls::queue queue{ls::device{"cpu"}};
   const ls::buffer values{queue, std::vector(4096, 0)};
   const std::jthread busy{[](const std::stop_token& stop) {
-    for (const ls::queue own{ls::device{"cpu"}}; !stop.stop_requested(); own.synchronize()) own.fill(ls::buffer<int>{own, 100'000}, 1);
+    for (const ls::queue own{ls::device{"cpu"}}; !stop.stop_requested(); own.synchronize())
+      own.fill(ls::buffer<int>{own, 100'000}, 1);
   }};
   for (int round = 1; round <= 20; ++round) {
     queue.launch<count_up>({.threads = 4096}, values);
@@ -261,7 +267,8 @@ TEST(Process, AForkedChildInheritsResultsAndComputes) {
                 const ls::event end = queue.record();
                 while (!end.done()) std::this_thread::yield();  // so a new thread must do it
                 return values.to_vector() == std::vector(4096, round + 1) ? 0 : 1;
-              })), 0);
+              })),
+              0);
   }
 }
 
@@ -274,7 +281,8 @@ TEST(Process, TheThreadCountFollowsAffinity) {
               CPU_SET(sched_getcpu(), &one);
               sched_setaffinity(0, sizeof one, &one);
               return ls::get_thread_count();
-            })), 1);
+            })),
+            1);
 }
 
 LS_FN void last_words() {

@@ -42,7 +42,8 @@ LS_FN void everything(ls::span<T> out, T angle) {
 
 using add_signature = void(ls::span<int>, ls::span<const int>, std::int64_t);
 
-void slowly_add(const ls::queue& queue, const ls::buffer<int>& out, const ls::buffer<int>& in, std::int64_t delay = 100'000) {
+void slowly_add(const ls::queue& queue, const ls::buffer<int>& out, const ls::buffer<int>& in,
+                std::int64_t delay = 100'000) {
   queue.launch(ls::compile<add_signature>(source, "slowly_add"), {.grid = 1, .block = 32}, out, in, delay);
 }
 
@@ -137,7 +138,8 @@ TEST_P(Queues, ADroppedBufferOrQueueLastsUntilItsWorkIsDone) {
       const ls::queue brief = on_default ? device().default_queue() : ls::queue{};
       slowly_add(brief, out, ls::buffer{brief, counting(100)});
     }
-    for (const ls::queue& scribbler : {other, device().default_queue()}) scribbler.fill(ls::buffer<int>{scribbler, 100}, -1);
+    for (const ls::queue& scribbler : {other, device().default_queue()})
+      scribbler.fill(ls::buffer<int>{scribbler, 100}, -1);
   }
   EXPECT_EQ(out.to_vector(), counting(100, 2));
 }
@@ -248,7 +250,8 @@ TEST_P(Queues, TextHasTheWholeVocabularyAndIsCompiledOnce) {
   queue.launch(kernel, {.grid = 1, .block = 64, .shared_bytes = 16}, out, 0.25);
   const std::vector<double> got = out.to_vector();
   queue.launch(kernel, {.grid = 1, .block = 64}, out, -1);
-  EXPECT_ERROR(ls::kernel_error, "source:19: ls::check failed in thread (5, 0, 0) of block (0, 0, 0): an angle of -1", queue.synchronize());
+  EXPECT_ERROR(ls::kernel_error, "source:19: ls::check failed in thread (5, 0, 0) of block (0, 0, 0): an angle of -1",
+               queue.synchronize());
   EXPECT_EQ(::testing::internal::GetCapturedStdout(), "angle 0.25\nangle -1\n");
   for (int at = 0; at < 64; ++at) EXPECT_EQ(got[at], ls::sin(0.25 * (63 - (at ^ 1))) + 16);
   EXPECT_EQ(ls::stats().kernels_loaded, 0);

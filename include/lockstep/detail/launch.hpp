@@ -43,8 +43,11 @@ private:
 
 /// Things that point into the host's memory, however easily their own bytes are copied.
 template <class T>
-concept points_to_host = std::is_pointer_v<T> || std::is_member_pointer_v<T> || requires { typename T::traits_type; } ||
-                         requires { typename T::element_type; T::extent; };
+concept points_to_host =
+    std::is_pointer_v<T> || std::is_member_pointer_v<T> || requires { typename T::traits_type; } || requires {
+      typename T::element_type;
+      T::extent;
+    };
 
 /// How an argument of this type becomes a kernel's parameter. A type that stands for device memory specialises it,
 /// and tells the context what the kernel will use.
@@ -53,10 +56,13 @@ struct kernel_argument {
   template <class Parameter>
   static Parameter pass(launch_context& /*launch*/, const Argument& argument) {
     static_assert(!points_to_host<Argument> && !(std::is_array_v<Argument> && !std::is_class_v<Parameter>),
-                  "queue.launch: a host pointer cannot travel to a device; put the elements in an ls::buffer, or wrap a device pointer in an ls::span");
+                  "queue.launch: a host pointer cannot travel to a device; put the elements in an ls::buffer, or wrap "
+                  "a device pointer in an ls::span");
     static_assert(std::is_trivially_copyable_v<Argument>,
-                  "queue.launch: this argument cannot travel to a device, as std::vector and std::string cannot; put the elements in an ls::buffer");
-    static_assert(points_to_host<Argument> || !std::is_trivially_copyable_v<Argument> || std::is_convertible_v<const Argument&, Parameter>,
+                  "queue.launch: this argument cannot travel to a device, as std::vector and std::string cannot; put "
+                  "the elements in an ls::buffer");
+    static_assert(points_to_host<Argument> || !std::is_trivially_copyable_v<Argument> ||
+                      std::is_convertible_v<const Argument&, Parameter>,
                   "queue.launch: an argument does not convert to the kernel's parameter");
     if constexpr (std::is_convertible_v<const Argument&, Parameter>) {
       return static_cast<Parameter>(argument);
@@ -86,7 +92,9 @@ template <class T>
 struct kernel_argument<host_buffer<T>> {
   template <class Parameter>
   static Parameter pass(launch_context& /*launch*/, const host_buffer<T>& /*argument*/) {
-    static_assert(sizeof(Parameter) == 0, "queue.launch: an ls::host_buffer cannot travel to a device; copy it to an ls::buffer, and pass that");
+    static_assert(
+        sizeof(Parameter) == 0,
+        "queue.launch: an ls::host_buffer cannot travel to a device; copy it to an ls::buffer, and pass that");
     __builtin_unreachable();
   }
 };
@@ -95,16 +103,21 @@ struct kernel_argument<host_buffer<T>> {
 template <std::size_t Given, class Result, class... Parameters>
 constexpr bool is_launchable(signature<Result, Parameters...>) {
   constexpr bool returns_nothing = std::is_void_v<Result>;
-  constexpr bool by_value = ((!std::is_reference_v<Parameters> || std::is_same_v<Parameters, const plain<Parameters>&>) && ...);
+  constexpr bool by_value =
+      ((!std::is_reference_v<Parameters> || std::is_same_v<Parameters, const plain<Parameters>&>) && ...);
   constexpr bool no_buffers = (!any_buffer<plain<Parameters>> && ...);
-  constexpr bool travels = ((std::is_trivially_copyable_v<plain<Parameters>> && !points_to_host<plain<Parameters>>) && ...);
+  constexpr bool travels =
+      ((std::is_trivially_copyable_v<plain<Parameters>> && !points_to_host<plain<Parameters>>) && ...);
   constexpr bool fits = (sizeof(plain<Parameters>) + ... + 0) <= 4096;
   static_assert(returns_nothing, "queue.launch: a kernel returns void; write its result through an ls::span");
   static_assert(by_value, "queue.launch: a kernel takes its parameters by value; write its result through an ls::span");
   static_assert(no_buffers, "queue.launch: a kernel takes a buffer as an ls::span");
-  static_assert(travels || !no_buffers, "queue.launch: a parameter of this kernel cannot travel to a device, as host pointers, std::vector and std::string cannot; take an ls::span, and pass an ls::buffer");
+  static_assert(travels || !no_buffers,
+                "queue.launch: a parameter of this kernel cannot travel to a device, as host pointers, std::vector and "
+                "std::string cannot; take an ls::span, and pass an ls::buffer");
   static_assert(fits, "queue.launch: a kernel's parameters may take 4096 bytes; pass larger data in an ls::buffer");
-  static_assert(Given == sizeof...(Parameters), "queue.launch: wrong number of arguments; give one for each parameter of the kernel");
+  static_assert(Given == sizeof...(Parameters),
+                "queue.launch: wrong number of arguments; give one for each parameter of the kernel");
   return returns_nothing && by_value && no_buffers && travels && fits && Given == sizeof...(Parameters);
 }
 
@@ -117,15 +130,17 @@ struct submission {
 };
 
 template <class... Parameters, class... Arguments>
-void launch_kernel(const queue& on, const runtime::kernel& code, const launch_config& config, signature<void, Parameters...>,
-            const Arguments&... arguments) {
+void launch_kernel(const queue& on, const runtime::kernel& code, const launch_config& config,
+                   signature<void, Parameters...>, const Arguments&... arguments) {
   launch_context launch{on, code, config};
-  static_cast<void>(submission<plain<Parameters>...>{launch, kernel_argument<Arguments>::template pass<plain<Parameters>>(launch, arguments)...});
+  static_cast<void>(submission<plain<Parameters>...>{
+      launch, kernel_argument<Arguments>::template pass<plain<Parameters>>(launch, arguments)...});
 }
 
 /// `spelling` is a result of `spelling_of`.
-[[nodiscard]] const runtime::kernel& make_kernel(const char* spelling, std::initializer_list<std::size_t> parameter_bytes,
-                                                 cpu_entry cpu, gpu_resolver gpu);
+[[nodiscard]] const runtime::kernel& make_kernel(const char* spelling,
+                                                 std::initializer_list<std::size_t> parameter_bytes, cpu_entry cpu,
+                                                 gpu_resolver gpu);
 
 template <auto Kernel>
 const char* spelling_of() {
@@ -151,7 +166,8 @@ const runtime::kernel& kernel_for(signature<void, Parameters...> shape) {
 #else
   const gpu_resolver gpu = nullptr;
 #endif
-  static const runtime::kernel& code = make_kernel(spelling_of<Kernel>(), {sizeof(plain<Parameters>)...}, cpu_entry_of<Kernel>(shape), gpu);
+  static const runtime::kernel& code =
+      make_kernel(spelling_of<Kernel>(), {sizeof(plain<Parameters>)...}, cpu_entry_of<Kernel>(shape), gpu);
   return code;
 }
 

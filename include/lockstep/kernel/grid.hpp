@@ -9,7 +9,7 @@ namespace lockstep {
 #ifdef __CUDA_ARCH__
 #define LS_TRIPLE(on_gpu, on_cpu) {on_gpu.x, on_gpu.y, on_gpu.z}
 #else
-#define LS_TRIPLE(on_gpu, on_cpu)                                                                              \
+#define LS_TRIPLE(on_gpu, on_cpu)                                                                            \
   {static_cast<index_t>(detail::this_thread.on_cpu[0]), static_cast<index_t>(detail::this_thread.on_cpu[1]), \
    static_cast<index_t>(detail::this_thread.on_cpu[2])}
 #endif

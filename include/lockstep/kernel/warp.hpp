@@ -112,8 +112,12 @@ template <class T>
 #endif
 }
 
-[[nodiscard]] LS_FN bool warp_any(bool vote, detail::call_site site = detail::call_site::here()) { return ballot(vote, site) != 0; }
-[[nodiscard]] LS_FN bool warp_all(bool vote, detail::call_site site = detail::call_site::here()) { return ballot(!vote, site) == 0; }
+[[nodiscard]] LS_FN bool warp_any(bool vote, detail::call_site site = detail::call_site::here()) {
+  return ballot(vote, site) != 0;
+}
+[[nodiscard]] LS_FN bool warp_all(bool vote, detail::call_site site = detail::call_site::here()) {
+  return ballot(!vote, site) == 0;
+}
 
 /// `barrier` for one warp.
 LS_FN void warp_barrier([[maybe_unused]] detail::call_site site = detail::call_site::here()) {

@@ -24,8 +24,7 @@ constexpr std::size_t small_copy = std::size_t{128} << 10;
 template <class Work>
 void host_stream::submit_parts(std::int64_t count, std::int64_t least, Work work) {
   if (count == 0) return;
-  const std::int64_t part =
-      std::max(least, (count - 1) / (std::int64_t{device_->target().workers} * 2) + 1);
+  const std::int64_t part = std::max(least, (count - 1) / (std::int64_t{device_->target().workers} * 2) + 1);
   submit((count - 1) / part + 1, [count, part, work = std::move(work)](std::int64_t index) {
     work(index * part, index * part + std::min(part, count - index * part));
   });
@@ -113,9 +112,12 @@ void host_stream::launch_kernel(const runtime::kernel_launch& launch) {
   const std::int64_t parts = std::min(blocks, std::int64_t{16} * device_->target().workers);
   const auto start_of = [blocks, parts](std::int64_t part) {
     const double left = static_cast<double>(parts - part) / static_cast<double>(parts);
-    return part == 0 ? 0 : blocks - (parts - part) - static_cast<std::int64_t>(static_cast<double>(blocks - parts) * left * left);
+    return part == 0
+               ? 0
+               : blocks - (parts - part) - static_cast<std::int64_t>(static_cast<double>(blocks - parts) * left * left);
   };
-  submit(parts, [start_of, run = std::move(run)](std::int64_t part) { run->run_blocks(start_of(part), start_of(part + 1)); });
+  submit(parts,
+         [start_of, run = std::move(run)](std::int64_t part) { run->run_blocks(start_of(part), start_of(part + 1)); });
   count(counter::launches);
 }
 

@@ -32,7 +32,8 @@ protected:
   [[nodiscard]] virtual bool idle() const = 0;
 
 private:
-  /// Shares out [0, count) in parts of at least `least`. They are few, as `memcpy` bypasses the cache only for long ones.
+  /// Shares out [0, count) in parts of at least `least`. They are few, as `memcpy` bypasses the cache only for long
+  /// ones.
   template <class Work>
   void submit_parts(std::int64_t count, std::int64_t least, Work work);
 

@@ -35,7 +35,8 @@ public:
     }
   }
 
-  /// For destructors and waits that must not throw: a call on an event or a stream, in this context if it can be entered.
+  /// For destructors and waits that must not throw: a call on an event or a stream, in this context if it can be
+  /// entered.
   status call_quietly(status (*call)(void*), void* object) noexcept;
 
   /// False in a forked child, where the driver must be left alone.

@@ -45,9 +45,7 @@ public:
     gpu_->read_mailbox();
   }
 
-  void wait_quietly() const noexcept override {
-    ask_quietly(gpu_->api.event_synchronize);
-  }
+  void wait_quietly() const noexcept override { ask_quietly(gpu_->api.event_synchronize); }
 
   [[nodiscard]] double seconds_since(const runtime::event& start) const override {
     const context::scope scope{*gpu_};
