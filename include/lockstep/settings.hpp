@@ -31,6 +31,14 @@ void set_thread_count(int threads);
 [[nodiscard]] int get_cpu_warp_size();
 void set_cpu_warp_size(int threads);
 
+/// `LOCKSTEP_FLUSH_BOUND`: the most array operations that a thread keeps pending; 16384 by default, and at least 256.
+[[nodiscard]] int get_flush_bound();
+void set_flush_bound(int operations);
+
+/// `LOCKSTEP_ALWAYS_COMPILE` (0 or 1): whether the CPU compiles even array work that is quicker to interpret.
+[[nodiscard]] bool get_always_compile();
+void set_always_compile(bool always);
+
 /// `LOCKSTEP_CACHE_DIR`: where compiled kernels are kept; by default `lockstep` in the user's cache folder.
 [[nodiscard]] std::string get_cache_dir();
 void set_cache_dir(std::string_view folder);

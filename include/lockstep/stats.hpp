@@ -12,6 +12,7 @@ struct statistics {
   std::int64_t memory_cache_hits = 0;  ///< sources that were loaded already
   std::int64_t kernels_loaded = 0;     ///< distinct sources, compiled or not: the same with a cold or a warm cache
   double compile_seconds = 0;
+  std::int64_t operations_interpreted = 0;  ///< on arrays, without generated code
 
   std::int64_t bytes_to_device = 0;
   std::int64_t bytes_to_host = 0;

@@ -37,6 +37,7 @@ statistics stats() {
           .memory_cache_hits = value_of(counter::memory_cache_hits),
           .kernels_loaded = value_of(counter::kernels_loaded),
           .compile_seconds = static_cast<double>(value_of(counter::compile_nanoseconds)) * 1e-9,
+          .operations_interpreted = value_of(counter::operations_interpreted),
           .bytes_to_device = value_of(counter::bytes_to_device),
           .bytes_to_host = value_of(counter::bytes_to_host),
           .bytes_on_device = value_of(counter::bytes_on_device),

@@ -12,6 +12,7 @@ enum class counter : std::uint8_t {
   memory_cache_hits,
   kernels_loaded,
   compile_nanoseconds,
+  operations_interpreted,
   bytes_to_device,
   bytes_to_host,
   bytes_on_device,

@@ -30,6 +30,8 @@ constinit std::atomic<int> mode_setting{unread};
 constinit std::atomic<int> thread_setting{unread};  // 0 follows `cores`
 constinit std::atomic<int> cores{unread};
 constinit std::atomic<int> warp_setting{unread};
+constinit std::atomic<int> flush_setting{unread};
+constinit std::atomic<int> compile_setting{unread};
 constinit std::atomic<int> dump_setting{unread};  // a bit for each topic
 
 struct other_settings {
@@ -99,6 +101,20 @@ int parse_warp(std::string_view text, std::string_view source) {
   return text == "32" ? 32 : 64;
 }
 
+int parse_flush_bound(std::string_view text, std::string_view source) {
+  constexpr int least = 256, most = 1 << 24;
+  int bound = 0;
+  const auto [rest, problem] = std::from_chars(text.begin(), text.end(), bound);
+  if (problem != std::errc{} || rest != text.end() || bound < least || bound > most)
+    throw value_error(fmt::format("{}: \"{}\" is no bound; give a number from {} to {}", source, text, least, most));
+  return bound;
+}
+
+int parse_switch(std::string_view text, std::string_view source) {
+  if (text != "0" && text != "1") throw value_error(fmt::format("{}: \"{}\" is neither 0 nor 1", source, text));
+  return text == "1" ? 1 : 0;
+}
+
 int topic_bit(std::string_view topic) {
   const auto* found = std::ranges::find(dump_topics, topic);
   return found == dump_topics.end() ? 0 : 1 << (found - dump_topics.begin());
@@ -155,6 +171,14 @@ void set_thread_count(int threads) {
 
 int get_cpu_warp_size() { return read(warp_setting, "LOCKSTEP_CPU_WARP_SIZE", "32", parse_warp); }
 void set_cpu_warp_size(int threads) { warp_setting = parse_warp(std::to_string(threads), "ls::set_cpu_warp_size"); }
+
+int get_flush_bound() { return read(flush_setting, "LOCKSTEP_FLUSH_BOUND", "16384", parse_flush_bound); }
+void set_flush_bound(int operations) {
+  flush_setting = parse_flush_bound(std::to_string(operations), "ls::set_flush_bound");
+}
+
+bool get_always_compile() { return read(compile_setting, "LOCKSTEP_ALWAYS_COMPILE", "0", parse_switch) != 0; }
+void set_always_compile(bool always) { compile_setting = always ? 1 : 0; }
 
 std::string get_cache_dir() {
   if (std::string chosen = read(&other_settings::cache_dir, "LOCKSTEP_CACHE_DIR"); !chosen.empty()) return chosen;
