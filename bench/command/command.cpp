@@ -29,7 +29,7 @@ int main() {
          }));
   report("lockstep run add_scalar, cached", median_seconds(9, [&] { run({add_scalar}); }));
   for (const std::string kernel : {"add", "sum"}) {
-    report(("lockstep run --check, 2^20 threads, " + kernel).c_str(),
+    report("lockstep run --check, 2^20 threads, " + kernel,
            median_seconds(3, [&] { run({"--check", million, kernel}); }), "plain",
            median_seconds(3, [&] { run({million, kernel}); }));
   }

@@ -52,20 +52,21 @@ class bench {
 public:
   explicit bench(ls::device gpu) : queue_(gpu), stream_(static_cast<cudaStream_t>(queue_.native_handle())) {}
 
-  void mandelbrot() {
-    constexpr int width = 7680, height = 4320, limit = 2000;
+  void mandelbrot(int width, int height, int limit, bool first) {
+    const std::string work =
+        "Mandelbrot " + std::to_string(width) + "x" + std::to_string(height) + "x" + std::to_string(limit);
     const ls::buffer<int> counts{queue_, width * height};
     const ls::host_buffer<int> picture{queue_, width * height};
     const auto draw = [&] {
       queue_.launch<workloads::mandelbrot>({.threads = {width, height}, .block = {16, 16}}, counts, width, height,
                                            limit);
     };
-    report("Mandelbrot 7680x4320x2000, first launch", seconds_of([&] { draw(), queue_.synchronize(); }));
-    compare("Mandelbrot 7680x4320x2000, kernel alone", counts, draw, [&] {
-      plain_mandelbrot<<<dim3(width / 16, height / 16), dim3(16, 16), 0, stream_>>>(counts.native_handle(), width,
-                                                                                    height, limit);
+    if (first) report(work + ", first launch", seconds_of([&] { draw(), queue_.synchronize(); }));
+    compare(work + ", kernel alone", counts, draw, [&] {
+      const dim3 grid(ls::ceil_div(width, 16), ls::ceil_div(height, 16));
+      plain_mandelbrot<<<grid, dim3(16, 16), 0, stream_>>>(counts.native_handle(), width, height, limit);
     });
-    report("Mandelbrot 7680x4320x2000, kernel and copy",
+    report(work + ", kernel and copy",
            median_seconds(11, [&] { draw(), queue_.copy(counts, picture), queue_.synchronize(); }));
   }
 
@@ -117,7 +118,7 @@ public:
 private:
   /// In turns, so that a changing clock rate falls on both alike.
   template <class T, class Ours, class Plain>
-  void compare(const char* work, const ls::buffer<T>& result, Ours ours, Plain plain) {
+  void compare(const std::string& work, const ls::buffer<T>& result, Ours ours, Plain plain) {
     ours();
     const std::vector<T> expected = result.to_vector();
     queue_.fill(result, T{});
@@ -145,7 +146,8 @@ int main() {
   const ls::device gpu{"cuda"};
   std::printf("Kernels on %s\n", gpu.name().c_str());
   bench all{gpu};
-  all.mandelbrot();
+  all.mandelbrot(1920, 1080, 200, /*first=*/true);  // the size that the CPU is timed on
+  all.mandelbrot(7680, 4320, 2000, /*first=*/false);
   all.streaming();
   all.matmul();
   all.launch();

@@ -29,11 +29,11 @@ double median_seconds(int runs, Work&& work) {
   return median(samples);
 }
 
-inline void report(const char* work, double seconds, const char* peer = nullptr, double peer_seconds = 0) {
+inline void report(const std::string& work, double seconds, const char* peer = nullptr, double peer_seconds = 0) {
   const bool brief = seconds < 1e-4;
   const double scale = brief ? 1e6 : 1e3;
   const char* const unit = brief ? "us" : "ms";
-  std::printf("%-52s %9.3f %s", work, seconds * scale, unit);
+  std::printf("%-52s %9.3f %s", work.c_str(), seconds * scale, unit);
   if (peer != nullptr)
     std::printf("   %-7s %9.3f %s   %.2fx", peer, peer_seconds * scale, unit, seconds / peer_seconds);
   std::printf("\n");

@@ -68,7 +68,7 @@ __global__ void plain_matmul(const float* a, const float* b, float* c, int n) {
 template <class Ours, class Peer>
 void compare(const ls::queue& queue, const std::string& work, const char* peer_name, Ours ours, Peer peer) {
   const auto stream = static_cast<cudaStream_t>(queue.native_handle());
-  report(work.c_str(), median_seconds(11, [&] { ours(), queue.synchronize(); }), peer_name,
+  report(work, median_seconds(11, [&] { ours(), queue.synchronize(); }), peer_name,
          median_seconds(11, [&] { peer(stream), cudaStreamSynchronize(stream); }));
 }
 

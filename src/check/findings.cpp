@@ -89,6 +89,13 @@ void findings::bad_index(const access& by, std::int64_t index, std::string_view 
   publish_and_exit(found);
 }
 
+void findings::division_by_zero(const access& by) const {
+  report found = begin(by.where(), "integer division by zero");
+  found.details = {deed(by, "divides")};
+  found.remedy = "test the divisor first; a GPU gives an arbitrary result, and a CPU ends the program";
+  publish_and_exit(found);
+}
+
 void findings::missed_meeting(std::uint32_t block, const meetings::outcome& meeting,
                               std::span<const stop> stops) const {
   const std::span group = stops.subspan(meeting.first, meeting.last - meeting.first);

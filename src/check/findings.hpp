@@ -54,6 +54,7 @@ public:
   // The kernel cannot go on after these.
   [[noreturn]] void out_of_bounds(const touched& stray) const;
   [[noreturn]] void bad_index(const access& by, std::int64_t index, std::string_view into) const;
+  [[noreturn]] void division_by_zero(const access& by) const;
   [[noreturn]] void missed_meeting(std::uint32_t block, const meetings::outcome& meeting,
                                    std::span<const stop> stops) const;
 

@@ -1,5 +1,5 @@
-// The functions that code compiled with -fsanitize=thread,bounds calls, in place of those sanitizers' run-time
-// libraries. Outside a kernel they do nothing but the operation that they replace.
+// The functions that code compiled with `instrumenting_flags` calls, in place of the sanitizers' run-time libraries.
+// Outside a kernel they do nothing but the operation that they replace.
 #include <fmt/core.h>
 
 #include <cstdint>
@@ -153,6 +153,10 @@ void __ubsan_handle_out_of_bounds(const subscript* place, std::uint64_t index) {
   const char* const type = place->array->name;
   launch_trace::current->bad_index(static_cast<std::int64_t>(index << unused_bits) >> unused_bits,
                                    fmt::format("an array of type {}", type), CALLER);
+}
+
+void __ubsan_handle_divrem_overflow(const void* /*place*/, std::uint64_t /*dividend*/, std::uint64_t /*divisor*/) {
+  if (launch_trace::current != nullptr) launch_trace::current->division_by_zero(CALLER);
 }
 
 void lockstep_check_bad_index(long long index, long long size) {

@@ -55,7 +55,6 @@ launch_trace::launch_trace(const runtime::kernel_launch& launch, detail::cpu_ent
       launch_(launch),
       entry_(entry),
       past_(past),
-
       launch_shared_(launch.shared_bytes + 2 * shared_margin),
       order_(launch.block_threads(), get_cpu_warp_size()),
       meetings_(launch.block_threads(), get_cpu_warp_size()),
@@ -78,8 +77,9 @@ launch_trace::launch_trace(const runtime::kernel_launch& launch, detail::cpu_ent
   exchange = [](cpu_block&, int index, unsigned long long value,
                 detail::call_site call) -> const detail::warp_exchange& {
     cpu_block& executor = *running->executor_;
-    return running->wait_at(stop::kind::warp_operation, call.line < 0, __builtin_return_address(0),
-                            [&]() -> auto& { return executor.exchange(executor, index, value, call); });
+    running->exchanged_ = &running->wait_at(stop::kind::warp_operation, call.line < 0, __builtin_return_address(0),
+                                            [&]() -> auto& { return executor.exchange(executor, index, value, call); });
+    return *running->exchanged_;
   };
   print = [](cpu_block&, const detail::message& text) {
     const scoped_value<launch_trace*> outside{current, nullptr};
@@ -158,12 +158,16 @@ void launch_trace::arrive(stop at, bool orders_memory) {
   }
 }
 
-void launch_trace::bad_index(std::int64_t index, std::string_view into, const void* code) {
+access launch_trace::stop_at(const void* code) {
   current = nullptr;
-  findings_.bad_index(
-      {order_.now(), order_.block(), thread_->index, past_.calls.within(thread_->call, code), effect::read}, index,
-      into);
+  return {order_.now(), order_.block(), thread_->index, past_.calls.within(thread_->call, code), effect::read};
 }
+
+void launch_trace::bad_index(std::int64_t index, std::string_view into, const void* code) {
+  findings_.bad_index(stop_at(code), index, into);
+}
+
+void launch_trace::division_by_zero(const void* code) { findings_.division_by_zero(stop_at(code)); }
 
 void launch_trace::examine(std::uintptr_t address, std::size_t bytes, effect does, const void* code) {
   // The program's instrumented copy of an inline function may stand in for ours.
@@ -223,10 +227,23 @@ region launch_trace::region_of(std::uintptr_t address) {
   auto variable = std::ranges::upper_bound(shared_variables_, address, {}, &thread_local_variable::address);
   if (variable != shared_variables_.begin()) --variable;
   if (address >= variable->address + variable->bytes + shared_margin) return {};
+  // The shared variables of a kernel compiled from text are on the heap, where anything may be their neighbour.
+  if (is_given_to_kernel(address)) return {};
   return {.is = region::kind::shared_variable,
           .address = variable->address,
           .bytes = variable->bytes,
           .variable = variable->name};
+}
+
+bool launch_trace::is_given_to_kernel(std::uintptr_t address) const {
+  const auto within = [&](const void* start, std::size_t bytes) {
+    return address - reinterpret_cast<std::uintptr_t>(start) < bytes;
+  };
+  const std::vector<std::size_t>& sizes = launch_.code->parameter_bytes;
+  for (std::size_t index = 0; index < sizes.size(); ++index) {
+    if (within(arguments[index], sizes[index])) return true;
+  }
+  return within(arguments, sizes.size() * sizeof(void*)) || within(exchanged_, sizeof *exchanged_);
 }
 
 /// An access that comes before the latest is no better a witness than it.

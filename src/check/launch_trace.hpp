@@ -59,6 +59,7 @@ public:
   void fence() { order_.fence(thread_->index); }
 
   [[noreturn]] void bad_index(std::int64_t index, std::string_view into, const void* code);
+  [[noreturn]] void division_by_zero(const void* code);
 
 private:
   static constexpr int deepest_call = 40;  // or recursion would fill the call tree
@@ -77,9 +78,13 @@ private:
   template <class Wait>
   std::invoke_result_t<Wait> wait_at(stop::kind kind, bool orders_memory, const void* code, Wait&& wait);
   void arrive(stop at, bool orders_memory);
+  /// Leaves the kernel's code for good, and says which thread was where.
+  [[nodiscard]] access stop_at(const void* code);
 
   void examine(std::uintptr_t address, std::size_t bytes, effect does, const void* code);
   [[nodiscard]] region region_of(std::uintptr_t address);
+  /// Whether the address is in the launch's arguments, or in the result of a warp operation.
+  [[nodiscard]] bool is_given_to_kernel(std::uintptr_t address) const;
   void remember(witnesses& known, access latest, bool is_shared) const;
   static void on_fault(int signal, siginfo_t* fault, void* registers);
 
@@ -88,6 +93,7 @@ private:
   history& past_;
   cpu_block* executor_ = nullptr;
   thread* thread_ = nullptr;
+  const detail::warp_exchange* exchanged_ = nullptr;
   std::uint32_t blocks_started_ = 0;
 
   std::vector<thread_local_variable> shared_variables_;

@@ -21,6 +21,7 @@ const std::string out_of_bounds = "out-of-bounds access", shared_race = "data ra
                   lone_warp_operation = "warp operation that only some threads reach";
 
 const std::vector<mistake> mistakes{
+    {"no_divisor", "integer division by zero", {"thread 6 of block 1 divides"}},
     {"past_span", out_of_bounds, {"thread 36 of block 1 uses index 100 of 100 elements"}},
     {"past_pointer", out_of_bounds, {"thread 63 of block 1 writes 4 bytes", "byte 512 of a buffer of 512 bytes"}},
     {"before_pointer", out_of_bounds, {"thread 0 of block 0 writes", "byte -4 of a buffer"}},

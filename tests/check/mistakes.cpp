@@ -11,6 +11,11 @@ namespace ls = lockstep;
 constexpr int block = 64, size = 2 * block;
 using ints = ls::span<int>;
 
+LS_FN void no_divisor(ints data, bool mended) {
+  const auto i = ls::global_idx().x;
+  if (!mended || i != 70) data[i] = 1000 % static_cast<int>(i - 70);  // no_divisor
+}
+
 // Out of bounds
 
 LS_FN void past_span(ints data, bool mended) {
@@ -251,6 +256,7 @@ int main(int argc, char** argv) {
 
 #define TRY(kernel) \
   if (name == #kernel) queue.launch<kernel>(config, data, mended)
+  TRY(no_divisor);
   TRY(past_span);
   TRY(past_pointer);
   TRY(before_pointer);

@@ -158,6 +158,15 @@ TEST_P(KernelValues, TuplesSmallArraysAndClampWork) {
   EXPECT_TRUE(map_on<use_tuples>(queue(), std::vector{12, 37, 95}) == expected);
 }
 
+LS_CONSTANT int primes[] = {2, 3, 5, 7};
+LS_CONSTANT ls::small_array<float, 2> signs{1, -1};
+
+LS_FN float look_up(int n) { return signs[n % 2] * static_cast<float>(primes[n]); }
+
+TEST_P(KernelValues, ConstantTablesCanBeIndexed) {
+  EXPECT_EQ(map_on<look_up>(queue(), std::vector{3, 0, 2}), (std::vector<float>{-7, 2, 5}));
+}
+
 LS_FN ls::small_array<double, 5> draw(unsigned long long element) {
   const ls::philox random{42, 3};
   return {random.uniform<float>(element), random.uniform<double>(element, 7), random.normal<float>(element, 7),

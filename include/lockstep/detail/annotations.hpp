@@ -6,3 +6,10 @@
 #else
 #define LS_FN inline
 #endif
+
+/// In place of `constexpr`, before a table at namespace scope that kernels index.
+#ifdef __CUDA_ARCH__
+#define LS_CONSTANT static __device__ constexpr
+#else
+#define LS_CONSTANT static constexpr
+#endif

@@ -196,8 +196,7 @@ private:
     const auto first_of = [&](lane_mask lanes) { return (warp_ << warp_shift_) + std::countr_zero(lanes); };
     failure_ = std::make_exception_ptr(kernel_error(fmt::format(
         "{}:{}: in kernel {}, thread {} of block ({}, {}, {}) is at this warp operation while thread {} of its warp is "
-        "at a "
-        "barrier; every lane that has not returned must reach a warp operation, so move it out of the branch",
+        "at a barrier; every lane that has not returned must reach a warp operation, so move it out of the branch",
         gathering_at_.file, std::abs(gathering_at_.line), run_->launch_.code->name, first_of(gathering_->present),
         static_cast<index_t>(block_idx[0]), static_cast<index_t>(block_idx[1]), static_cast<index_t>(block_idx[2]),
         first_of(warps_[warp_].at_barrier))));

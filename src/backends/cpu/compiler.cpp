@@ -26,8 +26,7 @@ command command_for(const runtime::compile_request& request) {
   if (words.empty()) {
     throw missing_compiler(
         fmt::format("cpu: the C++ compiler \"{}\" was not found; install one (on Debian or Ubuntu: apt install g++), "
-                    "or set LOCKSTEP_CXX to "
-                    "its path",
+                    "or set LOCKSTEP_CXX to its path",
                     get_host_compiler()));
   }
   words.insert(words.end(),
@@ -99,8 +98,8 @@ std::vector<std::string> instrumenting_flags() {
   command flags = is_clang ? command{"-O0", "-fsanitize=array-bounds", "-mllvm", "-tsan-instrument-read-before-write"}
                            : command{"-Og", "-fsanitize=bounds-strict", "-fno-thread-jumps", "-Wno-tsan"};
   flags.insert(flags.end(),
-               {"-g1", "-fsanitize=thread", "-DLOCKSTEP_CHECK=1", "-U__SANITIZE_THREAD__", "-U_FORTIFY_SOURCE",
-                "-fno-builtin-memcpy", "-fno-builtin-memmove", "-fno-builtin-memset"});
+               {"-g1", "-fsanitize=thread,integer-divide-by-zero", "-DLOCKSTEP_CHECK=1", "-U__SANITIZE_THREAD__",
+                "-U_FORTIFY_SOURCE", "-fno-builtin-memcpy", "-fno-builtin-memmove", "-fno-builtin-memset"});
   return flags;
 }
 
