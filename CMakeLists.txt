@@ -25,8 +25,11 @@ target_compile_options(lockstep PRIVATE -fno-semantic-interposition)
 target_link_libraries(lockstep PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 _lockstep_export_flags(lockstep)
 
+add_subdirectory(src/ir)
 add_subdirectory(src/runtime)
 add_subdirectory(src/backends)
+add_subdirectory(src/compiler)
+add_subdirectory(src/array)
 
 add_subdirectory(src/check)
 add_subdirectory(cli)

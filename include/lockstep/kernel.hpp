@@ -3,6 +3,7 @@
 
 #include <lockstep/buffer.hpp>
 #include <lockstep/compile.hpp>
+#include <lockstep/detail/array_argument.hpp>
 #include <lockstep/device.hpp>
 #include <lockstep/error.hpp>
 #include <lockstep/kernel/vocabulary.hpp>

@@ -1,0 +1,15 @@
+// Arrays: NumPy's vocabulary, fused and compiled as the program runs. This is all that such a program includes.
+#pragma once
+
+#include <lockstep/array/creation.hpp>
+#include <lockstep/array/elementwise.hpp>
+#include <lockstep/array/handle.hpp>
+#include <lockstep/array/loops.hpp>
+#include <lockstep/array/random.hpp>
+#include <lockstep/array/reductions.hpp>
+#include <lockstep/array/views.hpp>
+#include <lockstep/device.hpp>
+#include <lockstep/error.hpp>
+#include <lockstep/math.hpp>
+#include <lockstep/settings.hpp>
+#include <lockstep/stats.hpp>

@@ -1,0 +1,173 @@
+// The array, its views, and what an operation takes.
+#pragma once
+
+#include <lockstep/array/scalar.hpp>
+#include <lockstep/array/subscript.hpp>
+#include <lockstep/device.hpp>
+
+#include <iosfwd>
+#include <vector>
+
+namespace lockstep {
+
+class array;
+class operand;
+class view;
+
+namespace detail {
+
+struct array_state;
+void retain(array_state& state) noexcept;
+void release(array_state& state) noexcept;
+
+/// These wait for the value. `to` has room for the elements, in C order, as `type`.
+void read_item(const array& from, dtype type, void* to);
+void read_elements(const array& from, dtype type, void* to);
+
+}  // namespace detail
+
+/// A handle, as in Python: `a = b` makes `a` another name for the elements of `b`, `copy` duplicates them, and `const`
+/// does not protect them. An operation checks its arguments at once, and is computed when its result is needed.
+class array {
+public:
+  /// Has no value until one is assigned; any other use throws `value_error`.
+  array() = default;
+  array(const array& other) noexcept : state_(other.state_) {
+    if (state_ != nullptr) detail::retain(*state_);
+  }
+  array(array&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+  array& operator=(array other) & noexcept {
+    std::swap(state_, other.state_);
+    return *this;
+  }
+  ~array() {
+    if (state_ != nullptr) detail::release(*state_);
+  }
+
+  [[nodiscard]] lockstep::dtype dtype() const;
+  [[nodiscard]] lockstep::device device() const;
+  [[nodiscard]] lockstep::shape shape() const;
+  /// The extent of one axis. A negative axis counts from the last.
+  [[nodiscard]] std::int64_t shape(int axis) const;
+  [[nodiscard]] int ndim() const;
+  [[nodiscard]] std::int64_t size() const;
+
+  /// Takes integers, `slice`s, `all`, `newaxis` and `ellipsis`, as NumPy does. Throws `index_error`.
+  template <std::convertible_to<detail::subscript>... Subscripts>
+  [[nodiscard]] view operator()(const Subscripts&... subscripts) const;
+  [[nodiscard]] view operator[](const detail::subscript& first) const;
+
+  /// Waits for the only element. Throws `overflow_error` if it does not fit a `T`.
+  template <element T>
+  [[nodiscard]] T item() const {
+    T value{};
+    detail::read_item(*this, dtype_of<T>, &value);
+    return value;
+  }
+  /// Waits for the only element, and tells whether it is not zero.
+  explicit operator bool() const { return item<bool>(); }
+
+  // These write the elements in place, so every view and every other name of the array sees the change.
+  const array& operator+=(operand b) const;
+  const array& operator-=(operand b) const;
+  const array& operator*=(operand b) const;
+  const array& operator/=(operand b) const;
+  const array& operator%=(operand b) const;
+  const array& operator&=(operand b) const;
+  const array& operator|=(operand b) const;
+  const array& operator^=(operand b) const;
+  const array& operator<<=(operand b) const;
+  const array& operator>>=(operand b) const;
+
+  // The operators mean what Python's do: `/` of integers is real, and `%` has the sign of the divisor.
+  friend array operator+(operand a, operand b);
+  friend array operator-(operand a, operand b);
+  friend array operator*(operand a, operand b);
+  friend array operator/(operand a, operand b);
+  friend array operator%(operand a, operand b);
+  friend array operator&(operand a, operand b);
+  friend array operator|(operand a, operand b);
+  friend array operator^(operand a, operand b);
+  friend array operator<<(operand a, operand b);
+  friend array operator>>(operand a, operand b);
+  friend array operator==(operand a, operand b);
+  friend array operator!=(operand a, operand b);
+  friend array operator<(operand a, operand b);
+  friend array operator<=(operand a, operand b);
+  friend array operator>(operand a, operand b);
+  friend array operator>=(operand a, operand b);
+  friend array operator-(array a);
+  friend array operator~(array a);
+  friend array operator!(array a);
+
+  /// Waits for the elements, and prints them in nested brackets; of more than 1000, the ends of each axis.
+  friend std::ostream& operator<<(std::ostream& out, const array& a);
+
+private:
+  friend struct detail::access;
+  explicit array(detail::array_state* adopted) noexcept : state_(adopted) {}
+
+  detail::array_state* state_ = nullptr;
+};
+
+/// An array or a C++ number, as the parameter of an operation. It lives only for that call.
+class operand {
+public:
+  operand(const array& named) noexcept : state_{.named = &named} {}
+  /// The operation lets go of a temporary, so that reading the result of a long expression stores none of its parts.
+  operand(array&& temporary) noexcept : state_{.temporary = std::move(temporary)} {}
+  operand(scalar number) noexcept : state_{.number = number} {}
+  template <element T>
+  operand(T number) noexcept : state_{.number = scalar{number}} {}
+
+private:
+  friend struct detail::access;
+
+  struct {
+    const array* named = nullptr;
+    mutable array temporary{};
+    std::optional<scalar> number{};
+  } state_;
+};
+
+/// Part of an array, sharing its elements. Unlike an array's, its `=` writes them, broadcasting and converting.
+class view : public array {
+public:
+  view(const view&) = default;
+  view(view&&) = default;
+  ~view() = default;
+
+  // NOLINTBEGIN(*-unconventional-assign-operator, *-self-assignment): they leave the handle as it is
+  const view& operator=(operand value) const;
+  const view& operator=(const view& value) const { return *this = operand{value}; }
+  // NOLINTEND(*-unconventional-assign-operator, *-self-assignment)
+
+private:
+  friend class array;
+  view(const array& whole, std::initializer_list<detail::subscript> subscripts);
+};
+
+template <std::convertible_to<detail::subscript>... Subscripts>
+view array::operator()(const Subscripts&... subscripts) const {
+  return view(*this, {detail::subscript(subscripts)...});
+}
+
+inline view array::operator[](const detail::subscript& first) const { return view(*this, {first}); }
+
+/// Starts to compute `a`, and every other array that this thread has pending on its device. Does not wait.
+array eval(array a);
+
+/// Waits for the elements and returns them in C order, converted as by `astype`.
+template <element T>
+[[nodiscard]] std::vector<T> to_vector(const array& a) {
+  std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> elements(
+      static_cast<std::size_t>(a.size()));
+  detail::read_elements(a, dtype_of<T>, elements.data());
+  if constexpr (std::is_same_v<T, bool>) {
+    return {elements.begin(), elements.end()};
+  } else {
+    return elements;
+  }
+}
+
+}  // namespace lockstep

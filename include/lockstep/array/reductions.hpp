@@ -1,0 +1,56 @@
+// Reductions over any axes. Each is a fixed binary tree over the elements in C order, so its bits are the same on
+// every device, and the error of a sum grows with the logarithm of its length.
+#pragma once
+
+#include <lockstep/array/handle.hpp>
+
+namespace lockstep {
+
+/// Written as `1`, `{0, 2}` or `all`. A negative axis counts from the last.
+class axes {
+public:
+  /// All axes.
+  axes() = default;
+  axes(const all_t&) {}
+  template <std::integral T>
+    requires(!std::same_as<T, bool>)
+  axes(T axis) : axes({detail::whole_number{axis}}) {}
+  axes(std::initializer_list<detail::whole_number> list) : state_(shape{list}) {}
+  axes(const std::vector<int>& list) : state_(std::vector<std::int64_t>(list.begin(), list.end())) {}
+
+private:
+  friend struct detail::access;
+  std::optional<shape> state_;
+};
+
+/// As the last argument of a reduction, keeps each reduced axis with extent 1, so that the result broadcasts.
+inline constexpr bool keepdims = true;
+
+/// Booleans and integers are summed and multiplied in 64 bits.
+[[nodiscard]] array sum(array a, const axes& over = {}, bool keep = false);
+[[nodiscard]] array prod(array a, const axes& over = {}, bool keep = false);
+
+/// A NaN wins. These throw `value_error` for no elements.
+[[nodiscard]] array min(array a, const axes& over = {}, bool keep = false);
+[[nodiscard]] array max(array a, const axes& over = {}, bool keep = false);
+/// The first position of the extreme, counted in C order over the reduced axes.
+[[nodiscard]] array argmin(array a, const axes& over = {}, bool keep = false);
+[[nodiscard]] array argmax(array a, const axes& over = {}, bool keep = false);
+
+/// Of booleans and integers, float64.
+[[nodiscard]] array mean(array a, const axes& over = {}, bool keep = false);
+/// The divisor is the number of elements less `correction`, which is NumPy's `ddof`.
+[[nodiscard]] array var(array a, const axes& over = {}, bool keep = false, double correction = 0);
+/// NumPy's `std`, a name that C++ has taken.
+[[nodiscard]] array stddev(array a, const axes& over = {}, bool keep = false, double correction = 0);
+
+[[nodiscard]] array any(array a, const axes& over = {}, bool keep = false);
+
+struct all_t {
+  [[nodiscard]] array operator()(array a, const axes& over = {}, bool keep = false) const;
+};
+
+/// `all(a)` is the reduction; `a(0, all)` takes all of an axis; `sum(a, all, keepdims)` reduces all axes.
+inline constexpr all_t all;
+
+}  // namespace lockstep

@@ -1,0 +1,221 @@
+#include "array/elementwise.hpp"
+
+#include <lockstep/array/creation.hpp>
+#include <lockstep/array/elementwise.hpp>
+
+#include "array/checks.hpp"
+#include "array/promotion.hpp"
+#include "array/recorder.hpp"
+#include "runtime/registry.hpp"
+
+namespace lockstep {
+namespace arrays {
+namespace {
+
+using ir::op;
+using operand_list = std::span<const operand* const>;
+
+struct place {
+  runtime::device* on = nullptr;
+  const ir::layout* shape = nullptr;
+};
+
+place place_of(const char* call, operand_list operands) {
+  place found;
+  for (const operand* const each : operands) {
+    if (array_in(*each) == nullptr) continue;
+    const array_state& state = state_of(call, *array_in(*each));
+    if (found.on == nullptr) found = {state.device, state.shape()};
+    if (state.device != found.on) require_same_device(call, *found.on, *state.device);
+    if (state.shape() != found.shape) found.shape = common_shape(call, found.shape, state.shape());
+  }
+  return found.on != nullptr ? found : place{&runtime::state_of(default_device()), ir::dense_layout(shape{})};
+}
+
+/// Records `code` with its operands converted to `type`, but for the condition of `where`.
+array apply_as(const char* call, op code, operand_list operands, dtype type, dtype result) {
+  const auto [on, shape] = place_of(call, operands);
+  std::array<array, 3> keepers;
+  std::array<term, 3> terms{};
+  for (std::size_t k = 0; k < operands.size(); ++k)
+    terms[k] = term_for(call, *on, *operands[k], code == op::where && k == 0 ? bool_ : type, shape, keepers[k]);
+  array made =
+      record(call, *on, {.code = code, .type = result, .shape = shape}, std::span{terms}.first(operands.size()));
+  for (const operand* const each : operands) consume(*each);
+  return made;
+}
+
+array call(op code, std::initializer_list<const operand*> operands, const char* name = nullptr) {
+  const recording lock;
+  return apply(name != nullptr ? name : ir::info(code).name.data(), code, operands);
+}
+
+array call(op code, array a, const char* name = nullptr) {
+  const operand only{std::move(a)};
+  return call(code, {&only}, name);
+}
+
+bool compares(op code, int a, int b) {
+  return code == op::equal ? a == b : code == op::not_equal ? a != b : code == op::less ? a < b : a <= b;
+}
+
+/// Integers compare exactly, even where no type holds both.
+array compare(const char* name, op code, const operand& a, const operand& b) {
+  const recording lock;
+  const auto type_of = [&](const operand& each) {
+    return array_in(each) != nullptr ? state_of(name, *array_in(each)).type : natural_type(scalar_in(each));
+  };
+  const dtype left = type_of(a), right = type_of(b);
+  if (!ir::is_integer(left) || !ir::is_integer(right)) return apply(name, code, {&a, &b});
+
+  if (array_in(a) == nullptr || array_in(b) == nullptr) {
+    const bool first = array_in(a) == nullptr;
+    const int side = beyond(scalar_in(first ? a : b), first ? right : left);
+    if (side == 0 || array_in(first ? b : a) == nullptr) return apply(name, code, {&a, &b});
+    return full_like(*array_in(first ? b : a), first ? compares(code, side, 0) : compares(code, 0, side), bool_);
+  }
+  if (promote_types(left, right) != float64) return apply(name, code, {&a, &b});
+  const operand* const both[] = {&a, &b};
+  const bool if_negative = ir::is_signed(left) ? compares(code, -1, 0) : compares(code, 0, -1);
+  array negative = *array_in(ir::is_signed(left) ? a : b) < 0;
+  return where(std::move(negative), if_negative, apply_as(name, code, both, uint64, bool_));
+}
+
+array logical(const char* name, op code, const operand& a, const operand& b) {
+  const recording lock;
+  const operand* const both[] = {&a, &b};
+  return apply_as(name, code, both, bool_, bool_);
+}
+
+}  // namespace
+
+term term_for(const char* call, runtime::device& on, const operand& value, dtype type, const ir::layout* shape,
+              array& keeper) {
+  if (const array* const held = array_in(value)) {
+    array_state& state = state_of(call, *held);
+    if (state.type == type) return term::of(state, shape);
+    keeper = converted(call, state, type);
+  } else {
+    const std::array<ir::word, 2> words = words_of(call, scalar_in(value), type);
+    if (!ir::is_complex(type)) return term::number(type, words[0]);
+    const term parts[] = {term::number(ir::part_type(type), words[0]), term::number(ir::part_type(type), words[1])};
+    keeper =
+        record(call, on, {.code = op::make_complex, .type = type, .shape = ir::dense_layout(lockstep::shape{})}, parts);
+  }
+  return term::of(*detail::access::state(keeper), shape);
+}
+
+array converted(const char* call, array_state& from, dtype type) {
+  const term source = term::of(from);
+  return record(call, *from.device, {.code = op::cast, .type = type, .shape = from.shape()}, {&source, 1});
+}
+
+array filled(const char* call, runtime::device& on, const operand& value, dtype type, const ir::layout* shape) {
+  array keeper;
+  const term source = array_in(value) != nullptr ? term::of(state_of(call, *array_in(value)), shape)
+                                                 : term_for(call, on, value, type, shape, keeper);
+  return record(call, on, {.code = op::cast, .type = type, .shape = shape}, {&source, 1});
+}
+
+array apply(const char* call, op code, std::initializer_list<const operand*> operands) {
+  const operand_list all{operands.begin(), operands.size()};
+  const dtype type = computing_type(call, code, result_type(call, all.subspan(code == op::where ? 1 : 0)));
+  const ir::gives result = ir::info(code).result;
+  return apply_as(call, code, all, type,
+                  result == ir::gives::same   ? type
+                  : result == ir::gives::part ? ir::part_type(type)
+                                              : bool_);
+}
+
+}  // namespace arrays
+
+using arrays::call;
+using ir::op;
+
+// NOLINTBEGIN(performance-unnecessary-value-param): an operand is made for the call, so taking it by value is free
+array operator+(operand a, operand b) { return call(op::add, {&a, &b}); }
+array operator-(operand a, operand b) { return call(op::subtract, {&a, &b}); }
+array operator*(operand a, operand b) { return call(op::multiply, {&a, &b}); }
+array operator/(operand a, operand b) { return call(op::divide, {&a, &b}); }
+array operator%(operand a, operand b) { return call(op::remainder, {&a, &b}); }
+array operator&(operand a, operand b) { return call(op::bitwise_and, {&a, &b}); }
+array operator|(operand a, operand b) { return call(op::bitwise_or, {&a, &b}); }
+array operator^(operand a, operand b) { return call(op::bitwise_xor, {&a, &b}); }
+array operator<<(operand a, operand b) { return call(op::left_shift, {&a, &b}); }
+array operator>>(operand a, operand b) { return call(op::right_shift, {&a, &b}); }
+array operator==(operand a, operand b) { return arrays::compare("equal", op::equal, a, b); }
+array operator!=(operand a, operand b) { return arrays::compare("not_equal", op::not_equal, a, b); }
+array operator<(operand a, operand b) { return arrays::compare("less", op::less, a, b); }
+array operator<=(operand a, operand b) { return arrays::compare("less_equal", op::less_equal, a, b); }
+array operator>(operand a, operand b) { return arrays::compare("greater", op::less, b, a); }
+array operator>=(operand a, operand b) { return arrays::compare("greater_equal", op::less_equal, b, a); }
+array operator-(array a) { return call(op::negative, std::move(a)); }
+array operator~(array a) { return call(op::invert, std::move(a)); }
+array operator!(array a) { return logical_not(std::move(a)); }
+
+#define LOCKSTEP_UNARY(name) \
+  array name(array a) { return call(op::name, std::move(a)); }
+#define LOCKSTEP_BINARY(name) \
+  array name(operand a, operand b) { return call(op::name, {&a, &b}); }
+// clang-format off
+LOCKSTEP_UNARY(abs) LOCKSTEP_UNARY(sign) LOCKSTEP_UNARY(sqrt) LOCKSTEP_UNARY(cbrt)
+LOCKSTEP_UNARY(floor) LOCKSTEP_UNARY(ceil) LOCKSTEP_UNARY(trunc) LOCKSTEP_UNARY(rint)
+LOCKSTEP_UNARY(real) LOCKSTEP_UNARY(imag) LOCKSTEP_UNARY(conj)
+LOCKSTEP_UNARY(isnan) LOCKSTEP_UNARY(isinf) LOCKSTEP_UNARY(isfinite) LOCKSTEP_UNARY(signbit)
+LOCKSTEP_UNARY(exp) LOCKSTEP_UNARY(exp2) LOCKSTEP_UNARY(expm1)
+LOCKSTEP_UNARY(log) LOCKSTEP_UNARY(log2) LOCKSTEP_UNARY(log10) LOCKSTEP_UNARY(log1p)
+LOCKSTEP_UNARY(sin) LOCKSTEP_UNARY(cos) LOCKSTEP_UNARY(tan) LOCKSTEP_UNARY(asin) LOCKSTEP_UNARY(acos) LOCKSTEP_UNARY(atan)
+LOCKSTEP_UNARY(sinh) LOCKSTEP_UNARY(cosh) LOCKSTEP_UNARY(tanh) LOCKSTEP_UNARY(asinh) LOCKSTEP_UNARY(acosh) LOCKSTEP_UNARY(atanh)
+LOCKSTEP_UNARY(erf) LOCKSTEP_UNARY(erfc)
+LOCKSTEP_BINARY(atan2) LOCKSTEP_BINARY(hypot) LOCKSTEP_BINARY(copysign) LOCKSTEP_BINARY(floor_divide) LOCKSTEP_BINARY(fmod)
+LOCKSTEP_BINARY(minimum) LOCKSTEP_BINARY(maximum)
+#undef LOCKSTEP_UNARY
+#undef LOCKSTEP_BINARY
+
+array square(array a) { return pow(std::move(a), 2); }
+// clang-format on
+
+array logical_not(array a) { return arrays::logical("logical_not", op::bitwise_xor, std::move(a), true); }
+array logical_and(operand a, operand b) { return arrays::logical("logical_and", op::bitwise_and, a, b); }
+array logical_or(operand a, operand b) { return arrays::logical("logical_or", op::bitwise_or, a, b); }
+array logical_xor(operand a, operand b) { return arrays::logical("logical_xor", op::bitwise_xor, a, b); }
+
+array clip(operand a, operand low, operand high) {
+  const operand raised = call(op::maximum, {&a, &low}, "clip");
+  return call(op::minimum, {&raised, &high}, "clip");
+}
+
+array fma(operand a, operand b, operand c) { return call(op::fma, {&a, &b, &c}); }
+array where(operand condition, operand if_true, operand if_false) {
+  return call(op::where, {&condition, &if_true, &if_false});
+}
+
+array make_complex(operand real, operand imag) {
+  const arrays::recording lock;
+  const operand* const parts[] = {&real, &imag};
+  const dtype part =
+      arrays::computing_type("make_complex", op::make_complex, arrays::result_type("make_complex", parts));
+  return arrays::apply_as("make_complex", op::make_complex, parts, part, promote_types(part, complex64));
+}
+
+array pow(operand base, operand exponent) {
+  using namespace arrays;
+  const recording lock;
+  if (array_in(exponent) != nullptr || kind_of(scalar_in(exponent)) == ir::kind::complex)
+    return apply("pow", op::pow, {&base, &exponent});
+
+  const operand* const both[] = {&base, &exponent};
+  const dtype type = computing_type("pow", op::pow, result_type("pow", both));
+  const double power = real_of(scalar_in(exponent));
+  if (power < 0 && ir::is_integer(type))
+    fail<value_error>("pow", "an integer cannot be raised to the negative power {}; write the exponent as a real",
+                      power);
+  const operand one{1};
+  if (power == 2) return apply_as("pow", op::multiply, std::array{both[0], both[0]}, type, type);
+  if (power == 0.5) return apply_as("pow", op::sqrt, std::span{both}.first(1), type, type);
+  if (power == -1) return apply_as("pow", op::divide, std::array{&one, both[0]}, type, type);
+  return apply_as("pow", op::pow, both, type, type);
+}
+// NOLINTEND(performance-unnecessary-value-param)
+
+}  // namespace lockstep

@@ -1,0 +1,21 @@
+// What other operations are made of. All of these need the recorder's lock.
+#pragma once
+
+#include "array/scope.hpp"
+
+namespace lockstep::arrays {
+
+/// An operation of the table, with promotion and broadcasting. It consumes its operands.
+[[nodiscard]] array apply(const char* call, ir::op code, std::initializer_list<const operand*> operands);
+
+/// A new array of this type and shape, to which the value must broadcast.
+[[nodiscard]] array filled(const char* call, runtime::device& on, const operand& value, dtype type,
+                           const ir::layout* shape);
+/// A new array with the elements converted.
+[[nodiscard]] array converted(const char* call, array_state& from, dtype type);
+
+/// The value as an operand of this type and shape, to which it must broadcast. `keeper` holds any conversion.
+[[nodiscard]] term term_for(const char* call, runtime::device& on, const operand& value, dtype type,
+                            const ir::layout* shape, array& keeper);
+
+}  // namespace lockstep::arrays

@@ -1,0 +1,81 @@
+#include "array/checks.hpp"
+#include "array/recorder.hpp"
+#include "array/scope.hpp"
+#include "runtime/registry.hpp"
+
+namespace lockstep {
+namespace arrays {
+
+void refuse_unset(const char* call) {
+  fail<value_error>(call, "the array has no value; it was declared without one, or moved from");
+}
+
+array make_storage(runtime::device& on, dtype type, const ir::layout* shape) {
+  auto* const state =
+      new array_state{.type = type, .view = {shape}, .device = &on, .now = {shape}, .birth = bodies_opened()};
+  shape->pins += 2;
+  ++this_thread().storages;
+  return detail::access::make<array>(state);
+}
+
+array make_view(array_state& of, ir::view view, bool writable) {
+  if (view.walk->size == 0) view.offset = 0;
+  auto* const state = new array_state{.type = of.type,
+                                      .writable = of.writable && writable,
+                                      .view = view,
+                                      .device = of.device,
+                                      .base = another_handle(of.storage())};
+  ++view.walk->pins;
+  return detail::access::make<array>(state);
+}
+
+array another_handle(array_state& state) {
+  detail::retain(state);
+  return detail::access::make<array>(&state);
+}
+
+void reset_version(array_state& storage, const ir::layout* whole) {
+  ++whole->pins;
+  const version old = std::exchange(storage.now, {whole});
+  --old.whole->pins;
+  if (old.pending != nullptr && old.from == ir::source::node) old.pending->let_go(old.id);
+}
+
+void move_version(array_state& to, array_state& from) {
+  reset_version(to, from.now.whole);
+  std::swap(to.now, from.now);
+  if (to.now.pending != nullptr && to.now.from == ir::source::node) to.now.pending->hand_over(to.now.id, to);
+}
+
+}  // namespace arrays
+
+void detail::retain(array_state& state) noexcept { state.handles.fetch_add(1, std::memory_order_relaxed); }
+
+void detail::release(array_state& state) noexcept {
+  // Nobody can copy the only handle, so the usual case needs no atomic change.
+  if (state.handles.load(std::memory_order_acquire) != 1 && state.handles.fetch_sub(1, std::memory_order_acq_rel) != 1)
+    return;
+  const arrays::recorder_lock lock;
+  --state.view.walk->pins;
+  if (&state.storage() == &state) {
+    arrays::reset_version(state, state.now.whole);
+    --state.now.whole->pins;
+    --arrays::this_thread().storages;
+  }
+  delete &state;
+}
+
+using arrays::state_of;
+
+dtype array::dtype() const { return state_of("array::dtype", *this).type; }
+device array::device() const { return runtime::handle_of(*state_of("array::device", *this).device); }
+shape array::shape() const { return state_of("array::shape", *this).view.walk->shape; }
+int array::ndim() const { return state_of("array::ndim", *this).view.walk->rank(); }
+std::int64_t array::size() const { return state_of("array::size", *this).size(); }
+
+std::int64_t array::shape(int axis) const {
+  const ir::layout* const walk = state_of("array::shape", *this).view.walk;
+  return walk->shape[arrays::checked_axis("array::shape", axis, walk)];
+}
+
+}  // namespace lockstep

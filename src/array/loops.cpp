@@ -1,0 +1,286 @@
+#include <lockstep/array/creation.hpp>
+#include <lockstep/array/loops.hpp>
+#include <lockstep/array/views.hpp>
+#include <lockstep/detail/math/philox.hpp>
+
+#include "array/checks.hpp"
+#include "array/elementwise.hpp"
+#include "array/promotion.hpp"
+#include "array/recorder.hpp"
+#include "array/tape.hpp"
+#include "array/trace.hpp"
+#include "compiler/find_runs.hpp"
+#include "compiler/loop_space.hpp"
+#include "runtime/registry.hpp"
+
+#include <algorithm>
+
+namespace lockstep {
+namespace {
+
+using namespace arrays;
+using array_list = std::vector<array>;
+
+array_state& state(const array& valid) { return *detail::access::state(valid); }
+
+/// Numbers become arrays, on the device of the others.
+array_list starting_arrays(const char* call, const detail::operands& start) {
+  if (start.empty()) fail<value_error>(call, "the state has no arrays");
+  runtime::device* on = this_thread().innermost != nullptr ? &this_thread().innermost->device() : nullptr;
+  for (const operand& each : start) {
+    if (array_in(each) == nullptr) continue;
+    if (on != nullptr) require_same_device(call, *on, *state_of(call, *array_in(each)).device);
+    on = state_of(call, *array_in(each)).device;
+  }
+  array_list arrays;
+  for (const operand& each : start) {
+    arrays.push_back(array_in(each) != nullptr
+                         ? *array_in(each)
+                         : full({}, scalar_in(each), {}, on != nullptr ? runtime::handle_of(*on) : default_device()));
+    consume(each);
+  }
+  return arrays;
+}
+
+/// A result of the body, with the type and the shape of the variable that it is for.
+array fitted(const char* call, std::string_view what, const operand& value, dtype type, const ir::layout* shape) {
+  const recording lock;
+  runtime::device& on = this_thread().innermost->device();
+  if (array_in(value) == nullptr) return filled(call, on, value, type, shape);
+  array_state& given = state_of(call, *array_in(value));
+  if (given.type != type)
+    fail<type_error>(call, "{} comes back as {}, but starts as {}; start it with that type, or convert with ls::astype",
+                     what, to_string(given.type), to_string(type));
+  if (ir::broadcast(given.view.walk, shape) == nullptr)
+    fail<value_error>(call,
+                      "{} comes back with shape {}, but the state starts with shape {}; start it with the larger shape",
+                      what, to_string(given.shape()->shape), to_string(shape->shape));
+  const term used = term::of(given, shape);
+  if (given.size() > 0) static_cast<void>(scope_for(call, on, {&used, 1}, true));  // checks where it is from
+  return make_view(given, used.view);
+}
+
+array_list run_body(const char* call, detail::loop_function body, array_list variables) {
+  const array_list models = variables;
+  const detail::operands results = body.call(body.context, variables);
+  if (results.size() != models.size())
+    fail<value_error>(call, "the state has {} arrays, but the body returns {}; return a next value for each",
+                      models.size(), results.size());
+  array_list next;
+  for (std::size_t k = 0; k < results.size(); ++k)
+    next.push_back(
+        fitted(call, fmt::format("variable {}", k), results[k], state(models[k]).type, state(models[k]).shape()));
+  return next;
+}
+
+array_list record_loop(const char* call, const traced_loop& traced, const std::shared_ptr<const ir::loop>& loop,
+                       std::int64_t trips, array_list start) {
+  const recording lock;
+  runtime::device& on = *state(start[0]).device;
+  std::vector<term> terms{term::number(int32, ir::word_as(int32, trips))};
+  for (const array& each : start) terms.push_back(term::of(state(each)));
+  for (const array& each : traced.captures) terms.push_back(term::whole(state(each)));
+  for (const traced_loop::number& each : traced.scalars) {
+    terms.push_back(term::number(each.type, each.value));
+    terms.back().generator = each.generator;
+  }
+  array_list results = scope_for(call, on, terms, true).append_loop(loop, terms);
+  start.clear();
+  tape_for(on).flush_if_shared();
+  return results;
+}
+
+/// Records one trip of the body, operation by operation, as the plain loop would have.
+class inliner {
+public:
+  explicit inliner(const traced_loop& traced)
+      : traced_(traced), body_(traced.loop.body), last_use_(body_.inputs.size() + body_.size()) {
+    for (int id = 0; id < body_.size(); ++id)
+      for (const ir::operand& each : body_.operands_of(id))
+        if (each.is_array()) last_use_[compiler::place_of(body_, each)] = id;
+    for (const ir::operand& each : body_.outputs) last_use_[compiler::place_of(body_, each)] = body_.size();
+  }
+
+  array_list run(array_list values, std::int64_t trip) {
+    const recording lock;
+    runtime::device& on = *state(values[0]).device;
+    values.insert(values.end(), traced_.captures.begin(), traced_.captures.end());
+    values.resize(last_use_.size());
+    array_list loop_results;
+    for (int id = 0; id < body_.size(); ++id) {
+      const ir::node& node = body_.nodes[id];
+      array& result = values[body_.inputs.size() + id];
+      if (node.code == ir::op::result) {
+        result = std::move(loop_results[node.detail]);
+        continue;
+      }
+      terms_.clear();
+      for (const ir::operand& each : body_.operands_of(id)) terms_.push_back(term_of(each, values, trip));
+      scope& into = scope_for("repeat", on, terms_, true);
+      if (node.code == ir::op::loop)
+        loop_results = into.append_loop(body_.loops[node.detail], terms_);
+      else
+        result = into.append(node, terms_);
+      for (const ir::operand& each : body_.operands_of(id))
+        if (each.is_array() && last_use_[compiler::place_of(body_, each)] == id)
+          values[compiler::place_of(body_, each)] = {};
+    }
+    array_list next;
+    for (const ir::operand& each : body_.outputs) next.push_back(values[compiler::place_of(body_, each)]);
+    return next;
+  }
+
+private:
+  [[nodiscard]] term term_of(const ir::operand& each, const array_list& values, std::int64_t trip) const {
+    term made{each.from, each.type, each.view};
+    if (each.is_array()) made.storage = &state(values[compiler::place_of(body_, each)]).storage();
+    if (each.from != ir::source::scalar) return made;
+    const traced_loop::number& number = traced_.scalars[each.id];
+    made.value = number.value + trip * number.draws_a_trip * detail::math::draw_key_step;
+    made.generator = number.generator;
+    return made;
+  }
+
+  const traced_loop& traced_;
+  const ir::graph& body_;
+  std::vector<int> last_use_;  ///< of each input, then each node
+  std::vector<term> terms_;
+};
+
+/// A body that fits one kernel needs recording only once for each slice of time.
+array_list repeat_in_kernel(traced_loop& traced, std::int64_t trips, array_list values) {
+  runtime::device& on = *state(values[0]).device;
+  traced.loop.stands_alone =
+      compiler::is_long(trips, std::min<std::int64_t>(trips, INT32_MAX) * traced.loop.body.size());
+  const std::shared_ptr<const ir::loop> loop = ir::seal(traced.loop);
+  double most = INT32_MAX;
+  if (this_thread().innermost == nullptr) {
+    const recording lock;
+    std::vector<ir::word> scalars;
+    for (const traced_loop::number& each : traced.scalars) scalars.push_back(each.value);
+    std::size_t bytes = 0;
+    for (int k = 0; k < loop->state; ++k) bytes += loop->body.inputs[k].bytes();
+    const compiler::estimate speed{on.target()};
+    most = std::clamp(
+        slice_seconds_for(speed, bytes) / std::max(speed.seconds(loop->body, scalars, 0, loop->body.size()), 1e-9), 1.0,
+        most);
+  }
+  while (true) {
+    const std::int64_t now = std::min(trips, static_cast<std::int64_t>(most));
+    values = record_loop("repeat", traced, loop, now, std::move(values));
+    if ((trips -= now) == 0) return values;
+    if (this_thread().innermost == nullptr) eval(values[0]);
+  }
+}
+
+}  // namespace
+
+array_list detail::while_loop(loop_function condition, loop_function body, operands start) {
+  constexpr const char* call = "while_loop";
+  array_list values = starting_arrays(call, start);
+  const std::size_t count = values.size();
+  runtime::device& on = *state(values[0]).device;
+  std::optional<trace> open;
+  {
+    const recording lock;
+    const ir::layout* elements = state(values[0]).shape();
+    for (const array& each : values) elements = common_shape(call, elements, state(each).shape());
+    // An inner loop runs inside each element of the outer one.
+    if (const trace* const outer =
+            this_thread().innermost != nullptr ? this_thread().innermost->conditional() : nullptr) {
+      if (ir::broadcast(elements, outer->elements()) == nullptr)
+        fail<value_error>(call,
+                          "its state has shape {}, which does not broadcast to the shape {} of the loop around it",
+                          to_string(elements->shape), to_string(outer->elements()->shape));
+      elements = outer->elements();
+    }
+    for (array& each : values)
+      each = elements->size == 0 ? make_storage(on, state(each).type, elements) : broadcast_to(each, elements->shape);
+    if (elements->size == 0) return values;
+    open.emplace(on, elements);
+    for (const array& each : values) open->add_variable(state(each).type, elements);
+    open->add_variable(uint32, elements);
+  }
+  const auto variables = [&] {
+    array_list list;
+    for (std::size_t k = 0; k < count; ++k) list.push_back(open->variable(static_cast<int>(k)));
+    return list;
+  };
+
+  array_list tested = variables();
+  const operands goes_on = condition.call(condition.context, tested);
+  if (goes_on.size() != 1 || array_in(goes_on[0]) == nullptr || state_of(call, *array_in(goes_on[0])).type != bool_)
+    fail<type_error>(call, "the condition must return one array of booleans, such as (n < limit) & (x > 0)");
+  const array mask = fitted(call, "the condition", goes_on[0], bool_, open->elements());
+  array_list next = run_body(call, body, variables());
+  const bool counts_trips = open->counts_trips();
+  if (counts_trips) next.push_back(open->trip_count() + 1);
+  next.push_back(mask);
+  traced_loop traced = open->close(next);
+
+  const recording lock;
+  const compiler::loop_verdict verdict = compiler::loop_space(traced.loop);
+  if (verdict.space == nullptr)
+    fail<value_error>(
+        call, "each element must go its own way, but {}; write a plain C++ loop, and test ls::any of the condition",
+        verdict.obstacle);
+  traced.loop.space = open->elements();
+  if (counts_trips) values.push_back(zeros(open->elements()->shape, uint32, runtime::handle_of(on)));
+  values = record_loop(call, traced, ir::seal(traced.loop), 0, std::move(values));
+  values.resize(count);
+  return values;
+}
+
+array_list detail::repeat(std::int64_t trips, loop_function body, operands start) {
+  constexpr const char* call = "repeat";
+  if (trips < 0) fail<value_error>(call, "the number of trips is {}, but cannot be negative", trips);
+  array_list all = starting_arrays(call, start);
+  const auto has_elements = [](const array& each) { return each.size() > 0; };
+  if (trips == 0 || std::ranges::none_of(all, has_elements)) {
+    for (array& each : all) each = copy(std::move(each));
+    return all;
+  }
+
+  // A loop takes its state as whole storages, and has none for an array without elements.
+  array_list values, variables;
+  {
+    const recording lock;
+    for (array& each : all)
+      if (has_elements(each))
+        values.push_back(state(each).view.is_whole(state(each).storage().now.whole) ? each : copy(each));
+  }
+  trace open{*state(all[0]).device, nullptr};
+  for (array& each : all) {
+    variables.push_back(has_elements(each) ? open.variable(open.add_variable(state(each).type, state(each).shape()))
+                                           : copy(each));
+    each = has_elements(each) ? array{} : copy(each);
+  }
+  array_list next = run_body(call, body, std::move(variables));
+  std::erase_if(next, std::not_fn(has_elements));
+  traced_loop traced = open.close(next);
+
+  {
+    const recording lock;
+    open.finish_draws(trips);
+    if (std::ranges::none_of(traced.scalars, [](const traced_loop::number& each) { return each.draws_a_trip != 0; }))
+      traced.loop.space = compiler::loop_space(traced.loop).space;
+  }
+  if (traced.loop.space != nullptr) {
+    values = repeat_in_kernel(traced, trips, std::move(values));
+  } else {
+    inliner one_trip{traced};
+    for (std::int64_t trip = 0; trip < trips; ++trip) values = one_trip.run(std::move(values), trip);
+    // A variable that the body only hands on is still the caller's array.
+    for (array& each : values)
+      if (state(each).handles > 1 || state(each).storage().home || &state(each).storage() != &state(each))
+        each = copy(each);
+    const recording lock;
+    tape_for(open.device()).flush_if_shared();
+  }
+  auto result = values.begin();
+  for (array& each : all)
+    if (access::state(each) == nullptr) each = std::move(*result++);
+  return all;
+}
+
+}  // namespace lockstep

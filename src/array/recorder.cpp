@@ -1,0 +1,170 @@
+#include "array/recorder.hpp"
+
+#include "array/checks.hpp"
+#include "array/tape.hpp"
+#include "array/trace.hpp"
+#include "runtime/fork.hpp"
+#include "runtime/registry.hpp"
+
+#include <algorithm>
+#include <list>
+#include <map>
+
+namespace lockstep::arrays {
+
+/// A thread's tapes. Its arrays may outlive it, so they stay, and pass to a later thread.
+struct tape_set {
+  std::list<tape> tapes;
+  bool in_use = true;
+};
+
+namespace {
+
+struct recorder {
+  std::list<tape_set> sets;
+  std::map<runtime::device*, compiler::engine> engines;
+  std::shared_ptr<runtime::event> wait_for;
+};
+
+// Arrays in globals outlive any object of ours that has a destructor.
+constinit std::mutex mutex;
+constinit thread_local thread_state own_state;
+constinit std::uint64_t opened_bodies = 0;
+constinit int open_bodies = 0;
+
+recorder& shared() { return runtime::immortal<recorder>(); }
+
+tape_set& adopt_tapes() {
+  struct lease {
+    lease() = default;
+    lease(const lease&) = delete;
+    lease& operator=(const lease&) = delete;
+    ~lease() {
+      const recorder_lock lock;
+      own_state.tapes->in_use = false;
+    }
+  };
+  [[maybe_unused]] static const bool hooked = [] {
+    runtime::on_fork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+    runtime::set_flush_hook([](runtime::device& on) {
+      const recording lock;
+      tape_for(on).flush();
+    });
+    return true;
+  }();
+  std::list<tape_set>& sets = shared().sets;
+  const auto free = std::ranges::find(sets, false, &tape_set::in_use);
+  own_state.tapes = free != sets.end() ? &*free : &sets.emplace_back();
+  own_state.tapes->in_use = true;
+  thread_local const lease until_exit;
+  return *own_state.tapes;
+}
+
+void drop_layouts() {
+  for (tape_set& set : shared().sets)
+    for (tape& each : set.tapes) each.flush();
+  for (auto& [device, engine] : shared().engines) engine.forget_plans();
+  ir::drop_unpinned_layouts();
+}
+
+[[noreturn]] void refuse_ended(const char* call) {
+  fail<value_error>(
+      call,
+      "the array was computed in the body of a loop, and has no value outside it; make it part of the loop's state");
+}
+
+}  // namespace
+
+thread_state& this_thread() { return own_state; }
+
+recorder_lock::recorder_lock() noexcept {
+  if (own_state.lock_depth++ == 0) mutex.lock();
+}
+
+recorder_lock::~recorder_lock() {
+  if (--own_state.lock_depth > 0) return;
+  const std::shared_ptr<runtime::event> point = std::move(shared().wait_for);
+  mutex.unlock();
+  if (point) point->wait_quietly();
+}
+
+recording::recording() {
+  if (own_state.lock_depth == 1 && open_bodies == 0 && ir::layouts_crowded()) drop_layouts();
+}
+
+void wait_after_unlock(std::shared_ptr<runtime::event> point) { shared().wait_for = std::move(point); }
+
+std::uint64_t open_body() {
+  ++open_bodies;
+  return ++opened_bodies;
+}
+
+void close_body() { --open_bodies; }
+std::uint64_t bodies_opened() { return opened_bodies; }
+
+tape& tape_for(runtime::device& on) {
+  std::list<tape>& tapes = (own_state.tapes != nullptr ? *own_state.tapes : adopt_tapes()).tapes;
+  for (tape& each : tapes)
+    if (&each.device() == &on) return each;
+  return tapes.emplace_back(on, shared().engines.try_emplace(&on, on).first->second);
+}
+
+scope& scope_for(const char* call, runtime::device& on, std::span<const term> terms, bool every_trip) {
+  tape& own = tape_for(on);
+  scope* chosen = every_trip && own_state.innermost != nullptr ? static_cast<scope*>(own_state.innermost) : &own;
+  require_same_device(call, on, chosen->device());
+  for (const term& each : terms) {
+    if (each.storage == nullptr) continue;
+    if (each.storage->device != &on) require_same_device(call, on, *each.storage->device);
+    scope* const holder = each.storage->now.pending;
+    if (holder == &own) continue;
+    if (holder == nullptr || holder->depth() == 0) {
+      memory_of(call, *each.storage);  // another thread's pending array is computed first
+      continue;
+    }
+    const trace* open = own_state.innermost;
+    while (open != nullptr && open != holder) open = open->outer();
+    if (open == nullptr) refuse_ended(call);
+    if (holder->depth() > chosen->depth()) chosen = holder;
+  }
+  if (chosen == &own) own.make_room();
+  return *chosen;
+}
+
+array record(const char* call, runtime::device& on, ir::node node, std::span<const term> terms, bool every_trip) {
+  if (node.shape->size == 0) return make_storage(on, node.type, node.shape);
+  scope& into = scope_for(call, on, terms, every_trip);
+  array result = into.append(node, terms);
+  if (into.depth() == 0 && own_state.postponing == 0) static_cast<tape&>(into).flush_if_shared();
+  return result;
+}
+
+void require_writable(const char* call, array_state& target) {
+  if (!target.writable)
+    fail<value_error>(call, "the array is read-only, because its elements repeat; write to a copy from ls::copy");
+  if (own_state.innermost != nullptr && !own_state.innermost->saw_birth(target.storage().birth))
+    fail<value_error>(
+        call, "the body of a loop cannot write an array from outside it; make that array part of the loop's state");
+}
+
+void replace_version(array_state& storage, array value) {
+  array keeper;
+  for (trace* each = own_state.innermost; each != nullptr; each = each->outer()) each->keep_version(storage, keeper);
+  if (array_state* const kept = detail::access::state(keeper)) move_version(*kept, storage);
+  move_version(storage, *detail::access::state(value));
+  if (storage.home) tape_for(*storage.device).note_shared();
+}
+
+const std::shared_ptr<runtime::memory>& memory_of(const char* call, array_state& storage) {
+  if (scope* const holder = storage.now.pending) {
+    if (holder->depth() > 0)
+      fail<value_error>(call,
+                        "inside the body of a loop, the array stands for every trip and has no one value; choose with "
+                        "ls::where, or read it after the loop");
+    static_cast<tape*>(holder)->flush_for(storage);
+  }
+  if (!storage.now.memory && storage.now.whole->size > 0) refuse_ended(call);
+  return storage.now.memory;
+}
+
+}  // namespace lockstep::arrays

@@ -1,0 +1,124 @@
+#include <lockstep/array/creation.hpp>
+#include <lockstep/array/elementwise.hpp>
+#include <lockstep/array/reductions.hpp>
+
+#include "array/checks.hpp"
+#include "array/elementwise.hpp"
+#include "array/recorder.hpp"
+
+namespace lockstep {
+namespace {
+
+using namespace arrays;
+using ir::op;
+
+/// An array, and the axes to reduce it over.
+class reduction {
+public:
+  reduction(const char* call, array a, const axes& over, bool keep) : call_(call), array_(std::move(a)) {
+    const ir::layout* const walk = state().view.walk;
+    const std::optional<shape>& listed = detail::access::state(over);
+    if (!listed) axes_ = static_cast<std::uint32_t>((std::uint64_t{1} << walk->rank()) - 1);
+    for (const std::int64_t axis : listed.value_or(shape{})) {
+      const std::uint32_t bit = 1U << checked_axis(call, axis, walk);
+      if ((axes_ & bit) != 0) fail<value_error>(call, "axis {} is named twice", axis);
+      axes_ |= bit;
+    }
+    ir::axis_list kept, positions = walk->axes();
+    for (int k = 0; k < walk->rank(); ++k)
+      if (!reduces(k) || keep) kept.push_back({reduces(k) ? 1 : walk->shape[k], 0});
+    for (int k = walk->rank() - 1; k >= 0; --k) {
+      positions[k].stride = reduces(k) ? count_ : 0;
+      if (reduces(k)) count_ *= walk->shape[k];
+    }
+    result_ = ir::dense_layout(kept);
+    positions_ = ir::intern(positions);
+  }
+
+  [[nodiscard]] dtype type() const { return state().type; }
+  /// The elements that go into each result.
+  [[nodiscard]] std::int64_t count() const { return count_; }
+
+  /// `identity` is the result for no elements, if there is one.
+  array run(op code, dtype in, std::optional<int> identity = {}) {
+    runtime::device& on = *state().device;
+    if (count_ == 0 && !identity)
+      fail<value_error>(call_, "an array of shape {} has no elements to choose from", to_string(array_.shape()));
+    if (count_ == 0) return filled(call_, on, *identity, in, result_);
+    if (in != type()) array_ = converted(call_, state(), in);
+    const term terms[] = {term::of(state()), term::offsets(positions_)};
+    if (code != op::argmin && code != op::argmax)
+      return record(call_, on, {.code = code, .type = in, .detail = axes_, .shape = result_}, {terms, 1});
+    const array position =
+        record(call_, on, {.code = code, .type = terms[1].type, .detail = axes_, .shape = result_}, terms);
+    return converted(call_, state_of(call_, position), int64);
+  }
+
+  array run(op code) { return run(code, type()); }
+
+  /// Of a sum or a product.
+  [[nodiscard]] dtype total_type() const {
+    return ir::is_inexact(type()) ? type() : ir::is_unsigned(type()) ? uint64 : int64;
+  }
+
+  array mean() { return run(op::sum, ir::is_inexact(type()) ? type() : float64, 0) / count_; }
+
+private:
+  [[nodiscard]] array_state& state() const { return state_of(call_, array_); }
+  [[nodiscard]] bool reduces(int axis) const { return (axes_ >> axis & 1U) != 0; }
+
+  const recording lock_;
+  const char* call_;
+  array array_;
+  std::uint32_t axes_ = 0;
+  std::int64_t count_ = 1;
+  const ir::layout *result_, *positions_;
+};
+
+array variance(const char* call, array a, const axes& over, bool keep, double correction) {
+  array deviation = a - reduction{call, a, over, true}.mean();
+  a = {};
+  array squares =
+      ir::is_complex(deviation.dtype()) ? square(real(deviation)) + square(imag(deviation)) : square(deviation);
+  deviation = {};
+  reduction total{call, std::move(squares), over, keep};
+  return total.run(op::sum, total.type(), 0) / std::max(static_cast<double>(total.count()) - correction, 0.0);
+}
+
+}  // namespace
+
+array sum(array a, const axes& over, bool keep) {
+  reduction terms{"sum", std::move(a), over, keep};
+  return terms.run(op::sum, terms.total_type(), 0);
+}
+
+array prod(array a, const axes& over, bool keep) {
+  reduction factors{"prod", std::move(a), over, keep};
+  return factors.run(op::prod, factors.total_type(), 1);
+}
+
+array min(array a, const axes& over, bool keep) { return reduction{"min", std::move(a), over, keep}.run(op::min); }
+array max(array a, const axes& over, bool keep) { return reduction{"max", std::move(a), over, keep}.run(op::max); }
+array argmin(array a, const axes& over, bool keep) {
+  return reduction{"argmin", std::move(a), over, keep}.run(op::argmin);
+}
+array argmax(array a, const axes& over, bool keep) {
+  return reduction{"argmax", std::move(a), over, keep}.run(op::argmax);
+}
+array mean(array a, const axes& over, bool keep) { return reduction{"mean", std::move(a), over, keep}.mean(); }
+array any(array a, const axes& over, bool keep) {
+  return reduction{"any", std::move(a), over, keep}.run(op::max, bool_, 0);
+}
+
+array all_t::operator()(array a, const axes& over, bool keep) const {
+  return reduction{"all", std::move(a), over, keep}.run(op::min, bool_, 1);
+}
+
+array var(array a, const axes& over, bool keep, double correction) {
+  return variance("var", std::move(a), over, keep, correction);
+}
+array stddev(array a, const axes& over, bool keep, double correction) {
+  return sqrt(variance("stddev", std::move(a), over, keep, correction));
+}
+
+}  // namespace lockstep

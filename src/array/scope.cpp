@@ -1,0 +1,55 @@
+#include "array/scope.hpp"
+
+#include "array/recorder.hpp"
+
+namespace lockstep::arrays {
+
+std::span<const ir::operand> scope::resolve(std::span<const term> terms) {
+  resolved_.clear();
+  for (const term& each : terms) {
+    ir::operand& made = resolved_.emplace_back(ir::operand{each.from, each.type, 0, each.view});
+    if (each.from == ir::source::scalar) {
+      if (each.generator != nullptr) note_key(*each.generator);
+      made.id = static_cast<int>(scalars_.size());
+      scalars_.push_back(each.value);
+    } else if (each.storage != nullptr && each.storage->now.pending == this) {
+      made.from = each.storage->now.from;
+      made.id = each.storage->now.id;
+    } else if (each.storage != nullptr) {
+      made.id = input_for(*each.storage);
+    }
+  }
+  return resolved_;
+}
+
+array scope::hold(int id) {
+  array result = make_storage(device_, graph_.nodes[id].type, graph_.nodes[id].shape);
+  array_state& storage = *detail::access::state(result);
+  storage.now.pending = this;
+  storage.now.id = id;
+  holders_[id] = &storage;
+  ++held_;
+  return result;
+}
+
+array scope::append(ir::node node, std::span<const term> terms) {
+  node.held = this_thread().storages;
+  const int id = graph_.append(node, resolve(terms));
+  holders_.push_back(nullptr);
+  return hold(id);
+}
+
+std::vector<array> scope::append_loop(const std::shared_ptr<const ir::loop>& loop, std::span<const term> terms) {
+  const int first = graph_.append_loop(loop, resolve(terms), this_thread().storages);
+  holders_.resize(graph_.size());
+  std::vector<array> results;
+  for (int id = first; id < graph_.size(); ++id) results.push_back(hold(id));
+  return results;
+}
+
+void scope::let_go(int id) noexcept {
+  holders_[id] = nullptr;
+  if (--held_ == 0) all_let_go();
+}
+
+}  // namespace lockstep::arrays

@@ -1,0 +1,73 @@
+// A place where operations are recorded: a thread's tape, or the body of a loop.
+#pragma once
+
+#include "array/generator.hpp"
+#include "array/state.hpp"
+
+namespace lockstep::arrays {
+
+/// An operand of a node that is about to be recorded.
+struct term {
+  ir::source from;  ///< `input` stands for any array; the scope finds out where its value is
+  dtype type;
+  ir::view view{};
+  array_state* storage = nullptr;
+  ir::word value = 0;
+  detail::generator_state* generator = nullptr;  ///< if the scalar is the key of a draw
+
+  static term of(array_state& array) { return {ir::source::input, array.type, array.view, &array.storage()}; }
+  /// Broadcast to a shape that it fits.
+  static term of(array_state& array, const ir::layout* shape) {
+    return {
+        ir::source::input, array.type, {ir::broadcast(array.view.walk, shape), array.view.offset}, &array.storage()};
+  }
+  static term whole(array_state& storage) { return {ir::source::input, storage.type, {storage.now.whole}, &storage}; }
+  static term number(dtype type, ir::word value) { return {.from = ir::source::scalar, .type = type, .value = value}; }
+  /// The offsets that `walk` reaches. Narrow ones make the vectors of a CPU twice as long.
+  static term offsets(const ir::layout* walk) {
+    return {ir::source::index, walk->high < INT32_MAX ? int32 : int64, {walk}};
+  }
+};
+
+/// The recorder's lock covers all of it.
+class scope {
+public:
+  scope(runtime::device& on, int depth) : device_(on), depth_(depth) {}
+  scope(const scope&) = delete;
+  scope& operator=(const scope&) = delete;
+  virtual ~scope() = default;
+
+  [[nodiscard]] runtime::device& device() const { return device_; }
+  /// How many bodies of loops enclose it; 0 for a tape.
+  [[nodiscard]] int depth() const { return depth_; }
+
+  /// Appends a node, and returns a new array whose value it is.
+  [[nodiscard]] array append(ir::node node, std::span<const term> terms);
+  [[nodiscard]] std::vector<array> append_loop(const std::shared_ptr<const ir::loop>& loop,
+                                               std::span<const term> terms);
+
+  void hand_over(int id, array_state& storage) { holders_[id] = &storage; }
+  /// No array has this node as its value any more.
+  void let_go(int id) noexcept;
+
+protected:
+  /// The number of the input that has the version of a storage from outside.
+  virtual int input_for(array_state& storage) = 0;
+  virtual void note_key(detail::generator_state& /*generator*/) {}
+  virtual void all_let_go() noexcept {}
+
+  ir::graph graph_;
+  std::vector<ir::word> scalars_;
+  std::vector<array_state*> holders_;  ///< for each node, the storage whose value it is, or null
+  int held_ = 0;                       ///< how many of those are not null
+
+private:
+  std::span<const ir::operand> resolve(std::span<const term> terms);
+  array hold(int id);
+
+  runtime::device& device_;
+  int depth_;
+  std::vector<ir::operand> resolved_;
+};
+
+}  // namespace lockstep::arrays

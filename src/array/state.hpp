@@ -1,0 +1,84 @@
+// What an array's handle points to.
+#pragma once
+
+#include <lockstep/array/handle.hpp>
+
+#include "ir/graph.hpp"
+#include "runtime/backend.hpp"
+
+#include <atomic>
+
+namespace lockstep::arrays {
+
+class scope;
+
+/// The present value of a storage: in memory, or pending in a scope. A write gives the storage a new version.
+/// It is neither if it has no elements, or if it was a value inside a loop's body and that body has ended.
+struct version {
+  const ir::layout* whole = nullptr;
+  std::shared_ptr<runtime::memory> memory{};
+  scope* pending = nullptr;
+  ir::source from = ir::source::node;
+  std::int32_t id = 0;
+};
+
+}  // namespace lockstep::arrays
+
+/// An array is a view of a storage, and the first array of a storage is that storage. Only `now` ever changes, and
+/// the recorder's lock covers it.
+struct lockstep::detail::array_state {
+  std::atomic<std::int32_t> handles{1};
+  dtype type;
+  bool writable = true;
+  ir::view view;
+  runtime::device* device;
+  array base{};  ///< the storage, unless this is one
+
+  arrays::version now{};
+  std::uint64_t birth = 0;  ///< how many loop bodies had been opened before it was made
+  /// Memory that a buffer sees too. Every version must end up there.
+  std::shared_ptr<runtime::memory> home{};
+
+  [[nodiscard]] array_state& storage() { return access::state(base) != nullptr ? *access::state(base) : *this; }
+  [[nodiscard]] const ir::layout* shape() const { return view.walk->dense; }
+  [[nodiscard]] std::int64_t size() const { return view.walk->size; }
+  /// Whether it is all of its storage, in order. Needs the lock.
+  [[nodiscard]] bool is_whole() { return view.walk->is_dense() && size() == storage().now.whole->size; }
+};
+
+namespace lockstep::arrays {
+
+using detail::array_state;
+
+[[noreturn]] void refuse_unset(const char* call);
+
+/// `call` is the public name for messages, without "ls::".
+[[nodiscard]] inline array_state& state_of(const char* call, const array& handle) {
+  array_state* const state = detail::access::state(handle);
+  if (state == nullptr) refuse_unset(call);
+  return *state;
+}
+
+// These need the lock.
+
+/// A dense array without a value yet.
+[[nodiscard]] array make_storage(runtime::device& on, dtype type, const ir::layout* shape);
+[[nodiscard]] array make_view(array_state& of, ir::view view, bool writable = true);
+[[nodiscard]] array another_handle(array_state& state);
+
+/// Drops the storage's version, and gives it one of this shape that has no value yet.
+void reset_version(array_state& storage, const ir::layout* whole);
+/// Gives `to` the version of `from`, which is left without a value.
+void move_version(array_state& to, array_state& from);
+
+/// The array that an operand stands for, or null for a number.
+[[nodiscard]] inline const array* array_in(const operand& each) {
+  const auto& parts = detail::access::state(each);
+  return parts.named != nullptr ? parts.named : parts.number ? nullptr : &parts.temporary;
+}
+[[nodiscard]] inline const scalar& scalar_in(const operand& number) { return *detail::access::state(number).number; }
+
+/// Lets go of a temporary now. A parameter would hold it until the end of the caller's full expression.
+inline void consume(const operand& each) { detail::access::state(each).temporary = array{}; }
+
+}  // namespace lockstep::arrays

@@ -1,0 +1,220 @@
+#include "array/tape.hpp"
+
+#include <lockstep/error.hpp>
+
+#include "array/recorder.hpp"
+#include "compiler/roll_loops.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace lockstep::arrays {
+
+using ir::operand;
+using ir::source;
+
+double slice_seconds_for(const compiler::estimate& speed, std::size_t state_bytes) {
+  return std::max(slice_seconds, 20 * speed.pass_seconds(state_bytes));
+}
+
+int tape::input_for(array_state& storage) {
+  if (storage.home) touches_shared_ = true;
+  const auto [known, is_new] = input_numbers_.try_emplace(storage.now.memory.get(), static_cast<int>(inputs_.size()));
+  if (is_new) {
+    inputs_.push_back(storage.now.memory);
+    graph_.add_input({storage.type, storage.now.whole});
+  }
+  return known->second;
+}
+
+void tape::all_let_go() noexcept {
+  graph_.clear();
+  scalars_.clear();
+  holders_.clear();
+  inputs_.clear();
+  input_numbers_.clear();
+  next_look_ = 0;
+  uploaded_bytes_ = 0;
+  touches_shared_ = false;
+}
+
+void tape::make_room_for(std::size_t bytes) {
+  constexpr std::size_t most_bytes = 256 << 20;
+  if (uploaded_bytes_ > most_bytes) flush();
+  uploaded_bytes_ += bytes;
+}
+
+void tape::look() {
+  if (const math_mode mode = get_math_mode(); mode != mode_) {
+    flush();
+    mode_ = mode;
+  }
+  const int size = graph_.size(), bound = get_flush_bound();
+  const bool urgent = size >= bound;
+  // Set first, so that after a flush has run out of memory the program can record what frees some.
+  next_look_ = urgent ? 2 * size : std::min(bound, std::max(first_look, 2 * size));
+  if (size < std::min(bound, first_look)) return;
+
+  const runtime::code_target target = device().target();
+  list_outputs(size);
+  const std::optional<compiler::cut> cut = target.model == runtime::execution_model::interpreted
+                                               ? std::nullopt
+                                               : compiler::find_cut(graph_, scalars_, urgent);
+  if (urgent) {
+    flush_first(cut && cut->position >= size / 4 ? cut->position : plain_cut());
+    next_look_ = bound;
+  } else if (cut) {
+    // Cutting a loop costs a pass over its state, and lets the device work while the host records the rest.
+    constexpr double seconds_to_record = 1e-7;
+    const compiler::estimate speed{target};
+    const bool is_slice =
+        speed.seconds(graph_, scalars_, cut->start, cut->position) >= slice_seconds_for(speed, cut->state_bytes);
+    if (!is_slice && size * seconds_to_record < speed.pass_seconds(cut->state_bytes) / 2) return;
+    flush_first(cut->position);
+    if (is_slice) next_look_ = size;
+  }
+}
+
+/// Between two statements, at a place that depends only on the operations around it. A loop that is too long to be
+/// found is then cut at the same place each time, and so compiles few kernels.
+int tape::plain_cut() const {
+  constexpr int context = 8;
+  int best = graph_.size();
+  std::pair least{std::numeric_limits<std::int32_t>::max(), std::uint64_t{0}};
+  for (int id = graph_.size() / 2; id + context <= graph_.size(); ++id) {
+    std::pair mark{graph_.nodes[id].held, std::uint64_t{0}};
+    for (int k = 0; k < context; ++k)
+      mark.second = mark.second * 0x9e3779b97f4a7c15 + static_cast<std::uint64_t>(graph_.nodes[id + k].code) + 1;
+    if (mark > least) continue;
+    least = mark;
+    best = id;
+  }
+  return best;
+}
+
+void tape::list_outputs(int count) {
+  std::vector<bool> read_later(count);
+  for (int id = count; id < graph_.size(); ++id)
+    for (const operand& each : graph_.operands_of(id))
+      if (each.from == source::node && each.id < count) read_later[each.id] = true;
+  graph_.outputs.clear();
+  for (int id = 0; id < count; ++id)
+    if (holders_[id] != nullptr || read_later[id]) graph_.outputs.push_back(graph_.whole(source::node, id));
+}
+
+void tape::flush() {
+  if (held_ > 0) flush_first(graph_.size());
+}
+
+void tape::flush_for(array_state& wanted) {
+  try {
+    flush();
+  } catch (const out_of_memory&) {
+    if (held_ == 1 || touches_shared_) throw;
+    const int id = wanted.now.id;
+    const compiler::values still_needed = inputs_;
+    graph_.outputs = {graph_.whole(source::node, id)};
+    deliver(id, compute(id + 1)[0]);
+  }
+}
+
+void tape::flush_if_shared() {
+  if (!touches_shared_) return;
+  flush();
+  // Nothing else orders a CPU's queue with whoever else sees the memory.
+  if (!device().description().is_accelerator) wait_after_unlock(device().default_stream().record());
+}
+
+void tape::flush_first(int count) {
+  list_outputs(count);
+  compiler::values still_needed;  // a second reference keeps an input from being overwritten
+  for (int id = count; id < graph_.size(); ++id)
+    for (const operand& each : graph_.operands_of(id))
+      if (each.from == source::input) still_needed.push_back(inputs_[each.id]);
+  const compiler::values results = compute(count);
+  for (std::size_t k = 0; k < results.size(); ++k) deliver(graph_.outputs[k].id, results[k]);
+  if (held_ == 0) return all_let_go();
+  keep_tail(count, results);
+}
+
+compiler::values tape::compute(int count) {
+  if (graph_.outputs.empty()) return {};
+  // A buffer refers to its memory too, but a write that is all there is to compute may go straight into it.
+  compiler::values as_sole_owner;
+  if (const array_state* const written = holders_[graph_.outputs[0].id];
+      graph_.outputs.size() == 1 && held_ == 1 && written != nullptr && written->home) {
+    as_sole_owner = inputs_;
+    for (auto& each : as_sole_owner)
+      if (each == written->home) each = {written->home.get(), [](runtime::memory*) {}};
+  }
+  compiler::values results =
+      engine_.compute(graph_, count, as_sole_owner.empty() ? inputs_ : as_sole_owner, scalars_, mode_);
+  constexpr double least_seconds = 2e-5,
+                   seconds_a_node = 1e-6;  // what the host spends, and so what bounds the queue's length
+  limit_queue(least_seconds + seconds_a_node * count +
+              compiler::estimate{device().target()}.seconds(graph_, scalars_, 0, count));
+  return results;
+}
+
+void tape::deliver(int id, const std::shared_ptr<runtime::memory>& result) {
+  array_state* const storage = std::exchange(holders_[id], nullptr);
+  if (storage == nullptr) return;
+  --held_;
+  storage->now.pending = nullptr;
+  storage->now.memory = storage->home ? storage->home : result;
+  if (storage->home && storage->home.get() != result.get())
+    device().default_stream().copy(storage->home->data(), result->data(),
+                                   ir::value_type{storage->type, storage->now.whole}.bytes());
+}
+
+void tape::keep_tail(int count, const compiler::values& results) {
+  ir::graph tail;
+  std::vector<ir::word> tail_scalars;
+  compiler::values tail_inputs;
+  std::vector<operand> operands;
+  input_numbers_.clear();
+  const auto input_of = [&](const operand& each) {
+    const auto output = std::ranges::lower_bound(graph_.outputs, each.id, {}, &operand::id);
+    const auto& memory = each.from == source::input ? inputs_[each.id] : results[output - graph_.outputs.begin()];
+    const auto [known, is_new] = input_numbers_.try_emplace(memory.get(), static_cast<int>(tail_inputs.size()));
+    if (is_new) {
+      tail_inputs.push_back(memory);
+      tail.add_input(graph_.value_of(each));
+    }
+    return known->second;
+  };
+  for (int id = count; id < graph_.size(); ++id) {
+    operands.clear();
+    for (operand each : graph_.operands_of(id)) {
+      if (each.from == source::scalar) {
+        tail_scalars.push_back(scalars_[each.id]);
+        each.id = static_cast<int>(tail_scalars.size()) - 1;
+      } else if (each.from == source::node && each.id >= count) {
+        each.id -= count;
+      } else if (each.is_array()) {
+        each.id = input_of(each);
+        each.from = source::input;
+      }
+      operands.push_back(each);
+    }
+    tail.append(graph_, id, operands);
+    if (holders_[id] != nullptr) holders_[id]->now.id -= count;
+  }
+  holders_.erase(holders_.begin(), holders_.begin() + count);
+  graph_ = tail;  // copies, so that the tape keeps its capacity
+  scalars_ = tail_scalars;
+  inputs_ = std::move(tail_inputs);
+  uploaded_bytes_ = 0;
+}
+
+void tape::limit_queue(double seconds) {
+  constexpr std::size_t slices_ahead = 4;
+  if ((seconds_unmarked_ += seconds) < slice_seconds) return;
+  seconds_unmarked_ = 0;
+  marks_.push_back(device().default_stream().record());
+  if (marks_.size() <= slices_ahead) return;
+  wait_after_unlock(std::move(marks_.front()));
+  marks_.pop_front();
+}
+
+}  // namespace lockstep::arrays

@@ -1,0 +1,66 @@
+// The operations that one thread has recorded for one device, and the decision when to compute them.
+#pragma once
+
+#include "array/scope.hpp"
+#include "compiler/engine.hpp"
+
+#include <deque>
+
+namespace lockstep::arrays {
+
+/// Long work is queued in pieces of about this many seconds, so that memory stays flat and progress bars are true.
+inline constexpr double slice_seconds = 0.05;
+
+/// A slice's seconds for a loop that keeps this state in registers: each slice takes the state through memory once.
+[[nodiscard]] double slice_seconds_for(const compiler::estimate& speed, std::size_t state_bytes);
+
+class tape final : public scope {
+public:
+  tape(runtime::device& on, compiler::engine& engine) : scope(on, 0), engine_(engine) {}
+
+  /// Before each operation: computes the older part of the tape if the time has come.
+  void make_room() {
+    if (graph_.size() >= next_look_ || mode_ != get_math_mode()) look();
+  }
+  /// Before an upload, which the tape might keep alive after the program has dropped it.
+  void make_room_for(std::size_t bytes);
+
+  /// Starts to compute every array that the program still holds. If it throws, they are all still pending.
+  void flush();
+  /// The same; but if there is no memory for all of them, this one alone will do.
+  void flush_for(array_state& wanted);
+
+  /// Memory that others can see must be read and written at once, so this flushes if the tape touches any.
+  void flush_if_shared();
+  void note_shared() { touches_shared_ = true; }
+
+private:
+  /// Loops are looked for when the tape has this many nodes, and then at each doubling.
+  static constexpr int first_look = 512;
+
+  int input_for(array_state& storage) override;
+  void all_let_go() noexcept override;
+
+  void look();
+  [[nodiscard]] int plain_cut() const;
+  void list_outputs(int count);
+  /// Computes what is still wanted of the first `count` nodes, and keeps the others.
+  void flush_first(int count);
+  [[nodiscard]] compiler::values compute(int count);
+  void deliver(int id, const std::shared_ptr<runtime::memory>& result);
+  void keep_tail(int count, const compiler::values& results);
+  void limit_queue(double seconds);
+
+  compiler::engine& engine_;
+  compiler::values inputs_;
+  std::unordered_map<const runtime::memory*, int> input_numbers_;
+  math_mode mode_ = math_mode::reproducible;
+  int next_look_ = 0;
+  std::size_t uploaded_bytes_ = 0;
+  bool touches_shared_ = false;
+
+  double seconds_unmarked_ = 0;                        ///< of the work that was queued after the last mark
+  std::deque<std::shared_ptr<runtime::event>> marks_;  ///< about one slice apart
+};
+
+}  // namespace lockstep::arrays

@@ -1,0 +1,46 @@
+// The compiler's entrance: computes a recorded graph on a device, by the quickest means that the device has.
+#pragma once
+
+#include "compiler/execute.hpp"
+
+#include <map>
+#include <unordered_map>
+
+namespace lockstep::compiler {
+
+/// Rough times, from the size of a device alone. They decide when to flush and whether to compile, never a result.
+struct estimate {
+  explicit estimate(const runtime::code_target& target);
+
+  /// For nodes [first, last) once they are fused.
+  [[nodiscard]] double seconds(const ir::graph& graph, std::span<const ir::word> scalars, int first, int last) const;
+
+  /// To read these bytes and write them again.
+  [[nodiscard]] double pass_seconds(std::size_t bytes) const {
+    return 2 * static_cast<double>(bytes) / bytes_per_second;
+  }
+
+  double operations_per_second, bytes_per_second;
+};
+
+/// One for each device. It has no lock of its own.
+class engine {
+public:
+  explicit engine(runtime::device& device) : device_(device) {}
+
+  /// Starts the work for `tape.outputs`, which lie among the first `count` nodes, and returns their memory. Inputs
+  /// that nothing else refers to may be overwritten, but not if it throws.
+  [[nodiscard]] values compute(const ir::graph& tape, int count, const values& inputs,
+                               std::span<const ir::word> scalars, math_mode mode);
+
+  void forget_plans();
+
+private:
+  [[nodiscard]] bool is_too_small_to_compile(const ir::graph& tape, int count, std::span<const ir::word> scalars);
+
+  runtime::device& device_;
+  std::map<bool, planner> planners_;                             ///< for fast mode and for the others
+  std::unordered_map<std::size_t, double> seconds_interpreted_;  ///< by a hash of the operations
+};
+
+}  // namespace lockstep::compiler

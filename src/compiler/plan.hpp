@@ -1,0 +1,77 @@
+// The launches that compute a graph. A plan depends on shapes and offsets, but on no scalar and no address.
+#pragma once
+
+#include "compiler/kernel_writer.hpp"
+#include "ir/graph.hpp"
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace lockstep::compiler {
+
+struct launch {
+  std::shared_ptr<const schedule> how;
+  entry_points* entry;             ///< shared by all launches of one source; empty until that is compiled
+  std::vector<address> addresses;  ///< the accesses, then the results of a reduction
+  std::vector<int> scalars;
+  bool reads_table;
+};
+
+/// Gives a slot its memory.
+struct claim {
+  int slot;
+  std::size_t bytes;
+  std::vector<int> donors{};  ///< slots whose memory it may take, if nothing else uses that
+  int original = -1;          ///< a slot whose content it must start with
+  /// How to copy what the step does not overwrite, where that is less than all of `original`.
+  std::optional<std::vector<launch>> borders{};
+};
+
+struct plan;
+
+/// A loop whose trips the host starts.
+struct replay {
+  std::shared_ptr<const ir::loop> loop;
+  std::shared_ptr<const plan> body;
+  int trips;  ///< a scalar's number
+  std::vector<int> arrays, scalars;
+  std::vector<int> results;  ///< slots, or -1
+};
+
+struct step {
+  std::vector<claim> claims{};
+  std::optional<launch> kernel{};
+  std::optional<replay> loop{};
+  std::vector<int> releases{};  ///< slots that no later step reads
+};
+
+struct plan {
+  int slots = 0;
+  std::vector<int> unused_inputs;
+  std::vector<step> steps;
+  std::vector<int> outputs;
+};
+
+/// The plans and kernels of one device in one math mode.
+class planner {
+public:
+  explicit planner(const runtime::code_target& target) : target_(target) {}
+
+  [[nodiscard]] std::shared_ptr<const plan> plan_for(const ir::graph& graph);
+  /// Plans refer to layouts; kernels do not, and stay.
+  void forget_plans() { plans_.clear(); }
+
+  [[nodiscard]] std::shared_ptr<const schedule> fit(task work) const;
+  [[nodiscard]] entry_points* entry_for(const schedule& how) { return &kernels_[how.key()]; }
+
+private:
+  runtime::code_target target_;
+  std::unordered_map<std::string, std::shared_ptr<const plan>> plans_;
+  std::size_t cached_steps_ = 0;
+  std::unordered_map<std::string, entry_points> kernels_;
+};
+
+}  // namespace lockstep::compiler

@@ -1,0 +1,167 @@
+#include "compiler/simd_source.hpp"
+
+#include "compiler/emit.hpp"
+
+#include <fmt/format.h>
+
+namespace lockstep::compiler {
+namespace {
+
+using ir::prim;
+
+constexpr std::string_view moving_access = R"(
+template <class V, class T> LS_INLINE V load_at(const char* data, i64 mode, int way, i64 offset) {
+  if (mode == 1) return ls::load<V>((const T*)data + way * lanes + offset);
+  if (mode == 0) return ((const T*)data)[offset] - V{};
+  LS_EACH_LANE(V, ((T* const*)data)[way * lanes + l][offset])
+}
+template <class T, class V> LS_INLINE void store_at(char* data, i64 mode, int way, i64 offset, V a) {
+  if (mode == 1) ls::store((T*)data + way * lanes + offset, a);
+  else if (mode == 0) ((T*)data)[offset] = a[0];
+  else for (int l = 0; l < lanes; ++l) ((T* const*)data)[way * lanes + l][offset] = a[l];
+}
+)";
+
+// A vector holds partial results of neighbouring ranges. Folding two vectors halves their number.
+constexpr std::string_view rows_helpers = R"(
+template <int first, class V> LS_INLINE V alternate(V a, V b) {{
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, {indices});
+#else
+  return __builtin_shuffle(a, b, decltype(a < a){{{indices}}});
+#endif
+}}
+template <int first> LS_INLINE part alternate(const part& a, const part& b) {{ return {{{alternate}}}; }}
+LS_INLINE part fold(const part& a, const part& b) {{ return combine(alternate<0>(a, b), alternate<1>(a, b)); }}
+static __attribute__((noinline)) part padded(part a, i64 valid) {{
+  const part padding = identity();
+  for (i64 l = valid < 0 ? 0 : valid; l < lanes; ++l) {{{pad} }}
+  return a;
+}}
+
+extern "C" void lockstep_finish(char* const* results, i64, i64 done, part* stack) {{
+  part total = identity();
+  for (; done != 0; done >>= 1, ++stack) total = done & 1 ? fold(*stack, total) : fold(total, identity());
+  for (int width = lanes; width > 1; width /= 2) total = fold(total, identity());
+ {store}
+}}
+)";
+
+constexpr std::string_view rows_push = R"(  part leaves[ways] = {{{leaves}}};
+  if (__builtin_expect(extra < (group + 1) * ways * lanes, 0)) {{{pad} }}
+  part* level = stack;
+  part total = {tree};
+  for (i64 bits = done + group; bits & 1; bits >>= 1) total = fold(*level++, total);
+  *level = total;
+)";
+
+constexpr std::string_view columns_helpers = R"(
+extern "C" void lockstep_finish(char* const* results, i64 vectors, i64 done, part* stack) {{
+  for (i64 v = 0; v < vectors; ++v) {{
+    part total = identity();
+    for (i64 level = 0; done >> level != 0; ++level)
+      if (done >> level & 1) total = combine(stack[level * {slots} + v], total);
+   {store}
+  }}
+}}
+)";
+
+constexpr std::string_view columns_push = R"(  part leaves[ways] = {{{leaves}}};
+  part* level = stack + extra + group * ways;
+  for (i64 bits = done; bits & 1; bits >>= 1, level += {slots}) {{{merge} }}
+ {keep}
+)";
+
+template <class Spell>
+std::string each_of(int count, std::string_view separator, Spell spell) {
+  std::string text;
+  for (int k = 0; k < count; ++k) text += (k > 0 ? std::string{separator} : "") + spell(k);
+  return text;
+}
+
+/// `pattern` with {0} = 0, 1, 2, ...
+std::string numbered(int count, std::string_view pattern, std::string_view separator = "") {
+  return each_of(count, separator, [&](int k) { return fmt::format(fmt::runtime(pattern), k); });
+}
+
+std::string tree_of(int first, int count) {
+  if (count == 1) return fmt::format("leaves[{}]", first);
+  return fmt::format("fold({}, {})", tree_of(first, count / 2), tree_of(first + count / 2, count / 2));
+}
+
+std::string spell_outside(const kernel& code, const ir::instruction& each, int way, std::span<const std::string> in) {
+  const std::string_view type = type_name(each.type);
+  const ir::word k = each.immediate;
+  switch (each.code) {
+    case prim::argument: return fmt::format("s{}", k);
+    case prim::table: return fmt::format("ls::load<{}>(table + {})", type, in[0]);
+    case prim::load: return fmt::format("ls::load<v{0}>(a{1} + {2} * sizeof(v{0}))", type, k, way);
+    case prim::load_at: return fmt::format("load_at<v{0}, {0}>(a{1}, mode{1}, {2}, {3})", type, k, way, in[0]);
+    case prim::store_at: return fmt::format("store_at<{0}>(a{1}, mode{1}, {2}, {4}, {3});", type, k, way, in[0], in[1]);
+    default:
+      const std::string operands = fmt::format("(a{1} + {2} * sizeof(v{0}), {3})", type, k, way, in[0]);
+      if (code.count(prim::loop) > 0) return fmt::format("ls::store{};", operands);
+      return fmt::format("if (mode{0} == 2) ls::stream{1}; else ls::store{1};", k, operands);
+  }
+}
+
+/// The helpers of a reduction, and what the kernel does with each group's leaves.
+std::pair<std::string, std::string> reduction_text(const kernel& code, const simd_tuning& tuning,
+                                                   const emitter::text& body) {
+  const int parts = code.parts(), ways = tuning.ways;
+  const std::string leaves =
+      each_of(ways, ", ", [&](int way) { return fmt::format("{{{}}}", fmt::join(body.results[way], ", ")); });
+  if (tuning.shape == form::rows)
+    return {fmt::format(rows_helpers, fmt::arg("indices", numbered(tuning.lanes, "first + 2 * {0}", ", ")),
+                        fmt::arg("alternate", numbered(parts, "alternate<first>(a.p{0}, b.p{0})", ", ")),
+                        fmt::arg("pad", numbered(parts, " a.p{0}[l] = padding.p{0}[l];")),
+                        fmt::arg("store", numbered(parts, " ls::store(results[{0}], total.p{0}[0]);"))),
+            fmt::format(
+                rows_push, fmt::arg("leaves", leaves), fmt::arg("tree", tree_of(0, ways)),
+                fmt::arg("pad",
+                         numbered(ways, " leaves[{0}] = padded(leaves[{0}], extra - (group * ways + {0}) * lanes);")))};
+  const int slots = slots_per_level(tuning);
+  return {
+      fmt::format(columns_helpers, fmt::arg("slots", slots),
+                  fmt::arg("store", numbered(parts, " ls::store(results[{0}] + v * sizeof total.p{0}, total.p{0});"))),
+      fmt::format(columns_push, fmt::arg("leaves", leaves), fmt::arg("slots", slots),
+                  fmt::arg("merge", numbered(ways, " leaves[{0}] = combine(level[{0}], leaves[{0}]);")),
+                  fmt::arg("keep", numbered(ways, " level[{0}] = leaves[{0}];")))};
+}
+
+}  // namespace
+
+std::string simd_source(const kernel& code, const simd_tuning& tuning, math_mode mode) {
+  emitter file{vector_dialect, mode, tuning.lane_bytes};
+  const emitter::text body =
+      file.write(code.body, tuning.ways, [&](auto&&... what) { return spell_outside(code, what...); });
+  std::string helpers{code.count(prim::load_at) + code.count(prim::store_at) > 0 ? moving_access : ""}, push;
+  if (tuning.shape == form::map) {
+    helpers += "struct part;\n";
+  } else {
+    const auto [own_helpers, own_push] = reduction_text(code, tuning, body);
+    helpers += file.write_reduction(code.combine, code.identity, fmt::format("alignas({}) ", tuning.vector_bytes)) +
+               own_helpers;
+    push = own_push;
+  }
+
+  std::string opening = "  const u64* const table = (const u64*)words[0];\n", advance;
+  for (std::size_t k = 0; k < code.arguments.size(); ++k)
+    opening += fmt::format("  const {0} s{1} = ls::load<{0}>(words + {2});\n", type_name(code.arguments[k]), k, k + 1);
+  for (std::size_t k = 0; k < code.accesses.size(); ++k) {
+    const int bytes = tuning.group() * ir::bytes_of(code.accesses[k].type);
+    const std::string listed = code.accesses[k].moves ? fmt::format("mode{} == 3 ? {} : ", k, tuning.group() * 8) : "";
+    opening +=
+        fmt::format("  char* a{0} = data[{0}]; const i64 mode{0} = modes[{0}], step{0} = mode{0} == 0 ? 0 : {1}{2};\n",
+                    k, listed, bytes);
+    advance += fmt::format(", a{0} += step{0}", k);
+  }
+  return fmt::format(
+      "constexpr int lanes = {}, ways = {};\n{}{}\n"
+      "extern \"C\" void lockstep_run(char* const* data, const i64* modes, const u64* words, i64 groups, i64 done,\n"
+      "                             i64 extra, part* stack) {{\n{}"
+      "  for (i64 group = 0; group < groups; ++group{}) {{\n{}{}  }}\n}}\n",
+      tuning.lanes, tuning.ways, file.preamble(), helpers, opening, advance, body.statements, push);
+}
+
+}  // namespace lockstep::compiler

@@ -1,0 +1,136 @@
+// Fits a kernel to a grid of threads.
+#include "compiler/simt_source.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+namespace lockstep::compiler {
+namespace {
+
+using ir::prim;
+
+/// Enough loads in flight to fill the memory bus, as long as the code stays small.
+int choose_ways(const task& work, form shape) {
+  const kernel& code = work.code;
+  if (code.count(prim::loop) > 0) return 1;
+  const int cost = code.body.cost() + code.combine.cost();
+  if (shape == form::columns && work.over.reduced.size <= 4) return cost <= 256 ? 4 : 2;
+  if (shape != form::map) return cost <= 12 ? 16 : cost <= 48 ? 8 : cost <= 256 ? 4 : 2;
+  int bytes = 0;
+  for (const access& each : code.accesses) bytes += each.index ? 0 : ir::bytes_of(each.type);
+  return cost <= 24 && bytes <= 8 ? 8 : cost <= 96 && bytes <= 48 ? 4 : cost <= 256 ? 2 : 1;
+}
+
+bool needs_wide_positions(const domain& over) {
+  constexpr std::int64_t limit = (std::int64_t{1} << 31) - (1 << 20);  // room for the ways past the end
+  for (std::size_t k = 0; k < over.kept.walks.size(); ++k) {
+    std::int64_t reach = 0;
+    for (const axis_set* set : {&over.kept, &over.reduced})
+      for (const ir::axis each : set->walks[k]) reach += (each.extent - 1) * std::abs(each.stride);
+    if (reach >= limit) return true;
+  }
+  return over.kept.size * over.reduced.size >= limit;
+}
+
+class simt_schedule final : public schedule {
+public:
+  simt_schedule(task work, const runtime::code_target& target) : work_(std::move(work)) {
+    const domain& over = work_.over;
+    tuning_.shape = form_of(work_.code, over);
+    tuning_.ways = choose_ways(work_, tuning_.shape);
+    tuning_.warp = target.warp_size;
+    tuning_.wide = needs_wide_positions(over);
+
+    std::vector<std::size_t> walks;  // the first access with each set of strides
+    for (std::size_t k = 0; k < work_.code.accesses.size(); ++k) {
+      const auto known = std::ranges::find_if(walks, [&](std::size_t other) {
+        return over.kept.walks[other] == over.kept.walks[k] && over.reduced.walks[other] == over.reduced.walks[k];
+      });
+      tuning_.kept.walk_of.push_back(static_cast<int>(known - walks.begin()));
+      if (known == walks.end()) walks.push_back(k);
+    }
+    describe(over.kept, walks, tuning_.kept);
+    if (tuning_.shape == form::map) {
+      blocks_ = divide_up(over.kept.size, std::int64_t{simt_block} * tuning_.ways);
+      return;
+    }
+    describe(over.reduced, walks, tuning_.reduced);
+    divide_reduction(target);
+  }
+
+  std::int64_t chunks() const override { return chunks_; }
+
+  std::string key() const override {
+    std::string key = work_.code.key();
+    ir::append_key(key, tuning_.shape, tuning_.ways, tuning_.wide, tuning_.kept.rank, tuning_.reduced.rank);
+    for (const int walk : tuning_.kept.walk_of) ir::append_key(key, walk);
+    for (const simt_axes* set : {&tuning_.kept, &tuning_.reduced})
+      for (const std::vector<stride_kind>& walk : set->walks)
+        for (const stride_kind each : walk) ir::append_key(key, each);
+    return key;
+  }
+
+  std::string source(math_mode mode) const override { return simt_source(work_.code, tuning_, mode); }
+  entry_points find(const runtime::module& compiled) const override { return {compiled.function("lockstep_run")}; }
+
+  void launch(runtime::stream& on, entry_points entry, std::span<const ir::word> words) const override {
+    std::vector<ir::word> parameter;
+    parameter.reserve(words.size() + fields_.size());
+    parameter.assign(words.begin(), words.end());
+    parameter.insert(parameter.end(), fields_.begin(), fields_.end());
+    on.launch(entry.run, blocks_, simt_block, std::as_bytes(std::span{parameter}));
+  }
+
+private:
+  void describe(const axis_set& set, std::span<const std::size_t> walks, simt_axes& compiled) {
+    compiled.rank = set.rank();
+    fields_.push_back(set.size);
+    for (int k = 1; k < set.rank(); ++k) {
+      // Division by a multiplication and a shift, exact for any position (Granlund and Montgomery).
+      const auto extent = static_cast<std::uint64_t>(set.extents[k]);
+      const int shift = static_cast<int>(std::bit_width(extent - 1));
+      const __uint128_t excess = (__uint128_t{1} << shift) - extent;
+      fields_.insert(fields_.end(), {extent, static_cast<ir::word>((excess << (tuning_.wide ? 64 : 32)) / extent + 1),
+                                     static_cast<ir::word>(shift)});
+    }
+    for (const std::size_t access : walks) {
+      std::vector<stride_kind>& kinds = compiled.walks.emplace_back();
+      for (const ir::axis each : set.walks[access]) {
+        kinds.push_back(each.stride == 0 ? stride_kind::zero : each.stride == 1 ? stride_kind::one : stride_kind::any);
+        if (kinds.back() == stride_kind::any) fields_.push_back(each.stride);
+      }
+    }
+  }
+
+  /// Long chunks leave little for the next kernel to do; short ones keep all multiprocessors busy to the end.
+  void divide_reduction(const runtime::code_target& target) {
+    const bool rows = tuning_.shape == form::rows;
+    const std::int64_t threads_per_unit = rows ? tuning_.warp : 1, per_pass = threads_per_unit * tuning_.ways;
+    const std::int64_t most = rows ? tuning_.warp : 1 << column_levels;
+    const std::int64_t needed = divide_up(work_.over.reduced.size, per_pass);
+    const std::int64_t enough_units = std::int64_t{target.workers} * 8192 / threads_per_unit;
+    std::int64_t passes =
+        power_of_two_below(std::clamp<std::int64_t>(needed * work_.over.kept.size / enough_units, 1, most));
+    if (needed <= std::min(most, 8 * passes)) passes = power_of_two_above(needed);
+
+    chunks_ = divide_up(needed, passes);
+    const std::int64_t units = chunks_ * work_.over.kept.size;
+    blocks_ = divide_up(units * threads_per_unit, simt_block);
+    fields_.insert(fields_.end(), {static_cast<ir::word>(units), static_cast<ir::word>(passes)});
+    for (const int stride : work_.result_strides) fields_.push_back(chunks_ == 1 ? stride : 1);
+  }
+
+  task work_;
+  simt_tuning tuning_{};
+  std::vector<ir::word> fields_;  ///< those that follow a launch's words
+  std::int64_t blocks_ = 1, chunks_ = 1;
+};
+
+}  // namespace
+
+std::shared_ptr<const schedule> schedule_simt(task work, const runtime::code_target& target) {
+  return std::make_shared<simt_schedule>(std::move(work), target);
+}
+
+}  // namespace lockstep::compiler

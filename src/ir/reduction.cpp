@@ -1,0 +1,85 @@
+#include "ir/reduction.hpp"
+
+#include "ir/meaning.hpp"
+
+#include <limits>
+
+namespace lockstep::ir {
+namespace {
+
+bool has_position(op code) { return code == op::argmin || code == op::argmax; }
+
+word identity_of(op code, dtype type, int part) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  if (code == op::sum) return is_real(type) ? word_as(type, -0.0) : 0;  // +0 would turn a sum of -0 into +0
+  if (code == op::prod) return word_as(type, part == 0 ? 1 : 0);
+  if (code == op::min || code == op::argmin) return is_real(type) ? word_as(type, infinity) : highest(type);
+  return is_real(type) ? word_as(type, -infinity) : word_as(type, lowest(type));
+}
+
+/// Multiplying by 1 + 0i would change infinities and the signs of zeros, so that factor is skipped.
+element product(element a, element b) {
+  if (!a.is_complex()) return meaning::multiply(a, b);
+  const auto is_one = [](element z) { return (z.re == 1) & (z.im == 0) & !meaning::signbit(z.im); };
+  return meaning::where(is_one(b), a, meaning::where(is_one(a), b, meaning::multiply(a, b)));
+}
+
+/// NaN wins, and the earlier position wins a tie.
+value first_wins(op code, element a, element b, value earlier) {
+  const value a_nan = meaning::isnan(a), b_nan = meaning::isnan(b);
+  const value better = code == op::argmin ? meaning::less(a, b) : meaning::less(b, a);
+  return better | (a_nan & !b_nan) | ((meaning::equal(a, b) | (a_nan & b_nan)) & earlier);
+}
+
+}  // namespace
+
+int reduction::add(op code, std::span<const element> operands) {
+  element leaf = operands[0];
+  if (leaf.re.type == bool_) leaf = convert(uint8, leaf.re);
+  // Combining makes both parts of a complex NaN into NaN. A leaf that meets only padding must look the same.
+  if (leaf.is_complex() && (code == op::min || code == op::max)) leaf = meaning::minimum(leaf, leaf);
+
+  const member added{code, static_cast<int>(leaves_.size()), leaf.is_complex() ? 2 : 1};
+  members_.push_back(added);
+  for (int part = 0; part < added.value_parts; ++part) {
+    leaves_.push_back(leaf.part(part));
+    identity_.push_back(identity_of(code, leaf.re.type, part));
+  }
+  if (!has_position(code)) return added.first;
+  leaves_.push_back(operands[1].re);
+  identity_.push_back(highest(operands[1].re.type));
+  return added.first + added.value_parts;
+}
+
+program reduction::combine() const {
+  builder into;
+  std::vector<value> results;
+  const auto parameter = [&](int side, int part) {
+    return emit(prim::parameter, leaves_[part].type, {}, side * leaves_.size() + part);
+  };
+  for (const member& each : members_) {
+    const auto operand = [&](int side) {
+      return element{parameter(side, each.first), each.value_parts == 2 ? parameter(side, each.first + 1) : value{}};
+    };
+    const element a = operand(0), b = operand(1);
+    element combined;
+    value position;
+    switch (each.code) {
+      case op::sum: combined = meaning::add(a, b); break;
+      case op::prod: combined = product(a, b); break;
+      case op::min: combined = meaning::minimum(a, b); break;
+      case op::max: combined = meaning::maximum(a, b); break;
+      default:
+        const value at_a = parameter(0, each.first + each.value_parts),
+                    at_b = parameter(1, each.first + each.value_parts);
+        const value wins = first_wins(each.code, a, b, at_a < at_b);
+        combined = meaning::where(wins, a, b);
+        position = select(wins, at_a, at_b);
+    }
+    for (int part = 0; part < each.value_parts; ++part) results.push_back(combined.part(part));
+    if (has_position(each.code)) results.push_back(position);
+  }
+  return into.finish(results);
+}
+
+}  // namespace lockstep::ir

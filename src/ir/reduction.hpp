@@ -1,0 +1,39 @@
+// What the reductions mean.
+//
+// A reduction is a binary tree over the C-order index of the reduced axes. Each node covers an aligned range whose
+// length is a power of two, and a node without a right half is its left half. So any thread, device or process can
+// compute its own subtrees, and the bits do not depend on who does.
+#pragma once
+
+#include "ir/ops.hpp"
+
+#include <vector>
+
+namespace lockstep::ir {
+
+/// Several reductions over the same elements are one reduction of all their parts.
+class reduction {
+public:
+  /// Adds a reduction whose operands have these values, and writes its leaves into the current builder. Returns the
+  /// number of the first part that holds its result.
+  int add(op code, std::span<const element> operands);
+
+  /// What each element contributes: one value for each part. Booleans travel as uint8.
+  [[nodiscard]] const std::vector<value>& leaves() const { return leaves_; }
+  /// Combining a partial result with these changes no bit of it, so ranges may be padded with them.
+  [[nodiscard]] const std::vector<word>& identity() const { return identity_; }
+  /// A function of the parts of two neighbouring ranges, which may be given in either order.
+  [[nodiscard]] program combine() const;
+
+private:
+  struct member {
+    op code;
+    int first, value_parts;
+  };
+
+  std::vector<member> members_;
+  std::vector<value> leaves_;
+  std::vector<word> identity_;
+};
+
+}  // namespace lockstep::ir

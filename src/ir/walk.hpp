@@ -1,0 +1,28 @@
+// Moves runs of elements between a strided view in host memory and a dense block.
+#pragma once
+
+#include "ir/layout.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace lockstep::ir {
+
+/// `count` consecutive positions, in C order from position `first`, of a walk along `axes`. Needs at least one axis.
+struct stretch {
+  std::span<const axis> axes;
+  std::int64_t first;
+  std::int64_t count;
+};
+
+/// The offset of a position, in elements.
+[[nodiscard]] std::int64_t offset_at(std::span<const axis> axes, std::int64_t position);
+
+/// `bytes` is the size of an element: 1, 2, 4, 8 or 16.
+void gather(std::byte* block, const std::byte* origin, int bytes, const stretch& part);
+void scatter(std::byte* origin, const std::byte* block, int bytes, const stretch& part);
+/// Writes `start + scale * offset` for each position, as integers of 4 or 8 bytes.
+void number(std::byte* block, std::int64_t start, std::int64_t scale, int bytes, const stretch& part);
+
+}  // namespace lockstep::ir
