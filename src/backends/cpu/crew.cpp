@@ -36,7 +36,7 @@ std::shared_ptr<crew> crew::start(int threads, duties what) {
   auto started = std::make_shared<crew>(threads - 1, what);
   try {
     std::thread{&crew::run_reserve, started}.detach();
-    for (int worker = 1; worker < threads; ++worker) std::thread{&crew::run_worker, started}.detach();
+    for (int worker = 1; worker < threads; ++worker) std::thread{&crew::run_worker, started, worker}.detach();
   } catch (const std::system_error& problem) {
     started->dismiss();
     throw device_error(
@@ -81,7 +81,7 @@ bool crew::answer_call() {
   return false;
 }
 
-void crew::run_worker() {
+void crew::run_worker(int seat) {
   prepare_thread();
   const auto summoned = [this] { return dismissed_ || answer_call(); };
   for (;;) {
@@ -95,7 +95,7 @@ void crew::run_worker() {
       --sleeping_;
     }
     if (dismissed_) return;
-    duties_.work();
+    duties_.work(seat);
   }
 }
 

@@ -16,8 +16,8 @@ inline constexpr std::chrono::microseconds spin_time{400};
 class crew {
 public:
   struct duties {
-    void (*work)();      ///< a worker's, when it is called: returns when there is nothing left
-    bool (*stand_in)();  ///< the reserve's, at each tick: false if no work is pending
+    void (*work)(int seat);  ///< a worker's, numbered from 1, when it is called: returns when nothing is left
+    bool (*stand_in)();      ///< the reserve's, at each tick: false if no work is pending
   };
 
   /// Starts `threads - 1` workers and the reserve. Throws `device_error`.
@@ -33,7 +33,7 @@ public:
 
 private:
   bool answer_call();
-  void run_worker();
+  void run_worker(int seat);
   void run_reserve();
 
   int workers_;

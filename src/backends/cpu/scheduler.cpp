@@ -21,9 +21,16 @@ struct sequence::job {
   std::shared_ptr<sequence> awaited;  // if set, the job is only a wait for this
   std::uint64_t awaited_ticket = 0;
 
-  alignas(64) std::atomic<std::int64_t> next{0};
-  std::atomic<std::int64_t> finished{0};
+  /// Of N shares, the one of seat s has the tasks s, s + N, and so on. A thread helps the others only after its own, so
+  /// the same job again finds its data in the same core's cache, and claims seldom contend.
+  struct alignas(64) share {
+    std::atomic<std::int64_t> claimed{0};
+  };
+  std::vector<share> shares;
   std::atomic<bool> abandoned{false};
+
+  alignas(64) std::atomic<std::int64_t> open_shares{0};
+  std::atomic<std::int64_t> finished{0};
 };
 
 class scheduler {
@@ -40,6 +47,8 @@ public:
 
   void submit(std::shared_ptr<job> added) {
     const int threads = get_thread_count();
+    added->open_shares = std::min<std::int64_t>(added->count, threads);
+    added->shares = std::vector<job::share>(added->open_shares);
     const std::scoped_lock gate{gate_};
     if (!crew_ || crew_->threads() != threads) replace_crew(threads);
 
@@ -61,7 +70,7 @@ public:
       if (const std::unique_lock seat{spare_seat_, std::try_to_lock}) {
         const default_float_environment environment;
         while (spin_until([&] { return reached() || awaited.claimable_; }, spin_time) && !reached()) {
-          if (const auto found = claimable_job(&awaited)) work_on(*found, /*stays=*/false);
+          if (const auto found = claimable_job(&awaited)) work_on(*found, spare_seat, /*stays=*/false);
         }
       }
       std::unique_lock lock{lock_};
@@ -102,11 +111,12 @@ private:
     bool wake_waiters = false;
   };
 
+  static constexpr int spare_seat = 0;
   static inline thread_local bool in_task = false;
 
   void replace_crew(int threads) {
-    std::shared_ptr<crew> other =
-        crew::start(threads, {.work = [] { instance().work(); }, .stand_in = [] { return instance().stand_in(); }});
+    std::shared_ptr<crew> other = crew::start(
+        threads, {.work = [](int seat) { instance().work(seat); }, .stand_in = [] { return instance().stand_in(); }});
     {
       const std::scoped_lock lock{lock_};
       crew_.swap(other);
@@ -171,13 +181,16 @@ private:
     return nullptr;
   }
 
-  /// A thread that `stays` looks for more work afterwards, and so need not call another for the next job's first task.
-  void work_on(job& open, bool stays) {
-    std::int64_t claimed = 0;
-    in_task = true;
-    for (std::int64_t index = open.next++; index < open.count; index = open.next++) {
-      ++claimed;
-      if (index == open.count - 1) {
+  /// Returns how many tasks this thread ran.
+  std::int64_t work_on_share(job& open, std::int64_t share) {
+    const std::int64_t step = std::ssize(open.shares);
+    std::atomic<std::int64_t>& claimed = open.shares[share].claimed;
+    std::int64_t ran = 0;
+    // Looking first leaves the line of a finished share in every cache.
+    for (; share + claimed.load(std::memory_order_relaxed) * step < open.count; ++ran) {
+      const std::int64_t index = share + claimed++ * step;
+      if (index >= open.count) break;
+      if (index + step >= open.count && --open.open_shares == 0) {
         open.owner->claimable_ = false;
         --claimable_;
       }
@@ -188,6 +201,15 @@ private:
         note_failure(open.owner);
       }
     }
+    return ran;
+  }
+
+  /// A thread that `stays` looks for more work afterwards, and so need not call another for the next job's first task.
+  void work_on(job& open, int seat, bool stays) {
+    const std::int64_t shares = std::ssize(open.shares);
+    std::int64_t claimed = 0;
+    in_task = true;
+    for (std::int64_t tried = 0; tried < shares; ++tried) claimed += work_on_share(open, (seat + tried) % shares);
     in_task = false;
     if (claimed == 0 || (open.finished += claimed) < open.count) return;
 
@@ -208,12 +230,12 @@ private:
     failed_.push_back(owner);
   }
 
-  void work() {
-    while (const auto found = claimable_job(nullptr)) work_on(*found, /*stays=*/true);
+  void work(int seat) {
+    while (const auto found = claimable_job(nullptr)) work_on(*found, seat, /*stays=*/true);
   }
 
   bool stand_in() {
-    if (const std::unique_lock seat{spare_seat_, std::try_to_lock}) work();
+    if (const std::unique_lock seat{spare_seat_, std::try_to_lock}) work(spare_seat);
     const std::scoped_lock lock{lock_};
     return !busy_.empty();
   }
