@@ -47,7 +47,9 @@ std::string kernel_source(std::string_view text, std::string_view name, std::siz
         fmt::format("lockstep::detail::parameter_at<{0}, lockstep_signature>::type lockstep_{0}", index));
     passed.push_back(fmt::format("lockstep_{}", index));
   }
-  return fmt::format(R"(#line 1 "source"
+  // In a namespace, a function may be called `all` or `norm` though CUDA has one of that name.
+  return fmt::format(R"(inline namespace lockstep_text {{
+#line 1 "source"
 {text}
 #line 1 "ls::compile"
 using lockstep_signature = decltype(lockstep::detail::signature_of(&{name}));
@@ -60,6 +62,7 @@ extern "C" void {entry}(lockstep::detail::cpu_block& block, const lockstep::deta
   lockstep::detail::cpu_entry_of<&{name}>(lockstep_signature{{}})(block, range);
 }}
 #endif
+}}
 )",
                      fmt::arg("text", without_known_includes(text)), fmt::arg("name", name),
                      fmt::arg("fingerprint", fingerprint), fmt::arg("entry", entry_symbol),

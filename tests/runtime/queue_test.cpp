@@ -285,6 +285,9 @@ TEST(Nvrtc, CompilesTheKernelVocabulary) {
   const std::string text = ls::runtime::kernel_source(source, "everything<float>", 2, fingerprint);
   try {
     EXPECT_TRUE(ls::cuda::nvrtc{90}.compile({.source = text, .uses_vocabulary = true}).starts_with("\177ELF"));
+    const std::string namesake =
+        ls::runtime::kernel_source("LS_FN void all(ls::span<float>, float) {}", "all", 2, fingerprint);
+    EXPECT_NO_THROW(static_cast<void>(ls::cuda::nvrtc{90}.compile({.source = namesake, .uses_vocabulary = true})));
   } catch (const ls::missing_compiler& absent) {
     GTEST_SKIP() << absent.what();
   }
