@@ -24,4 +24,18 @@ TEST_P(Course, EveryLessonFindsItsAnswerRight) {
   EXPECT_GE(lessons, 12);
 }
 
+using Sanitizer = lockstep::testing::with_queue;
+LOCKSTEP_ON_DEVICES(Sanitizer, "cuda");
+
+TEST_P(Sanitizer, FindsNothingInTheLessons) {
+  if (!lockstep::runtime::find_program("compute-sanitizer")) GTEST_SKIP() << "compute-sanitizer is not in PATH";
+  for (const auto& program : std::filesystem::directory_iterator{LOCKSTEP_LESSONS}) {
+    for (const char* tool : {"memcheck", "racecheck", "synccheck", "initcheck"}) {
+      const auto [status, output] = lockstep::runtime::run_process(
+          {"env", "LOCKSTEP_DEVICE=cuda", "compute-sanitizer", "--error-exitcode=1", "--tool", tool, program.path()});
+      EXPECT_EQ(status, 0) << tool << ' ' << program.path() << '\n' << output;
+    }
+  }
+}
+
 }  // namespace

@@ -94,8 +94,9 @@ int cuMemFreeHost(void* address) {
   std::free(address);
   return 0;
 }
-int cuPointerGetAttribute(void*, int, const void* address) {
-  return current->blocks.contains(address) ? 0 : invalid_value;
+int cuPointerGetAttributes(unsigned, int*, void** memory_type, const void* address) {
+  *static_cast<unsigned*>(*memory_type) = current->blocks.contains(address) ? 2 : 0;
+  return 0;
 }
 int cuMemcpyAsync(void* destination, const void* source, std::size_t bytes, void* stream) {
   std::memcpy(destination, source, bytes);

@@ -127,8 +127,7 @@ public:
 
   void check_pointer(const void* address) override {
     const context::scope scope{gpu_};
-    if (unsigned type = 0;
-        gpu_.api.pointer_get_attribute(&type, pointer_attribute::memory_type, address) == status::invalid_value) {
+    if (!gpu_.api.knows(address)) {
       throw value_error(
           fmt::format("ls::buffer::borrow: {} cannot reach the address {}; pass memory from cudaMalloc, or copy host "
                       "memory into a buffer",

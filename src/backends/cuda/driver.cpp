@@ -60,7 +60,7 @@ void bind_all(driver& api, const library& from) {
   from.bind(api.memory_free, "cuMemFree_v2");
   from.bind(api.host_allocate, "cuMemHostAlloc");
   from.bind(api.host_free, "cuMemFreeHost");
-  from.bind(api.pointer_get_attribute, "cuPointerGetAttribute");
+  from.bind(api.pointer_get_attributes, "cuPointerGetAttributes");
   from.bind(api.copy, "cuMemcpyAsync");
   from.bind(api.set_8, "cuMemsetD8Async");
   from.bind(api.set_16, "cuMemsetD16Async");
@@ -117,6 +117,14 @@ driver load_driver() {
                                    version_text(api.version), version_text(oldest_version)));
   }
   return api;
+}
+
+bool driver::knows(const void* address) const {
+  // The call for one attribute fails on ordinary memory, which compute-sanitizer would report.
+  auto which = pointer_attribute::memory_type;
+  unsigned type = 0;
+  void* value = &type;
+  return pointer_get_attributes(1, &which, &value, address) == status::success && type != 0;
 }
 
 std::string driver::describe(status code) const {

@@ -10,7 +10,6 @@ namespace lockstep::cuda {
 /// `CUresult`; the runtime's `cudaError_t` agrees on all of these.
 enum class status : int {
   success = 0,
-  invalid_value = 1,
   out_of_memory = 2,
   deinitialized = 4,
   stub_library = 34,
@@ -74,7 +73,7 @@ struct driver {
   status (*memory_free)(void* address);
   status (*host_allocate)(void** address, std::size_t bytes, unsigned flags);
   status (*host_free)(void* address);
-  status (*pointer_get_attribute)(void* value, pointer_attribute which, const void* address);
+  status (*pointer_get_attributes)(unsigned count, pointer_attribute* which, void** values, const void* address);
   status (*copy)(void* destination, const void* source, std::size_t bytes, void* stream);
   status (*set_8)(void* destination, unsigned char value, std::size_t count, void* stream);
   status (*set_16)(void* destination, unsigned short value, std::size_t count, void* stream);
@@ -106,6 +105,8 @@ struct driver {
 
   /// "CUDA_ERROR_ILLEGAL_ADDRESS (an illegal memory access was encountered)"
   [[nodiscard]] std::string describe(status code) const;
+  /// Whether the address is in device, managed or pinned memory.
+  [[nodiscard]] bool knows(const void* address) const;
 };
 
 /// Loads and initialises the driver. Throws `device_error`, which says what to do.

@@ -99,10 +99,7 @@ public:
     submitted(api_->copy(destination, source, bytes, handle_), "copy from the host");
     count(counter::bytes_to_device, static_cast<std::int64_t>(bytes));
     // The driver has staged ordinary memory by now, but reads pinned memory later.
-    if (unsigned type = 0;
-        api_->pointer_get_attribute(&type, pointer_attribute::memory_type, source) == status::success) {
-      gpu_->check(api_->stream_synchronize(handle_), "copy from the host");
-    }
+    if (api_->knows(source)) gpu_->check(api_->stream_synchronize(handle_), "copy from the host");
   }
 
   void download(void* destination, const std::byte* source, std::size_t bytes) override {
