@@ -30,6 +30,7 @@ endfunction()
 
 add_subdirectory(math)
 add_subdirectory(kernel)
+add_subdirectory(array)
 add_subdirectory(runtime)
 add_subdirectory(cli)
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)  # the checker takes the place of that sanitizer

@@ -1,0 +1,1 @@
+lockstep_add_test(array_tests random_program.cpp random_programs_test.cpp)

@@ -1,0 +1,29 @@
+// LOCKSTEP_TEST_PROGRAMS=N and LOCKSTEP_TEST_SEED=FIRST choose other programs than the usual ones.
+#include "array/random_program.hpp"
+#include "array/support.hpp"
+
+namespace {
+
+using namespace ls::testing;
+
+std::uint64_t from_environment(const char* variable, std::uint64_t otherwise) {
+  const char* const text = std::getenv(variable);
+  return text != nullptr ? std::stoull(text) : otherwise;
+}
+
+using RandomPrograms = on_each_device;
+LOCKSTEP_ON_DEVICES(RandomPrograms, "cpu", "cuda");
+
+TEST_P(RandomPrograms, MatchTheReferenceByBits) {
+  const std::uint64_t first = from_environment("LOCKSTEP_TEST_SEED", 0),
+                      count = from_environment("LOCKSTEP_TEST_PROGRAMS", 100);
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    const always_compile always{seed % 8 != 7};
+    const flush_bound bound{seed % 3 == 0 ? 256 : 16384};
+    const thread_count threads{static_cast<int>(1 + seed % 5)};
+    EXPECT_NO_THROW(EXPECT_TRUE(matches_reference([&] { return run_random_program(seed); })));
+  }
+}
+
+}  // namespace

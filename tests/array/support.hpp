@@ -1,0 +1,97 @@
+// What the tests of arrays share.
+#pragma once
+
+#include <lockstep/array.hpp>
+
+#include "support/devices.hpp"
+
+#include <cmath>
+#include <complex>
+#include <cstring>
+
+namespace ls = lockstep;
+
+namespace lockstep::testing {
+
+/// Gives a setting another value for as long as it lives.
+template <auto get, void (*set)(decltype(get()))>
+class changed {
+public:
+  explicit changed(decltype(get()) value) { set(value); }
+  changed(const changed&) = delete;
+  changed& operator=(const changed&) = delete;
+  ~changed() { set(before_); }
+
+private:
+  decltype(get()) before_ = get();
+};
+
+using always_compile = changed<get_always_compile, set_always_compile>;
+using flush_bound = changed<get_flush_bound, set_flush_bound>;
+using thread_count = changed<get_thread_count, set_thread_count>;
+using in_mode = changed<get_math_mode, set_math_mode>;
+using on_device = changed<default_device, set_default_device>;
+
+/// Tests have small arrays, which the CPU would otherwise only interpret.
+class compiled_on_each_device : public on_each_device {
+  always_compile always_{true};
+};
+
+/// The dtype, the shape, and each element's bits, with all NaNs made equal.
+inline std::vector<std::uint64_t> bits_of(const array& a) {
+  std::vector<std::uint64_t> bits{static_cast<std::uint64_t>(a.dtype())};
+  for (const std::int64_t extent : a.shape()) bits.push_back(static_cast<std::uint64_t>(extent));
+  const auto add = [&](double real) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, &real, sizeof real);
+    bits.push_back(std::isnan(real) ? ~std::uint64_t{0} : word);
+  };
+  // Converted on the host, so that looking compiles nothing.
+  const auto take = [&]<class T>(T) {
+    if (a.dtype() != dtype_of<T>) return;
+    for (const T each : to_vector<T>(a)) {
+      if constexpr (std::is_integral_v<T>) {
+        bits.push_back(static_cast<std::uint64_t>(+each));
+      } else {
+        add(std::real(each));
+        add(std::imag(each));
+      }
+    }
+  };
+  std::apply([&](auto... each) { (take(each), ...); },
+             std::tuple<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t, std::uint16_t,
+                        std::uint32_t, std::uint64_t, float, double, std::complex<float>, std::complex<double>>{});
+  return bits;
+}
+
+inline ::testing::AssertionResult same_bits(const array& a, const array& b) {
+  if (bits_of(a) == bits_of(b)) return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure() << "\n"
+                                       << to_string(a.dtype()) << " " << a << "\ndiffers from\n"
+                                       << to_string(b.dtype()) << " " << b;
+}
+
+/// Whether `program` gives the same arrays on the default device as on `reference`.
+template <class Program>
+::testing::AssertionResult matches_reference(Program program) {
+  const std::vector<array> found = program();
+  const on_device oracle{device{"reference"}};
+  const std::vector<array> expected = program();
+  for (std::size_t k = 0; k < expected.size(); ++k)
+    if (auto same = same_bits(found.at(k), expected[k]); !same) return same << "\nin result " << k;
+  return ::testing::AssertionSuccess();
+}
+
+/// The counters for `work` alone, with all that it leaves pending computed.
+template <class Work>
+statistics counted(Work work) {
+  synchronize();
+  reset_stats();
+  work();
+  synchronize();
+  return stats();
+}
+
+}  // namespace lockstep::testing
+
+#define EXPECT_SAME(...) EXPECT_TRUE(::lockstep::testing::same_bits(__VA_ARGS__))
