@@ -182,12 +182,6 @@ private:
   [[nodiscard]] static std::string active(int loop, int way) { return fmt::format("active{}_{}", loop, way); }
 
   void open_loop(int id) {
-    if (vector_ && is_endless(id)) {
-      const auto outer = std::find_if(loops_.rbegin(), loops_.rend(), [&](int loop) { return is_endless(loop); });
-      for (int way = 0; way < ways_; ++way)
-        line("v{} {} = {};", type_name(mask_type()), active(id, way),
-             outer == loops_.rend() ? fmt::format("~v{}{{}}", type_name(mask_type())) : active(*outer, way));
-    }
     if (!file_.dialect_.unroll.empty()) line("{}", fmt::format(fmt::runtime(file_.dialect_.unroll), unroll_count(id)));
     if (is_endless(id))
       line("for (;;) {{");
@@ -207,11 +201,14 @@ private:
         std::bit_floor(std::clamp(256U / std::max(1, body.cost() * ways_), 1U, is_endless(loop) ? 4U : 16U)));
   }
 
+  /// A lane that has left keeps its variables, so its condition stays false, and no mask passes from trip to trip.
   void leave_unless(int condition) {
     if (!vector_) return line("if (!{}) break;", name(condition, 0));
+    const auto outer = std::find_if(loops_.rbegin() + 1, loops_.rend(), [&](int loop) { return is_endless(loop); });
     std::vector<std::string> masks;
     for (int way = 0; way < ways_; ++way)
-      line("{} &= {};", masks.emplace_back(active(loops_.back(), way)), lanes_of(condition, way));
+      line("const v{} {} = {}{};", type_name(mask_type()), masks.emplace_back(active(loops_.back(), way)),
+           lanes_of(condition, way), outer == loops_.rend() ? "" : " & " + active(*outer, way));
     line("if (!ls::any({})) break;", fmt::join(masks, " | "));
   }
 
