@@ -135,7 +135,7 @@ public:
     fill_bytes(detail::access::state(destination), &value, sizeof value);
   }
 
-  /// Marks the end of the work so far, this thread's pending arrays included.
+  /// Marks the end of the work so far. This thread's pending arrays first go into the device's default queue.
   [[nodiscard]] event record() const;
   /// Holds back this queue's later work until the event.
   void wait(const event& point) const;

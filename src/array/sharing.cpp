@@ -80,7 +80,8 @@ void* detail::lend_array(launch_context& launch, const array& argument, array_pa
     const recording lock;
     array_state& storage = given.storage();
     tape_for(*given.device).flush();
-    // The kernel writes behind the back of all that still reads this version: another thread's tape, or an equal array.
+    // A kernel would write behind the back of all that shares this version: another thread's tape, or an equal array.
+    // One that only reads gets the copy too, since a later argument may be a view that it writes.
     if (const auto& present = memory_of("queue::launch", storage); !storage.home && present.use_count() > 1) {
       const std::size_t bytes = ir::value_type{storage.type, storage.now.whole}.bytes();
       std::shared_ptr<runtime::memory> own = given.device->allocate(bytes);

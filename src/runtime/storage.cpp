@@ -34,6 +34,8 @@ storage::~storage() {
   try {
     // The home queue counts even if no use was noted, since a span inside a struct hides one.
     if (kind_ != kind::host) uses_.push_back({{}, stream_of(home_), nullptr, {}});
+    // A kernel that was given the array is noted nowhere, but the default stream follows it.
+    if (shared_) uses_.push_back({{}, stream_of(home_.device().default_queue()), nullptr, {}});
     const stream* const ordering = kind_ == kind::device ? &state_of(home_.device()).default_stream() : nullptr;
     for (use& each : uses_) {
       if (kind_ != kind::borrowed) {
@@ -133,7 +135,7 @@ void storage::unmap(const detail::region& part, bool writes) {
 std::shared_ptr<memory> storage::share_with_arrays() {
   device& owner = state_of(home_.device());
   const std::scoped_lock lock{mutex_};
-  refuse_if_mapped({block_->data(), block_->data() + block_->bytes(), true}, "ls::array");
+  refuse_if_mapped({block_->data(), block_->data() + block_->bytes(), true}, "ls::asarray");
   for (use& each : uses_) {
     if (each.user.get() != &owner.default_stream()) owner.default_stream().wait_for(each.end_point());
   }

@@ -1,4 +1,4 @@
-lockstep_add_test(kernel_tests KERNELS values_test.cpp threads_test.cpp)
+lockstep_add_test(kernel_tests KERNELS arrays_test.cpp values_test.cpp threads_test.cpp)
 
 if(TARGET kernel_course)
   # Listed under KERNELS so that it knows, as the lessons do, whether nvcc was there.

@@ -44,7 +44,9 @@ public:
     const auto* ours = dynamic_cast<const pooled_event*>(point.get());
     if (ours == nullptr) {
       point->wait_quietly();
-    } else if (ours->jobs != jobs_ && !ours->done()) {
+    } else if (ours->done()) {
+      jobs_->follow(*ours->jobs);
+    } else if (ours->jobs != jobs_) {
       jobs_->submit_wait(ours->jobs, ours->ticket);
     }
   }

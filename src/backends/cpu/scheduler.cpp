@@ -144,6 +144,7 @@ private:
         return;
       }
       if (!first.awaited->reached(first.awaited_ticket)) return;
+      owner.follow(*first.awaited);
       complete_first(owner, fresh);
     }
     std::erase_if(busy_, [&](const auto& each) { return each.get() == &owner; });
@@ -307,9 +308,14 @@ void sequence::wait(std::uint64_t ticket) {
   if (!reached(ticket)) scheduler::instance().wait(*this, ticket);
 }
 
+void sequence::follow(const sequence& earlier) {
+  if (earlier.failed_ || earlier.follows_failure_) follows_failure_ = true;
+}
+
 void sequence::throw_failure() {
-  if (!failed_) return;
-  if (const auto failure = scheduler::instance().take_failure(this)) std::rethrow_exception(failure);
+  if (!failed_ && !follows_failure_) return;
+  const sequence* const culprit = follows_failure_.exchange(false) && !failed_ ? nullptr : this;
+  if (const auto failure = scheduler::instance().take_failure(culprit)) std::rethrow_exception(failure);
 }
 
 void wait_for_all_sequences() {

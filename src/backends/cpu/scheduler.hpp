@@ -30,7 +30,9 @@ public:
   [[nodiscard]] std::uint64_t ticket() const { return submitted_; }
   [[nodiscard]] bool reached(std::uint64_t ticket) const { return completed_ >= ticket; }
   void wait(std::uint64_t ticket);
-  /// Throws, once, the first exception that a job threw.
+  /// Later jobs build on the results of `earlier`, so a failure there counts here too.
+  void follow(const sequence& earlier);
+  /// Throws, once, the first exception that a job threw, here or in a sequence that this one has followed.
   void throw_failure();
 
 private:
@@ -42,6 +44,7 @@ private:
   std::atomic<std::uint64_t> completed_{0};
   std::atomic<bool> claimable_{false};  // the first job may have tasks left to claim
   std::atomic<bool> failed_{false};
+  std::atomic<bool> follows_failure_{false};
 
   // Under the scheduler's lock:
   std::deque<std::shared_ptr<job>> jobs_;
