@@ -27,6 +27,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view plain_cuda_advice =
+    "only kernels marked LS_FN run there, and plain CUDA needs a GPU, where compute-sanitizer can check it";
+// nvcc's own message recommends that flag.
+constexpr std::string_view host_call_advice =
+    "; mark each function that a kernel calls with LS_FN, and take min, max and the like from lockstep, not from std "
+    "(--expt-relaxed-constexpr would hide such calls, and leave the kernel empty)";
+
 bool fast_math() { return get_math_mode() == math_mode::fast; }
 
 void check_readable(const std::string& file) {
@@ -208,7 +215,8 @@ std::string compiler::with_host(const std::string& file, const words& stage) con
     const fs::path output = scratch.path() / "output", rule = scratch.path() / "inputs";
     append(command, {"-MD", "-MF", rule, "-o", output});
     if (isatty(STDERR_FILENO) != 0) command.emplace_back("-fdiagnostics-color");
-    execute(command, "compile " + file);
+    execute(command, is_cuda_file(file) ? fmt::format("compile {} as C++ for the CPU; {}", file, plain_cuda_advice)
+                                        : "compile " + file);
     return collect(output, read_compiler_inputs(rule), scratch.path());
   };
   return reuse_or_make(recipe(command), header_folders(file), make).bytes;
@@ -270,7 +278,9 @@ void compiler::execute(const words& command, std::string_view purpose) const {
   if (program_.verbose) fmt::print(stderr, "{}\n", fmt::join(command, " "));
   const auto result = runtime::run_process(command);
   fmt::print(stderr, "{}", result.output);
-  if (result.status != 0) throw compile_error{fmt::format("could not {}", purpose)};
+  if (result.status == 0) return;
+  const bool calls_host = result.output.find("__host__ function") != std::string::npos;
+  throw compile_error{fmt::format("could not {}{}", purpose, calls_host ? host_call_advice : "")};
 }
 
 }  // namespace lockstep::cli

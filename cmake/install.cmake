@@ -6,9 +6,9 @@ file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FUL
 set_property(TARGET lockstep_command APPEND PROPERTY INSTALL_RPATH $ORIGIN/${lib_from_bin})
 set_target_properties(lockstep lockstep_check lockstep_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
-install(TARGETS lockstep lockstep_command EXPORT LockstepTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS lockstep lockstep_command EXPORT LockstepTargets INCLUDES DESTINATION ${installed_headers})
 install(TARGETS lockstep_check)
-install(DIRECTORY include/lockstep TYPE INCLUDE)
+install(DIRECTORY include/lockstep DESTINATION ${installed_headers})
 install(FILES LICENSE TYPE DOC)
 
 install(EXPORT LockstepTargets NAMESPACE Lockstep:: DESTINATION ${package_folder})

@@ -17,6 +17,10 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+# Where the headers are installed. Straight under /usr/local/include they would be system headers, in which nvcc keeps
+# quiet about a call to a host function, such as the operator given to a reduction, and leaves the kernel broken.
+set(installed_headers ${CMAKE_INSTALL_INCLUDEDIR}/lockstep-${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)

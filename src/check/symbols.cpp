@@ -59,8 +59,8 @@ std::vector<std::string> lines_from(const std::vector<std::string>& command) {
 bool is_users(std::string_view line) {
   const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
   return !line.starts_with("??") && !line.ends_with(":?") && !line.starts_with("addr2line:") &&
-         !line.starts_with("/usr/include/") && !has("/include/lockstep/") && !has("/include/c++/") &&
-         !has("ls::compile") && !has("<stdin>");
+         !line.starts_with("/usr/include/") && !has("/include/lockstep/") && !has("/include/lockstep-") &&
+         !has("/include/c++/") && !has("ls::compile") && !has("<stdin>");
 }
 
 std::vector<std::string> lines_at(const void* return_address) {

@@ -116,6 +116,8 @@ TEST_F(Checker, FindsNothingInTheExamples) {
 TEST_F(Checker, RunsOnTheCpuAlone) {
   write("a.cpp", "int main() { return 3; }");
   EXPECT_HAS(complaint_of({"run", "--check", "--device", "cuda", "a.cpp"}), "--check runs on the CPU");
+  write("a.cu", "__global__ void plain() {}");
+  EXPECT_HAS(complaint_of({"run", "--check", "a.cu"}), "plain CUDA needs a GPU");
   environment = {"LOCKSTEP_DEVICE=cuda"};
   EXPECT_EQ(command({"run", "--check", "a.cpp"}).status, 3);
 }

@@ -334,7 +334,9 @@ TEST_F(Nvcc, RefusesWhatAGpuCannotDo) {
       void go(lockstep::queue& queue, lockstep::buffer<int>& x) { queue.launch<kernel>({.grid = 1, .block = 32}, x); })");
     return complaint_of({"build", "a.cpp", "--emit", "ptx", "--target", "sm_90"});
   };
-  EXPECT_HAS(complaint_about("x = on_host(x)"), "a.cpp(3): error");
+  const std::string host_call = complaint_about("x = on_host(x)");
+  EXPECT_HAS(host_call, "a.cpp(3): error");
+  EXPECT_HAS(host_call, "mark each function that a kernel calls with LS_FN");
   EXPECT_HAS(complaint_about("if (x < 0) throw x"), "a.cpp(3): error");
   EXPECT_FALSE(fs::exists(path("a.ptx")));
 }

@@ -18,5 +18,6 @@ target_link_libraries(headers_alone PRIVATE Lockstep::lockstep)
 set_target_properties(headers_alone PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # For the linter.
-add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL consumer/kernel.cpp consumer/main.cpp consumer/plain.cpp)
+add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL
+            consumer/kernel.cpp consumer/main.cpp consumer/mistaken.cpp consumer/plain.cpp)
 target_link_libraries(consumer_sources PRIVATE Lockstep::lockstep)

@@ -18,11 +18,16 @@ function(fail reason)
   message(FATAL_ERROR "${reason}")
 endfunction()
 
-# Runs a command, which must succeed and print something that matches the pattern.
+# Runs a command, which must end with STATUS (by default 0) and print something that matches the pattern.
 function(expect pattern)
-  execute_process(COMMAND ${ARGN} WORKING_DIRECTORY ${work} RESULT_VARIABLE failed OUTPUT_VARIABLE output ERROR_VARIABLE output)
-  if(failed OR NOT output MATCHES "${pattern}")
-    fail("${ARGN}\nwas to succeed and print '${pattern}', but ended with ${failed} after:\n${output}")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" STATUS "")
+  if(NOT arg_STATUS)
+    set(arg_STATUS 0)
+  endif()
+  execute_process(COMMAND ${arg_UNPARSED_ARGUMENTS} WORKING_DIRECTORY ${work}
+                  RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE output)
+  if(NOT status EQUAL arg_STATUS OR NOT output MATCHES "${pattern}")
+    fail("${ARGN}\nwas to end with ${arg_STATUS} and print '${pattern}', but ended with ${status} after:\n${output}")
   endif()
   set(output "${output}" PARENT_SCOPE)
 endfunction()
@@ -44,7 +49,8 @@ else()
 endif()
 
 expect("kernel.cpp" ${CMAKE_COMMAND} --build build --verbose --target whole part plain)
-if(output MATCHES "nvcc" AND (NOT output MATCHES "code=sm_86" OR output MATCHES "code=(sm_75|compute)"))
+string(REGEX MATCH nvcc has_nvcc "${output}")
+if(has_nvcc AND (NOT output MATCHES "code=sm_86" OR output MATCHES "code=(sm_75|compute)"))
   fail("CMAKE_CUDA_ARCHITECTURES was not followed:\n${output}")
 endif()
 if(NOT output MATCHES "-ffp-contract=off[^\n]*/plain.cpp" OR output MATCHES "-ffp-contract[^\n]*CMakeFiles/part.dir/main.cpp")
@@ -57,5 +63,12 @@ expect("^cpu\n$" build/plain)
 if(WAY STREQUAL installed)
   expect("-I ${work}/moved/include.*-L ${work}/moved/lib.*\n42 exact\n$"
          moved/bin/lockstep run -v consumer/main.cpp consumer/kernel.cpp)
+  if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)  # the checker takes the place of that sanitizer
+    expect("^consumer/mistaken.cpp:[0-9]+: error: out-of-bounds" STATUS 66 moved/bin/lockstep run --check consumer/mistaken.cpp)
+  endif()
+  if(has_nvcc)
+    set(ENV{CPLUS_INCLUDE_PATH} ${work}/moved/include)  # makes it a system folder, as /usr/local/include is
+    expect("calling a __host__ function" STATUS 1 moved/bin/lockstep build --emit ptx consumer/mistaken.cpp)
+  endif()
 endif()
 file(REMOVE_RECURSE ${temporary})
