@@ -22,6 +22,7 @@ set_target_properties(lockstep PROPERTIES VERSION ${PROJECT_VERSION}
 target_compile_features(lockstep PUBLIC cxx_std_20)
 target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_compile_options(lockstep PRIVATE -fno-semantic-interposition)
+target_link_options(lockstep PRIVATE LINKER:-Bsymbolic-functions)
 target_link_libraries(lockstep PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 _lockstep_export_flags(lockstep)
 

@@ -2,6 +2,7 @@
 #include "array/checks.hpp"
 #include "array/elementwise.hpp"
 #include "array/recorder.hpp"
+#include "array/shortcut.hpp"
 #include "array/tape.hpp"
 
 namespace lockstep {
@@ -64,6 +65,7 @@ void assign(const char* call, array_state& target, const operand& value) {
 }
 
 const array& update(const char* call, op code, const array& target, const operand& value) {
+  if (code >= op::add && code <= op::divide && try_update(code, target, value)) return target;
   const recording lock;
   array_state& state = state_of(call, target);
   require_writable(call, state);

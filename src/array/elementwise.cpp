@@ -6,6 +6,7 @@
 #include "array/checks.hpp"
 #include "array/promotion.hpp"
 #include "array/recorder.hpp"
+#include "array/shortcut.hpp"
 #include "runtime/registry.hpp"
 
 namespace lockstep {
@@ -36,7 +37,7 @@ place place_of(const char* call, operand_list operands) {
 array apply_as(const char* call, op code, operand_list operands, dtype type, dtype result) {
   const auto [on, shape] = place_of(call, operands);
   std::array<array, 3> keepers;
-  std::array<term, 3> terms{};
+  std::array<term, 3> terms;
   for (std::size_t k = 0; k < operands.size(); ++k)
     terms[k] = term_for(call, *on, *operands[k], code == op::where && k == 0 ? bool_ : type, shape, keepers[k]);
   array made =
@@ -53,6 +54,12 @@ array call(op code, std::initializer_list<const operand*> operands, const char* 
 array call(op code, array a, const char* name = nullptr) {
   const operand only{std::move(a)};
   return call(code, {&only}, name);
+}
+
+array arithmetic(op code, const operand& a, const operand& b) {
+  array result = try_arithmetic(code, a, b);
+  if (detail::access::state(result) == nullptr) result = call(code, {&a, &b});
+  return result;
 }
 
 bool compares(op code, int a, int b) {
@@ -133,10 +140,10 @@ using arrays::call;
 using ir::op;
 
 // NOLINTBEGIN(performance-unnecessary-value-param): an operand is made for the call, so taking it by value is free
-array operator+(operand a, operand b) { return call(op::add, {&a, &b}); }
-array operator-(operand a, operand b) { return call(op::subtract, {&a, &b}); }
-array operator*(operand a, operand b) { return call(op::multiply, {&a, &b}); }
-array operator/(operand a, operand b) { return call(op::divide, {&a, &b}); }
+array operator+(operand a, operand b) { return arrays::arithmetic(op::add, a, b); }
+array operator-(operand a, operand b) { return arrays::arithmetic(op::subtract, a, b); }
+array operator*(operand a, operand b) { return arrays::arithmetic(op::multiply, a, b); }
+array operator/(operand a, operand b) { return arrays::arithmetic(op::divide, a, b); }
 array operator%(operand a, operand b) { return call(op::remainder, {&a, &b}); }
 array operator&(operand a, operand b) { return call(op::bitwise_and, {&a, &b}); }
 array operator|(operand a, operand b) { return call(op::bitwise_or, {&a, &b}); }

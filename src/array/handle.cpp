@@ -11,8 +11,11 @@ void refuse_unset(const char* call) {
 }
 
 array make_storage(runtime::device& on, dtype type, const ir::layout* shape) {
-  auto* const state =
-      new array_state{.type = type, .view = {shape}, .device = &on, .now = {shape}, .birth = bodies_opened()};
+  auto* const state = new array_state;  // braces would clear it with a slow string instruction
+  state->type = type;
+  state->view.walk = state->now.whole = shape;
+  state->device = &on;
+  state->birth = bodies_opened();
   shape->pins += 2;
   ++this_thread().storages;
   return detail::access::make<array>(state);
@@ -60,7 +63,7 @@ void detail::release(array_state& state) noexcept {
   if (&state.storage() == &state) {
     arrays::reset_version(state, state.now.whole);
     --state.now.whole->pins;
-    --arrays::this_thread().storages;
+    --lock.thread().storages;
   }
   delete &state;
 }

@@ -28,7 +28,7 @@ struct recorder {
 
 // Arrays in globals outlive any object of ours that has a destructor.
 constinit std::mutex mutex;
-constinit thread_local thread_state own_state;
+constinit bool must_wait = false;
 constinit std::uint64_t opened_bodies = 0;
 constinit int open_bodies = 0;
 
@@ -41,7 +41,7 @@ tape_set& adopt_tapes() {
     lease& operator=(const lease&) = delete;
     ~lease() {
       const recorder_lock lock;
-      own_state.tapes->in_use = false;
+      this_thread().tapes->in_use = false;
     }
   };
   [[maybe_unused]] static const bool hooked = [] {
@@ -54,10 +54,10 @@ tape_set& adopt_tapes() {
   }();
   std::list<tape_set>& sets = shared().sets;
   const auto free = std::ranges::find(sets, false, &tape_set::in_use);
-  own_state.tapes = free != sets.end() ? &*free : &sets.emplace_back();
-  own_state.tapes->in_use = true;
+  this_thread().tapes = free != sets.end() ? &*free : &sets.emplace_back();
+  this_thread().tapes->in_use = true;
   thread_local const lease until_exit;
-  return *own_state.tapes;
+  return *this_thread().tapes;
 }
 
 void drop_layouts() {
@@ -75,24 +75,29 @@ void drop_layouts() {
 
 }  // namespace
 
-thread_state& this_thread() { return own_state; }
-
-recorder_lock::recorder_lock() noexcept {
-  if (own_state.lock_depth++ == 0) mutex.lock();
+thread_state& this_thread() {
+  static constinit thread_local thread_state own;
+  return own;
 }
 
-recorder_lock::~recorder_lock() {
-  if (--own_state.lock_depth > 0) return;
+void recorder_lock::take() noexcept { mutex.lock(); }
+
+void recorder_lock::leave() noexcept {
+  if (!must_wait) return mutex.unlock();
+  must_wait = false;
   const std::shared_ptr<runtime::event> point = std::move(shared().wait_for);
   mutex.unlock();
-  if (point) point->wait_quietly();
+  point->wait_quietly();
 }
 
 recording::recording() {
-  if (own_state.lock_depth == 1 && open_bodies == 0 && ir::layouts_crowded()) drop_layouts();
+  if (this_thread().lock_depth == 1 && open_bodies == 0 && ir::layouts_crowded()) drop_layouts();
 }
 
-void wait_after_unlock(std::shared_ptr<runtime::event> point) { shared().wait_for = std::move(point); }
+void wait_after_unlock(std::shared_ptr<runtime::event> point) {
+  shared().wait_for = std::move(point);
+  must_wait = true;
+}
 
 std::uint64_t open_body() {
   ++open_bodies;
@@ -103,15 +108,16 @@ void close_body() { --open_bodies; }
 std::uint64_t bodies_opened() { return opened_bodies; }
 
 tape& tape_for(runtime::device& on) {
-  std::list<tape>& tapes = (own_state.tapes != nullptr ? *own_state.tapes : adopt_tapes()).tapes;
+  thread_state& thread = this_thread();
+  std::list<tape>& tapes = (thread.tapes != nullptr ? *thread.tapes : adopt_tapes()).tapes;
   for (tape& each : tapes)
-    if (&each.device() == &on) return each;
+    if (&each.device() == &on) return *(thread.latest_tape = &each);
   return tapes.emplace_back(on, shared().engines.try_emplace(&on, on).first->second);
 }
 
 scope& scope_for(const char* call, runtime::device& on, std::span<const term> terms, bool every_trip) {
   tape& own = tape_for(on);
-  scope* chosen = every_trip && own_state.innermost != nullptr ? static_cast<scope*>(own_state.innermost) : &own;
+  scope* chosen = every_trip && this_thread().innermost != nullptr ? static_cast<scope*>(this_thread().innermost) : &own;
   require_same_device(call, on, chosen->device());
   for (const term& each : terms) {
     if (each.storage == nullptr) continue;
@@ -122,7 +128,7 @@ scope& scope_for(const char* call, runtime::device& on, std::span<const term> te
       memory_of(call, *each.storage);  // another thread's pending array is computed first
       continue;
     }
-    const trace* open = own_state.innermost;
+    const trace* open = this_thread().innermost;
     while (open != nullptr && open != holder) open = open->outer();
     if (open == nullptr) refuse_ended(call);
     if (holder->depth() > chosen->depth()) chosen = holder;
@@ -135,21 +141,21 @@ array record(const char* call, runtime::device& on, ir::node node, std::span<con
   if (node.shape->size == 0) return make_storage(on, node.type, node.shape);
   scope& into = scope_for(call, on, terms, every_trip);
   array result = into.append(node, terms);
-  if (into.depth() == 0 && own_state.postponing == 0) static_cast<tape&>(into).flush_if_shared();
+  if (into.depth() == 0 && this_thread().postponing == 0) static_cast<tape&>(into).flush_if_shared();
   return result;
 }
 
 void require_writable(const char* call, array_state& target) {
   if (!target.writable)
     fail<value_error>(call, "the array is read-only, because its elements repeat; write to a copy from ls::copy");
-  if (own_state.innermost != nullptr && !own_state.innermost->saw_birth(target.storage().birth))
+  if (this_thread().innermost != nullptr && !this_thread().innermost->saw_birth(target.storage().birth))
     fail<value_error>(
         call, "the body of a loop cannot write an array from outside it; make that array part of the loop's state");
 }
 
 void replace_version(array_state& storage, array value) {
   array keeper;
-  for (trace* each = own_state.innermost; each != nullptr; each = each->outer()) each->keep_version(storage, keeper);
+  for (trace* each = this_thread().innermost; each != nullptr; each = each->outer()) each->keep_version(storage, keeper);
   if (array_state* const kept = detail::access::state(keeper)) move_version(*kept, storage);
   move_version(storage, *detail::access::state(value));
   if (storage.home) tape_for(*storage.device).note_shared();

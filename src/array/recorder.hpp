@@ -15,6 +15,7 @@ struct thread_state {
   int postponing = 0;
   trace* innermost = nullptr;
   tape_set* tapes = nullptr;
+  tape* latest_tape = nullptr;
 };
 
 [[nodiscard]] thread_state& this_thread();
@@ -22,10 +23,22 @@ struct thread_state {
 /// A thread may take it again. No function of the user's is called under it.
 class recorder_lock {
 public:
-  recorder_lock() noexcept;
+  recorder_lock() noexcept : thread_(this_thread()) {
+    if (thread_.lock_depth++ == 0) take();
+  }
   recorder_lock(const recorder_lock&) = delete;
   recorder_lock& operator=(const recorder_lock&) = delete;
-  ~recorder_lock();
+  ~recorder_lock() {
+    if (--thread_.lock_depth == 0) leave();
+  }
+
+  [[nodiscard]] thread_state& thread() const { return thread_; }
+
+private:
+  static void take() noexcept;
+  static void leave() noexcept;
+
+  thread_state& thread_;
 };
 
 /// The lock at the start of a public call, where unused layouts may be dropped.

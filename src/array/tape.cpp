@@ -34,6 +34,7 @@ void tape::all_let_go() noexcept {
   inputs_.clear();
   input_numbers_.clear();
   next_look_ = 0;
+  resumed_period_ = 0;
   uploaded_bytes_ = 0;
   touches_shared_ = false;
 }
@@ -59,19 +60,21 @@ void tape::look() {
   list_outputs(size);
   const std::optional<compiler::cut> cut = target.model == runtime::execution_model::interpreted
                                                ? std::nullopt
-                                               : compiler::find_cut(graph_, scalars_, urgent);
+                                               : compiler::find_cut(graph_, scalars_, resumed_period_, urgent);
   if (urgent) {
-    flush_first(cut && cut->position >= size / 4 ? cut->position : plain_cut());
+    cut && cut->position >= size / 4 ? flush_first(cut->position, cut->runs) : flush_first(plain_cut());
     next_look_ = bound;
   } else if (cut) {
-    // Cutting a loop costs a pass over its state, and lets the device work while the host records the rest.
-    constexpr double seconds_to_record = 1e-7;
+    // Cutting a loop costs a pass over its state and a launch, and lets the device work while the host records.
+    constexpr double seconds_to_record = 1e-7, seconds_to_launch = 2e-5;
     const compiler::estimate speed{target};
-    const bool is_slice =
-        speed.seconds(graph_, scalars_, cut->start, cut->position) >= slice_seconds_for(speed, cut->state_bytes);
-    if (!is_slice && size * seconds_to_record < speed.pass_seconds(cut->state_bytes) / 2) return;
-    flush_first(cut->position);
-    if (is_slice) next_look_ = size;
+    const double host = size * seconds_to_record, work = speed.seconds(graph_, scalars_, cut->position, cut->runs),
+                 price = speed.pass_seconds(cut->state_bytes) + seconds_to_launch;
+    const bool is_slice = work >= slice_seconds_for(speed, cut->state_bytes);
+    if (!is_slice && host < price / 2) return;
+    flush_first(cut->position, cut->runs);
+    // The device waits for the whole of the next window, so windows grow only while it has other work for that long.
+    if (is_slice || (work < 4 * host && host > 2 * price)) next_look_ = size;
   }
 }
 
@@ -93,13 +96,13 @@ int tape::plain_cut() const {
 }
 
 void tape::list_outputs(int count) {
-  std::vector<bool> read_later(count);
+  std::vector<char> read_later(count);
   for (int id = count; id < graph_.size(); ++id)
     for (const operand& each : graph_.operands_of(id))
-      if (each.from == source::node && each.id < count) read_later[each.id] = true;
+      if (each.from == source::node && each.id < count) read_later[each.id] = 1;
   graph_.outputs.clear();
   for (int id = 0; id < count; ++id)
-    if (holders_[id] != nullptr || read_later[id]) graph_.outputs.push_back(graph_.whole(source::node, id));
+    if (holders_[id] != nullptr || read_later[id] != 0) graph_.outputs.push_back(graph_.whole(source::node, id));
 }
 
 void tape::flush() {
@@ -125,20 +128,25 @@ void tape::flush_if_shared() {
   if (!device().description().is_accelerator) wait_after_unlock(device().default_stream().record());
 }
 
-void tape::flush_first(int count) {
+void tape::flush_first(int count, std::vector<compiler::run> runs) {
+  const int period = runs.empty() ? 0 : runs.back().period;
   list_outputs(count);
   compiler::values still_needed;  // a second reference keeps an input from being overwritten
   for (int id = count; id < graph_.size(); ++id)
     for (const operand& each : graph_.operands_of(id))
       if (each.from == source::input) still_needed.push_back(inputs_[each.id]);
-  const compiler::values results = compute(count);
+  const compiler::values results = compute(count, std::move(runs));
   for (std::size_t k = 0; k < results.size(); ++k) deliver(graph_.outputs[k].id, results[k]);
   if (held_ == 0) return all_let_go();
   keep_tail(count, results);
+  resumed_period_ = period;
 }
 
-compiler::values tape::compute(int count) {
+compiler::values tape::compute(int count, std::vector<compiler::run> runs) {
   if (graph_.outputs.empty()) return {};
+  const runtime::code_target target = device().target();
+  if (runs.empty() && target.model != runtime::execution_model::interpreted)
+    runs = compiler::find_runs(graph_, scalars_, count, resumed_period_);
   // A buffer refers to its memory too, but a write that is all there is to compute may go straight into it.
   compiler::values as_sole_owner;
   if (const array_state* const written = holders_[graph_.outputs[0].id];
@@ -148,11 +156,10 @@ compiler::values tape::compute(int count) {
       if (each == written->home) each = {written->home.get(), [](runtime::memory*) {}};
   }
   compiler::values results =
-      engine_.compute(graph_, count, as_sole_owner.empty() ? inputs_ : as_sole_owner, scalars_, mode_);
-  constexpr double least_seconds = 2e-5,
-                   seconds_a_node = 1e-6;  // what the host spends, and so what bounds the queue's length
-  limit_queue(least_seconds + seconds_a_node * count +
-              compiler::estimate{device().target()}.seconds(graph_, scalars_, 0, count));
+      engine_.compute(graph_, count, runs, as_sole_owner.empty() ? inputs_ : as_sole_owner, scalars_, mode_);
+  // What the host spends, which bounds the length of the queue where the device's work is slight.
+  constexpr double least_seconds = 2e-5, seconds_a_node = 1e-6;
+  limit_queue(least_seconds + seconds_a_node * count + compiler::estimate{target}.seconds(graph_, scalars_, count, runs));
   return results;
 }
 

@@ -20,7 +20,7 @@ public:
 
   /// Before each operation: computes the older part of the tape if the time has come.
   void make_room() {
-    if (graph_.size() >= next_look_ || mode_ != get_math_mode()) look();
+    if (!has_room()) look();
   }
   /// Before an upload, which the tape might keep alive after the program has dropped it.
   void make_room_for(std::size_t bytes);
@@ -35,18 +35,22 @@ public:
   void note_shared() { touches_shared_ = true; }
 
 private:
+  friend class shortcut;
+
   /// Loops are looked for when the tape has this many nodes, and then at each doubling.
   static constexpr int first_look = 512;
 
   int input_for(array_state& storage) override;
   void all_let_go() noexcept override;
 
+  [[nodiscard]] bool has_room() const { return graph_.size() < next_look_ && mode_ == get_math_mode(); }
   void look();
   [[nodiscard]] int plain_cut() const;
   void list_outputs(int count);
   /// Computes what is still wanted of the first `count` nodes, and keeps the others.
-  void flush_first(int count);
-  [[nodiscard]] compiler::values compute(int count);
+  void flush_first(int count, std::vector<compiler::run> runs = {});
+  /// Looks for `runs` if there are none.
+  [[nodiscard]] compiler::values compute(int count, std::vector<compiler::run> runs = {});
   void deliver(int id, const std::shared_ptr<runtime::memory>& result);
   void keep_tail(int count, const compiler::values& results);
   void limit_queue(double seconds);
@@ -56,6 +60,7 @@ private:
   std::unordered_map<const runtime::memory*, int> input_numbers_;
   math_mode mode_ = math_mode::reproducible;
   int next_look_ = 0;
+  int resumed_period_ = 0;  ///< of the loop that the tape begins with, if it was cut there
   std::size_t uploaded_bytes_ = 0;
   bool touches_shared_ = false;
 

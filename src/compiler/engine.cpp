@@ -45,6 +45,17 @@ double estimate::seconds(const ir::graph& graph, std::span<const ir::word> scala
   return total;
 }
 
+double estimate::seconds(const ir::graph& graph, std::span<const ir::word> scalars, int count,
+                         std::span<const run> runs) const {
+  double total = 0;
+  int done = 0;
+  for (const run& each : runs) {
+    total += seconds(graph, scalars, done, each.start) + each.trips * seconds(graph, scalars, each.start, each.node(1, 0));
+    done = each.end();
+  }
+  return total + seconds(graph, scalars, done, count);
+}
+
 /// Like renting skis: interpret the same operations until that has cost a good part of a compile.
 bool engine::is_too_small_to_compile(const ir::graph& tape, int count, std::span<const ir::word> scalars) {
   constexpr double per_node = 3e-7, per_operation = 4e-10, per_byte = 1e-10, launch = 5e-6, budget = 8e-3;
@@ -66,7 +77,7 @@ bool engine::is_too_small_to_compile(const ir::graph& tape, int count, std::span
   return seconds < launch || (seconds_interpreted_[hash % 65521] += seconds) < budget;
 }
 
-values engine::compute(const ir::graph& tape, int count, const values& inputs, std::span<const ir::word> scalars,
+values engine::compute(const ir::graph& tape, int count, const std::vector<run>& runs, const values& inputs, std::span<const ir::word> scalars,
                        math_mode mode) {
   const bool always_compile = get_always_compile();
   const runtime::code_target target = device_.target();
@@ -79,7 +90,7 @@ values engine::compute(const ir::graph& tape, int count, const values& inputs, s
       (on_host && !always_compile && is_too_small_to_compile(tape, count, scalars)))
     return interpret();
 
-  const rolled work = roll_loops(tape, scalars, count);
+  const rolled work = roll_loops(tape, scalars, count, runs);
   std::vector<plan_input> used;
   for (const int origin : work.input_origins) {
     const bool disposable = inputs[origin].use_count() == 1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/execute.hpp"
+#include "compiler/find_runs.hpp"
 
 #include <map>
 #include <unordered_map>
@@ -14,6 +15,9 @@ struct estimate {
 
   /// For nodes [first, last) once they are fused.
   [[nodiscard]] double seconds(const ir::graph& graph, std::span<const ir::word> scalars, int first, int last) const;
+  /// The same, and quicker where `runs` has the runs among them.
+  [[nodiscard]] double seconds(const ir::graph& graph, std::span<const ir::word> scalars, int count,
+                               std::span<const run> runs) const;
 
   /// To read these bytes and write them again.
   [[nodiscard]] double pass_seconds(std::size_t bytes) const {
@@ -30,7 +34,7 @@ public:
 
   /// Starts the work for `tape.outputs`, which lie among the first `count` nodes, and returns their memory. Inputs
   /// that nothing else refers to may be overwritten, but not if it throws.
-  [[nodiscard]] values compute(const ir::graph& tape, int count, const values& inputs,
+  [[nodiscard]] values compute(const ir::graph& tape, int count, const std::vector<run>& runs, const values& inputs,
                                std::span<const ir::word> scalars, math_mode mode);
 
   void forget_plans();

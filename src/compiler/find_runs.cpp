@@ -25,8 +25,8 @@ public:
   finder(const ir::graph& graph, std::span<const ir::word> scalars, int count)
       : graph_(graph), scalars_(scalars), count_(count) {}
 
-  std::vector<run> find() {
-    std::vector<interval> open{{0, count_}};
+  std::vector<run> find(int resumed) {
+    std::vector<interval> open{{resumed > 0 ? resume(resumed) : 0, count_}};
     for (int period = 1; !open.empty(); ++period) {
       std::vector<interval> still_open;
       for (const interval range : open) search(range, period, still_open);
@@ -44,6 +44,47 @@ private:
     int period, retry;
   };
 
+  /// A loop that was cut goes on with the period that it had, so shorter ones need no trial. Returns where it ends.
+  int resume(int period) {
+    if (count_ < least_trips * period) return 0;
+    // The first trips read starting values, so the pattern is taken from a later one.
+    interval pairs{(least_trips - 2) * period, (least_trips - 2) * period};
+    extend(pairs, period, {0, count_});
+    std::optional<run> found = pairs.end - pairs.begin < 2 * period ? std::nullopt : examine(pairs, period, 0);
+    if (!found || found->start != 0) return 0;
+    return found_.emplace_back(std::move(*found)).end();
+  }
+
+  /// Grows a stretch of nodes that each come again a period later.
+  void extend(interval& pairs, int period, interval range) const {
+    int& end = pairs.end;
+    while (end + period < range.end && repeats(end, period, end - period >= pairs.begin ? end - period : -1))
+      if (++end - pairs.begin == 2 * period) end = skip_steady(end, period, range.end - period);
+    while (pairs.begin > range.begin &&
+           repeats(pairs.begin - 1, period, pairs.begin - 1 + period < end ? pairs.begin - 1 + period : -1))
+      --pairs.begin;
+  }
+
+  /// The period before `id` repeats. Skips the nodes that repeat as those do, by a quicker test than `repeats`, since
+  /// every operation of a time loop comes through here.
+  [[nodiscard]] int skip_steady(int id, int period, int limit) const {
+    const ir::node* const nodes = graph_.nodes.data();
+    const int stride = nodes[id].first - nodes[id - period].first;
+    for (const operand* now = graph_.operands.data() + nodes[id].first; id < limit; ++id) {
+      const ir::node &a = nodes[id], &b = nodes[id + period];
+      if (a.code != b.code || a.type != b.type || a.detail != b.detail || a.shape != b.shape || a.count != b.count ||
+          a.code == ir::op::loop)
+        return id;
+      for (const operand* const end = now + a.count; now != end; ++now) {
+        const operand &before = now[-stride], &later = now[stride];
+        if (later.from != now->from || later.type != now->type || later.view.walk != now->view.walk ||
+            later.id - now->id != now->id - before.id)
+          return id;
+      }
+    }
+    return id;
+  }
+
   /// A run is several periods long, so it holds one of these samples: all periods together take n log n steps.
   void search(interval range, int period, std::vector<interval>& rest) {
     const int step = std::max(period, graph_.loops.empty() ? 8 : 1);
@@ -54,12 +95,7 @@ private:
         continue;
       }
       interval pairs{sample, sample + 1};
-      while (pairs.end + period < range.end &&
-             repeats(pairs.end, period, pairs.end - period >= pairs.begin ? pairs.end - period : -1))
-        ++pairs.end;
-      while (pairs.begin > range.begin &&
-             repeats(pairs.begin - 1, period, pairs.begin - 1 + period < pairs.end ? pairs.begin - 1 + period : -1))
-        --pairs.begin;
+      extend(pairs, period, range);
       sample = std::max(sample, pairs.end - step);
       if (pairs.end - pairs.begin < 2 * period) continue;
 
@@ -225,8 +261,8 @@ private:
 
 }  // namespace
 
-std::vector<run> find_runs(const ir::graph& graph, std::span<const ir::word> scalars, int count) {
-  return finder{graph, scalars, count}.find();
+std::vector<run> find_runs(const ir::graph& graph, std::span<const ir::word> scalars, int count, int resumed) {
+  return finder{graph, scalars, count}.find(resumed);
 }
 
 int distance_of(const ir::graph& graph, const run& found, int position, int k) {

@@ -30,8 +30,9 @@ struct run {
 };
 
 /// Runs among the first `count` nodes, in order and without overlap. Short periods go first, so of two nested loops
-/// this finds the inner one.
-[[nodiscard]] std::vector<run> find_runs(const ir::graph& graph, std::span<const ir::word> scalars, int count);
+/// this finds the inner one. `resumed` is the period of a run that the graph begins with, if one is known.
+[[nodiscard]] std::vector<run> find_runs(const ir::graph& graph, std::span<const ir::word> scalars, int count,
+                                         int resumed = 0);
 
 /// How far back operand `k` of a run's node `position` reaches; 0 if it is the same on every trip, or is no array.
 [[nodiscard]] int distance_of(const ir::graph& graph, const run& found, int position, int k);

@@ -173,15 +173,17 @@ std::optional<cut> cut_in(const ir::graph& graph, const std::vector<run>& runs, 
     for (int position = 0; position < each.period; ++position)
       if (each.depth[position] > 0)
         bytes += each.depth[position] * graph.value_of({.from = source::node, .id = each.node(0, position)}).bytes();
-    return cut{each.start, each.node(each.trips - kept, 0), bytes};
+    cut found{each.start, each.node(each.trips - kept, 0), bytes, runs};
+    found.runs.resize(k + 1);
+    found.runs[k].trips -= kept;
+    return found;
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-rolled roll_loops(const ir::graph& tape, std::span<const ir::word> scalars, int count) {
-  std::vector<run> runs = find_runs(tape, scalars, count);
+rolled roll_loops(const ir::graph& tape, std::span<const ir::word> scalars, int count, std::vector<run> runs) {
   rolled result = roller{tape, scalars, count, {}}.roll(runs);
   while (may_nest(runs)) {
     runs = find_runs(result.graph, result.scalars, result.graph.size());
@@ -190,8 +192,8 @@ rolled roll_loops(const ir::graph& tape, std::span<const ir::word> scalars, int 
   return result;
 }
 
-std::optional<cut> find_cut(const ir::graph& tape, std::span<const ir::word> scalars, bool urgent) {
-  std::vector<run> runs = find_runs(tape, scalars, tape.size());
+std::optional<cut> find_cut(const ir::graph& tape, std::span<const ir::word> scalars, int resumed, bool urgent) {
+  std::vector<run> runs = find_runs(tape, scalars, tape.size(), resumed);
   std::optional<cut> best = cut_in(tape, runs, urgent);
   if (!may_nest(runs)) return best;
   // An outer loop's cut is better than one inside its last inner loop.

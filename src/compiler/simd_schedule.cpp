@@ -41,8 +41,10 @@ public:
     if (tuning_.shape == form::map) {
       width_ = divide_up(std::max<std::int64_t>(per_task, 1), group) * group;
     } else {
-      width_ = tuning_.shape == form::rows ? 1 : std::min<std::int64_t>(widest_strip, kept);
+      // Wide strips read memory in long runs, and a chunk of fewer rows would spend its time on its results.
       const std::int64_t least = tuning_.shape == form::rows ? group : 64;
+      const std::int64_t strip = std::clamp<std::int64_t>(power_of_two_above(per_task / least), 1024, widest_strip);
+      width_ = tuning_.shape == form::rows ? 1 : std::min(strip, kept);
       chunk_ = power_of_two_above(std::max(per_task / width_, least));
       if (reduced <= 2 * chunk_) chunk_ = power_of_two_above(reduced);
       chunks_ = divide_up(reduced, chunk_);

@@ -145,7 +145,7 @@ std::string simd_source(const kernel& code, const simd_tuning& tuning, math_mode
     push = own_push;
   }
 
-  std::string opening = "  const u64* const table = (const u64*)words[0];\n", advance;
+  std::string opening = "  const u64* const table = (const u64*)words[0];\n", advance, prefetch;
   for (std::size_t k = 0; k < code.arguments.size(); ++k)
     opening += fmt::format("  const {0} s{1} = ls::load<{0}>(words + {2});\n", type_name(code.arguments[k]), k, k + 1);
   for (std::size_t k = 0; k < code.accesses.size(); ++k) {
@@ -155,13 +155,17 @@ std::string simd_source(const kernel& code, const simd_tuning& tuning, math_mode
         fmt::format("  char* a{0} = data[{0}]; const i64 mode{0} = modes[{0}], step{0} = mode{0} == 0 ? 0 : {1}{2};\n",
                     k, listed, bytes);
     advance += fmt::format(", a{0} += step{0}", k);
+    // The hardware's own prefetcher stops at each page.
+    if (code.count(prim::loop) == 0 && !code.accesses[k].written && !code.accesses[k].index)
+      for (int line = 0; line < bytes; line += 64)
+        prefetch += fmt::format("  __builtin_prefetch(a{} + {}, 0, 2);\n", k, 4096 + line);
   }
   return fmt::format(
       "constexpr int lanes = {}, ways = {};\n{}{}\n"
       "extern \"C\" void lockstep_run(char* const* data, const i64* modes, const u64* words, i64 groups, i64 done,\n"
       "                             i64 extra, part* stack) {{\n{}"
       "  for (i64 group = 0; group < groups; ++group{}) {{\n{}{}  }}\n}}\n",
-      tuning.lanes, tuning.ways, file.preamble(), helpers, opening, advance, body.statements, push);
+      tuning.lanes, tuning.ways, file.preamble(), helpers, opening, advance, prefetch + body.statements, push);
 }
 
 }  // namespace lockstep::compiler

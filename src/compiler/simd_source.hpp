@@ -27,7 +27,7 @@ struct simd_tuning {
 
 /// A reduction keeps one partial result for each level of its tree on a stack. In the `columns` form each level has
 /// room for this many elements, and a little more so that the levels fall into different cache sets.
-inline constexpr int widest_strip = 4096;
+inline constexpr int widest_strip = 16384;
 [[nodiscard]] inline int slots_per_level(const simd_tuning& tuning) {
   return tuning.shape == form::columns ? widest_strip / tuning.lanes + 1 : 1;
 }

@@ -1,0 +1,128 @@
+#include "array/shortcut.hpp"
+
+#include "array/promotion.hpp"
+#include "array/recorder.hpp"
+#include "array/tape.hpp"
+
+namespace lockstep::arrays {
+
+class shortcut {
+public:
+  /// An operand: an array, a number, or neither if the array has no value.
+  struct argument {
+    explicit argument(const array& given) : state(detail::access::state(given)) {}
+    explicit argument(const operand& given) {
+      const auto& parts = detail::access::state(given);
+      state = detail::access::state(parts.named != nullptr ? *parts.named : parts.temporary);
+      if (parts.number) number = &*parts.number;
+    }
+
+    array_state* state;
+    const scalar* number = nullptr;
+  };
+
+  shortcut(const thread_state& thread, argument a, argument b)
+      : thread_(thread), tape_(thread.latest_tape), a_(a), b_(b), model_(a.state != nullptr ? a.state : b.state) {}
+
+  [[nodiscard]] bool applies() const {
+    return model_ != nullptr && ir::is_real(model_->type) && thread_.innermost == nullptr && tape_ != nullptr &&
+           !tape_->touches_shared_ && fits(a_) && fits(b_) && tape_->has_room();
+  }
+
+  /// Whether it is a storage of the result's shape, which can take the result as its next version.
+  [[nodiscard]] bool can_hold_result(const array_state* state) const {
+    return state != nullptr && state->now.whole == model_->shape() && state->view.walk == state->now.whole;
+  }
+
+  void record(ir::op code, array_state& result) {
+    ir::graph& graph = tape_->graph_;
+    const int id = graph.size();
+    const auto first = static_cast<std::int32_t>(graph.operands.size());
+    add(a_);
+    add(b_);
+    ir::node& node = graph.nodes.emplace_back();
+    node.code = code;
+    node.type = model_->type;
+    node.shape = model_->shape();
+    node.first = first;
+    node.count = 2;
+    node.held = storages_;
+    tape_->holders_.push_back(&result);
+
+    version& now = result.now;
+    if (now.pending != nullptr) {
+      tape_->holders_[now.id] = nullptr;
+    } else {
+      now.memory.reset();
+      now.pending = tape_;
+      now.from = ir::source::node;
+      ++tape_->held_;
+    }
+    now.id = id;
+  }
+
+  [[nodiscard]] array new_storage() const { return make_storage(tape_->device(), model_->type, model_->shape()); }
+
+private:
+  [[nodiscard]] bool fits(argument each) const {
+    if (each.state == nullptr) return each.number != nullptr && kind_of(*each.number) != ir::kind::complex;
+    const array_state& storage = each.state->storage();
+    return each.state->type == model_->type && each.state->shape() == model_->shape() &&
+           (storage.now.pending == tape_ || (storage.now.memory && storage.device == &tape_->device())) &&
+           !storage.home && each.state->size() > 0;
+  }
+
+  /// In place, as a processor stalls on copying a struct that it has just written.
+  void add(argument each) {
+    ir::operand& made = tape_->graph_.operands.emplace_back();
+    made.type = model_->type;
+    if (each.state == nullptr) {
+      const double number = real_of(*each.number);
+      made.id = static_cast<std::int32_t>(tape_->scalars_.size());
+      tape_->scalars_.push_back(made.type == float32 ? ir::to_word(static_cast<float>(number)) : ir::to_word(number));
+      return;
+    }
+    array_state& storage = each.state->storage();
+    const bool pending = storage.now.pending != nullptr;
+    made.id = pending ? storage.now.id : tape_->input_for(storage);
+    made.from = pending ? ir::source::node : ir::source::input;
+    made.view = each.state->view;
+  }
+
+  const thread_state& thread_;
+  tape* tape_;
+  argument a_, b_;
+  const array_state* model_;
+  int storages_ = thread_.storages;
+};
+
+[[gnu::flatten, gnu::hot]] array try_arithmetic(ir::op code, const operand& a, const operand& b) {
+  const recorder_lock lock;
+  shortcut operation{lock.thread(), shortcut::argument{a}, shortcut::argument{b}};
+  if (!operation.applies()) return {};
+
+  // A temporary's handle is passed on to the result, which saves an allocation.
+  const auto is_spare = [&](const operand& each) {
+    const array_state* const state = detail::access::state(detail::access::state(each).temporary);
+    return operation.can_hold_result(state) && state->handles.load(std::memory_order_acquire) == 1;
+  };
+  array result = is_spare(a)   ? std::move(detail::access::state(a).temporary)
+                 : is_spare(b) ? std::move(detail::access::state(b).temporary)
+                               : operation.new_storage();
+  operation.record(code, *detail::access::state(result));
+  consume(a);
+  consume(b);
+  return result;
+}
+
+[[gnu::flatten, gnu::hot]] bool try_update(ir::op code, const array& target, const operand& value) {
+  const recorder_lock lock;
+  array_state* const state = detail::access::state(target);
+  shortcut operation{lock.thread(), shortcut::argument{target}, shortcut::argument{value}};
+  if (!operation.applies() || !operation.can_hold_result(state)) return false;
+  operation.record(code, *state);
+  consume(value);
+  return true;
+}
+
+}  // namespace lockstep::arrays
