@@ -18,6 +18,13 @@ __global__ void plain_add(const float* a, const float* b, float* sum, int n) {
   if (i < n) sum[i] = a[i] + b[i];
 }
 
+__global__ void plain_laplacian(const float* u, float* interior, int n) {
+  const int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y * blockDim.y + threadIdx.y, wide = n + 2;
+  if (row >= n || column >= n) return;
+  const float* const at = u + (row + 1) * wide + column + 1;
+  interior[row * n + column] = at[-wide] + at[wide] + at[-1] + at[1] - 4 * at[0];
+}
+
 __global__ void plain_block_sum(const float* values, float* sums, int n) {
   __shared__ float per_warp[sum_block / 32];
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -81,6 +88,20 @@ public:
         "Block sum, 2^27", sums,
         [&] { queue_.launch<workloads::block_sum>({.grid = blocks, .block = sum_block}, a, sums); },
         [&] { plain_block_sum<<<blocks, sum_block, 0, stream_>>>(a.native_handle(), sums.native_handle(), n); });
+  }
+
+  void laplacian() {
+    constexpr int n = 8192, wide = n + 2;
+    const ls::buffer<float> u{queue_, some_values(wide * wide)}, result{queue_, n * n};
+    compare(
+        "Laplacian through mdspan, 8192x8192", result,
+        [&] {
+          queue_.launch<workloads::laplacian>({.threads = {n, n}}, ls::shaped(u, wide, wide), ls::shaped(result, n, n));
+        },
+        [&] {
+          plain_laplacian<<<dim3(n / 128, n / 2), dim3(128, 2), 0, stream_>>>(u.native_handle(), result.native_handle(),
+                                                                              n);
+        });
   }
 
   void matmul() {
@@ -149,6 +170,7 @@ int main() {
   all.mandelbrot(1920, 1080, 200, /*first=*/true);  // the size that the CPU is timed on
   all.mandelbrot(7680, 4320, 2000, /*first=*/false);
   all.streaming();
+  all.laplacian();
   all.matmul();
   all.launch();
 }

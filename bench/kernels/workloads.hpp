@@ -36,6 +36,13 @@ LS_FN void add(ls::span<const float> a, ls::span<const float> b, ls::span<float>
   if (i < sum.size()) sum[i] = a[i] + b[i];
 }
 
+LS_FN void laplacian(ls::mdspan<const float, 2> u, ls::mdspan<float, 2> interior) {
+  const auto row = ls::global_idx().y, column = ls::global_idx().x;
+  if (!interior.contains(row, column)) return;
+  const auto near = u.subview({row, column}, {3, 3});
+  interior(row, column) = near(0, 1) + near(2, 1) + near(1, 0) + near(1, 2) - 4 * near(1, 1);
+}
+
 LS_FN void block_sum(ls::span<const float> values, ls::span<float> sums) {
   LS_SHARED float per_warp[sum_block / 32];
   const auto i = ls::global_idx().x;

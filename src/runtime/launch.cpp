@@ -21,11 +21,13 @@ std::string text_of(dim3 size) { return fmt::format("({}, {}, {})", size.x, size
 bool given(dim3 size) { return size.x != not_given; }
 
 /// It depends on nothing but the request, so that a kernel's results are the same on every device. 256 threads fit
-/// any GPU's registers, and fill it.
+/// any GPU's registers, and fill it. Long rows suit a CPU's vectors and prefetcher.
 dim3 block_for(dim3 threads) {
   constexpr index_t most = 256;
   if (threads.y <= 1 && threads.z <= 1) return most;
-  const index_t x = threads.x > 16 ? 32 : threads.x > 4 ? 16 : 4;
+  constexpr index_t most_blocks = 65'535;  // along y and z
+  const bool wide = threads.x >= 512 && threads.y <= most_blocks && threads.z <= most_blocks;
+  const index_t x = wide ? 128 : threads.x > 16 ? 32 : threads.x > 4 ? 16 : 4;
   const index_t z = threads.z <= 1 ? 1 : threads.y <= 1 ? most / x : 2;
   return {x, most / x / z, z};
 }

@@ -219,6 +219,19 @@ TEST_P(KernelValues, ViewsIndexSliceAndClipTheirTiles) {
 
 LS_FN void shape_a_span(ls::span<int> elements, int rows) { ls::mdspan<int, 2>{elements, {rows, 3}}(rows - 1, 2) = 7; }
 
+TEST(Mdspan, ContainsItsOwnIndicesAlone) {
+  int elements[2][3][4]{};
+  const ls::mdspan whole{elements};
+  for (int i = -2; i < 6; ++i) {
+    for (int j = -2; j < 6; ++j) {
+      for (int k = -2; k < 6; ++k) {
+        EXPECT_EQ(whole.contains(i, j, k), i >= 0 && i < 2 && j >= 0 && j < 3 && k >= 0 && k < 4);
+        EXPECT_FALSE(whole.subview({0, 4, 0}, {2, 2, 2}).contains(i, j, k));
+      }
+    }
+  }
+}
+
 TEST_P(KernelValues, AShapeMustFitItsMemory) {
   const ls::buffer<int> six{queue(), {0, 0, 0, 0, 0, 0}};
   EXPECT_ERROR(ls::value_error, "ls::shaped: shape (2, 4) does not fit a buffer of 6 elements", ls::shaped(six, 2, 4));

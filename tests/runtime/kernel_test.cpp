@@ -58,6 +58,22 @@ TEST_P(Kernels, IndicesPassTwoToThe32) {
   EXPECT_EQ(out.to_vector(), std::vector(2, count - 1));
 }
 
+LS_FN void note_shape(ls::span<ls::dim3> out) {
+  if (ls::global_idx() != ls::dim3{0, 0, 0}) return;
+  out[0] = ls::block_dim();
+  out[1] = ls::global_dim();
+}
+
+TEST_P(Kernels, TheChosenBlockCoversTheThreadsWithinTheGridsLimits) {
+  const ls::buffer<ls::dim3> out{queue(), 2};
+  for (const ls::dim3 threads : {ls::dim3{1}, {3, 300}, {1000, 9}, {600, 3, 3}, {600, 1, 5}, {512, 140'000}}) {
+    queue().launch<note_shape>({.threads = threads}, out);
+    const std::vector<ls::dim3> got = out.to_vector();
+    EXPECT_EQ(got[0].x * got[0].y * got[0].z, 256);
+    EXPECT_TRUE(got[1].x >= threads.x && got[1].y >= threads.y && got[1].z >= threads.z);
+  }
+}
+
 LS_FN void mandelbrot(ls::span<int> counts, int width, int height, int limit) {
   const auto [column, row, layer] = ls::global_idx();
   if (column >= width || row >= height) return;

@@ -63,11 +63,13 @@ inline void run_range(cpu_block& block, const thread_range range, const Argument
   self.block = &block;
   self.waited = false;
   // Counting in the grid makes a kernel's `if (i < n)` a test of the loop's own counter, which GCC can split the loop
-  // on and then vectorise.
-  const index_t origin = static_cast<index_t>(block.block_idx[0]) * static_cast<index_t>(block.block_dim[0]);
+  // on and then vectorise. The masks change nothing, but tell it that `i >= 0` holds.
+  constexpr index_t any_in_block = 1023, any_in_grid = (index_t{1} << 41) - 1;
+  const index_t origin =
+      (static_cast<index_t>(block.block_idx[0]) * static_cast<index_t>(block.block_dim[0])) & any_in_grid;
   for (index_t z = range.first[2]; z < range.last[2]; ++z) {
     for (index_t y = range.first[1]; y < range.last[1]; ++y) {
-      for (index_t x = origin + range.first[0]; x < origin + range.last[0]; ++x) {
+      for (index_t x = origin + (range.first[0] & any_in_block); x < origin + range.last[0]; ++x) {
         self.idx = {x - origin, y, z, x};
         Kernel(arguments...);
         if (self.waited) return;
