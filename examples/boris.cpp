@@ -40,8 +40,8 @@ void push(cloud& electrons, int steps) {
 
 /// The mean velocity along y of an electron that starts at rest: the E x B drift, less the unfinished gyration.
 double expected_drift(int steps) {
-  const double angle = charge * b_field / mass * dt * steps;
-  return -e_field / b_field * (1 - ls::sin(angle) / angle);
+  const double turn = ls::atan(charge * b_field * dt / (2 * mass));  // half of a step's angle
+  return -e_field / b_field * (1 - ls::sin(steps * turn) * ls::cos((steps + 1.0) * turn) / (steps * ls::sin(turn)));
 }
 
 void simulate(std::int64_t count, int steps) {

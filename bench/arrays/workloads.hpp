@@ -60,11 +60,11 @@ private:
   int limit_;
 };
 
-/// From the first operation until the device is idle, with the result still held, after a pause in which the threads
-/// of whoever ran before go to sleep.
+/// From the first operation until the device is idle, with the result still held, on a CPU after a pause in which
+/// the threads of whoever ran before go to sleep.
 template <class Work>
 double median_with_wait(int runs, Work work) {
-  std::this_thread::sleep_for(std::chrono::milliseconds{100});
+  if (ls::default_device().id() == "cpu") std::this_thread::sleep_for(std::chrono::milliseconds{100});
   return median_seconds(runs, [&] {
     [[maybe_unused]] const auto result = work();
     ls::synchronize();

@@ -74,7 +74,7 @@ void tape::look() {
     if (!is_slice && host < price / 2) return;
     flush_first(cut->position, cut->runs);
     // The device waits for the whole of the next window, so windows grow only while it has other work for that long.
-    if (is_slice || (work < 4 * host && host > 2 * price)) next_look_ = size;
+    if (is_slice || (work < 4 * host && host > price + 12 * seconds_to_launch)) next_look_ = size;
   }
 }
 

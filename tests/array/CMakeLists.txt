@@ -1,1 +1,22 @@
-lockstep_add_test(array_tests random_program.cpp random_programs_test.cpp)
+add_library(random_program OBJECT random_program.cpp)
+target_include_directories(random_program PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(random_program PRIVATE Lockstep::lockstep)
+
+lockstep_add_test(array_tests elementwise_test.cpp errors_test.cpp random_test.cpp random_programs_test.cpp
+                  reductions_test.cpp stated_loops_test.cpp time_loops_test.cpp views_test.cpp)
+if(LOCKSTEP_BUILD_EXAMPLES)
+  target_sources(array_tests PRIVATE programs_test.cpp)
+  lockstep_test_uses_command(array_tests)
+  add_dependencies(array_tests boris mandelbrot)
+  target_compile_definitions(array_tests PRIVATE LOCKSTEP_EXAMPLES="$<TARGET_FILE_DIR:boris>")
+endif()
+
+# A process has one driver, so the test on the mock is a program of its own.
+lockstep_add_test(array_driver_tests driver_test.cpp)
+target_compile_definitions(array_driver_tests PRIVATE MOCK_DRIVER="$<TARGET_FILE:mock_driver>")
+add_dependencies(array_driver_tests mock_driver)
+
+foreach(target array_tests array_driver_tests)
+  target_link_libraries(${target} PRIVATE random_program)
+  target_compile_options(${target} PRIVATE -O0)  # the work is done in the library and in generated code
+endforeach()

@@ -1,0 +1,108 @@
+#include "array/support.hpp"
+
+#include <thread>
+
+namespace {
+
+using namespace ls::testing;
+using ls::array;
+using ls::asarray;
+using ls::slice;
+
+using Views = compiled_on_each_device;
+LOCKSTEP_ON_EACH_DEVICE(Views);
+
+array numbers(const ls::shape& extents) { return ls::reshape(ls::arange(ls::zeros(extents).size(), ls::int32), extents); }
+
+TEST_P(Views, IndexAsNumPyDoes) {
+  const array a = numbers({3, 4});
+  EXPECT_SAME(a(-1, slice{1, 100}), asarray({9, 10, 11}));
+  EXPECT_SAME(a(slice{{}, {}, -2}, slice{3, 0, -2}), asarray({{11, 9}, {3, 1}}));
+  EXPECT_SAME(a(ls::ellipsis, 1, ls::newaxis), asarray({{1}, {5}, {9}}));
+  EXPECT_SAME(ls::ravel(ls::transpose(a))[slice{2, 5}], asarray({8, 1, 5}));
+  EXPECT_EQ(a(slice{2, 1}).shape(), (ls::shape{0, 4}));
+  EXPECT_EQ(ls::reshape(a, {2, -1, 2}).shape(), (ls::shape{2, 3, 2}));
+}
+
+TEST_P(Views, ShareTheirElements) {
+  const array a = ls::zeros({2, 3}, ls::int32), column = a(ls::all, 1), duplicate = ls::copy(a);
+  array other_name = a;
+  ls::transpose(a)[1] = asarray({7, 8});
+  other_name += 1;
+  other_name = other_name + 100;
+  EXPECT_SAME(column, asarray({8, 9}));
+  EXPECT_SAME(a, asarray({{1, 8, 1}, {1, 9, 1}}));
+  EXPECT_SAME(duplicate, asarray({{0, 0, 0}, {0, 0, 0}}));
+}
+
+TEST_P(Views, AreReadAsTheyWereWhenTheReadWasWritten) {
+  const array a = asarray({1.0, 2.0, 3.0}), doubled = a * 2;
+  a[0] = 10;
+  const array later = a + 1;
+  a *= -1;
+  EXPECT_SAME(doubled, asarray({2.0, 4.0, 6.0}));
+  EXPECT_SAME(later, asarray({11.0, 3.0, 4.0}));
+  EXPECT_SAME(a, asarray({-10.0, -2.0, -3.0}));
+}
+
+TEST_P(Views, OfATemporaryOutliveItsUse) {
+  array a = asarray({1.0, 2.0}) * 2;
+  const array first = a[slice{0, 1}], result = std::move(a) + 1;
+  EXPECT_SAME(first, asarray({2.0}));
+  EXPECT_SAME(result, asarray({3.0, 5.0}));
+}
+
+TEST_P(Views, MayOverlapWhatIsWrittenToThem) {
+  const array a = ls::eval(numbers(5)), square = ls::eval(numbers({2, 2}));
+  a[slice{1, ls::end}] += a[slice{0, -1}];
+  EXPECT_SAME(a, asarray({0, 1, 3, 5, 7}));
+  a[ls::all] = a[slice{{}, {}, -1}];
+  EXPECT_SAME(a, asarray({7, 5, 3, 1, 0}));
+  square += ls::transpose(square);
+  EXPECT_SAME(square, asarray({{0, 3}, {3, 6}}));
+}
+
+using CompiledViews = compiled_on_each_device;
+LOCKSTEP_ON_DEVICES(CompiledViews, "cpu", "cuda");
+
+TEST_P(CompiledViews, WritingASliceCostsTheSlice) {
+  const array a = ls::eval(ls::ones({1000, 1000}));
+  const std::int64_t before = ls::stats().bytes_in_use;
+  const ls::statistics counts = counted([&] { a[3] = a[500] * 2; });
+  EXPECT_EQ(counts.launches, 1);
+  EXPECT_EQ(counts.bytes_on_device, 0);
+  EXPECT_EQ(counts.peak_bytes_in_use, before);
+  EXPECT_EQ(ls::sum(a).item<double>(), 1001000);
+}
+
+TEST_P(CompiledViews, ReachPastTwoToThe32) {
+  constexpr std::int64_t size = (std::int64_t{1} << 32) + 4;
+  if (device().properties().memory_bytes < 3 * std::size_t{size}) GTEST_SKIP() << "the device has too little memory";
+  const array a = ls::eval(ls::astype(ls::arange(size) >> 31, ls::uint8));
+  a[-1] = 9;
+  EXPECT_SAME(a[slice{-6, ls::end}], asarray<std::uint8_t>({1, 1, 2, 2, 2, 9}));
+  EXPECT_SAME(a[slice{{}, {}, -(size / 2)}] + 1, asarray<std::uint8_t>({10, 2}));
+  EXPECT_EQ(ls::argmax(a).item<std::int64_t>(), size - 1);
+}
+
+TEST_P(Views, MoveBetweenDevices) {
+  const array a = ls::transpose(numbers({2, 2})), there = ls::to_device(a, ls::device{"cpu"});
+  EXPECT_EQ(there.device().id(), "cpu");
+  EXPECT_SAME(ls::to_device(there + 1, device()), asarray({{1, 3}, {2, 4}}));
+}
+
+TEST_P(Views, PassBetweenThreads) {
+  const array shared = ls::arange(1000, ls::float64) * 2;  // still pending
+  std::vector<array> results(4);
+  std::vector<std::thread> threads;
+  for (int k = 0; k < 4; ++k)
+    threads.emplace_back([&, k] {
+      array own = ls::zeros(1000);
+      for (int step = 0; step < 700; ++step) own += shared * k;
+      results[k] = ls::sum(own);
+    });
+  for (std::thread& each : threads) each.join();
+  for (int k = 0; k < 4; ++k) EXPECT_EQ(results[k].item<double>(), 700.0 * k * 999000);
+}
+
+}  // namespace
