@@ -13,6 +13,18 @@ namespace lockstep::arrays {
 using ir::operand;
 using ir::source;
 
+namespace {
+
+/// Two arrays of one buffer are different storages, so the planner cannot see that they overlap.
+bool overlaps_another(const runtime::memory& one, const compiler::values& all) {
+  return std::ranges::any_of(all, [&](const auto& other) {
+    return other.get() != &one && other->data() < one.data() + one.bytes() &&
+           one.data() < other->data() + other->bytes();
+  });
+}
+
+}  // namespace
+
 double slice_seconds_for(const compiler::estimate& speed, std::size_t state_bytes) {
   return std::max(slice_seconds, 20 * speed.pass_seconds(state_bytes));
 }
@@ -22,6 +34,7 @@ int tape::input_for(array_state& storage) {
   const auto [known, is_new] = input_numbers_.try_emplace(storage.now.memory.get(), static_cast<int>(inputs_.size()));
   if (is_new) {
     inputs_.push_back(storage.now.memory);
+    if (storage.home) shared_inputs_.push_back(storage.home);
     graph_.add_input({storage.type, storage.now.whole});
   }
   return known->second;
@@ -32,6 +45,7 @@ void tape::all_let_go() noexcept {
   scalars_.clear();
   holders_.clear();
   inputs_.clear();
+  shared_inputs_.clear();
   input_numbers_.clear();
   next_look_ = 0;
   resumed_period_ = 0;
@@ -150,7 +164,8 @@ compiler::values tape::compute(int count, std::vector<compiler::run> runs) {
   // A buffer refers to its memory too, but a write that is all there is to compute may go straight into it.
   compiler::values as_sole_owner;
   if (const array_state* const written = holders_[graph_.outputs[0].id];
-      graph_.outputs.size() == 1 && held_ == 1 && written != nullptr && written->home) {
+      graph_.outputs.size() == 1 && held_ == 1 && written != nullptr && written->home &&
+      !overlaps_another(*written->home, shared_inputs_)) {
     as_sole_owner = inputs_;
     for (auto& each : as_sole_owner)
       if (each == written->home) each = {written->home.get(), [](runtime::memory*) {}};

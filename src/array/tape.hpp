@@ -57,6 +57,7 @@ private:
 
   compiler::engine& engine_;
   compiler::values inputs_;
+  compiler::values shared_inputs_;  ///< those that a buffer sees, held twice so that no result takes their memory
   std::unordered_map<const runtime::memory*, int> input_numbers_;
   math_mode mode_ = math_mode::reproducible;
   int next_look_ = 0;

@@ -196,6 +196,29 @@ TEST_P(KernelArrays, ABufferThatCannotBecomeAnArrayIsRefused) {
   EXPECT_ERROR(ls::value_error, "ls::asarray: the buffer is still mapped", ls::asarray(elements));
 }
 
+TEST_P(KernelArrays, ReadingABuffersArrayLeavesTheBufferAlone) {
+  const ls::buffer<int> elements{queue(), {1, 2, 3, 4}};
+  const ls::array total = ls::full({4}, 10, ls::int32);
+  total += ls::asarray(elements);
+  total(ls::all) = total + ls::asarray(elements);
+  EXPECT_EQ(elements.to_vector(), (ints{1, 2, 3, 4}));
+  total(ls::all) = ls::asarray(elements);
+  const ls::array copied = ls::copy(ls::asarray(elements));
+  queue().fill(elements, 0);
+  EXPECT_EQ(values_of(total), (ints{1, 2, 3, 4}));
+  EXPECT_EQ(values_of(copied), (ints{1, 2, 3, 4}));
+}
+
+TEST_P(KernelArrays, TwoArraysOfOneBufferMayOverlap) {
+  constexpr int size = 1 << 20;
+  ints expected(size);
+  std::iota(expected.begin(), expected.end(), 0);
+  const ls::buffer<int> elements{queue(), expected};
+  ls::asarray(elements.subbuffer(1, size - 1)) += ls::asarray(elements.subbuffer(0, size - 1));
+  for (int i = 1; i < size; ++i) expected[i] += i - 1;
+  EXPECT_TRUE(elements.to_vector() == expected);
+}
+
 TEST(BorrowedHostMemory, IsDoneWithWhenItsArrayHasGone) {
   const ls::device cpu{"cpu"};
   ints theirs{1, 2, 3};
