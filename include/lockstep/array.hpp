@@ -4,6 +4,7 @@
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/elementwise.hpp>
 #include <lockstep/array/handle.hpp>
+#include <lockstep/array/indexing.hpp>
 #include <lockstep/array/loops.hpp>
 #include <lockstep/array/random.hpp>
 #include <lockstep/array/reductions.hpp>

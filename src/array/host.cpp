@@ -29,6 +29,7 @@ void download(const char* call, const array& from, dtype type, void* to) {
   }
   given.device->default_stream().download(to, memory->data() + offset * ir::bytes_of(type),
                                           given.size() * itemsize(type));
+  throw_faults(*given.device, memory.get());
 }
 
 scalar scalar_at(const std::byte* element, dtype type) {

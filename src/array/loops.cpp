@@ -83,6 +83,7 @@ array_list record_loop(const char* call, const traced_loop& traced, const std::s
   for (const traced_loop::number& each : traced.scalars) {
     terms.push_back(term::number(each.type, each.value));
     terms.back().generator = each.generator;
+    if (each.check) terms.back().check = &each.check;
   }
   array_list results = scope_for(call, on, terms, true).append_loop(loop, terms);
   start.clear();
@@ -106,19 +107,21 @@ public:
     runtime::device& on = *state(values[0]).device;
     values.insert(values.end(), traced_.captures.begin(), traced_.captures.end());
     values.resize(last_use_.size());
-    array_list loop_results;
+    array_list several;
     for (int id = 0; id < body_.size(); ++id) {
       const ir::node& node = body_.nodes[id];
       array& result = values[body_.inputs.size() + id];
       if (node.code == ir::op::result) {
-        result = std::move(loop_results[node.detail]);
+        result = std::move(several[node.detail]);
         continue;
       }
       terms_.clear();
       for (const ir::operand& each : body_.operands_of(id)) terms_.push_back(term_of(each, values, trip));
       scope& into = scope_for("repeat", on, terms_, true);
       if (node.code == ir::op::loop)
-        loop_results = into.append_loop(body_.loops[node.detail], terms_);
+        several = into.append_loop(body_.loops[node.detail], terms_);
+      else if (node.code == ir::op::routine)
+        several = into.append_routine(body_.routines[node.detail], terms_);
       else
         result = into.append(node, terms_);
       for (const ir::operand& each : body_.operands_of(id))
@@ -138,6 +141,7 @@ private:
     const traced_loop::number& number = traced_.scalars[each.id];
     made.value = number.value + trip * number.draws_a_trip * detail::math::draw_key_step;
     made.generator = number.generator;
+    if (number.check) made.check = &number.check;
     return made;
   }
 

@@ -12,6 +12,7 @@ std::span<const ir::operand> scope::resolve(std::span<const term> terms) {
       if (each.generator != nullptr) note_key(*each.generator);
       made.id = static_cast<int>(scalars_.size());
       scalars_.push_back(each.value);
+      if (each.check != nullptr) checks_.emplace(made.id, *each.check);
     } else if (each.storage != nullptr && each.storage->now.pending == this) {
       made.from = each.storage->now.from;
       made.id = each.storage->now.id;
@@ -40,7 +41,14 @@ array scope::append(ir::node node, std::span<const term> terms) {
 }
 
 std::vector<array> scope::append_loop(const std::shared_ptr<const ir::loop>& loop, std::span<const term> terms) {
-  const int first = graph_.append_loop(loop, resolve(terms), this_thread().storages);
+  return hold_results(graph_.append_loop(loop, resolve(terms), this_thread().storages));
+}
+
+std::vector<array> scope::append_routine(const std::shared_ptr<const ir::routine>& routine, std::span<const term> terms) {
+  return hold_results(graph_.append_routine(routine, resolve(terms), this_thread().storages));
+}
+
+std::vector<array> scope::hold_results(int first) {
   holders_.resize(graph_.size());
   std::vector<array> results;
   for (int id = first; id < graph_.size(); ++id) results.push_back(hold(id));

@@ -1,6 +1,7 @@
 // A place where operations are recorded: a thread's tape, or the body of a loop.
 #pragma once
 
+#include "array/faults.hpp"
 #include "array/generator.hpp"
 #include "array/state.hpp"
 
@@ -14,6 +15,7 @@ struct term {
   array_state* storage = nullptr;
   ir::word value = 0;
   detail::generator_state* generator = nullptr;  ///< if the scalar is the key of a draw
+  const std::shared_ptr<const pending_check>* check = nullptr;  ///< if the scalar is the address of its cell
 
   static term of(array_state& array) { return {ir::source::input, array.type, array.view, &array.storage()}; }
   /// Broadcast to a shape that it fits.
@@ -45,6 +47,8 @@ public:
   [[nodiscard]] array append(ir::node node, std::span<const term> terms);
   [[nodiscard]] std::vector<array> append_loop(const std::shared_ptr<const ir::loop>& loop,
                                                std::span<const term> terms);
+  [[nodiscard]] std::vector<array> append_routine(const std::shared_ptr<const ir::routine>& routine,
+                                                  std::span<const term> terms);
 
   void hand_over(int id, array_state& storage) { holders_[id] = &storage; }
   /// No array has this node as its value any more.
@@ -58,12 +62,14 @@ protected:
 
   ir::graph graph_;
   std::vector<ir::word> scalars_;
+  check_list checks_;
   std::vector<array_state*> holders_;  ///< for each node, the storage whose value it is, or null
   int held_ = 0;                       ///< how many of those are not null
 
 private:
   std::span<const ir::operand> resolve(std::span<const term> terms);
   array hold(int id);
+  std::vector<array> hold_results(int first);
 
   runtime::device& device_;
   int depth_;

@@ -43,6 +43,7 @@ int tape::input_for(array_state& storage) {
 void tape::all_let_go() noexcept {
   graph_.clear();
   scalars_.clear();
+  checks_.clear();
   holders_.clear();
   inputs_.clear();
   shared_inputs_.clear();
@@ -170,8 +171,10 @@ compiler::values tape::compute(int count, std::vector<compiler::run> runs) {
     for (auto& each : as_sole_owner)
       if (each == written->home) each = {written->home.get(), [](runtime::memory*) {}};
   }
+  audit faults{device(), graph_, count, inputs_, checks_};
   compiler::values results =
       engine_.compute(graph_, count, runs, as_sole_owner.empty() ? inputs_ : as_sole_owner, scalars_, mode_);
+  std::move(faults).start(results);
   // What the host spends, which bounds the length of the queue where the device's work is slight.
   constexpr double least_seconds = 2e-5, seconds_a_node = 1e-6;
   limit_queue(least_seconds + seconds_a_node * count + compiler::estimate{target}.seconds(graph_, scalars_, count, runs));
@@ -184,6 +187,7 @@ void tape::deliver(int id, const std::shared_ptr<runtime::memory>& result) {
   --held_;
   storage->now.pending = nullptr;
   storage->now.memory = storage->home ? storage->home : result;
+  storage->now.memory->verdict = result->verdict;
   if (storage->home && storage->home.get() != result.get())
     device().default_stream().copy(storage->home->data(), result->data(),
                                    ir::value_type{storage->type, storage->now.whole}.bytes());
@@ -193,6 +197,7 @@ void tape::keep_tail(int count, const compiler::values& results) {
   ir::graph tail;
   std::vector<ir::word> tail_scalars;
   compiler::values tail_inputs;
+  check_list tail_checks;
   std::vector<operand> operands;
   input_numbers_.clear();
   const auto input_of = [&](const operand& each) {
@@ -209,6 +214,7 @@ void tape::keep_tail(int count, const compiler::values& results) {
     operands.clear();
     for (operand each : graph_.operands_of(id)) {
       if (each.from == source::scalar) {
+        if (const auto check = checks_.find(each.id); check != checks_.end()) tail_checks.emplace(tail_scalars.size(), check->second);
         tail_scalars.push_back(scalars_[each.id]);
         each.id = static_cast<int>(tail_scalars.size()) - 1;
       } else if (each.from == source::node && each.id >= count) {
@@ -225,6 +231,7 @@ void tape::keep_tail(int count, const compiler::values& results) {
   holders_.erase(holders_.begin(), holders_.begin() + count);
   graph_ = tail;  // copies, so that the tape keeps its capacity
   scalars_ = tail_scalars;
+  checks_ = std::move(tail_checks);
   inputs_ = std::move(tail_inputs);
   uploaded_bytes_ = 0;
 }

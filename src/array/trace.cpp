@@ -96,6 +96,7 @@ operand trace::output_for(const array& value) {
 
 traced_loop::number trace::number_for(const operand& scalar) const {
   traced_loop::number made{scalar.type, scalars_[scalar.id], nullptr, 0};
+  if (const auto check = checks_.find(scalar.id); check != checks_.end()) made.check = check->second;
   const auto key = std::ranges::find_if(keys_, [&](const auto& each) { return std::cmp_equal(each.first, scalar.id); });
   if (key == keys_.end()) return made;
   made.generator = key->second;

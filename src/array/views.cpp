@@ -10,7 +10,6 @@ namespace lockstep {
 namespace {
 
 using namespace arrays;
-using detail::subscript;
 
 constexpr const char* indexing = "array::operator()";
 

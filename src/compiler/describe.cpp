@@ -52,6 +52,10 @@ void describe(const ir::graph& graph, const fusion& fused) {
       text += fmt::format("  {}\n", describe_loop(graph.loop_of(each.members[0])));
       continue;
     }
+    if (graph.nodes[each.members[0]].code == ir::op::routine) {
+      text += fmt::format("  {}\n", graph.routine_of(each.members[0]).name);
+      continue;
+    }
     tally counts;
     std::vector<bool> seen(graph.size());
     for (const int id : each.members) count_inlined(graph, fused, id, seen, counts);

@@ -17,6 +17,9 @@ LS_INLINE f64 fmod(f64 a, f64 b) { return ::fmod(a, b); }
 LS_INLINE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 LS_INLINE u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 template <class To, class From> LS_INLINE To bit_cast(From a) { To b; memcpy(&b, &a, sizeof b); return b; }
+LS_INLINE void report(bool failed, i64 witness, u64 cell) {
+  if (failed && ((volatile i64*)cell)[0] == 0) ((i64*)cell)[1] = witness, ((i64*)cell)[0] = 1;
+}
 template <class T> LS_INLINE T exchange(T a, int lanes) { return T(__shfl_xor_sync(~0u, +a, lanes)); }
 }
 )";

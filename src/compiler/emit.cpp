@@ -163,6 +163,7 @@ private:
     if (each.code == prim::loop) return open_loop(id);
     if (each.code == prim::leave_unless) return leave_unless(each.in[0]);
     if (each.code == prim::end_loop) {
+      if (is_endless(loops_.back())) masking_.pop_back();
       loops_.pop_back();
       return line("}}");
     }
@@ -171,6 +172,8 @@ private:
         line("{} {} = {};", declared_type(id), name(id, way), lanes_of(each.in[0], way));
       else if (each.code == prim::assign)
         assign(each, way);
+      else if (each.code == prim::report_unless)
+        report_unless(each, way);
       else if (is_statement(each.code))
         line("{}", expression(id, way));
       else
@@ -201,14 +204,24 @@ private:
         std::bit_floor(std::clamp(256U / std::max(1, body.cost() * ways_), 1U, is_endless(loop) ? 4U : 16U)));
   }
 
+  [[nodiscard]] std::string among_active(const std::string& mask, int way) const {
+    return masking_.empty() ? mask : fmt::format("{} & {}", mask, active(masking_.back(), way));
+  }
+
+  void report_unless(const instruction& each, int way) {
+    const std::string holds = lanes_of(each.in[0], way);
+    line("ls::report({}, {}, {});", vector_ ? among_active("~" + holds, way) : "!" + holds, lanes_of(each.in[1], way),
+         name(each.in[2], way));
+  }
+
   /// A lane that has left keeps its variables, so its condition stays false, and no mask passes from trip to trip.
   void leave_unless(int condition) {
-    if (!vector_) return line("if (!{}) break;", name(condition, 0));
-    const auto outer = std::find_if(loops_.rbegin() + 1, loops_.rend(), [&](int loop) { return is_endless(loop); });
     std::vector<std::string> masks;
-    for (int way = 0; way < ways_; ++way)
-      line("const v{} {} = {}{};", type_name(mask_type()), masks.emplace_back(active(loops_.back(), way)),
-           lanes_of(condition, way), outer == loops_.rend() ? "" : " & " + active(*outer, way));
+    for (int way = 0; way < ways_ && vector_; ++way)
+      line("const v{} {} = {};", type_name(mask_type()), masks.emplace_back(active(loops_.back(), way)),
+           among_active(lanes_of(condition, way), way));
+    masking_.push_back(loops_.back());
+    if (!vector_) return line("if (!{}) break;", name(condition, 0));
     line("if (!ls::any({})) break;", fmt::join(masks, " | "));
   }
 
@@ -227,6 +240,7 @@ private:
   const outside_spelling& outside_;
   std::vector<bool> varying_;
   std::vector<int> loops_;  ///< those that are open
+  std::vector<int> masking_;  ///< those of them that some elements may have left by now
   std::string text_;
 };
 

@@ -15,7 +15,7 @@ using runtime::execution_model;
 
 /// Instructions over all elements and trips of a node.
 double operations_of(const ir::graph& graph, std::span<const ir::word> scalars, int id) {
-  if (graph.nodes[id].code == ir::op::result) return 0;
+  if (graph.nodes[id].code == ir::op::result || graph.nodes[id].code == ir::op::routine) return 0;
   const auto once = static_cast<double>(graph.space_of(id)->size) * ir::cost_of(graph, id);
   if (graph.nodes[id].code != ir::op::loop) return once;
   return once * static_cast<double>(weight_of(graph, scalars, id)) / std::max(graph.loop_of(id).body.size(), 1);
@@ -41,6 +41,9 @@ double estimate::seconds(const ir::graph& graph, std::span<const ir::word> scala
     // Fusion ends at a write or a reduction, so each is a pass over memory.
     if (const ir::op code = graph.nodes[id].code; code == ir::op::write || is_reduction(code))
       total += pass_seconds(ir::value_type{graph.nodes[id].type, graph.space_of(id)}.bytes());
+    if (graph.nodes[id].code != ir::op::routine) continue;
+    total += graph.routine_of(id).operations / operations_per_second;
+    for (const ir::operand& each : graph.operands_of(id)) total += pass_seconds(ir::value_type{each.type, each.view.walk}.bytes());
   }
   return total;
 }
@@ -66,7 +69,7 @@ bool engine::is_too_small_to_compile(const ir::graph& tape, int count, std::span
     const ir::node& each = tape.nodes[id];
     seconds +=
         per_node * static_cast<double>(weight_of(tape, scalars, id)) + per_operation * operations_of(tape, scalars, id);
-    if (each.code != ir::op::loop) {
+    if (each.code < ir::op::loop) {
       // The interpreter stores every result, and copies an input before it writes a slice of it.
       const bool in_place = each.code == ir::op::write && tape.operands_of(id)[0].from == ir::source::node;
       if (!in_place) seconds += per_byte * static_cast<double>(ir::value_type{each.type, each.shape}.bytes());
@@ -83,7 +86,7 @@ values engine::compute(const ir::graph& tape, int count, const std::vector<run>&
   const runtime::code_target target = device_.target();
   const auto interpret = [&] {
     device_.default_stream().synchronize();
-    return reference::interpret(device_, tape, inputs, scalars);
+    return reference::interpret(device_, mode, tape, inputs, scalars);
   };
   const bool on_host = target.model != execution_model::simt;
   if (target.model == execution_model::interpreted ||
@@ -96,7 +99,7 @@ values engine::compute(const ir::graph& tape, int count, const std::vector<run>&
     const bool disposable = inputs[origin].use_count() == 1;
     used.push_back({inputs[origin], disposable});
   }
-  planner& plans = planners_.try_emplace(mode == math_mode::fast, target).first->second;
+  planner& plans = planners_.try_emplace(mode, device_, mode).first->second;
   try {
     return execute(device_, mode, *plans.plan_for(work.graph), used, work.scalars, work.table);
   } catch (const missing_compiler& missing) {
@@ -107,7 +110,7 @@ values engine::compute(const ir::graph& tape, int count, const std::vector<run>&
 }
 
 void engine::forget_plans() {
-  for (auto& [fast, plans] : planners_) plans.forget_plans();
+  for (auto& [mode, plans] : planners_) plans.forget_plans();
 }
 
 }  // namespace lockstep::compiler

@@ -43,7 +43,7 @@ private:
   [[nodiscard]] bool is_too_small_to_compile(const ir::graph& tape, int count, std::span<const ir::word> scalars);
 
   runtime::device& device_;
-  std::map<bool, planner> planners_;                             ///< for fast mode and for the others
+  std::map<math_mode, planner> planners_;
   std::unordered_map<std::size_t, double> seconds_interpreted_;  ///< by a hash of the operations
 };
 

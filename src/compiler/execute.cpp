@@ -28,7 +28,12 @@ public:
         continue;
       }
       for (const claim& wanted : each.claims) satisfy(wanted, slots, scalars);
-      add_launch(*each.kernel, slots, scalars);
+      if (each.routine) {
+        commands_.push_back({nullptr, words_.size(), each.routine->addresses.size(), &*each.routine});
+        add_addresses(each.routine->addresses, slots, scalars);
+      } else {
+        add_launch(*each.kernel, slots, scalars);
+      }
       for (const int slot : each.releases) release(slots[slot]);
     }
     std::vector<int> outputs;
@@ -69,6 +74,8 @@ public:
       const std::span<const ir::word> words{words_.data() + each.first_word, each.word_count};
       if (each.kernel != nullptr)
         each.kernel->how->launch(stream, *each.kernel->entry, words);
+      else if (each.routine != nullptr)
+        call(*each.routine, words);
       else
         stream.copy(ir::from_word<std::byte*>(words[0]), ir::from_word<std::byte*>(words[1]), words[2]);
     }
@@ -83,11 +90,19 @@ private:
     int users;
   };
 
-  /// A launch or, without one, a copy: destination, source, bytes.
+  /// A launch, a routine or, without either, a copy: destination, source, bytes.
   struct command {
     const launch* kernel;
     std::size_t first_word, word_count;
+    const routine_call* routine = nullptr;
   };
+
+  static void call(const routine_call& routine, std::span<const ir::word> words) {
+    std::vector<std::byte*> places;
+    for (const ir::word each : words) places.push_back(ir::from_word<std::byte*>(each));
+    const std::span arrays{places.begin(), places.end() - 1};
+    routine.prepared.run({arrays.first(routine.operands), arrays.subspan(routine.operands), places.back()});
+  }
 
   /// How much larger than a result its buffer may be.
   static std::size_t with_slack(std::size_t bytes) { return bytes + bytes / 4 + 512; }
@@ -140,12 +155,16 @@ private:
     words_.push_back(offset);
   }
 
-  void add_launch(const launch& kernel, const std::vector<int>& slots, std::span<const ir::word> scalars) {
-    commands_.push_back({&kernel, words_.size(), kernel.addresses.size() + 1 + kernel.scalars.size()});
-    for (const address& each : kernel.addresses) {
+  void add_addresses(std::span<const address> all, const std::vector<int>& slots, std::span<const ir::word> scalars) {
+    for (const address& each : all) {
       const ir::word offset = each.offset + (each.shift >= 0 ? scalars[each.shift] * each.scale : 0);
       each.slot >= 0 ? add_address(slots[each.slot], offset) : words_.push_back(offset);
     }
+  }
+
+  void add_launch(const launch& kernel, const std::vector<int>& slots, std::span<const ir::word> scalars) {
+    commands_.push_back({&kernel, words_.size(), kernel.addresses.size() + 1 + kernel.scalars.size()});
+    add_addresses(kernel.addresses, slots, scalars);
     kernel.reads_table ? add_address(-1, 0) : words_.push_back(0);
     reads_table_ = reads_table_ || kernel.reads_table;
     for (const int id : kernel.scalars) words_.push_back(scalars[id]);

@@ -73,7 +73,7 @@ private:
     for (const operand* now = graph_.operands.data() + nodes[id].first; id < limit; ++id) {
       const ir::node &a = nodes[id], &b = nodes[id + period];
       if (a.code != b.code || a.type != b.type || a.detail != b.detail || a.shape != b.shape || a.count != b.count ||
-          a.code == ir::op::loop)
+          has_results(a.code))
         return id;
       for (const operand* const end = now + a.count; now != end; ++now) {
         const operand &before = now[-stride], &later = now[stride];
@@ -87,7 +87,7 @@ private:
 
   /// A run is several periods long, so it holds one of these samples: all periods together take n log n steps.
   void search(interval range, int period, std::vector<interval>& rest) {
-    const int step = std::max(period, graph_.loops.empty() ? 8 : 1);
+    const int step = std::max(period, graph_.loops.empty() && graph_.routines.empty() ? 8 : 1);
     for (int sample = range.begin; sample + period < range.end; sample += step) {
       if (!repeats(sample, period, -1)) continue;
       if (const int past = end_of_rejection(sample, period); past > sample) {
@@ -123,7 +123,7 @@ private:
     if (a.code == ir::op::loop) {
       const ir::loop &first = graph_.loop_of(i), &second = graph_.loop_of(j);
       if (first.stands_alone || second.stands_alone || first.key != second.key) return false;
-    } else if (a.detail != b.detail) {
+    } else if (a.code == ir::op::routine ? graph_.routine_of(i) != graph_.routine_of(j) : a.detail != b.detail) {
       return false;
     }
     return std::ranges::equal(graph_.operands_of(i), graph_.operands_of(j), [](const operand& x, const operand& y) {

@@ -35,6 +35,12 @@ bulk bulk_of_leaf(const operand& leaf) {
 
 bool same_read(const operand& a, const operand& b) { return a.from == b.from && a.id == b.id && a.view == b.view; }
 
+std::int64_t distinct_elements(const ir::layout& walk) {
+  std::int64_t count = 1;
+  for (const ir::axis each : walk.axes()) count *= each.stride == 0 ? 1 : each.extent;
+  return count;
+}
+
 class fuser {
 public:
   explicit fuser(const ir::graph& graph)
@@ -64,6 +70,7 @@ private:
   struct contents {
     std::vector<operand> reads;
     bulk size;
+    int earliest = 0;  ///< group
   };
 
   [[nodiscard]] bool is_inlined(const operand& each) const {
@@ -81,6 +88,7 @@ private:
     const std::span<const operand> operands = graph_.operands_of(id);
     switch (graph_.nodes[id].code) {
       case op::write: return operands.subspan(1);
+      case op::routine:
       case op::result: return {};
       // A time loop takes its state from memory, so that its first part is the same kernel as the later ones.
       case op::loop: return operands.subspan(1, graph_.loop_of(id).conditional ? graph_.loop_of(id).state : 0);
@@ -96,7 +104,8 @@ private:
       const op code = graph_.nodes[id].code;
       facts_[id].anchored = facts_[id].anchored || !is_elementwise(code);
       const std::span<const operand> all = graph_.operands_of(id), read = read_operands(id);
-      if (code == op::write) expiry_of(all[0]) = std::min(expiry_of(all[0]), id);
+      if (code == op::write || (code == op::routine && graph_.routine_of(id).updates)) expiry_of(all[0]) = std::min(expiry_of(all[0]), id);
+      if (code == op::gather) keep_in_memory(all[0]);
       for (const operand& each : all) {
         if (each.from != source::node || code == op::result) continue;
         if (&each < read.data() || &each >= read.data() + read.size() || each.view.moves()) keep_in_memory(each);
@@ -140,9 +149,13 @@ private:
     for (int id = graph_.size() - 1; id >= 0; --id) {
       if (!needed_[id]) continue;
       const std::span<const operand> operands = read_operands(id);
-      for (const ir::view& outer : wanted[id])
+      for (const ir::view& outer : wanted[id]) {
         for (const operand& each : operands)
           if (each.from != source::scalar && !ir::compose(outer, each.view)) facts_[id].anchored = true;
+        // All of a check is made, whatever part of it is read.
+        if (graph_.nodes[id].code == op::check && distinct_elements(*outer.walk) < graph_.nodes[id].shape->size)
+          facts_[id].anchored = true;
+      }
       for (const operand& each : operands) {
         if (!is_inlined(each)) continue;
         const auto want = [&](const ir::view& view) {
@@ -153,6 +166,13 @@ private:
           if (!facts_[id].anchored) want(*ir::compose(outer, each.view));
       }
     }
+  }
+
+  /// What a gather reads must be complete before its kernel starts.
+  void note_table(int id, contents& into) const {
+    if (graph_.nodes[id].code != op::gather) return;
+    if (const operand& table = graph_.operands_of(id)[0]; table.from == source::node)
+      into.earliest = std::max(into.earliest, result_.group_of[table.id] + 1);
   }
 
   void collect(const operand& each, std::vector<operand>& seen, contents& into) const {
@@ -168,11 +188,12 @@ private:
       if (inner.from != source::scalar) inner.view = *ir::compose(each.view, inner.view);
       collect(inner, seen, into);
     }
+    note_table(each.id, into);
   }
 
   /// The earliest group that can hold a node with these reads.
   [[nodiscard]] int earliest_group(int id, const contents& own) const {
-    int earliest = barrier_;
+    int earliest = std::max(barrier_, own.earliest);
     for (const operand& each : own.reads) {
       if (each.from != source::node) continue;
       const ir::node& producer = graph_.nodes[each.id];
@@ -212,11 +233,12 @@ private:
     contents own{{}, {ir::cost_of(graph_, id), 0, 1}};
     std::vector<operand> seen;
     for (const operand& each : read_operands(id)) collect(each, seen, own);
+    note_table(id, own);
     const std::optional<std::uint32_t> reduced = is_reduction(node.code) ? std::optional{node.detail} : std::nullopt;
 
     // Look a short way back only: a far group would keep this node's result in memory for long.
     const auto count = static_cast<int>(contents_.size());
-    const int earliest = node.code == op::loop ? count : std::max(earliest_group(id, own), count - 8);
+    const int earliest = has_results(node.code) ? count : std::max(earliest_group(id, own), count - 8);
     int chosen = count;
     for (int k = count - 1; k >= earliest && chosen == count; --k) {
       const group& candidate = result_.groups[k];
@@ -237,7 +259,7 @@ private:
     for (const operand& each : own.reads)
       if (each.from == source::node && result_.group_of[each.id] != chosen) result_.stored[each.id] = true;
     // Nothing moves across a loop, so the kernels around it do not depend on where the tape was cut.
-    if (node.code == op::loop) barrier_ = chosen + 1;
+    if (has_results(node.code)) barrier_ = chosen + 1;
   }
 
   const ir::graph& graph_;

@@ -8,7 +8,8 @@
 
 namespace lockstep::compiler {
 
-/// Nodes that one kernel computes, each element of each at the same position of `space`. A loop is alone in its group.
+/// Nodes that one kernel computes, each element of each at the same position of `space`. A loop or a routine is
+/// alone in its group.
 struct group {
   const ir::layout* space;
   std::optional<std::uint32_t> reduced;  ///< the axes, if a member is a reduction

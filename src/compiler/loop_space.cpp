@@ -90,6 +90,7 @@ private:
     const op code = body_.nodes[id].code;
     const std::span<const operand> operands = body_.operands_of(id);
     if (is_reduction(code)) return refuse("it has a reduction");
+    if (code == op::routine) return refuse("it has a scan, a sort, a scatter or a call of a library");
     if (code == op::result) return;
     if (code == op::loop) return check_inner_loop(body_.loop_of(id), operands);
     shapes_.push_back(body_.space_of(id));
@@ -97,6 +98,10 @@ private:
       const int state = patched_[place_of(body_, operands[0])];
       if (state < 0 || loop_.conditional) return refuse("it writes a slice of an array that it also computes whole");
       writes_[state].push_back(operands[0].view);
+    }
+    if (code == op::gather) {
+      const std::size_t table = place_of(body_, operands[0]);
+      if (in_registers_[table] || patched_[table] >= 0) return refuse("it gathers from an array that it changes");
     }
     for (const operand& each : operands.subspan(code == op::write ? 1 : 0)) check_read(each);
   }

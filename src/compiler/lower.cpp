@@ -106,6 +106,11 @@ private:
       if (target.moves()) writer_.store(result.slot, over_space(target), node.type, content, moved(target));
       for (auto& [view, slice] : result.slices)
         if (view == target) slice = content;
+    } else if (node.code == op::gather) {
+      const operand& table = operands[0];
+      value offset = read(operands[1]).re;
+      if (table.view.moves()) offset = offset + ir::convert(offset.type, moved(table.view));
+      result = {node.type, -1, writer_.load(value_of(table).slot, over_space(table.view), node.type, offset), {}};
     } else {
       std::vector<element> in;
       for (const operand& each : operands) in.push_back(read(each));
@@ -141,11 +146,17 @@ element lowering::read(const operand& each) {
 
   const std::tuple key{each.id, each.view.walk, each.view.offset};
   if (const auto known = computed_.find(key); known != computed_.end()) return known->second;
-  std::vector<element> in;
-  for (operand inner : graph_.operands_of(each.id)) {
+  const auto at_these_places = [&](operand inner) {
     if (inner.from != source::scalar) inner.view = *ir::compose(each.view, inner.view);
-    in.push_back(read(inner));
+    return inner;
+  };
+  const std::span<const operand> operands = graph_.operands_of(each.id);
+  if (graph_.nodes[each.id].code == op::gather) {
+    const value offset = read(at_these_places(operands[1])).re;
+    return computed_[key] = writer_.load(slot_of(graph_, operands[0]), at_these_places(operands[0]).view, each.type, offset);
   }
+  std::vector<element> in;
+  for (const operand& inner : operands) in.push_back(read(at_these_places(inner)));
   return computed_[key] = ir::info(graph_.nodes[each.id].code).meaning(in, each.type);
 }
 

@@ -63,7 +63,9 @@ public:
     if (runtime::dumping("plan")) describe(graph_, fused_);
     for (int k = 0; k < std::ssize(fused_.groups); ++k) {
       const int first = fused_.groups[k].members[0];
-      if (graph_.nodes[first].code != op::loop)
+      if (graph_.nodes[first].code == op::routine)
+        add_routine(first);
+      else if (graph_.nodes[first].code != op::loop)
         add_kernel(k);
       else if (graph_.loop_of(first).space != nullptr)
         add_loop_kernel(k, first);
@@ -112,7 +114,7 @@ private:
     const operand& target = graph_.operands_of(id)[0];
     const int original = slot_of(graph_, target);
     const bool clashes = std::ranges::any_of(writer.uses(), [&](const kernel_writer::use& each) {
-      return each.slot == original && each.view != target.view && ir::may_overlap(each.view, target.view);
+      return each.slot == original && (each.moves || (each.view != target.view && ir::may_overlap(each.view, target.view)));
     });
     claim version{slot(id), bytes(id), {original}, original};
     const ir::layout* const whole = graph_.nodes[id].shape;
@@ -219,10 +221,11 @@ private:
     add_with_reductions({}, next, reductions);
   }
 
-  /// The slot of each result of a loop that something reads, and -1 for the others.
-  [[nodiscard]] std::vector<int> results_of(int loop) const {
-    std::vector<int> slots(graph_.loop_of(loop).result_count(), -1);
-    for (int id = loop + 1; id < graph_.size() && graph_.nodes[id].code == op::result; ++id)
+  /// The slot of each result of a loop or a routine that something reads, and -1 for the others.
+  [[nodiscard]] std::vector<int> results_of(int node) const {
+    const bool is_loop = graph_.nodes[node].code == op::loop;
+    std::vector<int> slots(is_loop ? graph_.loop_of(node).result_count() : graph_.routine_of(node).results.size(), -1);
+    for (int id = node + 1; id < graph_.size() && graph_.nodes[id].code == op::result; ++id)
       if (fused_.stored[id]) slots[graph_.nodes[id].detail] = slot(id);
     return slots;
   }
@@ -265,6 +268,29 @@ private:
     plan_.steps.push_back({.loop = std::move(made)});
   }
 
+  void add_routine(int id) {
+    const ir::routine& routine = graph_.routine_of(id);
+    const std::span<const operand> operands = graph_.operands_of(id);
+    routine_call call{planner_.fit(graph_, id), {}, operands.size()};
+    for (const operand& each : operands)
+      call.addresses.push_back(
+          {slot_of(graph_, each), each.view.offset * ir::bytes_of(each.type), each.view.shift, ir::bytes_of(each.type)});
+
+    step now;
+    const std::vector<int> results = results_of(id);
+    for (std::size_t k = 0; k < results.size(); ++k)
+      now.claims.push_back({results[k] >= 0 ? results[k] : plan_.slots++, routine.results[k].bytes()});
+    if (routine.updates) {
+      const int original = now.claims[0].original = call.addresses[0].slot;
+      if (std::ranges::count(call.addresses, original, &address::slot) == 1) now.claims[0].donors = {original};
+    }
+    for (const claim& each : now.claims) call.addresses.push_back({each.slot});
+    if (call.prepared.scratch_bytes > 0) now.claims.push_back({plan_.slots++, call.prepared.scratch_bytes});
+    call.addresses.push_back({call.prepared.scratch_bytes > 0 ? now.claims.back().slot : -1});
+    now.routine = std::move(call);
+    plan_.steps.push_back(std::move(now));
+  }
+
   void find_lifetimes() {
     std::vector<int> last(plan_.slots, -1);
     for (int k = 0; k < std::ssize(plan_.steps); ++k) {
@@ -275,6 +301,8 @@ private:
       for (const claim& made : each.claims) use(made.slot), use(made.original);
       if (each.kernel)
         for (const address& place : each.kernel->addresses) use(place.slot);
+      if (each.routine)
+        for (const address& place : each.routine->addresses) use(place.slot);
       if (each.loop) std::ranges::for_each(each.loop->arrays, use), std::ranges::for_each(each.loop->results, use);
     }
     const auto never = static_cast<int>(plan_.steps.size());

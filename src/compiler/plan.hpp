@@ -41,10 +41,17 @@ struct replay {
   std::vector<int> results;  ///< slots, or -1
 };
 
+struct routine_call {
+  ir::prepared_routine prepared;
+  std::vector<address> addresses;  ///< the operands, the results, and the scratch memory
+  std::size_t operands;
+};
+
 struct step {
   std::vector<claim> claims{};
   std::optional<launch> kernel{};
   std::optional<replay> loop{};
+  std::optional<routine_call> routine{};
   std::vector<int> releases{};  ///< slots that no later step reads
 };
 
@@ -58,16 +65,19 @@ struct plan {
 /// The plans and kernels of one device in one math mode.
 class planner {
 public:
-  explicit planner(const runtime::code_target& target) : target_(target) {}
+  planner(runtime::device& device, math_mode mode) : device_(device), mode_(mode), target_(device.target()) {}
 
   [[nodiscard]] std::shared_ptr<const plan> plan_for(const ir::graph& graph);
   /// Plans refer to layouts; kernels do not, and stay.
   void forget_plans() { plans_.clear(); }
 
   [[nodiscard]] std::shared_ptr<const schedule> fit(task work) const;
+  [[nodiscard]] ir::prepared_routine fit(const ir::graph& graph, int routine) const { return prepare(graph, routine, device_, mode_); }
   [[nodiscard]] entry_points* entry_for(const schedule& how) { return &kernels_[how.key()]; }
 
 private:
+  runtime::device& device_;
+  math_mode mode_;
   runtime::code_target target_;
   std::unordered_map<std::string, std::shared_ptr<const plan>> plans_;
   std::size_t cached_steps_ = 0;

@@ -15,6 +15,16 @@ template <class V, class T> LS_INLINE V load_at(const char* data, i64 mode, int 
   if (mode == 0) return ((const T*)data)[offset] - V{};
   LS_EACH_LANE(V, ((T* const*)data)[way * lanes + l][offset])
 }
+// Through memory, which is quicker than taking vectors apart in registers.
+template <class V, class T, class I, class = decltype(I{}[0])>
+static __attribute__((noinline)) V load_at(const char* data, i64 mode, int way, I offsets) {
+  volatile const auto* at = (const decltype(+offsets[0])*)&offsets;
+  T found[lanes];
+  if (mode == 0) { _Pragma("GCC unroll 16") for (int l = 0; l < lanes; ++l) found[l] = ((const T*)data)[at[l]]; }
+  else if (mode == 1) for (int l = 0; l < lanes; ++l) found[l] = ((const T*)data + way * lanes + l)[at[l]];
+  else for (int l = 0; l < lanes; ++l) found[l] = ((T* const*)data)[way * lanes + l][at[l]];
+  return ls::load<V>(found);
+}
 template <class T, class V> LS_INLINE void store_at(char* data, i64 mode, int way, i64 offset, V a) {
   if (mode == 1) ls::store((T*)data + way * lanes + offset, a);
   else if (mode == 0) ((T*)data)[offset] = a[0];
@@ -156,7 +166,7 @@ std::string simd_source(const kernel& code, const simd_tuning& tuning, math_mode
                     k, listed, bytes);
     advance += fmt::format(", a{0} += step{0}", k);
     // The hardware's own prefetcher stops at each page.
-    if (code.count(prim::loop) == 0 && !code.accesses[k].written && !code.accesses[k].index)
+    if (code.count(prim::loop) == 0 && !code.accesses[k].written && !code.accesses[k].index && !code.accesses[k].moves)
       for (int line = 0; line < bytes; line += 64)
         prefetch += fmt::format("  __builtin_prefetch(a{} + {}, 0, 2);\n", k, 4096 + line);
   }

@@ -22,6 +22,19 @@ void append_operand(std::string& key, const operand& each) {
   append_key(key, each.from, each.type, each.id, each.view.walk, each.view.offset, each.view.shift);
 }
 
+template <class T>
+std::uint32_t enlist(std::vector<T>& list, const T& entry) {
+  list.push_back(entry);
+  return static_cast<std::uint32_t>(list.size() - 1);
+}
+
+void append_routine_key(std::string& key, const routine& called) {
+  append_key(key, called.prepare, called.results.size(), called.parameters.size());
+  key += called.updates ? 'u' : 'n';
+  for (const value_type& each : called.results) append_key(key, each.type, each.shape);
+  for (const std::int64_t each : called.parameters) append_key(key, each);
+}
+
 const expansion* make_expansion(const node& each, std::span<const operand> operands) {
   builder into;
   const element result = info(each.code).meaning(parameters_for(operands), each.type);
@@ -39,36 +52,42 @@ const layout* graph::space_of(int id) const {
   return is_reduction(each.code) || each.code == op::write ? operands[each.first].view.walk->dense : each.shape;
 }
 
-int graph::append(node next, std::span<const operand> its_operands, std::shared_ptr<const loop> repeated) {
+int graph::append(node next, std::span<const operand> its_operands) {
   next.first = static_cast<std::int32_t>(operands.size());
   next.count = static_cast<std::int32_t>(its_operands.size());
   for (const operand& each : its_operands) operands.push_back(each);
-  if (repeated) {
-    next.detail = static_cast<std::uint32_t>(loops.size());
-    loops.push_back(std::move(repeated));
-  }
   nodes.push_back(next);
   return size() - 1;
 }
 
 int graph::append(const graph& from, int id, std::span<const operand> its_operands) {
-  const node& original = from.nodes[id];
-  return append(original, its_operands, original.code == op::loop ? from.loops[original.detail] : nullptr);
+  node copy = from.nodes[id];
+  if (copy.code == op::loop) copy.detail = enlist(loops, from.loops[copy.detail]);
+  if (copy.code == op::routine) copy.detail = enlist(routines, from.routines[copy.detail]);
+  return append(copy, its_operands);
+}
+
+void graph::append_result(int of, value_type value) {
+  const operand link{.from = source::node, .id = of};
+  // No statement ends between a node and its results.
+  append({.code = op::result,
+          .type = value.type,
+          .detail = static_cast<std::uint32_t>(size() - of - 1),
+          .shape = value.shape,
+          .held = std::numeric_limits<std::int32_t>::max()},
+         {&link, 1});
 }
 
 int graph::append_loop(const std::shared_ptr<const loop>& repeated, std::span<const operand> its_operands, int held) {
-  const int id = append({.code = op::loop, .type = bool_, .held = held}, its_operands, repeated);
-  const operand link{.from = source::node, .id = id};
-  for (int k = 0; k < repeated->result_count(); ++k) {
-    const operand& output = repeated->body.outputs[k];
-    // No statement ends between a loop and its results.
-    append({.code = op::result,
-            .type = output.type,
-            .detail = static_cast<std::uint32_t>(k),
-            .shape = output.view.walk,
-            .held = std::numeric_limits<std::int32_t>::max()},
-           {&link, 1});
-  }
+  const int id = append({.code = op::loop, .type = bool_, .detail = enlist(loops, repeated), .held = held}, its_operands);
+  for (const operand& output : std::span{repeated->body.outputs}.first(repeated->result_count()))
+    append_result(id, {output.type, output.view.walk});
+  return id + 1;
+}
+
+int graph::append_routine(const std::shared_ptr<const routine>& called, std::span<const operand> its_operands, int held) {
+  const int id = append({.code = op::routine, .type = bool_, .detail = enlist(routines, called), .held = held}, its_operands);
+  for (const value_type each : called->results) append_result(id, each);
   return id + 1;
 }
 
@@ -82,6 +101,7 @@ void graph::clear() {
   nodes.clear();
   operands.clear();
   loops.clear();
+  routines.clear();
   outputs.clear();
 }
 
@@ -107,6 +127,7 @@ std::string graph::key() const {
     append_key(key, each.code, each.type, each.detail, each.shape, each.count);
     for (const operand& one : operands_of(id)) append_operand(key, one);
     if (each.code == op::loop) key += loop_of(id).key;
+    if (each.code == op::routine) append_routine_key(key, routine_of(id));
   }
   for (const operand& each : outputs) append_operand(key, each);
   return digest(key);
@@ -119,6 +140,12 @@ std::shared_ptr<const loop> seal(loop complete) {
   for (const bool tabled : complete.tabled) complete.key += tabled ? 't' : 's';
   complete.key = digest(complete.key);
   return std::make_shared<const loop>(std::move(complete));
+}
+
+prepared_routine prepare(const graph& within, int id, runtime::device& on, math_mode mode) {
+  std::vector<value_type> operands;
+  for (const operand& each : within.operands_of(id)) operands.push_back({each.type, each.view.walk});
+  return within.routine_of(id).prepare({on, mode, within.routine_of(id), operands});
 }
 
 std::vector<element> parameters_for(std::span<const operand> operands) {
@@ -144,6 +171,7 @@ const expansion& expand(const graph& within, int id) {
 
 int cost_of(const graph& within, int id) {
   const op code = within.nodes[id].code;
+  if (code == op::gather) return 10;  // too much to repeat, as it may miss the caches
   if (is_elementwise(code)) return expand(within, id).cost;
   if (code != op::loop) return code == op::result ? 0 : 2;
   const graph& body = within.loop_of(id).body;

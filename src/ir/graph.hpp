@@ -6,6 +6,7 @@
 
 #include "ir/layout.hpp"
 #include "ir/ops.hpp"
+#include "ir/routine.hpp"
 
 #include <memory>
 #include <span>
@@ -34,16 +35,10 @@ struct operand {
 struct node {
   op code;
   dtype type;
-  std::uint32_t detail = 0;  ///< a reduction's axes as bits; a loop's place in `graph::loops`; a result's number
+  std::uint32_t detail = 0;  ///< a reduction's axes as bits; a loop's or routine's place in its list; a result's number
   const layout* shape = nullptr;
   std::int32_t first = 0, count = 0;  ///< its operands
   std::int32_t held = 0;  ///< how many arrays the program held when it recorded this: least between two statements
-};
-
-struct value_type {
-  dtype type;
-  const layout* shape;
-  [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(shape->size) * itemsize(type); }
 };
 
 struct loop;
@@ -54,6 +49,7 @@ struct graph {
   std::vector<node> nodes;
   std::vector<operand> operands;
   std::vector<std::shared_ptr<const loop>> loops;
+  std::vector<std::shared_ptr<const routine>> routines;
   std::vector<operand> outputs;  ///< whole values of nodes or inputs
 
   [[nodiscard]] int size() const { return static_cast<int>(nodes.size()); }
@@ -61,6 +57,7 @@ struct graph {
     return {operands.data() + nodes[id].first, static_cast<std::size_t>(nodes[id].count)};
   }
   [[nodiscard]] const loop& loop_of(int id) const { return *loops[nodes[id].detail]; }
+  [[nodiscard]] const routine& routine_of(int id) const { return *routines[nodes[id].detail]; }
   [[nodiscard]] value_type value_of(const operand& array) const {
     return array.from == source::input ? inputs[array.id] : value_type{nodes[array.id].type, nodes[array.id].shape};
   }
@@ -68,15 +65,17 @@ struct graph {
     const value_type value = value_of({.from = from, .id = id});
     return {.from = from, .type = value.type, .id = id, .view = {value.shape}};
   }
-  /// The shape that a node works over: a reduction's operand's, a write's view's, and otherwise its own.
+  /// The shape that a node works over: a reduction's operand's, a write's view's, and otherwise its own. Null for a
+  /// routine, and for a loop that is replayed.
   [[nodiscard]] const layout* space_of(int id) const;
 
-  /// Returns the new node's number. `repeated` is the loop of an `op::loop`.
-  int append(node next, std::span<const operand> its_operands, std::shared_ptr<const loop> repeated = nullptr);
+  /// Returns the new node's number.
+  int append(node next, std::span<const operand> its_operands);
   /// Appends a copy of another graph's node, with other operands.
   int append(const graph& from, int id, std::span<const operand> its_operands);
-  /// Appends a loop and a node for each of its results. Returns the number of the first result.
+  /// These also append a node for each result, and return the number of the first of those.
   int append_loop(const std::shared_ptr<const loop>& repeated, std::span<const operand> its_operands, int held);
+  int append_routine(const std::shared_ptr<const routine>& called, std::span<const operand> its_operands, int held);
   int add_input(value_type value);
   void clear();
 
@@ -84,6 +83,9 @@ struct graph {
   [[nodiscard]] std::vector<bool> needed_for(std::span<const operand> roots, int count) const;
   /// A 128-bit digest, equal for graphs that differ at most in the values of their scalars.
   [[nodiscard]] std::string key() const;
+
+private:
+  void append_result(int of, value_type value);
 };
 
 /// A body that runs many times. The operands of its node are: the number of trips, an int32; an array for each input
@@ -116,6 +118,9 @@ struct loop {
 
 /// Gives a complete loop its key.
 [[nodiscard]] std::shared_ptr<const loop> seal(loop complete);
+
+/// Fits the routine of node `id` to a device.
+[[nodiscard]] prepared_routine prepare(const graph& within, int id, runtime::device& on, math_mode mode);
 
 /// Writes a parameter for each part of each operand into the current builder.
 [[nodiscard]] std::vector<element> parameters_for(std::span<const operand> operands);

@@ -55,6 +55,12 @@ element imag(in_list in, dtype type) { return in[0].is_complex() ? in[0].im : co
 element conj(in_list in, dtype) { return in[0].is_complex() ? element{in[0].re, -in[0].im} : in[0]; }
 element make_complex(in_list in, dtype) { return {in[0].re, in[1].re}; }
 element where(in_list in, dtype) { return meaning::where(in[0].re, in[1], in[2]); }
+/// Whoever supplies operand 0 has applied the offset.
+element gathered(in_list in, dtype) { return in[0]; }
+element check(in_list in, dtype) {
+  emit(prim::report_unless, bool_, {in[0].re, in[1].re, in[2].re});
+  return in[0];
+}
 element not_equal(in_list in, dtype) { return !meaning::equal(in[0], in[1]); }
 element less_equal(in_list in, dtype) {
   return in[0].is_complex() ? meaning::less(in[0], in[1]) | meaning::equal(in[0], in[1]) : in[0].re <= in[1].re;
@@ -127,6 +133,8 @@ constexpr op_info table[] = {
     {op::hypot, "hypot", inexact, reals, gives::same, math<op::hypot>},
     {op::uniform, "uniform", same, reals, gives::same, random<op::uniform>},
     {op::normal, "normal", same, reals, gives::same, random<op::normal>},
+    {op::gather, "gather", same, any_kind, gives::same, gathered},
+    {op::check, "check", same, booleans, gives::same, check},
     {op::sum, "sum"},
     {op::prod, "prod"},
     {op::min, "min"},
@@ -135,6 +143,7 @@ constexpr op_info table[] = {
     {op::argmax, "argmax"},
     {op::write, "write"},
     {op::loop, "loop"},
+    {op::routine, "routine"},
     {op::result, "result"},
 };
 

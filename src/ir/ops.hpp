@@ -26,16 +26,25 @@ enum class op : std::uint8_t {
   exp, exp2, expm1, log, log2, log10, log1p, sin, cos, tan, asin, acos, atan,
   sinh, cosh, tanh, asinh, acosh, atanh, erf, erfc, cbrt, pow, atan2, hypot,
   uniform, normal,  ///< of an element's number, a uint64 key and a uint32 trip
+  gather,  ///< the element that lies as many places past operand 0's as operand 1 says
+  check,   ///< operand 0, a boolean; where that is false, it reports operand 1 to the `fault_cell` at address operand 2
   // Over the axes in the node's `detail`. The arg forms have each element's position as a second operand.
   sum, prod, min, max, argmin, argmax,
   write,   ///< the value that operand 0 views, with that view replaced by operand 1
   loop,    ///< see `ir::loop`; it has no value of its own
-  result,  ///< value number `detail` of the loop that is its operand
+  routine,  ///< see `ir::routine`; nor has it
+  result,  ///< value number `detail` of the loop or routine that is its operand
 };
 // clang-format on
 
 constexpr bool is_elementwise(op code) { return code < op::sum; }
 constexpr bool is_reduction(op code) { return code >= op::sum && code <= op::argmax; }
+constexpr bool has_results(op code) { return code == op::loop || code == op::routine; }
+
+/// Host memory that a device can write.
+struct fault_cell {
+  std::int64_t failed, witness;
+};
 
 /// An element inside a kernel. Only a complex one has `im`.
 struct element {

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <span>
@@ -19,6 +20,12 @@ class event;
 class memory_pool;
 struct kernel;
 struct kernel_launch;
+
+/// Whether the checks behind a value held. It is settled once the device has made them.
+struct verdict {
+  bool settled = false;
+  std::exception_ptr fault;
+};
 
 /// How a device runs generated code.
 enum class execution_model : std::uint8_t {
@@ -46,6 +53,9 @@ public:
   [[nodiscard]] virtual std::size_t bytes() const = 0;
   /// For work on any other stream: once dropped, the memory is not reused before this point.
   virtual void keep_until(std::shared_ptr<event> /*point*/) {}
+
+  /// The array layer's note that its content may have come from a failed check.
+  std::shared_ptr<runtime::verdict> verdict;
 };
 
 /// Compiled and loaded source. It stays loaded until the process ends.

@@ -30,6 +30,7 @@ void device::release_memory() const {
 void device::synchronize() const {
   runtime::flush(*state_);
   state_->synchronize();
+  runtime::throw_faults(*state_);
 }
 
 }  // namespace lockstep

@@ -19,7 +19,7 @@ namespace {
 using runtime::backend;
 using runtime::discovery;
 
-constinit std::atomic<void (*)(runtime::device&)> flush_hook{nullptr};
+constinit std::atomic<void (*)(runtime::device&)> flush_hook{nullptr}, fault_hook{nullptr};
 constinit std::atomic<runtime::device*> chosen_default{nullptr};
 constinit std::atomic<bool> holds_cpu_only_kernel{false};
 constinit std::atomic<bool> holds_gpu_kernel{false};
@@ -110,6 +110,12 @@ runtime::device& choose_default() {
 
 void runtime::set_flush_hook(void (*hook)(device&)) { flush_hook = hook; }
 
+void runtime::set_fault_hook(void (*hook)(device&)) { fault_hook = hook; }
+
+void runtime::throw_faults(device& target) {
+  if (const auto hook = fault_hook.load()) hook(target);
+}
+
 void runtime::flush(device& target) {
   if (const auto hook = flush_hook.load()) hook(target);
 }
@@ -153,6 +159,7 @@ void synchronize() {
   const std::vector<runtime::device*> started = runtime::immortal<started_backends>().devices();
   for (runtime::device* each : started) runtime::flush(*each);
   for (runtime::device* each : started) each->synchronize();
+  for (runtime::device* each : started) runtime::throw_faults(*each);
 }
 
 }  // namespace lockstep

@@ -16,6 +16,9 @@ namespace lockstep::runtime {
 void set_flush_hook(void (*hook)(device&));
 /// Calls the hook, if there is one.
 void flush(device& target);
+/// `hook` throws what a device has found wrong in array work. Every synchronize calls it last.
+void set_fault_hook(void (*hook)(device&));
+void throw_faults(device& target);
 
 /// Tells the choice of the default device that the program holds a kernel, with or without code for a GPU.
 void note_kernel(bool has_gpu_code) noexcept;

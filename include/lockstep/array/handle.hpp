@@ -12,6 +12,7 @@ namespace lockstep {
 
 class array;
 class operand;
+class selection;
 class view;
 
 namespace detail {
@@ -52,10 +53,12 @@ public:
   [[nodiscard]] int ndim() const;
   [[nodiscard]] std::int64_t size() const;
 
-  /// Takes integers, `slice`s, `all`, `newaxis` and `ellipsis`, as NumPy does. Throws `index_error`.
-  template <std::convertible_to<detail::subscript>... Subscripts>
-  [[nodiscard]] view operator()(const Subscripts&... subscripts) const;
-  [[nodiscard]] view operator[](const detail::subscript& first) const;
+  /// Takes integers, `slice`s, `all`, `newaxis` and `ellipsis`, as NumPy does, and gives a `view`. With an array of
+  /// integers or booleans among them, it gives a `selection`. Throws `index_error`.
+  template <std::convertible_to<subscript>... Subscripts>
+  [[nodiscard]] auto operator()(const Subscripts&... subscripts) const;
+  [[nodiscard]] view operator[](const subscript& first) const;
+  [[nodiscard]] selection operator[](const array& indices) const;
 
   /// Waits for the only element. Throws `overflow_error` if it does not fit a `T`.
   template <element T>
@@ -144,15 +147,47 @@ public:
 
 private:
   friend class array;
-  view(const array& whole, std::initializer_list<detail::subscript> subscripts);
+  view(const array& whole, std::initializer_list<subscript> subscripts);
 };
 
-template <std::convertible_to<detail::subscript>... Subscripts>
-view array::operator()(const Subscripts&... subscripts) const {
-  return view(*this, {detail::subscript(subscripts)...});
+/// A copy of the elements that arrays of indices or masks select. Used at once, as in `a(mask) = 0` or
+/// `a(indices) += 1`, it writes the array that they came from. See <lockstep/array/indexing.hpp>.
+class selection : public array {
+public:
+  selection(const selection&) = default;
+  selection(selection&&) = default;
+  ~selection() = default;
+
+  // NOLINTBEGIN(*-unconventional-assign-operator)
+  void operator=(operand value) &&;
+  void operator=(const selection& value) && { std::move(*this) = operand{value}; }
+  // NOLINTEND(*-unconventional-assign-operator)
+  // As in NumPy, a repeated index counts once. `scatter_add` counts each.
+#define LOCKSTEP_UPDATE(op)                                              \
+  const array& operator op(operand b) const& { return array::operator op(std::move(b)); } \
+  void operator op(operand b) && { std::move(*this) = array{array::operator op(std::move(b))}; }
+  // clang-format off
+  LOCKSTEP_UPDATE(+=) LOCKSTEP_UPDATE(-=) LOCKSTEP_UPDATE(*=) LOCKSTEP_UPDATE(/=) LOCKSTEP_UPDATE(%=)
+  LOCKSTEP_UPDATE(&=) LOCKSTEP_UPDATE(|=) LOCKSTEP_UPDATE(^=) LOCKSTEP_UPDATE(<<=) LOCKSTEP_UPDATE(>>=)
+#undef LOCKSTEP_UPDATE
+
+private:
+  // clang-format on
+  friend class array;
+  selection(const array& whole, std::initializer_list<subscript> subscripts);
+
+  array whole_;
+  std::vector<subscript> subscripts_;
+  std::vector<array> indices_;  ///< for each subscript that is an array
+};
+
+template <std::convertible_to<subscript>... Subscripts>
+auto array::operator()(const Subscripts&... subscripts) const {
+  return std::conditional_t<(std::derived_from<Subscripts, array> || ...), selection, view>(*this, {subscript(subscripts)...});
 }
 
-inline view array::operator[](const detail::subscript& first) const { return view(*this, {first}); }
+inline view array::operator[](const subscript& first) const { return view(*this, {first}); }
+inline selection array::operator[](const array& indices) const { return selection(*this, {indices}); }
 
 /// Starts to compute `a`, and every other array that this thread has pending on its device. Does not wait.
 array eval(array a);

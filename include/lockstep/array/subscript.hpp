@@ -38,23 +38,25 @@ inline constexpr struct ellipsis_t {
 /// The type of `all`, which is Python's `:` as a subscript. See <lockstep/array/reductions.hpp>.
 struct all_t;
 
-namespace detail {
+class array;
 
+/// Any of the above, an integer, or an array of integers or booleans. It refers to that array, and does not keep it.
 struct subscript {
-  enum class kind : std::uint8_t { position, range, new_axis, rest };
+  enum class kind : std::uint8_t { position, range, new_axis, rest, array };
 
   template <std::integral T>
     requires(!std::same_as<T, bool>)
-  subscript(T position) : of(kind::position), at(whole_number{position}.value) {}
+  subscript(T position) : of(kind::position), at(detail::whole_number{position}.value) {}
   subscript(const slice& part) : of(kind::range), range(part) {}
   subscript(const all_t&) : of(kind::range) {}
   subscript(newaxis_t) : of(kind::new_axis) {}
   subscript(ellipsis_t) : of(kind::rest) {}
+  subscript(const array& each) : of(kind::array), indices(&each) {}
 
   kind of;
   std::int64_t at = 0;
   slice range;
+  const array* indices = nullptr;
 };
 
-}  // namespace detail
 }  // namespace lockstep

@@ -68,9 +68,9 @@ void store_part(std::byte* to, dtype type, int part, std::int64_t first, const s
 class interpreter {
 public:
   /// `active` marks the elements that the enclosing conditional loop still runs, or is null.
-  interpreter(runtime::device& host, const ir::graph& graph, values inputs, std::span<const ir::word> scalars,
+  interpreter(runtime::device& host, math_mode mode, const ir::graph& graph, values inputs, std::span<const ir::word> scalars,
               const std::byte* active)
-      : host_(host), graph_(graph), inputs_(std::move(inputs)), scalars_(scalars), active_(active) {}
+      : host_(host), mode_(mode), graph_(graph), inputs_(std::move(inputs)), scalars_(scalars), active_(active) {}
 
   values run(std::span<const operand> wanted) {
     int count = 0;
@@ -89,8 +89,10 @@ public:
       runtime::count(runtime::counter::operations_interpreted);
       if (code == op::loop)
         run_loop(id);
+      else if (code == op::routine)
+        run_routine(id);
       else
-        nodes_[id] = code == op::write ? write(id) : is_reduction(code) ? reduce(id) : map(id);
+        nodes_[id] = compute(id);
       count_uses(graph_.operands_of(id), -1);
     }
     values results;
@@ -141,6 +143,15 @@ private:
 
   value allocate(ir::value_type type) { return host_.allocate(type.bytes()); }
 
+  value compute(int id) {
+    switch (const op code = graph_.nodes[id].code) {
+      case op::write: return write(id);
+      case op::gather: return gather(id);
+      case op::check: return check(id);
+      default: return is_reduction(code) ? reduce(id) : map(id);
+    }
+  }
+
   value map(int id) {
     const ir::node& node = graph_.nodes[id];
     value result = allocate({node.type, node.shape});
@@ -161,15 +172,77 @@ private:
     return result;
   }
 
+  /// An operand's elements, which are integers, as int64.
+  std::vector<std::int64_t> integers_of(const operand& each, const ir::layout* shape) {
+    const value elements = densify(each, shape);
+    return ir::with_type(each.type, [&]<class T>(T) {
+      const T* const first = reinterpret_cast<const T*>(elements->data());
+      return std::vector<std::int64_t>(first, first + shape->size);
+    });
+  }
+
+  value gather(int id) {
+    const ir::node& node = graph_.nodes[id];
+    const operand& table = graph_.operands_of(id)[0];
+    const std::vector<std::int64_t> offsets = integers_of(graph_.operands_of(id)[1], node.shape);
+    std::vector<std::int64_t> origins(offsets.size());
+    const ir::axis_list axes = in_parts(table.view.walk->axes(), bool_);
+    ir::number(reinterpret_cast<std::byte*>(origins.data()), table.view.offset, 1, sizeof origins[0],
+               {{axes.begin(), axes.end()}, 0, node.shape->size});
+    value result = allocate({node.type, node.shape});
+    const std::size_t bytes = itemsize(node.type);
+    for (std::size_t i = 0; i < offsets.size(); ++i)
+      std::memcpy(result->data() + i * bytes, value_of(table)->data() + (origins[i] + offsets[i]) * bytes, bytes);
+    return result;
+  }
+
+  value check(int id) {
+    const ir::layout* const shape = graph_.nodes[id].shape;
+    const std::span<const operand> in = graph_.operands_of(id);
+    value holds = densify(in[0], shape);
+    for (std::int64_t i = 0; i < shape->size; ++i) {
+      if (holds->data()[i] != std::byte{0} || (active_ != nullptr && active_[i] == std::byte{0})) continue;
+      *ir::from_word<ir::fault_cell*>(scalars_[in[2].id]) = {1, integers_of(in[1], shape)[i]};
+      break;
+    }
+    return holds;
+  }
+
+  /// Memory with the operand's whole value that may be changed: its own, if nothing else reads that.
+  value writable(const operand& target) {
+    value result = value_of(target);
+    if (target.from == source::node && uses_[target.id] == 1 && result.use_count() == 2) return result;
+    result = allocate(graph_.value_of(target));
+    std::memcpy(result->data(), value_of(target)->data(), graph_.value_of(target).bytes());
+    return result;
+  }
+
+  void run_routine(int id) {
+    const ir::routine& routine = graph_.routine_of(id);
+    const ir::prepared_routine prepared = ir::prepare(graph_, id, host_, mode_);
+    std::vector<std::byte*> operands, places;
+    for (const operand& each : graph_.operands_of(id))
+      operands.push_back(value_of(each)->data() + each.view.offset * ir::bytes_of(each.type));
+    values results;
+    for (const ir::value_type each : routine.results) {
+      results.push_back(routine.updates && results.empty() ? writable(graph_.operands_of(id)[0]) : allocate(each));
+      places.push_back(results.back()->data());
+    }
+    const value scratch = prepared.scratch_bytes > 0 ? host_.allocate(prepared.scratch_bytes) : nullptr;
+    prepared.run({operands, places, scratch ? scratch->data() : nullptr});
+    host_.default_stream().synchronize();
+    keep_results(id, results);
+  }
+
+  void keep_results(int id, const values& results) {
+    for (int k = id + 1; k < graph_.size() && graph_.nodes[k].code == op::result; ++k)
+      if (uses_[k] > 0) nodes_[k] = results[graph_.nodes[k].detail];
+  }
+
   value write(int id) {
     const operand& target = graph_.operands_of(id)[0];
     const value content = densify(graph_.operands_of(id)[1], target.view.walk->dense);
-    value result = value_of(target);
-    const bool ours = target.from == source::node && uses_[target.id] == 1 && result.use_count() == 2;
-    if (!ours) {
-      result = allocate(graph_.value_of(target));
-      std::memcpy(result->data(), value_of(target)->data(), graph_.value_of(target).bytes());
-    }
+    value result = writable(target);
     const ir::axis_list axes = in_parts(target.view.walk->axes(), bool_);
     const int bytes = ir::bytes_of(target.type);
     ir::scatter(result->data() + target.view.offset * bytes, content->data(), bytes,
@@ -241,11 +314,10 @@ private:
       run_while(loop, arrays, scalars);
     } else {
       for (auto trips = ir::from_word<std::int32_t>(scalars_[in[0].id]); trips > 0; --trips)
-        std::ranges::move(interpreter{host_, loop.body, arrays, scalars, active_}.run(loop.body.outputs),
+        std::ranges::move(interpreter{host_, mode_, loop.body, arrays, scalars, active_}.run(loop.body.outputs),
                           arrays.begin());
     }
-    for (int k = id + 1; k < graph_.size() && graph_.nodes[k].code == op::result; ++k)
-      if (uses_[k] > 0) nodes_[k] = arrays[graph_.nodes[k].detail];
+    keep_results(id, arrays);
   }
 
   void run_while(const ir::loop& loop, values& arrays, std::span<const ir::word> scalars) {
@@ -254,11 +326,11 @@ private:
     std::vector<std::byte> active(size, std::byte{1});
     if (active_ != nullptr) std::copy_n(active_, size, active.begin());
     while (true) {
-      const value goes_on = interpreter{host_, loop.body, arrays, scalars, active.data()}.run(outputs.last(1))[0];
+      const value goes_on = interpreter{host_, mode_, loop.body, arrays, scalars, active.data()}.run(outputs.last(1))[0];
       std::ranges::transform(active, std::span{goes_on->data(), active.size()}, active.begin(), std::bit_and{});
       if (std::ranges::find(active, std::byte{1}) == active.end()) return;
 
-      const values next = interpreter{host_, loop.body, arrays, scalars, active.data()}.run(outputs.first(loop.state));
+      const values next = interpreter{host_, mode_, loop.body, arrays, scalars, active.data()}.run(outputs.first(loop.state));
       for (int k = 0; k < loop.state; ++k) {
         const value merged = allocate(loop.body.inputs[k]);
         merge(merged->data(), next[k]->data(), arrays[k]->data(), active, outputs[k].type);
@@ -277,6 +349,7 @@ private:
   }
 
   runtime::device& host_;
+  math_mode mode_;
   const ir::graph& graph_;
   values inputs_, nodes_;
   std::span<const ir::word> scalars_;
@@ -287,10 +360,10 @@ private:
 
 }  // namespace
 
-values interpret(runtime::device& host, const ir::graph& tape, const values& inputs,
+values interpret(runtime::device& host, math_mode mode, const ir::graph& tape, const values& inputs,
                  std::span<const ir::word> scalars) {
   runtime::count(runtime::counter::launches);
-  return interpreter{host, tape, inputs, scalars, nullptr}.run(tape.outputs);
+  return interpreter{host, mode, tape, inputs, scalars, nullptr}.run(tape.outputs);
 }
 
 }  // namespace lockstep::reference

@@ -15,7 +15,7 @@ using values = std::vector<std::shared_ptr<runtime::memory>>;
 
 /// Computes `tape.outputs` on the calling thread, in the memory of `host`, and leaves the inputs as they are.
 /// No work that touches the inputs or the pool's free blocks may still be queued.
-[[nodiscard]] values interpret(runtime::device& host, const ir::graph& tape, const values& inputs,
+[[nodiscard]] values interpret(runtime::device& host, math_mode mode, const ir::graph& tape, const values& inputs,
                                std::span<const ir::word> scalars);
 
 }  // namespace lockstep::reference

@@ -1,0 +1,53 @@
+// Faults that only a device can find, such as an index out of range, on their way to whoever reads the result.
+//
+// Each check has a cell of host memory, which a kernel fills if the check fails. A flush with checks in it leaves an
+// audit, and gives each result a verdict. Once the device is past that flush, the audit settles those verdicts. So
+// nothing waits for a check, and the graph is walked only if one has failed. All of it needs the recorder's lock.
+#pragma once
+
+#include "array/primitives.hpp"
+#include "compiler/execute.hpp"
+
+#include <map>
+
+namespace lockstep::arrays {
+
+struct pending_check {
+  std::shared_ptr<ir::fault_cell> cell;
+  thrown when;
+  std::function<std::exception_ptr(std::int64_t witness)> fault;
+};
+
+/// By the number of the scalar that holds the cell's address.
+using check_list = std::map<int, std::shared_ptr<const pending_check>>;
+
+[[nodiscard]] std::shared_ptr<ir::fault_cell> make_fault_cell(runtime::device& on);
+
+class audit {
+public:
+  /// Before the first `count` nodes are computed, which may overwrite the inputs.
+  audit(runtime::device& on, const ir::graph& graph, int count, const compiler::values& inputs, const check_list& checks);
+  /// Once their work is queued.
+  void start(const compiler::values& results) &&;
+
+  [[nodiscard]] bool is_due() const { return !done_ || done_->done(); }
+  void wait() const;
+  /// Returns a fault that is to be thrown once, or null.
+  [[nodiscard]] std::exception_ptr settle() const;
+
+private:
+  using verdicts = std::vector<std::shared_ptr<runtime::verdict>>;
+
+  runtime::device* device_;
+  ir::graph graph_;  ///< empty if there is nothing to audit; its layouts may be gone
+  int count_;
+  check_list checks_;
+  verdicts inputs_, outputs_;
+  std::shared_ptr<runtime::event> done_;  ///< if there are checks
+};
+
+/// After a wait for the device: throws what is to be thrown once, or else the fault behind the memory that was read.
+/// It takes the lock itself.
+void throw_faults(runtime::device& on, const runtime::memory* read);
+
+}  // namespace lockstep::arrays
