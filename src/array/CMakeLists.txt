@@ -16,6 +16,7 @@ target_sources(lockstep PRIVATE
   scope.cpp
   sharing.cpp
   shortcut.cpp
+  subscripts.cpp
   tape.cpp
   trace.cpp
   views.cpp

@@ -13,7 +13,7 @@ using ir::op;
 
 /// The value without the leading axes of extent 1 that the target lacks. Throws unless it then broadcasts to the
 /// target.
-array fitted(const char* call, array_state& value, array_state& target) {
+array fitted(const char* call, array_state& value, array_state& target, const ir::layout* shape) {
   require_same_device(call, *target.device, *value.device);
   if (ir::is_complex(value.type) && !ir::is_complex(target.type) && target.type != bool_)
     fail<type_error>(call, "complex numbers cannot be written to an array of {}; take ls::real of them",
@@ -21,13 +21,13 @@ array fitted(const char* call, array_state& value, array_state& target) {
   const ir::layout* const walk = value.view.walk;
   ir::axis_list axes;
   for (int k = 0; k < walk->rank(); ++k)
-    if (walk->shape[k] != 1 || walk->rank() - k <= target.shape()->rank())
+    if (walk->shape[k] != 1 || walk->rank() - k <= shape->rank())
       axes.push_back({walk->shape[k], walk->strides[k]});
   const ir::layout* const shorter = axes.size() == walk->rank() ? walk : ir::intern(axes);
-  if (ir::broadcast(shorter, target.shape()) == nullptr)
+  if (ir::broadcast(shorter, shape) == nullptr)
     fail<value_error>(
         call, "a value of shape {} cannot be written to elements of shape {}; each of its extents must be theirs, or 1",
-        to_string(walk->shape), to_string(target.shape()->shape));
+        to_string(walk->shape), to_string(shape->shape));
   return make_view(value, {shorter, value.view.offset});
 }
 
@@ -47,7 +47,7 @@ array next_version(const char* call, array_state& target, const operand& value) 
   array_state* const given = array_in(value) != nullptr ? &state_of(call, *array_in(value)) : nullptr;
   const bool fits = given == nullptr ||
                     (given->shape() == target.shape() && given->type == target.type && given->device == target.device);
-  const operand narrowed = fits ? array{} : fitted(call, *given, target);
+  const operand narrowed = fits ? array{} : fitted(call, *given, target, target.shape());
   const operand& source = fits ? value : narrowed;
   if (target.is_whole() || target.size() == 0) return filled(call, *target.device, source, target.type, target.shape());
 
@@ -89,6 +89,12 @@ const array& update(const char* call, op code, const array& target, const operan
 }
 
 }  // namespace
+
+array arrays::elements_for(const char* call, const operand& value, array_state& target, const ir::layout* shape) {
+  if (array_in(value) == nullptr) return filled(call, *target.device, value, target.type, ir::dense_layout(lockstep::shape{}));
+  const array given = fitted(call, state_of(call, *array_in(value)), target, shape);
+  return given.dtype() == target.type ? given : converted(call, state_of(call, given), target.type);
+}
 
 // NOLINTBEGIN(performance-unnecessary-value-param, *-unconventional-assign-operator)
 const view& view::operator=(operand value) const {

@@ -14,6 +14,9 @@ namespace lockstep::arrays {
 /// A new array with the elements converted.
 [[nodiscard]] array converted(const char* call, array_state& from, dtype type);
 
+/// A value that is to be written to elements of `target`, with their type. It broadcasts to `shape`.
+[[nodiscard]] array elements_for(const char* call, const operand& value, array_state& target, const ir::layout* shape);
+
 /// The value as an operand of this type and shape, to which it must broadcast. `keeper` holds any conversion.
 [[nodiscard]] term term_for(const char* call, runtime::device& on, const operand& value, dtype type,
                             const ir::layout* shape, array& keeper);

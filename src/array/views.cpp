@@ -11,63 +11,6 @@ namespace {
 
 using namespace arrays;
 
-constexpr const char* indexing = "array::operator()";
-
-/// Narrows an axis as Python does, and returns the position of its new first element.
-std::int64_t narrow(ir::axis& axis, const slice& range) {
-  if (range.step == 0) fail<value_error>(indexing, "the step of a slice cannot be 0");
-  const bool forward = range.step > 0;
-  const std::int64_t lowest = forward ? 0 : -1, highest = axis.extent + lowest;
-  const auto position = [&](const slice::bound& bound, std::int64_t otherwise) {
-    return !bound ? otherwise : std::clamp(*bound < 0 ? *bound + axis.extent : *bound, lowest, highest);
-  };
-  const std::int64_t first = position(range.start, forward ? lowest : highest),
-                     distance = position(range.stop, forward ? highest : lowest) - first;
-  axis.extent = distance == 0 || (distance > 0) != forward ? 0 : (distance - (forward ? 1 : -1)) / range.step + 1;
-  if (axis.extent > 1) axis.stride *= range.step;
-  return first;
-}
-
-array indexed(const array& whole, std::initializer_list<subscript> subscripts) {
-  const recording lock;
-  array_state& state = state_of(indexing, whole);
-  const ir::layout& walk = *state.view.walk;
-  const auto count = [&](subscript::kind of) {
-    return static_cast<int>(std::ranges::count(subscripts, of, &subscript::of));
-  };
-  const int positions = count(subscript::kind::position), taken = positions + count(subscript::kind::range);
-  if (taken > walk.rank())
-    fail<index_error>(indexing, "{} subscripts are too many for an array of shape {}", taken, to_string(walk.shape));
-  if (count(subscript::kind::rest) > 1) fail<index_error>(indexing, "there can be only one ls::ellipsis");
-  if (walk.rank() - positions + count(subscript::kind::new_axis) > ir::max_rank)
-    fail<index_error>(indexing, "an array has at most {} axes", ir::max_rank);
-
-  ir::axis_list axes;
-  std::int64_t offset = state.view.offset;
-  int next = 0;
-  const auto keep_until = [&](int stop) {
-    for (; next < stop; ++next) axes.push_back({walk.shape[next], walk.strides[next]});
-  };
-  for (const subscript& each : subscripts) {
-    if (each.of == subscript::kind::new_axis) {
-      axes.push_back({1, 0});
-    } else if (each.of == subscript::kind::rest) {
-      keep_until(next + walk.rank() - taken);
-    } else if (each.of == subscript::kind::range) {
-      keep_until(next + 1);
-      offset += narrow(axes[axes.size() - 1], each.range) * walk.strides[next - 1];
-    } else {
-      const std::int64_t extent = walk.shape[next];
-      if (each.at < -extent || each.at >= extent)
-        fail<index_error>(indexing, "index {} is outside axis {} of shape {}; indices count from 0, or back from -1",
-                          each.at, next, to_string(walk.shape));
-      offset += (each.at < 0 ? each.at + extent : each.at) * walk.strides[next++];
-    }
-  }
-  keep_until(walk.rank());
-  return make_view(state, {ir::intern(axes), offset});
-}
-
 /// Replaces an extent of -1.
 shape inferred(const shape& extents, const array_state& from) {
   std::vector<std::int64_t> known(extents.begin(), extents.end());
@@ -85,8 +28,6 @@ shape inferred(const shape& extents, const array_state& from) {
 }
 
 }  // namespace
-
-view::view(const array& whole, std::initializer_list<subscript> subscripts) : array(indexed(whole, subscripts)) {}
 
 array reshape(array a, const shape& extents) {
   const recording lock;
