@@ -5,7 +5,10 @@
 #include <lockstep/array/elementwise.hpp>
 #include <lockstep/array/handle.hpp>
 #include <lockstep/array/indexing.hpp>
+#include <lockstep/array/joining.hpp>
 #include <lockstep/array/loops.hpp>
+#include <lockstep/array/matrices.hpp>
+#include <lockstep/array/padding.hpp>
 #include <lockstep/array/random.hpp>
 #include <lockstep/array/reductions.hpp>
 #include <lockstep/array/views.hpp>

@@ -14,6 +14,12 @@ target_sources(lockstep PRIVATE
   recorder.cpp
   reductions.cpp
   scope.cpp
+  shapes/axes.cpp
+  shapes/joining.cpp
+  shapes/matrices.cpp
+  shapes/padding.cpp
+  shapes/strides.cpp
+  shapes/tools.cpp
   sharing.cpp
   shortcut.cpp
   subscripts.cpp

@@ -50,6 +50,7 @@ element random(in_list in, dtype type) {
 }
 
 element cast(in_list in, dtype type) { return meaning::cast(in[0], type); }
+element reinterpret(in_list in, dtype type) { return bit_cast(type, in[0].re); }
 element real(in_list in, dtype) { return in[0].re; }
 element imag(in_list in, dtype type) { return in[0].is_complex() ? in[0].im : constant(type, 0); }
 element conj(in_list in, dtype) { return in[0].is_complex() ? element{in[0].re, -in[0].im} : in[0]; }
@@ -68,6 +69,7 @@ element less_equal(in_list in, dtype) {
 
 constexpr op_info table[] = {
     {op::cast, "astype", same, any_kind, gives::same, cast},
+    {op::reinterpret, "reinterpret", same, integers | reals, gives::same, reinterpret},
     {op::negative, "negative", same, numbers, gives::same, by<meaning::negative>},
     {op::abs, "abs", same, any_kind, gives::part, by<meaning::abs>},
     {op::sign, "sign", same, numbers, gives::same, by<meaning::sign>},
@@ -139,6 +141,9 @@ constexpr op_info table[] = {
     {op::prod, "prod"},
     {op::min, "min"},
     {op::max, "max"},
+    {op::all_bits, "all_bits"},
+    {op::any_bits, "any_bits"},
+    {op::odd_bits, "odd_bits"},
     {op::argmin, "argmin"},
     {op::argmax, "argmax"},
     {op::write, "write"},

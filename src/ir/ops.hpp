@@ -18,7 +18,7 @@ namespace lockstep::ir {
 // clang-format off
 enum class op : std::uint8_t {
   // Elementwise: each element of the result follows from the operands' elements at the same position.
-  cast, negative, abs, sign, sqrt, floor, ceil, trunc, rint, real, imag, conj,
+  cast, reinterpret, negative, abs, sign, sqrt, floor, ceil, trunc, rint, real, imag, conj,
   isnan, isinf, isfinite, signbit, invert,
   add, subtract, multiply, divide, floor_divide, remainder, fmod, minimum, maximum, copysign,
   bitwise_and, bitwise_or, bitwise_xor, left_shift, right_shift, equal, not_equal, less, less_equal,
@@ -29,7 +29,7 @@ enum class op : std::uint8_t {
   gather,  ///< the element that lies as many places past operand 0's as operand 1 says
   check,   ///< operand 0, a boolean; where that is false, it reports operand 1 to the `fault_cell` at address operand 2
   // Over the axes in the node's `detail`. The arg forms have each element's position as a second operand.
-  sum, prod, min, max, argmin, argmax,
+  sum, prod, min, max, all_bits, any_bits, odd_bits, argmin, argmax,
   write,   ///< the value that operand 0 views, with that view replaced by operand 1
   loop,    ///< see `ir::loop`; it has no value of its own
   routine,  ///< see `ir::routine`; nor has it

@@ -12,6 +12,8 @@ bool has_position(op code) { return code == op::argmin || code == op::argmax; }
 word identity_of(op code, dtype type, int part) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (code == op::sum) return is_real(type) ? word_as(type, -0.0) : 0;  // +0 would turn a sum of -0 into +0
+  if (code == op::any_bits || code == op::odd_bits) return 0;
+  if (code == op::all_bits) return word_as(type, -1);
   if (code == op::prod) return word_as(type, part == 0 ? 1 : 0);
   if (code == op::min || code == op::argmin) return is_real(type) ? word_as(type, infinity) : highest(type);
   return is_real(type) ? word_as(type, -infinity) : word_as(type, lowest(type));
@@ -69,6 +71,9 @@ program reduction::combine() const {
       case op::prod: combined = product(a, b); break;
       case op::min: combined = meaning::minimum(a, b); break;
       case op::max: combined = meaning::maximum(a, b); break;
+      case op::all_bits: combined = a.re & b.re; break;
+      case op::any_bits: combined = a.re | b.re; break;
+      case op::odd_bits: combined = a.re ^ b.re; break;
       default:
         const value at_a = parameter(0, each.first + each.value_parts),
                     at_b = parameter(1, each.first + each.value_parts);

@@ -1,0 +1,70 @@
+#include "array/shapes/tools.hpp"
+
+#include "array/primitives.hpp"
+#include "array/recorder.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace lockstep::arrays {
+
+int axis_of(const char* call, const array& a, std::int64_t axis) {
+  return checked_axis(call, axis, state_of(call, a).view.walk);
+}
+
+std::vector<int> axes_among(const char* call, int rank, const axes& list) {
+  if (rank > ir::max_rank) fail<value_error>(call, "an array has at most {} axes, not {}", ir::max_rank, rank);
+  std::vector<int> found(is_all(list) ? rank : 0);
+  std::iota(found.begin(), found.end(), 0);
+  for (const std::int64_t given : detail::access::state(list).value_or(shape{})) {
+    if (given < -rank || given >= rank)
+      fail<index_error>(call, "there is no axis {} among {} axes; axes count from 0, or back from -1", given, rank);
+    const auto axis = static_cast<int>(given < 0 ? given + rank : given);
+    if (std::ranges::count(found, axis) > 0) fail<value_error>(call, "axis {} is named twice", given);
+    found.push_back(axis);
+  }
+  return found;
+}
+
+void require_rank(const char* call, const array& a, int least) {
+  if (state_of(call, a).view.walk->rank() < least)
+    fail<value_error>(call, "it needs an array of at least {} {}, not one of shape {}", least,
+                      least == 1 ? "axis" : "axes", to_string(a.shape()));
+}
+
+std::vector<std::int64_t> extents_of(const array& a) {
+  const shape& extents = state_of("array::shape", a).view.walk->shape;
+  return {extents.begin(), extents.end()};
+}
+
+shape with_extent(const array& a, int axis, std::int64_t extent) {
+  std::vector<std::int64_t> extents = extents_of(a);
+  extents[axis] = extent;
+  return extents;
+}
+
+array along(const array& vector, int axis, int rank) {
+  if (axis == rank - 1) return vector;
+  std::vector<std::int64_t> extents(rank - axis, 1);
+  extents[0] = vector.size();
+  return reshape(vector, extents);
+}
+
+array positions_along(const array& a, int axis, std::int64_t count) {
+  return along(arange(count, count < 1 << 29 ? offset_type(a) : int64, a.device()), axis, a.ndim());
+}
+
+array read_only(const array& a) {
+  const recording lock;
+  array_state& state = state_of("view", a);
+  return make_view(state, state.view, false);
+}
+
+array as_array(const operand& value, dtype type, device on) {
+  const array* const given = array_in(value);
+  array made = given != nullptr ? as_type(*given, type) : full({}, scalar_in(value), type, on);
+  consume(value);
+  return made;
+}
+
+}  // namespace lockstep::arrays
