@@ -11,4 +11,4 @@ target_sources(lockstep PRIVATE
   cpu/block_runner.cpp cpu/compiler.cpp cpu/crew.cpp cpu/device.cpp cpu/fiber.cpp cpu/host_device.cpp
   cpu/host_stream.cpp cpu/memory.cpp cpu/processor.cpp cpu/scheduler.cpp
   cuda/context.cpp cuda/device.cpp cuda/driver.cpp cuda/kernels.cpp cuda/nvrtc.cpp cuda/stream.cpp
-  reference/device.cpp reference/interpreter.cpp reference/interpreter_blocks.cpp)
+  reference/device.cpp reference/interpreter.cpp reference/interpreter_blocks.cpp reference/interpreter_nodes.cpp)

@@ -5,6 +5,7 @@
 #include "backends/reference/interpreter.hpp"
 #include "compiler/roll_loops.hpp"
 #include "runtime/diagnostics.hpp"
+#include "runtime/memory_pool.hpp"
 
 #include <algorithm>
 
@@ -24,6 +25,18 @@ double operations_of(const ir::graph& graph, std::span<const ir::word> scalars, 
 bool has_conditional_loop(const ir::graph& graph) {
   return std::ranges::any_of(graph.loops,
                              [](const auto& loop) { return loop->conditional || has_conditional_loop(loop->body); });
+}
+
+// What a compiled kernel costs the host, and what each node does in a graph that must be planned anew.
+constexpr double launch_seconds = 2e-6, plan_seconds = 2e-6;
+
+/// How much longer the interpreter takes for nodes [first, last) than compiled code that costs `overhead` a node.
+double seconds_lost(const ir::graph& tape, std::span<const ir::word> scalars, int first, int last, double overhead) {
+  constexpr double per_node = 1e-7, per_operation = 2e-10;
+  double seconds = 0;
+  for (int id = first; id < last; ++id)
+    seconds += per_node * static_cast<double>(weight_of(tape, scalars, id)) + per_operation * (1 + operations_of(tape, scalars, id)) - overhead;
+  return seconds;
 }
 
 }  // namespace
@@ -59,39 +72,53 @@ double estimate::seconds(const ir::graph& graph, std::span<const ir::word> scala
   return total + seconds(graph, scalars, done, count);
 }
 
-/// Like renting skis: interpret the same operations until that has cost a good part of a compile.
-bool engine::is_too_small_to_compile(const ir::graph& tape, int count, std::span<const ir::word> scalars) {
-  constexpr double per_node = 3e-7, per_operation = 4e-10, per_byte = 1e-10, launch = 5e-6, budget = 8e-3;
+/// Small work that calls nothing will not run out of memory halfway, unless the program has set a limit.
+bool engine::can_interpret_in_place(const ir::graph& tape) const {
+  return tape.routines.empty() && tape.loops.empty() && device_.pool().limit() == 0;
+}
+
+/// Like renting skis: interpret the same operations until the time that this has lost would have paid for a compile.
+bool engine::is_too_small_to_compile(const ir::graph& tape, int count, const std::vector<run>& runs,
+                                     std::span<const ir::word> scalars) {
+  constexpr double compile = 0.05, per_byte = 5e-11;
   if (has_conditional_loop(tape)) return false;  // nobody knows how long that takes
-  double seconds = 0;
-  std::size_t hash = 0;
-  for (int id = 0; id < count; ++id) {
-    const ir::node& each = tape.nodes[id];
-    seconds +=
-        per_node * static_cast<double>(weight_of(tape, scalars, id)) + per_operation * operations_of(tape, scalars, id);
-    if (each.code < ir::op::loop) {
-      // The interpreter stores every result, and copies an input before it writes a slice of it.
-      const bool in_place = each.code == ir::op::write && tape.operands_of(id)[0].from == ir::source::node;
-      if (!in_place) seconds += per_byte * static_cast<double>(ir::value_type{each.type, each.shape}.bytes());
-    }
-    if (seconds > budget) return false;
-    if (id < 32) hash = hash * 1021 + static_cast<std::size_t>(each.code) * 16 + static_cast<std::size_t>(each.type);
+  double lost = -launch_seconds;
+  int done = 0;
+  for (const run& each : runs) {
+    const auto nodes = std::span{tape.nodes}.subspan(each.start, each.period);
+    const bool one_kernel = std::ranges::all_of(nodes, ir::is_elementwise, &ir::node::code);
+    lost += seconds_lost(tape, scalars, done, each.start, plan_seconds) +
+            each.trips * seconds_lost(tape, scalars, each.start, each.node(1, 0), one_kernel ? 0 : launch_seconds / 4);
+    done = each.end();
   }
-  return seconds < launch || (seconds_interpreted_[hash % 65521] += seconds) < budget;
+  lost += seconds_lost(tape, scalars, done, count, plan_seconds);
+  // Otherwise it copies an input before it writes a part of it.
+  for (int id = can_interpret_in_place(tape) ? count : 0; id < count; ++id) {
+    const ir::op code = tape.nodes[id].code;
+    const bool writes = code == ir::op::write || (code == ir::op::routine && tape.routine_of(id).updates);
+    if (const ir::operand& target = tape.operands_of(id)[0]; writes && target.from == ir::source::input)
+      lost += per_byte * static_cast<double>(tape.inputs[target.id].bytes());
+  }
+  if (lost <= 0 || lost > compile / 2) return lost <= 0;
+
+  // A cut may fall anywhere in a loop, so the order of the operations does not count.
+  std::size_t kinds = 0;
+  for (const ir::node& each : std::span{tape.nodes}.first(std::min(count, 256)))
+    kinds |= std::size_t{1} << (static_cast<std::size_t>(each.code) * 13 + static_cast<std::size_t>(each.type)) % 61;
+  return (seconds_lost_[kinds % 65521] += lost) < compile;
 }
 
 values engine::compute(const ir::graph& tape, int count, const std::vector<run>& runs, const values& inputs, std::span<const ir::word> scalars,
                        math_mode mode) {
   const bool always_compile = get_always_compile();
   const runtime::code_target target = device_.target();
-  const auto interpret = [&] {
+  const auto interpret = [&](bool small) {
     device_.default_stream().synchronize();
-    return reference::interpret(device_, mode, tape, inputs, scalars);
+    return reference::interpret(device_, mode, tape, inputs, scalars, small && can_interpret_in_place(tape));
   };
   const bool on_host = target.model != execution_model::simt;
-  if (target.model == execution_model::interpreted ||
-      (on_host && !always_compile && is_too_small_to_compile(tape, count, scalars)))
-    return interpret();
+  if (target.model == execution_model::interpreted) return interpret(false);
+  if (on_host && !always_compile && is_too_small_to_compile(tape, count, runs, scalars)) return interpret(true);
 
   const rolled work = roll_loops(tape, scalars, count, runs);
   std::vector<plan_input> used;
@@ -105,7 +132,7 @@ values engine::compute(const ir::graph& tape, int count, const std::vector<run>&
   } catch (const missing_compiler& missing) {
     if (!on_host || always_compile) throw;
     runtime::warn_once(std::string{"arrays are interpreted, which is many times slower. "} + missing.what());
-    return interpret();
+    return interpret(false);
   }
 }
 

@@ -40,11 +40,13 @@ public:
   void forget_plans();
 
 private:
-  [[nodiscard]] bool is_too_small_to_compile(const ir::graph& tape, int count, std::span<const ir::word> scalars);
+  [[nodiscard]] bool is_too_small_to_compile(const ir::graph& tape, int count, const std::vector<run>& runs,
+                                             std::span<const ir::word> scalars);
+  [[nodiscard]] bool can_interpret_in_place(const ir::graph& tape) const;
 
   runtime::device& device_;
   std::map<math_mode, planner> planners_;
-  std::unordered_map<std::size_t, double> seconds_interpreted_;  ///< by a hash of the operations
+  std::unordered_map<std::size_t, double> seconds_lost_;  ///< by a hash of the operations
 };
 
 }  // namespace lockstep::compiler

@@ -1,11 +1,11 @@
 #include "backends/reference/interpreter.hpp"
 
-#include "backends/reference/interpreter_blocks.hpp"
-#include "ir/reduction.hpp"
+#include "backends/reference/interpreter_nodes.hpp"
 #include "ir/walk.hpp"
 #include "runtime/counters.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -17,83 +17,82 @@ using ir::operand;
 using ir::source;
 using value = std::shared_ptr<runtime::memory>;
 
-/// The elements of an operand, in C order.
-struct reader {
-  source from;
-  dtype type;
-  const std::byte* origin;  ///< for an array or a scalar
-  std::int64_t start;       ///< for an index
-  ir::axis_list axes;
+/// Passes small temporaries on to later ones, many times faster than the device's pool.
+class temporaries {
+public:
+  explicit temporaries(runtime::device& host) : host_(host) {}
 
-  [[nodiscard]] ir::stretch stretch(std::int64_t first, std::int64_t count) const {
-    return {{axes.begin(), axes.end()}, first, count};
+  [[nodiscard]] runtime::device& host() const { return host_; }
+
+  value take(std::size_t bytes) {
+    const std::size_t size_class = std::bit_width(bytes - 1);
+    if (size_class >= spare_.size()) return host_.allocate(bytes);
+    if (spare_[size_class].empty()) return host_.allocate(std::size_t{1} << size_class);
+    value found = std::move(spare_[size_class].back());
+    spare_[size_class].pop_back();
+    return found;
   }
 
-  /// One part of `count` elements from position `first`, in `room` unless they lie side by side already.
-  const std::byte* read(int part, std::int64_t first, int count, block& room) const {
-    const int bytes = ir::bytes_of(ir::part_type(type));
-    if (from == source::index) {
-      ir::number(room.bytes, start, 1, bytes, stretch(first, count));
-      return room.bytes;
-    }
-    if (axes.size() == 1 && axes[0].stride == 1) return origin + first * bytes;
-    ir::gather(room.bytes, origin + part * bytes, bytes, stretch(first, count));
-    return room.bytes;
+  void give(value dead) {
+    const std::size_t size_class = std::bit_width(dead->bytes()) - 1;
+    if (size_class < spare_.size() && dead.use_count() == 1 && !dead->verdict) spare_[size_class].push_back(std::move(dead));
   }
+
+private:
+  runtime::device& host_;
+  std::array<values, 21> spare_;  ///< by the logarithm of their size
 };
 
-/// Strides in parts rather than elements, with at least one axis.
-ir::axis_list in_parts(const ir::axis_list& axes, dtype type) {
-  ir::axis_list result = ir::collapse(axes);
-  if (result.size() == 0) result.push_back({1, 1});
-  for (ir::axis& each : result) each.stride *= ir::part_count(type);
-  return result;
-}
-
-/// The reduced axes last, so that each result's elements are consecutive.
-ir::axis_list reduced_last(const ir::axis_list& axes, std::uint32_t reduced) {
-  ir::axis_list result;
-  for (const unsigned pass : {0U, 1U})
-    for (int k = 0; k < axes.size(); ++k)
-      if ((reduced >> k & 1U) == pass) result.push_back(axes[k]);
-  return result;
-}
-
-void store_part(std::byte* to, dtype type, int part, std::int64_t first, const std::byte* from, std::int64_t count) {
-  const int bytes = ir::bytes_of(ir::part_type(type));
-  const ir::axis row{first + count, ir::part_count(type)};
-  ir::scatter(to + part * bytes, from, bytes, {{&row, 1}, first, count});
-}
+/// Frees nothing.
+struct loan {
+  const value* original;
+  void operator()(runtime::memory*) const {}
+};
 
 class interpreter {
 public:
   /// `active` marks the elements that the enclosing conditional loop still runs, or is null.
-  interpreter(runtime::device& host, math_mode mode, const ir::graph& graph, values inputs, std::span<const ir::word> scalars,
-              const std::byte* active)
-      : host_(host), mode_(mode), graph_(graph), inputs_(std::move(inputs)), scalars_(scalars), active_(active) {}
+  interpreter(temporaries& memory, math_mode mode, const ir::graph& graph, values inputs,
+              std::span<const ir::word> scalars, const std::byte* active)
+      : memory_(memory), mode_(mode), graph_(graph), inputs_(std::move(inputs)), scalars_(scalars), active_(active) {}
 
   values run(std::span<const operand> wanted) {
     int count = 0;
     for (const operand& each : wanted)
       if (each.from == source::node) count = std::max(count, each.id + 1);
     const std::vector<bool> needed = graph_.needed_for(wanted, count);
-    nodes_.assign(graph_.size(), nullptr);
-    uses_.assign(graph_.size(), 0);
-    count_uses(wanted, 1);
-    for (int id = 0; id < count; ++id)
-      if (needed[id]) count_uses(graph_.operands_of(id), 1);
+    nodes_.resize(graph_.size());
+    uses_.resize(inputs_.size() + graph_.size());
+    kept_.resize(graph_.size());
+    for (const operand& each : wanted) {
+      ++uses_of(each);
+      if (each.from == source::node) kept_[each.id] = true;
+    }
+    int operations = 0;
+    for (int id = 0; id < count; ++id) {
+      if (!needed[id]) continue;
+      ++operations;
+      for (const operand& each : graph_.operands_of(id))
+        if (each.is_array()) ++uses_of(each);
+    }
+    runtime::count(runtime::counter::operations_interpreted, operations);
 
     for (int id = 0; id < count; ++id) {
       const op code = graph_.nodes[id].code;
       if (!needed[id] || code == op::result) continue;
-      runtime::count(runtime::counter::operations_interpreted);
-      if (code == op::loop)
+      if (code == op::loop) {
         run_loop(id);
-      else if (code == op::routine)
+      } else if (code == op::routine) {
         run_routine(id);
-      else
+      } else if (id + 1 < count && needed[id + 1] && goes_straight_into_write(id)) {
+        const operand& target = graph_.operands_of(id + 1)[0];
+        map(graph_, id, places_of(id), address_of(target));
+        drop_operands(id++);
+        nodes_[id] = value_of(target);
+      } else {
         nodes_[id] = compute(id);
-      count_uses(graph_.operands_of(id), -1);
+      }
+      drop_operands(id);
     }
     values results;
     for (const operand& each : wanted) results.push_back(value_of(each));
@@ -101,74 +100,79 @@ public:
   }
 
 private:
-  void count_uses(std::span<const operand> operands, int change) {
-    for (const operand& each : operands)
-      if (each.from == source::node && (uses_[each.id] += change) == 0) nodes_[each.id] = nullptr;
+  int& uses_of(const operand& array) { return uses_[array.id + (array.from == source::node ? inputs_.size() : 0)]; }
+
+  void drop_operands(int id) {
+    for (const operand& each : graph_.operands_of(id))
+      if (each.is_array() && --uses_of(each) == 0 && value_of(each))
+        memory_.give(std::move((each.from == source::node ? nodes_ : inputs_)[each.id]));
   }
 
   const value& value_of(const operand& array) const {
     return (array.from == source::node ? nodes_ : inputs_)[array.id];
   }
 
-  reader reader_of(const operand& each, std::int64_t size, std::uint32_t reduced = 0) const {
-    if (each.from == source::scalar) {
-      reader repeated{each.from, each.type, reinterpret_cast<const std::byte*>(&scalars_[each.id]), 0, {}};
-      repeated.axes.push_back({size, 0});
-      return repeated;
-    }
-    const std::byte* const origin =
-        each.is_array() ? value_of(each)->data() + each.view.offset * ir::bytes_of(each.type) : nullptr;
-    return {each.from, each.type, origin, each.view.offset,
-            in_parts(reduced_last(each.view.walk->axes(), reduced), each.type)};
+  std::byte* address_of(const operand& array) const {
+    return value_of(array)->data() + array.view.offset * ir::bytes_of(array.type);
   }
 
-  /// Calls `take(first, count, results)` for each block of `code` applied to the node's operands.
-  template <class Take>
-  void evaluate(int id, const ir::program& code, std::uint32_t reduced, Take take) {
-    thread_local block_evaluator evaluator;
-    thread_local std::vector<block> rooms(6);
-    const std::int64_t size = graph_.space_of(id)->size;
-    readers_.clear();
-    for (const operand& each : graph_.operands_of(id)) readers_.push_back(reader_of(each, size, reduced));
-    for (std::int64_t first = 0; first < size; first += block_size) {
-      const auto count = static_cast<int>(std::min<std::int64_t>(block_size, size - first));
-      std::array<const std::byte*, 6> parameters{};
-      int next = 0;
-      for (const reader& each : readers_)
-        for (int part = 0; part < ir::part_count(each.type); ++part, ++next)
-          parameters[next] = each.read(part, first, count, rooms[next]);
-      take(first, count, evaluator.run(code, parameters, count));
-    }
+  const std::byte* place_of(const operand& each) const {
+    if (each.from == source::scalar) return reinterpret_cast<const std::byte*>(&scalars_[each.id]);
+    return each.is_array() ? address_of(each) : nullptr;
   }
 
-  value allocate(ir::value_type type) { return host_.allocate(type.bytes()); }
+  operand_places places_of(int id) const {
+    operand_places places{};
+    std::ranges::transform(graph_.operands_of(id), places.begin(), [&](const operand& each) { return place_of(each); });
+    return places;
+  }
+
+  /// Whether only this many more operands read the value, and nothing outside does.
+  bool is_ours(const operand& array, int readers) {
+    return uses_of(array) == readers && value_of(array).use_count() == 1;
+  }
+
+  /// As in `a[slice] += b`, which then needs no temporary.
+  bool goes_straight_into_write(int id) {
+    if (graph_.nodes[id + 1].code != op::write || graph_.nodes[id].code >= op::gather) return false;
+    const operand &target = graph_.operands_of(id + 1)[0], &content = graph_.operands_of(id + 1)[1];
+    if (content.from != source::node || content.id != id || uses_of(content) != 1 ||
+        !content.view.is_whole(graph_.nodes[id].shape) || !target.view.walk->is_dense())
+      return false;
+    int readers = 1;
+    for (const operand& each : graph_.operands_of(id)) {
+      if (each.from != target.from || each.id != target.id) continue;
+      if (each.view != target.view) return false;
+      ++readers;
+    }
+    return is_ours(target, readers);
+  }
+
+  value allocate(ir::value_type type) { return memory_.take(type.bytes()); }
+  value allocate(int id) {
+    const ir::value_type type{graph_.nodes[id].type, graph_.nodes[id].shape};
+    return kept_[id] ? memory_.host().allocate(type.bytes()) : allocate(type);
+  }
 
   value compute(int id) {
     switch (const op code = graph_.nodes[id].code) {
       case op::write: return write(id);
       case op::gather: return gather(id);
       case op::check: return check(id);
-      default: return is_reduction(code) ? reduce(id) : map(id);
+      default:
+        value result = allocate(id);
+        is_reduction(code) ? reduce(graph_, id, places_of(id), result->data(), memory_.host())
+                           : map(graph_, id, places_of(id), result->data());
+        return result;
     }
-  }
-
-  value map(int id) {
-    const ir::node& node = graph_.nodes[id];
-    value result = allocate({node.type, node.shape});
-    evaluate(id, ir::expand(graph_, id).body, 0, [&](std::int64_t first, int count, auto parts) {
-      for (std::size_t k = 0; k < parts.size(); ++k)
-        store_part(result->data(), node.type, static_cast<int>(k), first, parts[k], count);
-    });
-    return result;
   }
 
   /// A dense copy of an operand's elements.
   value densify(const operand& each, const ir::layout* shape) {
     if (each.is_array() && each.view.is_whole(graph_.value_of(each).shape)) return value_of(each);
     value result = allocate({each.type, shape});
-    reader from = reader_of(each, shape->size);
-    for (ir::axis& axis : from.axes) axis.stride /= ir::part_count(each.type);
-    ir::gather(result->data(), from.origin, ir::bytes_of(each.type), from.stretch(0, shape->size));
+    const ir::axis_list axes = each.is_array() ? walk_of(*each.view.walk) : repeated(shape->size);
+    ir::gather(result->data(), place_of(each), ir::bytes_of(each.type), {{axes.begin(), axes.end()}, 0, shape->size});
     return result;
   }
 
@@ -186,10 +190,10 @@ private:
     const operand& table = graph_.operands_of(id)[0];
     const std::vector<std::int64_t> offsets = integers_of(graph_.operands_of(id)[1], node.shape);
     std::vector<std::int64_t> origins(offsets.size());
-    const ir::axis_list axes = in_parts(table.view.walk->axes(), bool_);
+    const ir::axis_list axes = walk_of(*table.view.walk);
     ir::number(reinterpret_cast<std::byte*>(origins.data()), table.view.offset, 1, sizeof origins[0],
                {{axes.begin(), axes.end()}, 0, node.shape->size});
-    value result = allocate({node.type, node.shape});
+    value result = allocate(id);
     const std::size_t bytes = itemsize(node.type);
     for (std::size_t i = 0; i < offsets.size(); ++i)
       std::memcpy(result->data() + i * bytes, value_of(table)->data() + (origins[i] + offsets[i]) * bytes, bytes);
@@ -210,96 +214,45 @@ private:
 
   /// Memory with the operand's whole value that may be changed: its own, if nothing else reads that.
   value writable(const operand& target) {
-    value result = value_of(target);
-    if (target.from == source::node && uses_[target.id] == 1 && result.use_count() == 2) return result;
-    result = allocate(graph_.value_of(target));
+    if (is_ours(target, 1)) return value_of(target);
+    value result = memory_.host().allocate(graph_.value_of(target).bytes());
     std::memcpy(result->data(), value_of(target)->data(), graph_.value_of(target).bytes());
     return result;
   }
 
   void run_routine(int id) {
     const ir::routine& routine = graph_.routine_of(id);
-    const ir::prepared_routine prepared = ir::prepare(graph_, id, host_, mode_);
+    const ir::prepared_routine prepared = ir::prepare(graph_, id, memory_.host(), mode_);
     std::vector<std::byte*> operands, places;
     for (const operand& each : graph_.operands_of(id))
-      operands.push_back(value_of(each)->data() + each.view.offset * ir::bytes_of(each.type));
+      operands.push_back(address_of(each));
     values results;
     for (const ir::value_type each : routine.results) {
-      results.push_back(routine.updates && results.empty() ? writable(graph_.operands_of(id)[0]) : allocate(each));
+      results.push_back(routine.updates && results.empty() ? writable(graph_.operands_of(id)[0]) : memory_.host().allocate(each.bytes()));
       places.push_back(results.back()->data());
     }
-    const value scratch = prepared.scratch_bytes > 0 ? host_.allocate(prepared.scratch_bytes) : nullptr;
+    const value scratch = prepared.scratch_bytes > 0 ? memory_.host().allocate(prepared.scratch_bytes) : nullptr;
     prepared.run({operands, places, scratch ? scratch->data() : nullptr});
-    host_.default_stream().synchronize();
+    memory_.host().default_stream().synchronize();
     keep_results(id, results);
   }
 
   void keep_results(int id, const values& results) {
     for (int k = id + 1; k < graph_.size() && graph_.nodes[k].code == op::result; ++k)
-      if (uses_[k] > 0) nodes_[k] = results[graph_.nodes[k].detail];
+      if (uses_[inputs_.size() + k] > 0) nodes_[k] = results[graph_.nodes[k].detail];
   }
 
   value write(int id) {
-    const operand& target = graph_.operands_of(id)[0];
-    const value content = densify(graph_.operands_of(id)[1], target.view.walk->dense);
+    const operand &target = graph_.operands_of(id)[0], &given = graph_.operands_of(id)[1];
+    const bool side_by_side = given.is_array() && given.view.walk->is_dense();
+    value content = side_by_side ? nullptr : densify(given, target.view.walk->dense);
+    const std::byte* const from = side_by_side ? address_of(given) : content->data();
     value result = writable(target);
-    const ir::axis_list axes = in_parts(target.view.walk->axes(), bool_);
+    const ir::axis_list axes = walk_of(*target.view.walk);
     const int bytes = ir::bytes_of(target.type);
-    ir::scatter(result->data() + target.view.offset * bytes, content->data(), bytes,
-                {{axes.begin(), axes.end()}, 0, target.view.walk->size});
+    ir::scatter(result->data() + target.view.offset * bytes, from, bytes, {{axes.begin(), axes.end()}, 0, target.view.walk->size});
+    if (content) memory_.give(std::move(content));
     return result;
-  }
-
-  value reduce(int id) {
-    const ir::node& node = graph_.nodes[id];
-    ir::builder into;
-    ir::reduction tree;
-    const int first_result = tree.add(node.code, ir::parameters_for(graph_.operands_of(id)));
-    const std::int64_t size = graph_.space_of(id)->size, rows = node.shape->size;
-
-    values parts;
-    for (const ir::value leaf : tree.leaves()) parts.push_back(allocate({leaf.type, graph_.space_of(id)}));
-    evaluate(id, into.finish(tree.leaves()), node.detail, [&](std::int64_t first, int count, auto leaves) {
-      for (std::size_t k = 0; k < leaves.size(); ++k)
-        store_part(parts[k]->data(), tree.leaves()[k].type, 0, first, leaves[k], count);
-    });
-    const ir::program combine = tree.combine();
-    for (std::int64_t length = size / rows; length > 1; length = (length + 1) / 2)
-      parts = combine_neighbours(tree, combine, parts, rows, length);
-
-    value result = allocate({node.type, node.shape});
-    for (int k = 0; k < ir::part_count(node.type); ++k)
-      store_part(result->data(), node.type, k, 0, parts[first_result + k]->data(), rows);
-    return result;
-  }
-
-  /// One level of the tree, for `rows` rows of `length` partial results.
-  values combine_neighbours(const ir::reduction& tree, const ir::program& combine, const values& parts,
-                            std::int64_t rows, std::int64_t length) {
-    const std::int64_t pairs = length / 2, shorter = length - pairs;
-    const ir::axis from[] = {{rows, length}, {pairs, 2}}, to[] = {{rows, shorter}, {pairs, 1}};
-    const std::size_t count = parts.size();
-    const auto bytes = [&](std::size_t k) { return ir::bytes_of(tree.leaves()[k % count].type); };
-    values next;
-    for (std::size_t k = 0; k < count; ++k) next.push_back(host_.allocate(rows * shorter * bytes(k)));
-
-    block_evaluator evaluator;
-    std::vector<block> rooms(2 * count);
-    std::vector<const std::byte*> parameters(2 * count);
-    for (std::int64_t first = 0; first < rows * pairs; first += block_size) {
-      const std::int64_t now = std::min<std::int64_t>(block_size, rows * pairs - first);
-      for (std::size_t k = 0; k < 2 * count; ++k) {
-        ir::gather(rooms[k].bytes, parts[k % count]->data() + k / count * bytes(k), bytes(k), {from, first, now});
-        parameters[k] = rooms[k].bytes;
-      }
-      const auto results = evaluator.run(combine, parameters, static_cast<int>(now));
-      for (std::size_t k = 0; k < count; ++k) ir::scatter(next[k]->data(), results[k], bytes(k), {to, first, now});
-    }
-    for (std::int64_t row = 1; row <= rows && shorter > pairs; ++row)
-      for (std::size_t k = 0; k < count; ++k)
-        std::memcpy(next[k]->data() + (row * shorter - 1) * bytes(k), parts[k]->data() + (row * length - 1) * bytes(k),
-                    bytes(k));
-    return next;
   }
 
   void run_loop(int id) {
@@ -314,7 +267,7 @@ private:
       run_while(loop, arrays, scalars);
     } else {
       for (auto trips = ir::from_word<std::int32_t>(scalars_[in[0].id]); trips > 0; --trips)
-        std::ranges::move(interpreter{host_, mode_, loop.body, arrays, scalars, active_}.run(loop.body.outputs),
+        std::ranges::move(interpreter{memory_, mode_, loop.body, arrays, scalars, active_}.run(loop.body.outputs),
                           arrays.begin());
     }
     keep_results(id, arrays);
@@ -326,11 +279,11 @@ private:
     std::vector<std::byte> active(size, std::byte{1});
     if (active_ != nullptr) std::copy_n(active_, size, active.begin());
     while (true) {
-      const value goes_on = interpreter{host_, mode_, loop.body, arrays, scalars, active.data()}.run(outputs.last(1))[0];
+      const value goes_on = interpreter{memory_, mode_, loop.body, arrays, scalars, active.data()}.run(outputs.last(1))[0];
       std::ranges::transform(active, std::span{goes_on->data(), active.size()}, active.begin(), std::bit_and{});
       if (std::ranges::find(active, std::byte{1}) == active.end()) return;
 
-      const values next = interpreter{host_, mode_, loop.body, arrays, scalars, active.data()}.run(outputs.first(loop.state));
+      const values next = interpreter{memory_, mode_, loop.body, arrays, scalars, active.data()}.run(outputs.first(loop.state));
       for (int k = 0; k < loop.state; ++k) {
         const value merged = allocate(loop.body.inputs[k]);
         merge(merged->data(), next[k]->data(), arrays[k]->data(), active, outputs[k].type);
@@ -348,22 +301,30 @@ private:
     });
   }
 
-  runtime::device& host_;
+  temporaries& memory_;
   math_mode mode_;
   const ir::graph& graph_;
   values inputs_, nodes_;
   std::span<const ir::word> scalars_;
   const std::byte* active_;
-  std::vector<int> uses_;
-  std::vector<reader> readers_;
+  std::vector<int> uses_;  ///< that are still to come, of each input and then each node
+  std::vector<bool> kept_;
 };
 
 }  // namespace
 
 values interpret(runtime::device& host, math_mode mode, const ir::graph& tape, const values& inputs,
-                 std::span<const ir::word> scalars) {
+                 std::span<const ir::word> scalars, bool in_place) {
   runtime::count(runtime::counter::launches);
-  return interpreter{host, mode, tape, inputs, scalars, nullptr}.run(tape.outputs);
+  temporaries memory{host};
+  // An input may be overwritten if the interpreter has the only reference, so those that may get a count of their own.
+  values lent;
+  for (const value& each : inputs)
+    lent.push_back(in_place && each.use_count() == 1 ? value{each.get(), loan{&each}} : each);
+  values results = interpreter{memory, mode, tape, std::move(lent), scalars, nullptr}.run(tape.outputs);
+  for (value& each : results)
+    if (const auto* const lender = std::get_deleter<loan>(each)) each = *lender->original;
+  return results;
 }
 
 }  // namespace lockstep::reference

@@ -13,9 +13,10 @@ namespace lockstep::reference {
 
 using values = std::vector<std::shared_ptr<runtime::memory>>;
 
-/// Computes `tape.outputs` on the calling thread, in the memory of `host`, and leaves the inputs as they are.
+/// Computes `tape.outputs` on the calling thread, in the memory of `host`. It leaves the inputs as they are, but
+/// with `in_place` may overwrite those that nothing else refers to.
 /// No work that touches the inputs or the pool's free blocks may still be queued.
 [[nodiscard]] values interpret(runtime::device& host, math_mode mode, const ir::graph& tape, const values& inputs,
-                               std::span<const ir::word> scalars);
+                               std::span<const ir::word> scalars, bool in_place);
 
 }  // namespace lockstep::reference

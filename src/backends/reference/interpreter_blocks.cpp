@@ -8,6 +8,7 @@
 #include <cstring>
 #include <functional>
 #include <type_traits>
+#include <utility>
 
 namespace lockstep::reference {
 namespace {
@@ -28,7 +29,7 @@ struct operation {
   template <class Out, class... In, class F>
   void map(F f) const {
     [&]<std::size_t... k>(std::index_sequence<k...>) {
-      Out* __restrict const results = reinterpret_cast<Out*>(out);
+      Out* const results = reinterpret_cast<Out*>(out);
       const operation here = *this;  // lets the compiler see that the stores leave the pointers alone
       for (int i = 0; i < here.count; ++i) results[i] = static_cast<Out>(f(here.operand<In>(k)[i]...));
     }(std::index_sequence_for<In...>{});
@@ -38,7 +39,7 @@ struct operation {
 [[noreturn]] void unknown() { throw internal_error("interpreter: an instruction that it cannot run"); }
 
 template <class T>
-void run_real(prim code, const operation& on) {
+LOCKSTEP_WIDE_VECTORS void run_real(prim code, const operation& on) {
   switch (code) {
     case prim::add: return on.map<T, T, T>(std::plus{});
     case prim::subtract: return on.map<T, T, T>(std::minus{});
@@ -122,12 +123,13 @@ void run_rarely(const ir::instruction& each, const operation& on) {
 }  // namespace
 
 std::span<const std::byte* const> block_evaluator::run(const ir::program& code,
-                                                       std::span<const std::byte* const> parameters, int count) {
+                                                       std::span<const std::byte* const> parameters, int count, std::byte* destination) {
   if (registers_.size() < code.code.size()) registers_ = std::vector<block>(code.code.size());
   values_.resize(code.code.size());
   for (std::size_t id = 0; id < code.code.size(); ++id) {
     const ir::instruction& each = code.code[id];
-    operation on{registers_[id].bytes, {}, count};
+    const bool is_result = destination != nullptr && id + 1 == code.code.size() && std::cmp_equal(code.results[0], id);
+    operation on{is_result ? destination : registers_[id].bytes, {}, count};
     dtype last_type = each.type;
     for (int k = 0; k < 4 && each.in[k] >= 0; ++k) {
       on.in[k] = values_[each.in[k]];
@@ -136,7 +138,7 @@ std::span<const std::byte* const> block_evaluator::run(const ir::program& code,
     values_[id] = on.out;
     switch (each.code) {
       case prim::parameter: values_[id] = parameters[each.immediate]; break;
-      case prim::bit_cast: std::memcpy(on.out, on.in[0], count * itemsize(each.type)); break;
+      case prim::bit_cast: std::memmove(on.out, on.in[0], count * itemsize(each.type)); break;
       case prim::call: each.callee->plain(on.out, on.in[0], on.in[1], count); break;
       case prim::rarely: run_rarely(each, on); break;
       case prim::constant:
@@ -149,6 +151,8 @@ std::span<const std::byte* const> block_evaluator::run(const ir::program& code,
   }
   results_.clear();
   for (const std::int32_t id : code.results) results_.push_back(values_[id]);
+  if (destination != nullptr && results_[0] != destination)
+    std::memcpy(destination, results_[0], count * itemsize(code.code[code.results[0]].type));
   return results_;
 }
 
