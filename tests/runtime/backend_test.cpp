@@ -240,6 +240,20 @@ TEST_P(CpuStreams, AFailureIsThrownOnceAndWorkGoesOn) {
   EXPECT_TRUE(ran);
 }
 
+TEST(ReferenceStreams, ThreadsTakeTurns) {
+  ls::runtime::stream& stream = ls::runtime::state_of(ls::device{"reference"}).default_stream();
+  std::atomic<int> inside = 0;
+  const auto submit = [&] {
+    stream.run_tasks(1, [&](std::int64_t) {
+      EXPECT_EQ(++inside, 1);
+      std::this_thread::sleep_for(std::chrono::milliseconds{20});
+      --inside;
+    });
+  };
+  const std::jthread other{submit};
+  submit();
+}
+
 TEST(Nvrtc, CompilesForAGpuThatIsNotHere) {
   try {
     const ls::cuda::nvrtc compiler{90};

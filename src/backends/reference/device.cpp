@@ -33,6 +33,8 @@ public:
   void wait_quietly() const noexcept override {}
 };
 
+struct turns : runtime::process_mutex {};
+
 class serial_stream final : public cpu::host_stream {
 public:
   using host_stream::host_stream;
@@ -49,6 +51,8 @@ public:
 
 private:
   void submit(std::int64_t count, cpu::task work) override {
+    // Threads that share a queue or a buffer must not run their work on it at once.
+    const std::scoped_lock turn{runtime::immortal<turns>()};
     const cpu::default_float_environment environment;
     try {
       for (std::int64_t index = 0; index < count; ++index) work(index);
