@@ -106,12 +106,18 @@ public:
   [[nodiscard]] LS_FN constexpr bool contains(I... indices) const {
     static_assert(sizeof...(I) == Rank, "ls::mdspan: give one index for each axis");
     const axes index{indices...};
+#ifdef __CUDA_ARCH__
+    bool inside = true;
+    for (int axis = 0; axis < Rank; ++axis) inside &= index.at[axis] >= 0 && index.at[axis] < extents_.at[axis];
+    return inside;
+#else
     // The other axes only set a bound for the last, without a branch, so that GCC can split a CPU's loop over threads
     // at that bound and vectorise it.
     constexpr int last = Rank - 1;
     index_t margins = 0;  // negative if any is
     for (int axis = 0; axis != last; ++axis) margins |= index.at[axis] | (extents_.at[axis] - 1 - index.at[axis]);
     return index.at[last] >= 0 && index.at[last] < (extents_.at[last] & ~(margins >> 63));
+#endif
   }
 
   /// The box that starts at `first`, which is not negative. It stops at this view's far edges, so it may be empty.
