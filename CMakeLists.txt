@@ -19,7 +19,6 @@ add_library(lockstep SHARED)
 add_library(Lockstep::lockstep ALIAS lockstep)
 set_target_properties(lockstep PROPERTIES VERSION ${PROJECT_VERSION}
                                           SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-target_compile_features(lockstep PUBLIC cxx_std_20)
 target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_compile_options(lockstep PRIVATE -fno-semantic-interposition)
 target_link_options(lockstep PRIVATE LINKER:-Bsymbolic-functions)

@@ -59,18 +59,20 @@ function(_lockstep_add_kernels target fast_math files)
                           "off. Install the CUDA toolkit, or set CUDAToolkit_ROOT and LOCKSTEP_CUDA=ON.")
     else()
       target_sources(${target} PRIVATE "${file}")
+      set(own ${host_flags} "$<$<NOT:$<COMPILE_FEATURES:cxx_std_20>>:-std=c++20>")
       # A file's properties hold for every target that has it.
-      list(TRANSFORM host_flags REPLACE ".+" "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:\\0>" OUTPUT_VARIABLE own)
+      list(TRANSFORM own REPLACE ".+" "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:\\0>")
       set_property(SOURCE "${file}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${own})
     endif()
   endforeach()
 endfunction()
 
-# Makes exact arithmetic a usage requirement of the library, except for targets that name their kernel files.
+# Makes C++20 and exact arithmetic usage requirements of the library, except for targets that name their kernel files.
 function(_lockstep_export_flags library)
   include(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/LockstepFlags.cmake)
-  set(wanted "$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<BOOL:$<TARGET_PROPERTY:LOCKSTEP_FLAGS_PER_FILE>>>>")
-  target_compile_options(${library} PUBLIC "$<${wanted}:${LOCKSTEP_HOST_EXACT_FLAGS}>")
+  set(wanted "$<NOT:$<BOOL:$<TARGET_PROPERTY:LOCKSTEP_FLAGS_PER_FILE>>>")
+  target_compile_features(${library} PUBLIC "$<${wanted}:cxx_std_20>")
+  target_compile_options(${library} PUBLIC "$<$<AND:$<COMPILE_LANGUAGE:CXX>,${wanted}>:${LOCKSTEP_HOST_EXACT_FLAGS}>")
 endfunction()
 
 # Appends to a list what a GCC that fuses by mistake needs, if the target's flags may give it FMA.

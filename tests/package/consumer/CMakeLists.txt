@@ -9,6 +9,8 @@ else()
   find_package(Lockstep 0.1 REQUIRED)
 endif()
 
+set(CMAKE_CXX_STANDARD 17)
+
 lockstep_add_executable(whole main.cpp kernel.cpp)
 
 add_executable(part main.cpp kernel.cpp)
