@@ -46,7 +46,8 @@ double expected_drift(int steps) {
 
 void simulate(std::int64_t count, int steps) {
   const ls::device device = ls::default_device();
-  std::printf("%lld electrons, %d steps, on %s (%s)\n", static_cast<long long>(count), steps, device.name().c_str(), device.id().c_str());
+  std::printf("%lld electrons, %d steps, on %s (%s)\n", static_cast<long long>(count), steps, device.name().c_str(),
+              device.id().c_str());
 
   // A short rehearsal compiles the kernels, so that the time below is that of the simulation.
   cloud electrons = thermal_cloud(count);
@@ -65,7 +66,8 @@ void simulate(std::int64_t count, int steps) {
   const auto& [x, y, vx, vy] = electrons;
   std::printf("drift   %.9g m/s (theory: %.6g)\n", ls::mean(y).item<double>() / (steps * dt), expected_drift(steps));
   std::printf("energy  %.9g J\n", 0.5 * mass * ls::mean(vx * vx + vy * vy).item<double>());
-  std::printf("speed   %.3g particle steps a second (%.3f ms)\n", static_cast<double>(count) * steps / seconds, seconds * 1e3);
+  std::printf("speed   %.3g particle steps a second (%.3f ms)\n", static_cast<double>(count) * steps / seconds,
+              seconds * 1e3);
 }
 
 }  // namespace
@@ -75,8 +77,12 @@ int main(int argc, char** argv) try {
   int steps = 2000;
   std::string device;
   CLI::App app{"Electrons in crossed fields, by the Boris scheme"};
-  app.add_option("-n,--particles", count, "How many electrons")->capture_default_str()->check(CLI::Range(std::int64_t{1}, INT64_MAX));
-  app.add_option("-s,--steps", steps, "How many steps of 10 ps")->capture_default_str()->check(CLI::Range(1, INT32_MAX));
+  app.add_option("-n,--particles", count, "How many electrons")
+      ->capture_default_str()
+      ->check(CLI::Range(std::int64_t{1}, INT64_MAX));
+  app.add_option("-s,--steps", steps, "How many steps of 10 ps")
+      ->capture_default_str()
+      ->check(CLI::Range(1, INT32_MAX));
   app.add_option("-d,--device", device, "cpu, cuda, cuda:1 or reference; by default the best one");
   CLI11_PARSE(app, argc, argv);
 

@@ -1,5 +1,6 @@
 // The Mandelbrot set, as a loop that each pixel leaves at its own time.
-// Every device draws the same picture. With --fma one product is not rounded, and every device draws the same other one.
+// Every device draws the same picture. With --fma one product is not rounded, and every device draws the same other
+// one.
 #include <lockstep/array.hpp>
 
 #include <CLI/CLI.hpp>
@@ -13,10 +14,12 @@ namespace {
 /// How many steps of z = z^2 + c stay within the circle of radius 2, up to `limit`.
 ls::array escape_counts(const ls::array& cx, const ls::array& cy, int limit, bool fused) {
   const ls::array zero = ls::zeros({cy.shape(0), cx.shape(-1)}, ls::float32);
-  const auto [re, im, counts] = ls::while_loop(
-      [&](auto x, auto y, auto n) { return (n < limit) & (x * x + y * y <= 4); },
-      [&](auto x, auto y, auto n) { return std::tuple{x * x - y * y + cx, fused ? ls::fma(2 * x, y, cy) : 2 * x * y + cy, n + 1}; },
-      std::tuple{zero, zero, ls::zeros_like(zero, ls::int32)});
+  const auto [re, im, counts] =
+      ls::while_loop([&](auto x, auto y, auto n) { return (n < limit) & (x * x + y * y <= 4); },
+                     [&](auto x, auto y, auto n) {
+                       return std::tuple{x * x - y * y + cx, fused ? ls::fma(2 * x, y, cy) : 2 * x * y + cy, n + 1};
+                     },
+                     std::tuple{zero, zero, ls::zeros_like(zero, ls::int32)});
   return counts;
 }
 
@@ -50,10 +53,11 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
 
   if (!device.empty()) ls::set_default_device(device);
-  const ls::array counts = escape_counts(pixel_centres(width, -2.2F, 3.0F), pixel_centres(height, -1.2F, 2.4F)(ls::all, ls::newaxis), limit, fused);
+  const ls::array counts = escape_counts(pixel_centres(width, -2.2F, 3.0F),
+                                         pixel_centres(height, -1.2F, 2.4F)(ls::all, ls::newaxis), limit, fused);
   if (!sums_only) draw(counts, limit);
-  std::printf("%lld steps in all, %lld pixels at the limit, on %s\n", ls::sum(counts).item<long long>(), ls::sum(counts == limit).item<long long>(),
-              counts.device().name().c_str());
+  std::printf("%lld steps in all, %lld pixels at the limit, on %s\n", ls::sum(counts).item<long long>(),
+              ls::sum(counts == limit).item<long long>(), counts.device().name().c_str());
 } catch (const std::exception& problem) {
   std::fprintf(stderr, "mandelbrot: %s\n", problem.what());
   return 1;

@@ -98,14 +98,15 @@ double copy_seconds() {
   const ls::buffer<float> from{queue, workloads::streamed}, to{queue, workloads::streamed};
   queue.fill(from, 1.0F);
   const double runtime = hand_seconds(9, [&] { queue.copy(from, to); });
-  return std::min(runtime, hand_seconds(9, [&] {
+  return std::min(
+      runtime, hand_seconds(9, [&] {
 #pragma omp parallel
-    {
-      const std::int64_t first = workloads::streamed * omp_get_thread_num() / omp_get_num_threads();
-      const std::int64_t last = workloads::streamed * (omp_get_thread_num() + 1) / omp_get_num_threads();
-      std::memcpy(to.native_handle() + first, from.native_handle() + first, (last - first) * sizeof(float));
-    }
-  }));
+        {
+          const std::int64_t first = workloads::streamed * omp_get_thread_num() / omp_get_num_threads();
+          const std::int64_t last = workloads::streamed * (omp_get_thread_num() + 1) / omp_get_num_threads();
+          std::memcpy(to.native_handle() + first, from.native_handle() + first, (last - first) * sizeof(float));
+        }
+      }));
 }
 
 }  // namespace
@@ -118,14 +119,19 @@ int main() try {
   workloads::report_cold_start(steps);
 
   std::vector<std::vector<float>> state(4, some_values(workloads::particles));
-  workloads::report_boris(steps, "C++", [](auto& arrays) { hand_boris<3>(arrays, steps); }, [&] {
-    return std::min(hand_seconds(15, [&] { hand_boris<3>(state, steps); }), hand_seconds(15, [&] { hand_boris<6>(state, steps); }));
-  });
+  workloads::report_boris(
+      steps, "C++", [](auto& arrays) { hand_boris<3>(arrays, steps); },
+      [&] {
+        return std::min(hand_seconds(15, [&] { hand_boris<3>(state, steps); }),
+                        hand_seconds(15, [&] { hand_boris<6>(state, steps); }));
+      });
 
   constexpr int width = 1920, height = 1080, limit = 200;
   std::vector<int> counts(std::size_t{width} * height);
   hand_mandelbrot(counts, width, height, limit);
-  workloads::report_mandelbrot(width, height, limit, "C++", counts, [&] { return hand_seconds(31, [&] { hand_mandelbrot(counts, width, height, limit); }); });
+  workloads::report_mandelbrot(width, height, limit, "C++", counts, [&] {
+    return hand_seconds(31, [&] { hand_mandelbrot(counts, width, height, limit); });
+  });
 
   workloads::report_streaming(copy_seconds());
 } catch (const std::exception& problem) {

@@ -5,7 +5,8 @@
 
 namespace {
 
-__global__ void hand_boris(float* xs, float* ys, float* us, float* vs, int n, int steps, float kick, float t, float s, float dt) {
+__global__ void hand_boris(float* xs, float* ys, float* us, float* vs, int n, int steps, float kick, float t, float s,
+                           float dt) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= n) return;
   float x = xs[i], y = ys[i], u = us[i], v = vs[i];
@@ -43,7 +44,8 @@ void boris(const ls::queue& queue, int steps) {
   std::vector<ls::buffer<float>> state;
   const auto push = [&] {
     hand_boris<<<(particles + 255) / 256, 256, 0, static_cast<cudaStream_t>(queue.native_handle())>>>(
-        state[0].native_handle(), state[1].native_handle(), state[2].native_handle(), state[3].native_handle(), particles, steps, kick, t, s, dt);
+        state[0].native_handle(), state[1].native_handle(), state[2].native_handle(), state[3].native_handle(),
+        particles, steps, kick, t, s, dt);
   };
   const auto advance = [&](std::vector<std::vector<float>>& arrays) {
     for (const std::vector<float>& each : arrays) state.emplace_back(queue, each);
@@ -56,17 +58,19 @@ void boris(const ls::queue& queue, int steps) {
 void mandelbrot(const ls::queue& queue, int width, int height, int limit) {
   const ls::buffer<int> counts{queue, width * height};
   const auto draw = [&] {
-    hand_mandelbrot<<<dim3((width + 15) / 16, (height + 15) / 16), dim3(16, 16), 0, static_cast<cudaStream_t>(queue.native_handle())>>>(
-        counts.native_handle(), width, height, limit);
+    hand_mandelbrot<<<dim3((width + 15) / 16, (height + 15) / 16), dim3(16, 16), 0,
+                      static_cast<cudaStream_t>(queue.native_handle())>>>(counts.native_handle(), width, height, limit);
   };
   draw();
-  workloads::report_mandelbrot(width, height, limit, "CUDA", counts.to_vector(), [&] { return hand_seconds(31, draw); });
+  workloads::report_mandelbrot(width, height, limit, "CUDA", counts.to_vector(),
+                               [&] { return hand_seconds(31, draw); });
 }
 
 double copy_seconds(const ls::queue& queue) {
   const ls::buffer<float> from{queue, workloads::streamed}, to{queue, workloads::streamed};
   return hand_seconds(15, [&] {
-    cudaMemcpyAsync(to.native_handle(), from.native_handle(), workloads::streamed * sizeof(float), cudaMemcpyDeviceToDevice);
+    cudaMemcpyAsync(to.native_handle(), from.native_handle(), workloads::streamed * sizeof(float),
+                    cudaMemcpyDeviceToDevice);
   });
 }
 

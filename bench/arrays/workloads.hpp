@@ -22,7 +22,8 @@ constexpr double kick = half * 1e3, t = half * 1e-2, s = 2 * t / (1 + t * t);
 inline std::vector<ls::array> cloud() {
   const auto rng = ls::random::default_rng(42);
   std::vector<ls::array> made;
-  for (const double spread : {1e-3, 1e-3, 1e5, 1e5}) made.push_back(rng.standard_normal(particles, ls::float32) * spread);
+  for (const double spread : {1e-3, 1e-3, 1e5, 1e5})
+    made.push_back(rng.standard_normal(particles, ls::float32) * spread);
   return made;
 }
 
@@ -41,14 +42,17 @@ inline void boris(std::vector<ls::array>& state, int steps) {
 class mandelbrot {
 public:
   mandelbrot(int width, int height, int limit)
-      : cx_(centres(width, -2.2F, 3.0F)), cy_(ls::reshape(centres(height, -1.2F, 2.4F), {height, 1})),
-        zero_(ls::eval(ls::zeros({height, width}, ls::float32))), limit_(limit) {}
+      : cx_(centres(width, -2.2F, 3.0F)),
+        cy_(ls::reshape(centres(height, -1.2F, 2.4F), {height, 1})),
+        zero_(ls::eval(ls::zeros({height, width}, ls::float32))),
+        limit_(limit) {}
 
   /// The last x and y, and the counts.
   [[nodiscard]] auto draw() const {
-    return ls::while_loop([&](auto x, auto y, auto n) { return (n < limit_) & (x * x + y * y <= 4); },
-                          [&](auto x, auto y, auto n) { return std::tuple{x * x - y * y + cx_, 2 * x * y + cy_, n + 1}; },
-                          std::tuple{zero_, zero_, ls::zeros_like(zero_, ls::int32)});
+    return ls::while_loop(
+        [&](auto x, auto y, auto n) { return (n < limit_) & (x * x + y * y <= 4); },
+        [&](auto x, auto y, auto n) { return std::tuple{x * x - y * y + cx_, 2 * x * y + cy_, n + 1}; },
+        std::tuple{zero_, zero_, ls::zeros_like(zero_, ls::int32)});
   }
 
 private:
@@ -80,13 +84,15 @@ inline void report_cold_start(int steps) {
   const auto program = [&] {
     std::vector<ls::array> state = cloud();
     boris(state, steps);
-    static_cast<void>(ls::mean(state[1]).item<double>() + ls::mean(state[2] * state[2] + state[3] * state[3]).item<double>());
+    static_cast<void>(ls::mean(state[1]).item<double>() +
+                      ls::mean(state[2] * state[2] + state[3] * state[3]).item<double>());
   };
   const double cold = seconds_of(program);
   const ls::statistics counts = ls::stats();
   report("Boris program, empty kernel cache: extra time", cold - seconds_of(program));
   std::printf("%-52s %9lld\n", "Boris program, kernels compiled", static_cast<long long>(counts.compiles));
-  std::printf("%-52s %9.3f\n", "Boris program, peak memory over live arrays", static_cast<double>(counts.peak_bytes_in_use) / (16.0 * particles));
+  std::printf("%-52s %9.3f\n", "Boris program, peak memory over live arrays",
+              static_cast<double>(counts.peak_bytes_in_use) / (16.0 * particles));
   ls::set_cache_dir(usual);
   std::filesystem::remove_all(folder);
 }
@@ -106,8 +112,10 @@ void report_boris(int steps, const char* peer_name, Peer peer, Time peer_seconds
 }
 
 template <class Time>
-void report_mandelbrot(int width, int height, int limit, const char* peer_name, const std::vector<int>& expected, Time peer_seconds) {
-  const std::string work = "Mandelbrot " + std::to_string(width) + "x" + std::to_string(height) + "x" + std::to_string(limit) + ", while_loop";
+void report_mandelbrot(int width, int height, int limit, const char* peer_name, const std::vector<int>& expected,
+                       Time peer_seconds) {
+  const std::string work = "Mandelbrot " + std::to_string(width) + "x" + std::to_string(height) + "x" +
+                           std::to_string(limit) + ", while_loop";
   const mandelbrot set{width, height, limit};
   require_same(ls::to_vector<int>(std::get<2>(set.draw())) == expected, work);
   const double ours = median_with_wait(31, [&] { return set.draw(); });

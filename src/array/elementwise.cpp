@@ -138,7 +138,9 @@ array apply(const char* call, op code, std::initializer_list<const operand*> ope
   const operand_list all{operands.begin(), operands.size()};
   dtype type = computing_type(call, code, result_type(call, all.subspan(code == op::where ? 1 : 0)));
   // int16 with uint16 is int32, but float32 holds both.
-  const auto is_narrow = [](const operand* each) { return array_in(*each) != nullptr && itemsize(array_in(*each)->dtype()) <= 2; };
+  const auto is_narrow = [](const operand* each) {
+    return array_in(*each) != nullptr && itemsize(array_in(*each)->dtype()) <= 2;
+  };
   if (ir::info(code).promotion == ir::computes_in::inexact && std::ranges::all_of(all, is_narrow)) type = float32;
   const ir::gives result = ir::info(code).result;
   return apply_as(call, code, all, type,
@@ -192,9 +194,11 @@ LOCKSTEP_BINARY(minimum) LOCKSTEP_BINARY(maximum)
 #undef LOCKSTEP_UNARY
 #undef LOCKSTEP_BINARY
 
-// clang-format on
+    // clang-format on
 
-array square(array a) { return pow(arrays::state_of("square", a).type == bool_ ? astype(std::move(a), int8) : std::move(a), 2); }
+    array square(array a) {
+  return pow(arrays::state_of("square", a).type == bool_ ? astype(std::move(a), int8) : std::move(a), 2);
+}
 
 array logical_not(array a) { return arrays::logical("logical_not", op::bitwise_xor, std::move(a), true); }
 array logical_and(operand a, operand b) { return arrays::logical("logical_and", op::bitwise_and, a, b); }
@@ -235,7 +239,8 @@ array pow(operand base, operand exponent) {
   if (power == 2) return apply_as("pow", op::multiply, std::array{both[0], both[0]}, type, type);
   if (power == 0.5) return apply_as("pow", op::sqrt, std::span{both}.first(1), type, type);
   if (power == -1) return apply_as("pow", op::divide, std::array{&one, both[0]}, type, type);
-  if (ir::is_complex(type) && array_in(base) != nullptr && power == std::trunc(power) && power != 0 && std::abs(power) < 100) {
+  if (ir::is_complex(type) && array_in(base) != nullptr && power == std::trunc(power) && power != 0 &&
+      std::abs(power) < 100) {
     array result = whole_power(astype(*array_in(base), type), static_cast<int>(std::abs(power)));
     consume(base);
     return power < 0 ? 1 / std::move(result) : result;

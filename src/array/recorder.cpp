@@ -117,7 +117,8 @@ tape& tape_for(runtime::device& on) {
 
 scope& scope_for(const char* call, runtime::device& on, std::span<const term> terms, bool every_trip) {
   tape& own = tape_for(on);
-  scope* chosen = every_trip && this_thread().innermost != nullptr ? static_cast<scope*>(this_thread().innermost) : &own;
+  scope* chosen =
+      every_trip && this_thread().innermost != nullptr ? static_cast<scope*>(this_thread().innermost) : &own;
   require_same_device(call, on, chosen->device());
   for (const term& each : terms) {
     if (each.storage == nullptr) continue;
@@ -155,7 +156,8 @@ void require_writable(const char* call, array_state& target) {
 
 void replace_version(array_state& storage, array value) {
   array keeper;
-  for (trace* each = this_thread().innermost; each != nullptr; each = each->outer()) each->keep_version(storage, keeper);
+  for (trace* each = this_thread().innermost; each != nullptr; each = each->outer())
+    each->keep_version(storage, keeper);
   if (array_state* const kept = detail::access::state(keeper)) move_version(*kept, storage);
   move_version(storage, *detail::access::state(value));
   if (storage.home) tape_for(*storage.device).note_shared();

@@ -174,7 +174,8 @@ compiler::values tape::compute(int count, std::vector<compiler::run> runs) {
       engine_.compute(graph_, count, runs, as_sole_owner.empty() ? inputs_ : as_sole_owner, scalars_, mode_);
   // What the host spends, which bounds the length of the queue where the device's work is slight.
   constexpr double least_seconds = 2e-5, seconds_a_node = 1e-6;
-  limit_queue(least_seconds + seconds_a_node * count + compiler::estimate{target}.seconds(graph_, scalars_, count, runs));
+  limit_queue(least_seconds + seconds_a_node * count +
+              compiler::estimate{target}.seconds(graph_, scalars_, count, runs));
   return results;
 }
 

@@ -50,7 +50,8 @@ double estimate::seconds(const ir::graph& graph, std::span<const ir::word> scala
   double total = 0;
   int done = 0;
   for (const run& each : runs) {
-    total += seconds(graph, scalars, done, each.start) + each.trips * seconds(graph, scalars, each.start, each.node(1, 0));
+    total +=
+        seconds(graph, scalars, done, each.start) + each.trips * seconds(graph, scalars, each.start, each.node(1, 0));
     done = each.end();
   }
   return total + seconds(graph, scalars, done, count);
@@ -77,8 +78,8 @@ bool engine::is_too_small_to_compile(const ir::graph& tape, int count, std::span
   return seconds < launch || (seconds_interpreted_[hash % 65521] += seconds) < budget;
 }
 
-values engine::compute(const ir::graph& tape, int count, const std::vector<run>& runs, const values& inputs, std::span<const ir::word> scalars,
-                       math_mode mode) {
+values engine::compute(const ir::graph& tape, int count, const std::vector<run>& runs, const values& inputs,
+                       std::span<const ir::word> scalars, math_mode mode) {
   const bool always_compile = get_always_compile();
   const runtime::code_target target = device_.target();
   const auto interpret = [&] {

@@ -18,11 +18,17 @@ LOCKSTEP_ON_EACH_DEVICE(Elementwise);
 
 TEST(Promotion, OfArraysFollowsNumPy) {
   using enum ls::dtype;
-  const std::array<ls::dtype, 3> rows[] = {
-      {bool_, int8, int8},          {int8, uint8, int16},       {int32, uint32, int64},
-      {int64, uint64, float64},     {uint8, uint64, uint64},    {int16, float32, float32},
-      {int32, float32, float64},    {float32, float64, float64}, {int16, complex64, complex64},
-      {int32, complex64, complex128}, {float64, complex64, complex128}};
+  const std::array<ls::dtype, 3> rows[] = {{bool_, int8, int8},
+                                           {int8, uint8, int16},
+                                           {int32, uint32, int64},
+                                           {int64, uint64, float64},
+                                           {uint8, uint64, uint64},
+                                           {int16, float32, float32},
+                                           {int32, float32, float64},
+                                           {float32, float64, float64},
+                                           {int16, complex64, complex64},
+                                           {int32, complex64, complex128},
+                                           {float64, complex64, complex128}};
   for (const auto& [a, b, both] : rows) {
     EXPECT_EQ((ls::ones(1, a) + ls::ones(1, b)).dtype(), both);
     EXPECT_EQ((ls::ones(1, b) * ls::ones({}, a)).dtype(), both);
@@ -72,11 +78,13 @@ TEST_P(Elementwise, DefinesWhatCppLeavesOpen) {
   EXPECT_SAME(asarray({-8, 8, 1}) << asarray({1, 32, -1}), asarray({-16, 0, 0}));
   EXPECT_SAME(asarray({-8, 8, -8}) >> asarray({1, 32, 40}), asarray({-4, 0, -1}));
   EXPECT_SAME(ls::astype(asarray({nan, inf, -1e30, -1.9}), ls::int32), asarray({0, INT32_MAX, INT32_MIN, -1}));
-  EXPECT_SAME(ls::minimum(asarray({0.0, -0.0, nan, 1.0}), asarray({-0.0, 0.0, 1.0, nan})), asarray({-0.0, -0.0, nan, nan}));
+  EXPECT_SAME(ls::minimum(asarray({0.0, -0.0, nan, 1.0}), asarray({-0.0, 0.0, 1.0, nan})),
+              asarray({-0.0, -0.0, nan, nan}));
 }
 
 TEST_P(Elementwise, ComparesIntegersExactly) {
-  const array negative = asarray<std::int64_t>({-1, INT64_MAX}), large = asarray<std::uint64_t>({UINT64_MAX, 1ULL << 63});
+  const array negative = asarray<std::int64_t>({-1, INT64_MAX}),
+              large = asarray<std::uint64_t>({UINT64_MAX, 1ULL << 63});
   EXPECT_SAME(negative < large, asarray({true, true}));
   EXPECT_SAME(negative == large, asarray({false, false}));
   EXPECT_SAME(asarray<std::uint8_t>({0, 255}) > -1, asarray({true, true}));
@@ -95,7 +103,8 @@ TEST_P(Elementwise, HasComplexNumbers) {
 
 template <class T>
 void expect_the_functions_of_kernels() {
-  const std::vector<T> x{T(-1e22), T(-700), T(-0.75), T(-0.0), T(1e-40), T(0.3), T(1), T(2.5), T(88), T(1e9), T(inf), T(nan)};
+  const std::vector<T> x{T(-1e22), T(-700), T(-0.75), T(-0.0), T(1e-40), T(0.3),
+                         T(1),     T(2.5),  T(88),    T(1e9),  T(inf),   T(nan)};
   const auto check = [&](const char* name, auto function) {
     std::vector<T> expected;
     for (const T each : x) expected.push_back(function(each));

@@ -12,7 +12,8 @@ LOCKSTEP_ON_EACH_DEVICE(BadInput);
 
 TEST_P(BadInput, MismatchedShapes) {
   const array a = ls::ones({3, 4}) * 2, b = ls::ones(5);
-  EXPECT_ERROR(ls::value_error, "shapes (3, 4) and (5,) do not broadcast: axis -1 has 4 and 5 elements; make them", a + b);
+  EXPECT_ERROR(ls::value_error, "shapes (3, 4) and (5,) do not broadcast: axis -1 has 4 and 5 elements; make them",
+               a + b);
   EXPECT_ERROR(ls::value_error, "write a = a op b", a[0] += a);
   EXPECT_ERROR(ls::value_error, "cannot be written to elements of shape (4,)", a[0] = b);
   EXPECT_ERROR(ls::value_error, "pass -1", ls::reshape(a, {5, 2}));
@@ -29,7 +30,8 @@ TEST_P(BadInput, ImpossibleSizes) {
   EXPECT_ERROR(ls::value_error, "negative extent", ls::zeros({3, -1}));
   EXPECT_ERROR(ls::value_error, "check the extents for an overflow", ls::zeros({large, large}));
   EXPECT_ERROR(ls::value_error, "check the bounds and the step", ls::arange(0, 1e300, 1e-300));
-  EXPECT_ERROR(ls::value_error, "broadcast to more than 2^56", ls::arange(large)(ls::all, ls::newaxis) + ls::arange(large));
+  EXPECT_ERROR(ls::value_error, "broadcast to more than 2^56",
+               ls::arange(large)(ls::all, ls::newaxis) + ls::arange(large));
   EXPECT_ERROR(ls::out_of_memory, "takes 8.00 TiB", ls::zeros(large));
   EXPECT_ERROR(ls::out_of_memory, "8.00 TiB", ls::eval(ls::random::default_rng(1).random(large)));
   EXPECT_EQ(ls::sum(ls::ones(3)).item<int>(), 3);
@@ -72,7 +74,9 @@ TEST_P(BadInput, ExhaustedMemoryLosesNothing) {
 TEST(MissingCompiler, IsInterpretedWithAWarningOrIsAnError) {
   const on_device cpu{ls::device{"cpu"}};
   const std::string usual = ls::get_host_compiler();
-  const auto program = [] { return ls::max(ls::erfc(ls::zeros(4'000'000)) * 3 - ls::asinh(ls::zeros(4'000'000))).item<double>(); };
+  const auto program = [] {
+    return ls::max(ls::erfc(ls::zeros(4'000'000)) * 3 - ls::asinh(ls::zeros(4'000'000))).item<double>();
+  };
   ls::set_host_compiler("no-such-compiler");
   {
     const always_compile always{true};

@@ -69,7 +69,8 @@ LOCKSTEP_ON_DEVICES(CompiledReductions, "cpu", "cuda");
 TEST_P(CompiledReductions, StoreNoneOfTheirTerms) {
   constexpr std::int64_t size = (std::int64_t{1} << 32) + 3;
   const std::int64_t before = ls::stats().bytes_in_use;
-  const ls::statistics counts = counted([&] { EXPECT_EQ(ls::sum(ls::arange(size) & 1).item<std::int64_t>(), size / 2); });
+  const ls::statistics counts =
+      counted([&] { EXPECT_EQ(ls::sum(ls::arange(size) & 1).item<std::int64_t>(), size / 2); });
   EXPECT_LT(counts.peak_bytes_in_use - before, size / 1000);
 }
 

@@ -12,10 +12,10 @@ LOCKSTEP_ON_EACH_DEVICE(StatedLoops);
 
 TEST_P(StatedLoops, KnowThePointsOfTheMandelbrotSet) {
   const array cx = asarray({0.0F, -0.5F, -1.0F, 2.5F, 1.0F}), cy = asarray({0.0F, 0.0F, 0.0F, 0.0F, 1.0F});
-  const auto [x, y, n] =
-      ls::while_loop([](auto re, auto im, auto steps) { return (steps < 200) & (re * re + im * im <= 4); },
-                     [&](auto re, auto im, auto steps) { return std::tuple{re * re - im * im + cx, 2 * re * im + cy, steps + 1}; },
-                     std::tuple{ls::zeros_like(cx), ls::zeros_like(cx), 0});
+  const auto [x, y, n] = ls::while_loop(
+      [](auto re, auto im, auto steps) { return (steps < 200) & (re * re + im * im <= 4); },
+      [&](auto re, auto im, auto steps) { return std::tuple{re * re - im * im + cx, 2 * re * im + cy, steps + 1}; },
+      std::tuple{ls::zeros_like(cx), ls::zeros_like(cx), 0});
   EXPECT_SAME(n, asarray<std::int64_t>({200, 200, 200, 1, 2}));
   EXPECT_SAME(x[ls::slice{3, 5}], asarray({2.5F, 1.0F}));  // as they were when they left
   EXPECT_SAME(y[ls::slice{3, 5}], asarray({0.0F, 3.0F}));
@@ -28,7 +28,8 @@ TEST_P(StatedLoops, Nest) {
       [](auto k, auto sum) {
         const auto [one, steps] = ls::while_loop(
             [](auto n, auto) { return n != 1; },
-            [](auto n, auto count) { return std::tuple{ls::where(n % 2 == 0, n >> 1, 3 * n + 1), count + 1}; }, std::tuple{k, 0});
+            [](auto n, auto count) { return std::tuple{ls::where(n % 2 == 0, n >> 1, 3 * n + 1), count + 1}; },
+            std::tuple{k, 0});
         return std::tuple{k - 1, sum + steps};
       },
       std::tuple{asarray({0, 1, 3, 7}), 0});
@@ -38,9 +39,9 @@ TEST_P(StatedLoops, Nest) {
 TEST_P(StatedLoops, DrawAnewOnEachTrip) {
   constexpr int size = 100'000;
   const auto rng = ls::random::default_rng(1);
-  const auto [sum, count] = ls::while_loop([](auto total, auto) { return total < 1; },
-                                           [&](auto total, auto n) { return std::tuple{total + rng.random(size), n + 1}; },
-                                           std::tuple{ls::zeros(size), 0});
+  const auto [sum, count] = ls::while_loop(
+      [](auto total, auto) { return total < 1; },
+      [&](auto total, auto n) { return std::tuple{total + rng.random(size), n + 1}; }, std::tuple{ls::zeros(size), 0});
   EXPECT_NEAR(ls::mean(count).item<double>(), std::exp(1.0), 4 * std::sqrt(0.766 / size));
 }
 
@@ -72,11 +73,16 @@ TEST_P(StatedLoops, RefuseWhatTheyCannotDoAndGoOn) {
   const array start = ls::arange(4), outside = ls::zeros(4);
   const auto small = [](const array& x) { return x < 9; };
   array leaked;
-  EXPECT_ERROR(ls::type_error, "comes back as float64, but starts as int64", ls::while_loop(small, [](auto x) { return x + 0.5; }, start));
-  EXPECT_ERROR(ls::type_error, "array of booleans", ls::while_loop([](auto x) { return x; }, [](auto x) { return x; }, start));
-  EXPECT_ERROR(ls::value_error, "each element must go its own way", ls::while_loop(small, [](auto x) { return x + ls::sum(x); }, start));
-  EXPECT_ERROR(ls::value_error, "choose with ls::where", ls::repeat(2, [](const array& x) { return ls::any(x) ? x : -x; }, start));
-  EXPECT_ERROR(ls::value_error, "cannot write an array from outside", ls::repeat(2, [&](auto x) { return outside += 1, x; }, start));
+  EXPECT_ERROR(ls::type_error, "comes back as float64, but starts as int64",
+               ls::while_loop(small, [](auto x) { return x + 0.5; }, start));
+  EXPECT_ERROR(ls::type_error, "array of booleans",
+               ls::while_loop([](auto x) { return x; }, [](auto x) { return x; }, start));
+  EXPECT_ERROR(ls::value_error, "each element must go its own way",
+               ls::while_loop(small, [](auto x) { return x + ls::sum(x); }, start));
+  EXPECT_ERROR(ls::value_error, "choose with ls::where",
+               ls::repeat(2, [](const array& x) { return ls::any(x) ? x : -x; }, start));
+  EXPECT_ERROR(ls::value_error, "cannot write an array from outside",
+               ls::repeat(2, [&](auto x) { return outside += 1, x; }, start));
   EXPECT_ERROR(ls::value_error, "cannot be negative", ls::repeat(-1, [](auto x) { return x; }, start));
   EXPECT_SAME(ls::repeat(2, [&](auto x) { return leaked = x + 1; }, start), start + 2);
   EXPECT_ERROR(ls::value_error, "has no value outside it", leaked + 1);

@@ -12,7 +12,9 @@ using arrays = std::vector<array>;
 using TimeLoops = compiled_on_each_device;
 LOCKSTEP_ON_DEVICES(TimeLoops, "cpu", "cuda");
 
-array start(int seed, std::int64_t size = 1000) { return ls::eval(ls::random::default_rng(seed).random(size, ls::float32)); }
+array start(int seed, std::int64_t size = 1000) {
+  return ls::eval(ls::random::default_rng(seed).random(size, ls::float32));
+}
 
 void kick_and_drift(array& x, array& v, double dt = 0.01) {
   v -= ls::sin(x) * dt;
@@ -91,7 +93,8 @@ TEST_P(TimeLoops, CompileNothingForMoreStepsOrAnotherFlushBound) {
     for (const int bound : {256, 1000, 16384, 1 << 20})
       for (const int steps : {100, 505, 1230, 6000}) {
         const flush_bound changed{bound};
-        EXPECT_EQ(counted([&] { ls::eval(loop(steps)[0]); }).kernels_loaded, 0) << name << ", " << steps << " steps, bound " << bound;
+        EXPECT_EQ(counted([&] { ls::eval(loop(steps)[0]); }).kernels_loaded, 0)
+            << name << ", " << steps << " steps, bound " << bound;
       }
   }
 }

@@ -12,7 +12,9 @@ using ls::slice;
 using Views = compiled_on_each_device;
 LOCKSTEP_ON_EACH_DEVICE(Views);
 
-array numbers(const ls::shape& extents) { return ls::reshape(ls::arange(ls::zeros(extents).size(), ls::int32), extents); }
+array numbers(const ls::shape& extents) {
+  return ls::reshape(ls::arange(ls::zeros(extents).size(), ls::int32), extents);
+}
 
 TEST_P(Views, IndexAsNumPyDoes) {
   const array a = numbers({3, 4});
