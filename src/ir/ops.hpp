@@ -9,14 +9,13 @@
 namespace lockstep::ir {
 
 // The functions of the math library, with their numbers of operands.
-#define LOCKSTEP_MATH_FUNCTIONS(X)                                                                                    \
-  X(exp, 1)                                                                                                           \
-  X(exp2, 1)                                                                                                          \
-  X(expm1, 1) X(log, 1) X(log2, 1) X(log10, 1) X(log1p, 1) X(sin, 1) X(cos, 1) X(tan, 1) X(asin, 1) X(acos, 1)        \
-      X(atan, 1) X(sinh, 1) X(cosh, 1) X(tanh, 1) X(asinh, 1) X(acosh, 1) X(atanh, 1) X(erf, 1) X(erfc, 1) X(cbrt, 1) \
-          X(pow, 2) X(atan2, 2) X(hypot, 2)
-
 // clang-format off
+#define LOCKSTEP_MATH_FUNCTIONS(X)                                                                           \
+  X(exp, 1) X(exp2, 1) X(expm1, 1) X(log, 1) X(log2, 1) X(log10, 1) X(log1p, 1)                              \
+  X(sin, 1) X(cos, 1) X(tan, 1) X(asin, 1) X(acos, 1) X(atan, 1)                                             \
+  X(sinh, 1) X(cosh, 1) X(tanh, 1) X(asinh, 1) X(acosh, 1) X(atanh, 1) X(erf, 1) X(erfc, 1) X(cbrt, 1)       \
+  X(pow, 2) X(atan2, 2) X(hypot, 2)
+
 enum class op : std::uint8_t {
   // Elementwise: each element of the result follows from the operands' elements at the same position.
   cast, negative, abs, sign, sqrt, floor, ceil, trunc, rint, real, imag, conj,
