@@ -19,7 +19,7 @@ using ints = std::vector<int>;
 
 /// Compiles even these small arrays, since only compiled work is queued, and writes in place.
 class KernelArrays : public ls::testing::with_queue {
-protected:
+public:
   KernelArrays() { ls::set_always_compile(true); }
   ~KernelArrays() override { ls::set_always_compile(before_); }
 

@@ -11,5 +11,5 @@
 #ifdef __CUDA_ARCH__
 #define LS_CONSTANT static __device__ constexpr
 #else
-#define LS_CONSTANT static constexpr
+#define LS_CONSTANT constexpr
 #endif

@@ -19,7 +19,7 @@ struct layout {
   static constexpr word fraction_mask = unit - 1;
   static constexpr word one = bias * unit;
   /// Added to a small number, this rounds it to an integer, which the sum's low bits then hold.
-  static constexpr T rounder = static_cast<T>(unit + unit / 2);
+  static constexpr T rounder = static_cast<T>(unit) * T{1.5};
 };
 
 template <class T>
