@@ -66,7 +66,8 @@ double estimate::seconds(const ir::graph& graph, std::span<const ir::word> scala
   double total = 0;
   int done = 0;
   for (const run& each : runs) {
-    total += seconds(graph, scalars, done, each.start) + each.trips * seconds(graph, scalars, each.start, each.node(1, 0));
+    total +=
+        seconds(graph, scalars, done, each.start) + each.trips * seconds(graph, scalars, each.start, each.node(1, 0));
     done = each.end();
   }
   return total + seconds(graph, scalars, done, count);
@@ -108,8 +109,8 @@ bool engine::is_too_small_to_compile(const ir::graph& tape, int count, const std
   return (seconds_lost_[kinds % 65521] += lost) < compile;
 }
 
-values engine::compute(const ir::graph& tape, int count, const std::vector<run>& runs, const values& inputs, std::span<const ir::word> scalars,
-                       math_mode mode) {
+values engine::compute(const ir::graph& tape, int count, const std::vector<run>& runs, const values& inputs,
+                       std::span<const ir::word> scalars, math_mode mode) {
   const bool always_compile = get_always_compile();
   const runtime::code_target target = device_.target();
   const auto interpret = [&](bool small) {
