@@ -11,6 +11,9 @@
 #include <lockstep/array/padding.hpp>
 #include <lockstep/array/random.hpp>
 #include <lockstep/array/reductions.hpp>
+#include <lockstep/array/scans.hpp>
+#include <lockstep/array/searching.hpp>
+#include <lockstep/array/sorting.hpp>
 #include <lockstep/array/views.hpp>
 #include <lockstep/device.hpp>
 #include <lockstep/error.hpp>

@@ -27,3 +27,4 @@ target_sources(lockstep PRIVATE
   trace.cpp
   views.cpp
 )
+add_subdirectory(order)

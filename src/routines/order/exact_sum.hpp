@@ -1,0 +1,80 @@
+// Sums of reals in integers, which commute, so that the order of the terms changes no bit. NVRTC compiles this too.
+//
+// A cell's scale is the largest scale among its terms. Each term is rounded to a multiple of a unit that follows from
+// the scale, and split into limbs: one for float32, two for float64. Limbs leave room for the carries of all terms.
+#pragma once
+
+#include "routines/order/elements.hpp"
+
+namespace lockstep::order {
+
+template <floating Real>
+struct exact_sum {
+  using F = format<Real>;
+  static constexpr int limb_count = sizeof(Real) / 4;
+
+  struct limbs {
+    u64 of[limb_count];  ///< in two's complement, the highest first
+  };
+
+  // Between these lie the scales of the finite numbers: the biased exponent plus one.
+  static constexpr u32 untouched = 0, minus_zero = 1;
+  static constexpr u32 plus_infinity = F::top_exponent + 1, minus_infinity = plus_infinity + 1, nan = plus_infinity + 2;
+
+  LS_FN static u32 scale_of(Real x) {
+    const auto bits = bits_of(x);
+    const auto exponent = static_cast<u32>((bits & ~F::sign) >> (F::precision - 1));
+    if (exponent == F::top_exponent) return x != x ? nan : x < 0 ? minus_infinity : plus_infinity;
+    return bits == F::sign ? minus_zero : exponent + (exponent == 0) + 1;
+  }
+
+  /// Each limb is at most 2^`width` in size. Where the sum is not finite, the limbs count the terms of +infinity.
+  LS_FN static limbs split(Real x, u32 scale, int width) {
+    limbs parts{};
+    const auto bits = bits_of(x);
+    if (scale >= plus_infinity) {
+      parts.of[0] = bits == F::infinity;
+      return parts;
+    }
+    constexpr u64 leading = u64{1} << (F::precision - 1);
+    const auto exponent = static_cast<int>((bits & ~F::sign) >> (F::precision - 1));
+    const u64 digits = (bits & (leading - 1)) | (exponent != 0 ? leading : 0), negative = -u64{(bits & F::sign) != 0};
+    int by = exponent + (exponent == 0) + 1 - static_cast<int>(scale) - F::precision;
+    for (int k = 0; k < limb_count; ++k) {
+      by += width;
+      u64 part = shifted(digits, by) & ((u64{1} << width) - 1);
+      if (k == limb_count - 1) part += shifted(digits, by + 1) & 1;
+      parts.of[k] = (part ^ negative) - negative;
+    }
+    return parts;
+  }
+
+  /// The sum, rounded once. A subnormal one is exact, since all terms are multiples of the least subnormal.
+  LS_FN static Real rounded(limbs sum, u32 scale, int width) {
+    if (scale == minus_zero) return F::from(F::sign);
+    if (scale == plus_infinity) return F::from(F::infinity);
+    if (scale == minus_infinity && sum.of[0] == 0) return F::from(F::infinity | F::sign);
+    if (scale >= minus_infinity) return F::nan();
+    int unit = static_cast<int>(scale) - F::top_exponent / 2 - width;
+    auto high = static_cast<i64>(sum.of[0]);
+    if constexpr (limb_count == 2) {
+      // Moves into `high` as much of the low limb as fits, and lets its last bit stand for the rest.
+      const u64 low = sum.of[1] & ((u64{1} << width) - 1);
+      high += static_cast<i64>(sum.of[1]) >> width;
+      const int used = static_cast<int>(bits_of(static_cast<f64>(high)) >> 52 & 2047) - 1022;
+      const int room = used >= 62 ? 0 : static_cast<int>(lesser(width, 62 - used));
+      const u64 rest = low & ((u64{1} << (width - room)) - 1);
+      high = static_cast<i64>(static_cast<u64>(high) << room | low >> (width - room) | (rest != 0));
+      unit -= room;
+    }
+    return static_cast<Real>(static_cast<Real>(high) * power_of_two(unit / 2) * power_of_two(unit - unit / 2));
+  }
+
+private:
+  LS_FN static u64 shifted(u64 digits, int by) {
+    return by >= 64 ? 0 : by >= 0 ? digits << by : digits >> lesser(-by, 63);
+  }
+  LS_FN static f64 power_of_two(int exponent) { return format<f64>::from(static_cast<u64>(exponent + 1023) << 52); }
+};
+
+}  // namespace lockstep::order

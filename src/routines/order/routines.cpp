@@ -1,0 +1,117 @@
+#include "routines/order/routines.hpp"
+
+#include "routines/order/backends.hpp"
+
+#include <bit>
+
+namespace lockstep::order {
+namespace {
+
+using ir::prepared_routine;
+using ir::routine_arguments;
+using ir::routine_site;
+
+bool on_gpu(const routine_site& site) { return site.device.target().model == runtime::execution_model::simt; }
+
+/// `place` gives a copy of the job the addresses of one run.
+template <class Job, class Place>
+prepared_routine bind(runner<Job> made, Job job, Place place) {
+  return {made.scratch_bytes, [run = std::move(made.run), job, place](const routine_arguments& given) {
+            Job now = job;
+            place(now, given);
+            run(now, given.scratch);
+          }};
+}
+
+dtype without_sign(dtype type) { return ir::is_inexact(type) ? type : ir::unsigned_type(ir::bytes_of(type)); }
+
+dtype type_for(combiner how, dtype type) {
+  return ir::is_signed(type) && (how == combiner::minimum || how == combiner::maximum) ? type : without_sign(type);
+}
+
+prepared_routine search_as(const routine_site& site, search_for what) {
+  const search_job job{.table_size = site.operands[0].shape->size,
+                       .count = site.operands[1].shape->size,
+                       .right = what == search_for::insertion_points && site.asked.parameters[0] != 0};
+  const dtype type = site.operands[0].type == bool_ ? uint8 : site.operands[0].type;
+  return bind((on_gpu(site) ? gpu::search : host::search)(site, job, what, type), job,
+              [](search_job& now, const routine_arguments& given) {
+                now.table = given.operands[0];
+                now.values = given.operands[1];
+                now.out = given.results[0];
+              });
+}
+
+}  // namespace
+
+prepared_routine scan(const routine_site& site) {
+  const auto how = static_cast<combiner>(site.asked.parameters[0]);
+  const auto axis = static_cast<int>(site.asked.parameters[1]);
+  const ir::layout& all = *site.operands[0].shape;
+  scan_job job{.outer = 1, .length = all.shape[axis]};
+  for (int k = 0; k < axis; ++k) job.outer *= all.shape[k];
+  job.inner = all.size / job.outer / job.length;
+  return bind((on_gpu(site) ? gpu::scan : host::scan)(site, job, how, type_for(how, site.operands[0].type)), job,
+              [](scan_job& now, const routine_arguments& given) {
+                now.in = given.operands[0];
+                now.out = given.results[0];
+                now.nodes = given.scratch;
+              });
+}
+
+prepared_routine pack_mask(const routine_site& site) {
+  return bind((on_gpu(site) ? gpu::pack_mask : host::pack_mask)(site), {.length = site.operands[0].shape->size},
+              [](select_job& now, const routine_arguments& given) {
+                now.mask = at<u8>(given.operands[0]);
+                now.words = at<u32>(given.results[0]);
+                now.counts = at<i64>(given.results[1]);
+              });
+}
+
+prepared_routine select(const routine_site& site) {
+  return bind((on_gpu(site) ? gpu::select : host::select)(site, itemsize(site.asked.results[0].type)),
+              {.length = site.asked.parameters[0]}, [](select_job& now, const routine_arguments& given) {
+                now.words = at<u32>(given.operands[0]);
+                now.counts = at<i64>(given.operands[1]);
+                now.values = given.operands.size() > 2 ? given.operands[2] : nullptr;
+                now.out = given.results[0];
+              });
+}
+
+prepared_routine scatter(const routine_site& site) {
+  const auto how = static_cast<combiner>(site.asked.parameters[0]);
+  const i64 cells = site.operands[0].shape->size, terms = site.operands[1].shape->size;
+  const int term_bits = static_cast<int>(std::bit_width(static_cast<u64>(terms)));
+  const bool hashed = cells / 8 > terms;
+  const scatter_job job{.terms = terms,
+                        .slots = hashed ? i64{2} << term_bits : cells,
+                        .value_step = site.operands[2].shape->size == 1 ? 0 : 1,
+                        .limb_width = 62 - term_bits,
+                        .hash_shift = hashed ? 63 - term_bits : 0};
+  return bind((on_gpu(site) ? gpu::scatter : host::scatter)(site, job, how, type_for(how, site.operands[0].type)), job,
+              [](scatter_job& now, const routine_arguments& given) {
+                now.cells = given.results[0];
+                now.offsets = given.operands[1];
+                now.values = given.operands[2];
+                now.enabled = given.operands.size() > 3 ? at<u8>(given.operands[3]) : nullptr;
+              });
+}
+
+prepared_routine sort(const routine_site& site) {
+  const auto [type, all] = site.operands[0];
+  const bool positions = site.asked.parameters[0] != 0, descending = site.asked.parameters[1] != 0;
+  const i64 length = all->shape[all->rank() - 1];
+  const u64 sign = ir::is_signed(type) ? u64{1} << (ir::bits_of(type) - 1) : 0;
+  const sort_job job{.rows = all->size / length, .length = length, .flip = descending ? ~sign : sign};
+  return bind((on_gpu(site) ? gpu::sort : host::sort)(site, job, without_sign(type), positions), job,
+              [positions](sort_job& now, const routine_arguments& given) {
+                now.in = given.operands[0];
+                (positions ? now.places_out : now.out) = given.results[0];
+              });
+}
+
+prepared_routine search(const routine_site& site) { return search_as(site, search_for::insertion_points); }
+prepared_routine find_bins(const routine_site& site) { return search_as(site, search_for::bins); }
+prepared_routine count_bins(const routine_site& site) { return search_as(site, search_for::counts); }
+
+}  // namespace lockstep::order
