@@ -3,7 +3,7 @@
 #include <lockstep/error.hpp>
 
 #include "backends/reference/interpreter.hpp"
-#include "compiler/roll_loops.hpp"
+#include "compiler/split_loops.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/memory_pool.hpp"
 
@@ -121,7 +121,7 @@ values engine::compute(const ir::graph& tape, int count, const std::vector<run>&
   if (target.model == execution_model::interpreted) return interpret(false);
   if (on_host && !always_compile && is_too_small_to_compile(tape, count, runs, scalars)) return interpret(true);
 
-  const rolled work = roll_loops(tape, scalars, count, runs);
+  const rolled work = split_loops(roll_loops(tape, scalars, count, runs));
   std::vector<plan_input> used;
   for (const int origin : work.input_origins) {
     const bool disposable = inputs[origin].use_count() == 1;

@@ -203,6 +203,32 @@ private:
     return pick<function>({prod, min, max, argmin, argmax, mean, any})(a, over, keep);
   }
 
+  /// Indices into an axis of this extent, in the shape of `seed`. Half of them count from the end.
+  static array indices_from(const array& seed, std::int64_t extent) {
+    return astype(real(seed) * 3.5, int32) % (2 * extent) - extent;
+  }
+
+  array gathered(const array& seed) {
+    array table = variable();
+    if (table.size() == 0 || table.ndim() == 0) return seed;
+    while (table.ndim() > 2 || (table.ndim() == 2 && chance(2))) table = chance(2) ? ravel(table) : table[0];
+    const array rows = indices_from(seed, table.shape(0));
+    return table.ndim() == 1 ? table[rows] : table(rows, indices_from(seed + 1, table.shape(1)));
+  }
+
+  void scatter() {
+    const array whole = variable();
+    if (whole.size() == 0 || whole.ndim() == 0) return;
+    extents picked = extents_of(whole);
+    const int axis = below(picked.size());
+    const std::int64_t extent = std::exchange(picked[axis], pick<std::int64_t>({1, 3, 40}));
+    const array indices = indices_from(broadcast_to(expression({picked[axis]}, 1), picked[axis]), extent);
+    std::vector<subscript> subscripts(axis, all);
+    subscripts.emplace_back(indices);
+    const array values = chance(3) ? get_item(whole, subscripts) : astype(expression(picked, 1), whole.dtype());
+    update_at(pick<combiner>({combiner::assign, combiner::add, combiner::maximum}), whole, subscripts, values);
+  }
+
   /// Of a shape that broadcasts to `of`.
   array expression(const extents& of, int depth) {
     if (depth == 0) return leaf(of);
@@ -212,6 +238,7 @@ private:
       if (choice < 2) return unary(a);
       if (choice < 5) return chance(4) ? binary(number(a), a) : binary(a, number(a));
       if (choice == 5 && !elementwise_) return chance(2) ? reduced(a, true) : fit(a, of);
+      if (choice == 13 && !chance(3)) return gathered(a);
       const array b = expression(of, below(depth));
       if (choice == 6) return where(a > b, a, expression(of, 0));
       return choice == 7 && chance(2) ? fma(a, b, number(a)) : binary(a, b);
@@ -250,7 +277,9 @@ private:
   void update() {
     const int choice = below(12);
     array &a = variable(), &b = variable();
-    if (choice < 3) {
+    if (choice == 6 && !elementwise_) {
+      scatter();
+    } else if (choice < 3) {
       write();
     } else if (choice == 3 && a.dtype() == b.dtype() && a.shape() == b.shape()) {
       std::swap(a, b);
@@ -268,7 +297,9 @@ private:
     const int statements = 1 + below(4), keep_every = pick<int>({0, 0, 0, 1, 7}),
               read_every = pick<int>({0, 0, 0, 0, 19});
     const int watched = below(variables_.size());
-    extents rows = extents_of(variables_[watched]);
+    const bool traced = variables_[watched].size() > 20 && chance(2);
+    const auto seen = [&]() -> array { return traced ? ravel(variables_[watched])(slice{5, 9, 2}) : variables_[watched]; };
+    extents rows = extents_of(seen());
     rows.insert(rows.begin(), trips);
     const array history = chance(4) && rows.size() <= 4 ? zeros(rows, variables_[watched].dtype()) : zeros(0);
     const bool was_elementwise = std::exchange(elementwise_, elementwise_ || !chance(3));
@@ -279,7 +310,7 @@ private:
       choices_ = start;
       trip_ = outer_trip + trip;
       for (int k = 0; k < statements; ++k) update();
-      if (history.size() > 0) history(trip) = variables_[watched];
+      if (history.size() > 0) history(trip) = seen();
       if (nesting_ == 1 && keep_every > 0 && trip % keep_every == 0) results_.push_back(copy(variables_[watched]));
       if (nesting_ == 1 && read_every > 0 && trip % read_every == 0) results_.push_back(eval(sum(variables_[watched])));
     }

@@ -1,0 +1,262 @@
+#include "compiler/split_loops.hpp"
+
+#include "compiler/loop_space.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace lockstep::compiler {
+namespace {
+
+using ir::operand;
+using ir::source;
+
+/// Gives each small part of a changing array that the body reads a state and nodes of its own.
+class part_copier {
+public:
+  explicit part_copier(const ir::loop& loop) : loop_(loop), body_(loop.body), patched_(patched_state(loop)) {}
+
+  /// Where the variables that it adds start: a view of one of the loop's own.
+  struct variable {
+    int state;
+    ir::view view;
+  };
+
+  /// Nothing if there is no such part, or if one depends on more than a few other elements.
+  std::optional<ir::loop> run(std::vector<variable>& added) {
+    for (int id = 0; id < body_.size(); ++id)
+      for (const operand& each : body_.operands_of(id))
+        if (is_small_part(each)) want(each);
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows
+    for (std::size_t k = 0; k < parts_.size(); ++k)
+      if (parts_.size() > 4 * patched_.size() || !want_sources(parts_[k].of)) return std::nullopt;
+    if (parts_.empty()) return std::nullopt;
+
+    ir::loop made = loop_;
+    ir::graph& body = made.body = {};
+    body.inputs.assign(body_.inputs.begin(), body_.inputs.begin() + loop_.state);
+    for (part& each : parts_) {
+      if (each.of.from != source::input) continue;
+      added.push_back({each.of.id, each.of.view});
+      each.copy = body.whole(source::input, body.add_input({each.of.type, each.of.view.walk->dense}));
+    }
+    made.state = static_cast<int>(body.inputs.size());
+    body.inputs.insert(body.inputs.end(), body_.inputs.begin() + loop_.state, body_.inputs.end());
+    new_inputs_ = made.state - loop_.state;
+
+    for (int id = 0; id < body_.size(); ++id) append(body, id);
+    for (const operand& each : body_.outputs) body.outputs.push_back(renamed(each));
+    for (const variable& each : added) body.outputs.push_back(copy_of(next_value(each.state, each.view)));
+    return made;
+  }
+
+private:
+  struct part {
+    operand of, copy;
+  };
+
+  [[nodiscard]] bool changes(const operand& each) const {
+    return each.is_array() && (each.from == source::node || each.id < loop_.state);
+  }
+
+  [[nodiscard]] bool is_small_part(const operand& each) const {
+    return changes(each) && patched_[place_of(body_, each)] < 0 && !each.view.moves() &&
+           8 * each.view.walk->size <= body_.value_of(each).shape->size;
+  }
+
+  [[nodiscard]] auto find(const operand& each) const {
+    return std::ranges::find_if(parts_, [&](const part& known) {
+      return known.of.from == each.from && known.of.id == each.id && known.of.view == each.view;
+    });
+  }
+
+  void want(const operand& each) {
+    if (find(each) == parts_.end()) parts_.push_back({each, {}});
+  }
+
+  [[nodiscard]] operand copy_of(const operand& each) const { return find(each)->copy; }
+
+  [[nodiscard]] operand next_value(int state, const ir::view& view) const {
+    operand next = body_.outputs[state];
+    next.view = view;
+    return next;
+  }
+
+  [[nodiscard]] static std::optional<operand> within(const ir::view& view, operand each) {
+    if (each.from == source::scalar) return each;
+    const std::optional<ir::view> composed = ir::compose(view, {each.view.walk, each.view.offset});
+    if (!composed) return std::nullopt;
+    each.view = {composed->walk, composed->offset, each.view.shift};
+    return each;
+  }
+
+  bool want_sources(const operand of) {
+    if (patched_[place_of(body_, of)] >= 0 || of.view.moves()) return false;
+    if (of.from == source::input) return want(next_value(of.id, of.view)), true;
+    const ir::op code = body_.nodes[of.id].code;
+    if (!is_elementwise(code) || (code == ir::op::gather && changes(body_.operands_of(of.id)[0]))) return false;
+    for (const operand& each : body_.operands_of(of.id)) {
+      const std::optional<operand> needed = within(of.view, each);
+      if (!needed) return false;
+      if (changes(each)) want(*needed);
+    }
+    return true;
+  }
+
+  [[nodiscard]] operand renamed(operand each) const {
+    if (each.from == source::node) each.id = nodes_[each.id];
+    if (each.from == source::input && each.id >= loop_.state) each.id += new_inputs_;
+    return each;
+  }
+
+  void append(ir::graph& body, int id) {
+    std::vector<operand> operands;
+    for (part& wanted : parts_) {
+      if (wanted.of.from != source::node || wanted.of.id != id) continue;
+      operands.clear();
+      for (const operand& each : body_.operands_of(id)) {
+        const operand needed = *within(wanted.of.view, each);
+        operands.push_back(changes(each) ? copy_of(needed) : renamed(needed));
+      }
+      ir::node smaller = body_.nodes[id];
+      smaller.shape = wanted.of.view.walk->dense;
+      wanted.copy = body.whole(source::node, body.append(smaller, operands));
+    }
+    operands.clear();
+    for (const operand& each : body_.operands_of(id)) {
+      const bool is_table = body_.nodes[id].code == ir::op::gather && operands.empty();
+      operands.push_back(is_small_part(each) && !is_table ? copy_of(each) : renamed(each));
+    }
+    nodes_.push_back(body.append(body_, id, operands));
+  }
+
+  const ir::loop& loop_;
+  const ir::graph& body_;
+  std::vector<int> patched_, nodes_;
+  std::vector<part> parts_;
+  int new_inputs_ = 0;
+};
+
+/// The state variables, in sets that have no changing value in common.
+std::vector<std::vector<int>> independent_sets(const ir::loop& loop) {
+  const ir::graph& body = loop.body;
+  std::vector<int> leader(loop.state), owner(body.inputs.size() + body.size(), -1);
+  std::iota(leader.begin(), leader.end(), 0);
+  std::ranges::copy(leader, owner.begin());
+  const auto join = [&](int& set, const operand& each) {
+    const int other = each.is_array() ? owner[place_of(body, each)] : -1;
+    if (set < 0) set = other;
+    if (other >= 0) std::ranges::replace(leader, int{leader[other]}, int{leader[set]});
+  };
+  for (int id = 0; id < body.size(); ++id)
+    for (const operand& each : body.operands_of(id)) join(owner[body.inputs.size() + id], each);
+  for (int k = 0; k < loop.state; ++k) join(owner[k], body.outputs[k]);
+
+  std::vector<std::vector<int>> sets(loop.state);
+  for (int k = 0; k < loop.state; ++k) sets[leader[k]].push_back(k);
+  std::erase(sets, std::vector<int>{});
+  return sets;
+}
+
+/// The loop of these variables alone. It keeps all scalars and invariants.
+ir::loop loop_of(const ir::loop& whole, const std::vector<int>& variables) {
+  const ir::graph& from = whole.body;
+  ir::loop made{{}, static_cast<int>(variables.size()), false, whole.tabled, nullptr, whole.stands_alone, {}};
+  std::vector<int> numbers(from.inputs.size() + from.size());
+  std::vector<operand> outputs, operands;
+  for (const int k : variables) {
+    numbers[k] = made.body.add_input(from.inputs[k]);
+    outputs.push_back(from.outputs[k]);
+  }
+  for (std::size_t k = whole.state; k < from.inputs.size(); ++k) numbers[k] = made.body.add_input(from.inputs[k]);
+  const auto renamed = [&](operand each) {
+    if (each.is_array()) each.id = numbers[place_of(from, each)];
+    return each;
+  };
+  const std::vector<bool> needed = from.needed_for(outputs, from.size());
+  for (int id = 0; id < from.size(); ++id) {
+    if (!needed[id]) continue;
+    operands.clear();
+    std::ranges::transform(from.operands_of(id), std::back_inserter(operands), renamed);
+    numbers[from.inputs.size() + id] = made.body.append(from, id, operands);
+  }
+  std::ranges::transform(outputs, std::back_inserter(made.body.outputs), renamed);
+  return made;
+}
+
+struct piece {
+  std::vector<int> variables;
+  ir::loop loop;
+};
+
+/// Nothing, unless each piece fits one kernel.
+std::vector<piece> pieces_of(const ir::loop& loop, std::span<const std::span<const ir::word>> rows) {
+  std::vector<piece> pieces;
+  for (std::vector<int>& variables : independent_sets(loop)) {
+    ir::loop part = loop_of(loop, variables);
+    if ((part.space = loop_space(part, rows).space) == nullptr) return {};
+    pieces.push_back({std::move(variables), std::move(part)});
+  }
+  return pieces;
+}
+
+/// Appends the pieces, if there are any, and returns the node of each result.
+std::vector<int> append_pieces(ir::graph& into, const rolled& work, int id, std::span<const operand> operands) {
+  const ir::loop& loop = work.graph.loop_of(id);
+  std::vector<std::span<const ir::word>> rows;
+  for (const operand& each : loop.scalars_among(operands))
+    rows.push_back(loop.tabled[rows.size()] ? std::span{work.table}.subspan(work.scalars[each.id], work.scalars[operands[0].id])
+                                            : std::span<const ir::word>{});
+  std::vector<part_copier::variable> added;
+  std::vector<piece> pieces = pieces_of(part_copier{loop}.run(added).value_or(loop), rows);
+  if (pieces.empty()) return {};
+
+  std::vector<operand> starts(operands.begin() + 1, operands.begin() + 1 + loop.state);
+  for (const part_copier::variable& each : added) {
+    operand part = starts[each.state];
+    part.view = each.view;
+    starts.push_back(into.whole(source::node, into.append({ir::op::cast, part.type, 0, part.view.walk->dense}, {&part, 1})));
+  }
+  std::vector<int> results(starts.size());
+  for (piece& each : pieces) {
+    std::vector<operand> own{operands[0]};
+    for (const int k : each.variables) own.push_back(starts[k]);
+    own.insert(own.end(), operands.begin() + 1 + loop.state, operands.end());
+    int next = into.append_loop(ir::seal(std::move(each.loop)), own, 0);
+    for (const int k : each.variables) results[k] = next++;
+  }
+  return results;
+}
+
+bool may_split(const ir::loop& loop) { return loop.space == nullptr && loop.result_count() == loop.state; }
+
+}  // namespace
+
+rolled split_loops(rolled work) {
+  const ir::graph& graph = work.graph;
+  if (std::ranges::none_of(graph.loops, [](const auto& loop) { return may_split(*loop); })) return work;
+  ir::graph made;
+  made.inputs = graph.inputs;
+  std::vector<int> nodes, results;
+  std::vector<operand> operands;
+  const auto renamed = [&](operand each) {
+    if (each.from == source::node) each.id = nodes[each.id];
+    return each;
+  };
+  for (int id = 0; id < graph.size(); ++id) {
+    const ir::node& node = graph.nodes[id];
+    if (node.code == ir::op::result && !results.empty()) {
+      nodes.push_back(results[node.detail]);
+      continue;
+    }
+    operands.clear();
+    std::ranges::transform(graph.operands_of(id), std::back_inserter(operands), renamed);
+    results = node.code == ir::op::loop && may_split(graph.loop_of(id)) ? append_pieces(made, work, id, operands) : std::vector<int>{};
+    nodes.push_back(results.empty() ? made.append(graph, id, operands) : -1);
+  }
+  std::ranges::transform(graph.outputs, std::back_inserter(made.outputs), renamed);
+  work.graph = std::move(made);
+  return work;
+}
+
+}  // namespace lockstep::compiler
