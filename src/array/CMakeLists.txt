@@ -6,6 +6,7 @@ target_sources(lockstep PRIVATE
   faults.cpp
   handle.cpp
   host.cpp
+  indexing.cpp
   loops.cpp
   primitives.cpp
   print.cpp
