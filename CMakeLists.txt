@@ -4,6 +4,7 @@ project(Lockstep VERSION 0.1.0 LANGUAGES CXX)
 option(LOCKSTEP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(LOCKSTEP_BUILD_PYTHON "Build the Python package, if Python has nanobind and NumPy" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_WERROR "Treat compiler warnings in Lockstep's own code as errors" OFF)
 option(LOCKSTEP_USE_CCACHE "Compile through ccache if it is installed" ${PROJECT_IS_TOP_LEVEL})
 
@@ -34,6 +35,10 @@ add_subdirectory(src/array)
 
 add_subdirectory(src/check)
 add_subdirectory(cli)
+
+if(LOCKSTEP_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(LOCKSTEP_BUILD_EXAMPLES)
   add_subdirectory(examples)

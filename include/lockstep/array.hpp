@@ -13,6 +13,7 @@
 #include <lockstep/array/reductions.hpp>
 #include <lockstep/array/scans.hpp>
 #include <lockstep/array/searching.hpp>
+#include <lockstep/array/sharing.hpp>
 #include <lockstep/array/sorting.hpp>
 #include <lockstep/array/views.hpp>
 #include <lockstep/device.hpp>

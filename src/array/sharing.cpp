@@ -1,5 +1,7 @@
-// Where arrays meet kernels and buffers.
+// Where arrays meet kernels, buffers and other libraries.
 #include <lockstep/array/creation.hpp>
+#include <lockstep/array/sharing.hpp>
+#include <lockstep/array/views.hpp>
 #include <lockstep/detail/array_argument.hpp>
 
 #include "array/checks.hpp"
@@ -28,6 +30,49 @@ private:
   detail::region part_;
   std::shared_ptr<runtime::memory> block_;
 };
+
+/// Another library's elements, as the memory of an array.
+class foreign_memory final : public runtime::memory {
+public:
+  foreign_memory(std::byte* data, std::size_t bytes, std::shared_ptr<void> owner)
+      : data_(data), bytes_(bytes), owner_(std::move(owner)) {}
+
+  [[nodiscard]] std::byte* data() const override { return data_; }
+  [[nodiscard]] std::size_t bytes() const override { return bytes_; }
+
+private:
+  std::byte* data_;
+  std::size_t bytes_;
+  std::shared_ptr<void> owner_;
+};
+
+/// Computes the storage into memory that nothing else reads. Otherwise whoever writes there would do it behind the
+/// back of all that shares this version: another thread's tape, or an equal array.
+const std::shared_ptr<runtime::memory>& memory_of_its_own(const char* call, array_state& storage) {
+  tape_for(*storage.device).flush();
+  if (const auto& present = memory_of(call, storage); !storage.home && present.use_count() > 1) {
+    const std::size_t bytes = ir::value_type{storage.type, storage.now.whole}.bytes();
+    std::shared_ptr<runtime::memory> own = storage.device->allocate(bytes);
+    storage.device->default_stream().copy(own->data(), present->data(), bytes);
+    own->verdict = present->verdict;
+    storage.now.memory = std::move(own);
+  }
+  return storage.now.memory;
+}
+
+/// Whether no two indices lead to one element. It errs towards false, for strides that interleave.
+bool is_one_to_one(ir::axis_list axes) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> by_stride;
+  for (int k = 0; k < axes.size(); ++k)
+    if (axes[k].extent > 1) by_stride.emplace_back(std::abs(axes[k].stride), axes[k].extent);
+  std::ranges::sort(by_stride);
+  std::int64_t reach = 0;
+  for (const auto& [stride, extent] : by_stride) {
+    if (stride <= reach) return false;
+    reach += stride * (extent - 1);
+  }
+  return true;
+}
 
 void check_parameter(array_state& given, detail::array_parameter wanted) {
   const auto refuse = [](const std::string& problem) { return "queue.launch: " + problem; };
@@ -67,6 +112,75 @@ array detail::share(const region& elements, dtype type, const shape& extents) {
   return made;
 }
 
+bool is_writable(const array& a) { return state_of("is_writable", a).writable; }
+
+std::optional<array> base(const array& a) {
+  array_state& state = state_of("base", a);
+  if (&state.storage() == &state) return std::nullopt;
+  return state.base;
+}
+
+bool detail::is_sole_owner(const array& a) {
+  array_state& state = state_of("array", a);
+  return state.handles == 1 && state.storage().handles == 1 && !state.storage().home;
+}
+
+bool detail::is_same_view(const array& a, const array& b) {
+  array_state &first = state_of("array", a), &second = state_of("array", b);
+  return &first.storage() == &second.storage() && first.view.walk == second.view.walk &&
+         first.view.offset == second.view.offset;
+}
+
+shared_elements share(const array& a) {
+  array_state& given = state_of("share", a);
+  shared_elements lent{nullptr, given.type, a.shape(), strides_of(a), a.device(), given.writable, nullptr};
+  if (given.size() == 0) return lent;
+  std::shared_ptr<runtime::memory> memory;
+  {
+    const recording lock;
+    array_state& storage = given.storage();
+    memory = storage.home = memory_of_its_own("share", storage);
+    storage.birth = 0;
+  }
+  // A CPU's queue means nothing to the borrower, and a failed check must not pass unseen.
+  if (!lent.on.is_accelerator() || memory->verdict) given.device->default_stream().synchronize();
+  throw_faults(*given.device, memory.get());
+  lent.first = memory->data() + given.view.offset * ir::bytes_of(given.type);
+  lent.owner = std::move(memory);
+  return lent;
+}
+
+array asarray(shared_elements lent) {
+  constexpr const char* call = "asarray";
+  runtime::device& on = runtime::state_of(lent.on);
+  const auto element_bytes = static_cast<std::int64_t>(itemsize(lent.type));
+  if (lent.strides.size() != lent.extents.size())
+    fail<value_error>(call, "shape {} needs a stride for each axis, not {}", to_string(lent.extents),
+                      lent.strides.size());
+  const recording lock;
+  if (const ir::layout* const shape = checked_shape(call, lent.extents); shape->size == 0)
+    return make_storage(on, lent.type, shape);
+  if (lent.first == nullptr || reinterpret_cast<std::uintptr_t>(lent.first) % itemsize(ir::part_type(lent.type)) != 0)
+    fail<value_error>(call, "elements of {} cannot lie at address {}; lend an aligned copy", to_string(lent.type),
+                      lent.first);
+  on.check_pointer(lent.first);
+
+  ir::axis_list axes;
+  std::int64_t before = 0, after = 0;
+  for (std::size_t k = 0; k < lent.extents.size(); ++k) {
+    axes.push_back({lent.extents[k], lent.strides[k]});
+    (lent.strides[k] < 0 ? before : after) += std::abs(lent.strides[k]) * (lent.extents[k] - 1);
+  }
+  const ir::layout* const walk = ir::intern(axes);
+  const array whole = make_storage(on, lent.type, walk->is_dense() ? walk : checked_shape(call, before + after + 1));
+  array_state& storage = *detail::access::state(whole);
+  storage.birth = 0;  // it is outside every loop
+  storage.now.memory = storage.home =
+      std::make_shared<foreign_memory>(static_cast<std::byte*>(lent.first) - before * element_bytes,
+                                       (before + after + 1) * element_bytes, std::move(lent.owner));
+  return make_view(storage, {walk, before}, lent.writable && is_one_to_one(axes));
+}
+
 void* detail::lend_array(launch_context& launch, const array& argument, array_parameter wanted, index_t* extents,
                          index_t* strides) {
   array_state& given = state_of("queue::launch", argument);
@@ -78,17 +192,8 @@ void* detail::lend_array(launch_context& launch, const array& argument, array_pa
   runtime::memory* memory = nullptr;
   if (given.size() > 0) {
     const recording lock;
-    array_state& storage = given.storage();
-    tape_for(*given.device).flush();
-    // A kernel would write behind the back of all that shares this version: another thread's tape, or an equal array.
-    // One that only reads gets the copy too, since a later argument may be a view that it writes.
-    if (const auto& present = memory_of("queue::launch", storage); !storage.home && present.use_count() > 1) {
-      const std::size_t bytes = ir::value_type{storage.type, storage.now.whole}.bytes();
-      std::shared_ptr<runtime::memory> own = given.device->allocate(bytes);
-      given.device->default_stream().copy(own->data(), present->data(), bytes);
-      storage.now.memory = std::move(own);
-    }
-    memory = storage.now.memory.get();
+    // A kernel that only reads gets its own too, since a later argument may be a view that it writes.
+    memory = memory_of_its_own("queue::launch", given.storage()).get();
   }
   // Held through the array, so that a second view of it in this launch does not look like another reader.
   launch.use_in_default_order(argument.device(), {std::make_shared<array>(argument), memory});

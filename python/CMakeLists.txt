@@ -1,0 +1,45 @@
+# The Python package. The target lockstep_python leaves it in python/ of the build folder, ready to import.
+find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import nanobind, numpy; print(nanobind.cmake_dir())"
+                  OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
+if(NOT nanobind_folder)
+  if(SKBUILD)
+    message(FATAL_ERROR "The package needs Python 3.11 or later with its headers (python3-dev), nanobind and NumPy")
+  endif()
+  return()
+endif()
+set(nanobind_DIR ${nanobind_folder})
+find_package(nanobind CONFIG REQUIRED)
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/lockstep)
+
+# Each src/bind_*.cpp registers itself. They only describe functions, so they are built for a short compile.
+file(GLOB bindings CONFIGURE_DEPENDS src/bind_*.cpp)
+set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS -O1)
+nanobind_add_module(lockstep_core NOMINSIZE NB_SUPPRESS_WARNINGS ${bindings}
+  src/convert.cpp src/errors.cpp src/module.cpp src/ndarray.cpp src/subscripts.cpp src/ufunc.cpp)
+set_target_properties(lockstep_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+set_source_files_properties(src/module.cpp PROPERTIES COMPILE_DEFINITIONS LOCKSTEP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(lockstep_core PRIVATE Lockstep::lockstep)
+target_compile_options(nanobind-static PRIVATE -O2 -Wno-error)
+
+# Links, so that an edit to the Python source needs no build.
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lockstep lockstep/*.py lockstep/py.typed)
+file(GLOB_RECURSE old_links ${package}/*.py)
+file(REMOVE ${package}/py.typed ${old_links})
+foreach(module IN LISTS modules)
+  cmake_path(GET module PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${package}/${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/lockstep/${module} ${package}/${module} SYMBOLIC COPY_ON_ERROR)
+endforeach()
+
+list(TRANSFORM modules PREPEND lockstep/)
+add_custom_command(
+  OUTPUT ${package}/_core/__init__.pyi
+  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py ${package}
+  DEPENDS lockstep_core write_stubs.py core.pyi.in ${modules}
+  VERBATIM)
+add_custom_target(lockstep_python ALL DEPENDS ${package}/_core/__init__.pyi)
+set_target_properties(lockstep_python PROPERTIES LOCKSTEP_INTERPRETER "${Python_VERSION} (${Python_EXECUTABLE})")

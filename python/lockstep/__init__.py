@@ -1,0 +1,25 @@
+"""NumPy's arrays on a GPU or a CPU, fused and compiled as they run, with the same bits on every device.
+
+`import lockstep as cp` runs a CuPy script.
+"""
+
+# Each module lists its public names in __all__. A later line may replace a name from _core.
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from ._core import *
+from ._core import __version__ as __version__
+from ._aliases import *
+from ._creation import *
+from ._device import *
+from ._dtypes import *
+from ._indexing import *
+from ._loops import *
+from ._reductions import *
+from ._ufunc import *
+
+# Last, since it makes methods of the functions above.
+from . import _methods
+from ._missing import missing_attribute as _missing_attribute
+
+if not _TYPE_CHECKING:
+    __getattr__ = _missing_attribute(__name__)

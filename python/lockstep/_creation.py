@@ -1,0 +1,291 @@
+"""New arrays, conversions and reshaping."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy
+
+import lockstep
+
+from . import _core
+from ._core import ndarray
+from ._typing import ArrayLike, DeviceLike, DTypeLike, HostArray, ScalarLike, ShapeLike
+
+__all__ = [
+    "arange", "array", "asanyarray", "asarray", "asnumpy", "astype", "broadcast_to", "copy", "empty", "empty_like",
+    "full", "full_like", "linspace", "ndim", "ones", "ones_like", "permute_dims", "ravel", "reshape", "shape", "size",
+    "transpose", "zeros", "zeros_like",
+]  # fmt: skip
+
+
+def _is_fortran(order: str | None, model: ndarray | None = None) -> bool:
+    """Whether NumPy's `order=` asks for the first axis to be the fastest."""
+    if order in ("C", "c", None):
+        return False
+    if order in ("F", "f"):
+        return True
+    if order in ("A", "a"):
+        return model is not None and model.flags.f_contiguous and not model.flags.c_contiguous
+    if order in ("K", "k"):
+        return False
+    raise ValueError(f"order must be 'C', 'F', 'A' or 'K', not {order!r}")
+
+
+def _from_nested(items: Sequence[Any], dtype: DTypeLike | None) -> ndarray:
+    """Lists that hold Lockstep arrays are joined on the device."""
+    return lockstep.stack([asarray(each, dtype) for each in _core._as_arrays(items)])
+
+
+def asarray(
+    a: Any,
+    dtype: DTypeLike | None = None,
+    order: str | None = None,
+    *,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+    blocking: bool = True,
+) -> ndarray:
+    """`a` as an array: itself where that will do. Host data has been copied when this returns, whatever `blocking`."""
+    is_array = type(a) is ndarray and not a._is_scalar
+    if is_array and (dtype is None or a.dtype == dtype) and (device is None or a.device == device):
+        made: ndarray = a
+    else:
+        made = _core._asarray(a, dtype, device)
+    must_copy = bool(copy) and made is a
+    if must_copy or order is not None:
+        if _is_fortran(order, made):
+            made = _core._copy(made.T).T if must_copy or not made.flags.f_contiguous else made
+        elif must_copy or (order in ("C", "c") and not made.flags.c_contiguous):
+            made = _core._copy(made)
+    if copy is False and made is not a:
+        raise ValueError("lockstep.asarray: this needs a copy; pass copy=None, or share host memory with from_dlpack")
+    return made
+
+
+asanyarray = asarray
+
+
+def array(
+    obj: Any,
+    dtype: DTypeLike | None = None,
+    copy: bool | None = True,
+    order: str | None = "K",
+    subok: bool = False,
+    ndmin: int = 0,
+    *,
+    device: DeviceLike | None = None,
+    blocking: bool = True,
+) -> ndarray:
+    """A new array with the elements of `obj`. As in CuPy, `copy=False` still copies where it must."""
+    made = asarray(obj, dtype, order, device=device, copy=copy or None)
+    return made[(None,) * (ndmin - made.ndim)] if ndmin > made.ndim else made
+
+
+def asnumpy(a: Any, stream: object = None, order: str = "C", out: HostArray | None = None) -> HostArray:
+    """A NumPy array with the elements of `a`. Waits for them."""
+    return a.get(stream, order, out) if isinstance(a, ndarray) else numpy.asarray(a, order=order)  # type: ignore[call-overload, no-any-return]
+
+
+def copy(a: ArrayLike, order: str = "K") -> ndarray:
+    """New elements, in C order unless Fortran's is asked for."""
+    return asarray(a, order=order, copy=True)
+
+
+def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike | None = None) -> ndarray:
+    """The elements as another type. A real that does not fit an integer type saturates, and NaN gives 0."""
+    if isinstance(x, ndarray) and x._is_scalar and device is None:
+        return _core._astype(x, dtype)
+    return asarray(asarray(x), numpy.dtype(dtype), device=device, copy=copy or None)
+
+
+def full(
+    shape: ShapeLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: str = "C",
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """An array whose elements are all `fill_value`, which is broadcast."""
+    if not isinstance(fill_value, int | float | complex) or isinstance(fill_value, numpy.generic):
+        fill_value = asarray(fill_value, device=device)
+        device = fill_value.device
+    made = _core._full(shape, fill_value, dtype, device)
+    return _core._copy(made.T).T if order != "C" and _is_fortran(order) else made
+
+
+def zeros(
+    shape: ShapeLike, dtype: DTypeLike | None = None, order: str = "C", *, device: DeviceLike | None = None
+) -> ndarray:
+    """An array of zeros; float64 unless a type is given."""
+    return full(shape, 0.0, dtype, order, device=device)
+
+
+def ones(
+    shape: ShapeLike, dtype: DTypeLike | None = None, order: str = "C", *, device: DeviceLike | None = None
+) -> ndarray:
+    """An array of ones; float64 unless a type is given."""
+    return full(shape, 1.0, dtype, order, device=device)
+
+
+def empty(
+    shape: ShapeLike, dtype: DTypeLike | None = None, order: str = "C", *, device: DeviceLike | None = None
+) -> ndarray:
+    """An array to be filled. It reads as zeros, and costs nothing where it is overwritten whole."""
+    return full(shape, 0.0, dtype, order, device=device)
+
+
+def full_like(
+    a: ArrayLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: str = "K",
+    subok: bool | None = None,
+    shape: ShapeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """`full` with the shape, type and device of `a`."""
+    model = a if isinstance(a, ndarray) else asarray(a)
+    return full(
+        model.shape if shape is None else shape,
+        fill_value,
+        model.dtype if dtype is None else dtype,
+        "F" if _is_fortran(order, model) else "C",
+        device=model.device if device is None else device,
+    )
+
+
+def zeros_like(
+    a: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: str = "K",
+    subok: bool | None = None,
+    shape: ShapeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """Zeros with the shape, type and device of `a`."""
+    return full_like(a, 0, dtype, order, subok, shape, device=device)
+
+
+def ones_like(
+    a: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: str = "K",
+    subok: bool | None = None,
+    shape: ShapeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """Ones with the shape, type and device of `a`."""
+    return full_like(a, 1, dtype, order, subok, shape, device=device)
+
+
+empty_like = zeros_like
+
+
+def arange(
+    start: ScalarLike,
+    stop: ScalarLike | None = None,
+    step: ScalarLike | None = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """From `start` up to, but without, `stop`; with one argument, from 0 up to it."""
+    if stop is None:
+        start, stop = 0, start
+    return _core._arange(start, stop, 1 if step is None else step, dtype, device)
+
+
+def linspace(
+    start: Any,
+    stop: Any,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+    *,
+    device: DeviceLike | None = None,
+) -> Any:
+    """`num` evenly spaced numbers; with `retstep`, also their spacing. The ends may be arrays."""
+    count = operator.index(num)
+    steps = count - 1 if endpoint else count
+    if type(start) in (int, float) and type(stop) in (int, float):
+        made = _core._linspace(start, stop, count, float if dtype is None else dtype, bool(endpoint), device)
+        return (made, (stop - start) / steps if steps > 0 else numpy.nan) if retstep else made
+
+    if count < 0:
+        raise ValueError(f"lockstep.linspace: the count is {count}, but cannot be negative")
+    distance = _core.subtract(stop if _is_weak(stop) else _core.multiply(1.0, stop), start) * 1.0
+    distance = asarray(distance, device=device)
+    step = distance / steps if steps > 0 else distance * numpy.nan
+    places = arange(count, dtype=distance.real.dtype, device=distance.device).reshape((-1,) + (1,) * distance.ndim)
+    made = places * (step if steps > 0 else distance) + start
+    if endpoint and count > 1:
+        made[-1] = stop
+    if dtype is not None:
+        made = astype(_core.floor(made) if numpy.issubdtype(dtype, numpy.integer) else made, dtype)
+    made = lockstep.moveaxis(made, 0, axis) if axis else made
+    return (made, step) if retstep else made
+
+
+def _is_weak(value: object) -> bool:
+    return type(value) in (bool, int, float, complex)
+
+
+def reshape(a: ArrayLike, /, shape: ShapeLike, order: str = "C", *, copy: bool | None = None) -> ndarray:
+    """The elements under another shape: a view where one is possible. One extent may be -1."""
+    if order == "C" and copy is None:
+        return _core._reshape(a, shape)
+    given = asarray(a, copy=copy or None)
+    if _is_fortran(order, given):
+        made = _core._reshape(given.T, tuple(shape)[::-1] if isinstance(shape, Sequence) else shape).T
+    else:
+        made = _core._reshape(given, shape)
+    if copy is False and made.size and not lockstep.may_share_memory(made, given):
+        raise ValueError(f"lockstep.reshape: these elements cannot be viewed as shape {shape}; pass copy=None")
+    return made
+
+
+def ravel(a: ArrayLike, order: str = "C") -> ndarray:
+    """The elements along one axis: a view if they lie side by side in that order."""
+    given = asarray(a)
+    if order in ("K", "k"):
+        given = transpose(given, sorted(range(given.ndim), key=lambda axis: -abs(given.strides[axis])))
+    elif _is_fortran(order, given):
+        given = given.T
+    return _core._reshape(asarray(given, order="C"), -1)
+
+
+def transpose(a: ArrayLike, axes: Sequence[int] | None = None) -> ndarray:
+    """A view with the axes in this order; by default, reversed."""
+    return _core._transpose(a, axes)
+
+
+permute_dims = transpose
+
+
+def broadcast_to(array: ArrayLike, shape: ShapeLike) -> ndarray:
+    """A read-only view whose elements repeat to fill the shape."""
+    return _core._broadcast_to(array, shape)
+
+
+def shape(a: Any) -> tuple[int, ...]:
+    """The extent of each axis."""
+    return a.shape if isinstance(a, ndarray) else numpy.shape(a)
+
+
+def ndim(a: Any) -> int:
+    """The number of axes."""
+    return len(shape(a))
+
+
+def size(a: Any, axis: int | None = None) -> int:
+    """The number of elements, or the extent of one axis."""
+    return int(numpy.prod(shape(a))) if axis is None else shape(a)[axis]

@@ -1,0 +1,103 @@
+"""Devices."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+from . import _core
+
+__all__ = ["Device", "default_device", "devices", "set_default_device"]
+
+
+class _Entered(threading.local):
+    def __init__(self) -> None:
+        self.outer: list[Device] = []
+
+
+_entered = _Entered()
+
+
+class Device:
+    """A device by its name ("cpu", "cuda:1", "reference") or, as in CuPy, by its number; None is the default device.
+
+    A number counts GPUs. Where the default device is no GPU, that device is number 0, so that a CuPy script runs.
+    `with device:` makes it the default device of the process until the block ends.
+    """
+
+    __slots__ = ("_name",)
+
+    def __init__(self, device: Device | str | int | None = None) -> None:
+        if isinstance(device, int):
+            default = _core._device_id(None)
+            device = default if device == 0 and not default.startswith("cuda") else f"cuda:{device}"
+        self._name: str = _core._device_id(device)
+
+    @property
+    def id(self) -> int:
+        """The number of a GPU; 0 for any other device."""
+        return int(self._name.partition(":")[2] or 0)
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        """Its maker's name for it, its back end, architecture, compute units and memory."""
+        return _core._device_properties(self)
+
+    @property
+    def compute_capability(self) -> str:
+        """As in "90"; of any other device than a GPU, its architecture."""
+        return str(self.properties["architecture"]).removeprefix("sm_")
+
+    @property
+    def mem_info(self) -> tuple[int, int]:
+        """The free and the total bytes."""
+        return _core._memory(self)["free"], self.properties["memory_bytes"]
+
+    def use(self) -> Device:
+        """Makes it the default device."""
+        set_default_device(self)
+        return self
+
+    def synchronize(self) -> None:
+        """Computes this thread's pending arrays on the device, and waits for them."""
+        _core._synchronize(self)
+
+    def __enter__(self) -> Device:
+        _entered.outer.append(Device())
+        return self.use()
+
+    def __exit__(self, *exception: object) -> None:
+        _entered.outer.pop().use()
+
+    def __eq__(self, other: object) -> bool:
+        return self._name == str(other) or self._name == f"{other}:0" if isinstance(other, Device | str) else False
+
+    def __hash__(self) -> int:
+        return hash(self._name)
+
+    def __int__(self) -> int:
+        return self.id
+
+    def __str__(self) -> str:
+        return self._name
+
+    def __repr__(self) -> str:
+        return f"Device({self._name!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Device, (self._name,)
+
+
+def devices() -> list[Device]:
+    """Every device, the best first."""
+    return _core._devices()
+
+
+def default_device() -> Device:
+    """The device given to `set_default_device`, else the one that LOCKSTEP_DEVICE names, else the best one."""
+    return Device()
+
+
+def set_default_device(device: Device | str) -> None:
+    """Where new arrays are made from now on, in every thread."""
+    _core._set_default_device(device)

@@ -1,0 +1,122 @@
+"""Element types, which are NumPy's own, and constants."""
+
+import builtins
+from typing import Any
+
+import numpy
+from numpy import (
+    bool,
+    bool_,
+    byte,
+    cdouble,
+    complex64,
+    complex128,
+    complexfloating,
+    csingle,
+    double,
+    dtype,
+    e,
+    euler_gamma,
+    float32,
+    float64,
+    floating,
+    generic,
+    inexact,
+    inf,
+    int8,
+    int16,
+    int32,
+    int64,
+    int_,
+    intc,
+    integer,
+    intp,
+    isdtype,
+    issubdtype,
+    long,
+    longlong,
+    mintypecode,
+    nan,
+    newaxis,
+    number,
+    pi,
+    promote_types,
+    short,
+    signedinteger,
+    single,
+    typename,
+    ubyte,
+    uint,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+    uintc,
+    uintp,
+    ulong,
+    ulonglong,
+    unsignedinteger,
+    ushort,
+)
+
+from ._core import ndarray
+from ._typing import DType
+
+__all__ = [
+    "NAN", "NINF", "NZERO", "PINF", "PZERO", "Inf", "Infinity", "NaN", "bool", "bool_", "byte", "can_cast", "cdouble",
+    "cfloat", "common_type", "complex64", "complex128", "complex_", "complexfloating", "csingle", "double", "dtype",
+    "e", "euler_gamma", "finfo", "float32", "float64", "float_", "floating", "generic", "iinfo", "inexact", "inf",
+    "infty", "int8", "int16", "int32", "int64", "int_", "intc", "integer", "intp", "isdtype", "isscalar", "issubdtype",
+    "long", "longlong", "min_scalar_type", "mintypecode", "nan", "newaxis", "number", "pi", "promote_types",
+    "result_type", "short", "signedinteger", "single", "singlecomplex", "typename", "ubyte", "uint", "uint8", "uint16",
+    "uint32", "uint64", "uintc", "uintp", "ulong", "ulonglong", "unsignedinteger", "ushort",
+]  # fmt: skip
+
+# NumPy 1's names, which CuPy keeps.
+Inf = Infinity = infty = PINF = inf
+NaN = NAN = nan
+NINF, PZERO, NZERO = -inf, 0.0, -0.0
+float_ = float64
+cfloat = complex_ = complex128
+singlecomplex = complex64
+
+
+def _type_of(value: Any) -> Any:
+    return value.dtype if isinstance(value, ndarray) else value
+
+
+def result_type(*arrays_and_dtypes: Any) -> DType:
+    """The type in which these arrays, types and numbers combine. Python's numbers are weak."""
+    return numpy.result_type(*map(_type_of, arrays_and_dtypes))
+
+
+def can_cast(from_: Any, to: Any, casting: Any = "safe") -> builtins.bool:
+    """Whether the rule `casting` lets an array or a type become the type `to`."""
+    return numpy.can_cast(_type_of(from_), to, casting)
+
+
+def common_type(*arrays: Any) -> Any:
+    """The real or complex scalar type that holds the elements of all these arrays."""
+    return numpy.common_type(*(numpy.empty(0, each.dtype) for each in arrays))
+
+
+def min_scalar_type(a: Any) -> DType:
+    """The smallest type that holds a number; of an array with axes, its own type."""
+    if isinstance(a, ndarray):
+        return a.dtype if a.ndim else numpy.min_scalar_type(a.item())
+    return numpy.min_scalar_type(a)
+
+
+def finfo(type: Any, /) -> Any:
+    """The limits of a floating-point type, or of an array's."""
+    return numpy.finfo(_type_of(type))
+
+
+def iinfo(type: Any, /) -> Any:
+    """The limits of an integer type, or of an array's."""
+    return numpy.iinfo(_type_of(type))
+
+
+def isscalar(element: object) -> builtins.bool:
+    """Whether it is a number, or one of the immutable scalars that indexing and reductions give."""
+    return element._is_scalar if isinstance(element, ndarray) else numpy.isscalar(element)

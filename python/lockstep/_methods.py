@@ -1,0 +1,330 @@
+"""The attributes and methods of ndarray that need not be quick."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import numpy
+
+import lockstep
+
+from . import _core, _creation, _ufunc
+from ._core import ndarray
+from ._extend import attribute, method
+from ._indexing import flatiter
+from ._typing import ArrayLike, DeviceLike, DTypeLike, HostArray
+
+# Each is the function of that name, with the array as its first argument.
+_FUNCTIONS = """all any argmax argmin argpartition argsort choose clip copy cumprod cumsum diagonal dot max mean min
+    nonzero prod ptp put ravel repeat round searchsorted squeeze std sum swapaxes take trace var"""
+
+for _name in _FUNCTIONS.split():
+    if _function := vars(lockstep).get(_name):
+        setattr(ndarray, _name, _function if inspect.isfunction(_function) else _core._as_method(_function))
+
+
+class Flags:
+    """`a.flags`, whose entries are also read as `a.flags["C_CONTIGUOUS"]`."""
+
+    def __init__(self, a: ndarray) -> None:
+        axes = list(zip(a.shape, _core._strides(a), strict=True))
+        self.c_contiguous = self.contiguous = a.size == 0 or self._is_dense(axes[::-1])
+        self.f_contiguous = a.size == 0 or self._is_dense(axes)
+        self.owndata = a.base is None
+        self._writeable = _core._is_writable(a) and not a._is_scalar
+
+    @staticmethod
+    def _is_dense(axes: list[tuple[int, int]]) -> bool:
+        expected = 1
+        for extent, stride in axes:
+            if extent != 1 and stride != expected:
+                return False
+            expected *= extent
+        return True
+
+    @property
+    def writeable(self) -> bool:
+        return self._writeable
+
+    def __getitem__(self, name: str) -> bool:
+        try:
+            return bool(getattr(self, {"C": "c_contiguous", "F": "f_contiguous"}.get(name, name.lower())))
+        except AttributeError:
+            raise KeyError(name) from None
+
+    def __repr__(self) -> str:
+        return "\n".join(f"  {name} : {self[name]}" for name in ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA", "WRITEABLE"))
+
+
+@attribute
+def flags(self: ndarray) -> Any:
+    """Whether the elements are contiguous, its own, and writable."""
+    return Flags(self)
+
+
+@attribute
+def base(self: ndarray) -> ndarray | None:
+    """The array of which this is a view, or None."""
+    return None if self._is_scalar else _core._base(self)
+
+
+@attribute
+def itemsize(self: ndarray) -> int:
+    """The bytes of one element."""
+    return self.dtype.itemsize
+
+
+@attribute
+def nbytes(self: ndarray) -> int:
+    """The bytes of all elements."""
+    return self.size * self.dtype.itemsize
+
+
+@attribute
+def strides(self: ndarray) -> tuple[int, ...]:
+    """The bytes between neighbours along each axis; 0 along an axis of extent 1."""
+    return tuple(each * self.dtype.itemsize for each in _core._strides(self))
+
+
+@attribute
+def T(self: ndarray) -> ndarray:
+    """A view with the axes reversed."""
+    return _core._transpose(self, None)
+
+
+@attribute
+def mT(self: ndarray) -> ndarray:
+    """A view with the last two axes swapped."""
+    return lockstep.matrix_transpose(self)
+
+
+def _get_flat(self: ndarray) -> Any:
+    """The elements in C order, to iterate over, to index and to write."""
+    return flatiter(self)
+
+
+def _set_flat(self: ndarray, value: ArrayLike) -> None:
+    flatiter(self)[:] = value
+
+
+def _get_real(self: ndarray) -> ndarray:
+    """The real parts. Of a complex array, assign to this attribute, and not to its elements."""
+    return _ufunc.real(self)
+
+
+def _set_real(self: ndarray, value: ArrayLike) -> None:
+    self[...] = _core._make_complex(value, self.imag) if self.dtype.kind == "c" else value
+
+
+def _get_imag(self: ndarray) -> ndarray:
+    """The imaginary parts. Assign to this attribute, and not to its elements."""
+    return _ufunc.imag(self)
+
+
+def _set_imag(self: ndarray, value: ArrayLike) -> None:
+    if self.dtype.kind != "c":
+        raise TypeError(f"an array of {self.dtype} has no imaginary part to set")
+    self[...] = _core._make_complex(self.real, value)
+
+
+setattr(ndarray, "flat", property(_get_flat, _set_flat))  # noqa: B010
+setattr(ndarray, "real", property(_get_real, _set_real))  # noqa: B010
+setattr(ndarray, "imag", property(_get_imag, _set_imag))  # noqa: B010
+
+
+@method
+def get(
+    self: ndarray, stream: object = None, order: str = "C", out: HostArray | None = None, blocking: bool = True
+) -> HostArray:
+    """A NumPy copy of the elements, which is complete when this returns, whatever `stream` and `blocking`."""
+    host = _core._download(self.T).T if order != "C" and _creation._is_fortran(order, self) else _core._download(self)
+    if out is None:
+        return host
+    _require_alike("get", self, out)
+    out[...] = host
+    return out
+
+
+@method
+def set_(self: ndarray, arr: HostArray, stream: object = None) -> None:
+    """Overwrites the elements with those of a NumPy array of the same shape and type."""
+    _require_alike("set", self, arr)
+    self[...] = arr
+
+
+def _require_alike(call: str, a: ndarray, host: HostArray) -> None:
+    if not isinstance(host, numpy.ndarray) or host.dtype != a.dtype:
+        raise TypeError(f"ndarray.{call}: it needs a NumPy array of {a.dtype}")
+    if host.shape != a.shape:
+        raise ValueError(f"ndarray.{call}: it needs a NumPy array of shape {a.shape}, not {host.shape}")
+
+
+@method
+def item(self: ndarray, *index: Any) -> Any:
+    """The only element, or the one at a flat or a full index, as a Python number. Waits for it."""
+    if len(index) == 1 and not isinstance(index[0], tuple):
+        return _core._item(self.reshape(-1)[index[0]])
+    return _core._item(self[index[0] if len(index) == 1 else index] if index else self)
+
+
+@method
+def tolist(self: ndarray) -> Any:
+    """The elements as nested lists of Python numbers."""
+    return self.get().tolist()
+
+
+@method
+def tobytes(self: ndarray, order: Any = "C") -> bytes:
+    """The elements' bytes."""
+    return self.get(order=order).tobytes("A")
+
+
+@method
+def astype(
+    self: ndarray, dtype: DTypeLike, order: str = "K", casting: str = "unsafe", subok: bool = True, copy: bool = True
+) -> ndarray:
+    """The elements as another type. A real that does not fit an integer type saturates, and NaN gives 0."""
+    if casting != "unsafe":
+        _ufunc._require_cast("astype", self.dtype, dtype, casting)
+    made = _creation.astype(self, dtype, copy=copy)
+    return made if order == "K" else _creation.asarray(made, order=order)
+
+
+@method
+def to_device(self: ndarray, device: DeviceLike, /, *, stream: object = None) -> ndarray:
+    """The array itself if it is there already, and otherwise a copy."""
+    if stream is not None:
+        raise ValueError("ndarray.to_device: arrays compute in one queue of each device; pass stream=None")
+    return self if self.device == device else _creation.asarray(self, device=device)
+
+
+@method
+def reshape(self: ndarray, *shape: Any, order: str = "C", copy: bool | None = None) -> ndarray:
+    """The elements under another shape: a view where one is possible. One extent may be -1."""
+    return _creation.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
+
+
+@method
+def transpose(self: ndarray, *axes: Any) -> ndarray:
+    """A view with the axes in this order; by default, reversed."""
+    return _core._transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+
+@method
+def flatten(self: ndarray, order: str = "C") -> ndarray:
+    """A copy of the elements along one axis."""
+    return _core._copy(_creation.ravel(self, order))
+
+
+@method
+def fill(self: ndarray, value: ArrayLike) -> None:
+    """Sets every element."""
+    self[...] = value
+
+
+@method
+def conj(self: ndarray) -> ndarray:
+    """The complex conjugate."""
+    return _core.conjugate(self) if self.dtype.kind == "c" else self
+
+
+setattr(ndarray, "conjugate", conj)  # noqa: B010
+
+
+@method
+def compress(self: ndarray, condition: ArrayLike, axis: int | None = None, out: ndarray | None = None) -> ndarray:
+    """The slices along the axis for which the condition holds."""
+    return _core._deliver(lockstep.compress(condition, self, axis), out)
+
+
+@method
+def sort(self: ndarray, axis: int = -1, **keywords: Any) -> None:
+    """Sorts in place."""
+    self[...] = lockstep.sort(self, axis=axis, **keywords)
+
+
+@method
+def partition(self: ndarray, kth: Any, axis: int = -1) -> None:
+    """Partitions in place."""
+    self[...] = lockstep.partition(self, kth, axis=axis)
+
+
+@method
+def __iter__(self: ndarray) -> Iterator[ndarray]:
+    return map(self.__getitem__, range(len(self)))
+
+
+@method
+def __reversed__(self: ndarray) -> Iterator[ndarray]:
+    return iter(self[::-1])
+
+
+@method
+def __contains__(self: ndarray, value: Any) -> bool:
+    return bool(lockstep.any(self == value))
+
+
+@method
+def __complex__(self: ndarray) -> complex:
+    return complex(self.item())
+
+
+@method
+def __round__(self: ndarray, digits: int | None = None) -> Any:
+    return round(self.item()) if digits is None else lockstep.round(self, digits)
+
+
+@method
+def __hash__(self: ndarray) -> int:
+    if not self._is_scalar:
+        raise TypeError("unhashable type: 'lockstep.ndarray'")
+    return hash(self.item())
+
+
+@method
+def __copy__(self: ndarray) -> ndarray:
+    return self if self._is_scalar else _core._copy(self)
+
+
+@method
+def __deepcopy__(self: ndarray, memo: object) -> ndarray:
+    return __copy__(self)
+
+
+@method
+def __matmul__(self: ndarray, other: ArrayLike) -> ndarray:
+    return lockstep.matmul(self, other)
+
+
+@method
+def __rmatmul__(self: ndarray, other: ArrayLike) -> ndarray:
+    return lockstep.matmul(other, self)
+
+
+@method
+def __imatmul__(self: ndarray, other: ArrayLike) -> ndarray:
+    return _core._deliver(lockstep.matmul(self, other), self)
+
+
+@method
+def __divmod__(self: ndarray, other: ArrayLike) -> tuple[ndarray, ndarray]:
+    return self // other, self % other
+
+
+@method
+def __rdivmod__(self: ndarray, other: ArrayLike) -> tuple[ndarray, ndarray]:
+    return _core.floor_divide(other, self), _core.remainder(other, self)
+
+
+@method
+def __array__(self: ndarray, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
+    if copy is False:
+        raise ValueError("a NumPy array of a Lockstep array is a copy; on a CPU, numpy.from_dlpack shares the elements")
+    return numpy.asarray(self.get(), dtype)
+
+
+@method
+def __repr__(self: ndarray) -> str:
+    return repr(self.get())

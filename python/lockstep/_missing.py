@@ -1,0 +1,30 @@
+"""Errors for what Lockstep does not have."""
+
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+_ELSEWHERE = "write it as array code, which is fused, or as a C++ kernel"
+_HINTS = {
+    "ElementwiseKernel": _ELSEWHERE,
+    "ReductionKernel": _ELSEWHERE,
+    "RawKernel": _ELSEWHERE,
+    "RawModule": _ELSEWHERE,
+    "float16": "use float32",
+    "half": "use float32",
+}
+
+
+def missing_attribute(module: str) -> Callable[[str], NoReturn]:
+    """A module's `__getattr__`."""
+
+    def refuse(name: str) -> NoReturn:
+        hint = _HINTS.get(name, "docs/python.md lists what is missing")
+        raise AttributeError(f"{module}.{name} is not in Lockstep yet; {hint}", name=name, obj=sys.modules[module])
+
+    return refuse
+
+
+def not_supported(call: str, what: str) -> NoReturn:
+    """For an argument that NumPy takes and Lockstep does not."""
+    raise NotImplementedError(f"lockstep.{call}: {what} is not in Lockstep yet")

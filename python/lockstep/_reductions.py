@@ -1,0 +1,220 @@
+"""NumPy's keywords for the reductions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+
+from . import _core
+from ._core import ndarray
+from ._creation import asarray
+from ._typing import ArrayLike, DTypeLike, ShapeLike
+
+__all__ = [
+    "all", "alltrue", "amax", "amin", "any", "argmax", "argmin", "max", "mean", "min", "prod", "product", "sometrue",
+    "std", "sum", "var",
+]  # fmt: skip
+
+
+def _masked(a: ArrayLike, where: ArrayLike, neutral: Any) -> ArrayLike:
+    if where is True:
+        return a
+    given = asarray(a)
+    return _core._where(_core._broadcast_to(asarray(where, bool, device=given.device), given.shape), given, _core._asarray(neutral, given.dtype, given.device))
+
+
+def _total(
+    reduce: Callable[[ArrayLike, ShapeLike | None, bool], ndarray],
+    combine: _core.ufunc,
+    a: ArrayLike,
+    axis: ShapeLike | None,
+    dtype: DTypeLike | None,
+    out: ndarray | None,
+    keepdims: bool,
+    initial: Any,
+) -> ndarray:
+    if dtype is None and out is not None:
+        dtype = out.dtype
+    result = reduce(a if dtype is None else asarray(a, dtype), axis, bool(keepdims))
+    if dtype is not None:
+        result = _core._astype(result, dtype)
+    if initial is not None:
+        result = combine(_core._asarray(initial, result.dtype, result.device), result)
+    return result if out is None else _core._deliver(result, out)
+
+
+def sum(
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> ndarray:
+    """The sum, as a fixed binary tree. Booleans and integers are summed in 64 bits."""
+    return _total(_core._sum, _core.add, _masked(a, where, 0), axis, dtype, out, keepdims, initial)
+
+
+def prod(
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> ndarray:
+    """The product, as a fixed binary tree. Booleans and integers are multiplied in 64 bits."""
+    return _total(_core._prod, _core.multiply, _masked(a, where, 1), axis, dtype, out, keepdims, initial)
+
+
+def _extreme(
+    reduce: Callable[[ArrayLike, ShapeLike | None, bool], ndarray],
+    combine: _core.ufunc,
+    a: ArrayLike,
+    axis: ShapeLike | None,
+    out: ndarray | None,
+    keepdims: bool,
+    initial: Any,
+    where: ArrayLike,
+) -> ndarray:
+    if initial is None and where is not True:
+        raise ValueError(f"lockstep.{combine.__name__[:3]}: where= needs initial=, for the case that nothing is chosen")
+    if initial is not None and (given := asarray(a)).size == 0:
+        return _total(_core._sum, _core.add, given, axis, given.dtype, out, keepdims, initial)
+    return _total(reduce, combine, _masked(a, where, initial), axis, None, out, keepdims, initial)
+
+
+def min(
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> ndarray:
+    """The least element. A NaN wins."""
+    return _extreme(_core._min, _core.minimum, a, axis, out, keepdims, initial, where)
+
+
+def max(
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> ndarray:
+    """The greatest element. A NaN wins."""
+    return _extreme(_core._max, _core.maximum, a, axis, out, keepdims, initial, where)
+
+
+def argmin(a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False) -> ndarray:
+    """The first position of the least element, or of a NaN."""
+    return _core._deliver(_core._argmin(a, axis, bool(keepdims)), out)
+
+
+def argmax(a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False) -> ndarray:
+    """The first position of the greatest element, or of a NaN."""
+    return _core._deliver(_core._argmax(a, axis, bool(keepdims)), out)
+
+
+def any(
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> ndarray:
+    """Whether some element is not zero."""
+    return _core._deliver(_core._any(_masked(a, where, 0), axis, bool(keepdims)), out)
+
+
+def all(
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> ndarray:
+    """Whether no element is zero."""
+    return _core._deliver(_core._all(_masked(a, where, 1), axis, bool(keepdims)), out)
+
+
+def _count(a: ndarray, where: ArrayLike, axis: ShapeLike | None, keepdims: bool) -> ndarray:
+    return sum(_core._broadcast_to(asarray(where, bool, device=a.device), a.shape), axis, keepdims=keepdims)
+
+
+def _as_inexact(a: ArrayLike, dtype: DTypeLike | None) -> ndarray:
+    given = asarray(a, dtype)
+    return given if given.dtype.kind in "fc" else _core._astype(given, float)
+
+
+def mean(
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> ndarray:
+    """The arithmetic mean; of booleans and integers, float64."""
+    if where is True:
+        result = _core._mean(a if dtype is None else asarray(a, dtype), axis, bool(keepdims))
+    else:
+        given = _as_inexact(a, dtype)
+        count = _count(given, where, axis, keepdims).astype(given.real.dtype)
+        result = sum(given, axis, keepdims=keepdims, where=where) / count
+    if dtype is not None:
+        result = _core._astype(result, dtype)
+    return result if out is None else _core._deliver(result, out)
+
+
+def var(
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    correction: float | None = None,
+) -> ndarray:
+    """The variance. The divisor is the number of elements less `ddof`, whose other name is `correction`."""
+    if correction is not None and ddof != 0:
+        raise ValueError("lockstep.var: ddof and correction are the same thing; give one of them")
+    ddof = ddof if correction is None else correction
+    given = asarray(a)
+    given = _as_inexact(given, None if dtype is None else numpy.result_type(dtype, 1j if given.dtype.kind == "c" else 1))
+    if where is True:
+        result = _core._var(given, axis, bool(keepdims), ddof)
+    else:
+        squares = abs(given - mean(given, axis, keepdims=True, where=where)) ** 2
+        count = _count(given, where, axis, keepdims).astype(squares.dtype)
+        result = sum(squares, axis, keepdims=keepdims, where=where) / _core.maximum(count - ddof, 0)
+    return _core._deliver(result if dtype is None else _core._astype(result, dtype), out)
+
+
+def std(
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    correction: float | None = None,
+) -> ndarray:
+    """The standard deviation: the square root of `var`."""
+    return _core._deliver(_core.sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)), out)
+
+
+amin, amax, product, alltrue, sometrue = min, max, prod, all, any

@@ -1,0 +1,23 @@
+"""The names that annotations and the stubs use."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypeVar, Union
+
+import numpy
+import numpy.typing
+
+from ._core import ndarray
+
+if TYPE_CHECKING:
+    from ._device import Device
+
+_T = TypeVar("_T")
+
+HostArray: TypeAlias = numpy.typing.NDArray[Any]
+DType: TypeAlias = numpy.dtype[Any]
+DTypeLike: TypeAlias = numpy.typing.DTypeLike
+ScalarLike: TypeAlias = Union[complex, numpy.generic, ndarray]
+ArrayLike: TypeAlias = Union[ScalarLike, HostArray, Sequence[Any]]
+ShapeLike: TypeAlias = Union[SupportsIndex, Sequence[SupportsIndex]]
+DeviceLike: TypeAlias = Union["Device", str]
+OneOrMore: TypeAlias = Union[_T, Sequence[_T]]

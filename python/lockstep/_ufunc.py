@@ -1,0 +1,263 @@
+"""A ufunc's keywords and methods, and the elementwise functions that are not ufuncs."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+import lockstep
+
+from . import _core, _reductions
+from ._core import ndarray, ufunc
+from ._creation import asarray
+from ._extend import member_of
+from ._missing import not_supported
+from ._typing import ArrayLike, DTypeLike, ShapeLike
+
+__all__ = ["clip", "imag", "real", "where"]
+
+_IDENTITIES = {
+    "add": 0, "multiply": 1, "logical_and": True, "logical_or": False, "logical_xor": False, "bitwise_and": -1,
+    "bitwise_or": 0, "bitwise_xor": 0, "hypot": 0, "gcd": 0, "logaddexp": -numpy.inf, "logaddexp2": -numpy.inf,
+}  # fmt: skip
+_REDUCTIONS = {
+    "add": _core._sum, "multiply": _core._prod, "minimum": _core._min, "maximum": _core._max,
+    "logical_and": _core._all, "logical_or": _core._any,
+}  # fmt: skip
+_ASSOCIATIVE = {*_IDENTITIES, *_REDUCTIONS, "fmin", "fmax", "lcm"}
+_PREDICATES = {
+    "equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "isnan", "isinf", "isfinite", "signbit",
+    "logical_and", "logical_or", "logical_xor", "logical_not",
+}  # fmt: skip
+
+_method = member_of(ufunc)
+ufunc.identity = property(lambda self: _IDENTITIES.get(self.__name__))  # type: ignore[attr-defined]
+
+
+def _require_cast(call: str, source: Any, target: Any, casting: Any) -> None:
+    if not numpy.can_cast(source, target, casting):
+        raise TypeError(f"lockstep.{call}: {source} cannot become {numpy.dtype(target)} with casting={casting!r}")
+
+
+def _as_input(call: str, value: Any, dtype: DTypeLike, casting: str) -> Any:
+    if type(value) in (bool, int, float, complex) and numpy.result_type(value, dtype) == dtype:
+        return numpy.dtype(dtype).type(value)
+    given = asarray(value)
+    _require_cast(call, given.dtype, dtype, casting)
+    return asarray(given, dtype)
+
+
+def _written(call: str, result: ndarray, out: ndarray | None, where: ArrayLike, casting: str) -> ndarray:
+    if where is not True:
+        mask = asarray(where, device=result.device)
+        _require_cast(call, mask.dtype, bool, "safe")
+    if out is None:
+        return result if where is True else _core._where(mask, result, result.dtype.type(0))
+    if not isinstance(out, ndarray):
+        return _core._deliver(result, out)
+    _require_cast(call, result.dtype, out.dtype, casting)
+    result = _core._broadcast_to(asarray(result, out.dtype), out.shape)
+    return _core._deliver(result if where is True else _core._where(mask, result, out), out)
+
+
+@_method
+def _call(
+    self: ufunc,
+    *arguments: Any,
+    out: Any = None,
+    where: ArrayLike = True,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> Any:
+    name, inputs, outputs = self.__name__, arguments[: self.nin], arguments[self.nin :]
+    if len(inputs) < self.nin or len(outputs) > self.nout or (outputs and out is not None):
+        raise TypeError(f"lockstep.{name} takes {self.nin} inputs and at most {self.nout} outputs")
+    if out is not None:
+        outputs = out if isinstance(out, tuple) else (out,)
+    if dtype is not None and name not in _PREDICATES and name != "absolute":
+        inputs = tuple(_as_input(name, each, dtype, casting) for each in inputs)
+    results: Any = self(*inputs)
+    if self.nout == 1:
+        if dtype is not None and results.dtype != dtype:
+            _require_cast(name, results.dtype, dtype, casting)
+            results = results.astype(dtype)
+        return _written(name, results, outputs[0] if outputs else None, where, casting)
+    outputs += (None,) * (self.nout - len(outputs))
+    return tuple(_written(name, each, to, where, casting) for each, to in zip(results, outputs, strict=True))
+
+
+@_method
+def __repr__(self: ufunc) -> str:
+    return f"<ufunc '{self.__name__}'>"
+
+
+@_method
+def __reduce__(self: ufunc) -> tuple[Any, ...]:
+    return _named, (self.__name__,)
+
+
+def _named(name: str) -> Any:
+    return getattr(_core, name)
+
+
+def _require_binary(self: ufunc, method: str) -> None:
+    if (self.nin, self.nout) != (2, 1):
+        raise ValueError(f"lockstep.{self.__name__}.{method}: only a ufunc of two inputs and one output has it")
+
+
+def _folded(self: ufunc, rows: ndarray) -> ndarray:
+    """Over the first axis: as a binary tree where the order is free, and else from the left."""
+    if self.__name__ not in _ASSOCIATIVE:
+        return functools.reduce(self, rows[1:], +rows[0])
+    left_over = []
+    while len(rows) > 1:
+        if len(rows) % 2:
+            left_over.append(rows[-1])
+        rows = self(rows[0:-1:2], rows[1::2])
+    return functools.reduce(self, reversed(left_over), +rows[0])
+
+
+@_method
+def reduce(
+    self: ufunc,
+    array: ArrayLike,
+    axis: ShapeLike | None = 0,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> ndarray:
+    """Combines the elements along the axes."""
+    _require_binary(self, "reduce")
+    name = self.__name__
+    given = asarray(array, bool if name.startswith("logical") else dtype)
+    if given.ndim == 0 and axis == 0:
+        axis = None
+    identity = _IDENTITIES.get(name, initial)
+    if name in _REDUCTIONS and name not in _IDENTITIES:
+        return _reductions._extreme(_REDUCTIONS[name], self, given, axis, out, keepdims, initial, where)
+    if identity is None and where is not True:
+        raise ValueError(f"lockstep.{name}.reduce: it has no identity, so where= needs initial=")
+    neutral = None if identity is None else numpy.array(identity).astype(given.dtype)
+    given = asarray(_reductions._masked(given, where, neutral))
+    if name in _REDUCTIONS:
+        return _reductions._total(_REDUCTIONS[name], self, given, axis, dtype, out, keepdims, initial)
+
+    axes = tuple(range(given.ndim)) if axis is None else normalize_axis_tuple(axis, given.ndim)  # type: ignore[arg-type]
+    if name not in _ASSOCIATIVE and (len(axes) > 1 or where is not True):
+        raise ValueError(f"lockstep.{name}.reduce: its order matters, so it takes one axis and no where=")
+    kept = [k for k in range(given.ndim) if k not in axes]
+    extents = [given.shape[k] for k in kept]
+    rows = given.transpose(*axes, *kept).reshape(int(numpy.prod([given.shape[k] for k in axes])), *extents)
+    first = initial if initial is not None or len(rows) else neutral
+    if first is not None:
+        rows = lockstep.concatenate([lockstep.full((1, *extents), first, given.dtype, device=given.device), rows])
+    if len(rows) == 0:
+        raise ValueError(f"lockstep.{name}.reduce: there are no elements and it has no identity; pass initial=")
+    result = _folded(self, rows)
+    if keepdims:
+        result = result.reshape([1 if k in axes else extent for k, extent in enumerate(given.shape)])
+    return _core._deliver(result, out)
+
+
+@_method
+def accumulate(
+    self: ufunc, array: ArrayLike, axis: int = 0, dtype: DTypeLike | None = None, out: ndarray | None = None
+) -> ndarray:
+    """Each element combined with all before it along the axis."""
+    _require_binary(self, "accumulate")
+    name = self.__name__
+    given = asarray(array, bool if name.startswith("logical") else dtype)
+    if given.ndim == 0:
+        raise TypeError(f"lockstep.{name}.accumulate: a scalar has no axis to go along")
+    if name in ("add", "multiply"):
+        scan = lockstep.cumsum if name == "add" else lockstep.cumprod
+        return _core._deliver(scan(given, axis, dtype), out)
+    given = given.swapaxes(0, normalize_axis_index(axis, given.ndim))
+    rows = given.astype(self(given[:0], given[:0]).dtype)
+    if name in _ASSOCIATIVE:
+        for power in range((len(rows) - 1).bit_length() if len(rows) else 0):
+            rows[2**power :] = self(rows[: -(2**power)], rows[2**power :])
+    else:
+        for k in range(1, len(rows)):
+            rows[k] = self(rows[k - 1], rows[k])
+    return _core._deliver(rows.swapaxes(0, axis), out)
+
+
+@_method
+def reduceat(self: ufunc, *arguments: Any, **keywords: Any) -> ndarray:
+    """Not there yet."""
+    not_supported(f"{self.__name__}.reduceat", "this method")
+
+
+@_method
+def outer(self: ufunc, a: ArrayLike, b: ArrayLike, /, **keywords: Any) -> ndarray:
+    """The ufunc of every element of `a` with every element of `b`."""
+    _require_binary(self, "outer")
+    left, right = _core._as_arrays([a, b])
+    return self(left[(..., *(None,) * right.ndim)], right, **keywords)
+
+
+@_method
+def at(self: ufunc, a: ndarray, indices: Any, b: ArrayLike | None = None, /) -> None:
+    """Updates `a[indices]` in place, and a repeated index counts each time."""
+    name = self.__name__
+    if name == "subtract" and b is not None:
+        return at(_core.add, a, indices, -asarray(b, numpy.result_type(a.dtype, asarray(b).dtype), device=a.device))
+    if name in ("logical_and", "logical_or", "logical_xor") and a.dtype == bool and b is not None:
+        name, b = name.replace("logical", "bitwise"), asarray(b, bool, device=a.device)
+    if name not in _core._Combiner.__members__:
+        not_supported(f"{name}.at", "a ufunc other than add, subtract, multiply, minimum, maximum and the bitwise ones")
+    if b is None:
+        raise ValueError(f"lockstep.{name}.at: it needs the second operand")
+    return _core._update_at(_core._Combiner[name], a, indices, b)
+
+
+def where(condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None = None, /) -> Any:
+    """`x` where the condition holds and `y` elsewhere; without them, `nonzero(condition)`."""
+    if x is not None and y is not None:
+        return _core._where(condition, x, y)
+    if x is not None or y is not None:
+        raise ValueError("lockstep.where: give both x and y, or neither")
+    return lockstep.nonzero(condition)
+
+
+def clip(
+    a: ArrayLike,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
+    out: ndarray | None = None,
+    *,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+) -> ndarray:
+    """The elements, raised to the lower bound and then lowered to the upper. None is no bound."""
+    if (a_min is not None and min is not None) or (a_max is not None and max is not None):
+        raise ValueError("lockstep.clip: a bound is given twice")
+    low, high = min if a_min is None else a_min, max if a_max is None else a_max
+    result = a if isinstance(a, ndarray) else asarray(a)
+    if result.dtype.kind in "iu":
+        limits = numpy.iinfo(result.dtype)
+        low = None if type(low) is int and low <= limits.min else low
+        high = None if type(high) is int and high >= limits.max else high
+    result = +result if low is None else _core.maximum(result, low)
+    return _written("clip", result if high is None else _core.minimum(result, high), out, True, "same_kind")
+
+
+def real(val: ArrayLike) -> ndarray:
+    """The real parts: a real array itself, and of a complex one a copy that cannot be written."""
+    given = val if isinstance(val, ndarray) else asarray(val)
+    return _read_only(_core._real(given)) if given.dtype.kind == "c" else given
+
+
+def imag(val: ArrayLike) -> ndarray:
+    """The imaginary parts, as a copy that cannot be written. Assign to `a.imag` to change them."""
+    return _read_only(_core._imag(val))
+
+
+def _read_only(a: ndarray) -> ndarray:
+    return a if a._is_scalar else _core._broadcast_to(a, a.shape)

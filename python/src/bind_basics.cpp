@@ -1,0 +1,71 @@
+// New arrays, reshaping, reductions and stated loops. The package gives them NumPy's keywords.
+#include <lockstep/array/creation.hpp>
+#include <lockstep/array/loops.hpp>
+#include <lockstep/array/views.hpp>
+
+#include "ndarray.hpp"
+
+namespace lockstep::python {
+namespace {
+
+/// `function` takes the state as a list, and returns a list.
+detail::loop_function erased(nb::handle& function) {
+  return {&function, [](void* context, std::vector<array>& state) {
+            nb::list given;
+            for (array& each : state) given.append(as_ndarray(std::move(each)).value);
+            detail::operands next;
+            const nb::object results = (*static_cast<nb::handle*>(context))(given);
+            const beside place{PyList_GET_ITEM(given.ptr(), 0)};
+            for (const nb::handle each : results)
+              next.push_back(is_array(each) ? operand{array{as_object(each.ptr())->value}} : to_operand(each));
+            return next;
+          }};
+}
+
+template <array (*reduce)(array, const axes&, bool)>
+array reduction(nb::handle a, const axes& over, bool keep) {
+  return reduce(is_array(a) ? as_object(a.ptr())->value : to_array(a), over, keep);
+}
+
+array all_of(array a, const axes& over, bool keep) { return all(std::move(a), over, keep); }
+
+}  // namespace
+
+LOCKSTEP_BINDINGS(m) {
+  m.def("_asarray", [](nb::handle a, std::optional<dtype> type, std::optional<device> on) {
+    return as_ndarray(to_array(a, type, on));
+  }, "a"_a.none(), "dtype"_a = nb::none(), "device"_a = nb::none());
+  m.def("_copy", [](array a) { return as_ndarray(copy(std::move(a))); });
+  m.def("_astype", [](array a, dtype type) { return astype(std::move(a), type); });
+  m.def("_full", [](const shape& extents, operand value, std::optional<dtype> type, std::optional<device> on) {
+    return as_ndarray(full(extents, std::move(value), type, on ? *on : default_device()));
+  });
+  m.def("_arange", [](scalar start, scalar stop, scalar step, std::optional<dtype> type, std::optional<device> on) {
+    return arange(start, stop, step, type, on ? *on : default_device());
+  });
+  m.def("_linspace", [](double start, double stop, std::int64_t count, dtype type, bool endpoint, std::optional<device> on) {
+    return linspace(start, stop, count, type, endpoint, on ? *on : default_device());
+  });
+
+  m.def("_reshape", [](array a, const shape& extents) { return as_ndarray(reshape(std::move(a), extents)); });
+  m.def("_transpose", [](const array& a, const std::optional<std::vector<int>>& order) {
+    return order ? transpose(a, *order) : transpose(a);
+  });
+  m.def("_broadcast_to", [](const array& a, const shape& extents) { return as_ndarray(broadcast_to(a, extents)); });
+
+  constexpr std::pair<const char*, array (*)(nb::handle, const axes&, bool)> reductions[] = {
+      {"_sum", reduction<sum>},       {"_prod", reduction<prod>},     {"_min", reduction<min>},
+      {"_max", reduction<max>},       {"_argmin", reduction<argmin>}, {"_argmax", reduction<argmax>},
+      {"_mean", reduction<mean>},     {"_any", reduction<any>},       {"_all", reduction<all_of>}};
+  for (const auto& [name, function] : reductions) m.def(name, function, "a"_a, "axis"_a.none(), "keepdims"_a);
+  m.def("_var", var, "a"_a, "axis"_a.none(), "keepdims"_a, "correction"_a);
+
+  m.def("_while_loop", [](nb::handle condition, nb::handle body, detail::operands start) {
+    return detail::while_loop(erased(condition), erased(body), std::move(start));
+  });
+  m.def("_repeat_loop", [](std::int64_t trips, nb::handle body, detail::operands start) {
+    return detail::repeat(trips, erased(body), std::move(start));
+  });
+}
+
+}  // namespace lockstep::python

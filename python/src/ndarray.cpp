@@ -1,0 +1,244 @@
+// The ndarray type: its operators and the attributes that loops read. lockstep/_methods.py adds the rest.
+#include "ndarray.hpp"
+
+#include <lockstep/array/creation.hpp>
+#include <lockstep/array/elementwise.hpp>
+#include <lockstep/array/sharing.hpp>
+#include <lockstep/array/views.hpp>
+#include <lockstep/error.hpp>
+
+#include <structmember.h>
+
+#include <cmath>
+
+namespace lockstep::python {
+
+PyTypeObject* ndarray_type = nullptr;
+
+namespace {
+
+ndarray_object& object_of(PyObject* self) { return *reinterpret_cast<ndarray_object*>(self); }
+const array& value_of(PyObject* self) { return object_of(self).value; }
+
+void destroy(PyObject* self) {
+  if (object_of(self).weak_references != nullptr) PyObject_ClearWeakRefs(self);
+  object_of(self).value.~array();
+  PyObject_Free(self);
+  Py_DECREF(ndarray_type);
+}
+
+PyObject* construct(PyTypeObject*, PyObject* arguments, PyObject* keywords) {
+  return guarded([&] { return PyObject_Call(package_attribute("lockstep", "empty").ptr(), arguments, keywords); });
+}
+
+bool is_operand(PyObject* object) {
+  return as_object(object) != nullptr || PyFloat_CheckExact(object) || is_array_like(object);
+}
+
+template <auto function>
+PyObject* unary(PyObject* self) {
+  return guarded([&] { return wrap_new(function(value_of(self))); });
+}
+
+template <auto function>
+PyObject* binary(PyObject* a, PyObject* b) {
+  if (!is_operand(a) || !is_operand(b)) Py_RETURN_NOTIMPLEMENTED;
+  return guarded([&] { return wrap_new(function(operand_beside(a, b), operand_beside(b, a))); });
+}
+
+template <auto function, auto update>
+PyObject* in_place(PyObject* self, PyObject* b) {
+  if (object_of(self).is_scalar || !is_operand(b)) return binary<function>(self, b);
+  return guarded([&] {
+    if constexpr (std::is_null_pointer_v<decltype(update)>) {
+      return deliver(function(value_of(self), operand_beside(b, self)), self).value.release().ptr();
+    } else {
+      (value_of(self).*update)(operand_beside(b, self));
+      return Py_NewRef(self);
+    }
+  });
+}
+
+template <binaryfunc slot>
+PyObject* without_modulus(PyObject* a, PyObject* b, PyObject* modulus) {
+  if (modulus != Py_None) Py_RETURN_NOTIMPLEMENTED;
+  return slot(a, b);
+}
+
+array negative(const array& a) { return -a; }
+array positive(const array& a) { return copy(a); }
+array absolute(const array& a) { return abs(a); }
+array invert(const array& a) { return ~a; }
+array power(operand a, operand b) { return pow(std::move(a), std::move(b)); }
+
+/// An integer of any size can be compared.
+operand compared(PyObject* object, PyObject* self) {
+  if (PyLong_CheckExact(object) && value_of(self).dtype() < float32) {
+    int side = 0;
+    PyLong_AsLongLongAndOverflow(object, &side);
+    if (side < 0 || (side > 0 && nb::cast<int>(nb::handle{object}.attr("bit_length")()) > 64)) return side * HUGE_VAL;
+  }
+  return operand_beside(object, self);
+}
+
+PyObject* compare(PyObject* self, PyObject* other, int relation) {
+  if (!is_operand(other)) Py_RETURN_NOTIMPLEMENTED;
+  return guarded([&] {
+    const array& a = value_of(self);
+    operand b = compared(other, self);
+    switch (relation) {
+      case Py_LT: return wrap_new(a < std::move(b));
+      case Py_LE: return wrap_new(a <= std::move(b));
+      case Py_EQ: return wrap_new(a == std::move(b));
+      case Py_NE: return wrap_new(a != std::move(b));
+      case Py_GT: return wrap_new(a > std::move(b));
+      default: return wrap_new(a >= std::move(b));
+    }
+  });
+}
+
+int truth(PyObject* self) {
+  return guarded([&] { return PyObject_IsTrue(item_of(value_of(self)).ptr()); });
+}
+
+template <unaryfunc convert>
+PyObject* number(PyObject* self) {
+  return guarded([&] {
+    if (value_of(self).size() != 1)
+      throw type_error("an array of shape " + to_string(value_of(self).shape()) + " is not one number; index it");
+    return convert(item_of(value_of(self)).ptr());
+  });
+}
+
+PyObject* index(PyObject* self) {
+  return guarded([&] {
+    const array& a = value_of(self);
+    if (a.ndim() != 0 || a.dtype() == bool_ || a.dtype() > uint64)
+      throw type_error("only an integer array with no axes can be an index, not one of " +
+                       std::string{to_string(a.dtype())} + " with shape " + to_string(a.shape()));
+    return item_of(a).release().ptr();
+  });
+}
+
+Py_ssize_t length(PyObject* self) {
+  return guarded([&]() -> Py_ssize_t {
+    if (value_of(self).ndim() == 0) throw type_error("an array with no axes has no len()");
+    return value_of(self).shape(0);
+  });
+}
+
+/// A getter from a function of the array.
+template <auto read>
+PyObject* attribute(PyObject* self, void*) {
+  return guarded([&] { return nb::cast(read(value_of(self))).release().ptr(); });
+}
+
+int set_shape(PyObject* self, PyObject* extents, void*) {
+  return guarded([&] {
+    if (extents == nullptr) throw type_error("the shape of an array cannot be deleted");
+    array shaped = reshape(to_target(self), to_shape(extents));
+    if (detail::is_sole_owner(shaped)) {
+      PyErr_SetString(PyExc_AttributeError, "this shape needs a copy of the elements; use reshape");
+      return -1;
+    }
+    object_of(self).value = std::move(shaped);
+    return 0;
+  });
+}
+
+// clang-format off
+PyGetSetDef attributes[] = {
+    {"shape", attribute<[](const array& a) { return a.shape(); }>, set_shape, "The extent of each axis.", nullptr},
+    {"ndim", attribute<[](const array& a) { return a.ndim(); }>, nullptr, "The number of axes.", nullptr},
+    {"size", attribute<[](const array& a) { return a.size(); }>, nullptr, "The number of elements.", nullptr},
+    {"dtype", attribute<[](const array& a) { return a.dtype(); }>, nullptr, "The elements' type, a numpy.dtype.", nullptr},
+    {"device", attribute<[](const array& a) { return a.device(); }>, nullptr, "Where the elements are.", nullptr},
+    {"_is_scalar", [](PyObject* self, void*) { return PyBool_FromLong(object_of(self).is_scalar); }, nullptr, nullptr, nullptr},
+    {},
+};
+
+PyMemberDef members[] = {{"__weaklistoffset__", T_PYSSIZET, offsetof(ndarray_object, weak_references), READONLY, nullptr}, {}};
+// clang-format on
+
+template <class Function>
+PyType_Slot slot(int id, Function* function) {
+  return {id, reinterpret_cast<void*>(function)};
+}
+
+template <auto function, auto update>
+void add_operator(std::vector<PyType_Slot>& slots, int id, int in_place_id) {
+  slots.push_back(slot(id, &binary<function>));
+  slots.push_back(slot(in_place_id, &in_place<function, update>));
+}
+
+}  // namespace
+
+PyObject* wrap(array value, bool is_scalar) noexcept {
+  ndarray_object* const made = PyObject_New(ndarray_object, ndarray_type);
+  if (made == nullptr) return nullptr;
+  new (&made->value) array{std::move(value)};
+  made->weak_references = nullptr;
+  made->is_scalar = is_scalar;
+  return &made->header;
+}
+
+void add_ndarray(nb::module_& m) {
+  static char doc[] =
+      "ndarray(shape, dtype=float)\n--\n\n"
+      "An array on a device. An operation checks its arguments at once, and is computed when its result is needed.";
+  std::vector<PyType_Slot> slots = {
+      {Py_tp_doc, doc},
+      {Py_tp_getset, attributes},
+      {Py_tp_members, members},
+      slot(Py_tp_new, construct),
+      slot(Py_tp_dealloc, destroy),
+      slot(Py_tp_richcompare, compare),
+      slot(Py_mp_length, length),
+      slot(Py_mp_subscript, get_subscript),
+      slot(Py_mp_ass_subscript, set_subscript),
+      slot(Py_nb_bool, truth),
+      slot(Py_nb_int, &number<PyNumber_Long>),
+      slot(Py_nb_float, &number<PyNumber_Float>),
+      slot(Py_nb_index, index),
+      slot(Py_nb_negative, &unary<negative>),
+      slot(Py_nb_positive, &unary<positive>),
+      slot(Py_nb_absolute, &unary<absolute>),
+      slot(Py_nb_invert, &unary<invert>),
+      slot(Py_nb_power, &without_modulus<binary<power>>),
+      slot(Py_nb_inplace_power, &without_modulus<in_place<power, nullptr>>),
+  };
+  add_operator<floor_divide, nullptr>(slots, Py_nb_floor_divide, Py_nb_inplace_floor_divide);
+#define LOCKSTEP_OPERATOR(op, name)                                                                           \
+  add_operator<(static_cast<array (*)(operand, operand)>(lockstep::operator op)), (&array::operator op##=)>( \
+      slots, Py_nb_##name, Py_nb_inplace_##name)
+  LOCKSTEP_OPERATOR(+, add);
+  LOCKSTEP_OPERATOR(-, subtract);
+  LOCKSTEP_OPERATOR(*, multiply);
+  LOCKSTEP_OPERATOR(/, true_divide);
+  LOCKSTEP_OPERATOR(%, remainder);
+  LOCKSTEP_OPERATOR(&, and);
+  LOCKSTEP_OPERATOR(|, or);
+  LOCKSTEP_OPERATOR(^, xor);
+  LOCKSTEP_OPERATOR(<<, lshift);
+  LOCKSTEP_OPERATOR(>>, rshift);
+#undef LOCKSTEP_OPERATOR
+  slots.push_back({});
+
+  PyType_Spec specification{"lockstep.ndarray", sizeof(ndarray_object), 0, Py_TPFLAGS_DEFAULT, slots.data()};
+  PyObject* const type = PyType_FromSpec(&specification);
+  if (type == nullptr) throw nb::python_error();
+  ndarray_type = reinterpret_cast<PyTypeObject*>(type);
+  m.attr("ndarray") = nb::handle{type};
+
+  m.def("_item", [](nb::handle a) { return item_of(is_array(a) ? value_of(a.ptr()) : to_array(a)); });
+  m.def("_as_method", [](nb::handle function) { return nb::steal(PyInstanceMethod_New(function.ptr())); });
+  m.def("_strides", strides_of);
+  m.def("_is_writable", is_writable);
+  m.def("_base", [](nb::handle a) -> nb::object {
+    if (std::optional<array> whole = base(to_target(a))) return as_ndarray(std::move(*whole)).value;
+    return nb::none();
+  });
+  m.def("_deliver", deliver, "value"_a, "out"_a.none());
+}
+
+}  // namespace lockstep::python

@@ -1,0 +1,112 @@
+// The ndarray object, for the files that work below nanobind's dispatch because they must be quick.
+#pragma once
+
+#include "binding.hpp"
+
+namespace lockstep {
+
+// As friends of `array` alone, these are not found for two operands.
+array operator+(operand a, operand b);
+array operator-(operand a, operand b);
+array operator*(operand a, operand b);
+array operator/(operand a, operand b);
+array operator%(operand a, operand b);
+array operator&(operand a, operand b);
+array operator|(operand a, operand b);
+array operator^(operand a, operand b);
+array operator<<(operand a, operand b);
+array operator>>(operand a, operand b);
+array operator==(operand a, operand b);
+array operator!=(operand a, operand b);
+array operator<(operand a, operand b);
+array operator<=(operand a, operand b);
+array operator>(operand a, operand b);
+array operator>=(operand a, operand b);
+
+}  // namespace lockstep
+
+namespace lockstep::python {
+
+struct ndarray_object {
+  PyObject header;
+  array value;
+  PyObject* weak_references;
+  bool is_scalar;  ///< immutable, like NumPy's scalars: `+=` rebinds, and nothing else refers to its element
+};
+
+extern PyTypeObject* ndarray_type;
+
+[[nodiscard]] inline ndarray_object* as_object(PyObject* object) {
+  return Py_IS_TYPE(object, ndarray_type) ? reinterpret_cast<ndarray_object*>(object) : nullptr;
+}
+
+/// A new reference, or null with an error set.
+[[nodiscard]] PyObject* wrap(array value, bool is_scalar) noexcept;
+/// For the result of an operation, which is no view.
+[[nodiscard]] inline PyObject* wrap_new(array value) {
+  const bool is_scalar = value.ndim() == 0;
+  return wrap(std::move(value), is_scalar);
+}
+
+/// While it lives, host data goes to the device of this object, if that is an array.
+class beside {
+public:
+  explicit beside(PyObject* object) noexcept;
+  beside(const beside&) = delete;
+  beside& operator=(const beside&) = delete;
+  ~beside();
+
+private:
+  PyObject* outer_;
+};
+
+/// Whether an operator should take it, and not leave the operation to the object's own type.
+[[nodiscard]] bool is_array_like(PyObject* object);
+[[nodiscard]] bool is_numpy_scalar(PyObject* object);
+[[nodiscard]] operand converted_operand(PyObject* object, PyObject* other);
+
+/// One operand of two.
+[[nodiscard]] inline operand operand_beside(PyObject* object, PyObject* other) {
+  if (const ndarray_object* const held = as_object(object)) return held->value;
+  if (PyFloat_CheckExact(object)) return PyFloat_AS_DOUBLE(object);
+  return converted_operand(object, other);
+}
+
+/// `asarray`: the object itself where that will do.
+[[nodiscard]] array to_array(nb::handle object, std::optional<dtype> type, std::optional<device> on);
+/// Waits for the only element, and gives it as a Python number.
+[[nodiscard]] nb::object item_of(array a);
+/// `target[...] = value`.
+void write_all(const array& target, operand value);
+
+/// A name of the package, for what is written in Python.
+[[nodiscard]] nb::object package_attribute(const char* module, const char* name);
+
+/// Inside a `catch`: sets Python's error to what is being handled.
+void set_python_error() noexcept;
+
+/// The body of a type's slot.
+template <class Body>
+auto guarded(Body body) noexcept -> decltype(body()) {
+  try {
+    return body();
+  } catch (...) {
+    set_python_error();
+    if constexpr (std::is_pointer_v<decltype(body())>) {
+      return nullptr;
+    } else {
+      return -1;
+    }
+  }
+}
+
+PyObject* get_subscript(PyObject* self, PyObject* key) noexcept;
+int set_subscript(PyObject* self, PyObject* key, PyObject* value) noexcept;
+
+// In the order in which the module calls them.
+void add_errors(nb::module_& m);
+void add_conversions(nb::module_& m);
+void add_ndarray(nb::module_& m);
+void add_ufunc_type(nb::module_& m);
+
+}  // namespace lockstep::python

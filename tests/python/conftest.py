@@ -1,0 +1,45 @@
+"""The fixtures that all Python tests share."""
+
+import os
+
+import hypothesis
+import pytest
+
+import lockstep
+
+hypothesis.settings.register_profile(
+    "lockstep",
+    max_examples=int(os.environ.get("LOCKSTEP_TEST_EXAMPLES", "50")),
+    deadline=None,
+    database=None,
+    derandomize="LOCKSTEP_TEST_EXAMPLES" not in os.environ,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("lockstep")
+pytest.register_assert_rewrite("support")
+
+
+def _available(name):
+    try:
+        return lockstep.Device(name)
+    except lockstep.DeviceError as reason:
+        if os.environ.get("LOCKSTEP_TEST_REQUIRE_GPU"):
+            raise
+        pytest.skip(str(reason))
+
+
+@pytest.fixture(params=["reference", "cpu", "cuda"])
+def device(request):
+    """Runs the test with each device as the default one. The CPU interprets small work, as it does for users."""
+    with _available(request.param) as chosen:
+        yield chosen
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def compiled(request):
+    """Runs the test on each device that generates code, and has the CPU compile even the smallest work."""
+    before = lockstep.get_always_compile()
+    with _available(request.param) as chosen:
+        lockstep.set_always_compile(True)
+        yield chosen
+    lockstep.set_always_compile(before)

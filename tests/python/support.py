@@ -1,0 +1,62 @@
+"""Comparisons with NumPy and with the reference device. A result is an array or a number, or a sequence of them."""
+
+import numpy as np
+
+import lockstep as ls
+
+INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
+REALS = [np.dtype(np.float32), np.dtype(np.float64)]
+COMPLEXES = [np.dtype(np.complex64), np.dtype(np.complex128)]
+DTYPES = [np.dtype(bool), *INTEGERS, *REALS, *COMPLEXES]
+
+
+def _pairs(got, want):
+    if isinstance(want, tuple | list) and isinstance(got, tuple | list):
+        for each, wanted in zip(got, want, strict=True):
+            yield from _pairs(each, wanted)
+        return
+    got, want = np.asarray(ls.asnumpy(got)), np.asarray(ls.asnumpy(want))
+    assert (got.shape, got.dtype) == (want.shape, want.dtype)
+    yield got, want
+
+
+def _bits(a):
+    parts = np.stack([a.real, a.imag]) if a.dtype.kind == "c" else a
+    return (np.where(np.isnan(parts), np.nan, parts) if parts.dtype.kind == "f" else parts).tobytes()
+
+
+def assert_same_bits(got, want):
+    """The same shape, dtype and bits. All NaNs count as equal."""
+    for a, b in _pairs(got, want):
+        if _bits(a) != _bits(b):
+            np.testing.assert_array_equal(a, b)
+            raise AssertionError(f"the signs of zeros, or the NaN parts, differ:\n{a!r}\n{b!r}")
+
+
+def assert_close(got, want, ulps, scale=0):
+    """The same shape and dtype, and within `ulps` times the type's epsilon of `abs(want) + scale`."""
+    for a, b in _pairs(got, want):
+        if b.dtype.kind not in "fc":
+            np.testing.assert_array_equal(a, b)
+            continue
+        limits = np.finfo(b.dtype)
+        bound = ulps * float(limits.eps)
+        np.testing.assert_allclose(a, b, rtol=bound, atol=bound * scale + ulps * float(limits.smallest_subnormal))
+
+
+def assert_like_numpy(function, *arrays, ulps=None, scale=0):
+    """`function(xp, *copies of the NumPy arrays)` gives the same with Lockstep as with NumPy: by bits, or within `ulps`."""
+    with np.errstate(all="ignore"):
+        want = function(np, *(np.array(each) for each in arrays))
+    got = function(ls, *(ls.array(each) for each in arrays))
+    if ulps is None:
+        assert_same_bits(got, want)
+    else:
+        assert_close(got, want, ulps, scale)
+
+
+def assert_like_reference(function):
+    """`function()` gives the same bits on the default device as on the reference device."""
+    with ls.Device("reference"):
+        want = function()
+    assert_same_bits(function(), want)
