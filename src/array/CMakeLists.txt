@@ -8,6 +8,12 @@ target_sources(lockstep PRIVATE
   host.cpp
   indexing.cpp
   loops.cpp
+  numeric/arithmetic.cpp
+  numeric/calculus.cpp
+  numeric/choosing.cpp
+  numeric/comparing.cpp
+  numeric/nan_reductions.cpp
+  numeric/representation.cpp
   primitives.cpp
   print.cpp
   promotion.cpp
@@ -16,6 +22,7 @@ target_sources(lockstep PRIVATE
   reductions.cpp
   scope.cpp
   shapes/axes.cpp
+  shapes/grids.cpp
   shapes/joining.cpp
   shapes/matrices.cpp
   shapes/padding.cpp

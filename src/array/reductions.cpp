@@ -4,7 +4,9 @@
 
 #include "array/checks.hpp"
 #include "array/elementwise.hpp"
+#include "array/promotion.hpp"
 #include "array/recorder.hpp"
+#include "array/shapes/tools.hpp"
 
 namespace lockstep {
 namespace {
@@ -85,6 +87,13 @@ array variance(const char* call, array a, const axes& over, bool keep, double co
   return total.run(op::sum, total.type(), 0) / std::max(static_cast<double>(total.count()) - correction, 0.0);
 }
 
+array reduce_bits(const char* call, op code, array a, const axes& over, bool keep) {
+  const dtype type = computing_type(call, op::bitwise_and, a.dtype());
+  // Only a signed type has -1 for the identity.
+  const dtype in = code == op::all_bits ? ir::signed_type(ir::bytes_of(type)) : type == bool_ ? uint8 : type;
+  return as_type(reduction{call, std::move(a), over, keep}.run(code, in, code == op::all_bits ? -1 : 0), type);
+}
+
 }  // namespace
 
 array sum(array a, const axes& over, bool keep) {
@@ -108,6 +117,42 @@ array argmax(array a, const axes& over, bool keep) {
 array mean(array a, const axes& over, bool keep) { return reduction{"mean", std::move(a), over, keep}.mean(); }
 array any(array a, const axes& over, bool keep) {
   return reduction{"any", std::move(a), over, keep}.run(op::max, bool_, 0);
+}
+
+array ptp(const array& a, const axes& over, bool keep) {
+  return reduction{"ptp", a, over, keep}.run(op::max) - reduction{"ptp", a, over, keep}.run(op::min);
+}
+
+std::pair<array, array> average(const array& a, const array& weights, const axes& over, bool keep) {
+  const dtype common = promote_types(a.dtype(), weights.dtype());
+  array each = as_type(weights, ir::is_inexact(a.dtype()) ? common : promote_types(common, float64));
+  if (weights.shape() != a.shape()) {
+    if (is_all(over))
+      fail<type_error>("average", "weights of shape {} differ from the array's {}; name the axes that they lie along",
+                       to_string(weights.shape()), to_string(a.shape()));
+    const std::vector<int> reduced = axes_among("average", a.ndim(), over);
+    std::vector<std::int64_t> extents;
+    for (const int axis : reduced) extents.push_back(a.shape(axis));
+    if (weights.shape() != extents)
+      fail<value_error>("average", "the weights have shape {}, but the reduced axes have {}",
+                        to_string(weights.shape()), to_string(extents));
+    extents.resize(a.ndim(), 1);
+    std::vector<int> leading = axes_among("average", weights.ndim(), all);
+    each = moveaxis(reshape(each, extents), leading, reduced);
+  }
+  const array total = sum(each, over, keep);
+  array result = sum(a * each, over, keep) / total;
+  return {result, full_like(result, total)};
+}
+
+array bitwise_and_reduce(array a, const axes& over, bool keep) {
+  return reduce_bits("bitwise_and_reduce", op::all_bits, std::move(a), over, keep);
+}
+array bitwise_or_reduce(array a, const axes& over, bool keep) {
+  return reduce_bits("bitwise_or_reduce", op::any_bits, std::move(a), over, keep);
+}
+array bitwise_xor_reduce(array a, const axes& over, bool keep) {
+  return reduce_bits("bitwise_xor_reduce", op::odd_bits, std::move(a), over, keep);
 }
 
 array all_t::operator()(array a, const axes& over, bool keep) const {

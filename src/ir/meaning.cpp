@@ -77,23 +77,6 @@ element extreme(element a, element b, bool least) {
                where(equal(a, b), {tie(a.re, b.re), tie(a.im, b.im)}, where(a_wins, a, b)));
 }
 
-/// Keeps an exact zero where the other factor has overflowed.
-value scale(value factor, value wave) {
-  return select(wave == 0, copysign(constant(wave.type, 1), factor) * wave, factor * wave);
-}
-
-element times_i(element z) { return {-z.im, z.re}; }
-element over_i(element z) { return {z.im, -z.re}; }
-
-element complex_tanh(element z) {
-  // Kahan's form. Past the threshold tanh(x) rounds to 1, and sinh(x) is on its way to overflow.
-  const value t = math(op::tan, {z.im}), s = math(op::sinh, {z.re});
-  const value beta = 1 + t * t, below = 1 + beta * s * s;
-  const value far = ir::abs(z.re) > (z.re.type == float32 ? 10 : 20);
-  return {select(far, copysign(constant(z.re.type, 1), z.re), beta * ir::sqrt(1 + s * s) * s / below),
-          select(far, 4 * (t / beta) * math(op::exp, {-2 * ir::abs(z.re)}), t / below)};
-}
-
 }  // namespace
 
 element cast(element a, dtype type) {
@@ -113,8 +96,12 @@ element abs(element a) {
 
 element sign(element a) {
   if (!a.is_complex()) return select(a.re == 0, 0, select(a.re > 0, 1, select(a.re < 0, -1, a.re)));
-  const value length = abs(a).re;
-  return {select(length == 0, 0, a.re / length), select(length == 0, 0, a.im / length)};
+  const value length = abs(a).re, lost = isnan(a) | (isinf(a.re) & isinf(a.im));
+  const auto part = [&](value x) {
+    const value quotient = select(isinf(x), copysign(constant(x.type, 1), x), x / length);
+    return select(lost, std::numeric_limits<double>::quiet_NaN(), select(length == 0, 0, quotient));
+  };
+  return {part(a.re), part(a.im)};
 }
 
 element sqrt(element a) {
@@ -197,21 +184,6 @@ element maximum(element a, element b) { return extreme(a, b, false); }
 
 element where(value mask, element a, element b) {
   return a.is_complex() ? element{select(mask, a.re, b.re), select(mask, a.im, b.im)} : select(mask, a.re, b.re);
-}
-
-element complex_math(op code, element z) {
-  const auto of_re = [&](op function) { return math(function, {z.re}); };
-  const auto of_im = [&](op function) { return math(function, {z.im}); };
-  switch (code) {
-    case op::exp: return {of_re(op::exp) * of_im(op::cos), scale(of_re(op::exp), of_im(op::sin))};
-    case op::log: return {math(op::log, {abs(z).re}), math(op::atan2, {z.im, z.re})};
-    case op::sinh: return {of_re(op::sinh) * of_im(op::cos), scale(of_re(op::cosh), of_im(op::sin))};
-    case op::cosh: return {of_re(op::cosh) * of_im(op::cos), scale(of_re(op::sinh), of_im(op::sin))};
-    case op::tanh: return complex_tanh(z);
-    case op::sin: return over_i(complex_math(op::sinh, times_i(z)));
-    case op::cos: return complex_math(op::cosh, times_i(z));
-    default: return over_i(complex_tanh(times_i(z)));
-  }
 }
 
 }  // namespace lockstep::ir::meaning

@@ -52,7 +52,8 @@ value math(op code, std::initializer_list<value> in);
 value real_fmod(value a, value b);
 value random(op code, dtype type, value position, value key, value trip);
 
-/// `exp`, `log`, and the trigonometric and hyperbolic functions of a complex number.
+/// An exponential, a logarithm, or a trigonometric or hyperbolic function or its inverse. Branch cuts, infinities, NaNs
+/// and the signs of zeros are those of the Array API standard. In complex_math.cpp.
 element complex_math(op code, element z);
 
 }  // namespace lockstep::ir::meaning

@@ -44,6 +44,18 @@ inline constexpr bool keepdims = true;
 /// NumPy's `std`, a name that C++ has taken.
 [[nodiscard]] array stddev(array a, const axes& over = {}, bool keep = false, double correction = 0);
 
+/// `max - min`.
+[[nodiscard]] array ptp(const array& a, const axes& over = {}, bool keep = false);
+/// The weighted mean, and the sum of the weights for each result. The weights have the shape of `a`, or that of the
+/// reduced axes. Where they sum to zero, the mean is NaN or infinite.
+[[nodiscard]] std::pair<array, array> average(const array& a, const array& weights, const axes& over = {},
+                                              bool keep = false);
+
+/// Of integers and booleans, in their own type.
+[[nodiscard]] array bitwise_and_reduce(array a, const axes& over = {}, bool keep = false);
+[[nodiscard]] array bitwise_or_reduce(array a, const axes& over = {}, bool keep = false);
+[[nodiscard]] array bitwise_xor_reduce(array a, const axes& over = {}, bool keep = false);
+
 [[nodiscard]] array any(array a, const axes& over = {}, bool keep = false);
 
 struct all_t {

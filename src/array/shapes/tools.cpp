@@ -54,6 +54,18 @@ array positions_along(const array& a, int axis, std::int64_t count) {
   return along(arange(count, count < 1 << 29 ? offset_type(a) : int64, a.device()), axis, a.ndim());
 }
 
+array within(const char* call, const array& index, std::int64_t count, index_mode mode) {
+  if (ir::is_inexact(index.dtype()) && index.size() > 0)
+    fail<type_error>(call, "indices must be integers, not {}", to_string(index.dtype()));
+  if (count == 0 && index.size() > 0) fail<value_error>(call, "no index is within an extent of 0");
+  const array wide = as_type(index, int64);
+  if (mode != index_mode::raise) return mode == index_mode::wrap ? wide % count : clip(wide, 0, count - 1);
+  const auto fault = [call, count](std::int64_t found) {
+    return std::make_exception_ptr(value_error(fmt::format("ls::{}: index {} is outside [0, {})", call, found, count)));
+  };
+  return where(check(call, (wide >= 0) & (wide < count), wide, thrown::at_each_read, fault), wide, 0);
+}
+
 array read_only(const array& a) {
   const recording lock;
   array_state& state = state_of("view", a);

@@ -3,6 +3,7 @@
 
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/elementwise.hpp>
+#include <lockstep/array/indexing.hpp>
 #include <lockstep/array/views.hpp>
 
 #include "array/checks.hpp"
@@ -24,6 +25,9 @@ void require_rank(const char* call, const array& a, int least);
 [[nodiscard]] array along(const array& vector, int axis, int rank);
 /// 0, 1, 2, ... along an axis of `a`, in a type that holds any offset in its storage, and twice `count`.
 [[nodiscard]] array positions_along(const array& a, int axis, std::int64_t count);
+
+/// Integers as int64 in [0, count). With `raise`, reading what is made of them throws `value_error` if one is not.
+[[nodiscard]] array within(const char* call, const array& index, std::int64_t count, index_mode mode);
 
 /// A view of the same elements that refuses writes.
 [[nodiscard]] array read_only(const array& a);

@@ -1,0 +1,123 @@
+#include <lockstep/array/calculus.hpp>
+#include <lockstep/array/joining.hpp>
+
+#include "array/numeric/common.hpp"
+
+namespace lockstep {
+namespace {
+
+using namespace arrays;
+
+/// Samples along one axis.
+struct samples {
+  array values;
+  int axis;
+
+  [[nodiscard]] array operator()(slice::bound from, slice::bound to) const {
+    return slice_along_axis(values, {from, to}, axis);
+  }
+  [[nodiscard]] array at(int k) const { return (*this)(k, k == -1 ? slice::bound{} : slice::bound{k + 1}); }
+};
+
+// These give the derivative at the first sample, at the inner ones, and at the last.
+
+std::vector<array> even_slopes(const samples& f, const operand& h, int edge_order) {
+  array inner = (f(2, end) - f(0, -2)) / (array_in(h) != nullptr ? operand{2.0 * *array_in(h)} : 2 * real_of(scalar_in(h)));
+  if (edge_order == 1) return {(f.at(1) - f.at(0)) / h, inner, (f.at(-1) - f.at(-2)) / h};
+  return {(-1.5 * f.at(0) + 2 * f.at(1) - 0.5 * f.at(2)) / h, inner,
+          (0.5 * f.at(-3) - 2 * f.at(-2) + 1.5 * f.at(-1)) / h};
+}
+
+std::vector<array> uneven_slopes(const samples& f, const samples& steps, int edge_order) {
+  const array back = steps(0, -1), on = steps(1, end);
+  array inner = -on / (back * (back + on)) * f(0, -2) + (on - back) / (back * on) * f(1, -1) +
+                back / (on * (back + on)) * f(2, end);
+  if (edge_order == 1) return {(f.at(1) - f.at(0)) / steps.at(0), inner, (f.at(-1) - f.at(-2)) / steps.at(-1)};
+  // The slope, going inward, of the parabola through the three samples from `first` on.
+  const auto edge = [&](int first, int inward) {
+    const array near = steps.at(first), far = steps.at(first + inward);
+    return -(2 * near + far) / (near * (near + far)) * f.at(first) + (near + far) / (near * far) * f.at(first + inward) -
+           near / (far * (near + far)) * f.at(first + 2 * inward);
+  };
+  return {edge(0, 1), inner, -edge(-1, -1)};
+}
+
+}  // namespace
+
+array diff(array a, int times, int axis, const std::optional<array>& prepend, const std::optional<array>& append) {
+  if (times == 0) return a;
+  if (times < 0) fail<value_error>("diff", "the order must be 0 or more, not {}", times);
+  require_rank("diff", a, 1);
+  axis = axis_of("diff", a, axis);
+  if (prepend || append) {
+    const auto fitted = [&](const array& x) { return x.ndim() == 0 ? broadcast_to(x, with_extent(a, axis, 1)) : x; };
+    std::vector<array> parts{a};
+    if (prepend) parts.insert(parts.begin(), fitted(*prepend));
+    if (append) parts.push_back(fitted(*append));
+    a = concatenate(parts, axis);
+  }
+  for (int k = 0; k < times && a.shape(axis) > 0; ++k) {
+    const samples f{a, axis};
+    a = a.dtype() == bool_ ? f(1, end) != f(0, -1) : f(1, end) - f(0, -1);
+  }
+  return a;
+}
+
+array ediff1d(const array& a, const std::optional<array>& to_end, const std::optional<array>& to_begin) {
+  const samples f{ravel(a), 0};
+  std::vector<array> parts{f(1, end) - f(0, -1)};
+  const auto fitted = [&](const array& x) {
+    if (ir::kind_of(x.dtype()) > ir::kind_of(a.dtype()))
+      fail<type_error>("ediff1d", "{} cannot be joined to differences of {}", to_string(x.dtype()), to_string(a.dtype()));
+    return as_type(ravel(x), a.dtype());
+  };
+  if (to_begin) parts.insert(parts.begin(), fitted(*to_begin));
+  if (to_end) parts.push_back(fitted(*to_end));
+  return parts.size() == 1 ? parts[0] : concatenate(parts);
+}
+
+array gradient(const array& a, int axis, operand spacing, int edge_order) {
+  const samples f{as_inexact(a), axis_of("gradient", a, axis)};
+  if (edge_order != 1 && edge_order != 2)
+    fail<value_error>("gradient", "the edge order must be 1 or 2, not {}", edge_order);
+  if (a.shape(axis) <= edge_order)
+    fail<value_error>("gradient", "edge order {} needs {} samples along axis {} of shape {}", edge_order, edge_order + 1,
+                      axis, to_string(a.shape()));
+  const array* const given = array_in(spacing);
+  const bool even = given == nullptr || given->ndim() == 0;
+  if (!even && given->shape() != shape{a.shape(axis)})
+    fail<value_error>("gradient", "coordinates of shape {} do not match the {} samples along axis {}",
+                      to_string(given->shape()), a.shape(axis), axis);
+  std::vector<array> parts =
+      even ? even_slopes(f, given != nullptr ? operand{*given} : spacing, edge_order)
+           : uneven_slopes(f, {along(diff(as_inexact(*given)), f.axis, a.ndim()), 0}, edge_order);
+  for (array& each : parts) each = as_type(std::move(each), f.values.dtype());
+  return concatenate(parts, axis);
+}
+
+array trapezoid(const array& a, operand spacing, int axis) {
+  const samples f{a, axis_of("trapezoid", a, axis)};
+  if (const array* const x = array_in(spacing); x != nullptr && x->ndim() > 0)
+    spacing = x->ndim() == 1 ? along(diff(*x), f.axis, a.ndim()) : diff(*x, 1, axis);
+  return sum(std::move(spacing) * (f(1, end) + f(0, -1)) / 2.0, axis);
+}
+
+array cross(const array& a, const array& b, int axis) {
+  const dtype type = promote_types(a.dtype(), b.dtype());
+  const auto components = [&](const array& vectors) {
+    require_rank("cross", vectors, 1);
+    const std::int64_t length = vectors.shape(axis_of("cross", vectors, axis));
+    if (length != 2 && length != 3)
+      fail<value_error>("cross", "axis {} of shape {} must have 2 or 3 components", axis, to_string(vectors.shape()));
+    return unstack(as_type(vectors, type), axis);
+  };
+  const std::vector<array> x = components(a), y = components(b);
+  const auto component = [&](std::size_t i, std::size_t j) {
+    const bool plus = i < x.size() && j < y.size(), minus = j < x.size() && i < y.size();
+    return plus && minus ? x[i] * y[j] - x[j] * y[i] : plus ? x[i] * y[j] : -(x[j] * y[i]);
+  };
+  if (x.size() + y.size() == 4) return component(0, 1);
+  return stack({component(1, 2), component(2, 0), component(0, 1)}, axis);
+}
+
+}  // namespace lockstep
