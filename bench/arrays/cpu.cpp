@@ -3,8 +3,6 @@
 
 #include "workloads.hpp"
 
-#include <omp.h>
-
 #include <cstring>
 
 #ifdef __AVX2__
@@ -41,7 +39,7 @@ void hand_boris(std::vector<std::vector<float>>& state, int steps) {
     std::memcpy(&state[2][first], u, bytes), std::memcpy(&state[3][first], v, bytes);
   };
   constexpr int group = ways * lanes, whole = workloads::particles / group * group;
-#pragma omp parallel for schedule(static)
+#pragma omp parallel for schedule(static) num_threads(ls::get_thread_count())
   for (int first = 0; first < whole; first += group) push(first, group * sizeof(float));
   if (whole < workloads::particles) push(whole, (workloads::particles - whole) * sizeof(float));
 }
@@ -63,7 +61,7 @@ void hand_mandelbrot(std::vector<int>& counts, int width, int height, int limit)
   constexpr int ways = 3;
   floats lane{};
   for (int l = 0; l < lanes; ++l) lane[l] = static_cast<float>(l) + 0.5F;
-#pragma omp parallel for schedule(dynamic)
+#pragma omp parallel for schedule(dynamic) num_threads(ls::get_thread_count())
   for (int row = 0; row < height; ++row)
     for (int column = 0; column < width; column += ways * lanes) {
       const float cy = -1.2F + (static_cast<float>(row) + 0.5F) * (2.4F / static_cast<float>(height));
@@ -98,22 +96,21 @@ double copy_seconds() {
   const ls::buffer<float> from{queue, workloads::streamed}, to{queue, workloads::streamed};
   queue.fill(from, 1.0F);
   const double runtime = hand_seconds(9, [&] { queue.copy(from, to); });
-  return std::min(
-      runtime, hand_seconds(9, [&] {
-#pragma omp parallel
-        {
-          const std::int64_t first = workloads::streamed * omp_get_thread_num() / omp_get_num_threads();
-          const std::int64_t last = workloads::streamed * (omp_get_thread_num() + 1) / omp_get_num_threads();
-          std::memcpy(to.native_handle() + first, from.native_handle() + first, (last - first) * sizeof(float));
-        }
-      }));
+  const auto on_each_core = [&, threads = ls::get_thread_count()] {
+#pragma omp parallel for num_threads(threads)
+    for (int part = 0; part < threads; ++part) {
+      const std::int64_t first = workloads::streamed * part / threads,
+                         last = workloads::streamed * (part + 1) / threads;
+      std::memcpy(to.native_handle() + first, from.native_handle() + first, (last - first) * sizeof(float));
+    }
+  };
+  return std::min(runtime, hand_seconds(9, on_each_core));
 }
 
 }  // namespace
 
 int main() try {
   ls::set_default_device("cpu");
-  omp_set_num_threads(ls::get_thread_count());
   std::printf("Arrays on %s, %d threads\n", ls::default_device().name().c_str(), ls::get_thread_count());
   constexpr int steps = 200;
   workloads::report_cold_start(steps);

@@ -64,8 +64,8 @@ void assign(const char* call, array_state& target, const operand& value) {
   tape_for(*target.device).flush_if_shared();
 }
 
-const array& update(const char* call, op code, const array& target, const operand& value) {
-  if (code >= op::add && code <= op::divide && try_update(code, target, value)) return target;
+void update(const char* call, op code, const array& target, const operand& value) {
+  if (code >= op::add && code <= op::divide && try_update(code, target, value)) return;
   const recording lock;
   array_state& state = state_of(call, target);
   require_writable(call, state);
@@ -85,7 +85,6 @@ const array& update(const char* call, op code, const array& target, const operan
                      "the result is {}, and cannot be written to the array of {}; write a = a op b to get a new array",
                      to_string(made.type), to_string(state.type));
   assign(call, state, std::move(result));
-  return target;
 }
 
 }  // namespace
@@ -99,16 +98,24 @@ const view& view::operator=(operand value) const {
   return *this;
 }
 
-const array& array::operator+=(operand b) const { return update("array::operator+=", op::add, *this, b); }
-const array& array::operator-=(operand b) const { return update("array::operator-=", op::subtract, *this, b); }
-const array& array::operator*=(operand b) const { return update("array::operator*=", op::multiply, *this, b); }
-const array& array::operator/=(operand b) const { return update("array::operator/=", op::divide, *this, b); }
-const array& array::operator%=(operand b) const { return update("array::operator%=", op::remainder, *this, b); }
-const array& array::operator&=(operand b) const { return update("array::operator&=", op::bitwise_and, *this, b); }
-const array& array::operator|=(operand b) const { return update("array::operator|=", op::bitwise_or, *this, b); }
-const array& array::operator^=(operand b) const { return update("array::operator^=", op::bitwise_xor, *this, b); }
-const array& array::operator<<=(operand b) const { return update("array::operator<<=", op::left_shift, *this, b); }
-const array& array::operator>>=(operand b) const { return update("array::operator>>=", op::right_shift, *this, b); }
+const array& array::operator+=(operand b) const { return update("array::operator+=", op::add, *this, b), *this; }
+const array& array::operator-=(operand b) const { return update("array::operator-=", op::subtract, *this, b), *this; }
+const array& array::operator*=(operand b) const { return update("array::operator*=", op::multiply, *this, b), *this; }
+const array& array::operator/=(operand b) const { return update("array::operator/=", op::divide, *this, b), *this; }
+const array& array::operator%=(operand b) const { return update("array::operator%=", op::remainder, *this, b), *this; }
+const array& array::operator&=(operand b) const {
+  return update("array::operator&=", op::bitwise_and, *this, b), *this;
+}
+const array& array::operator|=(operand b) const { return update("array::operator|=", op::bitwise_or, *this, b), *this; }
+const array& array::operator^=(operand b) const {
+  return update("array::operator^=", op::bitwise_xor, *this, b), *this;
+}
+const array& array::operator<<=(operand b) const {
+  return update("array::operator<<=", op::left_shift, *this, b), *this;
+}
+const array& array::operator>>=(operand b) const {
+  return update("array::operator>>=", op::right_shift, *this, b), *this;
+}
 // NOLINTEND(performance-unnecessary-value-param, *-unconventional-assign-operator)
 
 }  // namespace lockstep

@@ -53,9 +53,11 @@ std::int64_t length_of(const scalar& start, const scalar& stop, const scalar& st
     fail<type_error>("arange", "its arguments must be real");
   if (real_of(step) == 0) fail<value_error>("arange", "the step cannot be 0");
   double length = std::ceil((real_of(stop) - real_of(start)) / real_of(step));
-  if (is_whole(start) && is_whole(stop) && is_whole(step))
-    length = static_cast<double>((whole_of(stop) - whole_of(start) + whole_of(step) - (real_of(step) > 0 ? 1 : -1)) /
-                                 whole_of(step));  // NOLINT(*-integer-division)
+  if (is_whole(start) && is_whole(stop) && is_whole(step)) {
+    const __int128_t exact =
+        (whole_of(stop) - whole_of(start) + whole_of(step) - (real_of(step) > 0 ? 1 : -1)) / whole_of(step);
+    length = static_cast<double>(exact);
+  }
   if (!(length <= std::ldexp(1.0, ir::max_size_bits)))
     fail<value_error>("arange",
                       "from {} to {} in steps of {} there would be {} elements; check the bounds and the step",
@@ -103,12 +105,12 @@ array arange(scalar start, scalar stop, std::optional<dtype> type, device on) {
   return arange(start, stop, 1, type, on);
 }
 
-array arange(scalar start, scalar stop, scalar step, std::optional<dtype> given, device on) {
+array arange(scalar start, scalar stop, scalar step, std::optional<dtype> type, device on) {
   const recording lock;
   const std::int64_t length = length_of(start, stop, step);
-  const dtype type = given.value_or(is_whole(start) && is_whole(stop) && is_whole(step) ? int64 : float64);
+  if (!type) type = is_whole(start) && is_whole(stop) && is_whole(step) ? int64 : float64;
   if (type == bool_) fail<type_error>("arange", "it is not defined for bool; compare the numbers instead");
-  const dtype part = ir::part_type(type);
+  const dtype part = ir::part_type(*type);
   const ir::word first = words_of("arange", start, part)[0];
   const ir::word second = length < 2 ? first
                           : is_whole(start) && is_whole(step) && ir::is_integer(part)
@@ -117,7 +119,7 @@ array arange(scalar start, scalar stop, scalar step, std::optional<dtype> given,
   array result = ir::with_type(part, [&]<class T>(T) {
     return progression(counting("arange", length, part, on), ir::from_word<T>(first), ir::from_word<T>(second));
   });
-  return type == part ? result : astype(std::move(result), type);
+  return type == part ? result : astype(std::move(result), *type);
 }
 
 array linspace(double start, double stop, detail::whole_number count, dtype type, bool endpoint, device on) {

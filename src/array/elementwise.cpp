@@ -189,7 +189,7 @@ LOCKSTEP_UNARY(log) LOCKSTEP_UNARY(log2) LOCKSTEP_UNARY(log10) LOCKSTEP_UNARY(lo
 LOCKSTEP_UNARY(sin) LOCKSTEP_UNARY(cos) LOCKSTEP_UNARY(tan) LOCKSTEP_UNARY(asin) LOCKSTEP_UNARY(acos) LOCKSTEP_UNARY(atan)
 LOCKSTEP_UNARY(sinh) LOCKSTEP_UNARY(cosh) LOCKSTEP_UNARY(tanh) LOCKSTEP_UNARY(asinh) LOCKSTEP_UNARY(acosh) LOCKSTEP_UNARY(atanh)
 LOCKSTEP_UNARY(erf) LOCKSTEP_UNARY(erfc)
-LOCKSTEP_BINARY(atan2) LOCKSTEP_BINARY(hypot) LOCKSTEP_BINARY(copysign) LOCKSTEP_BINARY(floor_divide) LOCKSTEP_BINARY(fmod)
+LOCKSTEP_BINARY(hypot) LOCKSTEP_BINARY(floor_divide) LOCKSTEP_BINARY(fmod)
 LOCKSTEP_BINARY(minimum) LOCKSTEP_BINARY(maximum)
 #undef LOCKSTEP_UNARY
 #undef LOCKSTEP_BINARY
@@ -199,6 +199,9 @@ LOCKSTEP_BINARY(minimum) LOCKSTEP_BINARY(maximum)
     array square(array a) {
   return pow(arrays::state_of("square", a).type == bool_ ? astype(std::move(a), int8) : std::move(a), 2);
 }
+
+array atan2(operand y, operand x) { return call(op::atan2, {&y, &x}); }
+array copysign(operand magnitude, operand sign) { return call(op::copysign, {&magnitude, &sign}); }
 
 array logical_not(array a) { return arrays::logical("logical_not", op::bitwise_xor, std::move(a), true); }
 array logical_and(operand a, operand b) { return arrays::logical("logical_and", op::bitwise_and, a, b); }

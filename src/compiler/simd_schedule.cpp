@@ -18,7 +18,7 @@ constexpr std::int64_t least_task_cost = 8192;
 simd_tuning tune(const task& work, const runtime::code_target& target) {
   const kernel& code = work.code;
   const int lane_bytes = std::max(widest_lane(code.body), widest_lane(code.combine));
-  const int cost = std::max(code.body.cost(), 1), variables = code.count(prim::carry);
+  const int cost = std::max(code.body.cost(), 1), variables = std::max(code.count(prim::carry), 1);
   int ways = cost <= 16 ? 4 : cost <= 128 ? 2 : 1;
   if (code.count(prim::loop) > 0) {
     // A trip waits for the one before, so only other elements can fill the pipeline, as far as registers allow.

@@ -63,7 +63,7 @@ private:
   T take() {
     T value{};
     const std::size_t bytes = std::min(sizeof value, rest_.size());
-    std::memcpy(&value, rest_.data(), bytes);
+    rest_.copy(reinterpret_cast<char*>(&value), bytes);
     rest_.remove_prefix(bytes);
     return value;
   }

@@ -206,7 +206,7 @@ private:
   /// Of a shape that broadcasts to `of`.
   array expression(const extents& of, int depth) {
     if (depth == 0) return leaf(of);
-    const array a = expression(of, depth - 1);
+    array a = expression(of, depth - 1);
     const int choice = below(14);
     try {
       if (choice < 2) return unary(a);

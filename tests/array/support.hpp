@@ -4,6 +4,7 @@
 #include <lockstep/array.hpp>
 
 #include "support/devices.hpp"
+#include "support/settings.hpp"
 
 #include <cmath>
 #include <complex>
@@ -12,25 +13,6 @@
 namespace ls = lockstep;
 
 namespace lockstep::testing {
-
-/// Gives a setting another value for as long as it lives.
-template <auto get, void (*set)(decltype(get()))>
-class changed {
-public:
-  explicit changed(decltype(get()) value) { set(value); }
-  changed(const changed&) = delete;
-  changed& operator=(const changed&) = delete;
-  ~changed() { set(before_); }
-
-private:
-  decltype(get()) before_ = get();
-};
-
-using always_compile = changed<get_always_compile, set_always_compile>;
-using flush_bound = changed<get_flush_bound, set_flush_bound>;
-using thread_count = changed<get_thread_count, set_thread_count>;
-using in_mode = changed<get_math_mode, set_math_mode>;
-using on_device = changed<default_device, set_default_device>;
 
 /// Tests have small arrays, which the CPU would otherwise only interpret.
 class compiled_on_each_device : public on_each_device {

@@ -136,6 +136,12 @@ TEST_P(TimeLoops, CompileNothingForOtherCountsInANest) {
   EXPECT_EQ(loaded, 0);
 }
 
+TEST_P(TimeLoops, MayHaveNoStateButAHistory) {
+  const array history = ls::zeros({100, 8}), row = ls::arange(8, ls::float64);
+  for (int step = 0; step < 100; ++step) history[step] = row * step;
+  EXPECT_SAME(history, ls::arange(100)(ls::all, ls::newaxis) * row);
+}
+
 TEST_P(TimeLoops, UseNoMoreMemoryThanTheirState) {
   constexpr std::int64_t size = 100'000;
   const std::int64_t before = ls::stats().bytes_in_use;

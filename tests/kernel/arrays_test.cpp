@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/kernel_devices.hpp"
+#include "support/settings.hpp"
 
 namespace ls = lockstep;
 using ls::index_t;
@@ -19,12 +20,7 @@ using ints = std::vector<int>;
 
 /// Compiles even these small arrays, since only compiled work is queued, and writes in place.
 class KernelArrays : public ls::testing::with_queue {
-public:
-  KernelArrays() { ls::set_always_compile(true); }
-  ~KernelArrays() override { ls::set_always_compile(before_); }
-
-private:
-  bool before_ = ls::get_always_compile();
+  ls::testing::always_compile always_{true};
 };
 LOCKSTEP_ON_EACH_DEVICE(KernelArrays);
 

@@ -208,7 +208,7 @@ TEST_F(Cache, ItStaysUnderItsLimitAndKeepsWhatIsUsed) {
   ls::set_cache_limit(20'000);
   const std::string favourite = rt::hash_of({"favourite"}), bytes(1000, 'x');
   ASSERT_TRUE(rt::cache_store(favourite, bytes));
-  std::ofstream{folder / "notes.txt"};
+  std::ofstream{folder / "notes.txt"} << "not an entry";
   for (int at = 0; at < 60; ++at) {
     std::uintmax_t total = 0;
     for (const fs::path& entry : entries()) {

@@ -83,7 +83,7 @@ To convert(From a) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
     // The IR leaves the result open for a real that does not fit, but C++ would leave everything open.
     using limits = std::numeric_limits<To>;
-    if (!(a >= static_cast<From>(limits::min()) && a < 2 * static_cast<From>(limits::max() / 2 + 1))) return 0;
+    if (!(a >= static_cast<From>(limits::min()) && a < 2 * static_cast<From>((limits::max() >> 1) + 1))) return 0;
   }
   return static_cast<To>(a);
 }
