@@ -24,9 +24,11 @@ public:
 
   /// Nothing if there is no such part, or if one depends on more than a few other elements.
   std::optional<ir::loop> run(std::vector<variable>& added) {
-    for (int id = 0; id < body_.size(); ++id)
+    for (int id = 0; id < body_.size(); ++id) {
+      if (!is_elementwise(body_.nodes[id].code) && patched_[body_.inputs.size() + id] < 0) return std::nullopt;
       for (const operand& each : body_.operands_of(id))
         if (is_small_part(each)) want(each);
+    }
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows
     for (std::size_t k = 0; k < parts_.size(); ++k)
       if (parts_.size() > 4 * patched_.size() || !want_sources(parts_[k].of)) return std::nullopt;
