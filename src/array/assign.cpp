@@ -21,8 +21,7 @@ array fitted(const char* call, array_state& value, array_state& target, const ir
   const ir::layout* const walk = value.view.walk;
   ir::axis_list axes;
   for (int k = 0; k < walk->rank(); ++k)
-    if (walk->shape[k] != 1 || walk->rank() - k <= shape->rank())
-      axes.push_back({walk->shape[k], walk->strides[k]});
+    if (walk->shape[k] != 1 || walk->rank() - k <= shape->rank()) axes.push_back({walk->shape[k], walk->strides[k]});
   const ir::layout* const shorter = axes.size() == walk->rank() ? walk : ir::intern(axes);
   if (ir::broadcast(shorter, shape) == nullptr)
     fail<value_error>(
@@ -90,7 +89,8 @@ void update(const char* call, op code, const array& target, const operand& value
 }  // namespace
 
 array arrays::elements_for(const char* call, const operand& value, array_state& target, const ir::layout* shape) {
-  if (array_in(value) == nullptr) return filled(call, *target.device, value, target.type, ir::dense_layout(lockstep::shape{}));
+  if (array_in(value) == nullptr)
+    return filled(call, *target.device, value, target.type, ir::dense_layout(lockstep::shape{}));
   const array given = fitted(call, state_of(call, *array_in(value)), target, shape);
   return given.dtype() == target.type ? given : converted(call, state_of(call, given), target.type);
 }

@@ -23,9 +23,13 @@ struct device_faults {
   }
 };
 
-device_faults& faults_of(runtime::device& on) { return runtime::immortal<std::map<runtime::device*, device_faults>>()[&on]; }
+device_faults& faults_of(runtime::device& on) {
+  return runtime::immortal<std::map<runtime::device*, device_faults>>()[&on];
+}
 
-bool is_in_doubt(const std::shared_ptr<runtime::verdict>& verdict) { return verdict && (!verdict->settled || verdict->fault); }
+bool is_in_doubt(const std::shared_ptr<runtime::verdict>& verdict) {
+  return verdict && (!verdict->settled || verdict->fault);
+}
 
 }  // namespace
 
@@ -40,10 +44,12 @@ std::shared_ptr<ir::fault_cell> make_fault_cell(runtime::device& on) {
   return {faults.cells, new (faults.cells->data() + faults.cells_used++ * sizeof(ir::fault_cell)) ir::fault_cell{}};
 }
 
-audit::audit(runtime::device& on, const ir::graph& graph, int count, const compiler::values& inputs, const check_list& checks)
+audit::audit(runtime::device& on, const ir::graph& graph, int count, const compiler::values& inputs,
+             const check_list& checks)
     : device_(&on), count_(count) {
   faults_of(on).settle_due();
-  if (checks.empty() && std::ranges::none_of(inputs, [](const auto& each) { return is_in_doubt(each->verdict); })) return;
+  if (checks.empty() && std::ranges::none_of(inputs, [](const auto& each) { return is_in_doubt(each->verdict); }))
+    return;
   graph_ = graph;
   checks_ = checks;
   for (const auto& each : inputs) inputs_.push_back(each->verdict);
@@ -51,7 +57,8 @@ audit::audit(runtime::device& on, const ir::graph& graph, int count, const compi
 
 void audit::start(const compiler::values& results) && {
   const bool needed = graph_.size() > 0;
-  for (const auto& each : results) each->verdict = needed ? outputs_.emplace_back(std::make_shared<runtime::verdict>()) : nullptr;
+  for (const auto& each : results)
+    each->verdict = needed ? outputs_.emplace_back(std::make_shared<runtime::verdict>()) : nullptr;
   if (!needed) return;
   if (!checks_.empty()) done_ = device_->default_stream().record();
   faults_of(*device_).audits.push_back(std::move(*this));

@@ -40,9 +40,10 @@ public:
     if (extent == 0 && indices.size() > 0)
       fail<index_error>(call_, "axis {} of shape {} has no element to index", axis, to_string(walk.shape));
     const bool is_signed = ir::is_signed(indices.dtype());
-    const array valid = check(call_, is_signed ? (indices >= -extent) & (indices < extent) : indices < extent, indices, when_,
-                              [call = call_, axis, extents = walk.shape](std::int64_t index) {
-                                return std::make_exception_ptr(index_error(fmt::format("ls::{}: {}", call, out_of_range(index, axis, extents))));
+    const array valid = check(call_, is_signed ? (indices >= -extent) & (indices < extent) : indices < extent, indices,
+                              when_, [call = call_, axis, extents = walk.shape](std::int64_t index) {
+                                return std::make_exception_ptr(
+                                    index_error(fmt::format("ls::{}: {}", call, out_of_range(index, axis, extents))));
                               });
     // A broadcast axis may be longer than its storage, but its stride is 0.
     array position = astype(indices, walk.strides[axis] == 0 ? int64 : type_);
@@ -82,11 +83,14 @@ public:
     const term places = term::offsets(origins.view.walk);
     // The view's own axes often add nothing.
     if (origins.view.walk->low != origins.view.walk->high)
-      offsets_ = std::move(*offsets_) + record(call_, *target.device, {.code = ir::op::cast, .type = type_, .shape = origins.shape()}, {&places, 1});
+      offsets_ =
+          std::move(*offsets_) +
+          record(call_, *target.device, {.code = ir::op::cast, .type = type_, .shape = origins.shape()}, {&places, 1});
     if (origins.view.offset != 0) offsets_ = std::move(*offsets_) + origins.view.offset;
     {
       const postponement until_written;
-      replace_version(storage, scatter(call_, how, make_view(storage, {storage.now.whole}), broadcast_to(*offsets_, shape->shape), values, enabled_));
+      replace_version(storage, scatter(call_, how, make_view(storage, {storage.now.whole}),
+                                       broadcast_to(*offsets_, shape->shape), values, enabled_));
     }
     offsets_ = enabled_ = std::nullopt;
     tape_for(*target.device).flush_if_shared();
@@ -121,7 +125,9 @@ picked pick(const char* call, const array& whole, const subscripted& found, thro
   const ir::layout &walk = *found.view.walk, &indices = *elements.index_shape();
   std::vector<ir::axis> kept;
   for (int k = 0; k < walk.rank(); ++k)
-    if (std::ranges::none_of(found.arrays, [&](const array_subscript& each) { return k >= each.position && k < each.position + each.count; }))
+    if (std::ranges::none_of(found.arrays, [&](const array_subscript& each) {
+          return k >= each.position && k < each.position + each.count;
+        }))
       kept.push_back({walk.shape[k], walk.strides[k]});
   const int leading = found.adjacent ? found.arrays[0].position : 0, trailing = static_cast<int>(kept.size()) - leading;
   kept.insert(kept.begin() + leading, indices.rank(), {1, 0});
@@ -170,7 +176,8 @@ array merged(combiner how, const array& old, operand value) {
   }
 }
 
-void update(const char* call, combiner how, const array& a, std::span<const subscript> subscripts, const operand& value) {
+void update(const char* call, combiner how, const array& a, std::span<const subscript> subscripts,
+            const operand& value) {
   const recording lock;
   array_state& state = state_of(call, a);
   require_writable(call, state);
@@ -179,13 +186,15 @@ void update(const char* call, combiner how, const array& a, std::span<const subs
   const subscripted found = apply_subscripts(state, subscripts);
   const array* const mask = only_mask(found);
   const bool one_value = array_in(value) == nullptr || array_in(value)->ndim() == 0;
-  if (!found.arrays.empty() && !(mask != nullptr && one_value)) return pick(call, a, found, thrown::once).write(how, value);
+  if (!found.arrays.empty() && !(mask != nullptr && one_value))
+    return pick(call, a, found, thrown::once).write(how, value);
 
   const array target = make_view(state, found.view);
   if (mask == nullptr && how == combiner::assign) return void(target(ellipsis) = value);
   array next = merged(how, target, elements_for(call, value, state, found.view.walk->dense));
   if (mask != nullptr)
-    next = where(with_trailing_axes(*mask, target.ndim() - found.arrays[0].position - mask->ndim()), std::move(next), target);
+    next = where(with_trailing_axes(*mask, target.ndim() - found.arrays[0].position - mask->ndim()), std::move(next),
+                 target);
   target(ellipsis) = std::move(next);
 }
 

@@ -41,8 +41,10 @@ array check(const char* call, const array& holds, const array& witness, thrown w
   const recording lock;
   array_state &tested = state_of(call, holds), &shown = state_of(call, witness);
   const ir::layout* const shape = common_shape(call, tested.shape(), shown.shape());
-  const auto pending = std::make_shared<const pending_check>(pending_check{make_fault_cell(*tested.device), when, std::move(fault)});
-  term terms[] = {term::of(tested, shape), term::of(shown, shape), term::number(uint64, ir::to_word(pending->cell.get()))};
+  const auto pending =
+      std::make_shared<const pending_check>(pending_check{make_fault_cell(*tested.device), when, std::move(fault)});
+  term terms[] = {term::of(tested, shape), term::of(shown, shape),
+                  term::number(uint64, ir::to_word(pending->cell.get()))};
   terms[2].check = &pending;
   return record(call, *tested.device, {.code = ir::op::check, .type = bool_, .shape = shape}, terms);
 }

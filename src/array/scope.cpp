@@ -44,7 +44,8 @@ std::vector<array> scope::append_loop(const std::shared_ptr<const ir::loop>& loo
   return hold_results(graph_.append_loop(loop, resolve(terms), this_thread().storages));
 }
 
-std::vector<array> scope::append_routine(const std::shared_ptr<const ir::routine>& routine, std::span<const term> terms) {
+std::vector<array> scope::append_routine(const std::shared_ptr<const ir::routine>& routine,
+                                         std::span<const term> terms) {
   return hold_results(graph_.append_routine(routine, resolve(terms), this_thread().storages));
 }
 

@@ -14,7 +14,7 @@ struct term {
   ir::view view{};
   array_state* storage = nullptr;
   ir::word value = 0;
-  detail::generator_state* generator = nullptr;  ///< if the scalar is the key of a draw
+  detail::generator_state* generator = nullptr;                 ///< if the scalar is the key of a draw
   const std::shared_ptr<const pending_check>* check = nullptr;  ///< if the scalar is the address of its cell
 
   static term of(array_state& array) { return {ir::source::input, array.type, array.view, &array.storage()}; }

@@ -92,7 +92,8 @@ subscripted apply_subscripts(array_state& whole, std::span<const subscript> subs
       keep(result.arrays.emplace_back(array_subscript{each.indices, next, axes.size(), axes_taken(each)}).count);
     } else {
       const std::int64_t extent = walk.shape[next];
-      if (each.at < -extent || each.at >= extent) fail<index_error>(indexing, "{}", out_of_range(each.at, next, walk.shape));
+      if (each.at < -extent || each.at >= extent)
+        fail<index_error>(indexing, "{}", out_of_range(each.at, next, walk.shape));
       result.view.offset += (each.at < 0 ? each.at + extent : each.at) * walk.strides[next++];
     }
   }

@@ -215,7 +215,8 @@ void tape::keep_tail(int count, const compiler::values& results) {
     operands.clear();
     for (operand each : graph_.operands_of(id)) {
       if (each.from == source::scalar) {
-        if (const auto check = checks_.find(each.id); check != checks_.end()) tail_checks.emplace(tail_scalars.size(), check->second);
+        if (const auto check = checks_.find(each.id); check != checks_.end())
+          tail_checks.emplace(tail_scalars.size(), check->second);
         tail_scalars.push_back(scalars_[each.id]);
         each.id = static_cast<int>(tail_scalars.size()) - 1;
       } else if (each.from == source::node && each.id >= count) {

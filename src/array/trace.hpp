@@ -10,8 +10,8 @@ struct traced_loop {
   struct number {
     dtype type;
     ir::word value;
-    detail::generator_state* generator;  ///< if it is the key of a draw
-    std::uint64_t draws_a_trip;          ///< of that generator
+    detail::generator_state* generator;            ///< if it is the key of a draw
+    std::uint64_t draws_a_trip;                    ///< of that generator
     std::shared_ptr<const pending_check> check{};  ///< if it is the address of its cell
   };
 

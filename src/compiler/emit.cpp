@@ -239,7 +239,7 @@ private:
   bool vector_;
   const outside_spelling& outside_;
   std::vector<bool> varying_;
-  std::vector<int> loops_;  ///< those that are open
+  std::vector<int> loops_;    ///< those that are open
   std::vector<int> masking_;  ///< those of them that some elements may have left by now
   std::string text_;
 };

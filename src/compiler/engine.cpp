@@ -35,7 +35,8 @@ double seconds_lost(const ir::graph& tape, std::span<const ir::word> scalars, in
   constexpr double per_node = 1e-7, per_operation = 2e-10;
   double seconds = 0;
   for (int id = first; id < last; ++id)
-    seconds += per_node * static_cast<double>(weight_of(tape, scalars, id)) + per_operation * (1 + operations_of(tape, scalars, id)) - overhead;
+    seconds += per_node * static_cast<double>(weight_of(tape, scalars, id)) +
+               per_operation * (1 + operations_of(tape, scalars, id)) - overhead;
   return seconds;
 }
 
@@ -56,7 +57,8 @@ double estimate::seconds(const ir::graph& graph, std::span<const ir::word> scala
       total += pass_seconds(ir::value_type{graph.nodes[id].type, graph.space_of(id)}.bytes());
     if (graph.nodes[id].code != ir::op::routine) continue;
     total += graph.routine_of(id).operations / operations_per_second;
-    for (const ir::operand& each : graph.operands_of(id)) total += pass_seconds(ir::value_type{each.type, each.view.walk}.bytes());
+    for (const ir::operand& each : graph.operands_of(id))
+      total += pass_seconds(ir::value_type{each.type, each.view.walk}.bytes());
   }
   return total;
 }

@@ -104,7 +104,8 @@ private:
       const op code = graph_.nodes[id].code;
       facts_[id].anchored = facts_[id].anchored || !is_elementwise(code);
       const std::span<const operand> all = graph_.operands_of(id), read = read_operands(id);
-      if (code == op::write || (code == op::routine && graph_.routine_of(id).updates)) expiry_of(all[0]) = std::min(expiry_of(all[0]), id);
+      if (code == op::write || (code == op::routine && graph_.routine_of(id).updates))
+        expiry_of(all[0]) = std::min(expiry_of(all[0]), id);
       if (code == op::gather) keep_in_memory(all[0]);
       for (const operand& each : all) {
         if (each.from != source::node || code == op::result) continue;

@@ -153,7 +153,8 @@ element lowering::read(const operand& each) {
   const std::span<const operand> operands = graph_.operands_of(each.id);
   if (graph_.nodes[each.id].code == op::gather) {
     const value offset = read(at_these_places(operands[1])).re;
-    return computed_[key] = writer_.load(slot_of(graph_, operands[0]), at_these_places(operands[0]).view, each.type, offset);
+    return computed_[key] =
+               writer_.load(slot_of(graph_, operands[0]), at_these_places(operands[0]).view, each.type, offset);
   }
   std::vector<element> in;
   for (const operand& inner : operands) in.push_back(read(at_these_places(inner)));

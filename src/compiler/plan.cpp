@@ -114,7 +114,8 @@ private:
     const operand& target = graph_.operands_of(id)[0];
     const int original = slot_of(graph_, target);
     const bool clashes = std::ranges::any_of(writer.uses(), [&](const kernel_writer::use& each) {
-      return each.slot == original && (each.moves || (each.view != target.view && ir::may_overlap(each.view, target.view)));
+      return each.slot == original &&
+             (each.moves || (each.view != target.view && ir::may_overlap(each.view, target.view)));
     });
     claim version{slot(id), bytes(id), {original}, original};
     const ir::layout* const whole = graph_.nodes[id].shape;
@@ -273,8 +274,8 @@ private:
     const std::span<const operand> operands = graph_.operands_of(id);
     routine_call call{planner_.fit(graph_, id), {}, operands.size()};
     for (const operand& each : operands)
-      call.addresses.push_back(
-          {slot_of(graph_, each), each.view.offset * ir::bytes_of(each.type), each.view.shift, ir::bytes_of(each.type)});
+      call.addresses.push_back({slot_of(graph_, each), each.view.offset * ir::bytes_of(each.type), each.view.shift,
+                                ir::bytes_of(each.type)});
 
     step now;
     const std::vector<int> results = results_of(id);

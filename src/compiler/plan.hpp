@@ -72,7 +72,9 @@ public:
   void forget_plans() { plans_.clear(); }
 
   [[nodiscard]] std::shared_ptr<const schedule> fit(task work) const;
-  [[nodiscard]] ir::prepared_routine fit(const ir::graph& graph, int routine) const { return prepare(graph, routine, device_, mode_); }
+  [[nodiscard]] ir::prepared_routine fit(const ir::graph& graph, int routine) const {
+    return prepare(graph, routine, device_, mode_);
+  }
   [[nodiscard]] entry_points* entry_for(const schedule& how) { return &kernels_[how.key()]; }
 
 private:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 
 namespace lockstep::compiler {
 namespace {
@@ -29,6 +30,14 @@ simd_tuning tune(const task& work, const runtime::code_target& target) {
   return {form_of(code, work.over), lane_bytes, target.vector_bytes / lane_bytes, ways, target.vector_bytes};
 }
 
+/// Whether some array lies across the rows, as a transposed one does.
+bool crosses_rows(const task& work, std::int64_t strip) {
+  const axis_set& kept = work.over.kept;
+  return kept.rank() > 1 && kept.extents.back() > 2 * strip && std::ranges::any_of(kept.walks, [](const auto& walk) {
+           return std::abs(walk.back().stride) >= 16 && std::abs(walk[walk.size() - 2].stride) <= 2;
+         });
+}
+
 class simd_schedule final : public schedule, public std::enable_shared_from_this<simd_schedule> {
 public:
   simd_schedule(task work, const runtime::code_target& target) : work_(std::move(work)), tuning_(tune(work_, target)) {
@@ -40,6 +49,11 @@ public:
         std::max(least_task_cost * tuning_.lanes / cost, kept * reduced / (target.workers * (loops ? 64 : 16)));
     if (tuning_.shape == form::map) {
       width_ = divide_up(std::max<std::int64_t>(per_task, 1), group) * group;
+      if (const std::int64_t strip = divide_up(64, group) * group; crosses_rows(work_, strip)) {
+        constexpr std::int64_t rows_in_a_band = 32;
+        tile_width_ = strip;
+        width_ = work_.over.kept.extents.back() * rows_in_a_band;
+      }
     } else {
       // Wide strips read memory in long runs, and a chunk of fewer rows would spend its time on its results.
       const std::int64_t least = tuning_.shape == form::rows ? group : 64;
@@ -95,7 +109,9 @@ private:
       const std::int64_t chunk = unit / strips_, first = unit % strips_ * width_,
                          width = std::min(width_, kept - first);
       const std::int64_t start = chunk * chunk_, length = std::min(chunk_, work_.over.reduced.size - start);
-      if (tuning_.shape == form::rows)
+      if (tile_width_ > 0)
+        feed_tiles(feeder, first, width);
+      else if (tuning_.shape == form::rows)
         feeder.feed(first, start, length);
       else
         for (std::int64_t row = 0; row < length; ++row) feeder.feed(start + row, first, width, row);
@@ -106,10 +122,19 @@ private:
     std::atomic_thread_fence(std::memory_order_seq_cst);  // streamed stores obey no weaker order
   }
 
+  /// Takes whole rows a few columns at a time, so that the next row finds the transposed array's lines in the cache.
+  void feed_tiles(simd_feeder& feeder, std::int64_t first, std::int64_t count) const {
+    const std::int64_t length = work_.over.kept.extents.back();
+    for (std::int64_t column = 0; column < length; column += tile_width_)
+      for (std::int64_t row = first; row < first + count; row += length)
+        feeder.feed(0, row + column, std::min(tile_width_, length - column));
+  }
+
   task work_;
   simd_tuning tuning_;
   // A unit is one chunk of the reduced axes for one strip of the kept ones.
   std::int64_t width_ = 1, strips_ = 1, chunk_ = 1, chunks_ = 1, units_per_task_ = 1;
+  std::int64_t tile_width_ = 0;
 };
 
 }  // namespace

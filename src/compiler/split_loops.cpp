@@ -207,8 +207,9 @@ std::vector<int> append_pieces(ir::graph& into, const rolled& work, int id, std:
   const ir::loop& loop = work.graph.loop_of(id);
   std::vector<std::span<const ir::word>> rows;
   for (const operand& each : loop.scalars_among(operands))
-    rows.push_back(loop.tabled[rows.size()] ? std::span{work.table}.subspan(work.scalars[each.id], work.scalars[operands[0].id])
-                                            : std::span<const ir::word>{});
+    rows.push_back(loop.tabled[rows.size()]
+                       ? std::span{work.table}.subspan(work.scalars[each.id], work.scalars[operands[0].id])
+                       : std::span<const ir::word>{});
   std::vector<part_copier::variable> added;
   std::vector<piece> pieces = pieces_of(part_copier{loop}.run(added).value_or(loop), rows);
   if (pieces.empty()) return {};
@@ -217,7 +218,8 @@ std::vector<int> append_pieces(ir::graph& into, const rolled& work, int id, std:
   for (const part_copier::variable& each : added) {
     operand part = starts[each.state];
     part.view = each.view;
-    starts.push_back(into.whole(source::node, into.append({ir::op::cast, part.type, 0, part.view.walk->dense}, {&part, 1})));
+    starts.push_back(
+        into.whole(source::node, into.append({ir::op::cast, part.type, 0, part.view.walk->dense}, {&part, 1})));
   }
   std::vector<int> results(starts.size());
   for (piece& each : pieces) {
@@ -253,7 +255,8 @@ rolled split_loops(rolled work) {
     }
     operands.clear();
     std::ranges::transform(graph.operands_of(id), std::back_inserter(operands), renamed);
-    results = node.code == ir::op::loop && may_split(graph.loop_of(id)) ? append_pieces(made, work, id, operands) : std::vector<int>{};
+    results = node.code == ir::op::loop && may_split(graph.loop_of(id)) ? append_pieces(made, work, id, operands)
+                                                                        : std::vector<int>{};
     nodes.push_back(results.empty() ? made.append(graph, id, operands) : -1);
   }
   std::ranges::transform(graph.outputs, std::back_inserter(made.outputs), renamed);

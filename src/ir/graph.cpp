@@ -79,14 +79,17 @@ void graph::append_result(int of, value_type value) {
 }
 
 int graph::append_loop(const std::shared_ptr<const loop>& repeated, std::span<const operand> its_operands, int held) {
-  const int id = append({.code = op::loop, .type = bool_, .detail = enlist(loops, repeated), .held = held}, its_operands);
+  const int id =
+      append({.code = op::loop, .type = bool_, .detail = enlist(loops, repeated), .held = held}, its_operands);
   for (const operand& output : std::span{repeated->body.outputs}.first(repeated->result_count()))
     append_result(id, {output.type, output.view.walk});
   return id + 1;
 }
 
-int graph::append_routine(const std::shared_ptr<const routine>& called, std::span<const operand> its_operands, int held) {
-  const int id = append({.code = op::routine, .type = bool_, .detail = enlist(routines, called), .held = held}, its_operands);
+int graph::append_routine(const std::shared_ptr<const routine>& called, std::span<const operand> its_operands,
+                          int held) {
+  const int id =
+      append({.code = op::routine, .type = bool_, .detail = enlist(routines, called), .held = held}, its_operands);
   for (const value_type each : called->results) append_result(id, each);
   return id + 1;
 }

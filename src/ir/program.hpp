@@ -57,8 +57,8 @@ enum class prim : std::uint8_t {
   assign,        ///< variable `in[0]` is `in[1]` on the next trip; these come last in a loop
   end_loop,
   report_unless,  ///< unless `in[0]`, fills the `fault_cell` at address `in[2]` with the integer `in[1]`
-  store,     ///< `in[0]` to this element of access number `immediate`
-  store_at,  ///< the same, `in[1]` elements further on
+  store,          ///< `in[0]` to this element of access number `immediate`
+  store_at,       ///< the same, `in[1]` elements further on
 };
 
 constexpr bool is_statement(prim code) { return code >= prim::carry; }

@@ -67,6 +67,8 @@ void gather(std::byte* block, const std::byte* origin, int bytes, const stretch&
         std::memcpy(to, from, length * sizeof(T));
       else if (stride == 2)  // the parts of complex numbers: a constant stride lets the compiler use shuffles
         for (std::int64_t i = 0; i < length; ++i) to[i] = from[2 * i];
+      else if (stride == -1)
+        for (std::int64_t i = 0; i < length; ++i) to[i] = from[-i];
       else
         for (std::int64_t i = 0; i < length; ++i) to[i] = from[i * stride];
     });

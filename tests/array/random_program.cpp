@@ -298,7 +298,9 @@ private:
               read_every = pick<int>({0, 0, 0, 0, 19});
     const int watched = below(variables_.size());
     const bool traced = variables_[watched].size() > 20 && chance(2);
-    const auto seen = [&]() -> array { return traced ? ravel(variables_[watched])(slice{5, 9, 2}) : variables_[watched]; };
+    const auto seen = [&]() -> array {
+      return traced ? ravel(variables_[watched])(slice{5, 9, 2}) : variables_[watched];
+    };
     extents rows = extents_of(seen());
     rows.insert(rows.begin(), trips);
     const array history = chance(4) && rows.size() <= 4 ? zeros(rows, variables_[watched].dtype()) : zeros(0);

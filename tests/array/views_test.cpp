@@ -67,6 +67,15 @@ TEST_P(Views, MayOverlapWhatIsWrittenToThem) {
 using CompiledViews = compiled_on_each_device;
 LOCKSTEP_ON_DEVICES(CompiledViews, "cpu", "cuda");
 
+TEST_P(CompiledViews, TransposeLongRows) {
+  EXPECT_TRUE(matches_reference([] {
+    const array a = ls::eval(numbers({2, 333, 70})), turned = ls::transpose(a, {0, 2, 1}),
+                sum = turned + numbers({70, 333});
+    turned += sum;
+    return std::vector{sum, a};
+  }));
+}
+
 TEST_P(CompiledViews, WritingASliceCostsTheSlice) {
   const array a = ls::eval(ls::ones({1000, 1000}));
   const std::int64_t before = ls::stats().bytes_in_use;

@@ -163,17 +163,17 @@ public:
   void operator=(const selection& value) && { std::move(*this) = operand{value}; }
   // NOLINTEND(*-unconventional-assign-operator)
   // As in NumPy, a repeated index counts once. `scatter_add` counts each.
-#define LOCKSTEP_UPDATE(op)                                              \
+#define LOCKSTEP_UPDATE(op)                                                               \
   const array& operator op(operand b) const& { return array::operator op(std::move(b)); } \
-  void operator op(operand b) && { std::move(*this) = array{array::operator op(std::move(b))}; }
+  void operator op(operand b)&& { std::move(*this) = array{array::operator op(std::move(b))}; }
   // clang-format off
   LOCKSTEP_UPDATE(+=) LOCKSTEP_UPDATE(-=) LOCKSTEP_UPDATE(*=) LOCKSTEP_UPDATE(/=) LOCKSTEP_UPDATE(%=)
   LOCKSTEP_UPDATE(&=) LOCKSTEP_UPDATE(|=) LOCKSTEP_UPDATE(^=) LOCKSTEP_UPDATE(<<=) LOCKSTEP_UPDATE(>>=)
 #undef LOCKSTEP_UPDATE
 
 private:
-  // clang-format on
-  friend class array;
+    // clang-format on
+    friend class array;
   selection(const array& whole, std::initializer_list<subscript> subscripts);
 
   array whole_;
@@ -183,7 +183,8 @@ private:
 
 template <std::convertible_to<subscript>... Subscripts>
 auto array::operator()(const Subscripts&... subscripts) const {
-  return std::conditional_t<(std::derived_from<Subscripts, array> || ...), selection, view>(*this, {subscript(subscripts)...});
+  return std::conditional_t<(std::derived_from<Subscripts, array> || ...), selection, view>(*this,
+                                                                                            {subscript(subscripts)...});
 }
 
 inline view array::operator[](const subscript& first) const { return view(*this, {first}); }

@@ -35,7 +35,8 @@ public:
 
   void give(value dead) {
     const std::size_t size_class = std::bit_width(dead->bytes()) - 1;
-    if (size_class < spare_.size() && dead.use_count() == 1 && !dead->verdict) spare_[size_class].push_back(std::move(dead));
+    if (size_class < spare_.size() && dead.use_count() == 1 && !dead->verdict)
+      spare_[size_class].push_back(std::move(dead));
   }
 
 private:
@@ -224,11 +225,11 @@ private:
     const ir::routine& routine = graph_.routine_of(id);
     const ir::prepared_routine prepared = ir::prepare(graph_, id, memory_.host(), mode_);
     std::vector<std::byte*> operands, places;
-    for (const operand& each : graph_.operands_of(id))
-      operands.push_back(address_of(each));
+    for (const operand& each : graph_.operands_of(id)) operands.push_back(address_of(each));
     values results;
     for (const ir::value_type each : routine.results) {
-      results.push_back(routine.updates && results.empty() ? writable(graph_.operands_of(id)[0]) : memory_.host().allocate(each.bytes()));
+      results.push_back(routine.updates && results.empty() ? writable(graph_.operands_of(id)[0])
+                                                           : memory_.host().allocate(each.bytes()));
       places.push_back(results.back()->data());
     }
     const value scratch = prepared.scratch_bytes > 0 ? memory_.host().allocate(prepared.scratch_bytes) : nullptr;
@@ -250,7 +251,8 @@ private:
     value result = writable(target);
     const ir::axis_list axes = walk_of(*target.view.walk);
     const int bytes = ir::bytes_of(target.type);
-    ir::scatter(result->data() + target.view.offset * bytes, from, bytes, {{axes.begin(), axes.end()}, 0, target.view.walk->size});
+    ir::scatter(result->data() + target.view.offset * bytes, from, bytes,
+                {{axes.begin(), axes.end()}, 0, target.view.walk->size});
     if (content) memory_.give(std::move(content));
     return result;
   }
@@ -279,11 +281,13 @@ private:
     std::vector<std::byte> active(size, std::byte{1});
     if (active_ != nullptr) std::copy_n(active_, size, active.begin());
     while (true) {
-      const value goes_on = interpreter{memory_, mode_, loop.body, arrays, scalars, active.data()}.run(outputs.last(1))[0];
+      const value goes_on =
+          interpreter{memory_, mode_, loop.body, arrays, scalars, active.data()}.run(outputs.last(1))[0];
       std::ranges::transform(active, std::span{goes_on->data(), active.size()}, active.begin(), std::bit_and{});
       if (std::ranges::find(active, std::byte{1}) == active.end()) return;
 
-      const values next = interpreter{memory_, mode_, loop.body, arrays, scalars, active.data()}.run(outputs.first(loop.state));
+      const values next =
+          interpreter{memory_, mode_, loop.body, arrays, scalars, active.data()}.run(outputs.first(loop.state));
       for (int k = 0; k < loop.state; ++k) {
         const value merged = allocate(loop.body.inputs[k]);
         merge(merged->data(), next[k]->data(), arrays[k]->data(), active, outputs[k].type);

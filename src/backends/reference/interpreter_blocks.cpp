@@ -123,7 +123,8 @@ void run_rarely(const ir::instruction& each, const operation& on) {
 }  // namespace
 
 std::span<const std::byte* const> block_evaluator::run(const ir::program& code,
-                                                       std::span<const std::byte* const> parameters, int count, std::byte* destination) {
+                                                       std::span<const std::byte* const> parameters, int count,
+                                                       std::byte* destination) {
   if (registers_.size() < code.code.size()) registers_ = std::vector<block>(code.code.size());
   values_.resize(code.code.size());
   for (std::size_t id = 0; id < code.code.size(); ++id) {

@@ -41,15 +41,18 @@ void set_walk(ir::axis_list& into, const operand& each, std::uint32_t reduced) {
 
 /// Calls `take(first, count, parameters)` for each block of the node's operands, in C order.
 template <class Take>
-void for_each_block(const ir::graph& graph, int id, const operand_places& places, std::uint32_t reduced, workspace& space, Take take) {
+void for_each_block(const ir::graph& graph, int id, const operand_places& places, std::uint32_t reduced,
+                    workspace& space, Take take) {
   const std::span<const operand> operands = graph.operands_of(id);
   const std::int64_t size = graph.space_of(id)->size;
-  const bool trailing = reduced == 0 || reduced + (reduced & -reduced) == std::uint64_t{1} << graph.space_of(id)->rank();
+  const bool trailing = reduced == 0 || reduced + (reduced & -reduced) == std::uint64_t{1}
+                                                                              << graph.space_of(id)->rank();
   const auto side_by_side = [&](const operand& each) {
     return each.is_array() && each.view.walk->is_dense() && trailing && !ir::is_complex(each.type);
   };
   for (std::size_t k = 0; k < operands.size(); ++k)
-    if (operands[k].from != source::scalar && !side_by_side(operands[k])) set_walk(space.walks[k], operands[k], reduced);
+    if (operands[k].from != source::scalar && !side_by_side(operands[k]))
+      set_walk(space.walks[k], operands[k], reduced);
 
   std::array<const std::byte*, most_parameters> parameters{};
   for (std::int64_t first = 0; first < size; first += block_size) {
@@ -89,7 +92,8 @@ struct reduction_code {
 /// The recorder's lock covers the cache.
 const reduction_code& code_for(const ir::graph& graph, int id) {
   static auto& known = *new std::map<std::tuple<ir::op, dtype, dtype>, reduction_code>;
-  const auto [entry, is_new] = known.try_emplace({graph.nodes[id].code, graph.nodes[id].type, graph.operands_of(id)[0].type});
+  const auto [entry, is_new] =
+      known.try_emplace({graph.nodes[id].code, graph.nodes[id].type, graph.operands_of(id)[0].type});
   reduction_code& code = entry->second;
   if (!is_new) return code;
   const ir::builder into;
@@ -102,7 +106,8 @@ const reduction_code& code_for(const ir::graph& graph, int id) {
 }
 
 /// One level of the tree, in place, for `rows` rows of `length` partial results.
-void combine_neighbours(const reduction_code& code, std::span<std::byte* const> parts, std::int64_t rows, std::int64_t length, workspace& space) {
+void combine_neighbours(const reduction_code& code, std::span<std::byte* const> parts, std::int64_t rows,
+                        std::int64_t length, workspace& space) {
   const std::int64_t pairs = length / 2, shorter = length - pairs;
   const std::size_t count = parts.size();
   std::array<const std::byte*, most_parameters> parameters{};
@@ -114,15 +119,18 @@ void combine_neighbours(const reduction_code& code, std::span<std::byte* const> 
       const auto now = static_cast<int>(std::min<std::int64_t>(block_size, run - first));
       for (std::size_t k = 0; k < 2 * count; ++k) {
         const int bytes = code.bytes[k % count];
-        ir::gather(space.rooms[k].bytes, parts[k % count] + (row * length + k / count) * bytes, bytes, {{&every_other, 1}, first, now});
+        ir::gather(space.rooms[k].bytes, parts[k % count] + (row * length + k / count) * bytes, bytes,
+                   {{&every_other, 1}, first, now});
         parameters[k] = space.rooms[k].bytes;
       }
       const auto results = space.evaluator.run(code.combine, parameters, now);
       for (std::size_t k = 0; k < count; ++k)
-        std::memcpy(parts[k] + (row * shorter + first) * code.bytes[k], results[k], std::size_t{1} * now * code.bytes[k]);
+        std::memcpy(parts[k] + (row * shorter + first) * code.bytes[k], results[k],
+                    std::size_t{1} * now * code.bytes[k]);
     }
     for (std::size_t k = 0; k < count && shorter > pairs; ++k)
-      std::memcpy(parts[k] + (row * shorter + pairs) * code.bytes[k], parts[k] + (row * length + length - 1) * code.bytes[k], code.bytes[k]);
+      std::memcpy(parts[k] + (row * shorter + pairs) * code.bytes[k],
+                  parts[k] + (row * length + length - 1) * code.bytes[k], code.bytes[k]);
   }
 }
 
@@ -166,7 +174,8 @@ void map(const ir::graph& graph, int id, const operand_places& places, std::byte
   const ir::program& code = ir::expand(graph, id).body;
   workspace& space = own_workspace();
   for_each_block(graph, id, places, 0, space, [&](std::int64_t first, int count, const auto& parameters) {
-    if (!ir::is_complex(type)) return void(space.evaluator.run(code, parameters, count, result + first * ir::bytes_of(type)));
+    if (!ir::is_complex(type))
+      return void(space.evaluator.run(code, parameters, count, result + first * ir::bytes_of(type)));
     const auto parts = space.evaluator.run(code, parameters, count);
     for (int part = 0; part < 2; ++part) store_part(result, type, part, first, parts[part], count);
   });
@@ -186,11 +195,13 @@ void reduce(const ir::graph& graph, int id, const operand_places& places, std::b
   for (std::size_t k = 0; k < count; ++k) parts[k] = memory->data() + k * room;
   for_each_block(graph, id, places, node.detail, space, [&](std::int64_t first, int now, const auto& parameters) {
     const auto leaves = space.evaluator.run(code.leaves, parameters, now);
-    for (std::size_t k = 0; k < count; ++k) std::memcpy(parts[k] + first * code.bytes[k], leaves[k], std::size_t{1} * now * code.bytes[k]);
+    for (std::size_t k = 0; k < count; ++k)
+      std::memcpy(parts[k] + first * code.bytes[k], leaves[k], std::size_t{1} * now * code.bytes[k]);
   });
   for (std::int64_t length = size / rows; length > 1; length = (length + 1) / 2)
     combine_neighbours(code, std::span{parts}.first(count), rows, length, space);
-  for (int k = 0; k < ir::part_count(node.type); ++k) store_part(result, node.type, k, 0, parts[code.first_result + k], rows);
+  for (int k = 0; k < ir::part_count(node.type); ++k)
+    store_part(result, node.type, k, 0, parts[code.first_result + k], rows);
 }
 
 }  // namespace lockstep::reference
