@@ -12,9 +12,13 @@ from ._aliases import *
 from ._creation import *
 from ._device import *
 from ._dtypes import *
+from ._histograms import *
 from ._indexing import *
 from ._loops import *
 from ._reductions import *
+from ._scans import *
+from ._sets import *
+from ._sorting import *
 from ._ufunc import *
 
 # Last, since it makes methods of the functions above.

@@ -108,6 +108,11 @@ def _require_binary(self: ufunc, method: str) -> None:
         raise ValueError(f"lockstep.{self.__name__}.{method}: only a ufunc of two inputs and one output has it")
 
 
+def _combiner(name: str) -> _core._Combiner | None:
+    """The logical ufuncs are the bitwise ones, once their operands are booleans."""
+    return _core._Combiner.__members__.get(name.replace("logical", "bitwise"))
+
+
 def _folded(self: ufunc, rows: ndarray) -> ndarray:
     """Over the first axis: as a binary tree where the order is free, and else from the left."""
     if self.__name__ not in _ASSOCIATIVE:
@@ -174,9 +179,8 @@ def accumulate(
     given = asarray(array, bool if name.startswith("logical") else dtype)
     if given.ndim == 0:
         raise TypeError(f"lockstep.{name}.accumulate: a scalar has no axis to go along")
-    if name in ("add", "multiply"):
-        scan = lockstep.cumsum if name == "add" else lockstep.cumprod
-        return _core._deliver(scan(given, axis, dtype), out)
+    if (how := _combiner(name)) is not None:
+        return _core._deliver(_core._accumulate(how, given, axis, given.dtype if dtype is not None else None), out)
     given = given.swapaxes(0, normalize_axis_index(axis, given.ndim))
     rows = given.astype(self(given[:0], given[:0]).dtype)
     if name in _ASSOCIATIVE:
@@ -189,9 +193,19 @@ def accumulate(
 
 
 @_method
-def reduceat(self: ufunc, *arguments: Any, **keywords: Any) -> ndarray:
-    """Not there yet."""
-    not_supported(f"{self.__name__}.reduceat", "this method")
+def reduceat(
+    self: ufunc,
+    array: ArrayLike,
+    indices: ArrayLike,
+    axis: int = 0,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
+    """The total from each index up to the next or, where the next is no greater, the element there alone."""
+    name = self.__name__
+    if (how := _combiner(name)) is None:
+        not_supported(f"{name}.reduceat", "a ufunc other than add, multiply, minimum, maximum, logical and bitwise")
+    return _core._deliver(_core._reduceat(how, array, indices, axis, bool if "logical" in name else dtype), out)
 
 
 @_method

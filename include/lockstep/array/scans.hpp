@@ -9,6 +9,10 @@ namespace lockstep {
 /// NumPy's `ufunc.accumulate`. Without a dtype, booleans and integers are summed and multiplied in 64 bits. The logical
 /// operations are the bitwise ones with `bool_` as the dtype.
 [[nodiscard]] array accumulate(combiner how, array a, int axis = 0, std::optional<dtype> type = {});
+/// NumPy's `ufunc.reduceat`: the total from each of `starts` up to the next, or else the element there alone. Types are
+/// as above, and a sum of reals is that of `scatter_add`. Waits for the number of terms.
+[[nodiscard]] array reduceat(combiner how, const array& a, const array& starts, int axis = 0,
+                             std::optional<dtype> type = {});
 
 /// Without an axis, `a` counts as flat.
 [[nodiscard]] array cumsum(array a, std::optional<int> axis = {}, std::optional<dtype> type = {});

@@ -1,4 +1,5 @@
 #include <lockstep/array/scans.hpp>
+#include <lockstep/array/searching.hpp>
 
 #include "array/order/combiners.hpp"
 #include "array/order/support.hpp"
@@ -12,11 +13,15 @@ namespace {
 
 using namespace arrays;
 
+dtype total_type(const char* call, combiner how, dtype terms, std::optional<dtype> asked) {
+  if (how == combiner::assign) fail<value_error>(call, "combiner::assign makes no total; choose another");
+  const bool widens = (how == combiner::add || how == combiner::multiply) && !ir::is_inexact(terms);
+  return asked.value_or(!widens ? terms : ir::is_unsigned(terms) ? uint64 : int64);
+}
+
 array scan(const char* call, combiner how, array a, int axis, std::optional<dtype> asked) {
-  if (how == combiner::assign) fail<value_error>(call, "combiner::assign accumulates nothing; choose another");
   axis = axis_of(call, a, axis);
-  const bool widens = (how == combiner::add || how == combiner::multiply) && !ir::is_inexact(a.dtype());
-  const dtype type = asked.value_or(!widens ? a.dtype() : ir::is_unsigned(a.dtype()) ? uint64 : int64);
+  const dtype type = total_type(call, how, a.dtype(), asked);
   how = combiner_for(call, how, type);
   if (a.size() == 0 || a.shape(axis) == 1) return astype(std::move(a), type);
 
@@ -53,6 +58,27 @@ array nan_as(array a, bool number) { return ir::is_inexact(a.dtype()) ? where(is
 
 array accumulate(combiner how, array a, int axis, std::optional<dtype> type) {
   return scan("accumulate", how, std::move(a), axis, type);
+}
+
+array reduceat(combiner how, const array& a, const array& starts, int axis, std::optional<dtype> type) {
+  constexpr const char* call = "reduceat";
+  require_vector(call, "the indices", starts);
+  axis = axis_of(call, a, axis);
+  type = total_type(call, how, a.dtype(), type);
+  const std::int64_t length = a.shape(axis), count = starts.size();
+  if (count == 0) return empty(with_extent(a, axis, 0), *type, a.device());
+  if (ir::is_inexact(starts.dtype())) fail<type_error>(call, "indices are integers, not {}", to_string(starts.dtype()));
+  const array first = astype(starts, int64), stops = concatenate({first[slice{1, end}], full(1, length, int64, a.device())});
+  const array further = maximum(stops - first - 1, 0), ends = cumsum(further);
+  const auto terms = where(all((first >= 0) & (first < length)), ends[-1], -1).item<std::int64_t>();
+  if (terms < 0) fail<index_error>(call, "an index is outside an axis of {} elements", length);
+
+  // Each total starts as its first element, and the further ones are scattered into it.
+  const array totals = astype(slices_at(call, a, axis, first), *type), term = arange(terms, int64, a.device());
+  const array owner = searchsorted(ends, term, side::right);
+  const array cells = reshape(arange(totals.size(), int64, a.device()), totals.shape());
+  return scatter(call, how, totals, slices_at(call, cells, axis, owner),
+                 astype(slices_at(call, a, axis, term + pick(call, stops - ends, owner)), *type));
 }
 
 array cumsum(array a, std::optional<int> axis, std::optional<dtype> type) {

@@ -22,10 +22,6 @@ array search(const char* call, array sorted, array values, side among_equals) {
                      {as_type(std::move(sorted), type), as_type(std::move(values), type)}, {{int64, extents}})[0];
 }
 
-void refuse_complex(const char* call, const array& a) {
-  if (ir::is_complex(a.dtype())) fail<type_error>(call, "complex numbers have no place on a line; take ls::real of them");
-}
-
 /// Between the points `j` and `j + 1`. Where infinities give NaN from one of them, the other is tried.
 array on_line(const array& x, const array& xp, const array& fp, const array& j, const array& next, bool is_part) {
   constexpr const char* call = "interp";

@@ -36,14 +36,6 @@ array positions_within(const char* call, array condition, std::int64_t length) {
   return positions;
 }
 
-/// The slices along an axis, at positions that are inside it.
-array slices_at(const char* call, const array& a, int axis, const array& positions) {
-  const shape extents = with_extent(a, axis, positions.size());
-  if (a.size() == 0 || positions.size() == 0) return empty(extents, a.dtype(), a.device());
-  return gather(call, slice_along_axis(a, {0, 1}, axis),
-                along(positions * strides_of(a)[axis], axis, a.ndim()));
-}
-
 }  // namespace
 
 array flatnonzero(array a) { return select("flatnonzero", std::move(a)); }

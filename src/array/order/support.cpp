@@ -20,6 +20,10 @@ void require_vector(const char* call, const char* name, const array& a) {
     fail<value_error>(call, "{} must have one axis, but has shape {}; see ls::ravel", name, to_string(a.shape()));
 }
 
+void refuse_complex(const char* call, const array& a) {
+  if (ir::is_complex(a.dtype())) fail<type_error>(call, "complex numbers have no place on a line; take ls::real of them");
+}
+
 array pick(const char* call, array vector, const array& positions) {
   if (positions.size() == 0) return empty_like(positions, vector.dtype());
   return gather(call, dense(std::move(vector))[0], positions);
@@ -27,6 +31,13 @@ array pick(const char* call, array vector, const array& positions) {
 
 array pick_in_rows(const char* call, array rows, const array& positions) {
   return gather(call, dense(std::move(rows))(ellipsis, slice{0, 1}), positions);
+}
+
+array slices_at(const char* call, const array& a, int axis, const array& positions) {
+  const shape extents = with_extent(a, axis, positions.size());
+  if (a.size() == 0 || positions.size() == 0) return empty(extents, a.dtype(), a.device());
+  return gather(call, slice_along_axis(a, {0, 1}, axis),
+                along(positions * strides_of(a)[axis], axis, a.ndim()));
 }
 
 array provided(const char* call, const array& holds, std::string_view problem, const array& value) {

@@ -20,11 +20,14 @@ struct result_kind {
                                              std::initializer_list<result_kind> results);
 
 void require_vector(const char* call, const char* name, const array& a);
+void refuse_complex(const char* call, const array& a);
 
 /// The elements of a vector at positions that are known to be inside it.
 [[nodiscard]] array pick(const char* call, array vector, const array& positions);
 /// The same within each row along the last axis. `positions` has as many axes as `rows`, or more in front.
 [[nodiscard]] array pick_in_rows(const char* call, array rows, const array& positions);
+/// The slices along an axis, at a vector of such positions.
+[[nodiscard]] array slices_at(const char* call, const array& a, int axis, const array& positions);
 
 /// `value`, but reading it throws `value_error` with this problem unless the single boolean `holds`.
 [[nodiscard]] array provided(const char* call, const array& holds, std::string_view problem, const array& value);

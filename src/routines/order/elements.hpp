@@ -175,9 +175,9 @@ LS_FN i64 insertion_point(const T* sorted, i64 count, T x, bool right) {
 
 /// The bins between rising edges. Each holds its left edge, and the last its right one too.
 template <floating T>
-class binning {
+class bin_finder {
 public:
-  LS_FN binning(const T* edges, int bins)
+  LS_FN bin_finder(const T* edges, int bins)
       : edges_(edges), last_(bins - 1), low_(edges[0]), high_(edges[bins]), density_(T(bins) / (high_ - low_)) {}
 
   /// -1 outside. The edges decide; that they may be evenly spaced only serves a first guess.

@@ -1,7 +1,7 @@
 // Bins between real edges `T`. A block counts in shared memory, which has room for `most_bins`.
 
 KERNEL find_bins(const search_job job) {
-  const binning<T> bins{static_cast<const T*>(job.table), static_cast<int>(job.table_size - 1)};
+  const bin_finder<T> bins{static_cast<const T*>(job.table), static_cast<int>(job.table_size - 1)};
   for (i64 k = thread_number(); k < job.count; k += thread_count())
     static_cast<i32*>(job.out)[k] = bins.bin_of(static_cast<const T*>(job.values)[k]);
 }
@@ -16,7 +16,7 @@ KERNEL count_bins(const search_job job) {
     counts[k] = 0;
   }
   __syncthreads();
-  const binning<T> bins{edges, static_cast<int>(job.table_size - 1)};
+  const bin_finder<T> bins{edges, static_cast<int>(job.table_size - 1)};
   const auto count = [&](T value) {
     if (const int bin = bins.bin_of(value); bin >= 0) atomicAdd(counts + bin, 1);
   };

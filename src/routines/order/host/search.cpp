@@ -26,19 +26,19 @@ void find_points(const search_job& job, i64 first, i64 last) {
 }
 
 template <class T>
-binning<T> bins_of(const search_job& job) {
+bin_finder<T> bins_of(const search_job& job) {
   return {static_cast<const T*>(job.table), static_cast<int>(job.table_size - 1)};
 }
 
 template <class T>
 void find_bins(const search_job& job, i64 first, i64 last) {
-  const binning<T> bins = bins_of<T>(job);
+  const bin_finder<T> bins = bins_of<T>(job);
   for (i64 k = first; k < last; ++k) static_cast<i32*>(job.out)[k] = bins.bin_of(static_cast<const T*>(job.values)[k]);
 }
 
 template <class T>
 void count_bins(const search_job& job, i64 first, i64 last) {
-  const binning<T> bins = bins_of<T>(job);
+  const bin_finder<T> bins = bins_of<T>(job);
   std::vector<i64> counts(job.table_size);  // the first is for values outside
   for (i64 k = first; k < last; ++k) ++counts[bins.bin_of(static_cast<const T*>(job.values)[k]) + 1];
   for (i64 bin = 1; bin < job.table_size; ++bin)

@@ -1,0 +1,178 @@
+"""NumPy's keywords for histograms and quantiles."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from . import _core
+from ._core import ndarray
+from ._creation import asarray
+from ._sorting import _require_among
+from ._typing import ArrayLike, ShapeLike
+
+__all__ = [
+    "histogram",
+    "histogram2d",
+    "histogram_bin_edges",
+    "histogramdd",
+    "median",
+    "nanmedian",
+    "nanpercentile",
+    "nanquantile",
+    "percentile",
+    "quantile",
+]
+
+
+def _binning(call: str, bins: Any, limits: Any) -> tuple[Any, ...]:
+    """The fields of C++'s `binning`."""
+    if limits is not None:
+        low, high = limits
+        limits = float(low), float(high)
+    if isinstance(bins, str):
+        _require_among(call, "a rule for the bins", bins, _core._BinRule.__members__)
+        return 0, limits, _core._BinRule[bins], None
+    return (0, None, None, bins) if _is_sequence(bins) else (operator.index(bins), limits, None, None)
+
+
+def _is_sequence(bins: Any) -> bool:
+    return isinstance(bins, Sequence) or getattr(bins, "ndim", 0) > 0
+
+
+def _binnings(call: str, bins: Sequence[Any], limits: Any, rank: int) -> list[tuple[Any, ...]]:
+    limits = [None] * rank if limits is None else limits
+    if len(bins) != rank or len(limits) != rank:
+        raise ValueError(f"lockstep.{call}: bins and range need one entry for each of the {rank} coordinates")
+    return [_binning(call, *each) for each in zip(bins, limits, strict=True)]
+
+
+def histogram(
+    a: ArrayLike, bins: Any = 10, range: Any = None, density: bool | None = None, weights: ArrayLike | None = None
+) -> tuple[ndarray, ndarray]:
+    """The counts in each bin, and the edges. `bins` is their number, their edges or the name of a rule."""
+    return _core._histogram(a, _binning("histogram", bins, range), weights, bool(density))
+
+
+def histogram_bin_edges(a: ArrayLike, bins: Any = 10, range: Any = None, weights: ArrayLike | None = None) -> ndarray:
+    """The edges that `histogram` would use."""
+    if weights is not None:
+        return histogram(a, bins, range, weights=weights)[1]
+    return _core._histogram_bin_edges(a, _binning("histogram_bin_edges", bins, range))
+
+
+def histogramdd(
+    sample: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: ArrayLike | None = None
+) -> tuple[ndarray, list[ndarray]]:
+    """The counts of points, and each axis's edges. `sample` has a row for each point, or is a list of coordinates."""
+    if getattr(sample, "ndim", 0) == 2:
+        coordinates = list(asarray(sample).T)
+    else:
+        coordinates = list(sample) if len(sample) and _is_sequence(sample[0]) else [sample]
+    rank = len(coordinates)
+    each = _binnings("histogramdd", bins if _is_sequence(bins) else [bins] * rank, range, rank)
+    return _core._histogramdd(coordinates, each, weights, bool(density), False)
+
+
+def histogram2d(
+    x: ArrayLike,
+    y: ArrayLike,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
+) -> tuple[ndarray, ...]:
+    """The counts of the points (x, y), and the edges along x and along y. `bins` serves both, or is a pair."""
+    each = _binnings("histogram2d", bins if _is_sequence(bins) and len(bins) <= 2 else [bins] * 2, range, 2)
+    counts, edges = _core._histogramdd([x, y], each, weights, bool(density), True)
+    return counts, *edges
+
+
+def _method(call: str, name: str) -> _core._QuantileMethod:
+    _require_among(call, "method", name, _core._QuantileMethod.__members__)
+    return _core._QuantileMethod[name]
+
+
+def median(
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: ndarray | None = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+) -> ndarray:
+    """The middle element, or the mean of the two. A NaN gives NaN. `a` is never overwritten."""
+    return _core._deliver(_core._median(a, axis, bool(keepdims)), out)
+
+
+def nanmedian(
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: ndarray | None = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+) -> ndarray:
+    """The median of the elements that are not NaN."""
+    return _core._deliver(_core._nanmedian(a, axis, bool(keepdims)), out)
+
+
+def quantile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: ndarray | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: ArrayLike | None = None,
+) -> ndarray:
+    """The values below which the shares `q`, from 0 to 1, of the elements lie. The axes of `q` come first."""
+    return _core._deliver(_core._quantile(a, q, axis, bool(keepdims), _method("quantile", method), weights), out)
+
+
+def nanquantile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: ndarray | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: ArrayLike | None = None,
+) -> ndarray:
+    """The quantiles of the elements that are not NaN."""
+    return _core._deliver(_core._nanquantile(a, q, axis, bool(keepdims), _method("nanquantile", method), weights), out)
+
+
+def percentile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: ndarray | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: ArrayLike | None = None,
+) -> ndarray:
+    """`quantile`, with `q` from 0 to 100."""
+    return _core._deliver(_core._percentile(a, q, axis, bool(keepdims), _method("percentile", method), weights), out)
+
+
+def nanpercentile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: ndarray | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: ArrayLike | None = None,
+) -> ndarray:
+    """The percentiles of the elements that are not NaN."""
+    return _core._deliver(
+        _core._nanpercentile(a, q, axis, bool(keepdims), _method("nanpercentile", method), weights), out
+    )
