@@ -1,5 +1,6 @@
 // Scans, sorts, searches, histograms, sets and quantiles. The modules of those names give them NumPy's keywords.
 #include <lockstep/array/histograms.hpp>
+#include <lockstep/array/joining.hpp>
 #include <lockstep/array/packing.hpp>
 #include <lockstep/array/quantiles.hpp>
 #include <lockstep/array/scans.hpp>
@@ -66,8 +67,10 @@ void bind_searches(nb::module_& m) {
   m.def("_compress", compress);
   m.def(
       "_place", [](nb::handle a, const array& mask, const array& values) { place(to_target(a), mask, values); });
-  m.def("_repeat_each",
-        [](const array& a, const array& counts, std::optional<int> axis) { return repeat(a, counts, axis); });
+  m.def("_repeat", [](const array& a, nb::handle counts, std::optional<int> axis) {
+    return PyLong_Check(counts.ptr()) ? repeat(a, nb::cast<std::int64_t>(counts), axis)
+                                      : repeat(a, to_array(counts), axis);
+  });
   m.def(
       "_trim_zeros",
       [](const array& a, bool front, bool back, const axes& over) {

@@ -147,9 +147,9 @@ array quantile_of(const char* call, array a, const operand& q, int whole, const 
 
   const bool widens = array_in(q) != nullptr && array_in(q)->dtype() != float32;
   const dtype type = widens ? float64 : rows.inexact_type();
-  const array low = astype(rows.at(below), type), high = astype(rows.at(below + 1), type), part = position - below;
-  return rows.finished(
-      where(part < 0.5, low + (high - low) * astype(part, type), high - (high - low) * astype(1 - part, type)),
+  const array low = astype(rows.at(below), rows.inexact_type()), high = astype(rows.at(below + 1), low.dtype());
+  const array part = position - below, rise = high - low;
+  return rows.finished(where(part < 0.5, low + rise * astype(part, type), high - rise * astype(1 - part, type)),
       given.shape());
 }
 

@@ -127,7 +127,6 @@ struct sort_tuning {
 
 /// `widest` is the size of an element or of its position.
 sort_tuning tune_sort(std::size_t widest, bool positions) {
-  if (const char* t = std::getenv("SORT_TUNE")) { sort_tuning r{}; std::sscanf(t, "%d,%d,%d", &r.threads, &r.held, &r.resident); return r; }
   if (widest == 8) return {256, 16, positions ? 2 : 3};
   return positions ? sort_tuning{256, 20, 2} : sort_tuning{256, 28, 3};
 }
