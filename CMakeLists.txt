@@ -30,7 +30,7 @@ add_subdirectory(src/ir)
 add_subdirectory(src/runtime)
 add_subdirectory(src/backends)
 add_subdirectory(src/compiler)
-add_subdirectory(src/routines/order)
+add_subdirectory(src/routines)
 add_subdirectory(src/array)
 
 add_subdirectory(src/check)

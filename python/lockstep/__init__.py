@@ -15,11 +15,15 @@ from ._dtypes import *
 from ._histograms import *
 from ._indexing import *
 from ._loops import *
+from ._products import *
 from ._reductions import *
 from ._scans import *
 from ._sets import *
 from ._sorting import *
 from ._ufunc import *
+
+from . import fft as fft
+from . import linalg as linalg
 
 # Last, since it makes methods of the functions above.
 from . import _methods

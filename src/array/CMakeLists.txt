@@ -36,3 +36,5 @@ target_sources(lockstep PRIVATE
   views.cpp
 )
 add_subdirectory(order)
+
+add_subdirectory(linalg)

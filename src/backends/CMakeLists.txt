@@ -12,3 +12,9 @@ target_sources(lockstep PRIVATE
   cpu/host_stream.cpp cpu/memory.cpp cpu/processor.cpp cpu/scheduler.cpp
   cuda/context.cpp cuda/device.cpp cuda/driver.cpp cuda/kernels.cpp cuda/nvrtc.cpp cuda/stream.cpp
   reference/device.cpp reference/interpreter.cpp reference/interpreter_blocks.cpp reference/interpreter_nodes.cpp)
+
+# The libraries for matmul, factorisations and FFT are opened at run time, so building needs none of them.
+target_sources(lockstep PRIVATE
+  library_search.cpp math_libraries.cpp
+  cpu/blas.cpp cpu/lapack.cpp cpu/openblas.cpp
+  cuda/cublas.cpp cuda/cufft.cpp cuda/cusolver.cpp cuda/math_library.cpp)

@@ -43,3 +43,12 @@ def compiled(request):
         lockstep.set_always_compile(True)
         yield chosen
     lockstep.set_always_compile(before)
+
+
+@pytest.fixture(params=["reproducible", "strict"])
+def mode(request):
+    """Runs the test with the libraries' matmul and FFT, and with our fixed-order ones."""
+    before = lockstep.get_math_mode()
+    lockstep.set_math_mode(request.param)
+    yield request.param
+    lockstep.set_math_mode(before)

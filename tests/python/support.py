@@ -1,6 +1,7 @@
 """Comparisons with NumPy and with the reference device. A result is an array or a number, or a sequence of them."""
 
 import numpy as np
+import pytest
 
 import lockstep as ls
 
@@ -60,3 +61,17 @@ def assert_like_reference(function):
     with ls.Device("reference"):
         want = function()
     assert_same_bits(function(), want)
+
+
+def noise(shape, dtype=np.float64, seed=0):
+    """A NumPy array of normal numbers, of integers over their whole range, or of booleans that are mostly false."""
+    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
+    if dtype.kind == "b":
+        return np.asarray(rng.random(shape) < 0.2)
+    if dtype.kind in "iu":
+        return np.asarray(rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype))
+    parts = rng.standard_normal(shape)
+    return np.asarray(parts + 1j * rng.standard_normal(shape) if dtype.kind == "c" else parts, dtype)
+
+
+only_strict = pytest.mark.parametrize("mode", ["strict"], indirect=True)

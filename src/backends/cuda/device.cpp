@@ -2,6 +2,7 @@
 #include <lockstep/error.hpp>
 
 #include "backends/backends.hpp"
+#include "backends/cuda/math_library.hpp"
 #include "backends/cuda/stream.hpp"
 #include "runtime/host.hpp"
 #include "runtime/memory_pool.hpp"
@@ -146,6 +147,8 @@ public:
     static_cast<void>(kernels_.find(code));
   }
 
+  [[nodiscard]] context& gpu() { return gpu_; }
+
 private:
   context gpu_;
   runtime::device_description description_;
@@ -164,6 +167,8 @@ struct machine {
 };
 
 }  // namespace
+
+context& context_of(runtime::device& gpu) { return static_cast<gpu_device&>(gpu).gpu(); }
 
 runtime::discovery discover() {
   runtime::discovery found;

@@ -2,7 +2,7 @@
 
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/library.hpp"
-#include "runtime/host.hpp"
+#include "backends/library_search.hpp"
 #include "runtime/process.hpp"
 
 #include <fmt/format.h>
@@ -15,57 +15,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path file_holding(const void* address) {
-  Dl_info about{};
-  return dladdr(address, &about) != 0 ? about.dli_fname : "";
-}
-
-/// The entries of a folder whose names start so, the last in the alphabet first.
-std::vector<fs::path> entries_of(const fs::path& folder, std::string_view prefix) {
-  std::vector<fs::path> found;
-  std::error_code problem;
-  for (fs::directory_iterator at{folder, problem}; !problem && at != fs::directory_iterator{}; at.increment(problem)) {
-    if (at->path().filename().string().starts_with(prefix)) found.push_back(at->path());
-  }
-  std::ranges::sort(found, std::greater{});
-  return found;
-}
-
-/// Where toolkits and NVIDIA's Python wheels put their libraries.
-std::vector<fs::path> likely_folders() {
-  std::vector<fs::path> folders;
-  const auto add_wheels = [&](const fs::path& packages) {
-    folders.insert(folders.end(), {packages / "nvidia/cu13/lib", packages / "nvidia/cuda_nvrtc/lib"});
-  };
-  const auto add_prefix = [&](const fs::path& prefix) {
-    if (!prefix.is_absolute()) return;
-    folders.insert(folders.end(), {prefix / "lib64", prefix / "lib"});
-    for (const fs::path& python : entries_of(prefix / "lib", "python3")) {
-      add_wheels(python / "site-packages");
-      add_wheels(python / "dist-packages");
-    }
-  };
-
-  // This library may itself be in a wheel, beside NVIDIA's.
-  const fs::path own_folder = file_holding(reinterpret_cast<const void*>(&likely_folders)).parent_path();
-  if (own_folder.is_absolute()) {
-    add_wheels(own_folder.parent_path());
-    add_wheels(own_folder.parent_path().parent_path());
-  }
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"})
-    add_prefix(runtime::environment(variable));
-  if (const auto nvcc = runtime::find_program("nvcc")) add_prefix(nvcc->parent_path().parent_path());
-  for (const char* base : {"/usr/local", "/opt"}) {
-    for (const fs::path& toolkit : entries_of(base, "cuda")) add_prefix(toolkit);
-  }
-  add_prefix(fs::path{runtime::environment("HOME")} / ".local");
-  add_prefix("/usr/local");
-  return folders;
-}
-
 std::vector<std::string> candidates(int driver_version) {
   if (std::string chosen = get_nvrtc(); !chosen.empty()) return {std::move(chosen)};
-  const std::vector<fs::path> folders = likely_folders();
+  const std::vector<fs::path> folders = libraries::cuda_folders("cuda_nvrtc");
   std::vector<std::string> paths;
   for (int major = driver_version / 1000; major >= 12; --major) {
     const std::string name = fmt::format("libnvrtc.so.{}", major);
@@ -130,7 +82,7 @@ void nvrtc::adopt(const std::string& path, int architecture, int driver_version)
   makes_cubin_ = architecture_ == architecture;
 
   // NVRTC opens its built-ins by their bare name, which finds a copy beside it only if that is open already.
-  const fs::path file = file_holding(reinterpret_cast<const void*>(get_version));
+  const fs::path file = libraries::file_holding(reinterpret_cast<const void*>(get_version));
   dlopen((file.parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_NOW | RTLD_LOCAL);
   file_identity_ = fmt::format("NVRTC {}.{} {}", major, minor, runtime::file_identity(file));
 }

@@ -1,0 +1,86 @@
+#include "array/linalg/factorisations.hpp"
+
+#include <cmath>
+
+namespace lockstep::linalg {
+namespace {
+
+using namespace arrays;
+using namespace algebra;
+
+/// Of numbers that are not negative, so that the largest of none is 0.
+array largest(const array& sizes, const axes& over, bool keep = false) {
+  return sizes.size() == 0 ? sum(sizes, over, keep) : max(sizes, over, keep);
+}
+
+array norm_of_matrices(const char* call, const array& a, order ord) {
+  if (ord.of == order::kind::frobenius) return vector_norm(a, 2, {-2, -1});
+  if (ord.of == order::kind::nuclear) return sum(decomposed(call, a, singular_vectors::none).s, -1);
+  const double p = std::abs(ord.p);
+  if (p != 1 && p != 2 && !std::isinf(p))
+    fail<value_error>(call, "Invalid norm order {} for matrices; use 1, 2, inf, their negatives, \"fro\" or \"nuc\"",
+                      ord.p);
+  const array sizes = p == 2 ? decomposed(call, a, singular_vectors::none).s : sum(abs(inexact(a)), p == 1 ? -2 : -1);
+  return ord.p > 0 ? largest(sizes, -1) : min(sizes, -1);
+}
+
+}  // namespace
+
+order::order(const char* name) {
+  const std::string_view text{name};
+  if (text != "fro" && text != "f" && text != "nuc")
+    fail<value_error>("linalg::norm", "Invalid norm order \"{}\"; use a number, \"fro\" or \"nuc\"", text);
+  of = text == "nuc" ? kind::nuclear : kind::frobenius;
+}
+
+array vector_norm(const array& given, double p, const axes& over, bool keep) {
+  const array a = inexact(given);
+  if (p == 2) return sqrt(sum(squared_size(a), over, keep));
+  if (p == 1) return sum(abs(a), over, keep);
+  if (p == 0) return sum(astype(a != 0, ir::part_type(a.dtype())), over, keep);
+  if (std::isinf(p)) return p > 0 ? largest(abs(a), over, keep) : min(abs(a), over, keep);
+  return pow(sum(pow(abs(a), p), over, keep), 1 / p);
+}
+
+array matrix_norm(const array& a, order ord, bool keep) {
+  require_matrices("linalg::matrix_norm", a);
+  const array result = norm_of_matrices("linalg::matrix_norm", a, ord);
+  return keep ? result(ellipsis, newaxis, newaxis) : result;
+}
+
+array norm(const array& a, std::optional<order> ord, const axes& over, bool keep) {
+  constexpr const char* call = "linalg::norm";
+  const std::optional<shape>& named = detail::access::state(over);
+  const auto count = named ? static_cast<int>(named->size()) : a.ndim();
+  if (!ord && (!named || count == 1 || count == 2)) return vector_norm(a, 2, over, keep);
+  if (count != 1 && count != 2)
+    fail<value_error>(call, "Improper number of dimensions to norm, {}; name one axis or two, or use vector_norm",
+                      count);
+  if (count == 1) {
+    if (ord->of != order::kind::number) fail<value_error>(call, "Invalid norm order for vectors; use a number");
+    return vector_norm(a, ord->p, over, keep);
+  }
+  const std::vector<int> pair = named ? distinct_axes(call, {named->begin(), named->end()}, a) : std::vector{0, 1};
+  const array result = norm_of_matrices(call, moved_last(a, pair), *ord);
+  return keep ? expand_dims(result, pair) : result;
+}
+
+array cond(const array& given, order ord) {
+  constexpr const char* call = "linalg::cond";
+  require_matrices(call, given);
+  if (given.shape(-1) == 0 || given.shape(-2) == 0) fail<linalg_error>(call, "it is not defined for empty matrices");
+  const array a = inexact(given);
+  array ratio;
+  if (ord.of == order::kind::number && std::abs(ord.p) == 2) {
+    const array s = decomposed(call, a, singular_vectors::none).s;
+    ratio = ord.p > 0 ? s(ellipsis, 0) / s(ellipsis, -1) : s(ellipsis, -1) / s(ellipsis, 0);
+  } else {
+    const lu_factors factors{call, a};
+    const array inverse = factors.solve(identity_like(a), false), finite = isfinite(inverse);
+    ratio = where(all(finite, {-2, -1}),
+                  norm_of_matrices(call, a, ord) * norm_of_matrices(call, where(finite, inverse, 0), ord), NAN);
+  }
+  return where(isnan(ratio) & !any(isnan(a), {-2, -1}), INFINITY, ratio);
+}
+
+}  // namespace lockstep::linalg

@@ -1,0 +1,105 @@
+#include "backends/cpu/openblas.hpp"
+
+#include <lockstep/error.hpp>
+
+#include "backends/library_search.hpp"
+#include "runtime/fork.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <link.h>
+
+#include <vector>
+
+namespace lockstep::cpu {
+namespace {
+
+struct limits {
+  runtime::process_mutex mutex;
+  int living = 0, threads_before = 0;
+};
+
+bool is_openblas(const std::filesystem::path& file) {
+  const std::string name = file.filename();
+  return (name.starts_with("libopenblas") || name.starts_with("libscipy_openblas")) && name.find(".so") != name.npos;
+}
+
+std::vector<std::string> candidates() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* loaded, std::size_t, void* list) {
+        if (is_openblas(loaded->dlpi_name))
+          static_cast<std::vector<std::string>*>(list)->emplace_back(loaded->dlpi_name);
+        return 0;
+      },
+      &paths);
+  for (const std::filesystem::path& packages : libraries::own_package_folders())
+    for (const char* wheel : {"numpy.libs", "scipy.libs", "scipy_openblas64/lib", "scipy_openblas32/lib"})
+      for (const std::filesystem::path& file : libraries::entries_of(packages / wheel, "lib"))
+        if (is_openblas(file)) paths.push_back(file);
+  paths.insert(paths.end(), {"libopenblas.so.0", "libopenblasp.so.0"});
+  return paths;
+}
+
+}  // namespace
+
+const openblas& openblas::get() {
+  static const openblas* const library = new openblas;
+  return *library;
+}
+
+openblas::openblas() {
+  for (const std::string& path : candidates())
+    if (adopt(path)) return;
+  throw device_error(
+      "cpu: OpenBLAS was not found; install it (on Debian or Ubuntu: apt install libopenblas0; for Python, NumPy's "
+      "wheel has it), or add the folder of libopenblas.so.0 to LD_LIBRARY_PATH");
+}
+
+bool openblas::adopt(const std::string& path) {
+  handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle_ == nullptr) return false;
+  for (const char* prefix : {"", "scipy_"}) {
+    for (const char* suffix : {"", "64_"}) {
+      prefix_ = prefix;
+      suffix_ = suffix;
+      get_threads_ = reinterpret_cast<int (*)()>(symbol("openblas_get_num_threads"));
+      set_threads_ = reinterpret_cast<void (*)(int)>(symbol("openblas_set_num_threads"));
+      if (get_threads_ != nullptr && set_threads_ != nullptr) return true;
+    }
+  }
+  return false;
+}
+
+void* openblas::symbol(const std::string& name) const { return dlsym(handle_, (prefix_ + name + suffix_).c_str()); }
+
+fortran_function openblas::function(const std::string& name) const {
+  void* const address = symbol(name + "_");
+  if (address == nullptr)
+    throw device_error(fmt::format("cpu: this OpenBLAS has no function {}; install one that includes LAPACK", name));
+  return fortran_function{address};
+}
+
+void openblas::require_fits(std::int64_t extent) const {
+  if (integer_bytes() == 4 && extent > INT32_MAX) {
+    throw value_error(fmt::format(
+        "cpu: this OpenBLAS counts in 32 bits, and the matrices need a count of {}; work on smaller blocks", extent));
+  }
+}
+
+openblas::thread_limit::thread_limit(const openblas& library, int threads) : library_(&library) {
+  auto& state = runtime::immortal<limits>();
+  const std::scoped_lock lock{state.mutex};
+  const int now = library.get_threads_();
+  if (state.living++ == 0) state.threads_before = now;
+  if (threads < now) library.set_threads_(threads);
+}
+
+openblas::thread_limit::~thread_limit() {
+  auto& state = runtime::immortal<limits>();
+  const std::scoped_lock lock{state.mutex};
+  if (--state.living == 0 && library_->get_threads_() != state.threads_before)
+    library_->set_threads_(state.threads_before);
+}
+
+}  // namespace lockstep::cpu

@@ -1,0 +1,77 @@
+#include "backends/cuda/math_library.hpp"
+
+#include "backends/library_search.hpp"
+
+#include <fmt/core.h>
+
+namespace lockstep::cuda {
+namespace {
+
+struct library_facts {
+  const char *title, *file, *prefix;
+  int versions_behind;  ///< of its file, against CUDA's
+  int out_of_memory;    ///< its status for that
+  const char* suffix;   ///< of the functions that make and set a handle
+};
+
+const library_facts& facts_of(math_library::name which) {
+  static constexpr library_facts all[] = {{"cuBLAS", "cublas", "cublas", 0, 3, "_v2"},
+                                          {"cuFFT", "cufft", "cufft", 1, 2, ""},
+                                          {"cuSOLVER", "cusolver", "cusolverDn", 1, 2, ""}};
+  return all[static_cast<int>(which)];
+}
+
+library open(const library_facts& facts, runtime::device& gpu) {
+  const int architecture = std::stoi(gpu.description().properties.architecture.substr(3));
+  const int newest = architecture < 75 ? 12 : context_of(gpu).api.version / 1000;
+  const std::vector<std::filesystem::path> folders = libraries::cuda_folders(facts.file);
+  std::string reasons;
+  for (int major = newest; major >= 12; --major) {
+    const std::string file = fmt::format("lib{}.so.{}", facts.file, major - facts.versions_behind);
+    std::vector<std::string> paths{file};
+    for (const std::filesystem::path& folder : folders)
+      if (std::error_code ignored; exists(folder / file, ignored)) paths.push_back(folder / file);
+    for (const std::string& path : paths) {
+      try {
+        return library{path};
+      } catch (const device_error& problem) {
+        reasons.append(reasons.empty() ? "" : "; ").append(problem.what());
+      }
+    }
+  }
+  throw device_error(
+      fmt::format("{}: {} was not found ({}); install the CUDA {} toolkit, run `pip install nvidia-{}{}`, or add its "
+                  "folder to LD_LIBRARY_PATH",
+                  gpu.id(), facts.title, reasons, newest, facts.file, newest == 12 ? "-cu12" : ""));
+}
+
+}  // namespace
+
+void math_function::fail(int code) const {
+  if (code == out_of_memory_) throw out_of_memory(fmt::format("cuda: {} ran out of memory; free some arrays", name_));
+  throw device_error(fmt::format("cuda: {} failed with status {}", name_, code));
+}
+
+math_library& math_library::get(name which, runtime::device& gpu) {
+  auto& opened = runtime::immortal<std::map<name, math_library>>();
+  if (const auto known = opened.find(which); known != opened.end()) return known->second;
+  return opened.emplace(which, math_library{which, open(facts_of(which), gpu)}).first->second;
+}
+
+math_function math_library::operator[](const std::string& function) const {
+  std::string full_name = facts_of(which_).prefix + function;
+  void (*address)() = nullptr;
+  opened_.bind(address, full_name.c_str());
+  return {address, std::move(full_name), facts_of(which_).out_of_memory};
+}
+
+void* math_library::handle(runtime::device& gpu) {
+  if (const auto known = handles_.find(&gpu); known != handles_.end()) return known->second;
+  const std::string suffix = facts_of(which_).suffix;
+  void* made = nullptr;
+  (*this)["Create" + suffix](&made);
+  (*this)["SetStream" + suffix](made, gpu.default_stream().native_handle());
+  return handles_[&gpu] = made;
+}
+
+}  // namespace lockstep::cuda

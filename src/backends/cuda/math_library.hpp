@@ -1,0 +1,60 @@
+// cuBLAS, cuFFT and cuSOLVER, found at run time. All of this needs the recorder's lock.
+#pragma once
+
+#include "backends/cuda/context.hpp"
+#include "backends/cuda/library.hpp"
+#include "runtime/backend.hpp"
+
+#include <map>
+
+namespace lockstep::cuda {
+
+/// Of a `cuda` device.
+[[nodiscard]] context& context_of(runtime::device& gpu);
+
+/// A function that returns a status. The arguments must have exactly the types that NVIDIA declares, but any pointer
+/// stands for any other, and `int` for an enumeration.
+class math_function {
+public:
+  math_function(void (*address)(), std::string name, int out_of_memory)
+      : address_(address), name_(std::move(name)), out_of_memory_(out_of_memory) {}
+
+  /// Needs a `context::scope`. Throws `device_error` or `out_of_memory`.
+  template <class... Arguments>
+  void operator()(Arguments... arguments) const {
+    if (const int code = attempt(arguments...); code != 0) fail(code);
+  }
+  template <class... Arguments>
+  int attempt(Arguments... arguments) const {
+    return reinterpret_cast<int (*)(Arguments...)>(address_)(arguments...);
+  }
+
+private:
+  [[noreturn]] void fail(int code) const;
+
+  void (*address_)();
+  std::string name_;
+  int out_of_memory_;
+};
+
+class math_library {
+public:
+  enum class name : std::uint8_t { blas, fft, solver };
+
+  /// The newest version that serves the GPU and its driver. Throws `device_error`, which says what to install.
+  [[nodiscard]] static math_library& get(name which, runtime::device& gpu);
+
+  /// `function` is what follows "cublas", "cufft" or "cusolverDn". Throws `device_error`.
+  [[nodiscard]] math_function operator[](const std::string& function) const;
+  /// Of cuBLAS or cuSOLVER: one for each GPU, which works on its default stream. Needs a `context::scope`.
+  [[nodiscard]] void* handle(runtime::device& gpu);
+
+private:
+  math_library(name which, library opened) : which_(which), opened_(std::move(opened)) {}
+
+  name which_;
+  library opened_;
+  std::map<runtime::device*, void*> handles_;
+};
+
+}  // namespace lockstep::cuda

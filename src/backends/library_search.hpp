@@ -1,0 +1,23 @@
+// Looking for shared libraries that the loader does not know of.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+namespace lockstep::libraries {
+
+/// The shared library that holds the address, or an empty path.
+[[nodiscard]] std::filesystem::path file_holding(const void* address);
+
+/// The entries of a folder whose names start so, the last in the alphabet first.
+[[nodiscard]] std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder,
+                                                            std::string_view prefix);
+
+/// Where other Python packages are, if this library is itself in a wheel.
+[[nodiscard]] std::vector<std::filesystem::path> own_package_folders();
+
+/// Where toolkits and NVIDIA's Python wheels put their libraries. For CUDA 12 each has a `wheel` folder of its own.
+[[nodiscard]] std::vector<std::filesystem::path> cuda_folders(std::string_view wheel);
+
+}  // namespace lockstep::libraries

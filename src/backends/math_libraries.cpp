@@ -1,0 +1,26 @@
+#include "backends/math_libraries.hpp"
+
+#include <algorithm>
+
+namespace lockstep::libraries {
+
+std::string factorisation_problem::lapack_name() const {
+  constexpr const char* real[] = {"getrf", "getrs", "potrf", "geqrf", "orgqr", "syevd", "gesdd", "geev"};
+  if (ir::is_complex(type) && what == factorisation::form_q) return "ungqr";
+  if (ir::is_complex(type) && what == factorisation::hermitian_eigen) return "heevd";
+  return real[static_cast<int>(what)];
+}
+
+matrix_places::matrix_places(const ir::routine_arguments& at) {
+  std::ranges::copy(at.operands, operands.begin());
+  std::ranges::copy(at.results, results.begin());
+}
+
+matrix_places matrix_places::of_matrix(std::int64_t index, const factorisation_problem& problem) const {
+  matrix_places own = *this;
+  for (std::size_t k = 0; k < operands.size(); ++k) own.operands[k] += index * problem.operand_bytes[k];
+  for (std::size_t k = 0; k < results.size(); ++k) own.results[k] += index * problem.result_bytes[k];
+  return own;
+}
+
+}  // namespace lockstep::libraries

@@ -1,0 +1,3 @@
+add_subdirectory(fft)
+add_subdirectory(matmul)
+add_subdirectory(order)

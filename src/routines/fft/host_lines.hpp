@@ -1,0 +1,71 @@
+// The `Line` of steps.hpp for a CPU, on vectors of complex numbers.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+namespace lockstep::routines::fft {
+
+/// `lanes` complex numbers, as they lie in memory.
+template <class T, int lanes>
+struct pack {
+  using vector [[gnu::vector_size(2 * lanes * sizeof(T))]] = T;
+  vector parts;
+
+  static pack load(const T* from) {
+    pack loaded;
+    std::memcpy(&loaded.parts, from, sizeof(vector));
+    return loaded;
+  }
+
+  static pack repeated(T real, T imaginary) {
+    return [&]<int... i>(std::integer_sequence<int, i...>) {
+      return pack{vector{(i % 2 == 0 ? real : imaginary)...}};
+    }(std::make_integer_sequence<int, 2 * lanes>{});
+  }
+
+  /// Part i of the result is part `(i & keep) ^ flip`.
+  template <int keep, int flip>
+  [[nodiscard]] pack shuffled() const {
+    return [&]<int... i>(std::integer_sequence<int, i...>) {
+      return pack{__builtin_shufflevector(parts, parts, ((i & keep) ^ flip)...)};
+    }(std::make_integer_sequence<int, 2 * lanes>{});
+  }
+
+  friend pack operator+(const pack& a, const pack& b) { return {a.parts + b.parts}; }
+  friend pack operator-(const pack& a, const pack& b) { return {a.parts - b.parts}; }
+  friend pack operator*(const pack& a, T real) { return {a.parts * real}; }
+  friend pack operator*(const pack& a, const pack& b) {
+    return {a.parts * b.template shuffled<~1, 0>().parts + turned(a, 1).parts * b.template shuffled<~1, 1>().parts};
+  }
+  friend pack turned(const pack& a, T sign) {
+    return {a.template shuffled<~0, 1>().parts * repeated(-sign, sign).parts};
+  }
+  friend pack conj(const pack& a) { return {a.parts * repeated(1, -1).parts}; }
+  friend pack real_part(const pack& a) { return {repeated(1, 0).parts != 0 ? a.parts : vector{}}; }
+};
+
+/// The lanes are neighbouring items of one dense line if `along`, and otherwise the same item of neighbouring lines.
+template <class T, int lanes, bool along>
+struct host_line {
+  using real = T;
+  using number = pack<T, lanes>;
+
+  const T* from;
+  T* to;
+  std::int64_t from_stride, to_stride;  ///< in parts
+  const T *factors, *own_roots;
+
+  [[nodiscard]] number in(std::int64_t j) const { return number::load(from + j * (along ? 2 : from_stride)); }
+  void out(std::int64_t j, const number& x) const { std::memcpy(to + j * (along ? 2 : to_stride), &x, sizeof x); }
+  [[nodiscard]] number mirrored(std::int64_t j) const {
+    return along ? in(j - (lanes - 1)).template shuffled<~0, 2 * lanes - 2>() : in(j);
+  }
+  [[nodiscard]] number factor(std::int64_t i) const {
+    return along || lanes == 1 ? number::load(factors + 2 * i) : number::repeated(factors[2 * i], factors[2 * i + 1]);
+  }
+  [[nodiscard]] const T* roots() const { return own_roots; }
+};
+
+}  // namespace lockstep::routines::fft

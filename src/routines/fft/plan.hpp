@@ -1,0 +1,44 @@
+// The steps of one transform, their table of factors, and how each kind of device runs them.
+#pragma once
+
+#include "backends/math_libraries.hpp"
+#include "routines/fft/steps.hpp"
+#include "runtime/backend.hpp"
+
+namespace lockstep::routines::fft {
+
+/// Complex doubles, as their parts in turn.
+using table = std::vector<double>;
+
+struct plan {
+  std::vector<step> steps;
+  table factors;  ///< from our own sine and cosine, so that all hosts agree
+};
+
+[[nodiscard]] plan plan_for(libraries::transform what, std::int64_t length);
+
+/// A plan on a device, for an array of shape (outer, length, inner).
+struct job {
+  dtype part;
+  std::int64_t outer, inner;
+  std::vector<step> steps;
+  std::shared_ptr<runtime::memory> factors;  ///< in the type of the array
+
+  /// Of a line between two steps.
+  [[nodiscard]] std::int64_t longest() const;
+  [[nodiscard]] std::int64_t element_bytes() const { return std::int64_t{2} * ir::bytes_of(part); }
+  /// Scratch for running each step over the whole array, and where step `k` then writes.
+  [[nodiscard]] std::size_t staging_bytes() const;
+  [[nodiscard]] std::byte* target_of(std::size_t k, const ir::routine_arguments& at) const;
+};
+
+[[nodiscard]] ir::prepared_routine prepare_on_host(runtime::device& on, job work);
+[[nodiscard]] ir::prepared_routine prepare_on_gpu(runtime::device& on, job work);
+
+/// Transforms one line here and now. The steps keep its length.
+void transform_now(const plan& how, table& line);
+
+/// The text of steps.hpp, without its includes.
+extern const char* const steps_text;
+
+}  // namespace lockstep::routines::fft
