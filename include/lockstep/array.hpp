@@ -15,6 +15,7 @@
 #include <lockstep/array/loops.hpp>
 #include <lockstep/array/matrices.hpp>
 #include <lockstep/array/nan_reductions.hpp>
+#include <lockstep/array/ndimage.hpp>
 #include <lockstep/array/numeric.hpp>
 #include <lockstep/array/packing.hpp>
 #include <lockstep/array/padding.hpp>
@@ -28,6 +29,7 @@
 #include <lockstep/array/sharing.hpp>
 #include <lockstep/array/sorting.hpp>
 #include <lockstep/array/views.hpp>
+#include <lockstep/array/windows.hpp>
 #include <lockstep/device.hpp>
 #include <lockstep/error.hpp>
 #include <lockstep/math.hpp>

@@ -21,6 +21,8 @@ from ._scans import *
 from ._sets import *
 from ._sorting import *
 from ._ufunc import *
+from . import ndimage as ndimage
+from . import random as random
 
 from . import fft as fft
 from . import linalg as linalg

@@ -14,10 +14,19 @@ target_sources(lockstep PRIVATE
   numeric/comparing.cpp
   numeric/nan_reductions.cpp
   numeric/representation.cpp
+  ndimage/linear.cpp
+  ndimage/neighbourhood.cpp
+  ndimage/ranks.cpp
   primitives.cpp
   print.cpp
   promotion.cpp
-  random.cpp
+  random/distributions.cpp
+  random/draw.cpp
+  random/generator.cpp
+  random/quantity.cpp
+  random/samplers.cpp
+  random/selection.cpp
+  random/vectors.cpp
   recorder.cpp
   reductions.cpp
   scope.cpp
@@ -34,6 +43,7 @@ target_sources(lockstep PRIVATE
   tape.cpp
   trace.cpp
   views.cpp
+  windows.cpp
 )
 add_subdirectory(order)
 

@@ -60,11 +60,8 @@ value fmod_of(sym<T> a, sym<T> b) {
 }
 
 template <class T>
-value random_of(op code, value position, value key, value trip) {
-  const auto low = [](value whole) { return sym<library::u32>{convert(uint32, whole)}; };
-  const auto high = [&](value whole) { return bytes_of(whole.type) == 8 ? low(whole >> 32) : 0; };
-  if (code == op::uniform) return library::uniform<T>(low(key), high(key), low(position), high(position), low(trip)).v;
-  return library::normal<T>(low(key), high(key), low(position), high(position), low(trip)).v;
+value real_from(op code, library::philox_block<sym<library::u32>> block) {
+  return code == op::uniform ? library::uniform_from<T>(block).v : library::normal_from<T>(block).v;
 }
 
 }  // namespace
@@ -77,8 +74,18 @@ value real_fmod(value a, value b) {
   return a.type == float32 ? fmod_of(sym<float>{a}, sym<float>{b}) : fmod_of(sym<double>{a}, sym<double>{b});
 }
 
-value random(op code, dtype type, value position, value key, value trip) {
-  return type == float32 ? random_of<float>(code, position, key, trip) : random_of<double>(code, position, key, trip);
+value random(op code, dtype type, value position, value key, value trip, value attempt) {
+  using half = sym<library::u32>;
+  const auto low = [](value whole) { return half{convert(uint32, whole)}; };
+  const auto high = [&](value whole) { return bytes_of(whole.type) == 8 ? low(whole >> 32) : 0; };
+  const auto block = library::philox(
+      low(key), high(key), library::philox_block<half>{low(position), high(position), low(trip), low(attempt)});
+  if (type == uint32) return block.w0.v;
+  if (type == uint64) {
+    const value upper = convert(uint64, block.w0.v) << 32;
+    return upper | convert(uint64, block.w1.v);
+  }
+  return type == float32 ? real_from<float>(code, block) : real_from<double>(code, block);
 }
 
 }  // namespace lockstep::ir::meaning

@@ -50,7 +50,8 @@ element where(value mask, element a, element b);
 value math(op code, std::initializer_list<value> in);
 /// The exact remainder of truncated division.
 value real_fmod(value a, value b);
-value random(op code, dtype type, value position, value key, value trip);
+/// `op::uniform` also gives raw words, as uint32 or uint64.
+value random(op code, dtype type, value position, value key, value trip, value attempt);
 
 /// An exponential, a logarithm, or a trigonometric or hyperbolic function or its inverse. Branch cuts, infinities, NaNs
 /// and the signs of zeros are those of the Array API standard. In complex_math.cpp.

@@ -46,7 +46,7 @@ element math(in_list in, dtype) {
 
 template <op code>
 element random(in_list in, dtype type) {
-  return meaning::random(code, type, in[0].re, in[1].re, in[2].re);
+  return meaning::random(code, type, in[0].re, in[1].re, in[2].re, in[3].re);
 }
 
 element cast(in_list in, dtype type) { return meaning::cast(in[0], type); }

@@ -35,7 +35,7 @@ LS_FN philox_block<U> philox(U key_lo, U key_hi, philox_block<U> counter) {
   }
 }
 
-/// The random bits of one element on one trip of a loop. The counter's last word is kept for rejection sampling.
+/// The first random bits of one element on one trip of a loop. The counter's last word numbers any further ones.
 template <class U>
 LS_FN philox_block<U> random_block(U key_lo, U key_hi, U element_lo, U element_hi, U trip) {
   return philox(key_lo, key_hi, philox_block<U>{element_lo, element_hi, trip, trip & 0U});
@@ -43,14 +43,18 @@ LS_FN philox_block<U> random_block(U key_lo, U key_hi, U element_lo, U element_h
 
 /// A multiple of 2^-24 (float) or 2^-53 (double) in [0, 1).
 template <class T, class U>
-LS_FN like<U, T> uniform(U key_lo, U key_hi, U element_lo, U element_hi, U trip) {
-  const auto block = random_block(key_lo, key_hi, element_lo, element_hi, trip);
+LS_FN like<U, T> uniform_from(philox_block<U> block) {
   const auto top_bits = [](U word, u32 count) { return convert<T>(bit_cast<i32>(word >> (32 - count))); };
   if constexpr (is_same<T, float>) {
     return top_bits(block.w0, 24) * 0x1p-24F;
   } else {
     return fma(top_bits(block.w0, 27), 0x1p-27, top_bits(block.w1, 26) * 0x1p-53);
   }
+}
+
+template <class T, class U>
+LS_FN like<U, T> uniform(U key_lo, U key_hi, U element_lo, U element_hi, U trip) {
+  return uniform_from<T>(random_block(key_lo, key_hi, element_lo, element_hi, trip));
 }
 
 /// Box and Muller's transform of u in (0, 1] and v in [-1, 1]. The sine over half a turn has the same distribution as
