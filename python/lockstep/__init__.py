@@ -9,13 +9,18 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from ._core import *
 from ._core import __version__ as __version__
 from ._aliases import *
+from ._compatibility import *
 from ._creation import *
 from ._device import *
 from ._dtypes import *
 from ._histograms import *
 from ._indexing import *
+from ._interop import *
+from ._io import *
 from ._loops import *
 from ._products import *
+from ._namespace import *
+from ._printing import *
 from ._reductions import *
 from ._scans import *
 from ._sets import *
@@ -26,6 +31,10 @@ from . import random as random
 
 from . import fft as fft
 from . import linalg as linalg
+from . import cuda as cuda
+from . import testing as testing
+from .cuda.memory import get_default_memory_pool as get_default_memory_pool
+from .cuda.memory import get_default_pinned_memory_pool as get_default_pinned_memory_pool
 
 # Last, since it makes methods of the functions above.
 from . import _methods

@@ -109,29 +109,7 @@ def _set_flat(self: ndarray, value: ArrayLike) -> None:
     flatiter(self)[:] = value
 
 
-def _get_real(self: ndarray) -> ndarray:
-    """The real parts. Of a complex array, assign to this attribute, and not to its elements."""
-    return _ufunc.real(self)
-
-
-def _set_real(self: ndarray, value: ArrayLike) -> None:
-    self[...] = _core._make_complex(value, self.imag) if self.dtype.kind == "c" else value
-
-
-def _get_imag(self: ndarray) -> ndarray:
-    """The imaginary parts. Assign to this attribute, and not to its elements."""
-    return _ufunc.imag(self)
-
-
-def _set_imag(self: ndarray, value: ArrayLike) -> None:
-    if self.dtype.kind != "c":
-        raise TypeError(f"an array of {self.dtype} has no imaginary part to set")
-    self[...] = _core._make_complex(self.real, value)
-
-
 setattr(ndarray, "flat", property(_get_flat, _set_flat))  # noqa: B010
-setattr(ndarray, "real", property(_get_real, _set_real))  # noqa: B010
-setattr(ndarray, "imag", property(_get_imag, _set_imag))  # noqa: B010
 
 
 @method
@@ -316,15 +294,3 @@ def __divmod__(self: ndarray, other: ArrayLike) -> tuple[ndarray, ndarray]:
 @method
 def __rdivmod__(self: ndarray, other: ArrayLike) -> tuple[ndarray, ndarray]:
     return _core.floor_divide(other, self), _core.remainder(other, self)
-
-
-@method
-def __array__(self: ndarray, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
-    if copy is False:
-        raise ValueError("a NumPy array of a Lockstep array is a copy; on a CPU, numpy.from_dlpack shares the elements")
-    return numpy.asarray(self.get(), dtype)
-
-
-@method
-def __repr__(self: ndarray) -> str:
-    return repr(self.get())

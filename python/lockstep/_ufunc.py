@@ -17,7 +17,7 @@ from ._extend import member_of
 from ._missing import not_supported
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 
-__all__ = ["clip", "imag", "real", "where"]
+__all__ = ["clip", "where"]
 
 _IDENTITIES = {
     "add": 0, "multiply": 1, "logical_and": True, "logical_or": False, "logical_xor": False, "bitwise_and": -1,
@@ -34,7 +34,14 @@ _PREDICATES = {
 }  # fmt: skip
 
 _method = member_of(ufunc)
-ufunc.identity = property(lambda self: _IDENTITIES.get(self.__name__))  # type: ignore[attr-defined]
+
+
+def _identity(self: ufunc) -> Any:
+    """What `reduce` gives for no elements, or None."""
+    return _IDENTITIES.get(self.__name__)
+
+
+setattr(ufunc, "identity", property(_identity))  # noqa: B010
 
 
 def _require_cast(call: str, source: Any, target: Any, casting: Any) -> None:
@@ -260,18 +267,3 @@ def clip(
         high = None if type(high) is int and high >= limits.max else high
     result = +result if low is None else _core.maximum(result, low)
     return _written("clip", result if high is None else _core.minimum(result, high), out, True, "same_kind")
-
-
-def real(val: ArrayLike) -> ndarray:
-    """The real parts: a real array itself, and of a complex one a copy that cannot be written."""
-    given = val if isinstance(val, ndarray) else asarray(val)
-    return _read_only(_core._real(given)) if given.dtype.kind == "c" else given
-
-
-def imag(val: ArrayLike) -> ndarray:
-    """The imaginary parts, as a copy that cannot be written. Assign to `a.imag` to change them."""
-    return _read_only(_core._imag(val))
-
-
-def _read_only(a: ndarray) -> ndarray:
-    return a if a._is_scalar else _core._broadcast_to(a, a.shape)

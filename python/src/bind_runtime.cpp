@@ -58,6 +58,7 @@ void def_devices(nb::module_& m) {
       .def("done", &event::done)
       .def("wait", &event::wait, waits{})
       .def("seconds_since", &event::seconds_since, waits{});
+  m.def("_wait_for", [](device on, const event& point) { on.default_queue().wait(point); }, waits{});
   m.def("_record", [](device on) { return on.default_queue().record(); }, waits{});
 }
 

@@ -93,9 +93,6 @@ LOCKSTEP_BINDINGS(m) {
   def_transcendentals(m);
   m.def("fma", fma, "x1"_a, "x2"_a, "x3"_a, "x1 * x2 + x3, rounded once.");
   m.def("_where", where);
-  m.def("_clip", clip);
-  m.def("_real", real);
-  m.def("_imag", imag);
   m.def("_make_complex", make_complex);
 }
 

@@ -22,6 +22,7 @@ const array& value_of(PyObject* self) { return object_of(self).value; }
 
 void destroy(PyObject* self) {
   if (object_of(self).weak_references != nullptr) PyObject_ClearWeakRefs(self);
+  delete object_of(self).part;
   object_of(self).value.~array();
   PyObject_Free(self);
   Py_DECREF(ndarray_type);
@@ -50,6 +51,10 @@ template <auto function, auto update>
 PyObject* in_place(PyObject* self, PyObject* b) {
   if (object_of(self).is_scalar || !is_operand(b)) return binary<function>(self, b);
   return guarded([&] {
+    if (object_of(self).part != nullptr) [[unlikely]] {
+      write_through(self, [b](PyObject* copy) { return nb::steal(in_place<function, update>(copy, b)).is_valid(); });
+      return Py_NewRef(self);
+    }
     if constexpr (std::is_null_pointer_v<decltype(update)>) {
       return deliver(function(value_of(self), operand_beside(b, self)), self).value.release().ptr();
     } else {
@@ -153,6 +158,8 @@ PyGetSetDef attributes[] = {
     {"size", attribute<[](const array& a) { return a.size(); }>, nullptr, "The number of elements.", nullptr},
     {"dtype", attribute<[](const array& a) { return a.dtype(); }>, nullptr, "The elements' type, a numpy.dtype.", nullptr},
     {"device", attribute<[](const array& a) { return a.device(); }>, nullptr, "Where the elements are.", nullptr},
+    {"real", get_part, set_part, "The real parts.", nullptr},
+    {"imag", get_part, set_part, "The imaginary parts.", Py_True},
     {"_is_scalar", [](PyObject* self, void*) { return PyBool_FromLong(object_of(self).is_scalar); }, nullptr, nullptr, nullptr},
     {},
 };
@@ -178,6 +185,7 @@ PyObject* wrap(array value, bool is_scalar) noexcept {
   if (made == nullptr) return nullptr;
   new (&made->value) array{std::move(value)};
   made->weak_references = nullptr;
+  made->part = nullptr;
   made->is_scalar = is_scalar;
   return &made->header;
 }

@@ -3,6 +3,8 @@
 
 #include "binding.hpp"
 
+#include <functional>
+
 namespace lockstep {
 
 // As friends of `array` alone, these are not found for two operands.
@@ -27,10 +29,16 @@ array operator>=(operand a, operand b);
 
 namespace lockstep::python {
 
+struct complex_part {
+  array whole;
+  bool is_imaginary;
+};
+
 struct ndarray_object {
   PyObject header;
   array value;
   PyObject* weak_references;
+  complex_part* part;  ///< owned; what the value is a copy of, or null
   bool is_scalar;  ///< immutable, like NumPy's scalars: `+=` rebinds, and nothing else refers to its element
 };
 
@@ -102,6 +110,12 @@ auto guarded(Body body) noexcept -> decltype(body()) {
 
 PyObject* get_subscript(PyObject* self, PyObject* key) noexcept;
 int set_subscript(PyObject* self, PyObject* key, PyObject* value) noexcept;
+
+[[nodiscard]] PyObject* wrap_part(complex_part part);
+PyObject* get_part(PyObject* self, void* is_imaginary) noexcept;
+int set_part(PyObject* self, PyObject* value, void* is_imaginary) noexcept;
+/// For an object that is a part. `write` changes a copy of it, or returns false with Python's error set.
+void write_through(PyObject* self, const std::function<bool(PyObject* copy)>& write);
 
 // In the order in which the module calls them.
 void add_errors(nb::module_& m);

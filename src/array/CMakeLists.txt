@@ -43,6 +43,7 @@ target_sources(lockstep PRIVATE
   tape.cpp
   trace.cpp
   views.cpp
+  waiting.cpp
   windows.cpp
 )
 add_subdirectory(order)

@@ -6,6 +6,7 @@
 #include "array/promotion.hpp"
 #include "array/recorder.hpp"
 #include "array/tape.hpp"
+#include "array/waiting.hpp"
 #include "runtime/registry.hpp"
 
 #include <complex>
@@ -27,6 +28,7 @@ void download(const char* call, const array& from, dtype type, void* to) {
     memory = memory_of(call, state.storage());
     offset = state.view.offset;
   }
+  const waiting announced;
   given.device->default_stream().download(to, memory->data() + offset * ir::bytes_of(type),
                                           given.size() * itemsize(type));
   throw_faults(*given.device, memory.get());

@@ -9,6 +9,7 @@
 #include "array/recorder.hpp"
 #include "array/tape.hpp"
 #include "array/trace.hpp"
+#include "array/waiting.hpp"
 #include "compiler/find_runs.hpp"
 #include "compiler/loop_space.hpp"
 #include "runtime/registry.hpp"
@@ -174,6 +175,7 @@ array_list repeat_in_kernel(traced_loop& traced, std::int64_t trips, array_list 
     values = record_loop("repeat", traced, loop, now, std::move(values));
     if ((trips -= now) == 0) return values;
     if (this_thread().innermost == nullptr) eval(values[0]);
+    allow_interruption();
   }
 }
 
@@ -273,7 +275,10 @@ array_list detail::repeat(std::int64_t trips, loop_function body, operands start
     values = repeat_in_kernel(traced, trips, std::move(values));
   } else {
     inliner one_trip{traced};
-    for (std::int64_t trip = 0; trip < trips; ++trip) values = one_trip.run(std::move(values), trip);
+    for (std::int64_t trip = 0; trip < trips; ++trip) {
+      values = one_trip.run(std::move(values), trip);
+      allow_interruption();
+    }
     // A variable that the body only hands on is still the caller's array.
     for (array& each : values)
       if (state(each).handles > 1 || state(each).storage().home || &state(each).storage() != &state(each))

@@ -3,6 +3,7 @@
 #include "array/checks.hpp"
 #include "array/tape.hpp"
 #include "array/trace.hpp"
+#include "array/waiting.hpp"
 #include "runtime/fork.hpp"
 #include "runtime/registry.hpp"
 
@@ -87,6 +88,7 @@ void recorder_lock::leave() noexcept {
   must_wait = false;
   const std::shared_ptr<runtime::event> point = std::move(shared().wait_for);
   mutex.unlock();
+  const waiting announced;
   point->wait_quietly();
 }
 
@@ -148,7 +150,7 @@ array record(const char* call, runtime::device& on, ir::node node, std::span<con
 
 void require_writable(const char* call, array_state& target) {
   if (!target.writable)
-    fail<value_error>(call, "the array is read-only, because its elements repeat; write to a copy from ls::copy");
+    fail<value_error>(call, "the array is read-only, as a broadcast is; write to a copy from ls::copy");
   if (this_thread().innermost != nullptr && !this_thread().innermost->saw_birth(target.storage().birth))
     fail<value_error>(
         call, "the body of a loop cannot write an array from outside it; make that array part of the loop's state");

@@ -34,13 +34,25 @@ private:
 /// Another library's elements, as the memory of an array.
 class foreign_memory final : public runtime::memory {
 public:
-  foreign_memory(std::byte* data, std::size_t bytes, std::shared_ptr<void> owner)
-      : data_(data), bytes_(bytes), owner_(std::move(owner)) {}
+  foreign_memory(runtime::device& on, std::byte* data, std::size_t bytes, std::shared_ptr<void> owner)
+      : device_(&on), data_(data), bytes_(bytes), owner_(std::move(owner)) {}
+  foreign_memory(const foreign_memory&) = delete;
+  foreign_memory& operator=(const foreign_memory&) = delete;
+
+  /// The owner knows nothing of our queue, and may reuse the memory at once.
+  ~foreign_memory() override {
+    try {
+      device_->default_stream().record()->wait_quietly();
+    } catch (const device_error&) {
+      // The GPU is lost, and its next use says so.
+    }
+  }
 
   [[nodiscard]] std::byte* data() const override { return data_; }
   [[nodiscard]] std::size_t bytes() const override { return bytes_; }
 
 private:
+  runtime::device* device_;
   std::byte* data_;
   std::size_t bytes_;
   std::shared_ptr<void> owner_;
@@ -176,7 +188,7 @@ array asarray(shared_elements lent) {
   array_state& storage = *detail::access::state(whole);
   storage.birth = 0;  // it is outside every loop
   storage.now.memory = storage.home =
-      std::make_shared<foreign_memory>(static_cast<std::byte*>(lent.first) - before * element_bytes,
+      std::make_shared<foreign_memory>(on, static_cast<std::byte*>(lent.first) - before * element_bytes,
                                        (before + after + 1) * element_bytes, std::move(lent.owner));
   return make_view(storage, {walk, before}, lent.writable && is_one_to_one(axes));
 }

@@ -20,13 +20,14 @@ struct shared_elements {
   std::vector<std::int64_t> strides;  ///< in elements
   device on;
   bool writable = true;
-  /// Keeps the memory alive. One that was given to `asarray` may be dropped on any thread, inside any call of
-  /// Lockstep's, and while work on it is still in a GPU's default queue.
+  /// Keeps the memory alive. One that was given to `asarray` is dropped once the work on it is done: on any thread,
+  /// and perhaps under a lock of Lockstep's.
   std::shared_ptr<void> owner;
 };
 
 /// Computes `a`, and lends its elements. From now on they never move, and an operation on any view of them is done at
-/// once on a CPU, and put in the default queue at once on a GPU.
+/// once on a CPU, and put in the default queue at once on a GPU. That queue keeps order with CUDA's legacy default
+/// stream, on which CuPy and PyTorch work unless they are told otherwise.
 [[nodiscard]] shared_elements share(const array& a);
 /// Another library's elements, without a copy, on the same terms.
 [[nodiscard]] array asarray(shared_elements lent);

@@ -107,7 +107,8 @@ public:
   }
 
   [[nodiscard]] runtime::stream& default_stream() override {
-    std::call_once(default_stream_made_, [this] { default_stream_ = make_stream(); });
+    // CuPy and PyTorch work on the legacy stream, and memory that is shared with them must see program order.
+    std::call_once(default_stream_made_, [this] { default_stream_ = cuda::make_stream(gpu_, kernels_, true); });
     return *default_stream_;
   }
 

@@ -206,10 +206,10 @@ private:
 
 }  // namespace
 
-std::shared_ptr<runtime::stream> make_stream(context& gpu, kernel_loader& kernels) {
+std::shared_ptr<runtime::stream> make_stream(context& gpu, kernel_loader& kernels, bool follows_legacy) {
   const context::scope scope{gpu};
   void* handle = nullptr;
-  gpu.check(gpu.api.stream_create(&handle, stream_non_blocking), "make a stream");
+  gpu.check(gpu.api.stream_create(&handle, follows_legacy ? 0 : stream_non_blocking), "make a stream");
   return std::make_shared<gpu_stream>(gpu, kernels, handle, false);
 }
 

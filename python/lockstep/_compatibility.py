@@ -1,0 +1,78 @@
+"""CuPy's and NumPy's names that are about Python, and not about elements."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+from numpy import index_exp, iterable, ndindex, s_
+from numpy.exceptions import AxisError, ComplexWarning, RankWarning, TooHardError, VisibleDeprecationWarning
+from numpy.exceptions import ModuleDeprecationWarning
+
+from . import _core
+from ._device import Device, devices
+from ._missing import not_supported
+
+__all__ = [
+    "AxisError", "ComplexWarning", "ModuleDeprecationWarning", "RankWarning", "TooHardError",
+    "VisibleDeprecationWarning", "clear_memo", "errstate", "exceptions", "fuse", "index_exp", "is_available",
+    "iterable", "memoize", "ndindex", "s_", "show_config",
+]  # fmt: skip
+
+exceptions = numpy.exceptions
+_memos: list[dict[Any, Any]] = []
+
+
+def errstate(**handling: Any) -> numpy.errstate:
+    """NumPy's, for the host's arithmetic. Lockstep's never warns, so it refuses to be asked to raise."""
+    for fault, action in handling.items():
+        if action not in ("ignore", "warn", None):
+            not_supported("errstate", f"{fault}={action!r}")
+    return numpy.errstate(**handling)
+
+
+def fuse(function: Any = None, /, *, kernel_name: str | None = None) -> Any:
+    """CuPy's decorator. It leaves the function as it is, since Lockstep fuses all array code."""
+    return fuse if function is None else function
+
+
+def memoize(for_each_device: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """A decorator that keeps a function's results until `clear_memo`."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        results: dict[Any, Any] = {}
+        _memos.append(results)
+
+        @functools.wraps(function)
+        def remembering(*arguments: Any, **keywords: Any) -> Any:
+            key = (Device() if for_each_device else None, arguments, frozenset(keywords.items()))
+            if key not in results:
+                results[key] = function(*arguments, **keywords)
+            return results[key]
+
+        return remembering
+
+    return decorate
+
+
+def clear_memo() -> None:
+    """Forgets all that `memoize` has kept."""
+    for results in _memos:
+        results.clear()
+
+
+def is_available() -> bool:
+    """Whether there is a GPU. Arrays work without one too."""
+    return any(each.properties["is_accelerator"] for each in devices())
+
+
+def show_config() -> None:
+    """Prints the versions, the devices, and why a back end is absent."""
+    print(f"Lockstep {_core.__version__}, NumPy {numpy.__version__}, math mode {_core.get_math_mode()}")
+    for each in devices():
+        mark = "*" if each == Device() else " "
+        print(f"{mark} {each!s:<10} {each.properties['name']} ({each.properties['architecture']})")
+    for api, reason in _core._missing_backends().items():
+        print(f"  {api:<10} absent: {reason}")

@@ -1,0 +1,211 @@
+"""The protocols through which other libraries see an array, and Lockstep sees theirs."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy
+
+import lockstep
+
+from . import _core
+from ._core import ndarray
+from ._creation import asarray
+from ._device import Device
+from ._extend import attribute, method
+from ._typing import DeviceLike, DTypeLike, HostArray
+
+__all__ = ["fromDlpack", "from_dlpack", "get_array_module"]
+
+# DLPack's kinds of device.
+_CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED = 1, 2, 3, 13
+# Lockstep's own stream keeps order with this one by itself.
+_LEGACY_STREAM = 1
+_NO_STREAM = -1
+
+
+def _is_gpu(device: Device) -> bool:
+    return str(device).startswith("cuda")
+
+
+def _device_for(kind: int, number: int) -> Device:
+    if kind in (_CUDA, _CUDA_MANAGED):
+        return Device(f"cuda:{number}")
+    if kind in (_CPU, _CUDA_HOST):
+        return Device("cpu") if _is_gpu(Device()) else Device()
+    raise BufferError(f"Lockstep has no back end for DLPack's device type {kind}; move the array to the CPU first")
+
+
+@method
+def __dlpack_device__(self: ndarray) -> tuple[int, int]:
+    return _CUDA if _is_gpu(self.device) else _CPU, self.device.id
+
+
+@method
+def __dlpack__(
+    self: ndarray,
+    /,
+    *,
+    stream: int | None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
+    moves = dl_device is not None and tuple(dl_device) != __dlpack_device__(self)
+    if moves and copy is False:
+        raise BufferError(f"the array is on {self.device}, so that device needs a copy; pass copy=None")
+    lent = asarray(self, device=_device_for(*dl_device) if dl_device and moves else None, copy=copy or None)
+    if stream not in (None, _NO_STREAM) and not _is_gpu(lent.device):
+        raise ValueError(f"an array on {lent.device} has no stream; pass stream=None")
+    is_versioned = max_version is not None and max_version[0] >= 1
+    capsule = _core._to_capsule(lent, __dlpack_device__(lent), is_versioned, lent is not self)
+    if stream is not None and stream > _LEGACY_STREAM:
+        _core._precede_stream(lent.device, stream)
+    return capsule
+
+
+@method
+def toDlpack(self: ndarray) -> Any:
+    """A DLPack capsule, as older CuPy code asks for it."""
+    return __dlpack__(self)
+
+
+def _capsule_of(x: Any) -> Any:
+    device = _device_for(*x.__dlpack_device__())
+    stream = _core._native_stream(device) if _is_gpu(device) else None
+    try:
+        return x.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:  # from before DLPack 1.0
+        return x.__dlpack__(stream=stream)
+
+
+def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> ndarray:
+    """Another library's array, without a copy, on the device where it lies.
+
+    Operations on shared memory are not lazy: they are done at once on a CPU, and queued at once on a GPU.
+    """
+    if not isinstance(x, ndarray):
+        x = _core._from_capsule(_capsule_of(x) if hasattr(x, "__dlpack__") else x, _device_for)
+    if copy is False and device is not None and x.device != device:
+        raise BufferError(f"lockstep.from_dlpack: the array is on {x.device}, so {device} needs a copy; pass copy=None")
+    return asarray(x, device=device, copy=copy or None)
+
+
+fromDlpack = from_dlpack
+
+
+@attribute
+def __cuda_array_interface__(self: ndarray) -> dict[str, Any]:
+    if not _is_gpu(self.device):
+        raise AttributeError(f"an array on {self.device} has no __cuda_array_interface__")
+    return {
+        "version": 3,
+        "shape": self.shape,
+        "typestr": self.dtype.str,
+        "descr": self.dtype.descr,
+        "strides": None if self.flags.c_contiguous else self.strides,
+        "data": (self.data.ptr, not self.flags.writeable),
+        "stream": _core._native_stream(self.device),
+    }
+
+
+def _in_elements(strides: tuple[int, ...], dtype: numpy.dtype[Any]) -> list[int]:
+    if any(each % dtype.itemsize for each in strides):
+        raise ValueError(f"strides of {strides} bytes do not step over whole elements of {dtype}; pass a copy")
+    return [each // dtype.itemsize for each in strides]
+
+
+def _copy_of_cuda_array(x: Any, dtype: DTypeLike | None) -> ndarray:
+    """For `asarray`. The copy is in the queue when this returns."""
+    if hasattr(x, "__dlpack__"):
+        return from_dlpack(x, copy=True)
+    interface = x.__cuda_array_interface__
+    if interface.get("mask") is not None:
+        raise ValueError("lockstep.asarray: Lockstep has no masked arrays; pass the data and the mask apart")
+    device = Device() if _is_gpu(Device()) else Device("cuda")
+    given, shape = numpy.dtype(interface["typestr"]), tuple(interface["shape"])
+    dense = [int(numpy.prod(shape[k + 1 :])) for k in range(len(shape))]
+    strides = _in_elements(interface["strides"], given) if interface.get("strides") else dense
+    if (interface.get("stream") or 0) > _LEGACY_STREAM:
+        _core._follow_stream(device, interface["stream"])
+    return _core._copy(_core._from_address(interface["data"][0], given, shape, strides, device, False, x))
+
+
+@dataclasses.dataclass(frozen=True)
+class MemoryPointer:
+    """`a.data`: where the first element lies. It keeps the array alive."""
+
+    ptr: int
+    array: ndarray = dataclasses.field(repr=False, compare=False)
+
+    def __int__(self) -> int:
+        return self.ptr
+
+
+@attribute
+def data(self: ndarray) -> Any:
+    """The address of the first element, as `.ptr`. From now on the memory counts as shared."""
+    held = asarray(self)
+    return MemoryPointer(_core._address(held), held)
+
+
+@method
+def view(self: ndarray, dtype: DTypeLike | None = None) -> ndarray:
+    """The same elements; or, with another type, the same bytes, which from now on count as shared memory."""
+    if dtype is None or self.dtype == dtype:
+        return self[...]
+    wanted, shape, strides = numpy.dtype(dtype), list(self.shape), self.strides
+    if wanted.itemsize != self.itemsize:
+        if not shape or (shape[-1] > 1 and strides[-1] != self.itemsize) or shape[-1] * self.itemsize % wanted.itemsize:
+            raise ValueError(f"ndarray.view: the last axis must be contiguous, and hold whole elements of {wanted}")
+        shape[-1], strides = shape[-1] * self.itemsize // wanted.itemsize, (*strides[:-1], wanted.itemsize)
+    place = self.data
+    writable = _core._is_writable(self)
+    return _core._from_address(place.ptr, wanted, shape, _in_elements(strides, wanted), self.device, writable, place)
+
+
+@method
+def __array__(self: ndarray, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
+    if copy is False:
+        raise ValueError("a NumPy array of a Lockstep array is a copy; on a CPU, numpy.from_dlpack shares the elements")
+    return numpy.asarray(self.get(), dtype)
+
+
+@method
+def __array_ufunc__(self: ndarray, function: Any, kind: str, *inputs: Any, **keywords: Any) -> Any:
+    ours = getattr(lockstep, function.__name__, None)
+    if ours is None or (kind != "__call__" and not hasattr(ours, kind)):
+        return NotImplemented
+    if len(keywords.get("out", ())) == 1:
+        keywords["out"] = keywords["out"][0]
+    return getattr(ours, kind)(*inputs, **keywords)
+
+
+@method
+def __array_function__(
+    self: ndarray, function: Callable[..., Any], kinds: Any, arguments: Any, keywords: dict[str, Any]
+) -> Any:
+    ours: Any = lockstep
+    for name in (*function.__module__.split(".")[1:], function.__name__):
+        ours = getattr(ours, name, None)
+    if ours is None or ours is function or not all(issubclass(each, ndarray | numpy.ndarray) for each in kinds):
+        return NotImplemented
+    return ours(*arguments, **keywords)
+
+
+def _restored(elements: HostArray, is_scalar: bool) -> ndarray:
+    return asarray(elements)[()] if is_scalar else asarray(elements)
+
+
+@method
+def __reduce__(self: ndarray) -> tuple[Any, ...]:
+    """It is loaded onto the default device, so that a pickle from a GPU opens anywhere."""
+    return _restored, (self.get(), self._is_scalar)
+
+
+def get_array_module(*args: object) -> ModuleType:
+    """`lockstep` if any argument is one of its arrays, and else `numpy`."""
+    return lockstep if any(isinstance(each, ndarray) for each in args) else numpy

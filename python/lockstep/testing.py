@@ -1,0 +1,32 @@
+"""NumPy's assertions, for arrays on any device."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy.testing
+
+from ._io import _on_host
+from ._missing import missing_attribute
+
+assert_allclose = _on_host(numpy.testing.assert_allclose)
+assert_almost_equal = _on_host(numpy.testing.assert_almost_equal)
+assert_array_almost_equal = _on_host(numpy.testing.assert_array_almost_equal)
+assert_array_almost_equal_nulp = _on_host(numpy.testing.assert_array_almost_equal_nulp)
+assert_array_equal = _on_host(numpy.testing.assert_array_equal)
+assert_array_less = _on_host(numpy.testing.assert_array_less)
+assert_array_max_ulp = _on_host(numpy.testing.assert_array_max_ulp)
+assert_equal = _on_host(numpy.testing.assert_equal)
+
+
+def assert_array_list_equal(xlist: Sequence[Any], ylist: Sequence[Any], err_msg: str = "", verbose: bool = True) -> None:
+    """The lists are equally long, and their arrays are equal in pairs."""
+    if len(xlist) != len(ylist):
+        raise AssertionError(f"one list has {len(xlist)} arrays and the other {len(ylist)}")
+    for x, y in zip(xlist, ylist, strict=True):
+        assert_array_equal(x, y, err_msg, verbose)
+
+
+if not TYPE_CHECKING:
+    __getattr__ = missing_attribute(__name__)
