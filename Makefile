@@ -4,15 +4,25 @@
 BUILD_PACKAGES = g++ cmake ninja-build libfmt-dev libcli11-dev libxxhash-dev libboost-context-dev libopenblas0
 TEST_PACKAGES = libgtest-dev libmpfr-dev git
 BENCH_PACKAGES = ocl-icd-opencl-dev pocl-opencl-icd
-LINT_PACKAGES = clang-format-19 clang-tidy-19 python3-venv git
-PYTHON_TOOLS = ruff==0.17.8 mypy==2.5.0 mpmath==1.3.0
+LINT_PACKAGES = clang-format-19 clang-tidy-19 git
+PYTHON_PACKAGES = python3-dev python3-venv
+
+# From PyPI, into an environment of our own. With PYTHON=python3, that one is used as it is instead.
+PIP_build = nanobind==3.1.0 'numpy>=2.1'
+PIP_test = pytest pytest-xdist hypothesis scipy
+PIP_lint = ruff==0.17.8 mypy==2.5.0 mpmath==1.3.0
+PIP_wheel = scikit-build-core auditwheel patchelf
+VENV = build/venv
+PYTHON ?= $(CURDIR)/$(VENV)/bin/python
+pip = $(if $(filter file,$(origin PYTHON)),$(addprefix $(VENV)/has-,build $(1)))
+WITH_PYTHON = -DPython_EXECUTABLE=$(shell command -v $(PYTHON))
+python = PYTHONPATH=$(CURDIR)/build/python $(PYTHON)
 
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh')
-SCRIPTS = $(shell git ls-files --cached --others --exclude-standard '*.py')
-VENV = build-lint/venv
+SCRIPTS = $(shell git ls-files --cached --others --exclude-standard '*.py' ':!tests/python/programs')
 
 # $(call configure,FLAGS,PACKAGES) installs packages only if CMake cannot do without them. A new build folder starts
 # without tests and benchmarks, so that `make run` needs none of their packages.
@@ -23,48 +33,73 @@ configure = @mkdir -p build; \
   else cmake/install-packages $(BUILD_PACKAGES) $(2) && $(call cmake,$(1)); fi
 build = cmake --build build -j $(JOBS)
 
-.PHONY: all run test test-gpu bench lint format clean
+.PHONY: all python run test test-gpu test-python wheel test-wheel bench lint format clean
 .NOTPARALLEL:
 
 all:
 	$(call configure)
 	$(build) --target lockstep_command
+	@$(MAKE) --no-print-directory python || { echo "The C++ library and the command are built; the Python package is not." >&2; exit 1; }
+
+python: $(call pip)
+	$(call configure,$(WITH_PYTHON))
+	$(build) --target lockstep_python
 
 run:
 	$(call configure)
 	$(build) --target boris
 	build/bin/boris
 
-test:
-	$(call configure,-DLOCKSTEP_BUILD_TESTS=ON,$(TEST_PACKAGES))
+test: $(call pip,test)
+	$(call configure,-DLOCKSTEP_BUILD_TESTS=ON $(WITH_PYTHON),$(TEST_PACKAGES))
 	$(build)
 	ctest --preset release -j $(JOBS)
+	@$(MAKE) --no-print-directory test-python
+
+test-python: python $(call pip,test)
+	OPENBLAS_NUM_THREADS=1 $(python) -m pytest -q -n $(JOBS)
+	$(python) tools/count_cupy_names.py
+
+# A self-contained wheel in build/wheel. With ccache it compiles little anew.
+wheel: $(call pip,wheel)
+	@cmake/install-packages $(BUILD_PACKAGES)
+	rm -rf build/wheel build/plain-wheel
+	CMAKE_ARGS="$(CMAKE_FLAGS)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
+	  $(PYTHON) -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/plain-wheel .
+	PATH="$(dir $(PYTHON)):$$PATH" $(PYTHON) -m auditwheel repair --wheel-dir build/wheel build/plain-wheel/*.whl
+
+test-wheel: wheel
+	tests/python/try_wheel.sh $(PYTHON) build/wheel/*.whl
 
 # The same tests, but one that finds no GPU fails.
 test-gpu: export LOCKSTEP_TEST_REQUIRE_GPU = 1
 test-gpu: test
 
-bench:
+bench: python $(call pip,test)
 	$(call configure,-DLOCKSTEP_BUILD_BENCH=ON,$(BENCH_PACKAGES))
 	$(build) --target run_benchmarks
+	for each in $(filter-out %/timing.py,$(wildcard bench/python/*.py)); do $(python) $$each || exit; done
 
-lint: $(VENV)/installed
+# mypy reads the built package, since the stubs of its extension module are generated.
+lint: python $(call pip,lint)
 	@cmake/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES) $(LINT_PACKAGES)
 	clang-format-19 --dry-run --Werror $(SOURCES)
-	$(VENV)/bin/ruff format --check $(SCRIPTS)
-	$(VENV)/bin/ruff check $(SCRIPTS)
-	$(VENV)/bin/mypy --strict $(SCRIPTS)
-	cmake --preset lint $(CMAKE_FLAGS)
-	run-clang-tidy-19 -p build-lint -j $(JOBS) -quiet '^(?!.*/build-lint/)'
+	$(PYTHON) -m ruff format --check $(SCRIPTS)
+	$(PYTHON) -m ruff check $(SCRIPTS)
+	$(PYTHON) -m mypy --strict python/*.py tools/*.py
+	cd build/python && $(PYTHON) -m mypy --strict -p lockstep
+	cmake --preset lint $(WITH_PYTHON) $(CMAKE_FLAGS)
+	run-clang-tidy-19 -p build-lint -j $(JOBS) -quiet '^(?!.*/(build-lint|site-packages)/)'
 
-format: $(VENV)/installed
-	clang-format-19 -i $(SOURCES)
-	$(VENV)/bin/ruff format $(SCRIPTS)
-
-$(VENV)/installed: Makefile
+format: $(call pip,lint)
 	@cmake/install-packages $(LINT_PACKAGES)
-	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet $(PYTHON_TOOLS)
+	clang-format-19 -i $(SOURCES)
+	$(PYTHON) -m ruff format $(SCRIPTS)
+
+$(VENV)/has-%: Makefile
+	@cmake/install-packages $(PYTHON_PACKAGES)
+	@test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check $(PIP_$*)
 	touch $@
 
 clean:

@@ -43,3 +43,15 @@ add_custom_command(
   VERBATIM)
 add_custom_target(lockstep_python ALL DEPENDS ${package}/_core/__init__.pyi)
 set_target_properties(lockstep_python PROPERTIES LOCKSTEP_INTERPRETER "${Python_VERSION} (${Python_EXECUTABLE})")
+
+# In a wheel, the prefix is the package's own folder.
+if(SKBUILD)
+  # A wheel has no links, so the versioned names would each be a copy.
+  foreach(library lockstep lockstep_check)
+    set_property(TARGET ${library} PROPERTY VERSION)
+    set_property(TARGET ${library} PROPERTY SOVERSION)
+  endforeach()
+  set_target_properties(lockstep_core PROPERTIES INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
+  install(TARGETS lockstep_core LIBRARY DESTINATION .)
+  install(DIRECTORY ${package}/_core DESTINATION .)
+endif()

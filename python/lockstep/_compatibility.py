@@ -8,8 +8,14 @@ from typing import Any
 
 import numpy
 from numpy import index_exp, iterable, ndindex, s_
-from numpy.exceptions import AxisError, ComplexWarning, RankWarning, TooHardError, VisibleDeprecationWarning
-from numpy.exceptions import ModuleDeprecationWarning
+from numpy.exceptions import (
+    AxisError,
+    ComplexWarning,
+    ModuleDeprecationWarning,
+    RankWarning,
+    TooHardError,
+    VisibleDeprecationWarning,
+)
 
 from . import _core
 from ._device import Device, devices

@@ -55,7 +55,9 @@ class Flags:
             raise KeyError(name) from None
 
     def __repr__(self) -> str:
-        return "\n".join(f"  {name} : {self[name]}" for name in ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA", "WRITEABLE"))
+        return "\n".join(
+            f"  {name} : {self[name]}" for name in ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA", "WRITEABLE")
+        )
 
 
 @attribute

@@ -21,7 +21,11 @@ def _shown(a: Any, threshold: int | None = None, edgeitems: int | None = None) -
     """A NumPy array that prints like `a`: the ends of each axis, under the full shape."""
     options = get_printoptions()
     edge = options["edgeitems"] if edgeitems is None else edgeitems
-    if not isinstance(a, ndarray) or a.ndim == 0 or a.size <= (options["threshold"] if threshold is None else threshold):
+    if (
+        not isinstance(a, ndarray)
+        or a.ndim == 0
+        or a.size <= (options["threshold"] if threshold is None else threshold)
+    ):
         return asnumpy(a)
     # One element more than is shown, so that NumPy abridges the axis too.
     ends = [range(n) if n <= 2 * edge else [*range(edge + 1), *range(n - edge, n)] for n in a.shape]
@@ -31,7 +35,9 @@ def _shown(a: Any, threshold: int | None = None, edgeitems: int | None = None) -
 
 def array2string(a: Any, *arguments: Any, **keywords: Any) -> str:
     """NumPy's `array2string`."""
-    return str(numpy.array2string(_shown(a, keywords.get("threshold"), keywords.get("edgeitems")), *arguments, **keywords))
+    return str(
+        numpy.array2string(_shown(a, keywords.get("threshold"), keywords.get("edgeitems")), *arguments, **keywords)
+    )
 
 
 def array_repr(arr: Any, *arguments: Any, **keywords: Any) -> str:

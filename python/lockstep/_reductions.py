@@ -22,7 +22,11 @@ def _masked(a: ArrayLike, where: ArrayLike, neutral: Any) -> ArrayLike:
     if where is True:
         return a
     given = asarray(a)
-    return _core._where(_core._broadcast_to(asarray(where, bool, device=given.device), given.shape), given, _core._asarray(neutral, given.dtype, given.device))
+    return _core._where(
+        _core._broadcast_to(asarray(where, bool, device=given.device), given.shape),
+        given,
+        _core._asarray(neutral, given.dtype, given.device),
+    )
 
 
 def _total(
@@ -192,7 +196,9 @@ def var(
         raise ValueError("lockstep.var: ddof and correction are the same thing; give one of them")
     ddof = ddof if correction is None else correction
     given = asarray(a)
-    given = _as_inexact(given, None if dtype is None else numpy.result_type(dtype, 1j if given.dtype.kind == "c" else 1))
+    given = _as_inexact(
+        given, None if dtype is None else numpy.result_type(dtype, 1j if given.dtype.kind == "c" else 1)
+    )
     if where is True:
         result = _core._var(given, axis, bool(keepdims), ddof)
     else:
@@ -214,7 +220,9 @@ def std(
     correction: float | None = None,
 ) -> ndarray:
     """The standard deviation: the square root of `var`."""
-    return _core._deliver(_core.sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)), out)
+    return _core._deliver(
+        _core.sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)), out
+    )
 
 
 amin, amax, product, alltrue, sometrue = min, max, prod, all, any

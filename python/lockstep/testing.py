@@ -20,7 +20,9 @@ assert_array_max_ulp = _on_host(numpy.testing.assert_array_max_ulp)
 assert_equal = _on_host(numpy.testing.assert_equal)
 
 
-def assert_array_list_equal(xlist: Sequence[Any], ylist: Sequence[Any], err_msg: str = "", verbose: bool = True) -> None:
+def assert_array_list_equal(
+    xlist: Sequence[Any], ylist: Sequence[Any], err_msg: str = "", verbose: bool = True
+) -> None:
     """The lists are equally long, and their arrays are equal in pairs."""
     if len(xlist) != len(ylist):
         raise AssertionError(f"one list has {len(xlist)} arrays and the other {len(ylist)}")

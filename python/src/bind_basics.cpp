@@ -32,9 +32,12 @@ array all_of(array a, const axes& over, bool keep) { return all(std::move(a), ov
 }  // namespace
 
 LOCKSTEP_BINDINGS(m) {
-  m.def("_asarray", [](nb::handle a, std::optional<dtype> type, std::optional<device> on) {
-    return as_ndarray(to_array(a, type, on));
-  }, "a"_a.none(), "dtype"_a = nb::none(), "device"_a = nb::none());
+  m.def(
+      "_asarray",
+      [](nb::handle a, std::optional<dtype> type, std::optional<device> on) {
+        return as_ndarray(to_array(a, type, on));
+      },
+      "a"_a.none(), "dtype"_a = nb::none(), "device"_a = nb::none());
   m.def("_copy", [](array a) { return as_ndarray(copy(std::move(a))); });
   m.def("_astype", [](array a, dtype type) { return astype(std::move(a), type); });
   m.def("_full", [](const shape& extents, operand value, std::optional<dtype> type, std::optional<device> on) {
@@ -43,9 +46,10 @@ LOCKSTEP_BINDINGS(m) {
   m.def("_arange", [](scalar start, scalar stop, scalar step, std::optional<dtype> type, std::optional<device> on) {
     return arange(start, stop, step, type, on ? *on : default_device());
   });
-  m.def("_linspace", [](double start, double stop, std::int64_t count, dtype type, bool endpoint, std::optional<device> on) {
-    return linspace(start, stop, count, type, endpoint, on ? *on : default_device());
-  });
+  m.def("_linspace",
+        [](double start, double stop, std::int64_t count, dtype type, bool endpoint, std::optional<device> on) {
+          return linspace(start, stop, count, type, endpoint, on ? *on : default_device());
+        });
 
   m.def("_reshape", [](array a, const shape& extents) { return as_ndarray(reshape(std::move(a), extents)); });
   m.def("_transpose", [](const array& a, const std::optional<std::vector<int>>& order) {
@@ -54,9 +58,9 @@ LOCKSTEP_BINDINGS(m) {
   m.def("_broadcast_to", [](const array& a, const shape& extents) { return as_ndarray(broadcast_to(a, extents)); });
 
   constexpr std::pair<const char*, array (*)(nb::handle, const axes&, bool)> reductions[] = {
-      {"_sum", reduction<sum>},       {"_prod", reduction<prod>},     {"_min", reduction<min>},
-      {"_max", reduction<max>},       {"_argmin", reduction<argmin>}, {"_argmax", reduction<argmax>},
-      {"_mean", reduction<mean>},     {"_any", reduction<any>},       {"_all", reduction<all_of>}};
+      {"_sum", reduction<sum>},   {"_prod", reduction<prod>},     {"_min", reduction<min>},
+      {"_max", reduction<max>},   {"_argmin", reduction<argmin>}, {"_argmax", reduction<argmax>},
+      {"_mean", reduction<mean>}, {"_any", reduction<any>},       {"_all", reduction<all_of>}};
   for (const auto& [name, function] : reductions) m.def(name, function, "a"_a, "axis"_a.none(), "keepdims"_a);
   m.def("_var", var, "a"_a, "axis"_a.none(), "keepdims"_a, "correction"_a);
 

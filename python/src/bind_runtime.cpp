@@ -48,11 +48,15 @@ void def_devices(nb::module_& m) {
   m.def("_release_memory", [](device on) { on.release_memory(); }, waits{});
   m.def("_synchronize", [](device on) { on.synchronize(); }, waits{});
   m.def("synchronize", synchronize, waits{}, "Computes this thread's pending arrays, and waits for every device.");
-  m.def("eval", [](nb::handle a) {
-    const array value = to_array(a);
-    (void)eval(value);
-    return result{is_array(a) ? nb::borrow(a) : as_ndarray(value).value};
-  }, "a"_a, "Starts to compute `a` and all else that this thread has pending on its device. Returns `a`, and does not wait.");
+  m.def(
+      "eval",
+      [](nb::handle a) {
+        const array value = to_array(a);
+        (void)eval(value);
+        return result{is_array(a) ? nb::borrow(a) : as_ndarray(value).value};
+      },
+      "a"_a,
+      "Starts to compute `a` and all else that this thread has pending on its device. Returns `a`, and does not wait.");
 
   nb::class_<event>(m, "_Event")
       .def("done", &event::done)
@@ -64,9 +68,10 @@ void def_devices(nb::module_& m) {
 
 void def_settings(nb::module_& m) {
   m.def("get_math_mode", [] { return to_string(get_math_mode()); }, "'reproducible', 'strict' or 'fast'.");
-  m.def("set_math_mode", [](std::string_view mode) { set_math_mode(mode); }, "mode"_a,
-        "LOCKSTEP_MATH: the mode of the operations recorded from now on.");
-#define LOCKSTEP_SETTING(name, doc)          \
+  m.def(
+      "set_math_mode", [](std::string_view mode) { set_math_mode(mode); }, "mode"_a,
+      "LOCKSTEP_MATH: the mode of the operations recorded from now on.");
+#define LOCKSTEP_SETTING(name, doc)     \
   m.def("get_" #name, get_##name, doc); \
   m.def("set_" #name, set_##name, doc)
   LOCKSTEP_SETTING(thread_count, "LOCKSTEP_THREADS: how many threads the CPU device runs; 0 restores the default.");

@@ -37,7 +37,11 @@ struct versioned {
 
 nb::dlpack::dtype to_dlpack(dtype type) {
   using enum nb::dlpack::dtype_code;
-  const auto code = type == bool_ ? Bool : type <= int64 ? Int : type <= uint64 ? UInt : type <= float64 ? Float : Complex;
+  const auto code = type == bool_     ? Bool
+                    : type <= int64   ? Int
+                    : type <= uint64  ? UInt
+                    : type <= float64 ? Float
+                                      : Complex;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * itemsize(type)), 1};
 }
 
@@ -105,9 +109,13 @@ nb::object to_capsule(const array& a, std::pair<int, int> place, bool is_a_copy)
   } else if (!lent.writable) {
     throw nb::buffer_error("this version of DLPack cannot say that the array is read-only; pass a copy of it");
   }
-  made->managed.elements = {lent.first,           {place.first, place.second},
-                            a.ndim(),             to_dlpack(lent.type),
-                            const_cast<std::int64_t*>(lent.extents.begin()), lent.strides.data(), 0};
+  made->managed.elements = {lent.first,
+                            {place.first, place.second},
+                            a.ndim(),
+                            to_dlpack(lent.type),
+                            const_cast<std::int64_t*>(lent.extents.begin()),
+                            lent.strides.data(),
+                            0};
   made->managed.context = made.get();
   made->managed.deleter = [](Managed* self) { delete static_cast<loan*>(self->context); };
   PyObject* const capsule = PyCapsule_New(&made->managed, Managed::name, [](PyObject* self) {
@@ -168,7 +176,8 @@ LOCKSTEP_BINDINGS(m) {
                                deferred_drops::owner([kept = owner.inc_ref()] { kept.dec_ref(); })}));
   });
 
-  m.def("_native_stream", [](device on) { return reinterpret_cast<std::uintptr_t>(on.default_queue().native_handle()); });
+  m.def("_native_stream",
+        [](device on) { return reinterpret_cast<std::uintptr_t>(on.default_queue().native_handle()); });
   m.def("_precede_stream", [](device on, std::uintptr_t stream) {
     queue::borrow(on, pointer_at(stream)).wait(on.default_queue().record());
   });

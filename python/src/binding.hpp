@@ -113,14 +113,22 @@ struct caster : argument {
 /// The caster of a `T` on its own.
 template <class T>
 T from_python(nb::handle object) {
-  if constexpr (std::is_same_v<T, array>) return to_array(object);
-  else if constexpr (std::is_same_v<T, operand>) return to_operand(object);
-  else if constexpr (std::is_same_v<T, scalar>) return to_scalar(object);
-  else if constexpr (std::is_same_v<T, dtype>) return to_dtype(object);
-  else if constexpr (std::is_same_v<T, shape>) return to_shape(object);
-  else if constexpr (std::is_same_v<T, axes>) return to_axes(object);
-  else if constexpr (std::is_same_v<T, device>) return to_device(object);
-  else return nb::cast<T>(object);
+  if constexpr (std::is_same_v<T, array>)
+    return to_array(object);
+  else if constexpr (std::is_same_v<T, operand>)
+    return to_operand(object);
+  else if constexpr (std::is_same_v<T, scalar>)
+    return to_scalar(object);
+  else if constexpr (std::is_same_v<T, dtype>)
+    return to_dtype(object);
+  else if constexpr (std::is_same_v<T, shape>)
+    return to_shape(object);
+  else if constexpr (std::is_same_v<T, axes>)
+    return to_axes(object);
+  else if constexpr (std::is_same_v<T, device>)
+    return to_device(object);
+  else
+    return nb::cast<T>(object);
 }
 
 template <class T>
@@ -151,8 +159,8 @@ nb::handle released(const T& value) noexcept {
 
 namespace nanobind::detail {
 
-#define LOCKSTEP_CASTER(type, convert, python_name)                                                        \
-  template <>                                                                                              \
+#define LOCKSTEP_CASTER(type, convert, python_name)                                                          \
+  template <>                                                                                                \
   struct type_caster<lockstep::type> : lockstep::python::caster<lockstep::type, lockstep::python::convert> { \
     static constexpr auto Name = python_name;
 

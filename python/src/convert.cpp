@@ -200,8 +200,7 @@ const array& to_target(nb::handle object) {
   if (held == nullptr)
     throw type_error(std::string{"only a lockstep.ndarray can be written to, not a "} + Py_TYPE(object.ptr())->tp_name +
                      "; convert it with lockstep.asarray");
-  if (held->is_scalar)
-    throw type_error("a scalar is immutable, as in NumPy; make an array of it with lockstep.array");
+  if (held->is_scalar) throw type_error("a scalar is immutable, as in NumPy; make an array of it with lockstep.array");
   return held->value;
 }
 
@@ -238,7 +237,8 @@ shape to_shape(nb::handle object) {
 axes to_axes(nb::handle object) {
   if (object.is_none()) return {};
   std::vector<int> list;
-  for (const std::int64_t axis : to_shape(object)) list.push_back(static_cast<int>(std::clamp<std::int64_t>(axis, INT32_MIN, INT32_MAX)));
+  for (const std::int64_t axis : to_shape(object))
+    list.push_back(static_cast<int>(std::clamp<std::int64_t>(axis, INT32_MIN, INT32_MAX)));
   return list;
 }
 

@@ -11,7 +11,9 @@ std::vector<void (*)(nb::module_&)>& binders() {
   return all;
 }
 
-void* release_gil() noexcept { return Py_IsInitialized() != 0 && PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr; }
+void* release_gil() noexcept {
+  return Py_IsInitialized() != 0 && PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr;
+}
 
 void restore_gil(void* released) noexcept {
   if (released != nullptr) PyEval_RestoreThread(static_cast<PyThreadState*>(released));

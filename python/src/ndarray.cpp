@@ -216,7 +216,7 @@ void add_ndarray(nb::module_& m) {
       slot(Py_nb_inplace_power, &without_modulus<in_place<power, nullptr>>),
   };
   add_operator<floor_divide, nullptr>(slots, Py_nb_floor_divide, Py_nb_inplace_floor_divide);
-#define LOCKSTEP_OPERATOR(op, name)                                                                           \
+#define LOCKSTEP_OPERATOR(op, name)                                                                          \
   add_operator<(static_cast<array (*)(operand, operand)>(lockstep::operator op)), (&array::operator op##=)>( \
       slots, Py_nb_##name, Py_nb_inplace_##name)
   LOCKSTEP_OPERATOR(+, add);

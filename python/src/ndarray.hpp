@@ -39,7 +39,7 @@ struct ndarray_object {
   array value;
   PyObject* weak_references;
   complex_part* part;  ///< owned; what the value is a copy of, or null
-  bool is_scalar;  ///< immutable, like NumPy's scalars: `+=` rebinds, and nothing else refers to its element
+  bool is_scalar;      ///< immutable, like NumPy's scalars: `+=` rebinds, and nothing else refers to its element
 };
 
 extern PyTypeObject* ndarray_type;

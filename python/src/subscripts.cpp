@@ -111,7 +111,8 @@ PyObject* get_subscript(PyObject* self, PyObject* given) noexcept {
     const key subscripts{self, given};
     array part = get_item(as_object(self)->value, subscripts);
     const bool is_scalar = part.ndim() == 0 && !subscripts.has(subscript::kind::rest);
-    if (const complex_part* const of = as_object(self)->part; of != nullptr && !is_scalar && !subscripts.has(subscript::kind::array))
+    if (const complex_part* const of = as_object(self)->part;
+        of != nullptr && !is_scalar && !subscripts.has(subscript::kind::array))
       return wrap_part({get_item(of->whole, subscripts), of->is_imaginary});
     return wrap(is_scalar || as_object(self)->is_scalar ? copy(std::move(part)) : std::move(part), is_scalar);
   });

@@ -1,0 +1,92 @@
+"""CuPy's streams and pools, threads, and Ctrl-C."""
+
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import lockstep as cp
+
+
+def test_events_time_pending_work(device):
+    start, end = cp.cuda.Event(), cp.cuda.Event()
+    with cp.cuda.Device(0), cp.cuda.Stream(non_blocking=True) as stream:
+        assert cp.cuda.get_current_stream() is stream
+        start.record()
+        a = cp.sin(cp.arange(100_000.0))
+        before = cp.stats()
+        end.record(stream)
+    assert cp.stats().launches + cp.stats().operations_interpreted > before.launches + before.operations_interpreted
+    cp.cuda.Stream.null.synchronize()
+    assert end.done and cp.cuda.get_elapsed_time(start, end) > 0 and a.device == device
+    assert cp.get_array_module(1, a) is cp and cp.get_array_module(a.get()) is np
+
+
+def test_memory_pool(device):
+    pool = cp.get_default_memory_pool()
+    cp.cuda.set_allocator(cp.cuda.MemoryPool().malloc)
+    pool.free_all_blocks()
+    before = pool.used_bytes()
+    a = cp.eval(cp.arange(2**20))
+    assert pool.total_bytes() >= pool.used_bytes() >= before + a.nbytes
+    pool.set_limit(size=pool.total_bytes() + 2**22)
+    try:
+        with pytest.raises(cp.cuda.memory.OutOfMemoryError):
+            cp.eval(cp.arange(2**26))
+    finally:
+        pool.set_limit(0)
+    del a
+    assert pool.used_bytes() == before
+
+
+def test_fuse_changes_nothing(device):
+    assert cp.fuse()(cp.fuse(lambda x: x * x))(cp.arange(3)).tolist() == [0, 1, 4]
+
+
+def test_a_missing_device_is_an_error():
+    with pytest.raises(cp.DeviceError):
+        cp.Device(99)
+
+
+def test_threads_share_arrays(device):
+    shared = cp.arange(1000)
+
+    def work(k):
+        own = shared * k
+        for _ in range(300):
+            own += 1
+            borrowed = cp.from_dlpack(np.ones(2))
+        return int(own.sum()) + int(borrowed.sum())
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(8))) == [499_500 * k + 300_002 for k in range(8)]
+
+
+def endless_plain_loop(x):
+    while True:
+        x = cp.sin(x) + 1
+
+
+def endless_stated_loop(x):
+    cp.repeat(10**15, lambda x: cp.sin(x) + 1, x)
+
+
+def endless_stencil(x):
+    cp.repeat(10**15, lambda x: cp.sin(x[::-1]) + 1, x)
+
+
+@pytest.mark.parametrize("work", [endless_plain_loop, endless_stated_loop, endless_stencil])
+def test_another_thread_runs_and_interrupts(compiled, work):
+    """The timer is a Python thread, so it fires only if the GIL is released."""
+    x = cp.zeros(2**16, cp.float32)
+    timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
+    before, start = signal.signal(signal.SIGINT, signal.default_int_handler), time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        work(x)
+    signal.signal(signal.SIGINT, before)
+    assert float(x.sum()) == 0
+    assert time.monotonic() - start < 30

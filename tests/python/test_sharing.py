@@ -1,0 +1,122 @@
+"""Memory that another library sees too. The tests with CuPy, PyTorch and JAX run where those are installed."""
+
+import time
+import weakref
+
+import numpy as np
+import pytest
+
+import lockstep as ls
+from support import DTYPES, assert_like_numpy, assert_same_bits
+
+
+@pytest.fixture
+def host(device):
+    if device.properties["is_accelerator"]:
+        pytest.skip("NumPy cannot see a GPU's memory")
+
+
+@pytest.fixture
+def gpu(device):
+    if not device.properties["is_accelerator"]:
+        pytest.skip("needs a GPU")
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_both_ways_without_a_copy(host, dtype):
+    theirs = np.arange(24).reshape(4, 6).astype(dtype)[::-1, 1::2].T
+    ours = ls.from_dlpack(theirs)
+    back = np.from_dlpack(ours)
+    assert_same_bits(ours, theirs)
+    assert (back.ctypes.data, back.strides) == (theirs.ctypes.data, theirs.strides)
+
+
+@pytest.mark.parametrize("size", [4, 1_000_000])
+@pytest.mark.parametrize("lender", ["numpy", "lockstep"])
+def test_program_order(host, size, lender):
+    if lender == "numpy":
+        ours = ls.from_dlpack(theirs := np.ones(size))
+    else:
+        ours = ls.ones(size)
+        earlier = ours * 3
+        theirs = np.from_dlpack(ours)
+    doubled = ours * 2
+    theirs[:] = 5
+    ours += 1
+    assert theirs[-1] == 6
+    ours[1:] = ours[:-1] + 1
+    assert theirs[:3].tolist() == [6, 7, 7]
+    assert doubled.max() == 2 and (lender == "numpy" or earlier.max() == 3)
+
+
+def test_each_side_keeps_the_memory_alive(host):
+    lent = np.from_dlpack(ls.arange(1000) * 2)
+    theirs = np.arange(1000)
+    watch, ours = weakref.ref(theirs), ls.from_dlpack(theirs)[10:]
+    del theirs
+    ls.eval(ls.zeros(1000, int) - 1)
+    assert lent[999] == 1998 and watch() is not None and ours[0] == 10
+    del ours
+    time.sleep(0.001)
+    assert watch() is None
+
+
+def test_read_only_memory_stays_so(host):
+    theirs = np.zeros(3)
+    theirs.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        ls.from_dlpack(theirs)[0] = 1
+    with pytest.raises(ValueError, match="read-only"):
+        ls.from_dlpack(theirs).__iadd__(1.0)
+    assert not np.from_dlpack(ls.broadcast_to(ls.ones(2), (3, 2))).flags.writeable
+    with pytest.raises(BufferError, match="no type"):
+        ls.from_dlpack(np.zeros(2, np.float16))
+
+
+def test_copies_and_capsules(device):
+    a = ls.arange(3.0)
+    ls.from_dlpack(a, copy=True)[0] = 7
+    np.from_dlpack(a, device="cpu", copy=True)[1] = 7
+    ls.from_dlpack(capsule := a.toDlpack())[2] = 7
+    assert a.tolist() == [0, 1, 7]
+    with pytest.raises(TypeError, match="has not been used"):
+        ls.from_dlpack(capsule)
+
+
+def test_a_view_as_another_type(device):
+    def program(xp, a):
+        bits = a.view(xp.uint32)
+        bits[0] ^= 1 << 31
+        a[1] += 1
+        return a, bits, a.view(xp.uint8), a.view(xp.complex64)
+
+    assert_like_numpy(program, np.float32([[1, 2], [3, 4]]))
+
+
+@pytest.mark.parametrize("name", ["cupy", "torch"])
+def test_program_order_on_a_gpu(gpu, name):
+    peer = pytest.importorskip(name)
+    lent = ls.zeros(2**26, ls.float32)
+    borrowed = peer.zeros(2**26, dtype=peer.float32, **({"device": "cuda"} if name == "torch" else {}))
+    for ours, theirs in ((lent, peer.from_dlpack(lent)), (ls.from_dlpack(borrowed), borrowed)):
+        for _ in range(10):
+            ours += 1
+            theirs *= 2
+        assert float(ours.min()) == float(theirs.max()) == 2046
+
+
+def test_cuda_array_interface(gpu):
+    cupy = pytest.importorskip("cupy")
+    ours = ls.arange(12.0).reshape(3, 4)[:, ::2]
+    theirs = cupy.asarray(ours)
+    assert theirs.data.ptr == ours.data.ptr
+    bare = type("Bare", (), {"__cuda_array_interface__": theirs.__cuda_array_interface__})
+    assert_same_bits([ls.asarray(theirs), ls.asarray(bare()), theirs.get()], [ours] * 3)
+    with cupy.cuda.Stream(non_blocking=True):
+        assert float(cupy.from_dlpack(ls.ones(2**26) * 3).min()) == 3
+
+
+def test_jax(device):
+    jax = pytest.importorskip("jax")
+    theirs = jax.dlpack.from_dlpack(ls.arange(64, dtype=ls.float32))
+    assert_same_bits(ls.from_dlpack(theirs + 1) * 1, np.arange(1, 65, dtype=np.float32))
