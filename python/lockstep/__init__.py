@@ -13,23 +13,28 @@ from ._compatibility import *
 from ._creation import *
 from ._device import *
 from ._dtypes import *
+from ._functional import *
+from ._grids import *
 from ._histograms import *
 from ._indexing import *
 from ._interop import *
 from ._io import *
 from ._loops import *
+from ._numeric import *
 from ._products import *
 from ._namespace import *
 from ._printing import *
 from ._reductions import *
 from ._scans import *
 from ._sets import *
+from ._shapes import *
 from ._sorting import *
 from ._ufunc import *
 from . import ndimage as ndimage
 from . import random as random
 
 from . import fft as fft
+from . import lib as lib
 from . import linalg as linalg
 from . import cuda as cuda
 from . import testing as testing

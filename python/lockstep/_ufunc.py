@@ -25,9 +25,11 @@ _IDENTITIES = {
 }  # fmt: skip
 _REDUCTIONS = {
     "add": _core._sum, "multiply": _core._prod, "minimum": _core._min, "maximum": _core._max,
-    "logical_and": _core._all, "logical_or": _core._any,
+    "logical_and": _core._all, "logical_or": _core._any, "fmin": _core._nanmin, "fmax": _core._nanmax,
+    "bitwise_and": _core._and_reduce, "bitwise_or": _core._or_reduce, "bitwise_xor": _core._xor_reduce,
+    "logical_xor": _core._xor_reduce,
 }  # fmt: skip
-_ASSOCIATIVE = {*_IDENTITIES, *_REDUCTIONS, "fmin", "fmax", "lcm"}
+_ASSOCIATIVE = {*_IDENTITIES, *_REDUCTIONS, "lcm"}
 _PREDICATES = {
     "equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "isnan", "isinf", "isfinite", "signbit",
     "logical_and", "logical_or", "logical_xor", "logical_not",

@@ -32,6 +32,7 @@ target_sources(lockstep PRIVATE
   scope.cpp
   shapes/axes.cpp
   shapes/grids.cpp
+  shapes/inserting.cpp
   shapes/joining.cpp
   shapes/matrices.cpp
   shapes/padding.cpp

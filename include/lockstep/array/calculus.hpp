@@ -17,8 +17,8 @@ namespace lockstep {
 /// `spacing` is the distance between samples, or a vector of their coordinates.
 [[nodiscard]] array gradient(const array& a, int axis, operand spacing = 1.0, int edge_order = 1);
 
-/// The integral by the trapezoidal rule. `spacing` is the distance between samples, or their coordinates.
-[[nodiscard]] array trapezoid(const array& a, operand spacing = 1.0, int axis = -1);
+/// The integral by the trapezoidal rule, over the coordinates `x` or else in steps of `dx`.
+[[nodiscard]] array trapezoid(const array& y, const std::optional<array>& x = {}, operand dx = 1.0, int axis = -1);
 
 /// Of vectors along `axis`. One of length 2 has a third component of 0; of two such, only that component is returned.
 [[nodiscard]] array cross(const array& a, const array& b, int axis = -1);

@@ -23,6 +23,8 @@ enum class grid_order : std::uint8_t { xy, ij };
 /// From `start` to `stop`, both exact, by a constant factor.
 [[nodiscard]] array geomspace(double start, double stop, std::int64_t count, dtype type = float64, bool endpoint = true,
                               device on = default_device());
+/// The same between each pair of ends, which may be complex, along a new first axis.
+[[nodiscard]] array geomspace(const array& start, const array& stop, std::int64_t count, bool endpoint = true);
 
 /// Between flat positions in C order and an index for each axis. One that is out of range throws `value_error` when
 /// the result is read. `modes` has one entry for each axis, or one for all.

@@ -16,6 +16,14 @@ namespace lockstep {
 /// Without an axis, both count as flat.
 [[nodiscard]] array append(const array& a, const array& values, std::optional<int> axis = {});
 
+/// A copy with `values`, converted to the type of `a`, as new slices before that position of the axis.
+[[nodiscard]] array insert(const array& a, std::int64_t position, const array& values, int axis = 0);
+/// A copy with one slice of `values` before each of the positions.
+[[nodiscard]] array insert(const array& a, const array& positions, const array& values, int axis = 0);
+/// NumPy's `delete`, a name that C++ has taken: a copy without these slices. Positions, or a mask, wait for a count.
+[[nodiscard]] array delete_(const array& a, const slice& part, int axis = 0);
+[[nodiscard]] array delete_(const array& a, const array& positions, int axis = 0);
+
 [[nodiscard]] std::vector<array> unstack(const array& a, int axis = 0);
 /// Into equal parts.
 [[nodiscard]] std::vector<array> split(const array& a, std::int64_t parts, int axis = 0);

@@ -95,11 +95,10 @@ array gradient(const array& a, int axis, operand spacing, int edge_order) {
   return concatenate(parts, axis);
 }
 
-array trapezoid(const array& a, operand spacing, int axis) {
-  const samples f{a, axis_of("trapezoid", a, axis)};
-  if (const array* const x = array_in(spacing); x != nullptr && x->ndim() > 0)
-    spacing = x->ndim() == 1 ? along(diff(*x), f.axis, a.ndim()) : diff(*x, 1, axis);
-  return sum(std::move(spacing) * (f(1, end) + f(0, -1)) / 2.0, axis);
+array trapezoid(const array& y, const std::optional<array>& x, operand dx, int axis) {
+  const samples f{y, axis_of("trapezoid", y, axis)};
+  if (x) dx = x->ndim() == 1 ? along(diff(*x), f.axis, y.ndim()) : diff(*x, 1, axis);
+  return sum(std::move(dx) * (f(1, end) + f(0, -1)) / 2.0, axis);
 }
 
 array cross(const array& a, const array& b, int axis) {

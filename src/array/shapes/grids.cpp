@@ -4,8 +4,6 @@
 #include "array/numeric/common.hpp"
 #include "array/recorder.hpp"
 
-#include <cmath>
-
 namespace lockstep {
 namespace {
 
@@ -56,12 +54,16 @@ array logspace(double start, double stop, std::int64_t count, double base, dtype
 
 array geomspace(double start, double stop, std::int64_t count, dtype type, bool endpoint, device on) {
   if (start == 0 || stop == 0) fail<value_error>("geomspace", "a geometric sequence cannot include 0");
-  const double side = std::copysign(1.0, start);
-  const auto exponent = [&](double end) { return log10(full({}, end * side, float64, on)); };  // ours, for its bits
-  const array numbers = arange(count, int64, on);
-  array result = side * pow(10.0, linspace(exponent(start), exponent(stop), count, endpoint));
-  if (endpoint) result = where(numbers == count - 1, stop, std::move(result));
-  return as_type(where(numbers == 0, start, std::move(result)), type);
+  return as_type(geomspace(full({}, start, float64, on), full({}, stop, float64, on), count, endpoint), type);
+}
+
+array geomspace(const array& start, const array& stop, std::int64_t count, bool endpoint) {
+  const dtype type = promote_types(promote_types(start.dtype(), stop.dtype()), float64);
+  const array first = as_type(start, type), last = as_type(stop, type), side = sign(first);
+  array result = side * pow(10.0, linspace(log10(first / side), log10(last / side), count, endpoint));
+  const array numbers = along(arange(count, int64, start.device()), 0, result.ndim());
+  if (endpoint) result = where(numbers == count - 1, last, std::move(result));
+  return where(numbers == 0, first, std::move(result));
 }
 
 std::vector<array> unravel_index(const array& positions, const shape& extents) {

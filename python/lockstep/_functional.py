@@ -1,0 +1,105 @@
+"""Functions that take a function."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy
+from numpy.lib.array_utils import normalize_axis_index
+
+import lockstep
+
+from . import _core
+from ._core import ndarray
+from ._creation import asarray
+from ._missing import not_supported
+from ._typing import ArrayLike, DTypeLike
+
+__all__ = ["apply_along_axis", "apply_over_axes", "fromfunction", "piecewise", "vectorize"]
+
+
+def fromfunction(function: Callable[..., Any], shape: Sequence[int], *, dtype: DTypeLike = float, **kwargs: Any) -> Any:
+    """The function of one coordinate array for each axis."""
+    lines = [lockstep.arange(extent, dtype=dtype) for extent in shape]
+    return function(*lockstep.meshgrid(*lines, indexing="ij"), **kwargs)
+
+
+def piecewise(x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> ndarray:
+    """Where condition k holds, number or function k. The last condition that holds wins; one more piece is the rest."""
+    given = asarray(x)
+    is_list = isinstance(condlist, list | tuple) or lockstep.ndim(condlist) > 0
+    is_single = not is_list or (given.ndim > 0 and lockstep.ndim(condlist[0]) == 0)
+    conditions = [asarray(each, bool, device=given.device) for each in ([condlist] if is_single else condlist)]
+    if len(funclist) == len(conditions) + 1:
+        conditions.append(~functools.reduce(_core.logical_or, conditions))
+    if len(funclist) != len(conditions):
+        raise ValueError(f"lockstep.piecewise: {len(conditions)} conditions need as many pieces, or one more")
+    result = lockstep.zeros_like(given)
+    for condition, piece in zip(conditions, funclist, strict=True):
+        if not callable(piece):
+            result[condition] = piece
+        elif (chosen := given[condition]).size > 0:
+            result[condition] = piece(chosen, *args, **kw)
+    return result
+
+
+def apply_along_axis(func1d: Callable[..., Any], axis: int, arr: ArrayLike, *args: Any, **kwargs: Any) -> ndarray:
+    """The function of each line along the axis, whose place the axes of its results take. It is called once a line."""
+    given = asarray(arr)
+    axis = normalize_axis_index(axis, given.ndim)
+    lines = _core.moveaxis(given, axis, -1)
+    others = lines.shape[:-1]
+    if 0 in others:
+        raise ValueError(f"lockstep.apply_along_axis: shape {given.shape} has no lines along axis {axis}")
+    results = [asarray(func1d(lines[index], *args, **kwargs), device=given.device) for index in numpy.ndindex(others)]
+    joined = lockstep.stack(results, dtype=results[0].dtype, casting="unsafe").reshape(others + results[0].shape)
+    return _core.moveaxis(joined, range(len(others), joined.ndim), range(axis, axis + results[0].ndim))
+
+
+def apply_over_axes(func: Callable[[ndarray, int], ndarray], a: ArrayLike, axes: int | Iterable[int]) -> ndarray:
+    """`func(a, axis)` for each of the axes in turn, each kept with extent 1."""
+    result = asarray(a)
+    rank = result.ndim
+    for axis in axes if isinstance(axes, Iterable) else [axes]:
+        result = func(result, normalize_axis_index(axis, rank))
+        if result.ndim == rank - 1:
+            result = _core.expand_dims(result, axis)
+        if result.ndim != rank:
+            raise ValueError(f"lockstep.apply_over_axes: the function must return {rank} or {rank - 1} axes")
+    return result
+
+
+class vectorize:
+    """A function of numbers as one of arrays. It is called once, on whole arrays, so it must choose with `where`."""
+
+    def __init__(
+        self,
+        pyfunc: Callable[..., Any],
+        otypes: Iterable[DTypeLike] | None = None,
+        doc: str | None = None,
+        excluded: Iterable[int | str] | None = None,
+        cache: bool = False,
+        signature: str | None = None,
+    ) -> None:
+        if signature is not None:
+            not_supported("vectorize", "signature=")
+        self.pyfunc, self.otypes, self.excluded = pyfunc, list(otypes or ()), set(excluded or ())
+        self.__doc__ = doc or pyfunc.__doc__
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        given: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
+        varying = [key for key in given if key not in self.excluded]
+        arrays = _core._broadcast_arrays([given[key] for key in varying])
+        given.update(zip(varying, map(lockstep.copy, arrays), strict=True))
+        try:
+            results = self.pyfunc(*(given.pop(k) for k in range(len(args))), **given)
+        except (TypeError, ValueError) as error:
+            error.add_note("lockstep.vectorize passes whole arrays: use lockstep.where for `if`, and lockstep for `math`")
+            raise
+        listed = results if isinstance(results, tuple) else (results,)
+        shape = arrays[0].shape if arrays else ()
+        types: list[Any] = self.otypes or [None] * len(listed)
+        made = tuple(lockstep.full(shape, each, dtype) for each, dtype in zip(listed, types, strict=True))
+        return made if isinstance(results, tuple) else made[0]
