@@ -94,7 +94,7 @@ class vectorize:
         arrays = _core._broadcast_arrays([given[key] for key in varying])
         given.update(zip(varying, map(lockstep.copy, arrays), strict=True))
         try:
-            results = self.pyfunc(*(given.pop(k) for k in range(len(args))), **given)
+            results = self.pyfunc(*[given.pop(k) for k in range(len(args))], **given)
         except (TypeError, ValueError) as error:
             error.add_note("lockstep.vectorize passes whole arrays: use lockstep.where for `if`, and lockstep for `math`")
             raise

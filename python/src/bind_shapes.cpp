@@ -75,7 +75,7 @@ void def_joining(nb::module_& m) {
         "The elements moved along the axes, and around their ends. Without an axis, the array counts as flat.");
   nb::enum_<pad_mode> modes(m, "_PadMode");
   for (int k = 0; const char* const name : {"constant", "edge", "reflect", "symmetric", "wrap", "reflect_odd",
-                                            "symmetric_odd", "linear_ramp", "minimum", "maximum", "mean", "median"})
+                                            "symmetric_odd", "linear_ramp", "minimum", "maximum", "mean"})
     modes.value(name, static_cast<pad_mode>(k++));
   // Each list has the entries for the two ends of each axis in turn.
   m.def("_pad", [](const array& a, const shape& widths, pad_mode mode, const std::vector<scalar>& values) {

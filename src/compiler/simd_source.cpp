@@ -16,14 +16,22 @@ template <class V, class T> LS_INLINE V load_at(const char* data, i64 mode, int 
   LS_EACH_LANE(V, ((T* const*)data)[way * lanes + l][offset])
 }
 // Through memory, which is quicker than taking vectors apart in registers.
-template <class V, class T, class I, class = decltype(I{}[0])>
-static __attribute__((noinline)) V load_at(const char* data, i64 mode, int way, I offsets) {
+template <class V, class T, class I>
+static __attribute__((noinline)) V load_each(const char* data, i64 mode, int way, I offsets) {
   volatile const auto* at = (const decltype(+offsets[0])*)&offsets;
   T found[lanes];
   if (mode == 0) { _Pragma("GCC unroll 16") for (int l = 0; l < lanes; ++l) found[l] = ((const T*)data)[at[l]]; }
   else if (mode == 1) for (int l = 0; l < lanes; ++l) found[l] = ((const T*)data + way * lanes + l)[at[l]];
   else for (int l = 0; l < lanes; ++l) found[l] = ((T* const*)data)[way * lanes + l][at[l]];
   return ls::load<V>(found);
+}
+// The lanes of a roll or a pad lie side by side, except at its seams.
+template <class V, class T, class I, class = decltype(I{}[0])>
+LS_INLINE V load_at(const char* data, i64 mode, int way, I offsets) {
+  static constexpr decltype(+offsets[0]) numbers[64] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const I apart = (offsets - offsets[0]) ^ (mode == 0 ? ls::load<I>(numbers) : I{});
+  if (lanes > 16 || mode > 1 || ls::any(apart != 0)) return load_each<V, T>(data, mode, way, offsets);
+  return ls::load<V>((const T*)data + (mode == 1 ? way * lanes : 0) + offsets[0]);
 }
 template <class T, class V> LS_INLINE void store_at(char* data, i64 mode, int way, i64 offset, V a) {
   if (mode == 1) ls::store((T*)data + way * lanes + offset, a);

@@ -82,7 +82,6 @@ array border(const array& a, int axis, std::int64_t width, pad_mode mode, const 
   const array nearest = slice_along_axis(a, {0, length}, axis);
   array statistic = mode == pad_mode::minimum   ? min(nearest, axis, keepdims)
                     : mode == pad_mode::maximum ? max(nearest, axis, keepdims)
-                    : mode == pad_mode::median  ? median(nearest, axis, keepdims)
                                                 : mean(nearest, axis, keepdims);
   if (ir::is_integer(a.dtype()) && ir::is_real(statistic.dtype())) statistic = rint(std::move(statistic));
   return broadcast_to(as_type(std::move(statistic), a.dtype()), extents);
