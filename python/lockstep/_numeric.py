@@ -1,4 +1,4 @@
-"""NumPy's keywords for the reductions that skip NaNs, for calculus, and for functions of bits."""
+"""NumPy's keywords for the reductions that skip NaNs, and for calculus."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ._typing import ArrayLike, DTypeLike, ShapeLike
 
 __all__ = [
     "average", "cross", "gradient", "iscomplexobj", "isrealobj", "nan_to_num", "nanargmax", "nanargmin", "nanmax",
-    "nanmean", "nanmin", "nanprod", "nanstd", "nansum", "nanvar", "packbits", "ptp", "trapezoid", "trapz", "unpackbits",
+    "nanmean", "nanmin", "nanprod", "nanstd", "nansum", "nanvar", "ptp", "trapezoid", "trapz",
 ]  # fmt: skip
 
 
@@ -215,22 +215,3 @@ def iscomplexobj(x: Any) -> bool:
 def isrealobj(x: Any) -> bool:
     """Whether the type is not a complex one."""
     return not iscomplexobj(x)
-
-
-def _is_little(bitorder: str) -> bool:
-    if bitorder not in ("big", "little"):
-        raise ValueError(f"bitorder must be 'big' or 'little', not {bitorder!r}")
-    return bitorder == "little"
-
-
-def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") -> ndarray:
-    """Eight truth values to each uint8. Without an axis, the array counts as flat."""
-    return _core._packbits(a, axis, _is_little(bitorder))
-
-
-def unpackbits(a: ArrayLike, /, axis: int | None = None, count: int | None = None, bitorder: str = "big") -> ndarray:
-    """The eight bits of each uint8; with `count`, only so many along the axis."""
-    bits = _core._unpackbits(a, axis, _is_little(bitorder)).swapaxes(0, axis or 0)
-    if count is not None and count > len(bits):
-        bits = _core._concatenate([bits, _core._full((count - len(bits), *bits.shape[1:]), 0, bits.dtype, bits.device)], 0)
-    return bits[:count].swapaxes(0, axis or 0)

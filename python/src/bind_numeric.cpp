@@ -53,14 +53,14 @@ void def_tests(nb::module_& m) {
 LOCKSTEP_BINDINGS(m) {
   def_ufuncs(m);
   def_tests(m);
-  m.def("round", [](array a, int decimals, nb::handle out) { return deliver(round(std::move(a), decimals), out); },
-        "a"_a, "decimals"_a = 0, "out"_a = nb::none(), "Rounds to so many decimals, and a half to even.");
-  m.def("angle", [](array z, bool deg) { return deg ? rad2deg(angle(std::move(z))) : angle(std::move(z)); }, "z"_a,
-        "deg"_a = false, "The angle of a complex number, from -pi to pi.");
+  m.def(
+      "round", [](array a, int decimals, nb::handle out) { return deliver(round(std::move(a), decimals), out); }, "a"_a,
+      "decimals"_a = 0, "out"_a = nb::none(), "Rounds to so many decimals, and a half to even.");
+  m.def(
+      "angle", [](array z, bool deg) { return deg ? rad2deg(angle(std::move(z))) : angle(std::move(z)); }, "z"_a,
+      "deg"_a = false, "The angle of a complex number, from -pi to pi.");
   m.def("_nan_to_num", nan_to_num);
   m.def("_reinterpret", reinterpret);
-  m.def("_packbits", packbits);
-  m.def("_unpackbits", unpackbits);
 
   constexpr std::pair<const char*, array (*)(const array&, const axes&, bool)> reductions[] = {
       {"_nansum", nansum},   {"_nanprod", nanprod},     {"_nanmin", nanmin},       {"_nanmax", nanmax},

@@ -21,8 +21,9 @@ void def_views(nb::module_& m) {
   m.def("swapaxes", swapaxes, "a"_a, "axis1"_a, "axis2"_a, "A view with two axes swapped.");
   m.def("matrix_transpose", matrix_transpose, "x"_a, "A view with the last two axes swapped.");
   m.def("expand_dims", expand_dims, "a"_a, "axis"_a = 0, "A view with axes of extent 1 at these positions.");
-  m.def("squeeze", [](const array& a, const axes& which) { return as_ndarray(squeeze(a, which)); }, "a"_a,
-        "axis"_a = nb::none(), "A view without these axes, or without all, of extent 1.");
+  m.def(
+      "squeeze", [](const array& a, const axes& which) { return as_ndarray(squeeze(a, which)); }, "a"_a,
+      "axis"_a = nb::none(), "A view without these axes, or without all, of extent 1.");
   m.def("flip", flip, "m"_a, "axis"_a = nb::none(), "A view that is reversed along these axes, or along all.");
   m.def("flipud", flipud, "m"_a, "A view that is reversed along the first axis.");
   m.def("fliplr", fliplr, "m"_a, "A view that is reversed along the second axis.");
@@ -49,17 +50,21 @@ void def_joining(nb::module_& m) {
   m.def("column_stack", column_stack, "tup"_a, "Joins vectors, or matrices, as columns.");
   m.def("append", append, "arr"_a, "values"_a, "axis"_a = nb::none(),
         "A copy with the values joined to its end. Without an axis, both count as flat.");
-  m.def("unstack", [](const array& a, int axis) { return tuple_of(unstack(a, axis)); }, "x"_a, nb::kw_only(),
-        "axis"_a = 0, "A view of each slice along the axis.");
+  m.def(
+      "unstack", [](const array& a, int axis) { return tuple_of(unstack(a, axis)); }, "x"_a, nb::kw_only(),
+      "axis"_a = 0, "A view of each slice along the axis.");
   m.def("_split", split);
   m.def("_array_split", array_split);
   m.def("_split_at", split_at);
   m.def("tile", tile, "A"_a, "reps"_a, "The whole array, so many times along each of the last axes.");
   m.def("resize", resize, "a"_a, "new_shape"_a, "The elements in C order, over and over until they fill the shape.");
-  m.def("_repeat", [](const array& a, nb::handle counts, maybe_axis axis) {
-    const bool is_number = !is_array(counts) && nb::hasattr(counts, "__index__") && !nb::hasattr(counts, "__len__");
-    return is_number ? repeat(a, to_shape(counts)[0], axis) : repeat(a, to_array(counts), axis);
-  }, "a"_a, "repeats"_a, "axis"_a.none());
+  m.def(
+      "_repeat",
+      [](const array& a, nb::handle counts, maybe_axis axis) {
+        const bool is_number = !is_array(counts) && nb::hasattr(counts, "__index__") && !nb::hasattr(counts, "__len__");
+        return is_number ? repeat(a, to_shape(counts)[0], axis) : repeat(a, to_array(counts), axis);
+      },
+      "a"_a, "repeats"_a, "axis"_a.none());
   m.def("_insert_at", [](const array& a, std::int64_t position, const array& values, int axis) {
     return insert(a, position, values, axis);
   });
@@ -75,7 +80,7 @@ void def_joining(nb::module_& m) {
         "The elements moved along the axes, and around their ends. Without an axis, the array counts as flat.");
   nb::enum_<pad_mode> modes(m, "_PadMode");
   for (int k = 0; const char* const name : {"constant", "edge", "reflect", "symmetric", "wrap", "reflect_odd",
-                                            "symmetric_odd", "linear_ramp", "minimum", "maximum", "mean"})
+                                            "symmetric_odd", "linear_ramp", "minimum", "maximum", "mean", "median"})
     modes.value(name, static_cast<pad_mode>(k++));
   // Each list has the entries for the two ends of each axis in turn.
   m.def("_pad", [](const array& a, const shape& widths, pad_mode mode, const std::vector<scalar>& values) {
@@ -92,12 +97,15 @@ void def_matrices(nb::module_& m) {
   m.def("_tri", tri, "N"_a, "M"_a.none(), "k"_a, "dtype"_a, "device"_a.none());
   m.def("tril", tril, "m"_a, "k"_a = 0, "A copy with zeros above diagonal `k` of the last two axes.");
   m.def("triu", triu, "m"_a, "k"_a = 0, "A copy with zeros below diagonal `k` of the last two axes.");
-  m.def("diag", diag, "v"_a, "k"_a = 0, "Of a matrix, a view of diagonal `k`; of a vector, a matrix that has it there.");
+  m.def("diag", diag, "v"_a, "k"_a = 0,
+        "Of a matrix, a view of diagonal `k`; of a vector, a matrix that has it there.");
   m.def("diagflat", diagflat, "v"_a, "k"_a = 0, "A matrix that has the elements on diagonal `k`.");
   m.def("vander", vander, "x"_a, "N"_a = nb::none(), "increasing"_a = false,
         "The powers of a vector as columns, from N - 1 down to 0.");
-  m.def("fill_diagonal", [](nb::handle a, operand values, bool wrap) { fill_diagonal(to_target(a), std::move(values), wrap); },
-        "a"_a, "val"_a, "wrap"_a = false, "Writes the elements [i, i, ...], repeating the values as needed.");
+  m.def(
+      "fill_diagonal",
+      [](nb::handle a, operand values, bool wrap) { fill_diagonal(to_target(a), std::move(values), wrap); }, "a"_a,
+      "val"_a, "wrap"_a = false, "Writes the elements [i, i, ...], repeating the values as needed.");
 }
 
 index_mode mode_named(std::string_view name) {
@@ -122,17 +130,25 @@ void def_grids(nb::module_& m) {
     return ravel_multi_index(index, extents, modes);
   });
 
-  m.def("choose", [](const array& index, nb::handle choices, nb::handle out, std::string_view mode) {
-    const nb::tuple items = to_items(choices);
-    return deliver(choose(index, to_list<operand>(items), mode_named(mode)), out);
-  }, "a"_a, "choices"_a, "out"_a = nb::none(), "mode"_a = "raise",
-        "Each element is that of `choices[a]`. An index out of range raises when the result is read.");
-  m.def("select", [](const array_list& conditions, nb::handle choices, operand otherwise) {
-    const nb::tuple items = to_items(choices);
-    return select(conditions, to_list<operand>(items), std::move(otherwise));
-  }, "condlist"_a, "choicelist"_a, "default"_a = 0, "Each element is that of the first choice whose condition holds.");
-  m.def("putmask", [](nb::handle a, const array& mask, operand values) { putmask(to_target(a), mask, std::move(values)); },
-        "a"_a, "mask"_a, "values"_a, "Where the mask holds, flat element n becomes element n of the repeating values.");
+  m.def(
+      "choose",
+      [](const array& index, nb::handle choices, nb::handle out, std::string_view mode) {
+        const nb::tuple items = to_items(choices);
+        return deliver(choose(index, to_list<operand>(items), mode_named(mode)), out);
+      },
+      "a"_a, "choices"_a, "out"_a = nb::none(), "mode"_a = "raise",
+      "Each element is that of `choices[a]`. An index out of range raises when the result is read.");
+  m.def(
+      "select",
+      [](const array_list& conditions, nb::handle choices, operand otherwise) {
+        const nb::tuple items = to_items(choices);
+        return select(conditions, to_list<operand>(items), std::move(otherwise));
+      },
+      "condlist"_a, "choicelist"_a, "default"_a = 0, "Each element is that of the first choice whose condition holds.");
+  m.def(
+      "putmask",
+      [](nb::handle a, const array& mask, operand values) { putmask(to_target(a), mask, std::move(values)); }, "a"_a,
+      "mask"_a, "values"_a, "Where the mask holds, flat element n becomes element n of the repeating values.");
 }
 
 }  // namespace

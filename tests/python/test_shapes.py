@@ -86,8 +86,6 @@ xp.select([a < 9, a < 99], [a, -1], 7), xp.select([a > 9], [a.astype('f4')])
 xp.piecewise(a, [a < 9, a < 5], [lambda x: -x, 3, xp.sqrt]), xp.piecewise(a[0, 0], a[0, 0] > 2, [1])
 xp.apply_along_axis(lambda v: v[:2, None] * v, 1, a), xp.apply_along_axis(xp.max, 0, a), xp.apply_over_axes(xp.max, a, [0, 2])
 xp.vectorize(lambda x, y: x * y + 1)(a, 2), xp.vectorize(lambda x: x > 3, otypes='f')(a)
-xp.packbits(a > 9), xp.packbits(a.astype(int) & 1, 1, 'little'), xp.unpackbits(a.astype(int).astype('u1'), 1, -3)
-xp.unpackbits(a[0].astype('u1'), bitorder='little'), xp.unpackbits(xp.ones(1, 'u1'), count=10)
 xp.asfortranarray(a).strides, xp.require(a.T, 'f4', ['C']).strides, xp.isfortran(a.T), xp.asarray_chkfinite(a)
 """
 
@@ -210,6 +208,7 @@ def test_shared_memory_is_found_exactly(first, second):
 PAD_OPTIONS = {
     "constant": "constant_values", "edge": None, "wrap": None, "reflect": "reflect_type", "symmetric": "reflect_type",
     "linear_ramp": "end_values", "minimum": "stat_length", "maximum": "stat_length", "mean": "stat_length",
+    "median": "stat_length",
 }  # fmt: skip
 
 
@@ -262,4 +261,4 @@ def test_a_step_of_rolls_is_one_kernel_for_every_shift_and_size(compiled):
     before = ls.stats()
     diffuse(u, 1, shift=5).get()
     after = ls.stats()
-    assert (after["launches"] - before["launches"], after["compiles"] - before["compiles"]) == (1, 0)
+    assert (after.launches - before.launches, after.kernels_loaded - before.kernels_loaded) == (1, 0)

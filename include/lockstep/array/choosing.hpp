@@ -6,7 +6,8 @@
 namespace lockstep {
 
 /// Each element is that of `choices[index]`. All broadcast together.
-[[nodiscard]] array choose(const array& index, const std::vector<operand>& choices, index_mode mode = index_mode::raise);
+[[nodiscard]] array choose(const array& index, const std::vector<operand>& choices,
+                           index_mode mode = index_mode::raise);
 /// Each element is that of the first choice whose condition holds.
 [[nodiscard]] array select(const std::vector<array>& conditions, const std::vector<operand>& choices,
                            operand otherwise = 0);

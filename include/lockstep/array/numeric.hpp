@@ -1,4 +1,5 @@
-// More of NumPy's functions of each element. They are made of those in <lockstep/array/elementwise.hpp>, and fuse alike.
+// More of NumPy's functions of each element. They are made of those in <lockstep/array/elementwise.hpp>, and fuse
+// alike.
 #pragma once
 
 #include <lockstep/array/handle.hpp>
@@ -46,9 +47,6 @@ namespace lockstep {
 /// The same bytes as elements of another type; the last axis changes with their size. Unlike NumPy's `view`, it is a
 /// read-only copy.
 [[nodiscard]] array reinterpret(const array& a, dtype type);
-/// Eight truth values to a uint8, the first as its highest bit unless `low_first`. Without an axis, `a` counts as flat.
-[[nodiscard]] array packbits(const array& a, std::optional<int> axis = {}, bool low_first = false);
-[[nodiscard]] array unpackbits(const array& a, std::optional<int> axis = {}, bool low_first = false);
 
 [[nodiscard]] array isposinf(array a);
 [[nodiscard]] array isneginf(array a);

@@ -23,6 +23,7 @@ enum class pad_mode : std::uint8_t {
   minimum,        ///< this and the rest are statistics of the v nearest elements, or of all without a v
   maximum,
   mean,
+  median,
 };
 
 /// Something for each end of an axis. One value stands for both.

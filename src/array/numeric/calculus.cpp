@@ -22,7 +22,8 @@ struct samples {
 // These give the derivative at the first sample, at the inner ones, and at the last.
 
 std::vector<array> even_slopes(const samples& f, const operand& h, int edge_order) {
-  array inner = (f(2, end) - f(0, -2)) / (array_in(h) != nullptr ? operand{2.0 * *array_in(h)} : 2 * real_of(scalar_in(h)));
+  array inner =
+      (f(2, end) - f(0, -2)) / (array_in(h) != nullptr ? operand{2.0 * *array_in(h)} : 2 * real_of(scalar_in(h)));
   if (edge_order == 1) return {(f.at(1) - f.at(0)) / h, inner, (f.at(-1) - f.at(-2)) / h};
   return {(-1.5 * f.at(0) + 2 * f.at(1) - 0.5 * f.at(2)) / h, inner,
           (0.5 * f.at(-3) - 2 * f.at(-2) + 1.5 * f.at(-1)) / h};
@@ -36,8 +37,8 @@ std::vector<array> uneven_slopes(const samples& f, const samples& steps, int edg
   // The slope, going inward, of the parabola through the three samples from `first` on.
   const auto edge = [&](int first, int inward) {
     const array near = steps.at(first), far = steps.at(first + inward);
-    return -(2 * near + far) / (near * (near + far)) * f.at(first) + (near + far) / (near * far) * f.at(first + inward) -
-           near / (far * (near + far)) * f.at(first + 2 * inward);
+    return -(2 * near + far) / (near * (near + far)) * f.at(first) +
+           (near + far) / (near * far) * f.at(first + inward) - near / (far * (near + far)) * f.at(first + 2 * inward);
   };
   return {edge(0, 1), inner, -edge(-1, -1)};
 }
@@ -68,7 +69,8 @@ array ediff1d(const array& a, const std::optional<array>& to_end, const std::opt
   std::vector<array> parts{f(1, end) - f(0, -1)};
   const auto fitted = [&](const array& x) {
     if (ir::kind_of(x.dtype()) > ir::kind_of(a.dtype()))
-      fail<type_error>("ediff1d", "{} cannot be joined to differences of {}", to_string(x.dtype()), to_string(a.dtype()));
+      fail<type_error>("ediff1d", "{} cannot be joined to differences of {}", to_string(x.dtype()),
+                       to_string(a.dtype()));
     return as_type(ravel(x), a.dtype());
   };
   if (to_begin) parts.insert(parts.begin(), fitted(*to_begin));
@@ -81,16 +83,16 @@ array gradient(const array& a, int axis, operand spacing, int edge_order) {
   if (edge_order != 1 && edge_order != 2)
     fail<value_error>("gradient", "the edge order must be 1 or 2, not {}", edge_order);
   if (a.shape(axis) <= edge_order)
-    fail<value_error>("gradient", "edge order {} needs {} samples along axis {} of shape {}", edge_order, edge_order + 1,
-                      axis, to_string(a.shape()));
+    fail<value_error>("gradient", "edge order {} needs {} samples along axis {} of shape {}", edge_order,
+                      edge_order + 1, axis, to_string(a.shape()));
   const array* const given = array_in(spacing);
   const bool even = given == nullptr || given->ndim() == 0;
   if (!even && given->shape() != shape{a.shape(axis)})
     fail<value_error>("gradient", "coordinates of shape {} do not match the {} samples along axis {}",
                       to_string(given->shape()), a.shape(axis), axis);
-  std::vector<array> parts =
-      even ? even_slopes(f, given != nullptr ? operand{*given} : spacing, edge_order)
-           : uneven_slopes(f, {along(diff(as_inexact(*given)), f.axis, a.ndim()), 0}, edge_order);
+  std::vector<array> parts = even
+                                 ? even_slopes(f, given != nullptr ? operand{*given} : spacing, edge_order)
+                                 : uneven_slopes(f, {along(diff(as_inexact(*given)), f.axis, a.ndim()), 0}, edge_order);
   for (array& each : parts) each = as_type(std::move(each), f.values.dtype());
   return concatenate(parts, axis);
 }

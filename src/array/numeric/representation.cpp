@@ -1,6 +1,5 @@
 // Functions of the bits that stand for a number.
 #include <lockstep/array/joining.hpp>
-#include <lockstep/array/padding.hpp>
 
 #include "array/numeric/common.hpp"
 #include "array/recorder.hpp"
@@ -46,15 +45,15 @@ array join_last_axes(array a) {
 }
 
 /// Each element as `count` fields of `width` bits, the lowest first, along the last axis.
-array split_fields(const array& a, int count, int width, bool low_first = true) {
+array split_fields(const array& a, int count, int width) {
   const array places = arange(count, a.dtype(), a.device());
-  return join_last_axes(a(ellipsis, newaxis) >> (low_first ? places : count - 1 - places) * width);
+  return join_last_axes(a(ellipsis, newaxis) >> places * width);
 }
 
-array join_fields(const array& a, int count, int width, dtype type, bool low_first = true) {
+array join_fields(const array& a, int count, int width, dtype type) {
   array joined = zeros({}, type, a.device());
   for (int k = 0; k < count; ++k)
-    joined = std::move(joined) | astype(a(ellipsis, slice{k, end, count}), type) << (low_first ? k : count - 1 - k) * width;
+    joined = std::move(joined) | astype(a(ellipsis, slice{k, end, count}), type) << k * width;
   return joined;
 }
 
@@ -85,7 +84,8 @@ array ldexp(operand a, operand exponent) {
   left = astype(std::move(left), format.word);
   // A step down stops short of the subnormals unless the result is 0 anyway, so only the last product rounds.
   for (int round = 0; round < 2; ++round) {
-    const array step = where(left > highest, highest, where(left < lowest, lowest + format.fraction_bits + 1, 0 * left));
+    const array step =
+        where(left > highest, highest, where(left < lowest, lowest + format.fraction_bits + 1, 0 * left));
     result = std::move(result) * format.power_of_two(step);
     left = std::move(left) - step;
   }
@@ -136,22 +136,6 @@ array reinterpret(const array& a, dtype type) {
   if (given > wanted) words = astype(split_fields(words, given / wanted, 8 * wanted), word);
   if (given < wanted) words = join_fields(words, wanted / given, 8 * given, word);
   return read_only(same_bits(words, type));
-}
-
-array packbits(const array& a, std::optional<int> axis, bool low_first) {
-  if (ir::is_inexact(a.dtype()))
-    fail<type_error>("packbits", "it takes booleans or integers, not {}", to_string(a.dtype()));
-  if (!axis || a.ndim() == 0) return packbits(ravel(a), axis.value_or(0), low_first);
-  const array bits = swapaxes(a, axis_of("packbits", a, *axis), -1) != 0;
-  std::vector<both_ends<std::int64_t>> widths(a.ndim(), 0);
-  widths.back().after = -bits.shape(-1) & 7;
-  return swapaxes(join_fields(pad(bits, widths), 8, 1, uint8, low_first), *axis, -1);
-}
-
-array unpackbits(const array& a, std::optional<int> axis, bool low_first) {
-  if (a.dtype() != uint8) fail<type_error>("unpackbits", "it takes uint8, not {}", to_string(a.dtype()));
-  if (!axis || a.ndim() == 0) return unpackbits(ravel(a), axis.value_or(0), low_first);
-  return swapaxes(split_fields(swapaxes(a, axis_of("unpackbits", a, *axis), -1), 8, 1, low_first) & 1, *axis, -1);
 }
 
 }  // namespace lockstep

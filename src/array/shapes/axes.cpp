@@ -27,7 +27,8 @@ std::vector<array> broadcast_arrays(const std::vector<array>& list) {
 }
 
 array moveaxis(const array& a, const axes& from, const axes& to) {
-  const std::vector<int> sources = axes_among("moveaxis", a.ndim(), from), places = axes_among("moveaxis", a.ndim(), to);
+  const std::vector<int> sources = axes_among("moveaxis", a.ndim(), from),
+                         places = axes_among("moveaxis", a.ndim(), to);
   if (sources.size() != places.size())
     fail<value_error>("moveaxis", "{} axes cannot move to {} places; give one for each", sources.size(), places.size());
   std::vector<int> order(a.ndim(), -1);
@@ -57,7 +58,8 @@ array matrix_transpose(const array& a) {
 
 array expand_dims(const array& a, const axes& at) {
   if (is_all(at)) fail<value_error>("expand_dims", "name the positions of the new axes");
-  std::vector<int> added = axes_among("expand_dims", a.ndim() + static_cast<int>(detail::access::state(at)->size()), at);
+  std::vector<int> added =
+      axes_among("expand_dims", a.ndim() + static_cast<int>(detail::access::state(at)->size()), at);
   std::ranges::sort(added);
   std::vector<std::int64_t> extents = extents_of(a);
   for (const int axis : added) extents.insert(extents.begin() + axis, 1);

@@ -34,7 +34,8 @@ array indices(const shape& extents, dtype type, device on) {
   whole.insert(whole.begin(), rank);
   const array which = along(arange(rank, int32, on), 0, rank + 1);
   array result = zeros(whole, type, on);
-  for (int k = 0; k < rank; ++k) result = where(which == k, along(arange(extents[k], type, on), k, rank), std::move(result));
+  for (int k = 0; k < rank; ++k)
+    result = where(which == k, along(arange(extents[k], type, on), k, rank), std::move(result));
   return result;
 }
 

@@ -26,7 +26,8 @@ array insert(const array& a, std::int64_t position, const array& values, int axi
     fail<index_error>("insert", "position {} is outside axis {} of shape {}", position, axis, to_string(a.shape()));
   const int back = axis - a.ndim();
   const array slices = slices_like(a, axis, values.ndim() >= -back ? values.shape(back) : 1, values);
-  return concatenate({slice_along_axis(a, {0, position}, axis), slices, slice_along_axis(a, {position, end}, axis)}, axis);
+  return concatenate({slice_along_axis(a, {0, position}, axis), slices, slice_along_axis(a, {position, end}, axis)},
+                     axis);
 }
 
 array insert(const array& a, const array& positions, const array& values, int axis) {

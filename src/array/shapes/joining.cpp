@@ -123,7 +123,8 @@ std::vector<array> split_at(const array& a, const std::vector<std::int64_t>& pos
   axis = axis_of("split", a, axis);
   std::vector<array> parts;
   std::int64_t start = 0;
-  for (const std::int64_t stop : positions) parts.push_back(slice_along_axis(a, {std::exchange(start, stop), stop}, axis));
+  for (const std::int64_t stop : positions)
+    parts.push_back(slice_along_axis(a, {std::exchange(start, stop), stop}, axis));
   parts.push_back(slice_along_axis(a, {start, end}, axis));
   return parts;
 }

@@ -63,7 +63,8 @@ void fill_diagonal(const array& a, operand values, bool wrap) {
   require_rank("fill_diagonal", a, 2);
   const shape extents = a.shape();
   if (a.ndim() > 2 && std::ranges::count(extents, extents[0]) != a.ndim())
-    fail<value_error>("fill_diagonal", "with more than 2 axes all extents must be equal, unlike {}", to_string(extents));
+    fail<value_error>("fill_diagonal", "with more than 2 axes all extents must be equal, unlike {}",
+                      to_string(extents));
   const array* const given = array_in(values);
   if (a.size() == 0 || (given != nullptr && given->size() == 0)) return;
 

@@ -1,5 +1,6 @@
 #include <lockstep/array/joining.hpp>
 #include <lockstep/array/padding.hpp>
+#include <lockstep/array/quantiles.hpp>
 
 #include "array/primitives.hpp"
 #include "array/promotion.hpp"
@@ -82,6 +83,7 @@ array border(const array& a, int axis, std::int64_t width, pad_mode mode, const 
   const array nearest = slice_along_axis(a, {0, length}, axis);
   array statistic = mode == pad_mode::minimum   ? min(nearest, axis, keepdims)
                     : mode == pad_mode::maximum ? max(nearest, axis, keepdims)
+                    : mode == pad_mode::median  ? median(nearest, axis, keepdims)
                                                 : mean(nearest, axis, keepdims);
   if (ir::is_integer(a.dtype()) && ir::is_real(statistic.dtype())) statistic = rint(std::move(statistic));
   return broadcast_to(as_type(std::move(statistic), a.dtype()), extents);
@@ -95,8 +97,9 @@ array pad_oddly(array a, int axis, widths_of_axis left, pad_mode mode) {
     const auto mirrored = [&](const array& from, std::int64_t& width) {
       const std::int64_t count = std::min(width, most);
       width -= count;
-      return as_type(2 * slice_along_axis(from, {0, 1}, axis) - slice_along_axis(from, {skipped, skipped + count}, axis),
-                     from.dtype());
+      return as_type(
+          2 * slice_along_axis(from, {0, 1}, axis) - slice_along_axis(from, {skipped, skipped + count}, axis),
+          from.dtype());
     };
     a = concatenate({flip(mirrored(a, left.before), axis), a, mirrored(flip(a, axis), left.after)}, axis);
   }
