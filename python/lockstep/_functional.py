@@ -96,7 +96,9 @@ class vectorize:
         try:
             results = self.pyfunc(*[given.pop(k) for k in range(len(args))], **given)
         except (TypeError, ValueError) as error:
-            error.add_note("lockstep.vectorize passes whole arrays: use lockstep.where for `if`, and lockstep for `math`")
+            error.add_note(
+                "lockstep.vectorize passes whole arrays: use lockstep.where for `if`, and lockstep for `math`"
+            )
             raise
         listed = results if isinstance(results, tuple) else (results,)
         shape = arrays[0].shape if arrays else ()

@@ -62,7 +62,12 @@ def logspace(
 
 
 def geomspace(
-    start: ArrayLike, stop: ArrayLike, num: int = 50, endpoint: bool = True, dtype: DTypeLike | None = None, axis: int = 0
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
 ) -> ndarray:
     """`num` numbers from `start` to `stop`, a constant factor apart."""
     if any(not isinstance(end, ndarray) and not numpy.all(end) for end in (start, stop)):
@@ -127,7 +132,11 @@ class _Grid:
                 lines.append(arange(math.ceil((part.stop - start) / step), dtype=dtype) * step + start)
         common = numpy.result_type(*(each.dtype for each in lines))
         grids = meshgrid(*(asarray(each, common) for each in lines), sparse=True, indexing="ij")
-        return grids if self.sparse else _core.choose(arange(len(grids)).reshape(-1, *[1] * len(grids)), grids, mode="clip")
+        return (
+            grids
+            if self.sparse
+            else _core.choose(arange(len(grids)).reshape(-1, *[1] * len(grids)), grids, mode="clip")
+        )
 
 
 mgrid, ogrid = _Grid(sparse=False), _Grid(sparse=True)
@@ -190,7 +199,9 @@ def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...
     return lockstep.nonzero(~tri(n, m, k - 1, bool))
 
 
-def _indices_from(indices_of: Callable[[int, int, int], tuple[ndarray, ...]], arr: ndarray, k: int) -> tuple[ndarray, ...]:
+def _indices_from(
+    indices_of: Callable[[int, int, int], tuple[ndarray, ...]], arr: ndarray, k: int
+) -> tuple[ndarray, ...]:
     if arr.ndim != 2:
         raise ValueError(f"lockstep.{indices_of.__name__}_from: it needs a matrix, not shape {arr.shape}")
     with arr.device:
@@ -208,7 +219,9 @@ def triu_indices_from(arr: ndarray, k: int = 0) -> tuple[ndarray, ...]:
 
 
 def _slowest_first(items: Any, order: str) -> list[Any]:
-    return (list(items) if numpy.iterable(items) and not isinstance(items, str) else [items])[:: -1 if _is_fortran(order) else 1]
+    return (list(items) if numpy.iterable(items) and not isinstance(items, str) else [items])[
+        :: -1 if _is_fortran(order) else 1
+    ]
 
 
 def unravel_index(indices: ArrayLike, shape: ShapeLike, order: str = "C") -> tuple[ndarray, ...]:

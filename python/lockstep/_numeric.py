@@ -91,7 +91,9 @@ def _samples(call: str, a: ArrayLike, dtype: DTypeLike | None, where: ArrayLike)
     if dtype is not None and not numpy.issubdtype(dtype, numpy.inexact):
         raise TypeError(f"lockstep.{call}: the dtype must be a floating one, not {numpy.dtype(dtype)}")
     given = asarray(a)
-    return _masked(_as_inexact(given, None if dtype is None else numpy.result_type(given.dtype, dtype)), where, numpy.nan)
+    return _masked(
+        _as_inexact(given, None if dtype is None else numpy.result_type(given.dtype, dtype)), where, numpy.nan
+    )
 
 
 def _as_result(value: ndarray, dtype: DTypeLike | None, out: ndarray | None) -> ndarray:
@@ -189,7 +191,9 @@ def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axi
 trapz = trapezoid
 
 
-def cross(a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> ndarray:
+def cross(
+    a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+) -> ndarray:
     """The cross product of vectors of 3 components, or of 2 and a zero. `axis` stands for all three axes."""
     if axis is not None:
         axisa = axisb = axisc = axis
@@ -200,7 +204,11 @@ def cross(a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: i
 
 
 def nan_to_num(
-    x: ArrayLike, copy: bool = True, nan: ArrayLike = 0.0, posinf: ArrayLike | None = None, neginf: ArrayLike | None = None
+    x: ArrayLike,
+    copy: bool = True,
+    nan: ArrayLike = 0.0,
+    posinf: ArrayLike | None = None,
+    neginf: ArrayLike | None = None,
 ) -> ndarray:
     """Replaces NaNs, and infinities, by default with the largest finite numbers. Without `copy`, in place."""
     in_place = not copy and isinstance(x, ndarray) and not x._is_scalar

@@ -15,9 +15,7 @@ import lockstep
 from . import _core
 from ._core import ndarray
 from ._creation import array, asarray, ravel
-from ._extend import method
 from ._indexing import _checked
-from ._missing import not_supported
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 from ._ufunc import _as_input, _require_cast, _written
 
@@ -33,7 +31,9 @@ def _is_integer(value: object) -> bool:
     return isinstance(value, int | numpy.integer)
 
 
-def _parts(call: str, arrays: Iterable[ArrayLike], dtype: DTypeLike | None, casting: str, out: Any = None) -> list[ndarray]:
+def _parts(
+    call: str, arrays: Iterable[ArrayLike], dtype: DTypeLike | None, casting: str, out: Any = None
+) -> list[ndarray]:
     if out is not None and dtype is not None:
         raise TypeError(f"lockstep.{call}: give out or dtype, not both")
     parts = _core._as_arrays(list(arrays))
@@ -322,11 +322,3 @@ def may_share_memory(a: Any, b: Any, max_work: int | None = None) -> bool:
 def shares_memory(a: Any, b: Any, max_work: int | None = None) -> bool:
     """Whether the two have an element in common. The answer is exact unless `max_work` is 0."""
     return may_share_memory(a, b) and (max_work == 0 or _core._shares_memory(a, b))
-
-
-@method
-def view(self: ndarray, dtype: DTypeLike | None = None, type: object = None) -> ndarray:
-    """A view of all elements. With another dtype, a read-only copy of their bytes as that type."""
-    if type not in (None, ndarray):
-        not_supported("ndarray.view", "a subclass of ndarray")
-    return _core._reinterpret(self, self.dtype if dtype is None else dtype)

@@ -60,7 +60,8 @@ LOCKSTEP_BINDINGS(m) {
       "angle", [](array z, bool deg) { return deg ? rad2deg(angle(std::move(z))) : angle(std::move(z)); }, "z"_a,
       "deg"_a = false, "The angle of a complex number, from -pi to pi.");
   m.def("_nan_to_num", nan_to_num);
-  m.def("_reinterpret", reinterpret);
+  m.def("reinterpret", reinterpret, "a"_a, "dtype"_a,
+        "The bytes of `a.view(dtype)` as a read-only copy, which fuses and may be used in a loop's body.");
 
   constexpr std::pair<const char*, array (*)(const array&, const axes&, bool)> reductions[] = {
       {"_nansum", nansum},   {"_nanprod", nanprod},     {"_nanmin", nanmin},       {"_nanmax", nanmax},

@@ -149,7 +149,9 @@ def test_reductions_skip_nans(device, data, shape, dtype, keepdims):
     assert_like_numpy(lambda xp, x: [getattr(xp, name)(x, **options) for name in names], a, ulps=16, scale=1)
 
 
-@pytest.mark.parametrize("call", ["gcd(a, a)", "fabs(a * 1j)", "ldexp(a, a)", "bitwise_and.reduce(a)", "gradient(a, 1, 2)"])
+@pytest.mark.parametrize(
+    "call", ["gcd(a, a)", "fabs(a * 1j)", "ldexp(a, a)", "bitwise_and.reduce(a)", "gradient(a, 1, 2)"]
+)
 def test_the_wrong_type_is_refused(call):
     with pytest.raises(TypeError, match=r"lockstep\."):
         eval(f"ls.{call}", {"ls": ls, "a": ls.ones(3)})

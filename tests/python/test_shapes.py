@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, basic_indices
-from support import DTYPES, assert_like_numpy, assert_like_reference
+from support import DTYPES, assert_like_numpy, assert_like_reference, assert_same_bits
 
 import lockstep as ls
 
@@ -172,7 +172,9 @@ def test_a_mistake_raises_numpys_type(call):
         call(ls, ls.asarray(CUBE))
 
 
-@pytest.mark.parametrize("call", ["roll(a, 0)", "tile(a, 1)", "repeat(a, 1)", "pad(a, 0)", "concatenate([a])", "resize(a, 4)"])
+@pytest.mark.parametrize(
+    "call", ["roll(a, 0)", "tile(a, 1)", "repeat(a, 1)", "pad(a, 0)", "concatenate([a])", "resize(a, 4)"]
+)
 def test_a_copy_never_aliases(call):
     a = ls.arange(4)
     eval(f"ls.{call}")[...] = 9
@@ -227,16 +229,16 @@ def test_pad(device, mode, data, shape, dtype):
 
 
 @pytest.mark.parametrize("source", DTYPES, ids=str)
-def test_a_view_as_another_type_has_the_same_bytes(device, source):
+def test_reinterpret_keeps_the_bytes(device, source):
     a = (np.arange(96).reshape(2, 48) * 7 % 100).astype(source)
-    assert_like_numpy(lambda xp, x: [x.view(target) for target in DTYPES[1:]], a)
-    with pytest.raises(ValueError, match="read-only"):
-        ls.asarray(a).view("u1" if source != "u1" else "i1")[0] = 0
+    assert_same_bits([ls.reinterpret(a, target) for target in DTYPES[1:]], [a.view(target) for target in DTYPES[1:]])
 
 
 def diffuse(u, steps, shift=1):
     for _ in range(steps):
-        u = u + 0.1 * (ls.roll(u, shift, 0) + ls.roll(u, -shift, 0) + ls.roll(u, shift, 1) + ls.roll(u, -shift, 1) - 4 * u)
+        u = u + 0.1 * (
+            ls.roll(u, shift, 0) + ls.roll(u, -shift, 0) + ls.roll(u, shift, 1) + ls.roll(u, -shift, 1) - 4 * u
+        )
     return u
 
 

@@ -26,12 +26,19 @@ def as_strided(
         strides = given.strides if shape is None else _core._full(shape, 0, given.dtype, given.device).strides
     if any(each % given.itemsize for each in strides):
         raise ValueError(f"lockstep.as_strided: strides {strides} are not all multiples of {given.itemsize} bytes")
-    made = _core._as_strided(given, given.shape if shape is None else shape, [each // given.itemsize for each in strides])
+    made = _core._as_strided(
+        given, given.shape if shape is None else shape, [each // given.itemsize for each in strides]
+    )
     return made if writeable else _core._broadcast_to(made, made.shape)
 
 
 def sliding_window_view(
-    x: ArrayLike, window_shape: ShapeLike, axis: ShapeLike | None = None, *, subok: bool = False, writeable: bool = False
+    x: ArrayLike,
+    window_shape: ShapeLike,
+    axis: ShapeLike | None = None,
+    *,
+    subok: bool = False,
+    writeable: bool = False,
 ) -> ndarray:
     """Every window of this shape along these axes, as new last axes."""
     if writeable:
