@@ -8,8 +8,10 @@
 namespace lockstep::arrays::algebra {
 namespace {
 
-/// Up to this many terms for each element, a product of small matrices is elementwise work that fuses.
-constexpr std::int64_t most_fused_terms = 4;
+/// Whether a library would spend longer on getting started than on the terms.
+bool is_tiny(const array& a, const array& b, dtype type) {
+  return a.shape(-1) <= 4 && std::min(a.shape(-2), b.shape(-1)) <= 4 && !ir::is_complex(type);
+}
 
 /// The two have shapes (count, m, k) and (count, k, n).
 array run(const char* call, decltype(ir::routine::prepare) kernel, const array& a, const array& b) {
@@ -64,7 +66,7 @@ array fixed_order_complex(const char* call, const array& a, const array& b) {
 }
 
 array product_of_stacks(const char* call, const array& a, const array& b, dtype type) {
-  if (ir::is_inexact(type) && uses_library(call, a))
+  if (ir::is_inexact(type) && !is_tiny(a, b, type) && uses_library(call, a))
     return run(call, routines::library_matmul, for_blas(a, type), for_blas(b, type));
   if (ir::is_complex(type)) return fixed_order_complex(call, in_type(a, type), in_type(b, type));
   // The low bits of a wrapped product depend neither on its sign nor on its width. Booleans are counted.
@@ -88,10 +90,13 @@ array product_of_matrices(const char* call, const array& a, const array& b, dtyp
   extents stack = joined(call, extents_of(a, 2), extents_of(b, 2)), result = stack;
   result.insert(result.end(), {m, n});
   if (k == 0 || product_of(result) == 0) return zeros(result, type, a.device());
-  if (k <= most_fused_terms && std::min(m, n) <= most_fused_terms && !ir::is_complex(type))
-    return fused_product(as_type(a, type), as_type(b, type));
+  // A CPU's generated code puts its vectors along the rows, so many short ones are quicker in our kernel.
+  const bool fuses_well =
+      state_of(call, a).device->description().is_accelerator || n >= 16 || product_of(result) <= 256;
+  if (is_tiny(a, b, type) && fuses_well) return fused_product(as_type(a, type), as_type(b, type));
   // The order of a sum matters only for real numbers in strict mode.
-  if (ir::is_inexact(type) ? m == 1 && n == 1 && get_math_mode() != math_mode::strict : m == 1 || n == 1)
+  if (!is_tiny(a, b, type) &&
+      (ir::is_inexact(type) ? m == 1 && n == 1 && get_math_mode() != math_mode::strict : m == 1 || n == 1))
     return sum_of_products(as_type(a, type)(ellipsis, newaxis), as_type(b, type)(ellipsis, newaxis, all, all), -2);
 
   // A whole stack times one matrix is one tall product.

@@ -19,6 +19,7 @@ struct sweep {
   const std::byte *factors, *from;
   std::byte* to;
   int64_t from_stride, to_stride, width, first, last;
+  int64_t blocks = 1;  ///< of such lines, one after another
 };
 
 template <class T, int form>
@@ -69,14 +70,34 @@ struct sweeper {
     }
   }
 
-  static void run(const step& now, const sweep& at, bool wide) {
-    if (wide && at.width >= lanes) {
-      with_wide_vectors([&] { across_lines<lanes>(now, at); });
-    } else if (wide && at.from_stride == 1 && at.to_stride == 1 && (form < any_odd_radix || now.span >= lanes)) {
-      with_wide_vectors([&] { along_line(now, at); });
-    } else {
-      singly(now, at);
+  static void first_pass(step now, const sweep& at) {
+    now.span = 1;
+    const spreading_line<T, lanes> whole{line<lanes, true>(now, at, 0), form};
+    for (int64_t j = at.first; j < at.last; j += lanes)
+      run_item<form>(now, whole, std::min(j, at.last - lanes), int64_t{0});
+  }
+
+  template <class Work>
+  static void each_block(const step& now, sweep at, Work work) {
+    for (int64_t block = 0; block < at.blocks; ++block) {
+      work(now, at);
+      at.from += now.in_length * at.from_stride * 2 * sizeof(T);
+      at.to += now.out_length * at.to_stride * 2 * sizeof(T);
     }
+  }
+
+  static void run(const step& now, const sweep& at, bool wide) {
+    const bool dense = wide && at.from_stride == 1 && at.to_stride == 1 && at.last - at.first >= lanes;
+    if (wide && at.width >= lanes)
+      return with_wide_vectors(
+          [&] { each_block(now, at, [](const step& a, const sweep& b) { across_lines<lanes>(a, b); }); });
+    if (dense && (form < any_odd_radix || now.span >= lanes))
+      return with_wide_vectors([&] { each_block(now, at, [](const step& a, const sweep& b) { along_line(a, b); }); });
+    if constexpr (form > any_odd_radix) {
+      if (dense && now.span == 1)
+        return with_wide_vectors([&] { each_block(now, at, [](const step& a, const sweep& b) { first_pass(a, b); }); });
+    }
+    each_block(now, at, singly);
   }
 };
 
@@ -104,10 +125,11 @@ public:
         wide_(on.target().model == runtime::execution_model::simd && has_wide_vectors()),
         workers_(on.target().workers),
         width_(std::min(inner, std::clamp<int64_t>((256 << 10) / longest() / 64, 2, 8) * 64 / element_bytes())),
-        tiles_(outer * divide_up(inner, width_)),
+        blocks_(width_ < inner ? 1 : std::clamp<int64_t>(512 / (longest() * inner), 1, outer)),
+        tiles_(divide_up(outer, blocks_) * divide_up(inner, width_)),
         tasks_(std::min({tiles_, 2 * workers_, divide_up(outer * longest() * inner, grain)})),
         // Not a multiple of a page apart, or the two would evict each other.
-        buffer_bytes_(divide_up(longest() * width_ * element_bytes(), 4096) * 4096 + 1088) {}
+        buffer_bytes_(divide_up(blocks_ * longest() * width_ * element_bytes(), 4096) * 4096 + 1088) {}
 
   [[nodiscard]] bool by_tiles() const { return tiles_ >= workers_ || longest() * width_ < 8 * grain; }
   [[nodiscard]] std::size_t scratch_bytes() const {
@@ -142,7 +164,7 @@ public:
 
 private:
   void run_tile(int64_t tile, const std::byte* from, std::byte* to, std::byte* buffers) const {
-    const int64_t across = divide_up(inner, width_), block = tile / across, first = tile % across * width_;
+    const int64_t across = divide_up(inner, width_), block = tile / across * blocks_, first = tile % across * width_;
     from += (block * steps.front().in_length * inner + first) * element_bytes();
     to += (block * steps.back().out_length * inner + first) * element_bytes();
     for (int64_t k = 0, stride = inner; k < std::ssize(steps); ++k, stride = width_) {
@@ -150,7 +172,7 @@ private:
       std::byte* const target = last ? to : buffers + k % 2 * buffer_bytes_;
       run_(steps[k],
            {factors->data(), from, target, stride, last ? inner : width_, std::min(width_, inner - first), 0,
-            steps[k].items},
+            steps[k].items, std::min(blocks_, outer - block)},
            wide_);
       from = target;
     }
@@ -158,7 +180,9 @@ private:
 
   void (*run_)(const step&, const sweep&, bool wide);
   bool wide_;
-  int64_t workers_, width_, tiles_, tasks_, buffer_bytes_;
+  int64_t workers_;
+  int64_t width_, blocks_;  // of a tile, along the inner and the outer axis
+  int64_t tiles_, tasks_, buffer_bytes_;
 };
 
 }  // namespace

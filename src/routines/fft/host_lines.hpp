@@ -37,7 +37,11 @@ struct pack {
   friend pack operator-(const pack& a, const pack& b) { return {a.parts - b.parts}; }
   friend pack operator*(const pack& a, T real) { return {a.parts * real}; }
   friend pack operator*(const pack& a, const pack& b) {
-    return {a.parts * b.template shuffled<~1, 0>().parts + turned(a, 1).parts * b.template shuffled<~1, 1>().parts};
+    const vector straight = a.parts * b.template shuffled<~1, 0>().parts;
+    const vector crossed = a.template shuffled<~0, 1>().parts * b.template shuffled<~1, 1>().parts;
+    return [&]<int... i>(std::integer_sequence<int, i...>) {
+      return pack{__builtin_shufflevector(straight - crossed, straight + crossed, (i + i % 2 * 2 * lanes)...)};
+    }(std::make_integer_sequence<int, 2 * lanes>{});
   }
   friend pack turned(const pack& a, T sign) {
     return {a.template shuffled<~0, 1>().parts * repeated(-sign, sign).parts};
@@ -66,6 +70,21 @@ struct host_line {
     return along || lanes == 1 ? number::load(factors + 2 * i) : number::repeated(factors[2 * i], factors[2 * i + 1]);
   }
   [[nodiscard]] const T* roots() const { return own_roots; }
+};
+
+/// For a pass of span 1, whose neighbouring items write a radix apart.
+template <class T, int lanes>
+struct spreading_line : host_line<T, lanes, true> {
+  std::int64_t radix;
+
+  void out(std::int64_t j, const pack<T, lanes>& x) const {
+    [&]<int... i>(std::integer_sequence<int, i...>) {
+      (store(j + i * radix, {__builtin_shufflevector(x.parts, x.parts, 2 * i, 2 * i + 1)}), ...);
+    }(std::make_integer_sequence<int, lanes>{});
+  }
+
+private:
+  void store(std::int64_t j, const pack<T, 1>& x) const { std::memcpy(this->to + 2 * j, &x, sizeof x); }
 };
 
 }  // namespace lockstep::routines::fft

@@ -82,6 +82,14 @@ LS_FN void butterfly_odd(Number* v, int radix, const Real* roots, Real direction
   }
 }
 
+/// Where one butterfly writes. NVRTC would take a lambda for host code.
+template <class Line, class Index>
+struct outputs {
+  const Line& line;
+  Index first, stride;
+  LS_FN void operator()(int t, const typename Line::number& value) const { line.out(first + t * stride, value); }
+};
+
 /// Stockham's pass, by decimation in time. `k` is `j` modulo the span.
 template <int form, class Line, class Index>
 LS_FN void pass_item(const step& now, const Line& line, Index j, Index k) {
@@ -95,7 +103,7 @@ LS_FN void pass_item(const step& now, const Line& line, Index j, Index k) {
     v[t] = line.in(j + t * items);
     if (span > 1) v[t] = v[t] * line.factor((t - 1) * span + k);
   }
-  const auto put = [&](int t, const auto& value) { line.out((j - k) * radix + k + t * span, value); };
+  const outputs<Line, Index> put{line, (j - k) * radix + k, span};
   if constexpr (form == 2) {
     put(0, v[0] + v[1]);
     put(1, v[0] - v[1]);

@@ -92,7 +92,9 @@ ir::prepared_routine prepare_for(runtime::device& on, const libraries::product& 
   const int64_t blocks = problem.count * down * across;
   const int64_t share =
       1 + (1 << 18) / (std::min(problem.m, task_rows) * std::min(problem.n, task_columns)) / problem.k;
-  const bool tiled = on.target().model == runtime::execution_model::simd && has_wide_vectors();
+  const bool wide = on.target().model == runtime::execution_model::simd && has_wide_vectors();
+  const bool tiled = wide && std::min(problem.m, task_rows) * std::min(problem.n, task_columns) > 16 &&
+                     std::max(problem.n, problem.k) > 4;
   return {.run = [=, &on](const ir::routine_arguments& at) {
     const T *const a = reinterpret_cast<T*>(at.operands[0]), *const b = reinterpret_cast<T*>(at.operands[1]);
     T* const c = reinterpret_cast<T*>(at.results[0]);
@@ -108,6 +110,8 @@ ir::prepared_routine prepare_for(runtime::device& on, const libraries::product& 
                             std::min(task_columns, problem.n - j)};
         if (tiled) {
           with_wide_vectors([&] { part.compute_in_tiles(); });
+        } else if (wide) {
+          with_wide_vectors([&] { part.compute_plainly(); });
         } else {
           part.compute_plainly();
         }
