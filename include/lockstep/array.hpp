@@ -19,6 +19,7 @@
 #include <lockstep/array/numeric.hpp>
 #include <lockstep/array/packing.hpp>
 #include <lockstep/array/padding.hpp>
+#include <lockstep/array/polynomials.hpp>
 #include <lockstep/array/products.hpp>
 #include <lockstep/array/quantiles.hpp>
 #include <lockstep/array/random.hpp>

@@ -24,6 +24,7 @@ from ._numeric import *
 from ._products import *
 from ._namespace import *
 from ._printing import *
+from ._polynomials import *
 from ._reductions import *
 from ._scans import *
 from ._sets import *

@@ -17,6 +17,7 @@ target_sources(lockstep PRIVATE
   ndimage/linear.cpp
   ndimage/neighbourhood.cpp
   ndimage/ranks.cpp
+  polynomials.cpp
   primitives.cpp
   print.cpp
   promotion.cpp

@@ -42,4 +42,25 @@ TEST_P(Draws, AreTheSameInEveryRelease) {
   EXPECT_SAME(rng.standard_normal(2), ls::asarray({0.45400284520163375, -0.45261782546022}));
 }
 
+TEST_P(Draws, GoOnFromAStateOfTheFirstRelease) {
+  const std::string saved =
+      R"({"bit_generator": "Philox4x32-10", "version": 1, "seed": 12345678901234567890, "draws": 7})";
+  const auto rng = default_rng();
+  rng.set_state(saved);
+  EXPECT_EQ(rng.state(), saved);
+  EXPECT_SAME(rng.random(2), ls::asarray({0.7720832183058556, 0.6053732794731645}));
+}
+
+TEST_P(Draws, TakeListsAndServeTheOldInterface) {
+  const auto rng = default_rng(3);
+  ls::random::seed(3);
+  EXPECT_SAME(ls::random::rand({2, 3}), rng.random({2, 3}));
+  EXPECT_SAME(ls::random::normal({1, 2}, 0), ls::asarray({1.0, 2.0}));
+  EXPECT_THROW(static_cast<void>(rng.exponential({1, -1})), ls::value_error);
+  EXPECT_SAME(ls::ndimage::maximum_filter(
+                  rng.choice(3, 2, true, {0, 1, 0}), {3},
+                  {.mode = ls::ndimage::boundary::constant, .cval = 5, .origin = 1, .output = ls::float32}),
+              ls::asarray({5.0F, 5.0F}));
+}
+
 }  // namespace

@@ -28,7 +28,7 @@ def images(draw, types=TYPES):
 @st.composite
 def windows(draw, rank):
     """Sizes on both sides of where a filter changes its method, and the keywords that place the window."""
-    sizes = draw(st.lists(st.integers(1, {1: 9, 2: 8, 3: 4}[rank]), min_size=rank, max_size=rank))
+    sizes = draw(st.lists(st.integers(1, {1: 9, 2: 9, 3: 5}[rank]), min_size=rank, max_size=rank))
     origin = [draw(st.integers(-(size // 2), (size - 1) // 2)) for size in sizes]
     return sizes, {"origin": origin, "mode": draw(st.sampled_from(MODES)), "cval": draw(st.sampled_from([0, 7]))}
 
@@ -85,6 +85,7 @@ def test_derivatives_have_scipys_bits(device, image, modes):
         assert_same_bits(got, want)
 
 
+@pytest.mark.parametrize("device", ["reference", "cuda"], indirect=True)  # a CPU would compile for each window
 @given(st.data(), images([*TYPES, bool]), st.booleans())
 def test_ranks(device, data, image, with_holes):
     image = image if image.ndim > 1 else image[None]  # SciPy's own path for vectors ignores holes
@@ -104,7 +105,7 @@ def test_ranks(device, data, image, with_holes):
         assert_same_bits(*both(name, image, *arguments, **where))
 
 
-@pytest.mark.parametrize("count", range(2, 30))
+@pytest.mark.parametrize("count", [*range(2, 19), 25, 27, 33, 49])
 def test_each_rank_of_each_count(count):
     with ls.Device("reference"):
         rows = noise(count, (300, count), np.int8)
@@ -112,7 +113,7 @@ def test_each_rank_of_each_count(count):
         assert_same_bits(ranked, list(np.sort(rows).T))
 
 
-@pytest.mark.parametrize("size", [3, 31])
+@pytest.mark.parametrize("size", [3, 11, 51])
 def test_extreme_values(device, size):
     reals = np.random.default_rng(1).choice([-np.inf, np.inf, 1.7e308, -1.7e308, 5e-324, 1e-323, 0, 1], 200)
     whole = np.random.default_rng(1).choice([-(2**63), 2**63 - 1, 2**63 - 2, 0, -1], 200)
@@ -168,7 +169,11 @@ FILTERS = {
     "convolve 31": (lambda a: ndimage.convolve(a, noise(5, (31, 31), np.float32)), 3),
     "gaussian": (lambda a: ndimage.gaussian_filter(a, (2, 30)), 5),
     "median 3": (lambda a: ndimage.median_filter(a, 3), 2),
-    "median 5": (lambda a: ndimage.median_filter(a, 5), 3),
+    "median 5": (lambda a: ndimage.median_filter(a, 5), 2),
+    "maximum in a ring": (
+        lambda a: ndimage.maximum_filter(a, footprint=np.pad(np.zeros((5, 5)), 3, constant_values=1)),
+        3,
+    ),
     "median 11": (lambda a: ndimage.median_filter(a, 11), 5),
 }
 

@@ -214,6 +214,7 @@ BAD = [
 ]
 
 
+@pytest.mark.parametrize("device", ["reference", "cuda"], indirect=True)  # `test_other_errors` has the CPU
 @pytest.mark.parametrize(("name", "parameters", "message"), BAD)
 def test_bad_parameters(device, name, parameters, message):
     rng = default_rng(1)

@@ -18,7 +18,7 @@ using namespace arrays;
 using numbers = std::vector<std::int64_t>;
 
 /// What one kernel has room for.
-constexpr std::size_t most_extreme_terms = 49, most_network_terms = 27;
+constexpr std::size_t most_extreme_terms = 49, most_network_terms = 49, most_loose_terms = 9;
 
 /// `chosen` are the neighbours that count.
 array extreme(const neighbourhood& around, const numbers& chosen, bool greatest) {
@@ -32,26 +32,46 @@ array extreme(const neighbourhood& around, const numbers& chosen, bool greatest)
   if (std::ssize(chosen) < around.size()) {
     std::vector<bool> counts(around.size());
     for (const std::int64_t k : chosen) counts[k] = true;
-    values = where(around.aligned(asarray(counts, values.device())), std::move(values), result);
+    values = where(around.aligned(asarray(counts, result.device())), std::move(values), result);
   }
   return greatest ? max(std::move(values), around.window_axes()) : min(std::move(values), around.window_axes());
 }
 
+/// Puts two wires in order. For reals, `minimum` and `maximum` would spend most of their time on NaN and on zeros.
+void exchange(array& low, array& high) {
+  const std::optional<array> swaps = ir::is_real(low.dtype()) ? std::optional{high < low} : std::nullopt;
+  array lower = swaps ? where(*swaps, high, low) : minimum(low, high);
+  high = swaps ? where(*swaps, low, high) : maximum(low, high);
+  low = std::move(lower);
+}
+
 /// Batcher's merge exchange sorts them all, and the planner drops what does not lead to this rank.
-array by_network(const neighbourhood& around, const numbers& chosen, std::int64_t rank) {
-  std::vector<array> wires;
-  for (const std::int64_t k : chosen) wires.push_back(around.at(k));
+array select_rank(const std::vector<array>& values, std::int64_t rank) {
+  std::vector<array> wires = values;
   const std::size_t count = wires.size();
   for (std::size_t run = 1; run < count; run *= 2)
     for (std::size_t gap = run; gap > 0; gap /= 2)
       for (std::size_t first = gap % run; first + gap < count; first += 2 * gap)
-        for (std::size_t k = first; k < first + gap && k + gap < count; ++k) {
-          if (k / (2 * run) != (k + gap) / (2 * run)) continue;
-          array lower = minimum(wires[k], wires[k + gap]);
-          wires[k + gap] = maximum(wires[k], wires[k + gap]);
-          wires[k] = std::move(lower);
-        }
-  return wires[rank];
+        for (std::size_t k = first; k < first + gap && k + gap < count; ++k)
+          if (k / (2 * run) == (k + gap) / (2 * run)) exchange(wires[k], wires[k + gap]);
+  array result = wires[rank];
+  if (ir::is_real(result.dtype()))
+    for (const array& each : values) result = where(isnan(each), each, std::move(result));
+  return result;
+}
+
+/// A loop of one trip keeps the network in one kernel. Cut in two, it would store an array for every wire.
+array by_network(const neighbourhood& around, const numbers& chosen, std::int64_t rank) {
+  std::vector<array> state;
+  for (const std::int64_t k : chosen) state.push_back(around.at(k));
+  if (chosen.size() <= most_loose_terms) return select_rank(state, rank);
+  state.push_back(full({}, true, bool_, state[0].device()));
+  const auto once = [&](std::vector<array> wires) {
+    wires[0] = select_rank({wires.begin(), wires.end() - 1}, rank);
+    wires.back() = !wires.back();
+    return wires;
+  };
+  return while_loop([](const std::vector<array>& wires) { return wires.back(); }, once, state)[0];
 }
 
 /// At least `low`, and below `high`.
