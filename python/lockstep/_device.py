@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from typing import Any
+from typing import Any, Self
 
 from . import _core
 
@@ -53,7 +53,7 @@ class Device:
         """The free and the total bytes."""
         return _core._memory(self)["free"], self.properties["memory_bytes"]
 
-    def use(self) -> Device:
+    def use(self) -> Self:
         """Makes it the default device."""
         set_default_device(self)
         return self
@@ -62,7 +62,7 @@ class Device:
         """Computes this thread's pending arrays on the device, and waits for them."""
         _core._synchronize(self)
 
-    def __enter__(self) -> Device:
+    def __enter__(self) -> Self:
         _entered.outer.append(Device())
         return self.use()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from .. import _core
 from .._device import Device
@@ -82,7 +82,7 @@ class Stream:
         _current.streams[-1] = self
         return self
 
-    def __enter__(self) -> Stream:
+    def __enter__(self) -> Self:
         _current.streams.append(self)
         return self
 
