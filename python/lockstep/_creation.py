@@ -86,7 +86,7 @@ def array(
 
 def asnumpy(a: Any, stream: object = None, order: str = "C", out: HostArray | None = None) -> HostArray:
     """A NumPy array with the elements of `a`. Waits for them."""
-    return a.get(stream, order, out) if isinstance(a, ndarray) else numpy.asarray(a, order=order)  # type: ignore[call-overload, no-any-return]
+    return a.get(stream, order, out) if isinstance(a, ndarray) else numpy.asarray(a, order=order)  # type: ignore[call-overload]
 
 
 def copy(a: ArrayLike, order: str = "K") -> ndarray:

@@ -50,14 +50,18 @@ def array_str(a: Any, *arguments: Any, **keywords: Any) -> str:
     return numpy.array_str(_shown(a), *arguments, **keywords)
 
 
+def _number(x: Any) -> Any:
+    return asnumpy(x)[()]
+
+
 def format_float_positional(x: Any, *arguments: Any, **keywords: Any) -> str:
     """A number without an exponent, with NumPy's options."""
-    return numpy.format_float_positional(asnumpy(x)[()], *arguments, **keywords)
+    return numpy.format_float_positional(_number(x), *arguments, **keywords)
 
 
 def format_float_scientific(x: Any, *arguments: Any, **keywords: Any) -> str:
     """A number with an exponent, with NumPy's options."""
-    return numpy.format_float_scientific(asnumpy(x)[()], *arguments, **keywords)
+    return numpy.format_float_scientific(_number(x), *arguments, **keywords)
 
 
 @method

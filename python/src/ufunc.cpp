@@ -16,26 +16,47 @@ struct ufunc_object {
 
 PyTypeObject* ufunc_type = nullptr;
 
+template <class Result>
+Result apply(Result (*function)(array), PyObject* const* inputs) {
+  if (const ndarray_object* const held = as_object(inputs[0])) return function(held->value);
+  const beside nothing{Py_None};
+  return function(to_array(inputs[0]));
+}
+
+template <class Result>
+Result apply(Result (*function)(operand, operand), PyObject* const* inputs) {
+  return function(operand_beside(inputs[0], inputs[1]), operand_beside(inputs[1], inputs[0]));
+}
+
+/// The array that is given as `out`, if the call has that and its inputs, and nothing else.
+const ndarray_object* lone_out(PyObject* const* arguments, Py_ssize_t count, PyObject* keywords, Py_ssize_t inputs) {
+  const bool has_it = keywords == nullptr
+                          ? count == inputs + 1
+                          : count == inputs && PyTuple_GET_SIZE(keywords) == 1 &&
+                                PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, 0), "out") == 0;
+  return has_it ? as_object(arguments[inputs]) : nullptr;
+}
+
 template <class Result, class... Inputs>
-PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t count, PyObject* keywords) {
+PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t flagged_count, PyObject* keywords) {
   return guarded([&] {
-    if (keywords != nullptr || PyVectorcall_NARGS(count) != sizeof...(Inputs))
-      return PyObject_Vectorcall(nb::getattr(self, "_call").ptr(), arguments, PyVectorcall_NARGS(count), keywords);
+    constexpr Py_ssize_t inputs = sizeof...(Inputs);
+    const Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
     const auto function = reinterpret_cast<Result (*)(Inputs...)>(reinterpret_cast<ufunc_object*>(self)->function);
-    const auto finish = [](Result made) {
-      if constexpr (std::is_same_v<Result, array>) {
-        return wrap_new(std::move(made));
-      } else {
-        return nb::make_tuple(std::move(made.first), std::move(made.second)).release().ptr();
+    const bool is_plain = keywords == nullptr && count == inputs;
+    if constexpr (std::is_same_v<Result, array>) {
+      if (is_plain) return wrap_new(apply(function, arguments));
+      if (const ndarray_object* const out = lone_out(arguments, count, keywords, inputs)) {
+        array made = apply(function, arguments);
+        if (made.dtype() == out->value.dtype() && made.shape() == out->value.shape()) {
+          write_all(to_target(arguments[inputs]), std::move(made));
+          return Py_NewRef(arguments[inputs]);
+        }
       }
-    };
-    if constexpr (sizeof...(Inputs) == 1) {
-      if (const ndarray_object* const held = as_object(arguments[0])) return finish(function(held->value));
-      const beside nothing{Py_None};
-      return finish(function(to_array(arguments[0])));
-    } else {
-      return finish(function(operand_beside(arguments[0], arguments[1]), operand_beside(arguments[1], arguments[0])));
+    } else if (is_plain) {
+      return nb::cast(apply(function, arguments)).release().ptr();
     }
+    return PyObject_Vectorcall(nb::getattr(self, "_call").ptr(), arguments, count, keywords);
   });
 }
 

@@ -68,6 +68,8 @@ def test_operators_by_bits(device, name, data):
 )
 @given(a=arrays.arrays(st.sampled_from([np.dtype(np.int32), np.dtype(np.uint64), *REALS]), SHAPES))
 def test_exact_functions_by_bits(device, name, a):
+    if name == "signbit":
+        a = np.nan_to_num(a)  # the sign of a NaN is not promised
     assert_like_numpy(lambda xp, a: getattr(xp, name)(a), a)
 
 
@@ -114,7 +116,7 @@ def test_keywords_of_reductions(device):
         return (
             *(out, a.sum(dtype=xp.int8), a.sum(1, initial=5, where=odd), a.prod(0, float), a.mean(1, xp.float32)),
             *(a.max(0, initial=70, where=odd), a[:0].min(0, initial=4), a.mean(where=odd), a.all(1, where=odd)),
-            *(a.var(1, ddof=1), a.var(where=odd, correction=1), a.std(0, keepdims=True)),
+            *(a.var(1, ddof=1), xp.var(a, where=odd, correction=1), a.std(0, keepdims=True)),
         )
 
     assert_like_numpy(program, np.array([[1, 100, 3], [61, 120, 7]]), ulps=2)
