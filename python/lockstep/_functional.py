@@ -102,6 +102,6 @@ class vectorize:
             raise
         listed = results if isinstance(results, tuple) else (results,)
         shape = arrays[0].shape if arrays else ()
-        types: list[Any] = self.otypes or [None] * len(listed)
+        types: list[Any] = [*self.otypes] if self.otypes else [None for _ in listed]
         made = tuple(lockstep.full(shape, each, dtype) for each, dtype in zip(listed, types, strict=True))
         return made if isinstance(results, tuple) else made[0]

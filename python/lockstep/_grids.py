@@ -33,7 +33,7 @@ def eye(
     device: DeviceLike | None = None,
 ) -> ndarray:
     """A matrix with ones on diagonal `k`; square without `M`."""
-    return asarray(_core._eye(N, M, k, numpy.dtype(dtype), device), order=order)  # type: ignore[arg-type]
+    return asarray(_core._eye(N, M, k, numpy.dtype(dtype), device), order=order)
 
 
 def identity(n: int, dtype: DTypeLike | None = None) -> ndarray:
@@ -43,7 +43,7 @@ def identity(n: int, dtype: DTypeLike | None = None) -> ndarray:
 
 def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None) -> ndarray:
     """A matrix with ones on and below diagonal `k`; square without `M`."""
-    return _core._tri(N, M, k, numpy.dtype(dtype), None)  # type: ignore[arg-type]
+    return _core._tri(N, M, k, numpy.dtype(dtype), None)
 
 
 def logspace(
@@ -105,7 +105,7 @@ def _points(part: slice, spaced: Callable[[Any, Any, int], ndarray]) -> ndarray:
     """What a slice stands for: a range, or with an imaginary step that many points."""
     start = 0 if part.start is None else part.start
     if isinstance(part.step, complex | numpy.complexfloating):
-        return spaced(start, part.stop, int(abs(part.step)))
+        return spaced(start, part.stop, int(abs(complex(part.step))))
     return arange(start, part.stop, part.step)
 
 
@@ -117,7 +117,7 @@ class _Grid:
 
     @staticmethod
     def _spaced(start: Any, stop: Any, count: int) -> ndarray:
-        return arange(count, dtype=float) * ((stop - start) / max(count - 1, 1)) + start
+        return _core.add(arange(count, dtype=float) * ((stop - start) / max(count - 1, 1)), start)
 
     def __getitem__(self, key: slice | Sequence[slice]) -> Any:
         if isinstance(key, slice):

@@ -9,6 +9,7 @@ namespace lockstep::python {
 namespace {
 
 void def_ufuncs(nb::module_& m) {
+  def_ufunc(m, "positive", positive, "+x, a copy.");
   def_ufunc(m, "reciprocal", reciprocal, "1 / x, in the type of x.");
   def_ufunc(m, "fabs", fabs, "|x|, as a real.");
   def_ufunc(m, "divmod", divmod, "x1 // x2 and x1 % x2.");

@@ -28,7 +28,6 @@ void def_operators(nb::module_& m) {
   LOCKSTEP_OPERATOR("greater_equal", >=, "x1 >= x2.");
 #undef LOCKSTEP_OPERATOR
   def_ufunc(m, "negative", +[](array a) { return -std::move(a); }, "-x.");
-  def_ufunc(m, "positive", copy, "+x, a copy.");
   def_ufunc(m, "invert", +[](array a) { return ~std::move(a); }, "~x.");
   def_ufunc(m, "absolute", abs, "|x|, which for a complex number is real.");
   def_ufunc(m, "floor_divide", floor_divide, "x1 // x2. Integer division by zero gives 0.");

@@ -6,9 +6,9 @@ import scipy.special
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from support import COMPLEXES, INTEGERS, REALS, assert_close, assert_like_numpy, assert_like_reference
 
 import lockstep as ls
+from support import COMPLEXES, INTEGERS, REALS, assert_close, assert_like_numpy, assert_like_reference
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::DeprecationWarning")
 
@@ -30,8 +30,22 @@ def samples(dtype, count=150):
     return np.concatenate([corners, -corners[3:], rng.integers(info.min, info.max, count // 3, dtype)])
 
 
-EXACT = """fabs fix deg2rad rad2deg spacing frexp modf isposinf isneginf isreal iscomplex nan_to_num reciprocal
-    round""".split()
+EXACT = [
+    "fabs",
+    "fix",
+    "deg2rad",
+    "rad2deg",
+    "spacing",
+    "frexp",
+    "modf",
+    "isposinf",
+    "isneginf",
+    "isreal",
+    "iscomplex",
+    "nan_to_num",
+    "reciprocal",
+    "round",
+]
 
 
 @pytest.mark.parametrize("dtype", REALS, ids=str)
@@ -70,7 +84,23 @@ def test_rounded_real_functions(device, dtype):
     assert ls.i0(ls.asarray([0, np.inf, 800], dtype)).tolist() == [1, np.inf, np.inf]
 
 
-COMPLEX_FUNCTIONS = "sqrt exp log sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh arctanh".split()
+COMPLEX_FUNCTIONS = [
+    "sqrt",
+    "exp",
+    "log",
+    "sin",
+    "cos",
+    "tan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "arcsin",
+    "arccos",
+    "arctan",
+    "arcsinh",
+    "arccosh",
+    "arctanh",
+]
 
 
 @pytest.mark.parametrize("dtype", COMPLEXES, ids=str)
@@ -150,7 +180,8 @@ def test_reductions_skip_nans(device, data, shape, dtype, keepdims):
 
 
 @pytest.mark.parametrize(
-    "call", ["gcd(a, a)", "fabs(a * 1j)", "ldexp(a, a)", "bitwise_and.reduce(a)", "gradient(a, 1, 2)"]
+    "call",
+    ["gcd(a, a)", "positive(a > 0)", "fabs(a * 1j)", "ldexp(a, a)", "bitwise_and.reduce(a)", "gradient(a, 1, 2)"],
 )
 def test_the_wrong_type_is_refused(call):
     with pytest.raises(TypeError, match=r"lockstep\."):

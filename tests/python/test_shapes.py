@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, basic_indices
-from support import DTYPES, assert_like_numpy, assert_like_reference, assert_same_bits
 
 import lockstep as ls
+from support import DTYPES, assert_like_numpy, assert_like_reference, assert_same_bits
 
 CUBE = np.arange(60.0).reshape(3, 4, 5) ** 1.5
 
