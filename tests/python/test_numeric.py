@@ -31,21 +31,9 @@ def samples(dtype, count=150):
 
 
 EXACT = [
-    "fabs",
-    "fix",
-    "deg2rad",
-    "rad2deg",
-    "spacing",
-    "frexp",
-    "modf",
-    "isposinf",
-    "isneginf",
-    "isreal",
-    "iscomplex",
-    "nan_to_num",
-    "reciprocal",
-    "round",
-]
+    "fabs", "fix", "deg2rad", "rad2deg", "spacing", "frexp", "modf", "isposinf", "isneginf", "isreal", "iscomplex",
+    "nan_to_num", "reciprocal", "round",
+]  # fmt: skip
 
 
 @pytest.mark.parametrize("dtype", REALS, ids=str)
@@ -85,22 +73,9 @@ def test_rounded_real_functions(device, dtype):
 
 
 COMPLEX_FUNCTIONS = [
-    "sqrt",
-    "exp",
-    "log",
-    "sin",
-    "cos",
-    "tan",
-    "sinh",
-    "cosh",
-    "tanh",
-    "arcsin",
-    "arccos",
-    "arctan",
-    "arcsinh",
-    "arccosh",
-    "arctanh",
-]
+    "sqrt", "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsin", "arccos", "arctan", "arcsinh",
+    "arccosh", "arctanh",
+]  # fmt: skip
 
 
 @pytest.mark.parametrize("dtype", COMPLEXES, ids=str)
