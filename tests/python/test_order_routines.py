@@ -77,6 +77,8 @@ def test_sorts(device, dtype, shape):
 def test_a_sort_of_keys_that_share_bytes(device):
     a = noise((40, 500), np.int64) & 0xFF00FF0000
     assert_like_numpy(lambda xp, x: (xp.sort(x), xp.argsort(x, stable=True), xp.argsort(x & 0, stable=True)), a)
+    a = (noise(300_000, np.uint8) % 4).astype(np.int64) * 0x0101010101010100 + noise(300_000, np.uint8, 1)
+    assert_like_numpy(lambda xp, x: (xp.sort(x), xp.argsort(x, stable=True), xp.argsort(x[:999], stable=True)), a)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32, np.int64, np.complex128])

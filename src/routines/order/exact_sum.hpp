@@ -31,21 +31,18 @@ struct exact_sum {
   /// Each limb is at most 2^`width` in size. Where the sum is not finite, the limbs count the terms of +infinity.
   LS_FN static limbs split(Real x, u32 scale, int width) {
     limbs parts{};
-    const auto bits = bits_of(x);
     if (scale >= plus_infinity) {
-      parts.of[0] = bits == F::infinity;
+      parts.of[0] = bits_of(x) == F::infinity;
       return parts;
     }
-    constexpr u64 leading = u64{1} << (F::precision - 1);
-    const auto exponent = static_cast<int>((bits & ~F::sign) >> (F::precision - 1));
-    const u64 digits = (bits & (leading - 1)) | (exponent != 0 ? leading : 0), negative = -u64{(bits & F::sign) != 0};
-    int by = exponent + (exponent == 0) + 1 - static_cast<int>(scale) - F::precision;
-    for (int k = 0; k < limb_count; ++k) {
-      by += width;
-      u64 part = shifted(digits, by) & ((u64{1} << width) - 1);
-      if (k == limb_count - 1) part += shifted(digits, by + 1) & 1;
-      parts.of[k] = (part ^ negative) - negative;
+    f64 rest = scaled(x, -unit_of(scale, width));
+    if constexpr (limb_count == 2) {
+      const auto high = static_cast<i64>(rest);
+      parts.of[0] = high;
+      rest = (rest - static_cast<f64>(high)) * power_of_two(width);
     }
+    const auto doubled = static_cast<i64>(2 * rest);
+    parts.of[limb_count - 1] = doubled - doubled / 2;  // halves round away from zero
     return parts;
   }
 
@@ -55,7 +52,7 @@ struct exact_sum {
     if (scale == plus_infinity) return F::from(F::infinity);
     if (scale == minus_infinity && sum.of[0] == 0) return F::from(F::infinity | F::sign);
     if (scale >= minus_infinity) return F::nan();
-    int unit = static_cast<int>(scale) - F::top_exponent / 2 - width;
+    int unit = unit_of(scale, width);
     auto high = static_cast<i64>(sum.of[0]);
     if constexpr (limb_count == 2) {
       // Moves into `high` as much of the low limb as fits, and lets its last bit stand for the rest.
@@ -67,12 +64,17 @@ struct exact_sum {
       high = static_cast<i64>(static_cast<u64>(high) << room | low >> (width - room) | (rest != 0));
       unit -= room;
     }
-    return static_cast<Real>(static_cast<Real>(high) * power_of_two(unit / 2) * power_of_two(unit - unit / 2));
+    return static_cast<Real>(scaled(static_cast<Real>(high), unit));
   }
 
 private:
-  LS_FN static u64 shifted(u64 digits, int by) {
-    return by >= 64 ? 0 : by >= 0 ? digits << by : digits >> lesser(-by, 63);
+  /// The exponent of the highest limb's last bit.
+  LS_FN static int unit_of(u32 scale, int width) { return static_cast<int>(scale) - F::top_exponent / 2 - width; }
+  LS_FN static f64 scaled(Real x, int exponent) {
+    if constexpr (same<Real, f32>)
+      return x * power_of_two(exponent);
+    else
+      return x * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
   }
   LS_FN static f64 power_of_two(int exponent) { return format<f64>::from(static_cast<u64>(exponent + 1023) << 52); }
 };

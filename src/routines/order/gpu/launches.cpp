@@ -125,10 +125,11 @@ struct sort_tuning {
   int threads, held, resident;  ///< in a block; elements in a thread; blocks in a multiprocessor
 };
 
-/// `widest` is the size of an element or of its position.
+/// `widest` is the size of an element or of its position. On an H200, other tiles from 3072 to 8192 elements took 1% to
+/// 22% longer.
 sort_tuning tune_sort(std::size_t widest, bool positions) {
   if (widest == 8) return {256, 16, positions ? 2 : 3};
-  return positions ? sort_tuning{256, 20, 2} : sort_tuning{256, 28, 3};
+  return positions ? sort_tuning{256, 20, 3} : sort_tuning{256, 28, 3};
 }
 
 }  // namespace

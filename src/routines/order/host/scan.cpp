@@ -71,6 +71,10 @@ struct scanner {
       while (depth > 0) running = Rule::of(ranges[--depth], running);
       out[0] = running;
       for (i64 k = 1; k < count; ++k) out[k] = running = Rule::of(running, in[k]);
+    } else if (depth == 0 && count <= 16) {
+      std::copy_n(in, count, out);
+      for (int half = 1; half < count; half *= 2)
+        for (int k = half; k < count; k = (k + 1) | half) out[k] = Rule::of(out[(k & -half) - 1], out[k]);
     } else {
       for (u64 number = 0; count > 0; ++number, count -= group, in += group, out += group) {
         T x[group];
