@@ -1,15 +1,21 @@
 """Scans, sorts, selection, histograms and scatter-add, beside CuPy or NumPy. Arguments choose rows by a word."""
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy
+
 from timing import ON_GPU, compare
 
 SIZE = 2**28 if ON_GPU else 2**24
 PARTICLES, GRID = 2**24, 512
-UNIFORM = numpy.random.default_rng(1).random(SIZE, numpy.float32)
+
+
+@functools.cache
+def uniform(xp: Any) -> Any:
+    return xp.asarray(numpy.random.default_rng(1).random(SIZE, numpy.float32))
 
 
 def deposit(xp: Any, a: Any) -> Any:
@@ -46,7 +52,7 @@ for name, work, target in WORK:
     if len(sys.argv) == 1 or any(word in name for word in sys.argv[1:]):
 
         def prepare(xp: Any, work: Callable[[Any, Any], object] = work) -> Callable[[], object]:
-            a = xp.asarray(UNIFORM)
+            a = uniform(xp)
             return lambda: work(xp, a)
 
         compare(name, prepare, target if ON_GPU else "", repeats=5 if ON_GPU else 2)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from . import _core
@@ -14,6 +14,7 @@ __all__ = [
     "argpartition",
     "argsort",
     "compress",
+    "count_nonzero",
     "lexsort",
     "msort",
     "packbits",
@@ -68,7 +69,7 @@ def argsort(
 
 
 def partition(
-    a: ArrayLike, kth: ShapeLike, axis: int | None = -1, kind: str = "introselect", order: None = None
+    a: ArrayLike, kth: int | Sequence[int], axis: int | None = -1, kind: str = "introselect", order: None = None
 ) -> ndarray:
     """A copy with the elements at the positions `kth` where a sort puts them. It costs a sort."""
     _require_among("partition", "kind", kind, ["introselect"])
@@ -77,7 +78,7 @@ def partition(
 
 
 def argpartition(
-    a: ArrayLike, kth: ShapeLike, axis: int | None = -1, kind: str = "introselect", order: None = None
+    a: ArrayLike, kth: int | Sequence[int], axis: int | None = -1, kind: str = "introselect", order: None = None
 ) -> ndarray:
     """The positions of the elements of `partition`. It costs a sort."""
     _require_among("argpartition", "kind", kind, ["introselect"])
@@ -99,6 +100,11 @@ def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLi
     """Where each of `v` would be inserted in the sorted vector, or in the one that `sorter` sorts."""
     _require_among("searchsorted", "side", side, ["left", "right"])
     return _core._searchsorted(a, v, side == "right", sorter)
+
+
+def count_nonzero(a: ArrayLike, axis: ShapeLike | None = None, *, keepdims: bool = False) -> ndarray:
+    """How many elements are not zero."""
+    return _core._count_nonzero(a, axis, bool(keepdims))
 
 
 def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: ndarray | None = None) -> ndarray:

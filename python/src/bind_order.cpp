@@ -1,6 +1,5 @@
 // Scans, sorts, searches, histograms, sets and quantiles. The modules of those names give them NumPy's keywords.
 #include <lockstep/array/histograms.hpp>
-#include <lockstep/array/joining.hpp>
 #include <lockstep/array/packing.hpp>
 #include <lockstep/array/quantiles.hpp>
 #include <lockstep/array/scans.hpp>
@@ -33,10 +32,8 @@ array quantile_with(array a, operand q, const axes& over, bool keep, quantile_me
 }
 
 void bind_scans(nb::module_& m) {
-  for (const auto& [name, function] : {std::pair{"_cumsum", &cumsum},
-                                       {"_cumprod", cumprod},
-                                       {"_nancumsum", nancumsum},
-                                       {"_nancumprod", nancumprod}})
+  for (const auto& [name, function] :
+       {std::pair{"_cumsum", &cumsum}, {"_cumprod", cumprod}, {"_nancumsum", nancumsum}, {"_nancumprod", nancumprod}})
     m.def(name, function);
   m.def("_cumulative_sum", cumulative_sum);
   m.def("_cumulative_prod", cumulative_prod);
@@ -61,16 +58,10 @@ void bind_searches(nb::module_& m) {
       "nonzero", [](array a) { return tuple_of(nonzero(std::move(a))); }, "a"_a,
       "The indices of the elements that are not zero: one array for each axis.");
   m.def("argwhere", argwhere, "a"_a, "The indices of the elements that are not zero: one row for each.");
-  m.def("count_nonzero", count_nonzero, "a"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false,
-        "How many elements are not zero.");
+  m.def("_count_nonzero", count_nonzero, "a"_a, "axis"_a.none(), "keepdims"_a);
   m.def("extract", extract, "condition"_a, "arr"_a, "The elements where the condition holds. Both count as flat.");
   m.def("_compress", compress);
-  m.def(
-      "_place", [](nb::handle a, const array& mask, const array& values) { place(to_target(a), mask, values); });
-  m.def("_repeat", [](const array& a, nb::handle counts, std::optional<int> axis) {
-    return PyLong_Check(counts.ptr()) ? repeat(a, nb::cast<std::int64_t>(counts), axis)
-                                      : repeat(a, to_array(counts), axis);
-  });
+  m.def("_place", [](nb::handle a, const array& mask, const array& values) { place(to_target(a), mask, values); });
   m.def(
       "_trim_zeros",
       [](const array& a, bool front, bool back, const axes& over) {

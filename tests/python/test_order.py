@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
-from support import COMPLEXES, DTYPES, INTEGERS, REALS, assert_close, assert_like_numpy, assert_same_bits
 
 import lockstep as ls
+from support import COMPLEXES, DTYPES, INTEGERS, REALS, assert_close, assert_like_numpy, assert_same_bits
 
 NAN, INF = float("nan"), float("inf")
 ORDERED = INTEGERS + REALS
@@ -45,7 +45,7 @@ def test_sorts_are_stable(device, a, data):
     axis = data.draw(st.none() | axis_of(a))
     assert_like_numpy(lambda xp, x: (xp.sort(x, axis, stable=True), xp.argsort(x.T, axis, stable=True)), a)
     assert_like_numpy(lambda xp, x: xp.lexsort((x, x[::-1], x != 0), axis or 0), a)
-    assert_equal_to_numpy(lambda xp, x: xp.sort_complex(x[x == x]), a)
+    assert_equal_to_numpy(lambda xp, x: xp.sort_complex(x[~xp.isnan(x)]), a)
 
 
 def test_a_descending_sort_is_stable_and_leaves_nan_last(device):
@@ -216,7 +216,11 @@ def test_the_median_of_nothing_is_nan(device):
     assert_close(ls.median(ls.zeros((2, 0)), 1), np.full(2, NAN), 0)
 
 
-@given(a=arrays([np.dtype(np.uint8)], hnp.array_shapes(max_side=11)), order=st.sampled_from(["big", "little"]), data=st.data())
+@given(
+    a=arrays([np.dtype(np.uint8)], hnp.array_shapes(max_side=11)),
+    order=st.sampled_from(["big", "little"]),
+    data=st.data(),
+)
 def test_bits(device, a, order, data):
     axis, count = data.draw(st.none() | axis_of(a)), data.draw(st.none() | st.integers(-7, 30))
     assert_like_numpy(lambda xp, x: (xp.packbits(x, axis, order), xp.unpackbits(x, axis, count, order)), a)

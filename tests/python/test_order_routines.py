@@ -4,9 +4,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from support import COMPLEXES, DTYPES, REALS, assert_close, assert_like_numpy, assert_like_reference, assert_same_bits
 
 import lockstep as ls
+from support import COMPLEXES, DTYPES, REALS, assert_close, assert_like_numpy, assert_like_reference, assert_same_bits
 
 NAN, INF = float("nan"), float("inf")
 
@@ -72,6 +72,13 @@ def test_sorts(device, dtype, shape):
     falling = np.argsort(-a if dtype.kind in "fc" else ~a, stable=True)
     assert_same_bits(ls.argsort(ls.asarray(a), descending=True), falling)
     assert_same_bits(ls.sort(ls.asarray(a), descending=True), np.take_along_axis(a, falling, -1))
+
+
+def test_a_sort_with_more_tiles_than_a_gpu_runs_at_once(device):
+    if not device.properties["is_accelerator"]:
+        pytest.skip("no tile waits for another on a CPU")
+    a = noise(2**23 + 5, np.float32)
+    assert_like_numpy(lambda xp, x: (xp.sort(x, stable=True), xp.argsort(x, stable=True)), a)
 
 
 def test_a_sort_of_keys_that_share_bytes(device):
@@ -173,17 +180,20 @@ def test_routines_in_compiled_time_loops(compiled):
     assert_like_reference(steps)
 
 
-def test_more_than_2_to_the_32_elements(device):
+@pytest.mark.parametrize("bytes_each", [7, 21])
+def test_more_than_2_to_the_32_elements(device, bytes_each):
     n = 2**32 + 4099
-    if not device.properties["is_accelerator"] or device.mem_info[0] < 15 * n:
-        pytest.skip("it needs a GPU with 60 GiB free")
+    if not device.properties["is_accelerator"] or device.mem_info[0] < bytes_each * n:
+        pytest.skip(f"it needs a GPU with {4 * bytes_each} GiB free")
     a = ls.zeros(n, ls.uint8)
     marks = ls.asarray([5, 2**31 + 1, 2**32 + 7, n - 1])
     ls.add.at(a, marks, ls.asarray([9, 3, 200, 4], ls.uint8))
+    if bytes_each == 21:
+        assert ls.argsort(a)[-5:].tolist() == [n - 2, 2**31 + 1, n - 1, 5, 2**32 + 7]
+        return
     assert ls.flatnonzero(a).tolist() == marks.tolist()
     assert a[a > 3].tolist() == [9, 200, 4]
     assert ls.sort(a)[-5:].tolist() == [0, 3, 4, 9, 200]
-    assert ls.argsort(a)[-5:].tolist() == [n - 2, 2**31 + 1, n - 1, 5, 2**32 + 7]
     assert ls.cumsum(a, dtype=ls.uint8)[marks].tolist() == [9, 12, 212, 216]
     assert ls.histogram(a.astype(ls.float32), 2, (0, 255))[0].tolist() == [n - 1, 1]
     assert ls.bincount(a)[:5].tolist() == [n - 4, 0, 0, 1, 1]

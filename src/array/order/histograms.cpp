@@ -84,7 +84,8 @@ array edges_for(const char* call, const array& a, const binning& bins, std::opti
   if (!narrow) return edges;
   edges = as_type(std::move(edges), *narrow);
   return provided(call, all(edges[slice{0, -1}] < edges[slice{1, end}]),
-                  fmt::format("the range is too narrow for {} bins of {}; use fewer", count, to_string(*narrow)), edges);
+                  fmt::format("the range is too narrow for {} bins of {}; use fewer", count, to_string(*narrow)),
+                  edges);
 }
 
 /// For the routines, which need reals.
@@ -180,12 +181,13 @@ array bincount(const array& a, const std::optional<array>& weights, std::int64_t
   require_same_shape(call, a, weights);
   if (minlength < 0) fail<value_error>(call, "minlength cannot be negative, as {} is", minlength);
   if (a.size() == 0) return zeros(minlength, int64, a.device());
-  if (ir::is_inexact(a.dtype())) fail<type_error>(call, "it counts integers, not {}; see ls::histogram", to_string(a.dtype()));
+  if (ir::is_inexact(a.dtype()))
+    fail<type_error>(call, "it counts integers, not {}; see ls::histogram", to_string(a.dtype()));
   const array last = where(min(a) < 0, -1, astype(max(a), int64));
   const auto greatest = last.item<std::int64_t>();
   if (greatest < 0 || greatest == INT64_MAX) fail<value_error>(call, "an element is negative, or far too large");
-  return totals_of(call, std::max(greatest + 1, minlength), as_type(a, promote_types(a.dtype(), int32) == int32 ? int32 : int64),
-                   as_float64(call, weights));
+  return totals_of(call, std::max(greatest + 1, minlength),
+                   as_type(a, promote_types(a.dtype(), int32) == int32 ? int32 : int64), as_float64(call, weights));
 }
 
 }  // namespace lockstep

@@ -150,7 +150,7 @@ array quantile_of(const char* call, array a, const operand& q, int whole, const 
   const array low = astype(rows.at(below), rows.inexact_type()), high = astype(rows.at(below + 1), low.dtype());
   const array part = position - below, rise = high - low;
   return rows.finished(where(part < 0.5, low + rise * astype(part, type), high - rise * astype(1 - part, type)),
-      given.shape());
+                       given.shape());
 }
 
 }  // namespace

@@ -47,8 +47,7 @@ array cumulative(const char* call, combiner how, array a, std::optional<int> axi
   array totals = scan_or_flat(call, how, std::move(a), axis, type);
   if (!include_initial) return totals;
   const int along = axis_of(call, totals, axis.value_or(0));
-  const array initial =
-      full(with_extent(totals, along, 1), how == combiner::multiply, totals.dtype(), totals.device());
+  const array initial = full(with_extent(totals, along, 1), how == combiner::multiply, totals.dtype(), totals.device());
   return concatenate({initial, totals}, along);
 }
 
@@ -68,7 +67,8 @@ array reduceat(combiner how, const array& a, const array& starts, int axis, std:
   const std::int64_t length = a.shape(axis), count = starts.size();
   if (count == 0) return empty(with_extent(a, axis, 0), *type, a.device());
   if (ir::is_inexact(starts.dtype())) fail<type_error>(call, "indices are integers, not {}", to_string(starts.dtype()));
-  const array first = astype(starts, int64), stops = concatenate({first[slice{1, end}], full(1, length, int64, a.device())});
+  const array first = astype(starts, int64),
+              stops = concatenate({first[slice{1, end}], full(1, length, int64, a.device())});
   const array further = maximum(stops - first - 1, 0), ends = cumsum(further);
   const auto terms = where(all((first >= 0) & (first < length)), ends[-1], -1).item<std::int64_t>();
   if (terms < 0) fail<index_error>(call, "an index is outside an axis of {} elements", length);

@@ -90,9 +90,10 @@ array interp(array x, array xp, array fp, const std::optional<array>& left, cons
     fp = pick(call, fp, concatenate({by_angle[slice{-1, end}], by_angle, by_angle[slice{0, 1}]}));
   }
   const array j = maximum(search(call, xp, x, side::right) - 1, 0), next = minimum(j + 1, xp.size() - 1);
-  const array y = type == float64 ? on_line(x, xp, fp, j, next, false)
-                                  : make_complex(on_line(x, xp, real(fp), j, next, true),
-                                                 where(isnan(x) & (xp.size() > 1), 0, on_line(x, xp, imag(fp), j, next, true)));
+  const array y = type == float64
+                      ? on_line(x, xp, fp, j, next, false)
+                      : make_complex(on_line(x, xp, real(fp), j, next, true),
+                                     where(isnan(x) & (xp.size() > 1), 0, on_line(x, xp, imag(fp), j, next, true)));
   return where(x < xp[0], as_type(left.value_or(fp[0]), type),
                where(x > xp[-1], as_type(right.value_or(fp[-1]), type), y));
 }

@@ -22,13 +22,15 @@ array sort_rows(const char* call, array rows, wanted what, sort_order direction)
   if (rows.size() == 0) return empty_like(rows, type);
   if (ir::is_complex(rows.dtype())) {
     array positions = refine(call, sort_rows(call, imag(rows), wanted::positions, direction), real(rows), direction);
-    positions = refine(call, positions, astype(isnan(real(rows)), uint8) * 2 + isnan(imag(rows)), sort_order::ascending);
+    positions =
+        refine(call, positions, astype(isnan(real(rows)), uint8) * 2 + isnan(imag(rows)), sort_order::ascending);
     return what == wanted::positions ? positions : pick_in_rows(call, rows, positions);
   }
   const shape extents = rows.shape();
   const double operations = 50.0 * ir::bytes_of(rows.dtype()) * static_cast<double>(rows.size());
   return run_routine(
-      call, {"sort", order::sort, {}, {what == wanted::positions, direction == sort_order::descending}, false, operations},
+      call,
+      {"sort", order::sort, {}, {what == wanted::positions, direction == sort_order::descending}, false, operations},
       {std::move(rows)}, {{type, extents}})[0];
 }
 
@@ -75,7 +77,8 @@ array lexsort(const std::vector<array>& keys, int axis) {
 }
 
 array sort_complex(array a) {
-  const dtype type = a.dtype() == complex64 || (ir::is_integer(a.dtype()) && itemsize(a.dtype()) <= 2) ? complex64 : complex128;
+  const dtype type =
+      a.dtype() == complex64 || (ir::is_integer(a.dtype()) && itemsize(a.dtype()) <= 2) ? complex64 : complex128;
   return as_type(sort_along("sort_complex", std::move(a), -1, wanted::elements), type);
 }
 

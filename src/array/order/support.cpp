@@ -21,7 +21,8 @@ void require_vector(const char* call, const char* name, const array& a) {
 }
 
 void refuse_complex(const char* call, const array& a) {
-  if (ir::is_complex(a.dtype())) fail<type_error>(call, "complex numbers have no place on a line; take ls::real of them");
+  if (ir::is_complex(a.dtype()))
+    fail<type_error>(call, "complex numbers have no place on a line; take ls::real of them");
 }
 
 array pick(const char* call, array vector, const array& positions) {
@@ -36,8 +37,7 @@ array pick_in_rows(const char* call, array rows, const array& positions) {
 array slices_at(const char* call, const array& a, int axis, const array& positions) {
   const shape extents = with_extent(a, axis, positions.size());
   if (a.size() == 0 || positions.size() == 0) return empty(extents, a.dtype(), a.device());
-  return gather(call, slice_along_axis(a, {0, 1}, axis),
-                along(positions * strides_of(a)[axis], axis, a.ndim()));
+  return gather(call, slice_along_axis(a, {0, 1}, axis), along(positions * strides_of(a)[axis], axis, a.ndim()));
 }
 
 array provided(const char* call, const array& holds, std::string_view problem, const array& value) {

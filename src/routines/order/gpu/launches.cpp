@@ -38,9 +38,10 @@ public:
   program(const ir::routine_site& site, std::string_view choices, std::initializer_list<std::string_view> files,
           int threads = usual_threads)
       : stream_(&site.device.default_stream()), threads_(threads) {
-    module_ = site.device.compile(fmt::format("{}\nnamespace lockstep::order {{\nconstexpr int threads = {};\n{}\n{}{}}}\n",
-                                              sources::shared, threads, choices, sources::common, fmt::join(files, "")),
-                                  site.mode);
+    module_ =
+        site.device.compile(fmt::format("{}\nnamespace lockstep::order {{\nconstexpr int threads = {};\n{}\n{}{}}}\n",
+                                        sources::shared, threads, choices, sources::common, fmt::join(files, "")),
+                            site.mode);
   }
 
   [[nodiscard]] kernel operator[](const char* name) const { return {*stream_, module_->function(name), threads_}; }
@@ -68,8 +69,8 @@ i64 blocks_for(const ir::routine_site& site, i64 items, i64 least_for_block) {
 }
 
 runner<select_job> select_with(const ir::routine_site& site, const char* name, std::size_t item_bytes, bool positions) {
-  const program code{site, fmt::format("using T = u{}; constexpr bool positions = {};", 8 * item_bytes, positions),
-                     {sources::select}};
+  const program code{
+      site, fmt::format("using T = u{}; constexpr bool positions = {};", 8 * item_bytes, positions), {sources::select}};
   return {0, [work = code[name]](select_job job, std::byte*) {
             work.run_threads(32 * groups_of(select_job::tile, job.length), job);
           }};
@@ -138,7 +139,8 @@ runner<scan_job> scan(const ir::routine_site& site, scan_job job, combiner how, 
   const int held = itemsize(type) == 16 ? 8 : 16;
   const bool by_warps = job.inner == 1 && job.length > 4 * held;
   const program code{
-      site, fmt::format("{} constexpr int held = {}; constexpr bool by_warps = {};", rule_for(how, type), held, by_warps),
+      site,
+      fmt::format("{} constexpr int held = {}; constexpr bool by_warps = {};", rule_for(how, type), held, by_warps),
       {sources::scan}};
   const kernel total_tiles = code["total_tiles"], join_nodes = code["join_nodes"], scan_tiles = code["scan_tiles"];
   const i64 team = by_warps ? 32 : 1, tiles = groups_of(team * held, job.length), lines = job.outer * job.inner;
@@ -161,7 +163,8 @@ runner<scatter_job> scatter(const ir::routine_site& site, scatter_job job, combi
   const bool adds = how == combiner::add;
   if (adds && (ir::is_complex(type) || (ir::is_real(type) && site.mode != math_mode::fast)))
     return add_exactly(site, job, type);
-  const program code{site, rule_for(how, type) + scatter_choices(site, job, adds && type == uint64 ? job.slots : 0),
+  const program code{site,
+                     rule_for(how, type) + scatter_choices(site, job, adds && type == uint64 ? job.slots : 0),
                      {sources::scatter_common, sources::scatter}};
   const i64 blocks = term_blocks(site, job);
   if (how != combiner::assign || job.value_step == 0)
@@ -186,8 +189,8 @@ runner<sort_job> sort(const ir::routine_site& site, sort_job job, dtype type, bo
   const std::size_t place_bytes = !positions ? 1 : job.length > UINT32_MAX ? 8 : 4;
   const sort_tuning tuned = tune_sort(std::max(itemsize(type), place_bytes), positions);
   const program code{site,
-                     fmt::format("{} using Place = u{}; constexpr int held = {}, resident = {}, positions = {:d};", types,
-                                 8 * place_bytes, tuned.held, tuned.resident, positions),
+                     fmt::format("{} using Place = u{}; constexpr int held = {}, resident = {}, positions = {:d};",
+                                 types, 8 * place_bytes, tuned.held, tuned.resident, positions),
                      {sources::sort_long},
                      tuned.threads};
   const kernel count_digits = code["count_digits"], sort_pass = code["sort_pass"];
@@ -224,7 +227,8 @@ runner<search_job> search(const ir::routine_site& site, search_job job, search_f
   }
   const bool counts = what == search_for::counts;
   const int room = counts && job.table_size > 2049 ? most_counted_bins : 2048;
-  const kernel work = program{site, fmt::format("{} constexpr int most_bins = {};", element, room),
+  const kernel work = program{site,
+                              fmt::format("{} constexpr int most_bins = {};", element, room),
                               {sources::bins}}[counts ? "count_bins" : "find_bins"];
   const i64 blocks = blocks_for(site, job.count, 8 * usual_threads);
   return {0, [=, stream = &site.device.default_stream()](search_job now, std::byte*) {

@@ -158,14 +158,15 @@ struct sorter {
       differing &= static_cast<Bits>((Bits{1} << shifts[passes]) - 1);
       counts[passes] = count_digits(from.elements, 0, count, byte_at(shifts[passes]));
       double pairs = 0;
-      for (i64 start = 0; i64& each : counts[passes]) {
+      for (i64 start = 0; i64 & each : counts[passes]) {
         pairs += static_cast<double>(each) * static_cast<double>(each);
         start += std::exchange(each, start);
       }
       sharing *= pairs / static_cast<double>(count) / static_cast<double>(count);
     }
     while (passes-- > 0) {
-      const buffers next = from.elements == other.elements || (from.elements != to.elements && passes % 2 == 0) ? to : other;
+      const buffers next =
+          from.elements == other.elements || (from.elements != to.elements && passes % 2 == 0) ? to : other;
       distribute(from, next, 0, count, counts[passes], byte_at(shifts[passes]));
       from = next;
     }

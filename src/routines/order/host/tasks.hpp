@@ -25,8 +25,7 @@ inline constexpr i64 task_elements = 1 << 15;
 template <class Job>
 void run_ranges(runtime::stream& stream, i64 count, i64 elements, const Job& job, void (*work)(const Job&, i64, i64)) {
   const i64 parts = std::clamp<i64>(count * elements / task_elements, 1, std::min<i64>(count, 256));
-  stream.run_tasks(parts,
-                   [=](i64 part) { work(job, start_of(part, parts, count), start_of(part + 1, parts, count)); });
+  stream.run_tasks(parts, [=](i64 part) { work(job, start_of(part, parts, count), start_of(part + 1, parts, count)); });
 }
 
 /// Returns `visit(T{})`.
