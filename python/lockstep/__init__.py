@@ -42,6 +42,10 @@ from . import testing as testing
 from .cuda.memory import get_default_memory_pool as get_default_memory_pool
 from .cuda.memory import get_default_pinned_memory_pool as get_default_pinned_memory_pool
 
+from ._signatures import add_signatures as _add_signatures
+
+_add_signatures(globals())
+
 # Last, since it makes methods of the functions above.
 from . import _methods
 from ._missing import missing_attribute as _missing_attribute

@@ -107,9 +107,18 @@ def min_scalar_type(a: Any) -> DType:
     return numpy.min_scalar_type(a)
 
 
-def finfo(type: Any, /) -> Any:
-    """The limits of a floating-point type, or of an array's."""
-    return numpy.finfo(_type_of(type))
+class finfo:
+    """The limits of a floating-point type, or of an array's: NumPy's, but as Python's floats, as the Array API asks."""
+
+    def __init__(self, type: Any, /) -> None:
+        self._limits = numpy.finfo(_type_of(type))
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(super().__getattribute__("_limits"), name)
+        return float(value) if isinstance(value, floating) else value
+
+    def __repr__(self) -> str:
+        return repr(self._limits)
 
 
 def iinfo(type: Any, /) -> Any:

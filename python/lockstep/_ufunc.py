@@ -251,12 +251,12 @@ def where(condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None 
 
 def clip(
     a: ArrayLike,
-    a_min: ArrayLike | None = None,
-    a_max: ArrayLike | None = None,
-    out: ndarray | None = None,
-    *,
     min: ArrayLike | None = None,
     max: ArrayLike | None = None,
+    out: ndarray | None = None,
+    *,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
 ) -> ndarray:
     """The elements, raised to the lower bound and then lowered to the upper. None is no bound."""
     if (a_min is not None and min is not None) or (a_max is not None and max is not None):

@@ -1,6 +1,7 @@
 """The ndarray as a Python object: attributes, text, pickles, files and NumPy's protocols."""
 
 import copy
+import inspect
 import io
 import pickle
 
@@ -106,6 +107,15 @@ def test_numpys_functions_stay_on_the_device(device):
     assert_same_bits(np.asarray(a), np.arange(4.0) * 2)
     with pytest.raises(TypeError, match="no implementation found for 'numpy.busday_count'|busday_count"):
         np.busday_count(a, a)
+
+
+def test_every_function_has_a_signature_and_a_docstring():
+    assert str(inspect.signature(ls.tril)) == "(m, k=0)" and pickle.loads(pickle.dumps(ls.tril)) is ls.tril
+    for name, value in vars(ls).items():
+        if callable(value) and not name.startswith("_") and not isinstance(value, type):
+            assert value.__doc__, name
+            if not isinstance(value, ls.ufunc) and value.__module__.startswith("lockstep"):
+                inspect.signature(value)
 
 
 def test_assertions(device):
