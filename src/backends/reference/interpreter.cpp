@@ -195,9 +195,15 @@ private:
     ir::number(reinterpret_cast<std::byte*>(origins.data()), table.view.offset, 1, sizeof origins[0],
                {{axes.begin(), axes.end()}, 0, node.shape->size});
     value result = allocate(id);
-    const std::size_t bytes = itemsize(node.type);
-    for (std::size_t i = 0; i < offsets.size(); ++i)
-      std::memcpy(result->data() + i * bytes, value_of(table)->data() + (origins[i] + offsets[i]) * bytes, bytes);
+    std::byte* const to = result->data();
+    const std::byte* const from = value_of(table)->data();
+    const int parts = ir::part_count(node.type);
+    ir::with_type(ir::unsigned_type(ir::bytes_of(node.type) / parts), [&]<class T>(T) {
+      for (int k = 0; k < parts; ++k)
+        for (std::size_t i = 0; i < offsets.size(); ++i)
+          std::memcpy(to + (i * parts + k) * sizeof(T), from + ((origins[i] + offsets[i]) * parts + k) * sizeof(T),
+                      sizeof(T));
+    });
     return result;
   }
 
