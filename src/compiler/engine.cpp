@@ -30,13 +30,27 @@ bool has_conditional_loop(const ir::graph& graph) {
 // What a compiled kernel costs the host, and what each node does in a graph that must be planned anew.
 constexpr double launch_seconds = 2e-6, plan_seconds = 2e-6;
 
+/// What the interpreter spends on an element beside arithmetic, in operations.
+double handling_of(const ir::graph& tape, int id) {
+  constexpr std::int64_t cached_elements = 1 << 15;
+  const ir::node& node = tape.nodes[id];
+  double handling = tape.space_of(id)->size > cached_elements ? 5 : 0;
+  for (const ir::operand& each : tape.operands_of(id))
+    if (each.from != ir::source::scalar && (!each.view.walk->is_dense() || ir::is_complex(each.type))) handling += 3;
+  const bool plain_sum = node.code == ir::op::sum && ir::is_real(node.type) && node.shape->size == 1;
+  return handling + (node.code >= ir::op::gather && node.code < ir::op::write && !plain_sum ? 15 : 0);
+}
+
 /// How much longer the interpreter takes for nodes [first, last) than compiled code that costs `overhead` a node.
 double seconds_lost(const ir::graph& tape, std::span<const ir::word> scalars, int first, int last, double overhead) {
   constexpr double per_node = 1e-7, per_operation = 2e-10;
   double seconds = 0;
-  for (int id = first; id < last; ++id)
-    seconds += per_node * static_cast<double>(weight_of(tape, scalars, id)) +
-               per_operation * (1 + operations_of(tape, scalars, id)) - overhead;
+  for (int id = first; id < last; ++id) {
+    double operations = operations_of(tape, scalars, id);
+    if (tape.nodes[id].code < ir::op::loop)
+      operations += handling_of(tape, id) * static_cast<double>(tape.space_of(id)->size);
+    seconds += per_node * static_cast<double>(weight_of(tape, scalars, id)) + per_operation * operations - overhead;
+  }
   return seconds;
 }
 
