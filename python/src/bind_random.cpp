@@ -1,5 +1,6 @@
 // The generator behind lockstep.random, which gives its methods NumPy's keywords.
 #include <lockstep/array/random.hpp>
+#include <lockstep/error.hpp>
 
 #include "ndarray.hpp"
 
@@ -11,11 +12,18 @@ using random::parameter;
 
 parameter to_parameter(nb::handle given) {
   if (is_array(given)) return to_array(given);
-  // The end of uint64's range, which no integer type holds.
-  if (PyLong_Check(given.ptr()) && given > nb::int_(UINT64_MAX)) return nb::cast<double>(nb::float_(given));
-  if (PyFloat_Check(given.ptr()) || (PyIndex_Check(given.ptr()) && !nb::hasattr(given, "__len__")))
+  if (PyFloat_Check(given.ptr()) || PyLong_Check(given.ptr()) || !nb::hasattr(given, "__len__"))
     return to_scalar(given);
   return parameter::from_host(to_array(given, {}, device{"reference"}));
+}
+
+/// Python's integers go past 64 bits. Of those only 2^64, the end of uint64's range, is a bound, and a double holds it.
+parameter to_bound(nb::handle given) {
+  if (!PyLong_Check(given.ptr()) || (given >= nb::int_(INT64_MIN) && given <= nb::int_(UINT64_MAX)))
+    return to_parameter(given);
+  if (given.equal(nb::float_(0x1p64))) return 0x1p64;
+  throw value_error("ls::random::integers: " + nb::cast<std::string>(nb::str(given)) +
+                    " is out of bounds for every integer type");
 }
 
 template <class>
@@ -65,7 +73,7 @@ LOCKSTEP_BINDINGS(m) {
 
   type.def("integers", [](const generator& from, nb::handle low, nb::handle high, std::optional<shape> size, dtype as,
                           bool endpoint) {
-    return from.integers(to_parameter(low), to_parameter(high), size.value_or(shape{}), as, endpoint);
+    return from.integers(to_bound(low), to_bound(high), size.value_or(shape{}), as, endpoint);
   });
   type.def("multivariate_normal", [](const generator& from, nb::handle mean, nb::handle cov, std::optional<shape> size,
                                      dtype as, std::optional<double> tolerance) {

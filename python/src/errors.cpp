@@ -25,6 +25,7 @@ std::string in_python(std::string message) {
       {"ls::ellipsis", "ellipsis"},
       {"ls::linalg::", "lockstep.linalg."},
       {"ls::fft::", "lockstep.fft."},
+      {"ls::random::generator::", "lockstep.random."},
       {"ls::random::", "lockstep.random."},
       {"ls::ndimage::", "lockstep.ndimage."},
       {"ls::", "lockstep."},

@@ -187,3 +187,14 @@ def test_compiled_filters_have_the_same_bits_and_few_kernels(compiled, name):
     before = ls.stats().launches
     run(given).get()
     assert ls.stats().launches - before <= most_launches
+
+
+def test_a_large_window_takes_little_memory(compiled):
+    image, weights = ls.asarray(noise(7, (128, 128))), ls.from_dlpack(ls.asarray(noise(8, (25, 25))))
+    ls.synchronize()
+    ls.reset_stats()
+    before = ls.stats().bytes_in_use
+    for _ in range(60):
+        image = ndimage.convolve(image, weights) / 1e4
+    image.get()
+    assert ls.stats().peak_bytes_in_use - before < 40 * image.nbytes

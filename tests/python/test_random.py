@@ -1,6 +1,7 @@
 """lockstep.random: fit to SciPy's distributions, the same bits everywhere, loops, errors and saved states."""
 
 import copy
+import hashlib
 import itertools
 import json
 import pickle
@@ -238,6 +239,8 @@ def test_other_errors(device):
         (ValueError, "see element 1", lambda: rng.exponential(ls.asarray([1, -2]))[0].get()),
         (ValueError, "out of bounds for uint8", lambda: rng.integers(257, dtype=np.uint8)),
         (ValueError, "out of bounds for uint8", lambda: rng.integers([-1], 5, dtype=np.uint8)),
+        (ValueError, "out of bounds", lambda: rng.integers(-(2**63) - 1, 0)),
+        (ValueError, "out of bounds", lambda: rng.integers(2**64 + 1, dtype=np.uint64)),
         (ValueError, "sum to 1", lambda: rng.choice(2, p=[0.5, 0.6])),
         (ValueError, "sum to 1", lambda: rng.choice(ls.ones(2), 5, p=ls.ones(2)).get()),
         (ValueError, "one probability for each", lambda: rng.choice(3, p=[0.5, 0.5])),
@@ -482,3 +485,17 @@ def test_states_of_the_first_release(device):
         drawn += [rng.gamma(0.5, 1, 2), rng.poisson([3, 300]), rng.binomial([9, 900], 0.7), rng.permutation(5)]
         assert [each.tolist() for each in drawn] == FOLLOWING
     assert default_rng([1, 2]).spawn(1)[0].bit_generator.state["seed"] == 11583722582756352064
+
+
+def test_every_distribution_keeps_its_numbers(reference):
+    rng, digest = default_rng(14), hashlib.sha256()
+    drawn = [getattr(rng, name)(*parameters, size=20) for name, parameters in CASES]
+    drawn += [
+        rng.dirichlet([0.5, 2], 9),
+        rng.multinomial(99, [0.2, 0.3, 0.5], 9),
+        rng.multivariate_normal([0, 1], [[1, 1], [1, 3]], 9),
+    ]
+    drawn += [rng.choice(n, 3, replace, p) for n, p in [(99, None), (4, [0.25] * 4)] for replace in (True, False)]
+    for each in drawn:
+        digest.update(each.get().tobytes())
+    assert digest.hexdigest()[:16] == "2ad16fce5d3ef1c1"

@@ -85,7 +85,8 @@ array with_weights(const char* call, const array& input, array weights, const op
   } else if (complex_weights) {
     weights = conj(std::move(weights));
   }
-  weights = as_type(std::move(weights), complex_weights ? promote_types(sums, complex64) : ir::part_type(sums));
+  // Always a copy: an operation on shared memory is computed at once, and here that would store every product.
+  weights = astype(std::move(weights), complex_weights ? promote_types(sums, complex64) : ir::part_type(sums));
   return stored_as(weighted_sum({call, input, stretches, how.cval}, weights, sums, zeros_hide), result);
 }
 
