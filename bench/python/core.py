@@ -91,5 +91,5 @@ if __name__ == "__main__":
             cold("10,000 small slices", small_slices)
             cold("10,000 shrinking slices", shrinking_slices)
         recording()
-        compare("boris.py", boris, "50x" if ON_GPU else "", repeats=3)
+        compare("boris.py", boris, "50x" if ON_GPU else "", repeats=3 if ON_GPU else 1)
         compare("sum(sin(x)**2 + cos(x)**2)", identity, "6x" if ON_GPU else "")

@@ -189,7 +189,7 @@ empty_like = zeros_like
 
 
 def arange(
-    start: ScalarLike,
+    start: ScalarLike | None = None,
     stop: ScalarLike | None = None,
     step: ScalarLike | None = 1,
     dtype: DTypeLike | None = None,
@@ -199,7 +199,9 @@ def arange(
     """From `start` up to, but without, `stop`; with one argument, from 0 up to it."""
     if stop is None:
         start, stop = 0, start
-    return _core._arange(start, stop, 1 if step is None else step, dtype, device)
+    if stop is None:
+        raise TypeError("lockstep.arange: it needs the number at which to stop")
+    return _core._arange(0 if start is None else start, stop, 1 if step is None else step, dtype, device)
 
 
 def linspace(

@@ -65,7 +65,9 @@ LOCKSTEP_BINDINGS(m) {
   m.def("_var", var, "a"_a, "axis"_a.none(), "keepdims"_a, "correction"_a);
 
   m.def("_while_loop", [](nb::handle condition, nb::handle body, detail::operands start) {
-    return detail::while_loop(erased(condition), erased(body), std::move(start));
+    std::vector<array> state = detail::while_loop(erased(condition), erased(body), std::move(start));
+    note_unbounded_loop(state[0].device());
+    return state;
   });
   m.def("_repeat_loop", [](std::int64_t trips, nb::handle body, detail::operands start) {
     return detail::repeat(trips, erased(body), std::move(start));

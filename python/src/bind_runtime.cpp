@@ -3,7 +3,7 @@
 #include <lockstep/settings.hpp>
 #include <lockstep/stats.hpp>
 
-#include "binding.hpp"
+#include "ndarray.hpp"
 
 namespace lockstep::python {
 namespace {
@@ -33,6 +33,12 @@ nb::dict memory_of(device on) {
   return all;
 }
 
+void wait_for(std::optional<device> on) {
+  await_unbounded_loops(on);
+  const nb::gil_scoped_release waiting;
+  on ? on->synchronize() : synchronize();
+}
+
 void def_devices(nb::module_& m) {
   m.def("_devices", devices);
   m.def("_device_id", [](std::optional<device> on) { return (on ? *on : default_device()).id(); });
@@ -46,8 +52,8 @@ void def_devices(nb::module_& m) {
   m.def("_memory", memory_of);
   m.def("_set_memory_limit", [](device on, std::size_t bytes) { on.set_memory_limit(bytes); });
   m.def("_release_memory", [](device on) { on.release_memory(); }, waits{});
-  m.def("_synchronize", [](device on) { on.synchronize(); }, waits{});
-  m.def("synchronize", synchronize, waits{}, "Computes this thread's pending arrays, and waits for every device.");
+  m.def("_synchronize", wait_for);
+  m.def("synchronize", [] { wait_for({}); }, "Computes this thread's pending arrays, and waits for every device.");
   m.def(
       "eval",
       [](nb::handle a) {

@@ -96,6 +96,7 @@ array upload(nb::handle object, std::optional<dtype> type, device on) {
 }
 
 nb::object download(array from) {
+  await_unbounded_loops(from.device());
   nb::object host = numpy.empty(to_python(from.shape()), to_python(from.dtype()));
   const contiguous_bytes bytes{host, PyBUF_WRITABLE};
   const nb::gil_scoped_release waiting;
@@ -245,6 +246,7 @@ axes to_axes(nb::handle object) {
 device to_device(nb::handle object) { return object.is_none() ? default_device() : device{nb::str(object).c_str()}; }
 
 nb::object item_of(array a) {
+  await_unbounded_loops(a.device());
   const dtype type = a.dtype();
   return type == bool_     ? read_as<bool>(a)
          : type <= int64   ? read_as<std::int64_t>(a)

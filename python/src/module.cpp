@@ -1,6 +1,4 @@
 // lockstep._core
-#include <lockstep/array/waiting.hpp>
-
 #include "ndarray.hpp"
 
 namespace lockstep::python {
@@ -9,18 +7,6 @@ namespace {
 std::vector<void (*)(nb::module_&)>& binders() {
   static std::vector<void (*)(nb::module_&)> all;
   return all;
-}
-
-void* release_gil() noexcept {
-  return Py_IsInitialized() != 0 && PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr;
-}
-
-void restore_gil(void* released) noexcept {
-  if (released != nullptr) PyEval_RestoreThread(static_cast<PyThreadState*>(released));
-}
-
-void handle_signals() {
-  if (PyGILState_Check() != 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
 }  // namespace
@@ -35,7 +21,7 @@ NB_MODULE(_core, m) {
   using namespace lockstep::python;
   nb::set_leak_warnings(false);  // the types, and through them their methods, live until the process ends
   m.attr("__version__") = LOCKSTEP_VERSION;
-  lockstep::set_wait_hooks({release_gil, restore_gil, handle_signals});
+  add_wait_hooks();
   add_errors(m);
   add_conversions(m);
   add_ndarray(m);

@@ -117,7 +117,13 @@ int set_part(PyObject* self, PyObject* value, void* is_imaginary) noexcept;
 /// For an object that is a part. `write` changes a copy of it, or returns false with Python's error set.
 void write_through(PyObject* self, const std::function<bool(PyObject* copy)>& write);
 
+/// All other work is queued in short slices, but a `while_loop` may never end.
+void note_unbounded_loop(device on);
+/// Before a wait, with the GIL: waits for such loops, on one device or on all, in a way that Ctrl-C can end.
+void await_unbounded_loops(std::optional<device> on);
+
 // In the order in which the module calls them.
+void add_wait_hooks();
 void add_errors(nb::module_& m);
 void add_conversions(nb::module_& m);
 void add_ndarray(nb::module_& m);

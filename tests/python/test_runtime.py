@@ -1,6 +1,8 @@
 """CuPy's streams and pools, threads, and Ctrl-C."""
 
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -90,3 +92,16 @@ def test_another_thread_runs_and_interrupts(compiled, work):
     signal.signal(signal.SIGINT, before)
     assert float(x.sum()) == 0
     assert time.monotonic() - start < 30
+
+
+def test_ctrl_c_ends_a_script_whose_while_loop_never_does():
+    script = """
+import signal, threading
+import lockstep as cp
+x = cp.while_loop(lambda x: x < 9, cp.sin, cp.zeros(100_000, device="cpu"))
+threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+signal.signal(signal.SIGINT, signal.default_int_handler)
+x.get()
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60, check=False)
+    assert ended.returncode == -signal.SIGINT and "KeyboardInterrupt" in ended.stderr

@@ -1,0 +1,55 @@
+// Waiting without the GIL, and Ctrl-C.
+#include <lockstep/array/waiting.hpp>
+#include <lockstep/queue.hpp>
+
+#include "ndarray.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+namespace lockstep::python {
+namespace {
+
+/// Where this thread has recorded a `while_loop` that it has not waited for.
+thread_local std::vector<device> unbounded;
+
+void* release_gil() noexcept {
+  return Py_IsInitialized() != 0 && PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr;
+}
+
+void restore_gil(void* released) noexcept {
+  if (released != nullptr) PyEval_RestoreThread(static_cast<PyThreadState*>(released));
+}
+
+void handle_signals() {
+  if (PyGILState_Check() != 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+/// Sleeps for a small share of the time so far, so that a short wait stays short.
+void poll(const event& point) {
+  using namespace std::chrono_literals;
+  for (const auto start = std::chrono::steady_clock::now(); !point.done(); handle_signals()) {
+    const nb::gil_scoped_release waiting;
+    const std::chrono::nanoseconds so_far = std::chrono::steady_clock::now() - start;
+    std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(so_far / 64, 1us, 20ms));
+  }
+}
+
+}  // namespace
+
+void note_unbounded_loop(device on) {
+  if (std::ranges::count(unbounded, on) == 0) unbounded.push_back(on);
+}
+
+void await_unbounded_loops(std::optional<device> on) {
+  for (const device each : std::vector{unbounded}) {
+    if (on && each != *on) continue;
+    poll(each.default_queue().record());
+    std::erase(unbounded, each);
+  }
+}
+
+void add_wait_hooks() { set_wait_hooks({release_gil, restore_gil, handle_signals}); }
+
+}  // namespace lockstep::python
