@@ -1,8 +1,19 @@
 #include "backends/math_libraries.hpp"
 
+#include "backends/cpu/openblas.hpp"
+#include "backends/cuda/math_library.hpp"
+
 #include <algorithm>
 
 namespace lockstep::libraries {
+
+void require(runtime::device& on, family needed) {
+  if (on.description().is_accelerator) {
+    static_cast<void>(cuda::math_library::get(needed, on));
+  } else {
+    static_cast<void>(cpu::openblas::get());
+  }
+}
 
 std::string factorisation_problem::lapack_name() const {
   constexpr const char* real[] = {"getrf", "getrs", "potrf", "geqrf", "orgqr", "syevd", "gesdd", "geev"};

@@ -1,7 +1,6 @@
 // The seam between routines and a back end's libraries for matmul, factorisations and FFT.
 //
-// A library is opened when it is first needed. If it is missing, that throws `device_error`, which says what to
-// install. All of this needs the recorder's lock.
+// All of this needs the recorder's lock.
 #pragma once
 
 #include "ir/routine.hpp"
@@ -10,6 +9,12 @@
 #include <string>
 
 namespace lockstep::libraries {
+
+enum class family : std::uint8_t { blas, fft, solver };
+
+/// Opens the device's library. If it is missing, throws `device_error`, which says what to install. Done before an
+/// operation is recorded, this leaves nothing on the tape that cannot be computed.
+void require(runtime::device& on, family needed);
 
 /// In elements. An axis of extent 1 has stride 0.
 struct matrix_strides {
@@ -74,6 +79,10 @@ struct matrix_places {
 };
 
 enum class transform : std::uint8_t { forward, inverse, from_real, to_real };
+
+[[nodiscard]] inline bool is_forward(transform what) {
+  return what == transform::forward || what == transform::from_real;
+}
 
 /// An FFT without scaling, over the middle axes of a dense array of shape (outer, lengths..., inner). On the complex
 /// side of a real transform the last length is n / 2 + 1, and `inner` is 1.

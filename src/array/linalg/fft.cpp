@@ -52,25 +52,25 @@ array resized(const array& a, int axis, std::int64_t extent) {
 }
 
 /// The axes are distinct.
-array unscaled(const char* call, transform what, array a, const domain& asked) {
+array at_once(const char* call, transform what, array a, const domain& asked, double scale) {
   const int last = asked.over.back();
   const std::int64_t n = asked.lengths.back();
   for (std::size_t k = 0; k + 1 < asked.over.size(); ++k) a = resized(a, asked.over[k], asked.lengths[k]);
   a = resized(a, last, what == transform::to_real ? n / 2 + 1 : n);
-  if (a.size() > 0) return transformed(call, what, std::move(a), asked.over, n);
+  if (a.size() > 0) return transformed(call, what, std::move(a), asked.over, n, scale);
   extents result = extents_of(a);
   result[last] = what == transform::from_real ? n / 2 + 1 : n;
   return zeros(result, what == transform::to_real ? ir::part_type(a.dtype()) : complex_type(a.dtype()), a.device());
 }
 
 /// An axis that is named twice is transformed twice.
-array one_by_one(const char* call, transform what, array a, const domain& asked) {
+array one_by_one(const char* call, transform what, array a, const domain& asked, double scale) {
   const std::size_t last = asked.over.size() - 1;
   for (std::size_t done = 0; done <= last; ++done) {
     const std::size_t k = what == transform::to_real ? done : last - done;
-    const transform complex =
-        what == transform::forward || what == transform::from_real ? transform::forward : transform::inverse;
-    a = unscaled(call, k == last ? what : complex, std::move(a), {{asked.over[k]}, {asked.lengths[k]}});
+    const transform complex = is_forward(what) ? transform::forward : transform::inverse;
+    a = at_once(call, k == last ? what : complex, std::move(a), {{asked.over[k]}, {asked.lengths[k]}},
+                k == last ? scale : 1);
   }
   return a;
 }
@@ -84,14 +84,12 @@ array over_axes(const char* call, transform what, const array& a, const shape& s
   if (asked.over.empty()) return astype(a, complex);
   const bool repeats =
       std::ranges::any_of(asked.over, [&](int axis) { return std::ranges::count(asked.over, axis) > 1; });
-  array result = (repeats ? one_by_one : unscaled)(
-      call, what, as_type(a, what == transform::from_real ? ir::part_type(complex) : complex), asked);
-
   double points = 1;
   for (const std::int64_t n : asked.lengths) points *= static_cast<double>(n);
-  const bool is_forward = what == transform::forward || what == transform::from_real;
-  if (scaling == (is_forward ? norm::backward : norm::forward)) return result;
-  return divided(result, scaling == norm::ortho ? std::sqrt(points) : points);
+  const bool divides = scaling != (is_forward(what) ? norm::backward : norm::forward);
+  const double scale = scaling == norm::ortho ? 1 / std::sqrt(points) : divides ? 1 / points : 1;
+  return (repeats ? one_by_one : at_once)(
+      call, what, as_type(a, what == transform::from_real ? ir::part_type(complex) : complex), asked, scale);
 }
 
 array over_axis(const char* call, transform what, const array& a, length n, int axis, norm scaling) {

@@ -46,7 +46,9 @@ array for_blas(const array& stack, dtype type) {
 bool uses_library(const char* call, const array& a) {
   const runtime::execution_model model = state_of(call, a).device->target().model;
   if (get_math_mode() == math_mode::strict || model == runtime::execution_model::interpreted) return false;
-  return model == runtime::execution_model::simt || cpu::has_blas();
+  if (model == runtime::execution_model::simd) return cpu::has_blas();
+  libraries::require(*state_of(call, a).device, libraries::family::blas);
+  return true;
 }
 
 /// As a real product of twice the depth and width: each term adds its real part of `a` first, and then its imaginary.

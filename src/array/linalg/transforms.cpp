@@ -35,15 +35,24 @@ array made_hermitian(array a, int other_axes, std::int64_t real_length) {
 
 class transformer {
 public:
-  transformer(const char* call, const array& a, std::int64_t real_length)
+  transformer(const char* call, const array& a, std::int64_t real_length, double scale)
       : call_(call),
         by_library_(state_of(call, a).device->description().is_accelerator && get_math_mode() != math_mode::strict),
-        real_length_(real_length) {}
+        real_length_(real_length),
+        scale_(scale) {
+    if (by_library_) libraries::require(*state_of(call, a).device, libraries::family::fft);
+  }
+
+  /// Our kernels scale as they write. This does it where none has.
+  [[nodiscard]] array scaled(const array& a) const {
+    if (scale_ == 1) return a;
+    return ir::is_complex(a.dtype()) ? make_complex(real(a) * scale_, imag(a) * scale_) : a * scale_;
+  }
 
   /// The most axes that one routine takes.
   [[nodiscard]] std::size_t rank() const { return by_library_ ? 3 : 1; }
 
-  [[nodiscard]] array complex_axes(transform what, array a, std::vector<int> over) const {
+  [[nodiscard]] array complex_axes(transform what, array a, std::vector<int> over) {
     while (!over.empty()) a = group(what, std::move(a), take_group(over));
     return a;
   }
@@ -54,7 +63,7 @@ public:
     return last;
   }
 
-  [[nodiscard]] array group(transform what, array a, const std::vector<int>& over) const {
+  [[nodiscard]] array group(transform what, array a, const std::vector<int>& over) {
     const bool complex = what == transform::forward || what == transform::inverse;
     const int first = over.front(), count = static_cast<int>(over.size());
     if (complex && count == 1 && (!by_library_ || first == 0)) return run(what, std::move(a), first, 1);
@@ -66,7 +75,7 @@ public:
 
 private:
   /// Our kernels pair real numbers up, so an odd length takes the complex transform.
-  [[nodiscard]] array odd_real(transform what, const array& a) const {
+  [[nodiscard]] array odd_real(transform what, const array& a) {
     const int last = a.ndim() - 1;
     if (what == transform::from_real) {
       const array spectrum = run(transform::forward, astype(a, complex_type(a.dtype())), last, 1);
@@ -78,7 +87,7 @@ private:
   }
 
   /// Over `count` neighbouring axes.
-  [[nodiscard]] array run(transform what, array a, int first, int count) const {
+  [[nodiscard]] array run(transform what, array a, int first, int count) {
     extents result = extents_of(a);
     const std::span all_axes{result};
     if (what == transform::to_real) result.back() = real_length_;
@@ -92,7 +101,7 @@ private:
                         .prepare = by_library_ ? routines::library_fft : routines::fixed_order_fft,
                         .results = {{what == transform::to_real ? problem.part : complex_type(problem.part),
                                      checked_shape(call_, result)}},
-                        .parameters = routines::parameters_of(problem),
+                        .parameters = routines::parameters_of(problem, by_library_ ? 1 : std::exchange(scale_, 1)),
                         .updates = by_library_ && what == transform::to_real,
                         .operations = 10 * static_cast<double>(a.size()) * std::log2(product_of(problem.lengths))};
     a = routine.updates ? made_hermitian(std::move(a), count - 1, real_length_) : aligned(call_, std::move(a));
@@ -104,30 +113,32 @@ private:
   const char* call_;
   bool by_library_;
   std::int64_t real_length_;
+  double scale_;
 };
 
 }  // namespace
 
-array transformed(const char* call, transform what, array a, std::vector<int> over, std::int64_t real_length) {
-  const transformer steps{call, a, real_length};
+array transformed(const char* call, transform what, array a, std::vector<int> over, std::int64_t real_length,
+                  double scale) {
+  transformer steps{call, a, real_length, scale};
   const bool has_real_axis = (what == transform::from_real || what == transform::to_real) && real_length > 1;
   const int real_axis = over.back();
   if (has_real_axis) over.pop_back();
   std::erase_if(over, [&](int axis) { return a.shape(axis) == 1; });
   std::ranges::sort(over);
-  const transform direction =
-      what == transform::forward || what == transform::from_real ? transform::forward : transform::inverse;
+  const transform direction = libraries::is_forward(what) ? transform::forward : transform::inverse;
 
   if (!has_real_axis) {
-    a = over.empty() ? astype(a, complex_type(a.dtype()))
-                     : steps.complex_axes(direction, as_type(a, complex_type(a.dtype())), over);
-    return what == transform::to_real ? real(a) : a;
+    const dtype complex = complex_type(a.dtype());
+    a = over.empty() ? astype(a, complex) : steps.complex_axes(direction, as_type(a, complex), over);
+    return steps.scaled(what == transform::to_real ? real(a) : a);
   }
   over.push_back(real_axis);
   const std::vector<int> with_real = steps.take_group(over);
-  if (what == transform::from_real)
-    return steps.complex_axes(direction, steps.group(what, std::move(a), with_real), over);
-  return steps.group(what, steps.complex_axes(direction, std::move(a), over), with_real);
+  if (what == transform::from_real) a = steps.group(what, std::move(a), with_real);
+  a = steps.complex_axes(direction, std::move(a), over);
+  if (what == transform::to_real) a = steps.group(what, std::move(a), with_real);
+  return steps.scaled(a);
 }
 
 }  // namespace lockstep::arrays::algebra

@@ -1,4 +1,4 @@
-// Transforms without scaling, through cuFFT or our own kernels.
+// Transforms, through cuFFT or our own kernels.
 #pragma once
 
 #include "array/linalg/support.hpp"
@@ -9,6 +9,6 @@ namespace lockstep::arrays::algebra {
 /// Over distinct axes, counted from 0. `a` is not empty, and has the type and the extents that the transform takes. A
 /// real transform is that of the last axis named, which has `real_length` real numbers. The result is a new array.
 [[nodiscard]] array transformed(const char* call, libraries::transform what, array a, std::vector<int> over,
-                                std::int64_t real_length);
+                                std::int64_t real_length, double scale);
 
 }  // namespace lockstep::arrays::algebra

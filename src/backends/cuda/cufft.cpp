@@ -81,7 +81,7 @@ ir::prepared_routine prepare(runtime::device& on, const libraries::fourier_probl
   const std::shared_ptr<const fft_plan> plan = plan_for(on, problem);
   return {plan->work_bytes(), [plan, what = problem.what](const ir::routine_arguments& at) {
             plan->run(what == transform::to_real ? at.results[0] : at.operands[0], at.results.back(), at.scratch,
-                      what == transform::forward || what == transform::from_real ? -1 : 1);
+                      is_forward(what) ? -1 : 1);
           }};
 }
 

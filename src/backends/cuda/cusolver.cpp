@@ -19,6 +19,17 @@ using libraries::matrix_places;
 constexpr int lower = 0, not_transposed = 0;  // cublasFillMode_t and cublasOperation_t
 constexpr void* none = nullptr;
 
+constexpr std::string_view list_kernel_text = R"(
+struct parameters { char **lists, *first, *second; long long first_bytes, second_bytes, count; };
+
+extern "C" __global__ void list(const parameters p) {
+  const long long matrix = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+  if (matrix >= p.count) return;
+  p.lists[matrix] = p.first + matrix * p.first_bytes;
+  p.lists[p.count + matrix] = p.second + matrix * p.second_bytes;
+}
+)";
+
 /// The stack that the Jacobi SVD leaves has all of U, and V in place of its adjoint. Expects the type T, and PARTS.
 constexpr std::string_view svd_kernel_text = R"(
 struct parameters { const T *all_u, *v; T *u, *vh; long long count, m, n, columns; };
@@ -111,15 +122,19 @@ private:
   /// Calls `call` with lists on the device of the addresses of each matrix of result 0, and of operand 1.
   template <class Call>
   [[nodiscard]] ir::prepared_routine with_lists(Call call) const {
-    const auto count = static_cast<std::size_t>(count_), lists = problem_.operand_bytes[1] > 0 ? 2 * count : count;
-    return {lists * sizeof(void*), [=, problem = problem_, on = on_](const ir::routine_arguments& at) {
-              std::vector<std::byte*> addresses(lists);
-              for (std::size_t i = 0; i < count; ++i) addresses[i] = at.results[0] + i * problem.result_bytes[0];
-              for (std::size_t i = count; i < lists; ++i)
-                addresses[i] = at.operands[1] + (i - count) * problem.operand_bytes[1];
-              on->default_stream().transfer(at.scratch, std::as_bytes(std::span{addresses}).data(),
-                                            lists * sizeof(void*));
-              call(at, at.scratch, at.scratch + count * sizeof(void*));
+    void* const fill = on_->compile(std::string{list_kernel_text}, math_mode::strict)->function("list");
+    return {2 * sizeof(void*) * count_, [=, problem = problem_, on = on_](const ir::routine_arguments& at) {
+              const struct {
+                std::byte *lists, *first, *second;
+                std::int64_t first_bytes, second_bytes, count;
+              } given{at.scratch,
+                      at.results[0],
+                      matrix_places{at}.operands[1],
+                      problem.result_bytes[0],
+                      problem.operand_bytes[1],
+                      problem.count};
+              on->default_stream().launch(fill, (problem.count + 255) / 256, 256, std::as_bytes(std::span{&given, 1}));
+              call(at, at.scratch, at.scratch + problem.count * sizeof(void*));
             }};
   }
 

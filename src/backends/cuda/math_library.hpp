@@ -3,6 +3,7 @@
 
 #include "backends/cuda/context.hpp"
 #include "backends/cuda/library.hpp"
+#include "backends/math_libraries.hpp"
 #include "runtime/backend.hpp"
 
 #include <map>
@@ -39,7 +40,7 @@ private:
 
 class math_library {
 public:
-  enum class name : std::uint8_t { blas, fft, solver };
+  using name = libraries::family;
 
   /// The newest version that serves the GPU and its driver. Throws `device_error`, which says what to install.
   [[nodiscard]] static math_library& get(name which, runtime::device& gpu);

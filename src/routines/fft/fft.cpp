@@ -3,6 +3,7 @@
 #include "routines/fft/plan.hpp"
 #include "runtime/fork.hpp"
 
+#include <bit>
 #include <map>
 
 namespace lockstep::routines {
@@ -14,7 +15,7 @@ libraries::fourier_problem problem_at(const ir::routine_site& site) {
           .part = ir::part_type(site.operands[0].type),
           .outer = numbers[1],
           .inner = numbers[2],
-          .lengths = {numbers.begin() + 3, numbers.end()}};
+          .lengths = {numbers.begin() + 4, numbers.end()}};
 }
 
 /// Steps and tables for single lines. It starts afresh when it is full.
@@ -45,8 +46,9 @@ private:
 
 }  // namespace
 
-std::vector<std::int64_t> parameters_of(const libraries::fourier_problem& problem) {
-  std::vector<std::int64_t> numbers{static_cast<std::int64_t>(problem.what), problem.outer, problem.inner};
+std::vector<std::int64_t> parameters_of(const libraries::fourier_problem& problem, double scale) {
+  std::vector<std::int64_t> numbers{static_cast<std::int64_t>(problem.what), problem.outer, problem.inner,
+                                    std::bit_cast<std::int64_t>(scale)};
   for (const std::int64_t length : problem.lengths) numbers.push_back(length);
   return numbers;
 }
@@ -58,6 +60,7 @@ ir::prepared_routine fixed_order_fft(const ir::routine_site& site) {
   fft::job work = runtime::immortal<plan_cache>().get(site.device, problem.what, problem.part, problem.lengths[0]);
   work.outer = problem.outer;
   work.inner = problem.inner;
+  work.steps.back().scale = std::bit_cast<double>(site.asked.parameters[3]);
   return site.device.description().is_accelerator ? fft::prepare_on_gpu(site.device, std::move(work))
                                                   : fft::prepare_on_host(site.device, std::move(work));
 }

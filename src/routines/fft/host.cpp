@@ -110,6 +110,7 @@ void run_sweep(const step& now, const sweep& at, bool wide) {
     case 3: return sweeper<T, 3>::run(now, at, wide);
     case 4: return sweeper<T, 4>::run(now, at, wide);
     case 5: return sweeper<T, 5>::run(now, at, wide);
+    case 7: return sweeper<T, 7>::run(now, at, wide);
     case 8: return sweeper<T, 8>::run(now, at, wide);
     default: return sweeper<T, any_odd_radix>::run(now, at, wide);
   }

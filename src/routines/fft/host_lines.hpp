@@ -7,6 +7,12 @@
 
 namespace lockstep::routines::fft {
 
+/// One complex number, by which all lanes are multiplied.
+template <class T>
+struct shared_factor {
+  T real, imaginary;
+};
+
 /// `lanes` complex numbers, as they lie in memory.
 template <class T, int lanes>
 struct pack {
@@ -33,16 +39,21 @@ struct pack {
     }(std::make_integer_sequence<int, 2 * lanes>{});
   }
 
-  friend pack operator+(const pack& a, const pack& b) { return {a.parts + b.parts}; }
-  friend pack operator-(const pack& a, const pack& b) { return {a.parts - b.parts}; }
-  friend pack operator*(const pack& a, T real) { return {a.parts * real}; }
-  friend pack operator*(const pack& a, const pack& b) {
-    const vector straight = a.parts * b.template shuffled<~1, 0>().parts;
-    const vector crossed = a.template shuffled<~0, 1>().parts * b.template shuffled<~1, 1>().parts;
+  template <class Parts>
+  [[nodiscard]] pack times(const Parts& real, const Parts& imaginary) const {
+    const vector straight = parts * real, crossed = shuffled<~0, 1>().parts * imaginary;
     return [&]<int... i>(std::integer_sequence<int, i...>) {
       return pack{__builtin_shufflevector(straight - crossed, straight + crossed, (i + i % 2 * 2 * lanes)...)};
     }(std::make_integer_sequence<int, 2 * lanes>{});
   }
+
+  friend pack operator+(const pack& a, const pack& b) { return {a.parts + b.parts}; }
+  friend pack operator-(const pack& a, const pack& b) { return {a.parts - b.parts}; }
+  friend pack operator*(const pack& a, T real) { return {a.parts * real}; }
+  friend pack operator*(const pack& a, const pack& b) {
+    return a.times(b.template shuffled<~1, 0>().parts, b.template shuffled<~1, 1>().parts);
+  }
+  friend pack operator*(const pack& a, shared_factor<T> b) { return a.times(b.real, b.imaginary); }
   friend pack turned(const pack& a, T sign) {
     return {a.template shuffled<~0, 1>().parts * repeated(-sign, sign).parts};
   }
@@ -61,13 +72,26 @@ struct host_line {
   std::int64_t from_stride, to_stride;  ///< in parts
   const T *factors, *own_roots;
 
-  [[nodiscard]] number in(std::int64_t j) const { return number::load(from + j * (along ? 2 : from_stride)); }
-  void out(std::int64_t j, const number& x) const { std::memcpy(to + j * (along ? 2 : to_stride), &x, sizeof x); }
+  /// The processor does not see a column coming, so these ask for the rows ahead.
+  static constexpr int ahead = along || lanes == 1 ? 0 : 4;
+
+  [[nodiscard]] number in(std::int64_t j) const {
+    if (ahead > 0) __builtin_prefetch(from + (j + ahead) * from_stride, 0, 2);
+    return number::load(from + j * (along ? 2 : from_stride));
+  }
+  void out(std::int64_t j, const number& x) const {
+    if (ahead > 0) __builtin_prefetch(to + (j + ahead) * to_stride, 1, 2);
+    std::memcpy(to + j * (along ? 2 : to_stride), &x.parts, sizeof x);
+  }
   [[nodiscard]] number mirrored(std::int64_t j) const {
     return along ? in(j - (lanes - 1)).template shuffled<~0, 2 * lanes - 2>() : in(j);
   }
-  [[nodiscard]] number factor(std::int64_t i) const {
-    return along || lanes == 1 ? number::load(factors + 2 * i) : number::repeated(factors[2 * i], factors[2 * i + 1]);
+  [[nodiscard]] auto factor(std::int64_t i) const {
+    if constexpr (along || lanes == 1) {
+      return number::load(factors + 2 * i);
+    } else {
+      return shared_factor<T>{factors[2 * i], factors[2 * i + 1]};
+    }
   }
   [[nodiscard]] const T* roots() const { return own_roots; }
 };

@@ -139,7 +139,7 @@ private:
 plan plan_for(libraries::transform what, int64_t length) {
   using enum libraries::transform;
   const cpu::default_float_environment environment;
-  const int direction = what == forward || what == from_real ? -1 : 1;
+  const int direction = is_forward(what) ? -1 : 1;
   planner steps;
   if (what == to_real) steps.add_folding(length / 2, direction);
   steps.add_transform(what == forward || what == inverse ? length : length / 2, direction);

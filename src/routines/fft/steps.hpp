@@ -33,6 +33,7 @@ struct step {
   long long items;
   long long span;          ///< of a pass: the length of the transforms that it joins
   long long table, roots;  ///< positions in the plan's table
+  double scale = 1;        ///< of what it writes
 };
 
 template <class Number, class Real>
@@ -82,12 +83,15 @@ LS_FN void butterfly_odd(Number* v, int radix, const Real* roots, Real direction
   }
 }
 
-/// Where one butterfly writes. NVRTC would take a lambda for host code.
+/// Where one item writes. NVRTC would take a lambda for host code.
 template <class Line, class Index>
 struct outputs {
+  const step& now;
   const Line& line;
   Index first, stride;
-  LS_FN void operator()(int t, const typename Line::number& value) const { line.out(first + t * stride, value); }
+  LS_FN void operator()(int t, const typename Line::number& value) const {
+    line.out(first + t * stride, value * static_cast<typename Line::real>(now.scale));
+  }
 };
 
 /// Stockham's pass, by decimation in time. `k` is `j` modulo the span.
@@ -103,7 +107,7 @@ LS_FN void pass_item(const step& now, const Line& line, Index j, Index k) {
     v[t] = line.in(j + t * items);
     if (span > 1) v[t] = v[t] * line.factor((t - 1) * span + k);
   }
-  const outputs<Line, Index> put{line, (j - k) * radix + k, span};
+  const outputs<Line, Index> put{now, line, (j - k) * radix + k, span};
   if constexpr (form == 2) {
     put(0, v[0] + v[1]);
     put(1, v[0] - v[1]);
@@ -129,13 +133,14 @@ LS_FN void folding_item(const step& now, const Line& line, Index j) {
     a = real_part(a);
     b = real_part(b);
   }
-  line.out(j, (a + b) * static_cast<typename Line::real>(forward ? 0.5 : 1) + (a - b) * line.factor(j));
+  outputs<Line, Index>{now, line, j, 0}(
+      0, (a + b) * static_cast<typename Line::real>(forward ? 0.5 : 1) + (a - b) * line.factor(j));
 }
 
 template <int form, class Line, class Index>
 LS_FN void run_item(const step& now, const Line& line, Index j, Index k) {
   if constexpr (form == modulation) {
-    line.out(j, j < now.in_length ? line.in(j)*line.factor(j) : typename Line::number{});
+    outputs<Line, Index>{now, line, j, 0}(0, j < now.in_length ? line.in(j)*line.factor(j) : typename Line::number{});
   } else if constexpr (form == folding) {
     folding_item(now, line, j);
   } else {

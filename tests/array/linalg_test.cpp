@@ -1,0 +1,44 @@
+// tests/python compares the values with NumPy's, through NumPy's OpenBLAS. This shows the C++ spelling, and the
+// system's OpenBLAS, whose integers are narrower.
+#include "array/support.hpp"
+
+namespace {
+
+using namespace ls::testing;
+using ls::array;
+using ls::matmul;
+namespace linalg = ls::linalg;
+
+using Linalg = on_each_device;
+LOCKSTEP_ON_EACH_DEVICE(Linalg);
+
+double distance(const array& a, const array& b) { return ls::max(ls::abs(a - b)).item<double>(); }
+
+TEST_P(Linalg, FactorsGiveTheMatrixBack) {
+  const auto rng = ls::random::default_rng(1);
+  const array real = rng.standard_normal({2, 9, 9});
+  for (const array& a : {real, ls::make_complex(real, rng.standard_normal({2, 9, 9}))}) {
+    const array hermitian = ls::einsum("...ik,...jk", {a, ls::conj(a)});
+    EXPECT_LT(distance(matmul(a, linalg::inv(a)), ls::identity(9)), 1e-11);
+    const array lower = linalg::cholesky(hermitian);
+    EXPECT_LT(distance(matmul(lower, ls::conj(ls::matrix_transpose(lower))), hermitian), 1e-12);
+    const auto [q, r] = linalg::qr(a);
+    EXPECT_LT(distance(matmul(q, r), a), 1e-12);
+    const auto [u, s, vh] = linalg::svd(a);
+    EXPECT_LT(distance(matmul(u, s(ls::ellipsis, ls::newaxis) * vh), a), 1e-12);
+    EXPECT_LT(distance(linalg::eigh(hermitian).eigenvalues, ls::flip(s * s, -1)), 1e-11);
+    const auto [values, vectors] = linalg::eig(a[0]);
+    EXPECT_LT(distance(matmul(a[0], vectors), vectors * values), 1e-12);
+    EXPECT_LT(distance(linalg::norm(a, "nuc", {1, 2}), ls::sum(s, -1)), 1e-12);
+  }
+  EXPECT_THROW(static_cast<void>(ls::to_vector<double>(linalg::inv(ls::ones({2, 2})))), ls::linalg_error);
+}
+
+TEST_P(Linalg, TransformsGoThereAndBack) {
+  const array image = ls::random::default_rng(2).random({6, 7});
+  const array spectrum = ls::fft::rfft2(image);
+  EXPECT_LT(distance(spectrum(0, 0), ls::sum(image)), 1e-13);
+  EXPECT_LT(distance(ls::fft::irfft2(spectrum, image.shape()), image), 1e-14);
+}
+
+}  // namespace
