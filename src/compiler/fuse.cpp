@@ -47,6 +47,7 @@ public:
       : graph_(graph), needed_(graph.needed_for(graph.outputs, graph.size())), facts_(graph.size()) {
     result_.group_of.assign(graph.size(), -1);
     result_.stored.assign(graph.size(), false);
+    result_.blank.assign(graph.size(), false);
   }
 
   fusion run() && {
@@ -54,14 +55,14 @@ public:
     anchor_by_cost();
     anchor_where_views_clash();
     for (int id = 0; id < graph_.size(); ++id)
-      if (needed_[id] && facts_[id].anchored) place(id);
+      if (needed_[id] && facts_[id].anchored && !(result_.blank[id] = is_blank(id))) place(id);
     return std::move(result_);
   }
 
 private:
   struct facts {
     bool anchored = false;  ///< computed once, over its own shape
-    bool broadcast = false;
+    bool broadcast = false, is_output = false;
     int uses = 0, last_use = 0;
     int expires = std::numeric_limits<int>::max();  ///< the first write that replaces it or something that it reads
     bulk inlined;
@@ -98,7 +99,10 @@ private:
 
   void find_uses() {
     input_expires_.assign(graph_.inputs.size(), facts{}.expires);
-    for (const operand& each : graph_.outputs) keep_in_memory(each);
+    for (const operand& each : graph_.outputs) {
+      keep_in_memory(each);
+      if (each.from == source::node) facts_[each.id].is_output = true;
+    }
     for (int id = 0; id < graph_.size(); ++id) {
       if (!needed_[id]) continue;
       const op code = graph_.nodes[id].code;
@@ -117,6 +121,26 @@ private:
         used.last_use = id;
       }
     }
+  }
+
+  /// As in a concatenation.
+  [[nodiscard]] bool is_blank(int id) const {
+    constexpr std::size_t most_writes = 64;
+    if (graph_.nodes[id].code != op::cast || graph_.operands_of(id)[0].from != source::scalar) return false;
+    std::vector<ir::view> written;
+    for (std::int64_t left = graph_.nodes[id].shape->size; left > 0; left -= written.back().walk->size) {
+      if (facts_[id].uses != 1 || facts_[id].is_output || written.size() == most_writes) return false;
+      const int write = facts_[id].last_use;
+      if (graph_.nodes[write].code != op::write) return false;
+      const std::span<const operand> in = graph_.operands_of(write);
+      const auto overlaps = [&](const ir::view& other) { return ir::may_overlap(other, in[0].view); };
+      if ((in[1].from == source::node && in[1].id == id) || in[0].view.moves() ||
+          distinct_elements(*in[0].view.walk) < in[0].view.walk->size || std::ranges::any_of(written, overlaps))
+        return false;
+      written.push_back(in[0].view);
+      id = write;
+    }
+    return true;
   }
 
   int& expiry_of(const operand& array) {

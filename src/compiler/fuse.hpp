@@ -21,6 +21,7 @@ struct fusion {
   std::vector<group> groups;  ///< in an order in which they can run
   std::vector<int> group_of;  ///< or -1
   std::vector<bool> stored;   ///< whether a group's member is needed in memory
+  std::vector<bool> blank;    ///< whether writes replace all of it before anything reads it, so that memory will do
 };
 
 /// Stores what is costly and is broadcast or reused, recomputes what is cheap, and bounds the size of a kernel.

@@ -118,8 +118,11 @@ private:
              (each.moves || (each.view != target.view && ir::may_overlap(each.view, target.view)));
     });
     claim version{slot(id), bytes(id), {original}, original};
+    if (target.from == source::node && fused_.blank[target.id]) version = {slot(id), bytes(id)};
     const ir::layout* const whole = graph_.nodes[id].shape;
-    const auto borders = 2 * target.view.walk->size >= whole->size ? borders_of(target.view, whole) : std::nullopt;
+    const auto borders = version.original >= 0 && 2 * target.view.walk->size >= whole->size
+                             ? borders_of(target.view, whole)
+                             : std::nullopt;
     if (borders) {
       version.borders.emplace();
       for (const ir::view& each : *borders)

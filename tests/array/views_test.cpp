@@ -76,6 +76,18 @@ TEST_P(CompiledViews, TransposeLongRows) {
   }));
 }
 
+TEST_P(CompiledViews, AnArrayThatIsWrittenPieceByPieceIsNotClearedFirst) {
+  const array piece = ls::eval(ls::ones(10));
+  const auto join = [&](int second) {
+    const array whole = ls::empty(20);
+    whole[slice{0, 10}] = piece;
+    whole[slice{second, second + 10}] = piece * 2;
+    return ls::eval(whole);
+  };
+  EXPECT_EQ(counted([&] { EXPECT_EQ(ls::to_vector<double>(join(10))[19], 2); }).launches, 2);
+  EXPECT_EQ(ls::to_vector<double>(join(9))[19], 0);
+}
+
 TEST_P(CompiledViews, WritingASliceCostsTheSlice) {
   const array a = ls::eval(ls::ones({1000, 1000}));
   const std::int64_t before = ls::stats().bytes_in_use;
