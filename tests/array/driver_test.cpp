@@ -7,13 +7,33 @@ namespace {
 
 using namespace ls::testing;
 
-TEST(GeneratedSource, CompilesWithNvrtc) {
-  try {
-    [[maybe_unused]] const ls::cuda::nvrtc compiler{86};
-  } catch (const ls::missing_compiler& absent) {
-    GTEST_SKIP() << absent.what();
+class GeneratedSource : public ::testing::Test {
+protected:
+  static void SetUpTestSuite() { ls::set_cuda_driver(MOCK_DRIVER); }
+
+  void SetUp() override {
+    try {
+      [[maybe_unused]] const ls::cuda::nvrtc compiler{86};
+    } catch (const ls::missing_compiler& absent) {
+      GTEST_SKIP() << absent.what();
+    }
   }
-  ls::set_cuda_driver(MOCK_DRIVER);
+};
+
+TEST_F(GeneratedSource, OfSortsScansAndScattersCompiles) {
+  const on_device gpu{ls::device{"cuda"}};
+  const ls::array a = ls::asarray(std::vector<float>(3000)), places = ls::asarray(std::vector<int>(3000));
+  std::vector<ls::array> results;
+  const ls::statistics counts = counted([&] {
+    results = {ls::argsort(a),         ls::sort(a[ls::slice{0, 9}]), ls::cumsum(a),
+               ls::searchsorted(a, a), ls::histogram(a).counts,      ls::copy(a)};
+    ls::scatter_add(results.back(), {places}, a);
+    results.back()(places) = a;
+  });
+  EXPECT_GT(counts.launches, 15);
+}
+
+TEST_F(GeneratedSource, CompilesWithNvrtc) {
   const on_device gpu{ls::device{"cuda"}};
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     const ls::statistics counts = counted([&] {

@@ -91,18 +91,23 @@ struct summer {
     for (int k = 0; k < sum::limb_count; ++k) to.of[k] += more.of[k];
   }
 
+  /// `work(place, value)` reads the tables at that place.
   template <class Work>
-  static void for_each_part(const host_scatter& job, const batch& some, Work work) {
+  static void for_each_part(const host_scatter& job, const batch& some, Work work, const auto*... tables) {
     const Real* const values = static_cast<const Real*>(job.values);
     const i64 step = job.value_step * Parts;
-    for (int k = 0, count = some.count; k < count; ++k)
+    for (int k = 0, count = some.count; k < count; ++k) {
+      (__builtin_prefetch(tables + some.slots[std::min(k + 24, count - 1)] * Parts), ...);
       for (int part = 0; part < Parts; ++part) work(some.slots[k] * Parts + part, values[some.terms[k] * step + part]);
+    }
   }
 
   static void measure(const host_scatter& job, const batch& some) {
-    for_each_part(job, some, [scales = job.scales + some.copy * job.slots * Parts](i64 place, Real value) {
+    u32* const scales = job.scales + some.copy * job.slots * Parts;
+    const auto raise = [scales](i64 place, Real value) {
       scales[place] = std::max(scales[place], sum::scale_of(value));
-    });
+    };
+    for_each_part(job, some, raise, scales);
   }
 
   static Real& cell_at(const host_scatter& job, i64 place) {
@@ -126,9 +131,10 @@ struct summer {
 
   static void deposit(const host_scatter& job, const batch& some) {
     limbs* const totals = reinterpret_cast<limbs*>(job.tallies) + some.copy * job.slots * Parts;
-    for_each_part(job, some, [totals, scales = job.scales, width = job.limb_width](i64 place, Real value) {
+    const auto add_term = [totals, scales = job.scales, width = job.limb_width](i64 place, Real value) {
       add(totals[place], sum::split(value, scales[place], width));
-    });
+    };
+    for_each_part(job, some, add_term, job.scales, totals);
   }
 
   static void close(const host_scatter& job, i64 first, i64 last) {
