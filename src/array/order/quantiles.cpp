@@ -100,7 +100,7 @@ array median_of(const char* call, array a, const axes& over, bool keep, nans pol
 /// Where a quantile lies among `n` sorted elements, counted from 0. The estimates are those of Hyndman and Fan.
 array position_by(method how, const array& n, const array& q) {
   const auto with_offsets = [&](double alpha, double beta) { return n * q + (alpha + q * (1 - alpha - beta)) - 1; };
-  const array plain = (n - 1) * q, step = n * q - 1;
+  array plain = (n - 1) * q, step = n * q - 1;
   switch (how) {
     case method::lower: return floor(plain);
     case method::higher: return ceil(plain);
