@@ -2,6 +2,7 @@
 
 #include <lockstep/error.hpp>
 
+#include "backends/cpu/scheduler.hpp"
 #include "backends/reference/interpreter.hpp"
 #include "compiler/split_loops.hpp"
 #include "runtime/diagnostics.hpp"
@@ -14,12 +15,22 @@ namespace {
 
 using runtime::execution_model;
 
+/// The sum of `measure(graph, id)` over the operations that a node stands for, each as often as it runs.
+template <class Measure>
+double over_trips(const ir::graph& graph, std::span<const ir::word> scalars, int id, Measure measure) {
+  if (graph.nodes[id].code != ir::op::loop) return graph.nodes[id].code == ir::op::result ? 0 : measure(graph, id);
+  const ir::loop& loop = graph.loop_of(id);
+  std::vector<ir::word> own;
+  for (const ir::operand& each : loop.scalars_among(graph.operands_of(id))) own.push_back(scalars[each.id]);
+  double trip = 0;
+  for (int inner = 0; inner < loop.body.size(); ++inner) trip += over_trips(loop.body, own, inner, measure);
+  return trip * static_cast<double>(weight_of(graph, scalars, id)) / std::max(loop.body.size(), 1);
+}
+
 /// Instructions over all elements and trips of a node.
 double operations_of(const ir::graph& graph, std::span<const ir::word> scalars, int id) {
   if (graph.nodes[id].code == ir::op::result || graph.nodes[id].code == ir::op::routine) return 0;
-  const auto once = static_cast<double>(graph.space_of(id)->size) * ir::cost_of(graph, id);
-  if (graph.nodes[id].code != ir::op::loop) return once;
-  return once * static_cast<double>(weight_of(graph, scalars, id)) / std::max(graph.loop_of(id).body.size(), 1);
+  return static_cast<double>(graph.space_of(id)->size) * over_trips(graph, scalars, id, ir::cost_of);
 }
 
 bool has_conditional_loop(const ir::graph& graph) {
@@ -49,7 +60,8 @@ double seconds_lost(const ir::graph& tape, std::span<const ir::word> scalars, in
     double operations = operations_of(tape, scalars, id);
     if (tape.nodes[id].code < ir::op::loop)
       operations += handling_of(tape, id) * static_cast<double>(tape.space_of(id)->size);
-    seconds += per_node * static_cast<double>(weight_of(tape, scalars, id)) + per_operation * operations - overhead;
+    const double nodes = over_trips(tape, scalars, id, [](const ir::graph&, int) { return 1; });
+    seconds += per_node * nodes + per_operation * operations - overhead;
   }
   return seconds;
 }
@@ -127,6 +139,8 @@ bool engine::is_too_small_to_compile(const ir::graph& tape, int count, const std
 
 values engine::compute(const ir::graph& tape, int count, const std::vector<run>& runs, const values& inputs,
                        std::span<const ir::word> scalars, math_mode mode) {
+  // The interpreter runs on the caller's thread, which flushes to zero if the program was linked with -ffast-math.
+  const cpu::default_float_environment environment;
   const bool always_compile = get_always_compile();
   const runtime::code_target target = device_.target();
   const auto interpret = [&](bool small) {

@@ -50,11 +50,17 @@ struct loan {
   void operator()(runtime::memory*) const {}
 };
 
+/// The elements that a conditional loop still runs.
+struct activity {
+  const ir::layout* space;
+  std::vector<std::byte> marks;
+};
+
 class interpreter {
 public:
-  /// `active` marks the elements that the enclosing conditional loop still runs, or is null.
+  /// `active` is of the enclosing conditional loop, or null.
   interpreter(temporaries& memory, math_mode mode, const ir::graph& graph, values inputs,
-              std::span<const ir::word> scalars, const std::byte* active)
+              std::span<const ir::word> scalars, const activity* active)
       : memory_(memory), mode_(mode), graph_(graph), inputs_(std::move(inputs)), scalars_(scalars), active_(active) {}
 
   values run(std::span<const operand> wanted) {
@@ -208,20 +214,25 @@ private:
   }
 
   value check(int id) {
-    const ir::layout* const shape = graph_.nodes[id].shape;
     const std::span<const operand> in = graph_.operands_of(id);
-    value holds = densify(in[0], shape);
+    // A `repeat` inside a conditional loop may have fewer elements than that loop.
+    const ir::layout* const shape = active_ != nullptr ? active_->space : graph_.nodes[id].shape;
+    const auto spread = [&](operand each) {
+      each.view.walk = ir::broadcast(each.view.walk, shape);
+      return each;
+    };
+    value holds = densify(spread(in[0]), shape);
     for (std::int64_t i = 0; i < shape->size; ++i) {
-      if (holds->data()[i] != std::byte{0} || (active_ != nullptr && active_[i] == std::byte{0})) continue;
-      *ir::from_word<ir::fault_cell*>(scalars_[in[2].id]) = {1, integers_of(in[1], shape)[i]};
+      if (holds->data()[i] != std::byte{0} || (active_ != nullptr && active_->marks[i] == std::byte{0})) continue;
+      *ir::from_word<ir::fault_cell*>(scalars_[in[2].id]) = {1, integers_of(spread(in[1]), shape)[i]};
       break;
     }
-    return holds;
+    return shape == graph_.nodes[id].shape ? holds : densify(in[0], graph_.nodes[id].shape);
   }
 
   /// Memory with the operand's whole value that may be changed: its own, if nothing else reads that.
-  value writable(const operand& target) {
-    if (is_ours(target, 1)) return value_of(target);
+  value writable(const operand& target, int readers = 1) {
+    if (is_ours(target, readers)) return value_of(target);
     value result = memory_.host().allocate(graph_.value_of(target).bytes());
     std::memcpy(result->data(), value_of(target)->data(), graph_.value_of(target).bytes());
     return result;
@@ -251,10 +262,12 @@ private:
 
   value write(int id) {
     const operand &target = graph_.operands_of(id)[0], &given = graph_.operands_of(id)[1];
-    const bool side_by_side = given.is_array() && given.view.walk->is_dense();
+    // As in `a[0] = a[1]`: copying that part first spares a copy of the whole.
+    const bool from_itself = given.from == target.from && given.id == target.id;
+    const bool side_by_side = given.is_array() && given.view.walk->is_dense() && !from_itself;
     value content = side_by_side ? nullptr : densify(given, target.view.walk->dense);
     const std::byte* const from = side_by_side ? address_of(given) : content->data();
-    value result = writable(target);
+    value result = writable(target, from_itself ? 2 : 1);
     const ir::axis_list axes = walk_of(*target.view.walk);
     const int bytes = ir::bytes_of(target.type);
     ir::scatter(result->data() + target.view.offset * bytes, from, bytes,
@@ -282,18 +295,17 @@ private:
   }
 
   void run_while(const ir::loop& loop, values& arrays, std::span<const ir::word> scalars) {
-    const std::int64_t size = loop.space->size;
     const std::span<const operand> outputs = loop.body.outputs;
-    std::vector<std::byte> active(size, std::byte{1});
-    if (active_ != nullptr) std::copy_n(active_, size, active.begin());
+    activity running =
+        active_ != nullptr ? *active_ : activity{loop.space, std::vector(loop.space->size, std::byte{1})};
+    std::vector<std::byte>& active = running.marks;
     while (true) {
-      const value goes_on =
-          interpreter{memory_, mode_, loop.body, arrays, scalars, active.data()}.run(outputs.last(1))[0];
+      const value goes_on = interpreter{memory_, mode_, loop.body, arrays, scalars, &running}.run(outputs.last(1))[0];
       std::ranges::transform(active, std::span{goes_on->data(), active.size()}, active.begin(), std::bit_and{});
       if (std::ranges::find(active, std::byte{1}) == active.end()) return;
 
       const values next =
-          interpreter{memory_, mode_, loop.body, arrays, scalars, active.data()}.run(outputs.first(loop.state));
+          interpreter{memory_, mode_, loop.body, arrays, scalars, &running}.run(outputs.first(loop.state));
       for (int k = 0; k < loop.state; ++k) {
         const value merged = allocate(loop.body.inputs[k]);
         merge(merged->data(), next[k]->data(), arrays[k]->data(), active, outputs[k].type);
@@ -316,7 +328,7 @@ private:
   const ir::graph& graph_;
   values inputs_, nodes_;
   std::span<const ir::word> scalars_;
-  const std::byte* active_;
+  const activity* active_;
   std::vector<int> uses_;  ///< that are still to come, of each input and then each node
   std::vector<bool> kept_;
 };
@@ -332,8 +344,16 @@ values interpret(runtime::device& host, math_mode mode, const ir::graph& tape, c
   for (const value& each : inputs)
     lent.push_back(in_place && each.use_count() == 1 ? value{each.get(), loan{&each}} : each);
   values results = interpreter{memory, mode, tape, std::move(lent), scalars, nullptr}.run(tape.outputs);
-  for (value& each : results)
+  for (std::size_t k = 0; k < results.size(); ++k) {
+    value& each = results[k];
+    // A loop may hand a variable on as it is, but a fault is noted in a result's memory and must not reach its source.
+    if (each.use_count() > 1) {
+      const std::size_t bytes = tape.value_of(tape.outputs[k]).bytes();
+      const value shared = std::exchange(each, host.allocate(bytes));
+      std::memcpy(each->data(), shared->data(), bytes);
+    }
     if (const auto* const lender = std::get_deleter<loan>(each)) each = *lender->original;
+  }
   return results;
 }
 

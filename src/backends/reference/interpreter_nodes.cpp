@@ -3,6 +3,7 @@
 #include "backends/reference/interpreter_blocks.hpp"
 #include "ir/reduction.hpp"
 #include "ir/walk.hpp"
+#include "runtime/fork.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -24,10 +25,8 @@ struct workspace {
   std::array<ir::axis_list, 3> walks;
 };
 
-workspace& own_workspace() {
-  thread_local const auto own = std::make_unique<workspace>();
-  return *own;
-}
+/// The recorder's lock covers it. A thread's own would be gone by the time that a global's destructor reads an array.
+workspace& own_workspace() { return runtime::immortal<workspace>(); }
 
 /// In parts rather than elements, and with the reduced axes last, so that each result's elements are consecutive.
 void set_walk(ir::axis_list& into, const operand& each, std::uint32_t reduced) {
