@@ -86,9 +86,23 @@ std::exception_ptr audit::settle() const {
     check.cell->failed = 0;  // a loop's later slices have the same cell
     return nullptr;
   };
-  for (int id = 0; id < count_; ++id)
-    for (const ir::operand& each : graph_.operands_of(id))
+  std::vector<bool> refuses(count_);  // the nodes from a scatter's failed check up to that scatter
+  const auto is_refusal = [&](const ir::operand& each) {
+    if (each.from != ir::source::scalar) return each.from == ir::source::node && refuses[each.id];
+    const auto entry = checks_.find(each.id);
+    return entry != checks_.end() && failed(*entry) && entry->second->when == thrown::once;
+  };
+  for (int id = 0; id < count_; ++id) {
+    std::span<const ir::operand> operands = graph_.operands_of(id);
+    refuses[id] = std::ranges::any_of(operands, is_refusal);
+    // It has written nothing, so after `a[outside] += 1` the fault of the values is not one of `a`.
+    if (refuses[id] && graph_.nodes[id].code == ir::op::routine) {
+      operands = operands.first(1);
+      refuses[id] = false;
+    }
+    for (const ir::operand& each : operands)
       if (std::exception_ptr fault = fault_of(each); !faults[id]) faults[id] = std::move(fault);
+  }
   for (std::size_t k = 0; k < outputs_.size(); ++k) outputs_[k]->fault = fault_of(graph_.outputs[k]);
   return once;
 }

@@ -27,6 +27,13 @@ array with_trailing_axes(array a, int count) {
   return count == 0 ? a : reshape(std::move(a), longer);
 }
 
+void require_countable(const char* call, const array& mask) {
+  if (const scope* const holder = state_of(call, mask).storage().now.pending; holder != nullptr && holder->depth() > 0)
+    fail<value_error>(call,
+                      "inside the body of a loop, a mask would select another number of elements on each trip; "
+                      "write a = ls::where(mask, value, a)");
+}
+
 /// Some elements of an array, each as an element of a view and an offset from there.
 class picked {
 public:
@@ -41,7 +48,9 @@ public:
       fail<index_error>(call_, "axis {} of shape {} has no element to index", axis, to_string(walk.shape));
     const bool is_signed = ir::is_signed(indices.dtype());
     const array valid = check(call_, is_signed ? (indices >= -extent) & (indices < extent) : indices < extent, indices,
-                              when_, [call = call_, axis, extents = walk.shape](std::int64_t index) {
+                              when_, [call = call_, axis, is_signed, extents = walk.shape](std::int64_t bits) {
+                                const __int128_t index =
+                                    is_signed ? __int128_t{bits} : __int128_t{static_cast<std::uint64_t>(bits)};
                                 return std::make_exception_ptr(
                                     index_error(fmt::format("ls::{}: {}", call, out_of_range(index, axis, extents))));
                               });
@@ -56,6 +65,7 @@ public:
   }
 
   void add_mask(const array& mask, int first_axis) {
+    require_countable(call_, mask);
     const ir::layout& walk = *state_of(call_, whole_).view.walk;
     ir::axis_list taken;
     for (int k = first_axis; k < first_axis + mask.ndim(); ++k) taken.push_back({walk.shape[k], walk.strides[k]});
@@ -214,8 +224,10 @@ array get_item(const array& a, std::span<const subscript> subscripts) {
   array_state& state = state_of(indexing, a);
   const subscripted found = apply_subscripts(state, subscripts);
   if (found.arrays.empty()) return make_view(state, found.view);
-  if (const array* const mask = only_mask(found); mask != nullptr && mask->ndim() == found.view.walk->rank())
+  if (const array* const mask = only_mask(found); mask != nullptr && mask->ndim() == found.view.walk->rank()) {
+    require_countable(indexing, *mask);
     return extract(*mask, make_view(state, found.view));
+  }
   return pick(indexing, a, found, thrown::at_each_read).read();
 }
 

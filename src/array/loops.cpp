@@ -152,6 +152,56 @@ private:
   std::vector<term> terms_;
 };
 
+/// Adds a last variable that counts the trips, and computes the key of each draw from it, so that the body is the same
+/// on every trip. Changes nothing, and returns false, unless the loop then fits one kernel.
+bool compute_keys_in_kernel(traced_loop& traced) {
+  const ir::graph& old = traced.loop.body;
+  const int count = traced.loop.state;
+  traced_loop made = traced;
+  ir::graph& body = made.loop.body = {};
+  body.inputs = old.inputs;
+  body.inputs.insert(body.inputs.begin() + count, {uint64, ir::dense_layout(shape{})});
+  const ir::operand trip = body.whole(ir::source::input, made.loop.state++);
+  const auto number = [&](std::uint64_t value) {
+    made.scalars.push_back({uint64, value, nullptr, 0});
+    return ir::operand{ir::source::scalar, uint64, static_cast<int>(made.scalars.size()) - 1};
+  };
+  const auto compute = [&](ir::op code, ir::operand a, ir::operand b) {
+    return body.whole(ir::source::node, body.append({code, uint64, 0, trip.view.walk}, std::array{a, b}));
+  };
+  std::vector<int> nodes;
+  const auto renamed = [&](ir::operand each) {
+    if (each.from == ir::source::node) each.id = nodes[each.id];
+    if (each.from == ir::source::input && each.id >= count) ++each.id;
+    return each;
+  };
+  for (int id = 0; id < old.size(); ++id) {
+    std::vector<ir::operand> operands;
+    for (const ir::operand& each : old.operands_of(id)) {
+      ir::operand& key = operands.emplace_back(renamed(each));
+      const std::uint64_t draws = each.from == ir::source::scalar ? traced.scalars[each.id].draws_a_trip : 0;
+      if (draws == 0) continue;
+      if (old.nodes[id].code == ir::op::loop) return false;  // it takes its keys as numbers
+      key = compute(ir::op::add, compute(ir::op::multiply, trip, number(draws * detail::math::draw_key_step)), each);
+      key.view.walk = ir::broadcast(key.view.walk, old.nodes[id].shape);
+    }
+    nodes.push_back(body.append(old, id, operands));
+  }
+  std::ranges::transform(old.outputs, std::back_inserter(body.outputs), renamed);
+  body.outputs.push_back(compute(ir::op::add, trip, number(1)));
+  made.loop.tabled.resize(made.scalars.size());
+  made.loop.space = compiler::loop_space(made.loop).space;
+  if (made.loop.space != nullptr) traced = std::move(made);
+  return traced.loop.space != nullptr;
+}
+
+/// A body around it would hold every trip of an inlined loop, and a `while_loop` would compile them all.
+bool is_too_long_to_inline(const traced_loop& traced, std::int64_t trips) {
+  trace* const outer = this_thread().innermost;
+  return outer != nullptr &&
+         trips > (outer->conditional() != nullptr ? 32 : 4096) / std::max(traced.loop.body.size(), 1);
+}
+
 /// A body that fits one kernel needs recording only once for each slice of time.
 array_list repeat_in_kernel(traced_loop& traced, std::int64_t trips, array_list values) {
   runtime::device& on = *state(values[0]).device;
@@ -206,6 +256,7 @@ array_list detail::while_loop(loop_function condition, loop_function body, opera
     open.emplace(on, elements);
     for (const array& each : values) open->add_variable(state(each).type, elements);
     open->add_variable(uint32, elements);
+    open->add_variable(bool_, elements);
   }
   const auto variables = [&] {
     array_list list;
@@ -217,10 +268,23 @@ array_list detail::while_loop(loop_function condition, loop_function body, opera
   const operands goes_on = condition.call(condition.context, tested);
   if (goes_on.size() != 1 || array_in(goes_on[0]) == nullptr || state_of(call, *array_in(goes_on[0])).type != bool_)
     fail<type_error>(call, "the condition must return one array of booleans, such as (n < limit) & (x > 0)");
-  const array mask = fitted(call, "the condition", goes_on[0], bool_, open->elements());
+  // An element leaves once an index is out of range, or a search that has run off its table might never end.
+  array mask = fitted(call, "the condition", goes_on[0], bool_, open->elements());
+  std::vector<array> checks = open->take_checks();
+  // A loop around this one must hear of it too, and it takes one more trip to get it into a variable.
+  const bool is_inner = open->outer() != nullptr && open->outer()->elements() != nullptr;
+  for (const array& each : checks) mask = is_inner ? std::move(mask) | ~each : std::move(mask) & each;
+  if (!is_inner) checks.clear();
   array_list next = run_body(call, body, variables());
   const bool counts_trips = open->counts_trips();
   if (counts_trips) next.push_back(open->trip_count() + 1);
+  std::ranges::move(open->take_checks(), std::back_inserter(checks));
+  if (!checks.empty()) {
+    array sound = open->variable(static_cast<int>(count) + 1);
+    mask = std::move(mask) & sound;
+    for (const array& each : checks) sound = std::move(sound) & each;
+    next.push_back(sound);
+  }
   next.push_back(mask);
   traced_loop traced = open->close(next);
 
@@ -232,7 +296,9 @@ array_list detail::while_loop(loop_function condition, loop_function body, opera
         verdict.obstacle);
   traced.loop.space = open->elements();
   if (counts_trips) values.push_back(zeros(open->elements()->shape, uint32, runtime::handle_of(on)));
+  if (!checks.empty()) values.push_back(ones(open->elements()->shape, bool_, runtime::handle_of(on)));
   values = record_loop(call, traced, ir::seal(traced.loop), 0, std::move(values));
+  if (!checks.empty() && is_inner) open->outer()->note_check(values.back());
   values.resize(count);
   return values;
 }
@@ -270,6 +336,8 @@ array_list detail::repeat(std::int64_t trips, loop_function body, operands start
     open.finish_draws(trips);
     if (std::ranges::none_of(traced.scalars, [](const traced_loop::number& each) { return each.draws_a_trip != 0; }))
       traced.loop.space = compiler::loop_space(traced.loop).space;
+    else if (is_too_long_to_inline(traced, trips) && compute_keys_in_kernel(traced))
+      values.push_back(zeros({}, uint64, runtime::handle_of(open.device())));
   }
   if (traced.loop.space != nullptr) {
     values = repeat_in_kernel(traced, trips, std::move(values));

@@ -5,6 +5,7 @@
 #include "array/checks.hpp"
 #include "array/recorder.hpp"
 #include "array/tape.hpp"
+#include "array/trace.hpp"
 
 namespace lockstep::arrays {
 
@@ -46,7 +47,9 @@ array check(const char* call, const array& holds, const array& witness, thrown w
   term terms[] = {term::of(tested, shape), term::of(shown, shape),
                   term::number(uint64, ir::to_word(pending->cell.get()))};
   terms[2].check = &pending;
-  return record(call, *tested.device, {.code = ir::op::check, .type = bool_, .shape = shape}, terms);
+  array result = record(call, *tested.device, {.code = ir::op::check, .type = bool_, .shape = shape}, terms);
+  if (trace* const loop = this_thread().innermost) loop->note_check(result);
+  return result;
 }
 
 }  // namespace lockstep::arrays

@@ -60,7 +60,7 @@ void require_mask_fits(const array& mask, const shape& extents, int first) {
 
 }  // namespace
 
-std::string out_of_range(std::int64_t index, int axis, const shape& extents) {
+std::string out_of_range(__int128_t index, int axis, const shape& extents) {
   return fmt::format("index {} is outside axis {} of shape {}; indices count from 0, or back from -1", index, axis,
                      to_string(extents));
 }

@@ -24,6 +24,6 @@ struct subscripted {
 
 [[nodiscard]] subscripted apply_subscripts(array_state& whole, std::span<const subscript> subscripts);
 
-[[nodiscard]] std::string out_of_range(std::int64_t index, int axis, const shape& extents);
+[[nodiscard]] std::string out_of_range(__int128_t index, int axis, const shape& extents);
 
 }  // namespace lockstep::arrays

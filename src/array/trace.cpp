@@ -58,7 +58,13 @@ array trace::variable(int number) {
 
 array trace::trip_count() {
   counts_trips_ = true;
-  return variable(variables_ - 1);
+  return variable(variables_ - 2);
+}
+
+void trace::note_check(const array& holds) {
+  const array_state& state = *detail::access::state(holds);
+  if (elements_ != nullptr && state.device == &device() && ir::broadcast(state.shape(), elements_) != nullptr)
+    checked_.push_back(holds);
 }
 
 int trace::input_for(array_state& storage) {
@@ -97,8 +103,9 @@ operand trace::output_for(const array& value) {
 traced_loop::number trace::number_for(const operand& scalar) const {
   traced_loop::number made{scalar.type, scalars_[scalar.id], nullptr, 0};
   if (const auto check = checks_.find(scalar.id); check != checks_.end()) made.check = check->second;
-  const auto key = std::ranges::find_if(keys_, [&](const auto& each) { return std::cmp_equal(each.first, scalar.id); });
-  if (key == keys_.end()) return made;
+  const auto id = static_cast<std::size_t>(scalar.id);
+  const auto key = std::ranges::lower_bound(keys_, id, {}, [](const auto& each) { return each.first; });
+  if (key == keys_.end() || key->first != id) return made;
   made.generator = key->second;
   made.draws_a_trip =
       std::ranges::find_if(draws_, [&](const drawn& each) { return each.generator.get() == key->second; })->a_trip;
@@ -118,7 +125,9 @@ traced_loop trace::close(std::span<const array> outputs) {
   made.loop.conditional = elements_ != nullptr;
   made.loop.state = static_cast<int>(outputs.size()) - (made.loop.conditional ? 1 : 0);
   std::vector<int> inputs(graph_.inputs.size(), -1), nodes(graph_.size());
-  for (int k = 0; k < made.loop.state; ++k) inputs[k] = body.add_input(graph_.inputs[k]);
+  const int unused = made.loop.conditional && !counts_trips_ ? variables_ - 2 : -1;
+  for (int k = 0; std::ssize(body.inputs) < made.loop.state; ++k)
+    if (k != unused) inputs[k] = body.add_input(graph_.inputs[k]);
   const auto renamed = [&](operand each) {
     if (each.from == source::scalar) {
       made.scalars.push_back(number_for(each));

@@ -38,9 +38,13 @@ public:
   /// An array, of a storage of its own, that stands for a variable.
   [[nodiscard]] array variable(int number);
 
-  /// Of a conditional loop: each element's count of trips, a uint32. Once asked for, it is the last variable.
+  /// Of a conditional loop: each element's count of trips, a uint32. Once asked for, it follows the state.
   [[nodiscard]] array trip_count();
   [[nodiscard]] bool counts_trips() const { return counts_trips_; }
+
+  /// A conditional loop keeps the result of a check, so that an element which fails it can leave.
+  void note_check(const array& holds);
+  [[nodiscard]] std::vector<array> take_checks() { return std::exchange(checked_, {}); }
 
   /// Notes how many draws the generator has made, if the body has not drawn from it before.
   void before_draw(const std::shared_ptr<detail::generator_state>& generator);
@@ -68,12 +72,12 @@ private:
   trace* outer_;
   const ir::layout* elements_;
   std::uint64_t serial_ = 0;
-  int variables_ = 0;  ///< the last one of a conditional loop is the trip count, whether or not it is used
+  int variables_ = 0;  ///< a conditional loop's last two, used or not: the trip count, and whether checks have held
   bool counts_trips_ = false;
   bool open_ = true;
-  std::vector<array> stand_ins_, captures_;
+  std::vector<array> stand_ins_, captures_, checked_;
   std::vector<drawn> draws_;
-  std::vector<std::pair<std::size_t, detail::generator_state*>> keys_;  ///< by scalar
+  std::vector<std::pair<std::size_t, detail::generator_state*>> keys_;  ///< in the order of the scalars
 };
 
 }  // namespace lockstep::arrays

@@ -49,6 +49,11 @@ public:
     for (int id = 0; id < body_.size(); ++id) append(body, id);
     for (const operand& each : body_.outputs) body.outputs.push_back(renamed(each));
     for (const variable& each : added) body.outputs.push_back(copy_of(next_value(each.state, each.view)));
+
+    // All of a check is made, whatever part of it is read.
+    const std::vector<bool> needed = body.needed_for(body.outputs, body.size());
+    for (const int id : nodes_)
+      if (body.nodes[id].code == ir::op::check && !needed[id]) return added.clear(), std::nullopt;
     return made;
   }
 
