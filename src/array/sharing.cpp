@@ -202,10 +202,17 @@ void* detail::lend_array(launch_context& launch, const array& argument, array_pa
   std::copy_n(given.view.walk->strides.begin(), wanted.rank, strides);
 
   runtime::memory* memory = nullptr;
+  bool in_doubt = false;
   if (given.size() > 0) {
     const recording lock;
     // A kernel that only reads gets its own too, since a later argument may be a view that it writes.
     memory = memory_of_its_own("queue::launch", given.storage()).get();
+    in_doubt = memory->verdict && (!memory->verdict->settled || memory->verdict->fault);
+  }
+  // A kernel must not run on what a failed check has left, so this waits if the array was made with indices.
+  if (in_doubt) {
+    given.device->default_stream().synchronize();
+    throw_faults(*given.device, memory);
   }
   // Held through the array, so that a second view of it in this launch does not look like another reader.
   launch.use_in_default_order(argument.device(), {std::make_shared<array>(argument), memory});

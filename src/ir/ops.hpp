@@ -25,7 +25,7 @@ enum class op : std::uint8_t {
   where, fma, make_complex,
   exp, exp2, expm1, log, log2, log10, log1p, sin, cos, tan, asin, acos, atan,
   sinh, cosh, tanh, asinh, acosh, atanh, erf, erfc, cbrt, pow, atan2, hypot,
-  uniform, normal,  ///< of an element's number, a uint64 key and a uint32 trip
+  uniform, normal,  ///< of an element's number, a uint64 key, and a uint32 trip and attempt
   gather,  ///< the element that lies as many places past operand 0's as operand 1 says
   check,   ///< operand 0, a boolean; where that is false, it reports operand 1 to the `fault_cell` at address operand 2
   // Over the axes in the node's `detail`. The arg forms have each element's position as a second operand.

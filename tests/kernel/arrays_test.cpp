@@ -205,6 +205,13 @@ TEST_P(KernelArrays, ReadingABuffersArrayLeavesTheBufferAlone) {
   EXPECT_EQ(values_of(copied), (ints{1, 2, 3, 4}));
 }
 
+TEST_P(KernelArrays, AKernelIsNotGivenTheResultOfABadIndex) {
+  const ls::array table = ls::asarray({1, 2, 3}), good = table[ls::asarray({2})], bad = table[ls::asarray({3})];
+  EXPECT_ERROR(ls::index_error, "index 3", queue().launch<slowly_add>({.threads = 1}, bad, 1));
+  queue().launch<slowly_add>({.threads = 1}, good, 1);
+  EXPECT_EQ(values_of(good), ints{4});
+}
+
 TEST_P(KernelArrays, TwoArraysOfOneBufferMayOverlap) {
   constexpr int size = 1 << 20;
   ints expected(size);
