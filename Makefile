@@ -65,7 +65,8 @@ wheel: $(call pip,wheel)
 	@cmake/install-packages $(BUILD_PACKAGES)
 	rm -rf build/wheel build/plain-wheel
 	CMAKE_ARGS="$(CMAKE_FLAGS)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
-	  $(PYTHON) -m pip wheel --quiet --no-build-isolation --no-deps -Cbuild-dir=build-wheel --wheel-dir build/plain-wheel .
+	  $(PYTHON) -m pip wheel --quiet --no-build-isolation --no-deps --config-settings build-dir=build-wheel \
+	  --wheel-dir build/plain-wheel .
 	PATH="$(dir $(PYTHON)):$$PATH" $(PYTHON) -m auditwheel repair --wheel-dir build/wheel build/plain-wheel/*.whl
 
 test-wheel: wheel

@@ -21,7 +21,7 @@ def boris(xp: Any) -> Work:
     """The whole script, with its draws and its two means. NumPy would take minutes, so a CPU gets fewer particles."""
     source = BORIS.read_text().replace("import lockstep as cp", "")
     if not ON_GPU:
-        source = source.replace("5_000_000", "500_000").replace("cp.cuda.Stream.null.synchronize()", "")
+        source = source.replace("5_000_000", "100_000").replace("cp.cuda.Stream.null.synchronize()", "")
     code = compile(source, BORIS, "exec")
 
     def work() -> None:
@@ -37,7 +37,7 @@ def identity(xp: Any) -> Work:
 
 
 def recording() -> None:
-    """The host's time for an operation, the planning of its loop included."""
+    """The time for an operation, with the planning of its loop; on a CPU, also with what this thread computes."""
     x, y = lockstep.ones(1000, lockstep.float32), lockstep.ones(1000, lockstep.float32)
     names = {"x": x, "y": y, "sin": lockstep.sin}
     for statement, operations in [("x = x * 0.5 + y", 2), ("x += y", 1), ("x = sin(x)", 1), ("z = x[1:] < y[:-1]", 3)]:
