@@ -108,8 +108,8 @@ auto guarded(Body body) noexcept -> decltype(body()) {
   }
 }
 
-PyObject* get_subscript(PyObject* self, PyObject* key) noexcept;
-int set_subscript(PyObject* self, PyObject* key, PyObject* value) noexcept;
+PyObject* get_subscript(PyObject* self, PyObject* given) noexcept;
+int set_subscript(PyObject* self, PyObject* given, PyObject* value) noexcept;
 
 [[nodiscard]] PyObject* wrap_part(complex_part part);
 PyObject* get_part(PyObject* self, void* is_imaginary) noexcept;

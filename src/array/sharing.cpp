@@ -73,10 +73,10 @@ const std::shared_ptr<runtime::memory>& memory_of_its_own(const char* call, arra
 }
 
 /// Whether no two indices lead to one element. It errs towards false, for strides that interleave.
-bool is_one_to_one(ir::axis_list axes) {
+bool is_one_to_one(const ir::axis_list& axes) {
   std::vector<std::pair<std::int64_t, std::int64_t>> by_stride;
-  for (int k = 0; k < axes.size(); ++k)
-    if (axes[k].extent > 1) by_stride.emplace_back(std::abs(axes[k].stride), axes[k].extent);
+  for (const ir::axis& each : axes)
+    if (each.extent > 1) by_stride.emplace_back(std::abs(each.stride), each.extent);
   std::ranges::sort(by_stride);
   std::int64_t reach = 0;
   for (const auto& [stride, extent] : by_stride) {
