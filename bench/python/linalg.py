@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy
-from timing import ON_GPU, compare
 
 import lockstep
+from timing import ON_GPU, compare
 
 
 def case(name: str, shape: tuple[int, ...], dtype: str, work: Callable[[Any, Any], object], target: str = "") -> None:

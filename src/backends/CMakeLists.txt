@@ -16,5 +16,5 @@ target_sources(lockstep PRIVATE
 # The libraries for matmul, factorisations and FFT are opened at run time, so building needs none of them.
 target_sources(lockstep PRIVATE
   library_search.cpp math_libraries.cpp
-  cpu/blas.cpp cpu/lapack.cpp cpu/openblas.cpp
+  cpu/blas.cpp cpu/lapack.cpp cpu/openblas.cpp cpu/small_lu.cpp
   cuda/cublas.cpp cuda/cufft.cpp cuda/cusolver.cpp cuda/math_library.cpp)

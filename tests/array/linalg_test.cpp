@@ -16,10 +16,10 @@ double distance(const array& a, const array& b) { return ls::max(ls::abs(a - b))
 
 TEST_P(Linalg, FactorsGiveTheMatrixBack) {
   const auto rng = ls::random::default_rng(1);
-  const array real = rng.standard_normal({2, 9, 9});
-  for (const array& a : {real, ls::make_complex(real, rng.standard_normal({2, 9, 9}))}) {
+  const array real = rng.standard_normal({2, 13, 13});
+  for (const array& a : {real, ls::make_complex(real, rng.standard_normal({2, 13, 13}))}) {
     const array hermitian = ls::einsum("...ik,...jk", {a, ls::conj(a)});
-    EXPECT_LT(distance(matmul(a, linalg::inv(a)), ls::identity(9)), 1e-11);
+    EXPECT_LT(distance(matmul(a, linalg::inv(a)), ls::identity(13)), 1e-11);
     const array lower = linalg::cholesky(hermitian);
     EXPECT_LT(distance(matmul(lower, ls::conj(ls::matrix_transpose(lower))), hermitian), 1e-12);
     const auto [q, r] = linalg::qr(a);

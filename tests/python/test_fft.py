@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import COMPLEXES, REALS, assert_like_numpy, assert_like_reference, assert_same_bits, noise, only_strict
 
 import lockstep as ls
+from support import COMPLEXES, REALS, assert_like_numpy, assert_like_reference, assert_same_bits, noise, only_strict
 
 # Each radix, each path through a line, and Bluestein's.
 LENGTHS = [*range(1, 20), 30, 32, 61, 64, 67, 77, 128, 134, 243, 625, 1000, 1009, 4096]

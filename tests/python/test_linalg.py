@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import COMPLEXES, REALS, assert_close, assert_like_numpy, assert_same_bits, noise, only_strict
 
 import lockstep as ls
+from support import COMPLEXES, REALS, assert_close, assert_like_numpy, assert_same_bits, noise, only_strict
 
 each_type = pytest.mark.parametrize("dtype", REALS + COMPLEXES)
 # A GPU has other functions for stacks of small matrices.
@@ -47,7 +47,9 @@ def test_solve_broadcasts_and_promotes(device):
 
 def test_a_stack_of_very_many_matrices(device):
     a = regular((70_000, 2, 2), "f8")
-    assert_like_numpy(lambda xp, a: (xp.linalg.inv(a), xp.linalg.cholesky(a @ a.transpose(0, 2, 1))), a, ulps=256, scale=1)
+    assert_like_numpy(
+        lambda xp, a: (xp.linalg.inv(a), xp.linalg.cholesky(a @ a.transpose(0, 2, 1))), a, ulps=256, scale=1
+    )
 
 
 def test_the_operand_is_kept(device):
@@ -59,7 +61,7 @@ def test_the_operand_is_kept(device):
 
 
 def test_determinants_at_the_edges(device):
-    for a in [np.ones((3, 3)), np.diag([1e200, 1e200, 1e-200, -1e-200]), np.array([[1, 2], [3, 4]])]:
+    for a in [np.ones((3, 3)), np.ones((13, 13)), np.diag([1e200, 1e200, 1e-200, -1e-200]), np.array([[1, 2], [3, 4]])]:
         assert_like_numpy(lambda xp, a: (xp.linalg.det(a), *xp.linalg.slogdet(a)), a, ulps=4096, scale=1)
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+import lockstep as ls
 from support import (
     COMPLEXES,
     DTYPES,
@@ -16,8 +18,6 @@ from support import (
     noise,
     only_strict,
 )
-
-import lockstep as ls
 
 SHAPES = [
     ((7, 9), (9, 5)), ((9,), (9,)), ((9,), (9, 6)), ((6, 9), (9,)), ((3, 6, 9), (9, 5)), ((6, 9), (3, 9, 5)),

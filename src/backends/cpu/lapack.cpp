@@ -1,6 +1,6 @@
 // Factorisations through the LAPACK that is part of OpenBLAS.
 #include "backends/cpu/openblas.hpp"
-#include "backends/math_libraries.hpp"
+#include "backends/cpu/small_lu.hpp"
 #include "runtime/backend.hpp"
 
 #include <algorithm>
@@ -107,16 +107,22 @@ private:
 ir::prepared_routine prepare(runtime::device& on, const libraries::factorisation_problem& problem) {
   const openblas& library = openblas::get();
   const lapack_call call{library, problem};
-  // OpenBLAS's threads share a large matrix, and ours a stack of small ones.
-  const bool small = problem.m * problem.n <= 4096;
-  const int64_t tasks = small ? std::min<int64_t>((problem.count + 15) / 16, on.target().workers) : 1;
+  // OpenBLAS's threads share a large matrix, and ours a stack of small ones, unless they would only wait for its lock.
+  const matrix_function own = small_lu_for(problem);
+  const bool small = problem.m * problem.n <= 4096, shared = own != nullptr || (small && problem.m * problem.n > 256);
+  const int64_t tasks = shared ? std::min<int64_t>((problem.count + 15) / 16, on.target().workers) : 1;
   return {static_cast<std::size_t>(tasks * call.scratch_bytes()), [=, &on, &library](const ir::routine_arguments& at) {
             const int threads = small ? 1 : on.target().workers;
             on.default_stream().run_tasks(
                 tasks, [=, &library, first = libraries::matrix_places{at}, scratch = at.scratch](int64_t task) {
                   const openblas::thread_limit limit{library, threads};
-                  for (int64_t i = problem.count * task / tasks; i < problem.count * (task + 1) / tasks; ++i)
-                    call.run(first.of_matrix(i, problem), scratch + task * call.scratch_bytes());
+                  for (int64_t i = problem.count * task / tasks; i < problem.count * (task + 1) / tasks; ++i) {
+                    if (own != nullptr) {
+                      own(problem, first.of_matrix(i, problem));
+                    } else {
+                      call.run(first.of_matrix(i, problem), scratch + task * call.scratch_bytes());
+                    }
+                  }
                 });
           }};
 }
