@@ -171,7 +171,7 @@ array lu_factors::solve(const array& b, bool checked) const {
   const std::vector<array> operands =
       factors_.size() == n * n ? std::vector{reshape(sides, {product_of(stack) * columns, n}), factors_, pivots_}
                                : std::vector{sides, stacked(factors_, {n, n}), stacked(pivots_, {n})};
-  const array x = matrix_transpose(reshape(factorise(call_, factorisation::lu_solve, operands)[0], sides.shape()));
+  array x = matrix_transpose(reshape(factorise(call_, factorisation::lu_solve, operands)[0], sides.shape()));
   if (!checked) return x;
   return guarded(stacked(required(call_, status_ <= 0, "Singular matrix"), {}), x);
 }
@@ -181,18 +181,18 @@ array lu_factors::signed_pivots() const {
   return where(pivots_ == arange(1, pivots_.shape(-1) + 1, int32, pivots_.device()), values, -values);
 }
 
-linalg::svd_result decomposed(const char* call, const array& given, singular_vectors wanted) {
-  require_matrices(call, given);
+linalg::svd_result decomposed(const char* call, const array& a, singular_vectors wanted) {
+  require_matrices(call, a);
   // A wide matrix is decomposed as its transpose.
-  const bool wide = given.shape(-2) < given.shape(-1);
-  const screened a{wide ? inexact(given) : matrix_transpose(inexact(given))};
-  const dtype type = a.matrices.dtype();
-  const std::int64_t m = a.matrices.shape(-1), n = a.matrices.shape(-2);
+  const bool wide = a.shape(-2) < a.shape(-1);
+  const screened tall{wide ? inexact(a) : matrix_transpose(inexact(a))};
+  const dtype type = tall.matrices.dtype();
+  const std::int64_t m = tall.matrices.shape(-1), n = tall.matrices.shape(-2);
   const std::int64_t columns = wanted == singular_vectors::none ? 0 : wanted == singular_vectors::full ? m : n;
   std::vector<result_type> further{{ir::part_type(type), {n}}, status_type};
   if (wanted != singular_vectors::none) further.insert(further.end(), {{type, {columns, m}}, {type, {n, n}}});
-  std::vector<array> parts = factorise(call, factorisation::svd, {a.matrices}, further, columns);
-  const array valid = required(call, a.finite & (parts[2] == 0), "SVD did not converge; is the matrix finite?");
+  std::vector<array> parts = factorise(call, factorisation::svd, {tall.matrices}, further, columns);
+  const array valid = required(call, tall.finite & (parts[2] == 0), "SVD did not converge; is the matrix finite?");
   if (wanted == singular_vectors::none) return {{}, guarded(valid, parts[1]), {}};
   if (n == 0 && columns > 0) parts[3] = identities(parts[3], m);
   return {guarded(valid, wide ? parts[4] : matrix_transpose(parts[3])), guarded(valid, parts[1]),
@@ -214,17 +214,18 @@ array cholesky(const array& a, triangle which) {
                  which == triangle::lower ? tril(matrix_transpose(parts[0])) : triu(conjugated(parts[0])));
 }
 
-qr_result qr(const array& given, qr_mode mode) {
+qr_result qr(const array& a, qr_mode mode) {
   constexpr const char* call = "linalg::qr";
-  require_matrices(call, given);
-  const array a = inexact(given);
-  const std::int64_t m = a.shape(-2), k = std::min(m, a.shape(-1)), columns = mode == qr_mode::complete ? m : k;
-  const std::vector<array> parts = factorise(call, factorisation::qr, {matrix_transpose(a)}, {{a.dtype(), {k}}});
+  require_matrices(call, a);
+  const array typed = inexact(a);
+  const std::int64_t m = typed.shape(-2), k = std::min(m, typed.shape(-1)), columns = mode == qr_mode::complete ? m : k;
+  const std::vector<array> parts =
+      factorise(call, factorisation::qr, {matrix_transpose(typed)}, {{typed.dtype(), {k}}});
   if (mode == qr_mode::raw) return {parts[0], parts[1]};
   const array r = triu(matrix_transpose(parts[0])(ellipsis, slice{0, columns}, all));
   if (mode == qr_mode::r) return {{}, r};
-  if (k == 0 && columns > 0) return {copy(identities(a, m)), r};
-  const array reflectors = padded(parts[0](ellipsis, slice{0, k}, all), a.ndim() - 2, 0, columns);
+  if (k == 0 && columns > 0) return {copy(identities(typed, m)), r};
+  const array reflectors = padded(parts[0](ellipsis, slice{0, k}, all), typed.ndim() - 2, 0, columns);
   return {copy(matrix_transpose(factorise(call, factorisation::form_q, {reflectors, parts[1]}, {}, k)[0])), r};
 }
 

@@ -37,7 +37,7 @@ array in_type(const array& stack, dtype type) {
 }
 
 array for_blas(const array& stack, dtype type) {
-  const array typed = in_type(stack, type);
+  array typed = in_type(stack, type);
   const ir::axis_list by = axes_of(typed);
   if (libraries::blas_matrix::of(by[1].extent, by[2].extent, {by[0].stride, by[1].stride, by[2].stride})) return typed;
   return changed(typed, [](const array& each) { return copy(each); });

@@ -33,13 +33,13 @@ order::order(const char* name) {
   of = text == "nuc" ? kind::nuclear : kind::frobenius;
 }
 
-array vector_norm(const array& given, double p, const axes& over, bool keep) {
-  const array a = inexact(given);
-  if (p == 2) return sqrt(sum(squared_size(a), over, keep));
-  if (p == 1) return sum(abs(a), over, keep);
-  if (p == 0) return sum(astype(a != 0, ir::part_type(a.dtype())), over, keep);
-  if (std::isinf(p)) return p > 0 ? largest(abs(a), over, keep) : min(abs(a), over, keep);
-  return pow(sum(pow(abs(a), p), over, keep), 1 / p);
+array vector_norm(const array& a, double p, const axes& over, bool keep) {
+  const array x = inexact(a);
+  if (p == 2) return sqrt(sum(squared_size(x), over, keep));
+  if (p == 1) return sum(abs(x), over, keep);
+  if (p == 0) return sum(astype(x != 0, ir::part_type(x.dtype())), over, keep);
+  if (std::isinf(p)) return p > 0 ? largest(abs(x), over, keep) : min(abs(x), over, keep);
+  return pow(sum(pow(abs(x), p), over, keep), 1 / p);
 }
 
 array matrix_norm(const array& a, order ord, bool keep) {
@@ -65,22 +65,22 @@ array norm(const array& a, std::optional<order> ord, const axes& over, bool keep
   return keep ? expand_dims(result, pair) : result;
 }
 
-array cond(const array& given, order ord) {
+array cond(const array& a, order ord) {
   constexpr const char* call = "linalg::cond";
-  require_matrices(call, given);
-  if (given.shape(-1) == 0 || given.shape(-2) == 0) fail<linalg_error>(call, "it is not defined for empty matrices");
-  const array a = inexact(given);
+  require_matrices(call, a);
+  if (a.shape(-1) == 0 || a.shape(-2) == 0) fail<linalg_error>(call, "it is not defined for empty matrices");
+  const array x = inexact(a);
   array ratio;
   if (ord.of == order::kind::number && std::abs(ord.p) == 2) {
-    const array s = decomposed(call, a, singular_vectors::none).s;
+    const array s = decomposed(call, x, singular_vectors::none).s;
     ratio = ord.p > 0 ? s(ellipsis, 0) / s(ellipsis, -1) : s(ellipsis, -1) / s(ellipsis, 0);
   } else {
-    const lu_factors factors{call, a};
-    const array inverse = factors.solve(identity_like(a), false), finite = isfinite(inverse);
+    const lu_factors factors{call, x};
+    const array inverse = factors.solve(identity_like(x), false), finite = isfinite(inverse);
     ratio = where(all(finite, {-2, -1}),
-                  norm_of_matrices(call, a, ord) * norm_of_matrices(call, where(finite, inverse, 0), ord), NAN);
+                  norm_of_matrices(call, x, ord) * norm_of_matrices(call, where(finite, inverse, 0), ord), NAN);
   }
-  return where(isnan(ratio) & !any(isnan(a), {-2, -1}), INFINITY, ratio);
+  return where(isnan(ratio) & !any(isnan(x), {-2, -1}), INFINITY, ratio);
 }
 
 }  // namespace lockstep::linalg

@@ -161,15 +161,15 @@ array multi_dot(std::vector<array> factors) {
   return from_row ? product[0] : product;
 }
 
-array tensorsolve(const array& given, const array& b, const std::vector<int>& moved) {
+array tensorsolve(const array& a, const array& b, const std::vector<int>& moved) {
   constexpr const char* call = "linalg::tensorsolve";
-  const array a = moved_last(given, distinct_axes(call, moved, given));
-  extents unknowns = extents_of(a);
-  unknowns.erase(unknowns.begin(), unknowns.begin() + std::min(a.ndim(), b.ndim()));
-  if (product_of(unknowns) != b.size() || a.size() != b.size() * b.size())
-    fail<linalg_error>(call, "shapes {} and {} do not have as many unknowns as equations", to_string(a.shape()),
+  const array arranged = moved_last(a, distinct_axes(call, moved, a));
+  extents unknowns = extents_of(arranged);
+  unknowns.erase(unknowns.begin(), unknowns.begin() + std::min(arranged.ndim(), b.ndim()));
+  if (product_of(unknowns) != b.size() || arranged.size() != b.size() * b.size())
+    fail<linalg_error>(call, "shapes {} and {} do not have as many unknowns as equations", to_string(arranged.shape()),
                        to_string(b.shape()));
-  return reshape(solution(call, reshape(a, {b.size(), b.size()}), ravel(b)), unknowns);
+  return reshape(solution(call, reshape(arranged, {b.size(), b.size()}), ravel(b)), unknowns);
 }
 
 array tensorinv(const array& a, int count) {
