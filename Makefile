@@ -60,11 +60,12 @@ test-python: python $(call pip,test)
 	OPENBLAS_NUM_THREADS=1 $(python) -m pytest -q -n $(JOBS)
 	$(python) tools/count_cupy_names.py
 
-# A self-contained wheel in build/wheel. With ccache it compiles little anew.
+# A self-contained wheel in build/wheel. It names the compiler that CMake would choose, and not
+# Python's, so that with ccache it compiles little anew.
 wheel: $(call pip,wheel)
 	@cmake/install-packages $(BUILD_PACKAGES)
 	rm -rf build/wheel build/plain-wheel
-	CMAKE_ARGS="$(CMAKE_FLAGS)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
+	CXX="$${CXX:-c++}" CMAKE_ARGS="$(CMAKE_FLAGS)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
 	  $(PYTHON) -m pip wheel --quiet --no-build-isolation --no-deps --config-settings build-dir=build-wheel \
 	  --wheel-dir build/plain-wheel .
 	PATH="$(dir $(PYTHON)):$$PATH" $(PYTHON) -m auditwheel repair --wheel-dir build/wheel build/plain-wheel/*.whl
