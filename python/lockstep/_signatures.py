@@ -39,7 +39,7 @@ class Function(functools.partial[Any]):
     def __repr__(self) -> str:
         return f"<function {self.__name__}>"
 
-    def __reduce__(self) -> str:  # type: ignore[override]
+    def __reduce__(self) -> str:
         return self.__name__
 
 
