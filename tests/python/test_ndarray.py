@@ -115,7 +115,7 @@ def test_every_function_has_a_signature_and_a_docstring():
         if callable(value) and not name.startswith("_") and not isinstance(value, type):
             assert value.__doc__, name
             if not isinstance(value, ls.ufunc) and value.__module__.startswith("lockstep"):
-                inspect.signature(value)
+                inspect.signature(value, follow_wrapped=False)
 
 
 def test_assertions(device):
