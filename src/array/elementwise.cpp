@@ -56,7 +56,9 @@ array call(op code, std::initializer_list<const operand*> operands, const char* 
 
 array call(op code, array a, const char* name = nullptr) {
   const operand only{std::move(a)};
-  return call(code, {&only}, name);
+  array result = try_function(code, only);
+  if (detail::access::state(result) == nullptr) result = call(code, {&only}, name);
+  return result;
 }
 
 array arithmetic(op code, const operand& a, const operand& b) {

@@ -34,18 +34,19 @@ public:
     return state != nullptr && state->now.whole == model_->shape() && state->view.walk == state->now.whole;
   }
 
-  void record(ir::op code, array_state& result) {
+  /// With a `count` of 1, only the first operand is used.
+  void record(ir::op code, int count, array_state& result) {
     ir::graph& graph = tape_->graph_;
     const int id = graph.size();
     const auto first = static_cast<std::int32_t>(graph.operands.size());
     add(a_);
-    add(b_);
+    if (count == 2) add(b_);
     ir::node& node = graph.nodes.emplace_back();
     node.code = code;
     node.type = model_->type;
     node.shape = model_->shape();
     node.first = first;
-    node.count = 2;
+    node.count = count;
     node.held = storages_;
     tape_->holders_.push_back(&result);
 
@@ -96,7 +97,9 @@ private:
   int storages_ = thread_.storages;
 };
 
-[[gnu::flatten, gnu::hot]] array try_arithmetic(ir::op code, const operand& a, const operand& b) {
+namespace {
+
+array try_operation(ir::op code, int count, const operand& a, const operand& b) {
   const recorder_lock lock;
   shortcut operation{lock.thread(), shortcut::argument{a}, shortcut::argument{b}};
   if (!operation.applies()) return {};
@@ -109,10 +112,21 @@ private:
   array result = is_spare(a)   ? std::move(detail::access::state(a).temporary)
                  : is_spare(b) ? std::move(detail::access::state(b).temporary)
                                : operation.new_storage();
-  operation.record(code, *detail::access::state(result));
+  operation.record(code, count, *detail::access::state(result));
   consume(a);
   consume(b);
   return result;
+}
+
+}  // namespace
+
+[[gnu::flatten, gnu::hot]] array try_arithmetic(ir::op code, const operand& a, const operand& b) {
+  return try_operation(code, 2, a, b);
+}
+
+[[gnu::flatten, gnu::hot]] array try_function(ir::op code, const operand& a) {
+  const ir::op_info& row = ir::info(code);
+  return (row.accepts & ir::reals) != 0 && row.result != ir::gives::boolean ? try_operation(code, 1, a, a) : array{};
 }
 
 [[gnu::flatten, gnu::hot]] bool try_update(ir::op code, const array& target, const operand& value) {
@@ -120,7 +134,7 @@ private:
   array_state* const state = detail::access::state(target);
   shortcut operation{lock.thread(), shortcut::argument{target}, shortcut::argument{value}};
   if (!operation.applies() || !operation.can_hold_result(state)) return false;
-  operation.record(code, *state);
+  operation.record(code, 2, *state);
   consume(value);
   return true;
 }

@@ -2,7 +2,7 @@
 foreach(way IN ITEMS installed fetched)
   add_test(NAME package.${way}
            COMMAND ${CMAKE_COMMAND} -DWAY=${way} -DLOCKSTEP_BUILD=${PROJECT_BINARY_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/use.cmake)
-  set_tests_properties(package.${way} PROPERTIES LABELS package SKIP_REGULAR_EXPRESSION "-- Skipped: " COST 100)
+  set_tests_properties(package.${way} PROPERTIES LABELS package SKIP_REGULAR_EXPRESSION "-- Skipped: " COST 100 TIMEOUT 1800)
 endforeach()
 
 # Each public header compiles alone, with no GPU toolkit and none of the library's dependencies.
