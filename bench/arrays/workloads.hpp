@@ -107,7 +107,7 @@ void report_boris(int steps, const char* peer_name, Peer peer, Time peer_seconds
   peer(expected);
   boris(state, steps);
   for (std::size_t k = 0; k < state.size(); ++k) require_same(ls::to_vector<float>(state[k]) == expected[k], work);
-  const double ours = median_with_wait(15, [&] { return boris(state, steps), 0; });
+  const double ours = median_with_wait(51, [&] { return boris(state, steps), 0; });
   report(work, ours, peer_name, peer_seconds());
 }
 

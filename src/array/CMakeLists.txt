@@ -1,5 +1,6 @@
 target_sources(lockstep PRIVATE
   assign.cpp
+  biased_mutex.cpp
   checks.cpp
   creation.cpp
   elementwise.cpp

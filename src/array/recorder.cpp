@@ -1,5 +1,6 @@
 #include "array/recorder.hpp"
 
+#include "array/biased_mutex.hpp"
 #include "array/checks.hpp"
 #include "array/tape.hpp"
 #include "array/trace.hpp"
@@ -28,7 +29,7 @@ struct recorder {
 };
 
 // Arrays in globals outlive any object of ours that has a destructor.
-constinit std::mutex mutex;
+constinit biased_mutex mutex;
 constinit bool must_wait = false;
 constinit std::uint64_t opened_bodies = 0;
 constinit int open_bodies = 0;
@@ -46,7 +47,7 @@ tape_set& adopt_tapes() {
     }
   };
   [[maybe_unused]] static const bool hooked = [] {
-    runtime::on_fork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+    runtime::on_fork([] { mutex.lock(&this_thread()); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
     runtime::set_flush_hook([](runtime::device& on) {
       const recording lock;
       tape_for(on).flush();
@@ -81,7 +82,7 @@ thread_state& this_thread() {
   return own;
 }
 
-void recorder_lock::take() noexcept { mutex.lock(); }
+void recorder_lock::take() const noexcept { mutex.lock(&thread_); }
 
 void recorder_lock::leave() noexcept {
   if (!must_wait) return mutex.unlock();

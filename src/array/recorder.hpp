@@ -35,7 +35,7 @@ public:
   [[nodiscard]] thread_state& thread() const { return thread_; }
 
 private:
-  static void take() noexcept;
+  void take() const noexcept;
   static void leave() noexcept;
 
   thread_state& thread_;

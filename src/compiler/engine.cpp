@@ -110,6 +110,9 @@ bool engine::can_interpret_in_place(const ir::graph& tape) const {
 bool engine::is_too_small_to_compile(const ir::graph& tape, int count, const std::vector<run>& runs,
                                      std::span<const ir::word> scalars) {
   constexpr double compile = 0.05, per_byte = 5e-11;
+  // The interpreter stores every result, and one thread of it is no match for all cores on a large array.
+  const auto is_large = [](const ir::node& each) { return is_elementwise(each.code) && each.shape->size > 1 << 20; };
+  if (std::ranges::any_of(std::span{tape.nodes}.first(count), is_large)) return false;
   if (has_conditional_loop(tape)) return false;  // nobody knows how long that takes
   double lost = -launch_seconds;
   int done = 0;

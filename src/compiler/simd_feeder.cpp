@@ -125,8 +125,8 @@ void simd_feeder::feed(std::int64_t outer, std::int64_t first, std::int64_t coun
     space_.buffered_stores.clear();
     for (std::size_t k = 0; k < accesses_.size(); ++k) point(k, position, now, in_row);
     const bool rows = job_.tuning.shape == form::rows;
-    job_.run(space_.data.data(), space_.modes.data(), words, divide_up(now, group_), rows ? done / group_ : row,
-             rows ? now : done / job_.tuning.lanes, space_.stack.data());
+    job_.run(space_.data.data(), space_.modes.data(), job_.aheads.data(), words, divide_up(now, group_),
+             rows ? done / group_ : row, rows ? now : done / job_.tuning.lanes, space_.stack.data());
     for (const std::size_t k : space_.buffered_stores)
       ir::scatter(ir::from_word<std::byte*>(space_.origins[k]), space_.buffer(k), ir::bytes_of(accesses_[k].type),
                   {inner_.walks[k], position, now});

@@ -15,6 +15,7 @@ struct simd_job {
   simd_finish* finish;
   std::vector<ir::word> words;
   std::vector<bool> streamed;  ///< for each access
+  std::vector<std::int64_t> aheads{};
 };
 
 class simd_feeder {

@@ -13,6 +13,7 @@ using ir::prim;
 
 /// A result this large would push everything else out of the caches before it is read again.
 constexpr std::int64_t streaming_bytes = 32 << 20;
+constexpr std::int64_t page_bytes = 4096;
 /// Vector instructions in a task, so that handing it out costs little beside them.
 constexpr std::int64_t least_task_cost = 8192;
 
@@ -96,6 +97,9 @@ public:
       job.streamed.push_back(each.written && !each.moves && !in_place &&
                              work_.over.kept.size * work_.over.reduced.size * ir::bytes_of(each.type) >=
                                  streaming_bytes);
+      // What comes after a strip of one row is the same strip of the next.
+      const std::int64_t row_bytes = work_.over.reduced.walks[k].back().stride * ir::bytes_of(each.type);
+      job.aheads.push_back(tuning_.shape == form::columns && row_bytes > page_bytes ? row_bytes : page_bytes);
     }
     on.run_tasks(divide_up(strips_ * chunks_, units_per_task_),
                  [self = shared_from_this(), job = std::move(job)](std::int64_t task) { self->run(job, task); });

@@ -169,19 +169,20 @@ std::string simd_source(const kernel& code, const simd_tuning& tuning, math_mode
   for (std::size_t k = 0; k < code.accesses.size(); ++k) {
     const int bytes = tuning.group() * ir::bytes_of(code.accesses[k].type);
     const std::string listed = code.accesses[k].moves ? fmt::format("mode{} == 3 ? {} : ", k, tuning.group() * 8) : "";
-    opening +=
-        fmt::format("  char* a{0} = data[{0}]; const i64 mode{0} = modes[{0}], step{0} = mode{0} == 0 ? 0 : {1}{2};\n",
-                    k, listed, bytes);
+    opening += fmt::format(
+        "  char* a{0} = data[{0}]; const i64 mode{0} = modes[{0}], ahead{0} = aheads[{0}], step{0} = mode{0} == 0 ? 0 "
+        ": {1}{2};\n",
+        k, listed, bytes);
     advance += fmt::format(", a{0} += step{0}", k);
     // The hardware's own prefetcher stops at each page.
     if (code.count(prim::loop) == 0 && !code.accesses[k].written && !code.accesses[k].index && !code.accesses[k].moves)
       for (int line = 0; line < bytes; line += 64)
-        prefetch += fmt::format("  __builtin_prefetch(a{} + {}, 0, 2);\n", k, 4096 + line);
+        prefetch += fmt::format("  __builtin_prefetch(a{0} + ahead{0} + {1}, 0, 2);\n", k, line);
   }
   return fmt::format(
       "constexpr int lanes = {}, ways = {};\n{}{}\n"
-      "extern \"C\" void lockstep_run(char* const* data, const i64* modes, const u64* words, i64 groups, i64 done,\n"
-      "                             i64 extra, part* stack) {{\n{}"
+      "extern \"C\" void lockstep_run(char* const* data, const i64* modes, const i64* aheads, const u64* words,\n"
+      "                             i64 groups, i64 done, i64 extra, part* stack) {{\n{}"
       "  for (i64 group = 0; group < groups; ++group{}) {{\n{}{}  }}\n}}\n",
       tuning.lanes, tuning.ways, file.preamble(), helpers, opening, advance, prefetch + body.statements, push);
 }

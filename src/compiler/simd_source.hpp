@@ -27,15 +27,16 @@ struct simd_tuning {
 
 /// A reduction keeps one partial result for each level of its tree on a stack. In the `columns` form each level has
 /// room for this many elements, and a little more so that the levels fall into different cache sets.
-inline constexpr int widest_strip = 16384;
+inline constexpr int widest_strip = 4096;
 [[nodiscard]] inline int slots_per_level(const simd_tuning& tuning) {
   return tuning.shape == form::columns ? widest_strip / tuning.lanes + 1 : 1;
 }
 
+/// `aheads` says for each access how many bytes further on to prefetch.
 /// `rows`: `done` groups are on the stack, and only `extra` elements of this call count.
 /// `columns`: `done` rows are on the stack, and this call starts at vector `extra` of the strip.
-using simd_run = void(std::byte* const* data, const feed_mode* modes, const ir::word* words, std::int64_t groups,
-                      std::int64_t done, std::int64_t extra, std::byte* stack);
+using simd_run = void(std::byte* const* data, const feed_mode* modes, const std::int64_t* aheads, const ir::word* words,
+                      std::int64_t groups, std::int64_t done, std::int64_t extra, std::byte* stack);
 /// Empties the stack into a buffer for each part: one number for `rows`, and `vectors` vectors for `columns`.
 using simd_finish = void(std::byte* const* results, std::int64_t vectors, std::int64_t done, std::byte* stack);
 
