@@ -18,10 +18,10 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _reader(read: Callable[..., Any]) -> Callable[..., ndarray]:
+def _reader(read: Callable[..., Any], **defaults: Any) -> Callable[..., ndarray]:
     @functools.wraps(read, ("__name__", "__qualname__"))
     def upload(*arguments: Any, **keywords: Any) -> ndarray:
-        return asarray(read(*arguments, **keywords))
+        return asarray(read(*arguments, **defaults | keywords))
 
     upload.__doc__ = f"NumPy's `{read.__name__}`, with the result copied to the default device."
     return upload
@@ -43,8 +43,9 @@ frombuffer = _reader(numpy.frombuffer)
 fromfile = _reader(numpy.fromfile)
 fromiter = _reader(numpy.fromiter)
 fromstring = _reader(numpy.fromstring)
-genfromtxt = _reader(numpy.genfromtxt)
-loadtxt = _reader(numpy.loadtxt)
+# With NumPy's default, a byte-order mark would spoil the first number.
+genfromtxt = _reader(numpy.genfromtxt, encoding="utf-8-sig")
+loadtxt = _reader(numpy.loadtxt, encoding="utf-8-sig")
 save = _on_host(numpy.save)
 savetxt = _on_host(numpy.savetxt)
 savez = _on_host(numpy.savez)

@@ -129,3 +129,9 @@ def test_array_api_namespace(device):
     assert ls.ones(1).__array_namespace__() is ls and info.default_device() == device and device in info.devices()
     assert len(info.dtypes()) == 13 and ls.result_type(ls.ones(1, ls.float32), 1.0, ls.int8) == ls.float32
     assert ls.ones((1,) * info.capabilities()["max dimensions"]).sum() == 1
+
+
+@pytest.mark.parametrize("read", [ls.loadtxt, ls.genfromtxt])
+def test_a_table_from_a_spreadsheet_keeps_its_first_number(read, tmp_path):
+    (tmp_path / "table.csv").write_bytes(b"\xef\xbb\xbf1.5,2\r\n3,4\r\n")
+    assert read(tmp_path / "table.csv", delimiter=",").tolist() == [[1.5, 2], [3, 4]]
