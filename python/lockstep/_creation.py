@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
 import numpy
+from numpy.lib.array_utils import normalize_axis_tuple
 
 import lockstep
 
@@ -224,8 +226,9 @@ def linspace(
 
     if count < 0:
         raise ValueError(f"lockstep.linspace: the count is {count}, but cannot be negative")
-    distance = _core.subtract(stop if _is_weak(stop) else _core.multiply(1.0, stop), start) * 1.0
-    distance = asarray(distance, device=device)
+    # The difference of two integers could wrap.
+    start, stop = (end * 1.0 if _is_weak(end) else _core.multiply(1.0, end) for end in (start, stop))
+    distance = asarray(_core.subtract(stop, start), device=device)
     step = distance / steps if steps > 0 else distance * numpy.nan
     places = arange(count, dtype=distance.real.dtype, device=distance.device).reshape((-1,) + (1,) * distance.ndim)
     made = places * (step if steps > 0 else distance) + start
@@ -247,7 +250,7 @@ def reshape(a: ArrayLike, /, shape: ShapeLike, order: str = "C", *, copy: bool |
         return _core._reshape(a, shape)
     given = asarray(a, copy=copy or None)
     if _is_fortran(order, given):
-        made = _core._reshape(given.T, tuple(shape)[::-1] if isinstance(shape, Sequence) else shape).T
+        made = _core._reshape(given.T, tuple(shape)[::-1] if numpy.iterable(shape) else shape).T
     else:
         made = _core._reshape(given, shape)
     if copy is False and made.size and not lockstep.may_share_memory(made, given):
@@ -259,7 +262,9 @@ def ravel(a: ArrayLike, order: str = "C") -> ndarray:
     """The elements along one axis: a view if they lie side by side in that order."""
     given = asarray(a)
     if order in ("K", "k"):
-        given = transpose(given, sorted(range(given.ndim), key=lambda axis: -abs(given.strides[axis])))
+        # A broadcast axis has no place in memory, and stays where it is.
+        placed = iter(sorted((k for k in range(given.ndim) if given.strides[k]), key=lambda k: -abs(given.strides[k])))
+        given = transpose(given, [next(placed) if stride else k for k, stride in enumerate(given.strides)])
     elif _is_fortran(order, given):
         given = given.T
     return _core._reshape(asarray(given, order="C"), -1)
@@ -288,6 +293,9 @@ def ndim(a: Any) -> int:
     return len(shape(a))
 
 
-def size(a: Any, axis: int | None = None) -> int:
-    """The number of elements, or the extent of one axis."""
-    return int(numpy.prod(shape(a))) if axis is None else shape(a)[axis]
+def size(a: Any, axis: ShapeLike | None = None) -> int:
+    """The number of elements, in all or along some axes."""
+    extents = shape(a)
+    axes = range(len(extents)) if axis is None else normalize_axis_tuple(axis, len(extents))  # type: ignore[arg-type]
+    counted = [extents[k] for k in axes]
+    return math.prod(counted)

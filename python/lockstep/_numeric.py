@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from . import _core
 from ._core import ndarray
 from ._creation import asarray
-from ._reductions import _as_inexact, _extreme, _masked, _total, mean
+from ._reductions import _as_inexact, _extreme, _masked, _total, mean, var
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 
 __all__ = [
@@ -122,12 +122,19 @@ def nanvar(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> ndarray:
     """The variance of the elements that are not NaN. The divisor is their number less `ddof`, or `correction`."""
     if correction is not None and ddof != 0:
         raise ValueError("lockstep.nanvar: ddof and correction are the same thing; give one of them")
-    result = _core._nanvar(_samples("nanvar", a, dtype, where), axis, bool(keepdims), correction or ddof)
+    samples, ddof = _samples("nanvar", a, dtype, where), correction or ddof
+    if mean is None:
+        result = _core._nanvar(samples, axis, bool(keepdims), ddof)
+    else:
+        present = ~_core.isnan(samples)
+        result = var(samples, axis, ddof=ddof, keepdims=keepdims, where=present, mean=mean)
+        result = _core._where(present.sum(axis, keepdims=keepdims) > ddof, result, numpy.nan)
     return _as_result(result, dtype, out)
 
 
@@ -140,10 +147,11 @@ def nanstd(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> ndarray:
     """The square root of `nanvar`."""
-    variance = nanvar(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)
+    variance = nanvar(a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction)
     return _core._deliver(_core.sqrt(variance), out)
 
 

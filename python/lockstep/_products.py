@@ -86,7 +86,7 @@ def kron(a: ArrayLike, b: ArrayLike) -> ndarray:
 
 def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> ndarray:
     """The sum of products over the last `axes` axes of `a` and the first of `b`, or over a pair of lists of axes."""
-    if not isinstance(axes, Sequence):
+    if not isinstance(axes, Sequence) and getattr(axes, "ndim", 0) == 0:
         return _native.tensordot(a, b, axes)
     of_a, of_b = axes
     return _native.tensordot_over(a, b, of_a, of_b)

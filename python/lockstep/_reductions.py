@@ -29,6 +29,16 @@ def _masked(a: ArrayLike, where: ArrayLike, neutral: Any) -> ArrayLike:
     )
 
 
+def _type_for(a: ArrayLike, dtype: DTypeLike | None, out: ndarray | None) -> DTypeLike | None:
+    """The type to compute in. `out` may widen it, but a narrower `out` gets only the result converted."""
+    return numpy.result_type(asarray(a).dtype, out.dtype) if dtype is None and out is not None else dtype
+
+
+def _into(result: ndarray, out: ndarray | None) -> ndarray:
+    """As in NumPy, a reduction's `out` may have any type."""
+    return result if out is None else _core._deliver(_core._astype(result, out.dtype), out)
+
+
 def _total(
     reduce: Callable[[ArrayLike, ShapeLike | None, bool], ndarray],
     combine: _core.ufunc,
@@ -39,14 +49,13 @@ def _total(
     keepdims: bool,
     initial: Any,
 ) -> ndarray:
-    if dtype is None and out is not None:
-        dtype = out.dtype
+    dtype = _type_for(a, dtype, out)
     result = reduce(a if dtype is None else asarray(a, dtype), axis, bool(keepdims))
     if dtype is not None:
         result = _core._astype(result, dtype)
     if initial is not None:
         result = combine(_core._asarray(initial, result.dtype, result.device), result)
-    return result if out is None else _core._deliver(result, out)
+    return _into(result, out)
 
 
 def sum(
@@ -170,14 +179,18 @@ def mean(
 ) -> ndarray:
     """The arithmetic mean; of booleans and integers, float64."""
     if where is True:
-        result = _core._mean(a if dtype is None else asarray(a, dtype), axis, bool(keepdims))
+        wide = _type_for(a, dtype, out)
+        result = _core._mean(a if wide is None else asarray(a, wide), axis, bool(keepdims))
     else:
-        given = _as_inexact(a, dtype)
+        given = _as_inexact(a, _type_for(a, dtype, out))
         count = _count(given, where, axis, keepdims).astype(given.real.dtype)
         result = sum(given, axis, keepdims=keepdims, where=where) / count
     if dtype is not None:
         result = _core._astype(result, dtype)
-    return result if out is None else _core._deliver(result, out)
+    return _into(result, out)
+
+
+_mean = mean  # `var` has a keyword of this name
 
 
 def var(
@@ -189,6 +202,7 @@ def var(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> ndarray:
     """The variance. The divisor is the number of elements less `ddof`, whose other name is `correction`."""
@@ -199,10 +213,11 @@ def var(
     given = _as_inexact(
         given, None if dtype is None else numpy.result_type(dtype, 1j if given.dtype.kind == "c" else 1)
     )
-    if where is True:
+    if where is True and mean is None:
         result = _core._var(given, axis, bool(keepdims), ddof)
     else:
-        squares = abs(given - mean(given, axis, keepdims=True, where=where)) ** 2
+        centre = _mean(given, axis, keepdims=True, where=where) if mean is None else mean
+        squares = abs(given - centre) ** 2
         count = _count(given, where, axis, keepdims).astype(squares.dtype)
         result = sum(squares, axis, keepdims=keepdims, where=where) / _core.maximum(count - ddof, 0)
     return _core._deliver(result if dtype is None else _core._astype(result, dtype), out)
@@ -217,11 +232,12 @@ def std(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> ndarray:
     """The standard deviation: the square root of `var`."""
     return _core._deliver(
-        _core.sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)), out
+        _core.sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction)), out
     )
 
 

@@ -6,41 +6,38 @@ import math
 
 from . import _core
 from ._core import ndarray
+from ._reductions import _into, _type_for
 from ._typing import ArrayLike, DTypeLike
 
 __all__ = ["cumprod", "cumproduct", "cumsum", "cumulative_prod", "cumulative_sum", "nancumprod", "nancumsum", "unwrap"]
-
-
-def _type_for(dtype: DTypeLike | None, out: ndarray | None) -> DTypeLike | None:
-    return out.dtype if dtype is None and out is not None else dtype
 
 
 def cumsum(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: ndarray | None = None
 ) -> ndarray:
     """The running sum, in a fixed order whose error grows with the logarithm of the length."""
-    return _core._deliver(_core._cumsum(a, axis, _type_for(dtype, out)), out)
+    return _into(_core._cumsum(a, axis, _type_for(a, dtype, out)), out)
 
 
 def cumprod(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: ndarray | None = None
 ) -> ndarray:
     """The running product, in a fixed order. Without an axis, `a` counts as flat."""
-    return _core._deliver(_core._cumprod(a, axis, _type_for(dtype, out)), out)
+    return _into(_core._cumprod(a, axis, _type_for(a, dtype, out)), out)
 
 
 def nancumsum(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: ndarray | None = None
 ) -> ndarray:
     """The running sum, in which NaN counts as 0."""
-    return _core._deliver(_core._nancumsum(a, axis, _type_for(dtype, out)), out)
+    return _into(_core._nancumsum(a, axis, _type_for(a, dtype, out)), out)
 
 
 def nancumprod(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: ndarray | None = None
 ) -> ndarray:
     """The running product, in which NaN counts as 1."""
-    return _core._deliver(_core._nancumprod(a, axis, _type_for(dtype, out)), out)
+    return _into(_core._nancumprod(a, axis, _type_for(a, dtype, out)), out)
 
 
 cumproduct = cumprod
@@ -56,7 +53,7 @@ def cumulative_sum(
     include_initial: bool = False,
 ) -> ndarray:
     """The running sum along an axis, which only a vector may leave out. It may start with 0."""
-    return _core._deliver(_core._cumulative_sum(x, axis, _type_for(dtype, out), bool(include_initial)), out)
+    return _into(_core._cumulative_sum(x, axis, _type_for(x, dtype, out), bool(include_initial)), out)
 
 
 def cumulative_prod(
@@ -69,7 +66,7 @@ def cumulative_prod(
     include_initial: bool = False,
 ) -> ndarray:
     """The running product along an axis, which only a vector may leave out. It may start with 1."""
-    return _core._deliver(_core._cumulative_prod(x, axis, _type_for(dtype, out), bool(include_initial)), out)
+    return _into(_core._cumulative_prod(x, axis, _type_for(x, dtype, out), bool(include_initial)), out)
 
 
 def unwrap(p: ArrayLike, discont: float | None = None, axis: int = -1, *, period: float = math.tau) -> ndarray:

@@ -12,7 +12,7 @@ import lockstep
 
 from . import _core, _reductions
 from ._core import ndarray, ufunc
-from ._creation import asarray
+from ._creation import _is_fortran, asarray
 from ._extend import member_of
 from ._missing import not_supported
 from ._typing import ArrayLike, DTypeLike, ShapeLike
@@ -72,6 +72,10 @@ def _written(call: str, result: ndarray, out: ndarray | None, where: ArrayLike, 
     return _core._deliver(result if where is True else _core._where(mask, result, out), out)
 
 
+def _in_fortran_order(a: ndarray) -> ndarray:
+    return asarray(a, order="F") if a.ndim > 1 else a
+
+
 @_method
 def _call(
     self: ufunc,
@@ -80,6 +84,8 @@ def _call(
     where: ArrayLike = True,
     dtype: DTypeLike | None = None,
     casting: str = "same_kind",
+    order: str | None = "K",
+    subok: bool = True,
 ) -> Any:
     name, inputs, outputs = self.__name__, arguments[: self.nin], arguments[self.nin :]
     if len(inputs) < self.nin or len(outputs) > self.nout or (outputs and out is not None):
@@ -87,8 +93,11 @@ def _call(
     if out is not None:
         outputs = out if isinstance(out, tuple) else (out,)
     if dtype is not None and name not in _PREDICATES and name != "absolute":
-        inputs = tuple(_as_input(name, each, dtype, casting) for each in inputs)
+        typed = 1 if name == "ldexp" else self.nin  # an exponent stays an integer
+        inputs = (*(_as_input(name, each, dtype, casting) for each in inputs[:typed]), *inputs[typed:])
     results: Any = self(*inputs)
+    if _is_fortran(order):
+        results = _in_fortran_order(results) if self.nout == 1 else tuple(map(_in_fortran_order, results))
     if self.nout == 1:
         if dtype is not None and results.dtype != dtype:
             _require_cast(name, results.dtype, dtype, casting)
@@ -151,6 +160,10 @@ def reduce(
     given = asarray(array, bool if name.startswith("logical") else dtype)
     if given.ndim == 0 and axis == 0:
         axis = None
+    if name not in _REDUCTIONS and name not in _PREDICATES and dtype is None:
+        # `initial` and the identity need the result's type, which for `hypot` of integers is a real one.
+        nothing = given.reshape(-1)[:0]
+        given = asarray(given, self(nothing, nothing).dtype)
     identity = _IDENTITIES.get(name, initial)
     if name in _REDUCTIONS and name not in _IDENTITIES:
         return _reductions._extreme(_REDUCTIONS[name], self, given, axis, out, keepdims, initial, where)
@@ -188,8 +201,10 @@ def accumulate(
     given = asarray(array, bool if name.startswith("logical") else dtype)
     if given.ndim == 0:
         raise TypeError(f"lockstep.{name}.accumulate: a scalar has no axis to go along")
+    if not name.startswith("logical") and (dtype := _reductions._type_for(given, dtype, out)) is not None:
+        given = asarray(given, dtype)
     if (how := _combiner(name)) is not None:
-        return _core._deliver(_core._accumulate(how, given, axis, given.dtype if dtype is not None else None), out)
+        return _reductions._into(_core._accumulate(how, given, axis, given.dtype if dtype is not None else None), out)
     given = given.swapaxes(0, normalize_axis_index(axis, given.ndim))
     rows = given.astype(self(given[:0], given[:0]).dtype)
     if name in _ASSOCIATIVE:
@@ -198,7 +213,7 @@ def accumulate(
     else:
         for k in range(1, len(rows)):
             rows[k] = self(rows[k - 1], rows[k])
-    return _core._deliver(rows.swapaxes(0, axis), out)
+    return _reductions._into(rows.swapaxes(0, axis), out)
 
 
 @_method
@@ -225,18 +240,47 @@ def outer(self: ufunc, a: ArrayLike, b: ArrayLike, /, **keywords: Any) -> ndarra
     return self(left[(..., *(None,) * right.ndim)], right, **keywords)
 
 
+def _at_in_rounds(self: ufunc, a: ndarray, indices: Any, operands: list[ndarray]) -> None:
+    """For any ufunc: round k updates each element that is named more than k times, in the order of the indices."""
+    places = asarray(lockstep.arange(a.size, device=a.device).reshape(a.shape)[indices])
+    operands = [_core._broadcast_to(each, places.shape).reshape(-1) for each in operands]
+    by_place = lockstep.argsort(places, axis=None)
+    places = places.reshape(-1)[by_place]
+    rounds = lockstep.arange(places.size, device=a.device) - lockstep.searchsorted(places, places)
+    by_round = lockstep.argsort(rounds)
+    places, terms = places[by_round], by_place[by_round]
+    flat, start = a.flatten(), 0
+    for count in lockstep.bincount(rounds).tolist():
+        now = slice(start, start := start + count)
+        flat[places[now]] = self(flat[places[now]], *(each[terms[now]] for each in operands)).astype(a.dtype)
+    a[...] = flat.reshape(a.shape)
+
+
 @_method
 def at(self: ufunc, a: ndarray, indices: Any, b: ArrayLike | None = None, /) -> None:
     """Updates `a[indices]` in place, and a repeated index counts each time."""
     name = self.__name__
-    if name == "subtract" and b is not None:
-        return at(_core.add, a, indices, -asarray(b, numpy.result_type(a.dtype, asarray(b).dtype), device=a.device))
-    if name in ("logical_and", "logical_or", "logical_xor") and a.dtype == bool and b is not None:
-        name, b = name.replace("logical", "bitwise"), asarray(b, bool, device=a.device)
-    if name not in _core._Combiner.__members__:
-        not_supported(f"{name}.at", "a ufunc other than add, subtract, multiply, minimum, maximum and the bitwise ones")
+    if not isinstance(a, ndarray):
+        raise TypeError(f"lockstep.{name}.at: only a lockstep.ndarray can be written to, not a {type(a).__name__}")
+    if self.nout != 1 or (b is None) != (self.nin == 1):
+        raise ValueError(f"lockstep.{name}.at: it is for a ufunc of one output, and takes `b` if that has two inputs")
     if b is None:
-        raise ValueError(f"lockstep.{name}.at: it needs the second operand")
+        return _at_in_rounds(self, a, indices, [])
+    if name == "subtract" and a.dtype.kind in "fc":
+        name, b = "add", -asarray(b, numpy.result_type(a.dtype, asarray(b).dtype), device=a.device)
+    elif name in ("add", "subtract") and a.dtype.kind in "iu" and (name == "subtract" or a.dtype.kind == "u"):
+        # A negative term must wrap, where a real one would stop at 0 on its way to an unsigned type.
+        terms = asarray(b, device=a.device).astype(numpy.int64, copy=False)
+        name, b = "add", -terms if name == "subtract" else terms
+    elif name in ("minimum", "maximum") and a.dtype.kind in "iu" and type(b) is not int:
+        # A wider value that wrapped could win.
+        limits, b = numpy.iinfo(a.dtype), asarray(b, device=a.device)
+        b = clip(b, limits.min, limits.max) if b.dtype.kind in "iu" else b
+    elif name in ("logical_and", "logical_or", "logical_xor") and a.dtype == bool:
+        name, b = name.replace("logical", "bitwise"), asarray(b, bool, device=a.device)
+    loses_fractions = name == "multiply" and a.dtype.kind in "iu" and asarray(b).dtype.kind == "f"
+    if name not in _core._Combiner.__members__ or loses_fractions:
+        return _at_in_rounds(self, a, indices, [asarray(b, device=a.device)])
     return _core._update_at(_core._Combiner[name], a, indices, b)
 
 
@@ -257,15 +301,21 @@ def clip(
     *,
     a_min: ArrayLike | None = None,
     a_max: ArrayLike | None = None,
+    where: ArrayLike = True,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
 ) -> ndarray:
     """The elements, raised to the lower bound and then lowered to the upper. None is no bound."""
     if (a_min is not None and min is not None) or (a_max is not None and max is not None):
         raise ValueError("lockstep.clip: a bound is given twice")
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
     result = a if isinstance(a, ndarray) else asarray(a)
+    if dtype is not None:
+        result = _as_input("clip", result, dtype, casting)
+        low, high = (None if end is None else _as_input("clip", end, dtype, casting) for end in (low, high))
     if result.dtype.kind in "iu":
         limits = numpy.iinfo(result.dtype)
         low = None if type(low) is int and low <= limits.min else low
         high = None if type(high) is int and high >= limits.max else high
     result = +result if low is None else _core.maximum(result, low)
-    return _written("clip", result if high is None else _core.minimum(result, high), out, True, "same_kind")
+    return _written("clip", result if high is None else _core.minimum(result, high), out, where, casting)

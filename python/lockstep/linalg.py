@@ -107,8 +107,20 @@ def eigvals(a: ArrayLike) -> ndarray:
     return _native.eigvals(a)
 
 
+def _completed(a: ArrayLike, hermitian: bool) -> ArrayLike:
+    """The Hermitian matrices that the lower triangles stand for, for the general method."""
+    if not hermitian:
+        return a
+    given = asarray(a)
+    if given.ndim < 2 or given.shape[-1] != given.shape[-2]:
+        raise LinAlgError(f"lockstep.linalg: Hermitian matrices are square, but the shape is {given.shape}")
+    below = lockstep.tril(given, -1)
+    return below + (below.conj().mT if given.dtype.kind == "c" else below.mT) + lockstep.triu(lockstep.tril(given.real))
+
+
 def svd(a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
-    """U, the falling singular values S, and Vh; or S alone. Hermitian matrices take the general method too."""
+    """U, the falling singular values S, and Vh; or S alone. With `hermitian`, only the lower triangle is read."""
+    a = _completed(a, hermitian)
     return SVDResult(*_native.svd(a, bool(full_matrices))) if compute_uv else _native.svdvals(a)
 
 
@@ -122,18 +134,18 @@ def pinv(
 ) -> ndarray:
     """The pseudo-inverse. Singular values up to `rtol` times the largest count as zero; by default, max(M, N) eps.
 
-    `rcond` is another name for `rtol`. Hermitian matrices take the general method too.
+    `rcond` is another name for `rtol`. With `hermitian`, only the lower triangle is read.
     """
     if rcond is not None and rtol is not None:
         raise ValueError("lockstep.linalg.pinv: pass rcond or rtol, not both")
-    return _native.pinv(a, rtol if rcond is None else rcond)
+    return _native.pinv(_completed(a, hermitian), rtol if rcond is None else rcond)
 
 
 def matrix_rank(
     A: ArrayLike, tol: ArrayLike | None = None, hermitian: bool = False, *, rtol: ArrayLike | None = None
 ) -> ndarray:
-    """How many singular values exceed `tol`, or `rtol` times the largest. Hermitian matrices take the general method."""
-    return _native.matrix_rank(A, rtol, tol)
+    """How many singular values exceed `tol`, or `rtol` times the largest. `hermitian` is as for `svd`."""
+    return _native.matrix_rank(_completed(A, hermitian and lockstep.ndim(A) > 1), rtol, tol)
 
 
 def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[ndarray, ...]:

@@ -103,7 +103,8 @@ array repeat(const array& a, const array& counts, std::optional<int> axis) {
                       to_string(counts.shape()));
   if (length == 0) return copy(source);
   const array ends = cumsum(broadcast_to(counts, length), 0, int64);
-  const array total = where(min(counts) < 0, -1, ends[-1]);
+  // A sum that overflows may come round to a small one, but is negative on the way.
+  const array total = where((min(counts) < 0) | (min(ends) < 0), -1, ends[-1]);
   const auto count = total.item<std::int64_t>();
   if (count < 0) fail<value_error>(call, "a count is negative, or their sum overflows");
   return slices_at(call, source, along, searchsorted(ends, arange(count, int64, a.device()), side::right));
