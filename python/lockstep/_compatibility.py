@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import numpy
 from numpy import index_exp, iterable, ndindex, s_
@@ -27,6 +27,8 @@ __all__ = [
     "iterable", "memoize", "ndindex", "s_", "show_config",
 ]  # fmt: skip
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
 exceptions = numpy.exceptions
 _memos: list[dict[Any, Any]] = []
 
@@ -39,6 +41,10 @@ def errstate(**handling: Any) -> numpy.errstate:
     return numpy.errstate(**handling)
 
 
+@overload
+def fuse(function: _Function, /, *, kernel_name: str | None = None) -> _Function: ...
+@overload
+def fuse(*, kernel_name: str | None = None) -> Callable[[_Function], _Function]: ...
 def fuse(function: Any = None, /, *, kernel_name: str | None = None) -> Any:
     """CuPy's decorator. It leaves the function as it is, since Lockstep fuses all array code."""
     return fuse if function is None else function

@@ -58,7 +58,7 @@ def asarray(
         made = _core._asarray(a, dtype, device)
     must_copy = bool(copy) and made is a
     if must_copy or order is not None:
-        if _is_fortran(order, made):
+        if _is_fortran(order, made) and made.ndim > 0:
             made = _core._copy(made.T).T if must_copy or not made.flags.f_contiguous else made
         elif must_copy or (order in ("C", "c") and not made.flags.c_contiguous):
             made = _core._copy(made)
@@ -116,7 +116,7 @@ def full(
         fill_value = asarray(fill_value, device=device)
         device = fill_value.device
     made = _core._full(shape, fill_value, dtype, device)
-    return _core._copy(made.T).T if order != "C" and _is_fortran(order) else made
+    return _core._copy(made.T).T if order != "C" and _is_fortran(order) and made.ndim > 0 else made
 
 
 def zeros(

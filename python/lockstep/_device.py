@@ -5,6 +5,8 @@ from __future__ import annotations
 import threading
 from typing import Any, Self
 
+import numpy
+
 from . import _core
 
 __all__ = ["Device", "default_device", "devices", "set_default_device"]
@@ -28,7 +30,7 @@ class Device:
     __slots__ = ("_name",)
 
     def __init__(self, device: Device | str | int | None = None) -> None:
-        if isinstance(device, int):
+        if isinstance(device, int | numpy.integer):
             default = _core._device_id(None)
             device = default if device == 0 and not default.startswith("cuda") else f"cuda:{device}"
         self._name: str = _core._device_id(device)

@@ -100,6 +100,12 @@ class flatiter:
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
         put(self.base, arange(len(self), device=self.base.device)[key], value)
 
+    def __eq__(self, other: object) -> Any:
+        return self.copy() == other
+
+    def __ne__(self, other: object) -> Any:
+        return self.copy() != other
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self.copy().__array__(dtype, copy)
 

@@ -181,6 +181,10 @@ def __array_ufunc__(self: ndarray, function: Any, kind: str, *inputs: Any, **key
         return NotImplemented
     if len(keywords.get("out", ())) == 1:
         keywords["out"] = keywords["out"][0]
+    if type(host := keywords.get("out")) is numpy.ndarray:  # as in `host /= a.sum()`
+        keywords["out"] = asarray(host, device=self.device)
+        host[...] = getattr(ours, kind)(*inputs, **keywords).get()
+        return host
     return getattr(ours, kind)(*inputs, **keywords)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import types
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,8 +18,8 @@ from ._indexing import flatiter
 from ._typing import ArrayLike, DeviceLike, DTypeLike, HostArray
 
 # Each is the function of that name, with the array as its first argument.
-_FUNCTIONS = """all any argmax argmin argpartition argsort choose clip copy cumprod cumsum diagonal dot max mean min
-    nonzero prod ptp put ravel repeat round searchsorted squeeze std sum swapaxes take trace var"""
+_FUNCTIONS = """all any argmax argmin argpartition argsort choose clip cumprod cumsum diagonal dot max mean min
+    nonzero prod ptp put ravel repeat round searchsorted std sum swapaxes take trace var"""
 
 for _name in _FUNCTIONS.split():
     if _function := vars(lockstep).get(_name):
@@ -30,8 +31,11 @@ class Flags:
 
     def __init__(self, a: ndarray) -> None:
         axes = list(zip(a.shape, _core._strides(a), strict=True))
-        self.c_contiguous = self.contiguous = a.size == 0 or self._is_dense(axes[::-1])
-        self.f_contiguous = a.size == 0 or self._is_dense(axes)
+        # The other part lies between the elements of `z.real`, so whoever asks for contiguous ones gets a copy.
+        has_gaps = a._is_part and a.size > 1
+        self.c_contiguous = self.contiguous = a.size == 0 or (not has_gaps and self._is_dense(axes[::-1]))
+        self.f_contiguous = a.size == 0 or (not has_gaps and self._is_dense(axes))
+        self.forc = self.c_contiguous or self.f_contiguous
         self.owndata = a.base is None
         self._writeable = _core._is_writable(a) and not a._is_scalar
 
@@ -93,7 +97,7 @@ def strides(self: ndarray) -> tuple[int, ...]:
 @attribute
 def T(self: ndarray) -> ndarray:
     """A view with the axes reversed."""
-    return _core._transpose(self, None)
+    return self if self._is_scalar else _core._transpose(self, None)
 
 
 @attribute
@@ -169,7 +173,7 @@ def astype(
     if casting != "unsafe":
         _ufunc._require_cast("astype", self.dtype, dtype, casting)
     made = _creation.astype(self, dtype, copy=copy)
-    return made if order == "K" else _creation.asarray(made, order=order)
+    return made if order == "K" or made._is_scalar else _creation.asarray(made, order=order)
 
 
 @method
@@ -189,7 +193,21 @@ def reshape(self: ndarray, *shape: Any, order: str = "C", copy: bool | None = No
 @method
 def transpose(self: ndarray, *axes: Any) -> ndarray:
     """A view with the axes in this order; by default, reversed."""
-    return _core._transpose(self, axes[0] if len(axes) == 1 else axes or None)
+    made = _core._transpose(self, axes[0] if len(axes) == 1 else axes or None)
+    return self if self._is_scalar else made
+
+
+@method
+def squeeze(self: ndarray, axis: Any = None) -> ndarray:
+    """A view without these axes of extent 1; by default, without all such."""
+    made = lockstep.squeeze(self, axis)
+    return self if self._is_scalar else made
+
+
+@method
+def copy_(self: ndarray, order: str = "C") -> ndarray:
+    """New elements. The copy of a scalar is a scalar."""
+    return self if self._is_scalar else _creation.copy(self, order)
 
 
 @method
@@ -254,6 +272,21 @@ def __complex__(self: ndarray) -> complex:
 @method
 def __round__(self: ndarray, digits: int | None = None) -> Any:
     return round(self.item()) if digits is None else lockstep.round(self, digits)
+
+
+@method
+def __trunc__(self: ndarray) -> int:
+    return int(self)
+
+
+@method
+def is_integer(self: ndarray) -> bool:
+    """Whether a scalar is a whole number. Waits for it."""
+    return float(self).is_integer()
+
+
+# For annotations such as `ndarray[float]`.
+setattr(ndarray, "__class_getitem__", classmethod(types.GenericAlias))  # noqa: B010
 
 
 @method

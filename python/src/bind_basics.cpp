@@ -14,7 +14,11 @@ detail::loop_function erased(nb::handle& function) {
             nb::list given;
             for (array& each : state) given.append(as_ndarray(std::move(each)).value);
             detail::operands next;
-            const nb::object results = (*static_cast<nb::handle*>(context))(given);
+            const bool was_in_loop = std::exchange(in_stated_loop, true);
+            const nb::object results =
+                nb::steal(PyObject_CallOneArg(static_cast<nb::handle*>(context)->ptr(), given.ptr()));
+            in_stated_loop = was_in_loop;
+            if (!results.is_valid()) throw nb::python_error();
             const beside place{PyList_GET_ITEM(given.ptr(), 0)};
             for (const nb::handle each : results)
               next.push_back(is_array(each) ? operand{array{as_object(each.ptr())->value}} : to_operand(each));

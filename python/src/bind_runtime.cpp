@@ -8,7 +8,7 @@
 namespace lockstep::python {
 namespace {
 
-using waits = nb::call_guard<nb::gil_scoped_release>;
+using waits = nb::call_guard<without_gil>;
 
 nb::dict properties_of(device on) {
   const device_properties given = on.properties();
@@ -35,7 +35,7 @@ nb::dict memory_of(device on) {
 
 void wait_for(std::optional<device> on) {
   await_unbounded_loops(on);
-  const nb::gil_scoped_release waiting;
+  const without_gil waiting;
   on ? on->synchronize() : synchronize();
 }
 

@@ -58,6 +58,7 @@ class deferred_drops {
 public:
   /// An owner that calls `drop`, with the GIL, soon after its last copy has gone.
   static std::shared_ptr<void> owner(std::function<void()> drop) {
+    run(&instance());  // the interpreter does it in the main thread alone, which may be waiting for this one
     return {nullptr, [drop = std::move(drop)](void*) { instance().add(drop); }};
   }
 
@@ -92,7 +93,7 @@ private:
 };
 
 shared_elements shared(const array& a) {
-  const nb::gil_scoped_release waiting;
+  const without_gil waiting;
   return share(a);
 }
 

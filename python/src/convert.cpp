@@ -91,7 +91,7 @@ array upload(nb::handle object, std::optional<dtype> type, device on) {
   host = numpy.asarray(host, to_python(*type), "C");
   const contiguous_bytes bytes{host, PyBUF_SIMPLE};
   const std::vector<std::int64_t> extents(bytes->shape, bytes->shape + bytes->ndim);
-  const nb::gil_scoped_release copying;
+  const without_gil copying;
   return detail::upload(bytes->buf, bytes->len / bytes->itemsize, *type, extents, on);
 }
 
@@ -99,7 +99,7 @@ nb::object download(array from) {
   await_unbounded_loops(from.device());
   nb::object host = numpy.empty(to_python(from.shape()), to_python(from.dtype()));
   const contiguous_bytes bytes{host, PyBUF_WRITABLE};
-  const nb::gil_scoped_release waiting;
+  const without_gil waiting;
   detail::read_elements(from, from.dtype(), bytes->buf);
   return host;
 }
@@ -115,7 +115,7 @@ template <class T>
 nb::object read_as(const array& a) {
   T value;
   {
-    const nb::gil_scoped_release waiting;
+    const without_gil waiting;
     value = a.item<T>();
   }
   if constexpr (detail::complex_number<T>) {

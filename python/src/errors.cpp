@@ -78,6 +78,7 @@ void add_error(bool (*matches)(const std::exception&), nb::handle type) {
 }
 
 void set_python_error() noexcept {
+  if (!std::current_exception()) sleep_until_exit();  // not C++'s exception, but the unwinding of the thread
   try {
     throw;
   } catch (nb::python_error& raised) {

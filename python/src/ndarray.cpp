@@ -41,8 +41,21 @@ PyObject* unary(PyObject* self) {
   return guarded([&] { return wrap_new(function(value_of(self))); });
 }
 
+constexpr array (*product)(operand, operand) = lockstep::operator*;
+
+/// `[0] * n` is Python's to do, as with NumPy's integers.
+bool repeats(PyObject* list, PyObject* count) {
+  return (PyList_Check(list) || PyTuple_Check(list)) && is_integer_scalar(count);
+}
+
+template <auto function>
+constexpr bool is_product = false;
+template <>
+constexpr bool is_product<product> = true;
+
 template <auto function>
 PyObject* binary(PyObject* a, PyObject* b) {
+  if (is_product<function> && (repeats(a, b) || repeats(b, a))) Py_RETURN_NOTIMPLEMENTED;
   if (!is_operand(a) || !is_operand(b)) Py_RETURN_NOTIMPLEMENTED;
   return guarded([&] { return wrap_new(function(operand_beside(a, b), operand_beside(b, a))); });
 }
@@ -141,10 +154,15 @@ PyObject* attribute(PyObject* self, void*) {
 int set_shape(PyObject* self, PyObject* extents, void*) {
   return guarded([&] {
     if (extents == nullptr) throw type_error("the shape of an array cannot be deleted");
-    array shaped = reshape(to_target(self), to_shape(extents));
+    complex_part* const part = object_of(self).part;
+    array shaped = reshape(part != nullptr ? part->whole : to_target(self), to_shape(extents));
     if (detail::is_sole_owner(shaped)) {
       PyErr_SetString(PyExc_AttributeError, "this shape needs a copy of the elements; use reshape");
       return -1;
+    }
+    if (part != nullptr) {
+      part->whole = std::move(shaped);
+      shaped = reshape(value_of(self), part->whole.shape());
     }
     object_of(self).value = std::move(shaped);
     return 0;
@@ -161,6 +179,7 @@ PyGetSetDef attributes[] = {
     {"real", get_part, set_part, "The real parts.", nullptr},
     {"imag", get_part, set_part, "The imaginary parts.", Py_True},
     {"_is_scalar", [](PyObject* self, void*) { return PyBool_FromLong(object_of(self).is_scalar); }, nullptr, nullptr, nullptr},
+    {"_is_part", [](PyObject* self, void*) { return PyBool_FromLong(object_of(self).part != nullptr); }, nullptr, nullptr, nullptr},
     {},
 };
 

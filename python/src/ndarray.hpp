@@ -48,6 +48,11 @@ extern PyTypeObject* ndarray_type;
   return Py_IS_TYPE(object, ndarray_type) ? reinterpret_cast<ndarray_object*>(object) : nullptr;
 }
 
+[[nodiscard]] inline bool is_integer_scalar(PyObject* object) {
+  const ndarray_object* const held = as_object(object);
+  return held != nullptr && held->is_scalar && held->value.dtype() != bool_ && held->value.dtype() <= uint64;
+}
+
 /// A new reference, or null with an error set.
 [[nodiscard]] PyObject* wrap(array value, bool is_scalar) noexcept;
 /// For the result of an operation, which is no view.
@@ -116,6 +121,25 @@ PyObject* get_part(PyObject* self, void* is_imaginary) noexcept;
 int set_part(PyObject* self, PyObject* value, void* is_imaginary) noexcept;
 /// For an object that is a part. `write` changes a copy of it, or returns false with Python's error set.
 void write_through(PyObject* self, const std::function<bool(PyObject* copy)>& write);
+
+/// Once the interpreter is ending, Python unwinds a daemon thread that asks for the GIL, which would abort the process
+/// in a destructor or a slot. Such a thread sleeps here until the process ends, as it does by itself from Python 3.14.
+[[noreturn]] void sleep_until_exit() noexcept;
+
+/// Releases the GIL for as long as it lives.
+class without_gil {
+public:
+  without_gil() noexcept : released_(PyEval_SaveThread()) {}
+  without_gil(const without_gil&) = delete;
+  without_gil& operator=(const without_gil&) = delete;
+  ~without_gil();
+
+private:
+  PyThreadState* released_;
+};
+
+/// Whether this thread is in a function of `while_loop` or `repeat`, whose arrays have no values to wait for.
+inline thread_local bool in_stated_loop = false;
 
 /// All other work is queued in short slices, but a `while_loop` may never end.
 void note_unbounded_loop(device on);

@@ -43,6 +43,17 @@ public:
 
   [[nodiscard]] bool has(subscript::kind of) const { return std::ranges::count(list_, of, &subscript::of) > 0; }
 
+  /// With an integer, `a[k]` is a view unless it is one element. So a scalar `k` has to be waited for, there alone.
+  void read_scalars_of_a_view() {
+    using enum subscript::kind;
+    if (scalars_.empty() || in_stated_loop) return;
+    const auto count = [&](subscript::kind of) { return std::ranges::count(list_, of, &subscript::of); };
+    const bool is_element =
+        std::ssize(list_) == as_object(self_)->value.ndim() && count(position) + count(array) == std::ssize(list_);
+    if (is_element || count(array) > std::ssize(scalars_)) return;
+    for (const std::size_t k : scalars_) list_[k] = to_bound(item_of(*list_[k].indices).ptr());
+  }
+
 private:
   /// Of a list of indices that came from the host.
   struct extremes {
@@ -60,6 +71,7 @@ private:
     } else if (item == Py_Ellipsis) {
       list_.emplace_back(ellipsis);
     } else if (const ndarray_object* const held = as_object(item)) {
+      if (is_integer_scalar(item)) scalars_.push_back(list_.size());
       list_.emplace_back(held->value);
     } else if (!PyBool_Check(item) && PyIndex_Check(item) && !PySequence_Check(item)) {
       list_.emplace_back(to_bound(item));
@@ -95,12 +107,14 @@ private:
   std::vector<subscript> list_;
   std::forward_list<array> kept_;
   std::vector<extremes> extremes_;
+  std::vector<std::size_t> scalars_;  ///< the places of lazy integers
 };
 
 /// Assignment converts a NumPy number as it does a Python one, and a list straight to the array's type.
 operand assigned(PyObject* value, PyObject* self) {
   const array& target = as_object(self)->value;
-  if (PyList_Check(value) || PyTuple_Check(value)) return to_array(value, target.dtype(), target.device());
+  if (PyList_Check(value) || PyTuple_Check(value) || PyRange_Check(value))
+    return to_array(value, target.dtype(), target.device());
   return operand_beside(value, self);
 }
 
@@ -108,7 +122,8 @@ operand assigned(PyObject* value, PyObject* self) {
 
 PyObject* get_subscript(PyObject* self, PyObject* given) noexcept {
   return guarded([&] {
-    const key subscripts{self, given};
+    key subscripts{self, given};
+    subscripts.read_scalars_of_a_view();
     array part = get_item(as_object(self)->value, subscripts);
     const bool is_scalar = part.ndim() == 0 && !subscripts.has(subscript::kind::rest);
     if (const complex_part* const of = as_object(self)->part;

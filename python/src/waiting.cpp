@@ -19,7 +19,11 @@ void* release_gil() noexcept {
 }
 
 void restore_gil(void* released) noexcept {
-  if (released != nullptr) PyEval_RestoreThread(static_cast<PyThreadState*>(released));
+  try {
+    if (released != nullptr) PyEval_RestoreThread(static_cast<PyThreadState*>(released));
+  } catch (...) {
+    sleep_until_exit();
+  }
 }
 
 void handle_signals() {
@@ -30,13 +34,19 @@ void handle_signals() {
 void poll(const event& point) {
   using namespace std::chrono_literals;
   for (const auto start = std::chrono::steady_clock::now(); !point.done(); handle_signals()) {
-    const nb::gil_scoped_release waiting;
+    const without_gil waiting;
     const std::chrono::nanoseconds so_far = std::chrono::steady_clock::now() - start;
     std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(so_far / 64, 1us, 20ms));
   }
 }
 
 }  // namespace
+
+void sleep_until_exit() noexcept {
+  for (;;) std::this_thread::sleep_for(std::chrono::hours{1});
+}
+
+without_gil::~without_gil() { restore_gil(released_); }
 
 void note_unbounded_loop(device on) {
   if (std::ranges::count(unbounded, on) == 0) unbounded.push_back(on);

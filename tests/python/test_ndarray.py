@@ -3,6 +3,7 @@
 import copy
 import inspect
 import io
+import math
 import pickle
 
 import numpy as np
@@ -135,3 +136,34 @@ def test_array_api_namespace(device):
 def test_a_table_from_a_spreadsheet_keeps_its_first_number(read, tmp_path):
     (tmp_path / "table.csv").write_bytes(b"\xef\xbb\xbf1.5,2\r\n3,4\r\n")
     assert read(tmp_path / "table.csv", delimiter=",").tolist() == [[1.5, 2], [3, 4]]
+
+
+def test_scalars_behave_as_numbers(device):
+    n = ls.arange(3).max()
+    assert ([0] * n, n * (1,), math.trunc(n / 3), (n / 2).is_integer()) == ([0, 0], (1, 1), 0, True)
+    for kept in (n.copy(), n.T, n.transpose(), n.squeeze(), n.astype(float, order="C")):
+        later = kept
+        later += 1
+        assert kept == 2
+
+
+@pytest.mark.filterwarnings("ignore:Setting the shape")
+def test_a_contiguous_copy_of_a_part_leaves_the_array_alone(device):
+    def program(xp, z):
+        copies = xp.ascontiguousarray(z.real), xp.asarray(z.imag, order="C"), z.real.ravel()
+        for each in copies:
+            each[0] = -1
+        part = z.imag
+        part.shape = (2, 2)
+        part[1] += 10
+        return *copies, part, z, z.flat == 0
+
+    assert_like_numpy(program, np.arange(4) * (1 + 2j))
+
+
+def test_a_numpy_array_is_updated_in_place(device):
+    host = same = np.arange(4.0)
+    host += ls.ones(4)
+    host /= ls.ones(2).sum()
+    np.negative(ls.ones(4), out=host, where=[True, False, False, False], order="C")
+    assert host is same and host.tolist() == [-1, 1, 1.5, 2]

@@ -105,3 +105,29 @@ x.get()
 """
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60, check=False)
     assert ended.returncode == -signal.SIGINT and "KeyboardInterrupt" in ended.stderr
+
+
+def test_the_interpreter_ends_while_daemon_threads_compute(device):
+    script = f"""
+import threading, time
+import lockstep as cp
+cp.set_default_device("{device}")
+def work(x):
+    while True:
+        x = cp.sin(x)
+        float(x.sum()), x.get(), x[x > 0], x[[0, 1]], cp.synchronize()
+for size in (10, 10_000):
+    threading.Thread(target=work, args=(cp.ones(size),), daemon=True).start()
+time.sleep(0.2)
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60, check=False)
+    assert (ended.returncode, ended.stderr) == (0, "")
+
+
+def test_the_lines_that_set_up_a_cupy_script(device):
+    cp.cuda.set_allocator(None)
+    cp.cuda.set_pinned_memory_allocator(cp.cuda.PinnedMemoryPool().malloc)
+    assert cp.get_default_pinned_memory_pool().n_free_blocks() == 0
+    assert cp.cuda.device.Device(np.int64(0)) == device and cp.cuda.stream.get_current_stream() is cp.cuda.Stream.null
+    with pytest.raises(cp.cuda.runtime.CUDARuntimeError):
+        cp.cuda.Device(99)

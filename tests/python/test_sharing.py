@@ -1,5 +1,6 @@
 """Memory that another library sees too. The tests with CuPy, PyTorch and JAX run where those are installed."""
 
+import threading
 import time
 import weakref
 
@@ -120,3 +121,20 @@ def test_jax(device):
     jax = pytest.importorskip("jax")
     theirs = jax.dlpack.from_dlpack(ls.arange(64, dtype=ls.float32))
     assert_same_bits(ls.from_dlpack(theirs + 1) * 1, np.arange(1, 65, dtype=np.float32))
+
+
+def test_a_worker_gives_borrowed_memory_back_while_the_main_thread_waits(host):
+    lenders, alive = [], []
+
+    def work():
+        time.sleep(0.05)
+        for _ in range(20):
+            lender = np.ones(10)
+            lenders.append(weakref.ref(lender))
+            ls.from_dlpack(lender).sum().item()
+        alive.extend(each for each in lenders if each() is not None)
+
+    worker = threading.Thread(target=work)
+    worker.start()
+    worker.join()
+    assert len(lenders) == 20 and len(alive) <= 3

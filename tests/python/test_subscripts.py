@@ -134,3 +134,33 @@ def test_more_than_2_to_the_32_elements(compiled):
     assert a[ls.asarray([2**32, 0, -3])].tolist() == [5, 1, 9] and a.reshape(2, -1)[1, -3] == 9
     del a
     ls.get_default_memory_pool().free_all_blocks()
+
+
+def test_a_lazy_integer_gives_a_view_as_any_integer_does(device):
+    def program(xp, a):
+        k = a[:, 0].argmax()
+        row, column, copied = a[k], a[..., k], a[xp.asarray(k)]
+        a[k][1] = -1
+        for i in xp.arange(2):
+            line = a[i, 1:]
+            line += 100
+        a[k] *= 2
+        return a, row, column, copied, a[k, k], a[k, [0, 1]]
+
+    assert_like_numpy(program, numbered((3, 4)))
+
+
+def test_a_lazy_integer_is_not_waited_for_where_no_view_is_made(device):
+    a = ls.arange(12.0).reshape(3, 4)
+    k = a[:, 0].argmax()
+    ls.reset_stats()
+    results = a[k, k], a[k, ls.arange(2)], a[ls.asarray(k)]
+    _, total = ls.repeat(3, lambda i, total: (i + 1, total + a[i + 0]), (0, ls.zeros(4)))
+    assert ls.stats().bytes_to_host == 0
+    assert [each.tolist() for each in results] == [10, [8, 9], [8, 9, 10, 11]]
+    assert total.tolist() == [12, 15, 18, 21]
+
+
+def test_a_range_that_does_not_fit_is_refused(device):
+    with pytest.raises(OverflowError):
+        ls.zeros(2, ls.uint8)[:] = range(255, 257)

@@ -11,7 +11,7 @@ from .._missing import not_supported
 
 __all__ = [
     "MemoryPool", "OutOfMemoryError", "PinnedMemoryPool", "get_default_memory_pool", "get_default_pinned_memory_pool",
-    "set_allocator",
+    "set_allocator", "set_pinned_memory_allocator",
 ]  # fmt: skip
 
 
@@ -58,6 +58,14 @@ class PinnedMemoryPool:
         """Gives back what is kept for reuse, on the host and on the device."""
         _core._release_memory(Device())
 
+    def n_free_blocks(self) -> int:
+        """Always 0: no array lies in this memory, so it keeps no blocks for them."""
+        return 0
+
+    def malloc(self, size: int) -> NoReturn:
+        """Only a name to give to `set_pinned_memory_allocator`."""
+        not_supported("cuda.PinnedMemoryPool.malloc", "memory outside an array")
+
 
 def get_default_memory_pool() -> MemoryPool:
     """The pool of whichever device is the default one."""
@@ -70,6 +78,12 @@ def get_default_pinned_memory_pool() -> PinnedMemoryPool:
 
 
 def set_allocator(allocator: object = None) -> None:
-    """Accepts a `MemoryPool`'s `malloc`, which is in use already."""
-    if not isinstance(getattr(allocator, "__self__", None), MemoryPool):
+    """Accepts a `MemoryPool`'s `malloc`, which is in use already, or None, which leaves it in use."""
+    if allocator is not None and not isinstance(getattr(allocator, "__self__", None), MemoryPool):
         not_supported("cuda.set_allocator", "an allocator other than the device's pool")
+
+
+def set_pinned_memory_allocator(allocator: object = None) -> None:
+    """Accepts a `PinnedMemoryPool`'s `malloc`, which is in use already, or None, which leaves it in use."""
+    if allocator is not None and not isinstance(getattr(allocator, "__self__", None), PinnedMemoryPool):
+        not_supported("cuda.set_pinned_memory_allocator", "an allocator other than the device's pool")

@@ -2,8 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .._core import DeviceError
 from .._device import Device, devices
 from .._missing import missing_attribute
+
+CUDARuntimeError = DeviceError
 
 
 def getDeviceCount() -> int:
