@@ -130,7 +130,7 @@ private:
 
   operand_places places_of(int id) const {
     operand_places places{};
-    std::ranges::transform(graph_.operands_of(id), places.begin(), [&](const operand& each) { return place_of(each); });
+    for (std::size_t k = 0; const operand& each : graph_.operands_of(id)) places.at(k++) = place_of(each);
     return places;
   }
 

@@ -22,7 +22,7 @@ constexpr std::size_t most_parameters = 6;  // three complex operands, or two pa
 struct workspace {
   block_evaluator evaluator;
   std::array<block, most_parameters> rooms;
-  std::array<ir::axis_list, 3> walks;
+  std::array<ir::axis_list, most_operands> walks;
 };
 
 /// The recorder's lock covers it. A thread's own would be gone by the time that a global's destructor reads an array.

@@ -8,8 +8,11 @@
 
 namespace lockstep::reference {
 
+/// Of an elementwise node or a reduction. A draw has this many.
+inline constexpr std::size_t most_operands = 4;
+
 /// For each operand of a node: its view's first element, or its scalar's word. Null for an index.
-using operand_places = std::array<const std::byte*, 3>;
+using operand_places = std::array<const std::byte*, most_operands>;
 
 /// `result` is dense. It may be an operand's own elements, but overlaps them in no other way.
 void map(const ir::graph& graph, int id, const operand_places& places, std::byte* result);
