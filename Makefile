@@ -1,7 +1,8 @@
 # The short way to build, run and test Lockstep. docs/building.md has the rest.
 
 # Debian packages.
-BUILD_PACKAGES = g++ cmake ninja-build libfmt-dev libcli11-dev libxxhash-dev libboost-context-dev libopenblas0
+BUILD_PACKAGES = g++ cmake ninja-build libfmt-dev libcli11-dev libxxhash-dev libboost-context-dev libopenblas0 \
+  libpng-dev libzip-dev libzstd-dev liblz4-dev nlohmann-json3-dev
 TEST_PACKAGES = libgtest-dev libmpfr-dev git
 BENCH_PACKAGES = ocl-icd-opencl-dev pocl-opencl-icd
 LINT_PACKAGES = clang-format-19 clang-tidy-19 git
