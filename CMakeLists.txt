@@ -34,6 +34,7 @@ add_subdirectory(src/routines)
 add_subdirectory(src/array)
 
 add_subdirectory(src/check)
+add_subdirectory(src/inspect)
 add_subdirectory(cli)
 
 if(LOCKSTEP_BUILD_PYTHON)

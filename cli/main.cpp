@@ -2,7 +2,6 @@
 #include <lockstep/settings.hpp>
 
 #include <fmt/core.h>
-#include <CLI/CLI.hpp>
 
 #include <cstdlib>
 #include <exception>
@@ -10,6 +9,7 @@
 
 #include "commands.hpp"
 #include "config.hpp"
+#include "options.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -82,6 +82,7 @@ int dispatch(int argc, char** argv) {
   add_run(app, to_run);
   add_build(app, to_build);
   app.add_subcommand("targets", "List what `build` can compile for")->callback(list_targets);
+  add_ptx(app);
 
   try {
     app.parse(argc, argv);

@@ -1,4 +1,4 @@
-# find_package(Lockstep): the targets Lockstep::lockstep and Lockstep::command, and the functions for kernels.
+# find_package(Lockstep): the targets Lockstep::lockstep, Lockstep::inspect and Lockstep::command, and the functions for kernels.
 if(CMAKE_VERSION VERSION_LESS 3.25)
   set(Lockstep_FOUND FALSE)
   set(Lockstep_NOT_FOUND_MESSAGE "Lockstep needs CMake 3.25 or later, and this is ${CMAKE_VERSION}")

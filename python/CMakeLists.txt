@@ -48,7 +48,7 @@ set_target_properties(lockstep_python PROPERTIES LOCKSTEP_INTERPRETER "${Python_
 # In a wheel, the prefix is the package's own folder.
 if(SKBUILD)
   # A wheel has no links, so the versioned names would each be a copy.
-  foreach(library lockstep lockstep_check)
+  foreach(library lockstep lockstep_check lockstep_inspect)
     set_property(TARGET ${library} PROPERTY VERSION)
     set_property(TARGET ${library} PROPERTY SOVERSION)
   endforeach()

@@ -1,0 +1,5 @@
+file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+lockstep_add_test(inspect_test ${tests})
+lockstep_test_uses_command(inspect_test)
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(inspect_test PRIVATE Lockstep::inspect nlohmann_json::nlohmann_json)
