@@ -10,7 +10,7 @@ endblock()
 
 add_executable(lockstep_command
   main.cpp build.cpp devices.cpp ptx.cpp run.cpp targets.cpp
-  architectures.cpp compiler.cpp dependencies.cpp files.cpp toolchain.cpp)
+  architectures.cpp compiler.cpp dependencies.cpp files.cpp input.cpp toolchain.cpp)
 add_executable(Lockstep::command ALIAS lockstep_command)
 set_target_properties(lockstep_command PROPERTIES OUTPUT_NAME lockstep EXPORT_NAME command)
 add_dependencies(lockstep_command lockstep_check)

@@ -2,10 +2,9 @@
 
 #include <lockstep/device.hpp>
 #include <lockstep/error.hpp>
+#include <lockstep/inspect/gpus.hpp>
 
-#include <fmt/core.h>
-
-#include <charconv>
+#include <fmt/ranges.h>
 
 #include "config.hpp"
 #include "runtime/process.hpp"
@@ -13,12 +12,7 @@
 namespace lockstep::cli {
 
 int capability_of(std::string_view architecture) {
-  if (!architecture.starts_with("sm_") && !architecture.starts_with("compute_")) return 0;
-  architecture.remove_prefix(architecture.find('_') + 1);
-  if (architecture.ends_with('a') || architecture.ends_with('f')) architecture.remove_suffix(1);
-  int capability = 0;
-  return std::from_chars(architecture.begin(), architecture.end(), capability).ptr == architecture.end() ? capability
-                                                                                                         : 0;
+  return inspect::parse_target(architecture).value_or(inspect::target{}).capability;
 }
 
 std::string ptx_of(std::string_view architecture) {
@@ -72,6 +66,48 @@ words with_ptx(words architectures) {
   const int newest = capability_of(std::ranges::max(architectures, {}, capability_of));
   architectures.push_back(fmt::format("compute_{}", newest));
   return architectures;
+}
+
+gpu_code resolve_targets(words targets) {
+  std::erase(targets, "cpu");
+  for (const std::string& target : targets) {
+    if (target != "native" && capability_of(target) == 0) {
+      throw value_error{
+          fmt::format("'{}' is no target; write cpu, native or the like of sm_90 (see `lockstep targets`)", target)};
+    }
+  }
+  if (targets.empty()) return {};
+
+  gpu_code gpu{require_nvcc("--target " + targets.front()), {}};
+  const words known = known_architectures(gpu.nvcc);
+  for (const std::string& target : targets) {
+    const words named = target == "native" ? code_for(local_architectures(), known) : words{target};
+    if (named.empty()) {
+      throw value_error{
+          "--target native, but this machine has no GPU that nvcc compiles for; name one from `lockstep "
+          "targets`"};
+    }
+    for (const std::string& architecture : named) {
+      if (!contains(known, fmt::format("sm_{}", capability_of(architecture)))) {
+        throw value_error{
+            fmt::format("{} does not compile for {}, only for {}; choose one of those, or set LOCKSTEP_NVCC to "
+                        "another release",
+                        gpu.nvcc.string(), architecture, fmt::join(known, ", "))};
+      }
+      if (!contains(gpu.architectures, architecture)) gpu.architectures.push_back(architecture);
+    }
+  }
+  return gpu;
+}
+
+gpu_code common_code(const std::filesystem::path& nvcc) {
+  return {nvcc, common_architectures(known_architectures(nvcc))};
+}
+
+std::string default_gpu_target() {
+  const words known = known_architectures(require_nvcc("compiling for a GPU"));
+  const words local = code_for(local_architectures(), known);
+  return local.empty() ? common_architectures(known).front() : local.front();
 }
 
 }  // namespace lockstep::cli

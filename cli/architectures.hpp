@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string_view>
 
+#include "compiler.hpp"
 #include "words.hpp"
 
 namespace lockstep::cli {
@@ -28,5 +29,14 @@ namespace lockstep::cli {
 
 /// Adds PTX for the newest, unless some is there already.
 [[nodiscard]] words with_ptx(words architectures);
+
+/// The architectures that the user's targets name, each once. Throws `value_error` for one that nvcc lacks.
+[[nodiscard]] gpu_code resolve_targets(words targets);
+
+/// What a binary holds by default.
+[[nodiscard]] gpu_code common_code(const std::filesystem::path& nvcc);
+
+/// For a listing, which is of one architecture: the local GPU's, or else the oldest in common use.
+[[nodiscard]] std::string default_gpu_target();
 
 }  // namespace lockstep::cli

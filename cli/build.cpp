@@ -1,7 +1,7 @@
 // lockstep build
 #include <lockstep/error.hpp>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "architectures.hpp"
 #include "commands.hpp"
@@ -13,42 +13,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The architectures that the targets name, each once.
-gpu_code resolve(words targets) {
-  std::erase(targets, "cpu");
-  for (const std::string& target : targets) {
-    if (target != "native" && capability_of(target) == 0) {
-      throw value_error{fmt::format(
-          "build: '{}' is no target; write cpu, native or the like of sm_90 (see `lockstep targets`)", target)};
-    }
-  }
-  if (targets.empty()) return {};
-
-  gpu_code gpu{require_nvcc("build: --target " + targets.front()), {}};
-  const words known = known_architectures(gpu.nvcc);
-  for (const std::string& target : targets) {
-    const words named = target == "native" ? code_for(local_architectures(), known) : words{target};
-    if (named.empty()) {
-      throw value_error{
-          "build: --target native, but this machine has no GPU that nvcc compiles for; name one from `lockstep "
-          "targets`"};
-    }
-    for (const std::string& architecture : named) {
-      if (!contains(known, fmt::format("sm_{}", capability_of(architecture)))) {
-        throw value_error{
-            fmt::format("build: {} does not compile for {}, only for {}; choose one of those, or set LOCKSTEP_NVCC to "
-                        "another release",
-                        gpu.nvcc.string(), architecture, fmt::join(known, ", "))};
-      }
-      if (!contains(gpu.architectures, architecture)) gpu.architectures.push_back(architecture);
-    }
-  }
-  return gpu;
-}
-
 gpu_code default_code(const compiler& tools) {
   if (!tools.has_kernels()) return {};
-  if (const auto nvcc = find_nvcc()) return {*nvcc, common_architectures(known_architectures(*nvcc))};
+  if (const auto nvcc = find_nvcc()) return common_code(*nvcc);
   runtime::warn_once(fmt::format(
       "the kernels will run on the CPU alone, since nvcc was not found; {}, or ask for --target cpu", nvcc_remedy));
   return {};
@@ -76,25 +43,18 @@ void build_executable(const compiler& tools, const build_options& options) {
 
   const auto cuda_file = std::ranges::find_if(files, is_cuda_file);
   if (cuda_file != files.end() && options.targets.empty()) static_cast<void>(require_nvcc("build: " + *cuda_file));
-  gpu_code gpu = options.targets.empty() ? default_code(tools) : resolve(options.targets);
+  gpu_code gpu = options.targets.empty() ? default_code(tools) : resolve_targets(options.targets);
   gpu.architectures = with_ptx(gpu.architectures);
   publish(output, tools.executable(gpu).bytes, /*executable=*/true);
-}
-
-/// A listing is of one architecture: by default the local GPU's, or else the oldest in common use.
-std::string default_listing_target(product kind) {
-  if (kind == product::assembly) return "cpu";
-  const words known = known_architectures(require_nvcc("build: --emit ptx or sass"));
-  const words local = code_for(local_architectures(), known);
-  return local.empty() ? common_architectures(known).front() : local.front();
 }
 
 void build_listings(const compiler& tools, const build_options& options) {
   if (options.program.files.size() != 1) throw value_error{"build: a listing is of one file; build each on its own"};
   const std::string& file = options.program.files.front();
 
-  const words asked = options.targets.empty() ? words{default_listing_target(options.emit)} : options.targets;
-  const gpu_code gpu = resolve(asked);
+  const words asked = options.targets.empty() ? words{options.emit == product::assembly ? "cpu" : default_gpu_target()}
+                                              : options.targets;
+  const gpu_code gpu = resolve_targets(asked);
   words targets = gpu.architectures;
   if (contains(asked, "cpu")) targets.emplace_back("cpu");
   for (const std::string& target : targets) {

@@ -164,7 +164,7 @@ cached_file compiler::executable(const gpu_code& gpu) const {
       const std::string& file = program_.files[i];
       const bool for_gpu = !gpu.architectures.empty() && has_kernels(file);
       if (for_gpu) uses_cuda = true;
-      objects[i] = for_gpu ? with_nvcc(file, gpu, {"-c"}) : with_host(file, {"-c"});
+      objects[i] = for_gpu ? object(file, gpu) : with_host(file, {"-c"});
     }
   };
   std::vector<std::future<void>> jobs(std::min(count, static_cast<std::size_t>(get_thread_count())));
@@ -186,6 +186,10 @@ cached_file compiler::executable(const gpu_code& gpu) const {
     append(flags, {"-L", toolkit / "lib64/stubs", "-lcudart_static", "-ldl", "-lrt"});
   }
   return link(objects, flags);
+}
+
+std::string compiler::object(const std::string& file, const gpu_code& gpu) const {
+  return with_nvcc(file, gpu, {"-c"});
 }
 
 std::string compiler::host_assembly(const std::string& file) const { return with_host(file, {"-S"}); }

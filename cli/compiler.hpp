@@ -35,10 +35,14 @@ public:
   /// Checks that the files and the host compiler exist. `local` code may use all that this machine's CPU has.
   compiler(program_options program, bool local);
 
+  /// Spelt so that a compiler takes none for a flag.
+  [[nodiscard]] const words& files() const { return program_.files; }
+
   /// Whether a file is CUDA, or includes <lockstep/kernel.hpp>.
   [[nodiscard]] bool has_kernels() const;
 
   [[nodiscard]] cached_file executable(const gpu_code& gpu) const;
+  [[nodiscard]] std::string object(const std::string& file, const gpu_code& gpu) const;
   [[nodiscard]] std::string host_assembly(const std::string& file) const;
   [[nodiscard]] std::string ptx(const std::string& file, const gpu_code& gpu) const;
   [[nodiscard]] std::string sass(const std::string& file, const gpu_code& gpu) const;

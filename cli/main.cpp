@@ -16,16 +16,20 @@ namespace {
 
 constexpr int usage_status = 2;
 
-void add_program_options(CLI::App& command, program_options& program) {
-  const auto repeatable = [&](const char* name, words& values, const char* kind, const char* help) {
-    command.add_option(name, values, help)->type_name(kind)->allow_extra_args(false);
-  };
-  repeatable("-I", program.include_folders, "FOLDER", "Look for headers here");
-  repeatable("-D", program.definitions, "NAME[=VALUE]", "Define a macro");
-  repeatable("-L", program.library_folders, "FOLDER", "Look for libraries here, also when the program starts");
-  repeatable("-l", program.libraries, "NAME", "Link a library");
-  repeatable("--cxx-flag", program.cxx_flags, "FLAG", "Pass a flag to the C++ compiler, as in --cxx-flag=-fopenmp");
-  repeatable("--nvcc-flag", program.nvcc_flags, "FLAG", "Pass a flag to nvcc");
+void add_list(CLI::App& command, const char* name, words& values, const char* kind, const char* help) {
+  command.add_option(name, values, help)->type_name(kind)->allow_extra_args(false);
+}
+
+void add_targets(CLI::App& command, words& targets, const char* help) {
+  command.add_option("--target", targets, help)->type_name("TARGET,...")->delimiter(',')->allow_extra_args(false);
+}
+
+void add_compiler_options(CLI::App& command, program_options& program) {
+  add_list(command, "-I", program.include_folders, "FOLDER", "Look for headers here");
+  add_list(command, "-D", program.definitions, "NAME[=VALUE]", "Define a macro");
+  add_list(command, "--cxx-flag", program.cxx_flags, "FLAG",
+           "Pass a flag to the C++ compiler, as in --cxx-flag=-fopenmp");
+  add_list(command, "--nvcc-flag", program.nvcc_flags, "FLAG", "Pass a flag to nvcc");
   command
       .add_option_function<std::string>(
           "--math", [](const std::string& mode) { setenv("LOCKSTEP_MATH", mode.c_str(), 1); },
@@ -33,6 +37,12 @@ void add_program_options(CLI::App& command, program_options& program) {
       ->type_name("MODE")
       ->check(CLI::IsMember({"reproducible", "strict", "fast"}));
   command.add_flag("-v,--verbose", program.verbose, "Print each compiler command that is run");
+}
+
+void add_program_options(CLI::App& command, program_options& program) {
+  add_compiler_options(command, program);
+  add_list(command, "-L", program.library_folders, "FOLDER", "Look for libraries here, also when the program starts");
+  add_list(command, "-l", program.libraries, "NAME", "Link a library");
 }
 
 void add_run(CLI::App& app, run_options& options) {
@@ -57,10 +67,7 @@ void add_build(CLI::App& app, build_options& options) {
   CLI::App* command = app.add_subcommand("build", "Compile a program, also for GPUs that are not here");
   command->add_option("FILE", options.program.files, "C++ or CUDA source files")->type_name("")->required();
   command->add_option("-o,--output", options.output, "Where to write; - is standard output")->type_name("OUT");
-  command->add_option("--target", options.targets, "Such as sm_86,sm_90; see `lockstep targets`")
-      ->type_name("TARGET,...")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_targets(*command, options.targets, "Such as sm_86,sm_90; see `lockstep targets`");
   command
       ->add_option_function<std::string>(
           "--emit", [&options](const std::string& name) { options.emit = products.at(name); },
@@ -88,6 +95,11 @@ int dispatch(int argc, char** argv) {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& stop) {
     return app.exit(stop) == 0 ? 0 : usage_status;
+  } catch (const std::exception& failure) {
+    fmt::print(stderr, "lockstep: error: {}\n", failure.what());
+    // The inspector keeps 1 for an answer.
+    const std::string failed = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name();
+    return failed == "compat" || failed == "ptx" ? usage_status : 1;
   }
   if (!app.get_subcommands().empty()) return 0;
   fmt::print(stderr, "{}", app.help());
@@ -95,13 +107,12 @@ int dispatch(int argc, char** argv) {
 }
 
 }  // namespace
+
+void add_source_options(CLI::App& command, source_options& options) {
+  add_targets(command, options.targets, "What to compile a source file for, such as sm_90");
+  add_compiler_options(command, options.program);
+}
+
 }  // namespace lockstep::cli
 
-int main(int argc, char** argv) {
-  try {
-    return lockstep::cli::dispatch(argc, argv);
-  } catch (const std::exception& failure) {
-    fmt::print(stderr, "lockstep: error: {}\n", failure.what());
-    return 1;
-  }
-}
+int main(int argc, char** argv) { return lockstep::cli::dispatch(argc, argv); }

@@ -1,7 +1,7 @@
 // lockstep targets
-#include <fmt/core.h>
+#include <lockstep/inspect/gpus.hpp>
 
-#include <map>
+#include <fmt/core.h>
 
 #include "architectures.hpp"
 #include "commands.hpp"
@@ -10,30 +10,9 @@
 namespace lockstep::cli {
 namespace {
 
-std::string_view gpus_of(int capability) {
-  static const std::map<int, std::string_view> gpus{
-      {50, "Maxwell: GTX 750"},
-      {52, "Maxwell: GTX 980"},
-      {53, "Maxwell: Jetson Nano"},
-      {60, "Pascal: P100"},
-      {61, "Pascal: GTX 1080"},
-      {62, "Pascal: Jetson TX2"},
-      {70, "Volta: V100"},
-      {72, "Volta: Jetson Xavier"},
-      {75, "Turing: T4, RTX 2080"},
-      {80, "Ampere: A100"},
-      {86, "Ampere: A10, RTX 3090"},
-      {87, "Ampere: Jetson Orin"},
-      {89, "Ada: L4, L40S, RTX 4090"},
-      {90, "Hopper: H100, H200, GH200"},
-      {100, "Blackwell: B200, GB200"},
-      {103, "Blackwell: B300, GB300"},
-      {110, "Blackwell: Jetson Thor"},
-      {120, "Blackwell: RTX 5090, RTX PRO 6000"},
-      {121, "Blackwell: DGX Spark"},
-  };
-  const auto found = gpus.find(capability);
-  return found != gpus.end() ? found->second : "";
+std::string gpus_of(int capability) {
+  const inspect::architecture* known = inspect::find_architecture(capability);
+  return known != nullptr ? fmt::format("{}: {}", known->name, known->examples) : "";
 }
 
 void print_row(std::string_view target, bool by_default, std::string_view meaning) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <utility>
 
 namespace lockstep::inspect {
 namespace {
@@ -46,7 +47,7 @@ constexpr architecture generations[] = {
     {87,  "Ampere",    "Jetson Orin",                  {7, 4}, 470, 0,   true,  1536, 16, 64 * K,  164 * K, 163 * K, K, 128},
     {89,  "Ada",       "L4, L40S, RTX 4090",           {7, 8}, 520, 0,   false, 1536, 24, 64 * K,  100 * K, 99 * K,  K, 128},
     {90,  "Hopper",    "H100, H200, GH200",            {7, 8}, 520, 0,   false, 2048, 32, 64 * K,  228 * K, 227 * K, K, 128},
-    {100, "Blackwell", "B200, GB200",                  {8, 6}, 565, 0,   false, 2048, 32, 64 * K,  228 * K, 227 * K, K, 128},
+    {100, "Blackwell", "B200, GB200",                  {8, 6}, 570, 0,   false, 2048, 32, 64 * K,  228 * K, 227 * K, K, 128},
     {103, "Blackwell", "B300, GB300",                  {8, 8}, 575, 0,   false, 2048, 32, 64 * K,  228 * K, 227 * K, K, 128},
     {110, "Blackwell", "Jetson Thor",                  {9, 0}, 580, 0,   true,  1536, 24, 64 * K,  228 * K, 227 * K, K, 128},
     {120, "Blackwell", "RTX 5090, RTX PRO 6000",       {8, 7}, 570, 0,   false, 1536, 24, 64 * K,  100 * K, 99 * K,  K, 128},
@@ -106,6 +107,20 @@ constexpr gpu_model products[] = {
     {"RTX PRO 6000",  120, 188, 1792e9,  125e12,   1.95e12,  500e12},
     {"GB10",          121, 48,  273e9,   31e12,    0.48e12,  125e12},
 };
+
+// Words in the names of other products.
+constexpr std::pair<std::string_view, int> other_names[] = {
+    {"K20", 35},       {"M10", 50},       {"M40", 52},       {"GTX 960", 52},   {"GTX 970", 52},   {"Titan Xp", 61},
+    {"P1000", 61},     {"P2000", 61},     {"P4000", 61},     {"P5000", 61},     {"P6000", 61},     {"Titan V", 70},
+    {"GV100", 70},     {"Xavier", 72},    {"Titan RTX", 75}, {"Quadro RTX", 75}, {"T400", 75},     {"T600", 75},
+    {"T1000", 75},     {"A800", 80},      {"A2", 86},        {"A16", 86},       {"A1000", 86},     {"A2000", 86},
+    {"A4000", 86},     {"A4500", 86},     {"A5000", 86},     {"A6000", 86},     {"Orin", 87},      {"L20", 89},
+    {"H20", 90},       {"H800", 90},      {"B100", 100},     {"Thor", 110},     {"T5000", 110},    {"RTX PRO", 120},
+    {"DGX Spark", 121},
+};
+
+// A GeForce's number begins with its series, and ends in 30 or more.
+constexpr std::pair<int, int> geforce_series[] = {{10, 61}, {16, 75}, {20, 75}, {30, 86}, {40, 89}, {50, 120}};
 // clang-format on
 
 std::optional<int> number_in(std::string_view digits) {
@@ -124,6 +139,28 @@ std::string as_words(std::string_view name) {
     if (std::isalnum(c)) text += static_cast<char>(std::tolower(c));
   }
   return text.ends_with(' ') ? text : text + ' ';
+}
+
+bool mentions(const std::string& words, std::string_view name) {
+  return words.find(as_words(name)) != std::string::npos;
+}
+
+/// Of "sm_90a", "SM90", "9.0" or "90".
+std::optional<int> numbered_capability(std::string words) {
+  std::erase(words, ' ');
+  for (const std::string_view prefix : {"sm", "compute", "cc"}) {
+    if (words.starts_with(prefix)) words.erase(0, prefix.size());
+  }
+  if (words.ends_with('a') || words.ends_with('f')) words.pop_back();
+  const auto number = number_in(words);
+  return number >= 10 && number <= 999 ? number : std::nullopt;
+}
+
+std::optional<int> geforce_capability(std::string_view words) {
+  const std::size_t at = words.find("tx ");  // of GTX or RTX
+  const int number = number_in(at != std::string_view::npos ? words.substr(at + 3, 4) : words.substr(1, 4)).value_or(0);
+  const auto* series = std::ranges::find(geforce_series, number / 100, &std::pair<int, int>::first);
+  return series != std::end(geforce_series) && number % 100 >= 30 ? std::optional{series->second} : std::nullopt;
 }
 
 }  // namespace
@@ -169,16 +206,26 @@ const gpu_model* find_gpu(std::string_view name) {
   const std::string words = as_words(name);
   const gpu_model* best = nullptr;
   for (const gpu_model& model : products) {
-    const bool named = words.find(as_words(model.name)) != std::string::npos;
-    if (named && (best == nullptr || model.name.size() > best->name.size())) best = &model;
+    if (mentions(words, model.name) && (best == nullptr || model.name.size() > best->name.size())) best = &model;
   }
   return best;
 }
 
 int parse_gpu(std::string_view name) {
   if (const gpu_model* model = find_gpu(name)) return model->capability;
-  if (const auto code = parse_target(name)) return code->capability;
-  throw value_error{fmt::format("'{}' is no GPU that I know", printable(name))};
+  const std::string words = as_words(name);
+  if (const auto capability = numbered_capability(words)) return *capability;
+  if (const auto capability = geforce_capability(words)) return *capability;
+  for (const auto& [other, capability] : other_names) {
+    if (mentions(words, other)) return capability;
+  }
+  for (const architecture& generation : generations) {
+    if (mentions(words, generation.name)) return generation.capability;
+  }
+  throw value_error{
+      fmt::format("no GPU called '{}' is listed; give its compute capability, as in sm_90 or 9.0, which "
+                  "`nvidia-smi --query-gpu=compute_cap --format=csv` prints",
+                  printable(name))};
 }
 
 }  // namespace lockstep::inspect

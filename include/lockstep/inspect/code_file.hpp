@@ -18,11 +18,20 @@ enum class file_format : std::uint8_t { ptx, cubin, fatbin, object, archive, exe
 enum class code_kind : std::uint8_t { machine_code, ptx, lto_ir, unknown };
 enum class compression : std::uint8_t { none, lz4, zstd, unknown };
 
+/// How a fatbin comes to be loaded.
+enum class fatbin_role : std::uint8_t {
+  registered,   ///< by the CUDA runtime; or it is a file of its own
+  prelinked,    ///< likewise, but if nothing in it fits, the driver links the relocatable ones instead
+  relocatable,  ///< not until it is linked (nvcc -dc)
+  embedded,     ///< by the program's own code, if that chooses to: it lies among ordinary data
+};
+
 /// "shared library"
 [[nodiscard]] std::string_view to_string(file_format format);
 /// "machine code"
 [[nodiscard]] std::string_view to_string(code_kind kind);
 [[nodiscard]] std::string_view to_string(compression codec);
+[[nodiscard]] std::string_view to_string(fatbin_role role);
 
 /// One unit of code for one target.
 struct code_module {
@@ -40,6 +49,7 @@ struct code_module {
 /// The modules of one translation unit, of which the driver loads one. A cubin or PTX text counts as a fatbin too.
 struct fatbin {
   std::vector<code_module> modules;
+  fatbin_role role = fatbin_role::registered;
   std::size_t offset = 0;
   std::string member;   ///< of the archive that holds it
   std::string section;  ///< of the ELF file that holds it
@@ -63,7 +73,9 @@ public:
   [[nodiscard]] std::string contents(const code_module& code) const;
 
 private:
+  void own(std::string bytes);
   void read();
+  void read_text();
 
   std::string name_;
   std::shared_ptr<const void> owner_;

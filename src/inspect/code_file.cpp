@@ -1,0 +1,181 @@
+#include <lockstep/error.hpp>
+#include <lockstep/inspect/code_file.hpp>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <iconv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "inspect/binary/fatbin.hpp"
+#include "inspect/binary/host.hpp"
+#include "inspect/binary/ptx_header.hpp"
+#include "runtime/descriptor.hpp"
+
+namespace lockstep::inspect {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// Of PTX, and of whatever comes through a pipe and so cannot be mapped.
+constexpr std::size_t largest_text = std::size_t{1} << 30;
+
+[[noreturn]] void cannot_read(std::string_view name, std::string_view cause) {
+  throw value_error{fmt::format("cannot read {}: {}", name, cause)};
+}
+
+std::string drain(int pipe, std::string_view name) {
+  std::string bytes;
+  std::array<char, 1 << 16> block;
+  while (const ssize_t count = ::read(pipe, block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) cannot_read(name, runtime::system_message(errno));
+    if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
+    if (bytes.size() >= largest_text) cannot_read(name, "a pipe may bring 1 GiB at most; save it to a file");
+  }
+  return bytes;
+}
+
+/// PowerShell writes UTF-16 when a program's output is redirected.
+std::string from_utf16(const binary::region& file) {
+  std::string text(file.size() / 2 * 3, '\0');
+  char* in = const_cast<char*>(file.bytes().begin());
+  char* out = text.data();
+  std::size_t in_left = file.size(), out_left = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) != -1) {
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
+  }
+  if (in_left != 0) file.fail(file.size() - in_left, "this begins as UTF-16, but is not");
+  text.resize(text.size() - out_left);
+  return text;
+}
+
+void check_is_text(std::string_view bytes, std::string_view name) {
+  const std::string_view start = bytes.substr(0, 4096);
+  const auto odd = std::ranges::find_if(start, [](unsigned char c) { return c < '\t' || (c > '\r' && c < 0x1A); });
+  if (odd == start.end() && !bytes.starts_with("!<thin>\n")) return;
+
+  constexpr std::pair<std::string_view, std::string_view> others[] = {
+      {"PK\3\4", "a zip file or a wheel; unpack it"},
+      {"\x1F\x8B", "compressed by gzip; unpack it"},
+      {"\x28\xB5\x2F\xFD", "compressed by zstd; unpack it"},
+      {"\xFD\x37zXZ", "compressed by xz; unpack it"},
+      {"!<thin>\n", "a thin archive, which only names its objects; give one of those"},
+      {"MZ", "a Windows program; give the fatbin or the PTX that `nvcc --keep` leaves"},
+  };
+  for (const auto& [signature, meaning] : others) {
+    if (bytes.starts_with(signature)) throw value_error{fmt::format("{}: offset 0: this is {}", name, meaning)};
+  }
+  throw value_error{fmt::format(
+      "{}: offset {}: byte {:#04x} is no text, and the file begins like no binary that holds CUDA code; give PTX, a "
+      "cubin, a fatbin, an object, an archive, an executable or a shared library",
+      name, odd - start.begin(), static_cast<unsigned char>(*odd))};
+}
+
+file_format format_of(const binary::elf_file& elf) {
+  if (elf.is_cubin()) return file_format::cubin;
+  if (elf.header().e_type == ET_REL) return file_format::object;
+  return elf.is_program() ? file_format::executable : file_format::shared_library;
+}
+
+template <class Enum, std::size_t N>
+std::string_view name_of(Enum value, const std::array<std::string_view, N>& names) {
+  return names.at(static_cast<std::size_t>(value));
+}
+
+}  // namespace
+
+std::string_view to_string(file_format format) {
+  return name_of(
+      format, std::array{"PTX"sv, "cubin"sv, "fatbin"sv, "object"sv, "archive"sv, "executable"sv, "shared library"sv});
+}
+
+std::string_view to_string(code_kind kind) {
+  return name_of(kind, std::array{"machine code"sv, "PTX"sv, "LTO IR"sv, "unknown"sv});
+}
+
+std::string_view to_string(compression codec) {
+  return name_of(codec, std::array{"none"sv, "LZ4"sv, "zstd"sv, "unknown"sv});
+}
+
+std::string_view to_string(fatbin_role role) {
+  return name_of(role, std::array{"registered"sv, "prelinked"sv, "relocatable"sv, "embedded"sv});
+}
+
+code_file::code_file(const std::filesystem::path& path) : name_(path.string()) {
+  const runtime::descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  struct stat status{};
+  if (!file || fstat(file.number(), &status) != 0) cannot_read(name_, runtime::system_message(errno));
+  if (S_ISDIR(status.st_mode)) cannot_read(name_, "it is a folder; name a file in it");
+  if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode) && isatty(file.number()) == 0) {
+    cannot_read(name_, "it is a device, not a file");
+  }
+
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (S_ISREG(status.st_mode) && size > 0) {
+    void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
+    if (start == MAP_FAILED) cannot_read(name_, runtime::system_message(errno));
+    owner_ = std::shared_ptr<void>{start, [size](void* mapped) { munmap(mapped, size); }};
+    bytes_ = {static_cast<const char*>(start), size};
+  } else {
+    own(drain(file.number(), name_));
+  }
+  read();
+}
+
+code_file::code_file(std::string bytes, std::string name) : name_(std::move(name)) {
+  own(std::move(bytes));
+  read();
+}
+
+void code_file::own(std::string bytes) {
+  const auto kept = std::make_shared<const std::string>(std::move(bytes));
+  owner_ = kept;
+  bytes_ = *kept;
+}
+
+void code_file::read() {
+  const binary::region file{bytes_, name_};
+  if (bytes_.empty()) throw value_error{fmt::format("{}: the file is empty; copy or build it again", name_)};
+  if (binary::is_elf(bytes_)) {
+    const binary::elf_file elf{file};
+    format_ = format_of(elf);
+    fatbins_ = binary::fatbins_of_elf(file, elf);
+  } else if (binary::is_archive(bytes_)) {
+    format_ = file_format::archive;
+    fatbins_ = binary::fatbins_of_archive(file);
+  } else if (binary::is_fatbin(bytes_)) {
+    format_ = file_format::fatbin;
+    fatbins_ = binary::read_fatbins(file);
+  } else {
+    read_text();
+  }
+}
+
+void code_file::read_text() {
+  if (bytes_.size() > largest_text) {
+    throw value_error{
+        fmt::format("{}: offset 0: the file begins like no binary that holds CUDA code, and its {} bytes "
+                    "are too many for PTX; give a file of one module",
+                    name_, bytes_.size())};
+  }
+  if (bytes_.starts_with("\xFF\xFE") || bytes_.starts_with("\xFE\xFF")) own(from_utf16({bytes_, name_}));
+  if (bytes_.starts_with("\xEF\xBB\xBF")) bytes_.remove_prefix(3);
+  if (bytes_.size() > 1 && bytes_.ends_with('\0')) bytes_.remove_suffix(1);  // as NVRTC returns it
+  check_is_text(bytes_, name_);
+  fatbins_.emplace_back().modules.push_back(binary::describe_ptx(bytes_));
+}
+
+std::string code_file::contents(const code_module& code) const {
+  std::string bytes = binary::decompress({bytes_, name_}, code);
+  if (code.kind == code_kind::ptx) bytes.resize(bytes.find_last_not_of('\0') + 1);
+  return bytes;
+}
+
+}  // namespace lockstep::inspect
