@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "compiler.hpp"
+#include "input.hpp"
 #include "words.hpp"
 
 namespace lockstep::cli {
@@ -24,9 +26,19 @@ struct build_options {
   product emit = product::executable;
 };
 
+struct compat_options {
+  std::string file;
+  source_options source;
+  words gpus;
+  std::optional<std::string> driver;
+  bool list = false, json = false;
+};
+
 /// Becomes the program.
 [[noreturn]] void run(run_options options);
 void build(const build_options& options);
+/// Returns the exit status.
+[[nodiscard]] int compat(const compat_options& options);
 void list_devices();
 void list_targets();
 

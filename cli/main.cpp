@@ -78,6 +78,27 @@ void add_build(CLI::App& app, build_options& options) {
   command->callback([&options] { build(options); });
 }
 
+void add_compat(CLI::App& app, compat_options& options, int& status) {
+  CLI::App* command = app.add_subcommand("compat", "Say on which GPUs and drivers a binary will run");
+  command->add_option("FILE", options.file, "A program, library, object, archive, fatbin, cubin, PTX or source")
+      ->type_name("")
+      ->required();
+  command->add_option("--gpu", options.gpus, "Such as sm_90, 8.6 or H100 (default: a table of all)")
+      ->type_name("GPU,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      ->add_option_function<std::string>(
+          "--driver", [&options](const std::string& name) { options.driver = name; },
+          "Such as 535 or 535.104.05 (default: one that is new enough)")
+      ->type_name("VERSION");
+  command->add_flag("--list", options.list, "List each module, not their totals");
+  command->add_flag("--json", options.json, "Print JSON");
+  add_source_options(*command, options.source);
+  command->footer("Exit status: 0 runs, 1 will not run, 2 bad input, 3 unknown.");
+  command->callback([&] { status = compat(options); });
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app{"Lockstep: one C++ source, every device, the same bits", "lockstep"};
   app.set_version_flag("--version", fmt::format("lockstep {}", config::version));
@@ -85,11 +106,14 @@ int dispatch(int argc, char** argv) {
 
   run_options to_run;
   build_options to_build;
+  compat_options to_judge;
+  int status = 0;
   app.add_subcommand("devices", "List this machine's devices, and say why a back end has none")->callback(list_devices);
   add_run(app, to_run);
   add_build(app, to_build);
   app.add_subcommand("targets", "List what `build` can compile for")->callback(list_targets);
   add_ptx(app);
+  add_compat(app, to_judge, status);
 
   try {
     app.parse(argc, argv);
@@ -101,7 +125,7 @@ int dispatch(int argc, char** argv) {
     const std::string failed = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name();
     return failed == "compat" || failed == "ptx" ? usage_status : 1;
   }
-  if (!app.get_subcommands().empty()) return 0;
+  if (!app.get_subcommands().empty()) return status;
   fmt::print(stderr, "{}", app.help());
   return usage_status;
 }

@@ -1,5 +1,9 @@
 #include "inspect/binary/ptx_header.hpp"
 
+#include <lockstep/error.hpp>
+
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -59,6 +63,24 @@ code_module describe_ptx(std::string_view text) {
     break;
   }
   return code;
+}
+
+void check_is_whole(std::string_view text, std::string_view file_name) {
+  std::string_view rest = text;
+  std::ptrdiff_t depth = 0;
+  bool in_declaration = false;
+  for (auto token = next_token(rest); !token.empty(); token = next_token(rest)) {
+    if (token == "\"") rest.remove_prefix(std::min(rest.find_first_of("\"\n"), rest.size() - 1) + 1);
+    if (token == ".entry" || token == ".func" || token == ".visible") in_declaration = true;
+    if (token == ";" || token == "{") in_declaration = false;
+    depth += token == "{" ? 1 : token == "}" ? -1 : 0;
+    if (depth < 0) break;
+  }
+  if (depth == 0 && !in_declaration) return;
+  const auto line = 1 + std::ranges::count(text.substr(0, text.size() - rest.size() - 1), '\n');
+  throw value_error{fmt::format("{}: line {}: {}; the file is truncated or damaged, so copy or build it again",
+                                file_name, line,
+                                depth < 0 ? "this } closes nothing" : "the PTX stops inside a function")};
 }
 
 std::vector<std::string_view> functions_in_ptx(std::string_view text) {
