@@ -32,6 +32,7 @@ add_subdirectory(src/backends)
 add_subdirectory(src/compiler)
 add_subdirectory(src/routines)
 add_subdirectory(src/array)
+add_subdirectory(src/io)
 
 add_subdirectory(src/check)
 add_subdirectory(src/inspect)

@@ -32,6 +32,7 @@ add_subdirectory(math)
 add_subdirectory(kernel)
 add_subdirectory(array)
 add_subdirectory(runtime)
+add_subdirectory(io)
 add_subdirectory(cli)
 add_subdirectory(inspect)
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)  # the checker takes the place of that sanitizer

@@ -8,4 +8,5 @@
 #include <lockstep/io/npy.hpp>
 #include <lockstep/io/png.hpp>
 #include <lockstep/io/progress.hpp>
+#include <lockstep/io/replace.hpp>
 #include <lockstep/io/table.hpp>

@@ -58,6 +58,7 @@ public:
   checkpoint& operator=(const checkpoint&) = delete;
   ~checkpoint();
 
+  [[nodiscard]] bool has_resumed() const;
   /// How many steps are done: at first 0, or those of the file.
   [[nodiscard]] std::int64_t step() const;
   /// From `step()` up to `count`. Calls `update` after each, and `finish` after the last.

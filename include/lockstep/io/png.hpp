@@ -13,7 +13,8 @@ struct color_scale {
   /// "viridis", "magma", "inferno", "plasma" or "gray"; "blue_red" for values of both signs; "phase" for angles.
   /// With "_r" after it, a map runs backwards.
   std::string colormap = "viridis";
-  /// The values at the map's ends. By default, the least and the greatest finite one.
+  /// The values at the map's ends. By default the least and the greatest finite one, but for "blue_red" with 0 in
+  /// the middle, and for "phase" -pi and pi.
   std::optional<double> low{}, high{};
   bool log = false;  ///< whether equal ratios, not equal differences, lie equally far apart
 };

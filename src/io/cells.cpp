@@ -1,0 +1,179 @@
+#include "io/cells.hpp"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace lockstep::io {
+namespace {
+
+constexpr std::string_view no_break_space = "\u00a0", minus_sign = "\u2212", byte_order_mark = "\ufeff";
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
+bool ends_line(char c) { return c == '\n' || c == '\r'; }
+
+std::string_view trimmed(std::string_view text) {
+  for (std::size_t before = 0; text.size() != before && !text.empty();) {
+    before = text.size();
+    if (is_digit(text.front()) && is_digit(text.back())) break;
+    for (const std::string_view blank : {std::string_view{" "}, std::string_view{"\t"}, no_break_space}) {
+      if (text.starts_with(blank)) text.remove_prefix(blank.size());
+      if (text.ends_with(blank)) text.remove_suffix(blank.size());
+    }
+  }
+  return text;
+}
+
+bool begins_spreadsheet_error(std::string_view text) {
+  constexpr std::string_view errors[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#NUM!", "#REF!",
+                                         "#NAME?", "#NULL!",  "#NV",     "#WERT!"};
+  return std::ranges::any_of(errors, [&](std::string_view each) { return text.starts_with(each); });
+}
+
+std::string from_utf16(const subject& about, std::string text) {
+  std::string decoded(text.size() / 2 * 3, '\0');
+  char *from = text.data(), *to = decoded.data();
+  std::size_t unread = text.size(), room = decoded.size();
+  const iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (converter != reinterpret_cast<iconv_t>(-1)) {
+    iconv(converter, &from, &unread, &to, &room);
+    iconv_close(converter);
+  }
+  if (unread != 0) about.refuse("its UTF-16 text cannot be decoded at byte {}; save it as UTF-8", from - text.data());
+  decoded.resize(decoded.size() - room);
+  return decoded;
+}
+
+/// Whether it is like "12,345,678", with this mark.
+bool is_grouped(std::string_view digits, char mark) {
+  if (digits.size() % 4 == 0 || digits.front() == '0') return false;
+  for (std::size_t k = 0; k < digits.size(); ++k)
+    if ((digits.size() - k) % 4 == 0 ? digits[k] != mark : !is_digit(digits[k])) return false;
+  return true;
+}
+
+}  // namespace
+
+std::string read_text(const subject& about) {
+  const input_file in{about};
+  std::string text;
+  const auto refuse_binary = [&] {
+    if (const std::string_view kind = kind_of(text); !kind.empty()) about.refuse("is {}, not a table of text", kind);
+    about.refuse("is not text, or is UTF-16 without a byte-order mark; save it as CSV in UTF-8");
+  };
+  const auto is_utf16 = [&] { return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"); };
+  for (std::string piece(1 << 16, '\0'); const std::size_t got = in.read(piece.data(), piece.size());) {
+    text.append(piece, 0, got);
+    if (!is_utf16() && text.find('\0', text.size() - got) != std::string::npos) refuse_binary();
+  }
+  if (is_utf16()) text = from_utf16(about, std::move(text));
+  if (!kind_of(text).empty() || text.find('\0') != std::string::npos) refuse_binary();
+  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  if (text.ends_with('\x1a')) text.pop_back();  // how DOS ended a file
+  return text;
+}
+
+bool row_reader::ends_cell(char c) const { return c == delimiter_ || ends_line(c) || (delimiter_ == ' ' && c == '\t'); }
+
+void row_reader::skip_blanks() {
+  while (!rest_.empty() && is_blank(rest_.front()) && (delimiter_ != '\t' || rest_.front() == ' '))
+    rest_.remove_prefix(1);
+}
+
+std::string_view row_reader::take_line() {
+  const std::string_view line{rest_.begin(), std::ranges::find_if(rest_, ends_line)};
+  rest_.remove_prefix(line.size());
+  rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest_.size(), 1));
+  ++lines_passed_;
+  return line;
+}
+
+void row_reader::skip_lines(std::int64_t count) {
+  while (count-- > 0 && !rest_.empty()) take_line();
+}
+
+/// A quote that is not closed where a cell ends is a plain character.
+std::optional<std::string_view> row_reader::take_quoted() {
+  if (!rest_.starts_with('"')) return {};
+  std::size_t close = rest_.find('"', 1);
+  while (close != std::string_view::npos && rest_.substr(close).starts_with("\"\"")) close = rest_.find('"', close + 2);
+  if (close == std::string_view::npos) return {};
+  std::size_t past = close + 1;
+  while (past < rest_.size() && !ends_cell(rest_[past]) && is_blank(rest_[past])) ++past;
+  if (past < rest_.size() && !ends_cell(rest_[past])) return {};
+  const std::string_view cell = rest_.substr(1, close - 1);
+  lines_passed_ += std::ranges::count(cell, '\n');
+  rest_.remove_prefix(past);
+  return cell;
+}
+
+/// Stops at a comment, too. In "Sample #" or "#N/A" there is none.
+std::string_view row_reader::take_plain() {
+  std::size_t size = 0;
+  for (; size < rest_.size() && !ends_cell(rest_[size]); ++size) {
+    if (rest_[size] != '#') continue;
+    const std::string_view after = rest_.substr(size + 1);
+    if (size == 0 ? !begins_spreadsheet_error(rest_)
+                  : is_number(trimmed(rest_.substr(0, size))) && !after.starts_with("IN") && !after.starts_with("QNAN"))
+      break;  // "1.#INF" is an old spelling of infinity, and must not read as 1
+  }
+  const std::string_view cell = rest_.substr(0, size);
+  rest_.remove_prefix(size);
+  return cell;
+}
+
+bool row_reader::next() {
+  while (!rest_.empty()) {
+    cells_.clear();
+    line_ = lines_passed_ + 1;
+    for (;; rest_.remove_prefix(1)) {
+      skip_blanks();
+      const std::optional<std::string_view> quoted = take_quoted();
+      const std::string_view cell = trimmed(quoted ? *quoted : take_plain());
+      if (quoted || !cell.empty() || delimiter_ != ' ') cells_.push_back(cell);
+      if (rest_.empty() || !ends_cell(rest_.front()) || ends_line(rest_.front())) break;
+    }
+    const std::string_view remark = take_line();
+    if (std::ranges::any_of(cells_, [](std::string_view cell) { return !cell.empty(); })) return true;
+    if (!remark.empty()) comment_ = remark.substr(1);
+  }
+  return false;
+}
+
+bool marks_missing(std::string_view cell) {
+  constexpr std::string_view marks[] = {"NA", "N/A", "n/a", "NULL", "null", "None", "-", "--", "?"};
+  return std::ranges::count(marks, cell) > 0 || begins_spreadsheet_error(cell);
+}
+
+std::string_view plain_number(std::string_view cell, char decimal, std::string& storage) {
+  const auto is_plain = [&](char c) { return is_digit(c) || c == '-' || c == 'e' || (c == '.' && decimal == '.'); };
+  if (std::ranges::all_of(cell, is_plain)) return cell;
+
+  storage.clear();
+  if (cell.starts_with('-') || cell.starts_with(minus_sign)) storage += '-';
+  cell.remove_prefix(cell.starts_with(minus_sign) ? minus_sign.size() : cell[0] == '-' || cell[0] == '+' ? 1 : 0);
+  if (cell.starts_with('-')) return {};
+  const char grouping = decimal == '.' ? ',' : '.';
+  if (const std::size_t last = cell.rfind(grouping); last != std::string_view::npos) {
+    const std::string_view whole = cell.substr(0, cell.find(decimal));
+    if (last > whole.size() || !is_grouped(whole, grouping)) return {};
+  }
+  for (const char c : cell) {
+    if (c == grouping) continue;
+    storage += c == decimal ? '.' : c == 'D' || c == 'd' ? 'e' : c;  // Fortran writes 1.0D+03
+  }
+  return storage;
+}
+
+bool is_number(std::string_view cell, char decimal) {
+  std::string storage;
+  const std::string_view text = plain_number(cell, decimal, storage);
+  double value = 0;
+  return !text.empty() && std::from_chars(text.begin(), text.end(), value).ptr == text.end();
+}
+
+bool is_number(std::string_view cell) { return is_number(cell, '.') || is_number(cell, ','); }
+
+}  // namespace lockstep::io

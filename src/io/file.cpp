@@ -1,0 +1,175 @@
+#include "io/file.hpp"
+
+#include <lockstep/io/replace.hpp>
+
+#include "runtime/descriptor.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+namespace lockstep::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+void require_name(const subject& about) {
+  if (about.file.empty() || about.file.find('\0') != std::string::npos)
+    throw value_error(fmt::format("ls::{}: the file's name is empty, or holds a null character", about.call));
+}
+
+/// Also where the last link leads to nothing yet.
+fs::path without_links(fs::path file) {
+  std::error_code not_a_link;
+  for (int hops = 0; hops < 40; ++hops) {
+    const fs::path next = fs::read_symlink(file, not_a_link);
+    if (not_a_link) break;
+    file = file.parent_path() / next;
+  }
+  return file;
+}
+
+}  // namespace
+
+std::string subject::message(std::string_view problem) const {
+  return fmt::format("ls::{}: {}{}{}: {}", call, file, part.empty() ? "" : ", ", part, problem);
+}
+
+void subject::cannot_read(int code) const {
+  throw file_error(message("cannot be read: " + runtime::system_message(code)), code);
+}
+
+void subject::cannot_write(int code) const {
+  const char* const advice = code == ENOENT ? "; make its folder first" : "";
+  throw file_error(message("cannot be written: " + runtime::system_message(code) + advice), code);
+}
+
+void subject::refuse_foreign(std::string_view start, std::string_view expected) const {
+  if (start.empty()) refuse("is empty");
+  if (const std::string_view kind = kind_of(start); !kind.empty()) refuse("is {}, not {}", kind, expected);
+  refuse("is not {}", expected);
+}
+
+std::string_view kind_of(std::string_view start) {
+  constexpr std::pair<std::string_view, std::string_view> kinds[] = {
+      {"\x93NUMPY", "an .npy file"},
+      {"PK\3\4", "a zip archive (such as .npz or .xlsx)"},
+      {"\x89PNG", "a PNG picture"},
+      {"\xff\xd8\xff", "a JPEG picture"},
+      {"\x89HDF", "an HDF5 file"},
+      {"\x1f\x8b", "compressed with gzip"},
+      {"\x80\4", "a Python pickle"},
+      {"\x80\5", "a Python pickle"},
+      {"version https://git-lfs", "a Git LFS pointer"},
+  };
+  for (const auto& [magic, kind] : kinds)
+    if (start.starts_with(magic)) return kind;
+  return {};
+}
+
+input_file::input_file(subject about) : about_(std::move(about)) {
+  require_name(about_);
+  stream_.reset(std::fopen(about_.file.c_str(), "rbe"));
+  if (!stream_) about_.cannot_read(errno);
+}
+
+std::uint64_t input_file::size() const {
+  struct stat status{};
+  if (fstat(fileno(get()), &status) != 0) about_.cannot_read(errno);
+  if (!S_ISREG(status.st_mode)) about_.cannot_read(S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
+  return static_cast<std::uint64_t>(status.st_size);
+}
+
+std::string input_file::start() const {
+  std::string bytes(32, '\0');
+  const ssize_t got = pread(fileno(get()), bytes.data(), bytes.size(), 0);
+  if (got < 0) about_.cannot_read(errno);
+  bytes.resize(static_cast<std::size_t>(got));
+  return bytes;
+}
+
+std::size_t input_file::read(void* to, std::size_t bytes) const {
+  const std::size_t got = std::fread(to, 1, bytes, get());
+  if (std::ferror(get()) != 0) about_.cannot_read(errno);
+  return got;
+}
+
+output_file::output_file(subject about) : about_(std::move(about)), target_(about_.file) {
+  require_name(about_);
+  struct stat old{};
+  const bool exists = stat(target_.c_str(), &old) == 0;
+  // /dev/stdout may lead to a plain file, which the shell has open.
+  if (exists && (!S_ISREG(old.st_mode) || target_.starts_with("/dev/std") || target_.starts_with("/dev/fd/"))) {
+    stream_.reset(std::fopen(target_.c_str(), "abe"));
+    if (!stream_) about_.cannot_write(errno);
+    return;
+  }
+  if (exists ? faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS) != 0 : errno != ENOENT)
+    about_.cannot_write(errno);
+  target_ = without_links(target_);
+  open_draft();
+  if (exists) fchmod(fileno(get()), old.st_mode & 0777);
+}
+
+// A file's draft always has the same name, so a killed process leaves nothing that the next one does not clear. Its
+// lock makes writers take turns.
+void output_file::open_draft() {
+  constexpr std::size_t longest = 240;
+  const std::string name = fs::path{target_}.filename();
+  const std::string draft =
+      fs::path{target_}.replace_filename(".partial." + name.substr(name.size() - std::min(name.size(), longest)));
+  for (;;) {
+    const int number = open(draft.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (number < 0) about_.cannot_write(errno);
+    stream_.reset(fdopen(number, "wb"));
+    while (flock(number, LOCK_EX) != 0 && errno == EINTR) {
+    }
+    struct stat opened{}, named{};
+    if (!stream_ || fstat(number, &opened) != 0) about_.cannot_write(errno);
+    if (stat(draft.c_str(), &named) != 0 || named.st_ino != opened.st_ino) continue;  // the other writer's is in place
+    if (ftruncate(number, 0) != 0) about_.cannot_write(errno);
+    draft_ = draft;
+    return;
+  }
+}
+
+output_file::~output_file() {
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+void output_file::write(std::string_view bytes) const {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), get()) != bytes.size()) about_.cannot_write(errno);
+}
+
+void output_file::commit() {
+  // A network file system may report a full disk only when a descriptor is closed.
+  if (std::fflush(get()) != 0 || close(dup(fileno(get()))) != 0) about_.cannot_write(errno);
+  if (!draft_.empty() && std::rename(draft_.c_str(), target_.c_str()) != 0) about_.cannot_write(errno);
+  draft_.clear();
+  stream_.reset();
+}
+
+void output_file::commit_durably(const std::string& previous) {
+  if (draft_.empty()) return commit();
+  if (std::fflush(get()) != 0 || fsync(fileno(get())) != 0) about_.cannot_write(errno);
+  // A second link, not a move, so that at no moment is the file missing. Some file systems have no links.
+  if (std::error_code failure; fs::exists(target_, failure)) {
+    unlink(previous.c_str());
+    if (link(target_.c_str(), previous.c_str()) != 0 && !fs::copy_file(target_, previous, failure))
+      subject{about_.call, previous}.cannot_write(failure.value());
+  }
+  commit();
+  const fs::path folder = fs::path{target_}.replace_filename(".");
+  if (const runtime::descriptor opened{open(folder.c_str(), O_RDONLY | O_CLOEXEC)}) fsync(opened.number());
+}
+
+}  // namespace lockstep::io
+
+void lockstep::replace_file(const std::string& file, const std::function<void(const std::string&)>& write) {
+  io::output_file out{{"replace_file", file}};
+  write(out.path());
+  out.commit();
+}

@@ -1,0 +1,238 @@
+#include "io/npy.hpp"
+
+#include <lockstep/array/creation.hpp>
+#include <lockstep/array/views.hpp>
+#include <lockstep/io/npy.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+namespace lockstep {
+namespace io {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::string_view magic = "\x93NUMPY";
+/// In the order of `dtype`.
+constexpr std::string_view type_codes[] = {"b1", "i1", "i2", "i4", "i8", "u1", "u2",
+                                           "u4", "u8", "f4", "f8", "c8", "c16"};
+
+struct header {
+  std::string descr;
+  bool is_fortran = false;
+  std::vector<std::int64_t> extents;
+};
+
+/// Reads the Python dictionary that describes the array.
+class header_parser {
+public:
+  header_parser(const subject& about, std::string_view text) : about_(about), rest_(text) {}
+
+  header parse() {
+    header found;
+    unsigned seen = 0;
+    require(take("{"));
+    while (!take("}")) {
+      const std::string_view key = quoted();
+      require(take(":"));
+      if (key == "descr") {
+        if (take("[")) about_.refuse("holds records with named fields; save each field as an array of its own");
+        found.descr = quoted();
+        seen |= 1;
+      } else if (key == "fortran_order") {
+        found.is_fortran = take("True");
+        require(found.is_fortran || take("False"));
+        seen |= 2;
+      } else {
+        require(key == "shape");
+        found.extents = tuple();
+        seen |= 4;
+      }
+      take(",");
+    }
+    require(seen == 7);
+    return found;
+  }
+
+private:
+  void require(bool holds) const {
+    if (!holds) about_.refuse("its header is damaged");
+  }
+
+  bool take(std::string_view token) {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  std::string_view quoted() {
+    require(take("'") || take("\""));
+    const std::string_view text = rest_.substr(0, rest_.find_first_of("'\""));
+    require(text.size() < rest_.size());
+    rest_.remove_prefix(text.size() + 1);
+    return text;
+  }
+
+  std::vector<std::int64_t> tuple() {
+    std::vector<std::int64_t> numbers;
+    require(take("("));
+    while (!take(")")) {
+      const auto [past, fault] = std::from_chars(rest_.begin(), rest_.end(), numbers.emplace_back());
+      require(fault == std::errc{} && numbers.back() >= 0);
+      rest_ = {past, rest_.end()};
+      take("L");  // Python 2 wrote it
+      take(",");
+    }
+    return numbers;
+  }
+
+  const subject& about_;
+  std::string_view rest_;
+};
+
+/// Takes the header's bytes off `size`.
+header read_header(const subject& about, const byte_source& read, std::uint64_t& size) {
+  const auto next = [&](std::size_t bytes) {
+    std::string got(std::min<std::uint64_t>(bytes, size), '\0');
+    if (read(got.data(), got.size()) < bytes) about.refuse("is cut short within its header");
+    size -= bytes;
+    return got;
+  };
+  const std::string start = next(std::min<std::uint64_t>(size, magic.size()));
+  if (start.empty() || !magic.starts_with(start)) about.refuse_foreign(start, "an .npy file");
+  const int version = static_cast<unsigned char>(next(2)[0]);
+  if (version < 1 || version > 3) about.refuse("has version {} of the .npy format; 1, 2 and 3 are known", version);
+
+  std::uint32_t length = 0;
+  const std::string field = next(version == 1 ? 2 : 4);
+  std::memcpy(&length, field.data(), field.size());
+  if (length > 1 << 20) about.refuse("its header is damaged: it claims to be {} bytes long", length);
+  return header_parser{about, next(length)}.parse();
+}
+
+dtype type_of(const subject& about, std::string_view code) {
+  if (const auto* const known = std::ranges::find(type_codes, code); known != std::end(type_codes))
+    return static_cast<dtype>(known - type_codes);
+  if (code.starts_with('O'))
+    about.refuse("holds pickled Python objects, and reading those could run any code; save an array of numbers");
+  const char* const what = code.starts_with('U') || code.starts_with('S')   ? "text"
+                           : code.starts_with('M') || code.starts_with('m') ? "dates or durations"
+                                                                            : "elements";
+  about.refuse("holds {} of type '{}', which Lockstep lacks; convert them to numbers of up to 64 bits", what,
+               code.substr(0, 16));
+}
+
+template <class Word>
+void swap_words(std::byte* data, std::size_t bytes) {
+  for (std::byte* word = data; word != data + bytes; word += sizeof(Word)) std::reverse(word, word + sizeof(Word));
+}
+
+void swap_bytes(std::byte* data, std::size_t bytes, std::size_t word) {
+  if (word == 2) swap_words<std::uint16_t>(data, bytes);
+  if (word == 4) swap_words<std::uint32_t>(data, bytes);
+  if (word == 8) swap_words<std::uint64_t>(data, bytes);
+}
+
+/// In place, from the end.
+void widen_halves(std::byte* data, std::size_t count) {
+  while (count-- > 0) {
+    std::uint16_t half = 0;
+    std::memcpy(&half, data + 2 * count, sizeof half);
+    const int exponent = half >> 10 & 31, fraction = half & 1023;
+    float value = exponent == 0 ? std::ldexp(static_cast<float>(fraction), -24)
+                                : std::ldexp(static_cast<float>(fraction + 1024), exponent - 25);
+    if (exponent == 31) value = fraction == 0 ? INFINITY : NAN;
+    if (half >> 15 != 0) value = -value;
+    std::memcpy(data + 4 * count, &value, sizeof value);
+  }
+}
+
+}  // namespace
+
+array read_npy(const subject& about, const byte_source& read, std::uint64_t size, device on) {
+  header found = read_header(about, read, size);
+  const std::string_view code = std::string_view{found.descr}.substr(found.descr.find_first_of("<>|=") == 0 ? 1 : 0);
+  const bool is_half = code == "f2";
+  const dtype type = is_half ? float32 : type_of(about, code);
+  const std::size_t stored_size = is_half ? 2 : itemsize(type);
+
+  double claimed = static_cast<double>(stored_size);  // exact for any size that a file can have
+  for (const std::int64_t extent : found.extents) claimed *= static_cast<double>(extent);
+  const auto refuse_short = [&](std::uint64_t held) {
+    about.refuse("is cut short: its header claims {:.0f} bytes for shape {}, but {} follow", claimed,
+                 to_string(shape{found.extents}), held);
+  };
+  if (!(claimed <= static_cast<double>(size))) refuse_short(size);
+  const auto bytes = static_cast<std::size_t>(claimed), count = bytes / stored_size;
+
+  const std::unique_ptr<std::byte[]> data{new (std::nothrow) std::byte[count * itemsize(type)]};
+  if (!data) about.refuse<out_of_memory>("the host has no room for its {} bytes", bytes);
+  if (const std::size_t got = read(data.get(), bytes); got < bytes) refuse_short(got);
+  if (found.descr.starts_with('>')) swap_bytes(data.get(), bytes, type >= complex64 ? stored_size / 2 : stored_size);
+  if (is_half) widen_halves(data.get(), count);
+  if (type == bool_)
+    for (std::size_t k = 0; k < count; ++k) data[k] = std::min(data[k], std::byte{1});
+
+  if (found.is_fortran) std::ranges::reverse(found.extents);
+  try {
+    const array values = detail::upload(data.get(), count, type, found.extents, on);
+    return found.is_fortran ? ascontiguousarray(transpose(values)) : values;
+  } catch (const value_error& impossible) {
+    about.refuse("no array can have its shape ({})", impossible.what());
+  }
+}
+
+npy_writer::npy_writer(array values) : values_(std::move(values)) {
+  const dtype type = values_.dtype();
+  std::string text =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}", itemsize(type) == 1 ? '|' : '<',
+                  type_codes[static_cast<int>(type)], to_string(values_.shape()));
+  constexpr std::size_t before_text = 10, alignment = 64;
+  text.append(alignment - 1 - (before_text + text.size()) % alignment, ' ') += '\n';
+  piece_ = magic;
+  piece_ += {1, 0, static_cast<char>(text.size() % 256), static_cast<char>(text.size() / 256)};
+  piece_ += text;
+  size_ = piece_.size() + static_cast<std::uint64_t>(values_.size()) * itemsize(type);
+}
+
+std::string_view npy_writer::next() {
+  if (position_ < 0) {
+    values_ = ravel(std::move(values_));
+    position_ = 0;
+    return piece_;
+  }
+  constexpr std::size_t piece_bytes = 8 << 20;
+  const dtype type = values_.dtype();
+  const std::int64_t count = std::min<std::int64_t>(values_.size() - position_, piece_bytes / itemsize(type));
+  piece_.resize(count * itemsize(type));
+  detail::read_elements(values_[slice(position_, position_ + count)], type, piece_.data());
+  position_ += count;
+  return piece_;
+}
+
+}  // namespace io
+
+void save(const std::string& file, const array& a) {
+  io::npy_writer writer{a};
+  io::output_file out{{"save", file}};
+  for (std::string_view piece; !(piece = writer.next()).empty();) out.write(piece);
+  out.commit();
+}
+
+array load(const std::string& file, device on) {
+  const io::subject about{"load", file};
+  const io::input_file in{about};
+  const std::uint64_t size = in.size();
+  if (const std::string start = in.start(); start.starts_with("PK"))
+    about.refuse("is a zip archive, not an .npy file; open an .npz file with ls::npz_file");
+  else if (!io::kind_of(start).empty() && !start.starts_with(io::magic))
+    about.refuse_foreign(start, "an .npy file");
+  return io::read_npy(about, [&](void* to, std::size_t bytes) { return in.read(to, bytes); }, size, on);
+}
+
+}  // namespace lockstep
