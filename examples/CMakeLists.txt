@@ -1,8 +1,15 @@
 find_package(CLI11 REQUIRED)
 
-foreach(name boris mandelbrot)
+add_library(example_common OBJECT common.cpp)
+target_link_libraries(example_common PUBLIC Lockstep::lockstep PRIVATE CLI11::CLI11)
+target_compile_definitions(example_common PUBLIC EXAMPLE_COMMON_IS_LINKED)
+target_compile_options(example_common PRIVATE -O0)  # it only reads the command line
+
+add_custom_target(simulations)
+foreach(name mandelbrot boris mirror heat poisson pic photons detector)
   add_executable(${name} ${name}.cpp)
-  target_link_libraries(${name} PRIVATE Lockstep::lockstep CLI11::CLI11)
+  target_link_libraries(${name} PRIVATE example_common)
+  add_dependencies(simulations ${name})
 endforeach()
 
 add_subdirectory(kernels)

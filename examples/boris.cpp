@@ -1,19 +1,13 @@
 // A cloud of electrons in crossed electric and magnetic fields, pushed by the Boris scheme.
 // The time loop is plain C++; Lockstep finds it, and runs it inside one kernel.
-#include <lockstep/array.hpp>
-
-#include <CLI/CLI.hpp>
-
-#include <chrono>
-#include <cstdio>
-
-namespace ls = lockstep;
+#include "common.hpp"
 
 namespace {
 
 constexpr double charge = -1.602e-19, mass = 9.109e-31;  // C, kg
-constexpr double e_field = 1e3, b_field = 1e-2;          // V/m along x, T along z
 constexpr double dt = 1e-11;                             // s
+double e_field = 1e3, b_field = 1e-2;                    // V/m along x, T along z
+std::int64_t particles = 5'000'000, steps = 2000;
 
 struct cloud {
   ls::array x, y, vx, vy;
@@ -25,70 +19,76 @@ cloud thermal_cloud(std::int64_t count) {
   return {spread(1e-3), spread(1e-3), spread(1e5), spread(1e5)};
 }
 
-void push(cloud& electrons, int steps) {
+/// One step: half a kick, a rotation, half a kick, and a drift.
+void push(cloud& electrons) {
   auto& [x, y, vx, vy] = electrons;
   const double half = charge * dt / (2 * mass), t = half * b_field, s = 2 * t / (1 + t * t);
-  for (int step = 0; step < steps; ++step) {
-    vx += half * e_field;
-    const ls::array px = vx + vy * t, py = vy - vx * t;
-    vx = vx + py * s + half * e_field;
-    vy = vy - px * s;
-    x += vx * dt;
-    y += vy * dt;
-  }
+  vx += half * e_field;
+  const ls::array px = vx + vy * t, py = vy - vx * t;
+  vx = vx + py * s + half * e_field;
+  vy = vy - px * s;
+  x += vx * dt;
+  y += vy * dt;
 }
 
 /// The mean velocity along y of an electron that starts at rest: the E x B drift, less the unfinished gyration.
-double expected_drift(int steps) {
+double expected_drift() {
   const double turn = ls::atan(charge * b_field * dt / (2 * mass));  // half of a step's angle
   return -e_field / b_field * (1 - ls::sin(steps * turn) * ls::cos((steps + 1.0) * turn) / (steps * ls::sin(turn)));
 }
 
-void simulate(std::int64_t count, int steps) {
-  const ls::device device = ls::default_device();
-  std::printf("%lld electrons, %d steps, on %s (%s)\n", static_cast<long long>(count), steps, device.name().c_str(),
-              device.id().c_str());
+/// Compiles the kernels, so that the time that is printed is that of the simulation.
+void rehearse() {
+  cloud electrons = thermal_cloud(particles);
+  ls::synchronize();
+  for (int step = 0; step < std::min<std::int64_t>(steps, 50); ++step) push(electrons);
+  ls::synchronize();
+}
 
-  // A short rehearsal compiles the kernels, so that the time below is that of the simulation.
-  cloud electrons = thermal_cloud(count);
-  ls::synchronize();
-  push(electrons, std::min(steps, 50));
-  ls::synchronize();
+void draw(const std::string& file) {
+  constexpr int shown = 60, length = 4000;
+  cloud few = thermal_cloud(shown);
+  const ls::array tracks = ls::empty({2, length, shown}, ls::float32);
+  for (int step = 0; step < length; ++step) {
+    push(few);
+    tracks(0, step) = few.x;
+    tracks(1, step) = few.y;
+  }
+  example::save_tracks(file, -tracks[1], tracks[0]);  // the drift goes to the right
+}
 
-  electrons = {};
-  electrons = thermal_cloud(count);
-  ls::synchronize();
-  const auto start = std::chrono::steady_clock::now();
-  push(electrons, steps);
-  ls::synchronize();
-  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+void simulate(const example::request& asked) {
+  example::announce(std::to_string(particles) + " electrons, " + std::to_string(steps) + " steps");
+  rehearse();
+  cloud electrons = thermal_cloud(particles);
+  auto& [x, y, vx, vy] = electrons;
 
-  const auto& [x, y, vx, vy] = electrons;
-  std::printf("drift   %.9g m/s (theory: %.6g)\n", ls::mean(y).item<double>() / (steps * dt), expected_drift(steps));
+  ls::checkpoint run{asked.checkpoint, {{"x", x}, {"y", y}, {"vx", vx}, {"vy", vy}}, asked.saving};
+  const std::int64_t remaining = steps - run.step();
+  example::stopwatch watch;
+  ls::progress bar{steps, "boris"};
+  for (const auto step : run.steps(steps)) {
+    push(electrons);
+    bar.update(step + 1);
+  }
+  watch.stop();
+  bar.finish();
+
+  std::printf("drift   %.9g m/s (theory: %.6g)\n", ls::mean(y).item<double>() / (steps * dt), expected_drift());
   std::printf("energy  %.9g J\n", 0.5 * mass * ls::mean(vx * vx + vy * vy).item<double>());
-  std::printf("speed   %.3g particle steps a second (%.3f ms)\n", static_cast<double>(count) * steps / seconds,
-              seconds * 1e3);
+  example::print_checksum({x, y, vx, vy});
+  watch.print_speed(1.0 * particles * remaining, "particle steps");
+  if (!asked.png.empty()) draw(asked.png);
 }
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  std::int64_t count = 5'000'000;
-  int steps = 2000;
-  std::string device;
-  CLI::App app{"Electrons in crossed fields, by the Boris scheme"};
-  app.add_option("-n,--particles", count, "How many electrons")
-      ->capture_default_str()
-      ->check(CLI::Range(std::int64_t{1}, INT64_MAX));
-  app.add_option("-s,--steps", steps, "How many steps of 10 ps")
-      ->capture_default_str()
-      ->check(CLI::Range(1, INT32_MAX));
-  app.add_option("-d,--device", device, "cpu, cuda, cuda:1 or reference; by default the best one");
-  CLI11_PARSE(app, argc, argv);
-
-  if (!device.empty()) ls::set_default_device(device);
-  simulate(count, steps);
-} catch (const std::exception& problem) {
-  std::fprintf(stderr, "boris: %s\n", problem.what());
-  return 1;
+int main(int argc, char** argv) {
+  return example::run(argc, argv,
+                      {"Electrons in crossed fields, by the Boris scheme",
+                       {{"-n,--particles", &particles, "How many electrons", 1, 1e15},
+                        example::steps_option(steps, "How many steps of 10 ps"),
+                        {"-E,--electric", &e_field, "The field along x, in V/m", -1e9, 1e9},
+                        {"-B,--magnetic", &b_field, "The field along z, in T", 1e-6, 1e3}},
+                       simulate});
 }
