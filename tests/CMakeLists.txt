@@ -38,4 +38,7 @@ add_subdirectory(inspect)
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)  # the checker takes the place of that sanitizer
   add_subdirectory(check)
 endif()
+if(LOCKSTEP_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
 add_subdirectory(package)

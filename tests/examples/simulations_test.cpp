@@ -189,7 +189,7 @@ LOCKSTEP_ON_DEVICES(Resumed, "cpu", "cuda");
 
 TEST_P(Resumed, AfterAKillOnAnotherDeviceWithTheSameBits) {
   for (const std::string line : small_runs) {
-    ASSERT_NO_FATAL_FAILURE(stop_after(line + " -s 1000000", 25, line.starts_with("heat") ? SIGTERM : SIGKILL));
+    ASSERT_NO_FATAL_FAILURE(stop_after(line + " -s 100000", 25, line.starts_with("heat") ? SIGTERM : SIGKILL));
     const std::int64_t steps = saved_step() + (line.starts_with("mirror") ? 700 : 10);  // until ions are lost
     const std::string whole = line + " -s " + std::to_string(steps);
     EXPECT_EQ(run(whole + " --checkpoint run.npz").line("checksum"), run_on("reference", whole).line("checksum"))
