@@ -46,7 +46,7 @@ void rehearse() {
 }
 
 void draw(const std::string& file) {
-  constexpr int shown = 60, length = 4000;
+  constexpr int shown = 24, length = 3000;
   cloud few = thermal_cloud(shown);
   const ls::array tracks = ls::empty({2, length, shown}, ls::float32);
   for (int step = 0; step < length; ++step) {

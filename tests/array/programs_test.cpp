@@ -57,7 +57,7 @@ TEST_P(Programs, MandelbrotExampleChangesWithOneFma) {
   const std::string plain = example({"mandelbrot"}), fused = example({"mandelbrot", "--fma"});
   EXPECT_HAS(plain, "\n95368 steps in all, 432 pixels at the limit");
   EXPECT_HAS(fused, "\n95299 steps in all, 429 pixels at the limit");
-  EXPECT_EQ(std::ranges::count(plain, '@'), 432);
+  EXPECT_EQ(std::ranges::count(picture(plain), '@'), 432);  // a processor's name may have one too
   EXPECT_EQ(picture(plain), picture(example({"mandelbrot"}, "reference")));
   EXPECT_EQ(picture(fused), picture(example({"mandelbrot", "--fma"}, "reference")));
 }

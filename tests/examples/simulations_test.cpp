@@ -38,6 +38,8 @@ struct report {
 
 class with_examples : public with_command {
 protected:
+  with_examples() { environment = {"LOCKSTEP_CACHE_DIR=" + ls::get_cache_dir()}; }  // a kernel is compiled once for all
+
   static words split(const std::string& line) {
     std::istringstream in{line};
     words all;
@@ -150,7 +152,7 @@ using SameBits = on_a_device;
 LOCKSTEP_ON_DEVICES(SameBits, "cpu", "cuda");
 
 TEST_P(SameBits, AsTheReferenceDevice) {
-  environment = {"LOCKSTEP_ALWAYS_COMPILE=1", "LOCKSTEP_THREADS=3"};
+  environment.insert(environment.end(), {"LOCKSTEP_ALWAYS_COMPILE=1", "LOCKSTEP_THREADS=3"});
   for (const char* const line :
        {"mandelbrot -x -0.7453 -y 0.1127 --zoom 400 --no-picture", "boris -n 1001 -s 100", "mirror -n 301 -s 900",
         "heat -n 45 -s 50", "poisson -n 18", "pic -g 12 -n 3 -s 30 --thermal 0.1 --math strict", "photons -n 3001",
