@@ -26,6 +26,7 @@ from ._namespace import *
 from ._printing import *
 from ._polynomials import *
 from ._reductions import *
+from ._runs import *
 from ._scans import *
 from ._sets import *
 from ._shapes import *

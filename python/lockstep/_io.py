@@ -1,20 +1,33 @@
-"""Arrays from files, text, buffers and iterators, and into files. NumPy does the parsing, on the host."""
+"""Arrays from files, text, buffers and iterators, and into files.
+
+The library reads and writes a file that is given by name. What only NumPy can do, such as a file object or a format
+string, is done by NumPy on the host.
+"""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+import inspect
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy
 
+from . import _core
 from ._core import ndarray
 from ._creation import asarray, asnumpy
 from ._extend import method
 
+if TYPE_CHECKING:
+    from ._typing import ArrayLike, DeviceLike, DTypeLike
+
+    Name = str | bytes | os.PathLike[str]
+
 __all__ = [
-    "frombuffer", "fromfile", "fromiter", "fromstring", "genfromtxt", "load", "loadtxt", "save", "savetxt", "savez",
-    "savez_compressed",
+    "Table", "colorize", "frombuffer", "fromfile", "fromiter", "fromstring", "genfromtxt", "load", "load_png",
+    "loadtxt", "read_table", "save", "save_image", "save_png", "savetxt", "savez", "savez_compressed", "write_table",
 ]  # fmt: skip
 
 
@@ -45,22 +58,77 @@ fromiter = _reader(numpy.fromiter)
 fromstring = _reader(numpy.fromstring)
 # With NumPy's default, a byte-order mark would spoil the first number.
 genfromtxt = _reader(numpy.genfromtxt, encoding="utf-8-sig")
-loadtxt = _reader(numpy.loadtxt, encoding="utf-8-sig")
-save = _on_host(numpy.save)
-savetxt = _on_host(numpy.savetxt)
-savez = _on_host(numpy.savez)
-savez_compressed = _on_host(numpy.savez_compressed)
+_numpys_loadtxt = _reader(numpy.loadtxt, encoding="utf-8-sig")
+
+
+def _is_name(file: Any) -> bool:
+    return isinstance(file, str | bytes | os.PathLike)
+
+
+def _with_suffix(file: Name, suffix: bytes) -> bytes:
+    return os.fsencode(file).removesuffix(suffix) + suffix
+
+
+def _write_by_numpy(write: Callable[..., Any], file: Any, /, *arguments: Any, **keywords: Any) -> None:
+    if not _is_name(file):
+        _on_host(write)(file, *arguments, **keywords)
+        return
+    try:
+        _core._replace_file(
+            os.fsencode(file), lambda draft: _on_host(write)(os.fsdecode(draft), *arguments, **keywords)
+        )
+    except OSError as failure:
+        if os.fsdecode(file) in str(failure):
+            raise
+        raise OSError(failure.errno, f"{os.fsdecode(file)}: cannot be written: {failure.strerror or failure}") from None
+
+
+def save(file: Any, arr: Any, allow_pickle: bool = True) -> None:
+    """Writes an .npy file, adding that ending to a name without it. If that fails, the old file stays."""
+    file = _with_suffix(file, b".npy") if _is_name(file) else file
+    if _is_name(file) and isinstance(arr, ndarray):
+        _core._save(file, arr)
+    else:
+        _write_by_numpy(numpy.save, file, arr, allow_pickle)
+
+
+def _save_archive(file: Any, args: tuple[Any, ...], kwds: dict[str, Any], compressed: bool) -> None:
+    file = _with_suffix(file, b".npz") if _is_name(file) else file
+    arrays = kwds | {f"arr_{k}": each for k, each in enumerate(args)}
+    all_ours = len(arrays) == len(args) + len(kwds) and all(isinstance(each, ndarray) for each in arrays.values())
+    if _is_name(file) and all_ours:
+        _core._savez(file, arrays, compressed)
+    else:
+        _write_by_numpy(numpy.savez_compressed if compressed else numpy.savez, file, *args, **kwds)
+
+
+def savez(file: Any, *args: Any, **kwds: Any) -> None:
+    """Writes an .npz file, adding that ending to a name without it. If that fails, the old file stays."""
+    _save_archive(file, args, kwds, compressed=False)
+
+
+def savez_compressed(file: Any, *args: Any, **kwds: Any) -> None:
+    """`savez`, with compression."""
+    _save_archive(file, args, kwds, compressed=True)
 
 
 class NpzFile(Mapping[str, ndarray]):
     """The arrays of an .npz file, each read when it is asked for."""
 
-    def __init__(self, opened: Any) -> None:
-        self._opened = opened
-        self.files: list[str] = opened.files
+    def __init__(self, files: list[str], read: Callable[[str], Any], close: Callable[[], None] = lambda: None) -> None:
+        self.files = files
+        self._read: Callable[[str], Any] | None = read
+        self._close = close
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and (name in self.files or name.removesuffix(".npy") in self.files)
 
     def __getitem__(self, name: str) -> ndarray:
-        return asarray(self._opened[name])
+        if name not in self:
+            raise KeyError(f"the file has no array {name!r}; it has: {', '.join(self.files)}")
+        if self._read is None:
+            raise ValueError("the file has been closed")
+        return asarray(self._read(name if name in self.files else name.removesuffix(".npy")))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.files)
@@ -69,7 +137,8 @@ class NpzFile(Mapping[str, ndarray]):
         return len(self.files)
 
     def close(self) -> None:
-        self._opened.close()
+        self._read = None
+        self._close()
 
     def __enter__(self) -> Self:
         return self
@@ -78,12 +147,134 @@ class NpzFile(Mapping[str, ndarray]):
         self.close()
 
 
-def load(file: Any, mmap_mode: Any = None, allow_pickle: bool = False) -> Any:
+def load(file: Any, mmap_mode: Any = None, allow_pickle: bool = False, *arguments: Any, **keywords: Any) -> Any:
     """The array of an .npy file, or the arrays of an .npz file, on the default device."""
-    found = numpy.load(file, mmap_mode, allow_pickle)
+    if _is_name(file) and not allow_pickle:
+        with open(file, "rb") as opened:
+            if opened.read(2) != b"PK":
+                return _core._load(os.fsencode(file))
+        archive = _core._Archive.open(os.fsencode(file))
+        return NpzFile(archive.names(), archive.read)
+    found = numpy.load(file, mmap_mode, allow_pickle, *arguments, **keywords)
     if isinstance(found, numpy.lib.npyio.NpzFile):
-        return NpzFile(found)
+        return NpzFile(found.files, found.__getitem__, found.close)
     return asarray(found) if isinstance(found, numpy.ndarray) else found
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`values` has the shape (rows, columns). `names` is empty unless the file has a header."""
+
+    values: ndarray
+    names: list[str]
+
+    def __getitem__(self, name: str) -> ndarray:
+        """The column of that name."""
+        return _core._table_column(self.values, self.names, name)
+
+
+def read_table(
+    file: Name,
+    dtype: DTypeLike = float,
+    *,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    skip_lines: int = 0,
+    columns: int | Sequence[int] = (),
+    missing: float | None = None,
+    device: DeviceLike | None = None,
+) -> Table:
+    """Reads numbers as a program or a spreadsheet saved them, finding the delimiter, decimal mark and header.
+
+    `missing` is the value of an empty cell. Where the file could mean two things, a `FormatError` names the line.
+    """
+    return Table(*_core._read_table(os.fsencode(file), dtype, delimiter, decimal, skip_lines, columns, missing, device))
+
+
+def write_table(file: Name, values: ArrayLike, names: Sequence[str] = (), *, delimiter: str | None = None) -> None:
+    """Writes the fewest digits that read back as the same bits, with commas for .csv and tabs for .tsv."""
+    _core._write_table(os.fsencode(file), values, [names] if isinstance(names, str) else names, delimiter)
+
+
+def _loadtxt_by_library(
+    fname: Name,
+    dtype: DTypeLike = float,
+    delimiter: str | None = None,
+    skiprows: int = 0,
+    usecols: int | Sequence[int] | None = None,
+    unpack: bool = False,
+    ndmin: int = 0,
+) -> ndarray:
+    columns = () if usecols is None else usecols
+    values = read_table(fname, dtype, delimiter=delimiter, skip_lines=skiprows, columns=columns).values
+    if ndmin < 2:
+        values = values.reshape([n for n in values.shape if n != 1] or [1] * ndmin)
+    return values.T if unpack else values
+
+
+@functools.wraps(numpy.loadtxt, ("__name__", "__qualname__"))
+def loadtxt(fname: Any, *arguments: Any, **keywords: Any) -> ndarray:
+    """NumPy's `loadtxt`. A file that NumPy refuses, such as one with a header or semicolons, goes to `read_table`."""
+    try:
+        return _numpys_loadtxt(fname, *arguments, **keywords)
+    except ValueError:
+        given = inspect.signature(numpy.loadtxt).bind(fname, *arguments, **keywords).arguments
+        if (
+            not (_is_name(fname) and os.path.isfile(fname))
+            or given.keys() - inspect.signature(_loadtxt_by_library).parameters.keys()
+            or numpy.dtype(given.get("dtype", float)).kind not in "biuf"
+            or given.get("ndmin", 0) not in (0, 1, 2)
+        ):
+            raise
+    return _loadtxt_by_library(**given)
+
+
+@functools.wraps(numpy.savetxt, ("__name__", "__qualname__"))
+def savetxt(fname: Any, *arguments: Any, **keywords: Any) -> None:
+    """NumPy's `savetxt`. If it fails, the old file stays."""
+    _write_by_numpy(numpy.savetxt, fname, *arguments, **keywords)
+
+
+def colorize(
+    values: ArrayLike,
+    colormap: str = "viridis",
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    log: bool = False,
+) -> ndarray:
+    """uint8 red, green and blue along a new last axis. `low` and `high` are the values at the map's ends.
+
+    The maps are viridis, magma, inferno, plasma, gray, blue_red and phase; with "_r" after it, one runs backwards.
+    """
+    return _core._colorize(values, colormap, _number(low), _number(high), log)
+
+
+def save_image(
+    file: Name,
+    values: ArrayLike,
+    colormap: str = "viridis",
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    log: bool = False,
+) -> None:
+    """Saves a field of shape (rows, columns) as a PNG picture, in the colours of `colorize`."""
+    _core._save_image(os.fsencode(file), values, colormap, _number(low), _number(high), log)
+
+
+def _number(value: float | None) -> float | None:
+    return None if value is None else float(value)
+
+
+def save_png(file: Name, pixels: ArrayLike) -> None:
+    """Saves uint8 or uint16 pixels as they are: grey, or with a last axis of 2 (and alpha), 3 (RGB) or 4 (RGBA)."""
+    _core._save_png(os.fsencode(file), pixels)
+
+
+def load_png(file: Name, *, device: DeviceLike | None = None) -> ndarray:
+    """The stored pixels, as `save_png` takes them. A palette is looked up; no gamma is applied."""
+    return _core._load_png(os.fsencode(file), device)
 
 
 @method

@@ -46,12 +46,18 @@ std::string from_utf16(const subject& about, std::string text) {
   return decoded;
 }
 
-/// Whether it is like "12,345,678", with this mark.
-bool is_grouped(std::string_view digits, char mark) {
+/// Whether it is like "12,345,678".
+bool is_grouped(std::string_view digits) {
   if (digits.size() % 4 == 0 || digits.front() == '0') return false;
   for (std::size_t k = 0; k < digits.size(); ++k)
-    if ((digits.size() - k) % 4 == 0 ? digits[k] != mark : !is_digit(digits[k])) return false;
+    if ((digits.size() - k) % 4 == 0 ? digits[k] != ',' : !is_digit(digits[k])) return false;
   return true;
+}
+
+/// The bytes of the no-break space that the text begins with, if it does. Such spaces may group digits.
+std::size_t no_break_size(std::string_view text) {
+  constexpr std::string_view narrow = "\u202f";
+  return text.starts_with(no_break_space) ? no_break_space.size() : text.starts_with(narrow) ? narrow.size() : 0;
 }
 
 }  // namespace
@@ -154,15 +160,19 @@ std::string_view plain_number(std::string_view cell, char decimal, std::string& 
   storage.clear();
   if (cell.starts_with('-') || cell.starts_with(minus_sign)) storage += '-';
   cell.remove_prefix(cell.starts_with(minus_sign) ? minus_sign.size() : cell[0] == '-' || cell[0] == '+' ? 1 : 0);
-  if (cell.starts_with('-')) return {};
+  if (cell.starts_with('-') || cell.ends_with(',')) return {};
+  const std::size_t first_digit = storage.size();
   const char grouping = decimal == '.' ? ',' : '.';
-  if (const std::size_t last = cell.rfind(grouping); last != std::string_view::npos) {
-    const std::string_view whole = cell.substr(0, cell.find(decimal));
-    if (last > whole.size() || !is_grouped(whole, grouping)) return {};
+  while (!cell.empty()) {
+    const std::size_t space = no_break_size(cell);
+    const char c = space > 0 ? grouping : cell[0];
+    cell.remove_prefix(std::max<std::size_t>(space, 1));
+    storage += c == decimal ? '.' : c == grouping ? ',' : c == 'D' || c == 'd' ? 'e' : c;  // Fortran writes 1.0D+03
   }
-  for (const char c : cell) {
-    if (c == grouping) continue;
-    storage += c == decimal ? '.' : c == 'D' || c == 'd' ? 'e' : c;  // Fortran writes 1.0D+03
+  if (const std::size_t last = storage.rfind(','); last != std::string::npos) {
+    const std::size_t point = storage.find('.');
+    if (last > point || !is_grouped(std::string_view{storage}.substr(first_digit, point - first_digit))) return {};
+    std::erase(storage, ',');
   }
   return storage;
 }

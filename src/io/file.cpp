@@ -32,6 +32,12 @@ fs::path without_links(fs::path file) {
   return file;
 }
 
+std::string draft_of(fs::path file) {
+  constexpr std::size_t longest = 240;
+  const std::string name = file.filename();
+  return file.replace_filename(".partial." + name.substr(name.size() - std::min(name.size(), longest)));
+}
+
 }  // namespace
 
 std::string subject::message(std::string_view problem) const {
@@ -117,10 +123,7 @@ output_file::output_file(subject about) : about_(std::move(about)), target_(abou
 // A file's draft always has the same name, so a killed process leaves nothing that the next one does not clear. Its
 // lock makes writers take turns.
 void output_file::open_draft() {
-  constexpr std::size_t longest = 240;
-  const std::string name = fs::path{target_}.filename();
-  const std::string draft =
-      fs::path{target_}.replace_filename(".partial." + name.substr(name.size() - std::min(name.size(), longest)));
+  const std::string draft = draft_of(target_);
   for (;;) {
     const int number = open(draft.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (number < 0) about_.cannot_write(errno);
@@ -155,11 +158,14 @@ void output_file::commit() {
 void output_file::commit_durably(const std::string& previous) {
   if (draft_.empty()) return commit();
   if (std::fflush(get()) != 0 || fsync(fileno(get())) != 0) about_.cannot_write(errno);
-  // A second link, not a move, so that at no moment is the file missing. Some file systems have no links.
+  // A second link, not a move, so that at no moment is either file missing. Some file systems have no links.
   if (std::error_code failure; fs::exists(target_, failure)) {
-    unlink(previous.c_str());
-    if (link(target_.c_str(), previous.c_str()) != 0 && !fs::copy_file(target_, previous, failure))
-      subject{about_.call, previous}.cannot_write(failure.value());
+    const std::string draft = draft_of(previous);
+    unlink(draft.c_str());
+    if (link(target_.c_str(), draft.c_str()) != 0) fs::copy_file(target_, draft, failure);
+    if (!failure) fs::rename(draft, previous, failure);
+    unlink(draft.c_str());  // `rename` leaves it if both are one file already
+    if (failure) subject{about_.call, previous}.cannot_write(failure.value());
   }
   commit();
   const fs::path folder = fs::path{target_}.replace_filename(".");

@@ -27,6 +27,11 @@ std::size_t width_of(const cell_list& cells) {
   return cells.rend() - std::find_if(cells.rbegin(), cells.rend(), [](std::string_view cell) { return !cell.empty(); });
 }
 
+bool begins_as_number(std::string_view cell) {
+  const std::string_view first = cell.substr(0, 3);
+  return is_number(cell.substr(0, cell[0] == '-' ? 2 : 1)) || (first >= "\uff10" && first <= "\uff19");  // wide digits
+}
+
 /// For a message: not long, and with no characters that a terminal would obey.
 std::string shown(std::string_view cell) {
   constexpr std::size_t longest = 40;
@@ -146,13 +151,14 @@ private:
     cell_list chosen = wanted(cells);
     std::erase(chosen, "");
     if (chosen.empty()) return false;
-    const auto begins_as_number = [](std::string_view cell) {
-      return is_number(cell.substr(0, cell[0] == '-' ? 2 : 1));
-    };
-    const auto is_or_lacks_number = [](std::string_view cell) { return is_number(cell) || marks_missing(cell); };
+    const auto numbers =
+        static_cast<std::size_t>(std::ranges::count_if(chosen, [](auto cell) { return is_number(cell); }));
     if (std::ranges::all_of(chosen, begins_as_number) && !has(chosen[0], ' ')) return true;
-    return (width_of(cells) == width_of(model) && std::ranges::any_of(chosen, is_or_lacks_number)) ||
-           (is_number(chosen[0]) && chosen.size() > 1 && is_number(chosen[1]));
+    if (numbers >= 2 && (2 * numbers > chosen.size() || is_number(chosen[0]))) return true;
+    // Below the header of a lone column, "about 1.5" is no second title.
+    if (filled(model) == 1 && !header_.empty() && is_number(chosen.back().substr(chosen.back().rfind(' ') + 1)))
+      return true;
+    return width_of(cells) == width_of(model) && (numbers > 0 || std::ranges::all_of(chosen, marks_missing));
   }
 
   void find_first_row() {
@@ -182,7 +188,7 @@ private:
   /// A row of units does not replace the header above it.
   [[nodiscard]] cell_list names_in(const cell_list& cells, const cell_list& model) const {
     const bool are_units =
-        std::ranges::all_of(cells, [](std::string_view cell) { return cell.empty() || has("[(", cell[0]); });
+        std::ranges::all_of(cells, [](std::string_view cell) { return cell.empty() || has("[(-", cell[0]); });
     const bool fits = first_.delimiter() == ' ' ? cells.size() == model.size() : width_of(cells) >= width_of(model);
     return fits && !(are_units && !header_.empty()) ? cells : header_;
   }
@@ -212,8 +218,8 @@ private:
 
   [[noreturn]] void refuse_ragged(const row_reader& row) const {
     const std::size_t width = width_of(row.cells());
-    refuse(row.line(), "it has {} cell{}, beginning with '{}', but line {} has {}", width, width == 1 ? "" : "s",
-           shown(row.cells()[0]), first_.line(), width_of(first_.cells()));
+    refuse(row.line(), "it has {} cell{}, from '{}' on, but line {} has {}, from '{}' on", width, width == 1 ? "" : "s",
+           shown(row.cells()[0]), first_.line(), width_of(first_.cells()), shown(first_.cells()[0]));
   }
 
   void note_marks(const row_reader& row, std::size_t column) {
@@ -238,10 +244,12 @@ private:
              "groups thousands",
              shown(late.cell), early.line, shown(early.cell));
     }
+    // Semicolons are what a spreadsheet writes where the decimal mark is a comma. Tabs it writes anywhere, but a
+    // program that writes 950 would not write 1.050.
     const bool has_semicolons = first_.delimiter() == ';';
+    const bool doubts_points = has_semicolons || (first_.delimiter() == '\t' && points_.any.cell.ends_with('0'));
     const mark_use& use = commas_.any ? commas_ : points_;
-    // Semicolons are what a spreadsheet writes where the decimal mark is a comma.
-    if (use.any && !use.surely_decimal && (commas_.any ? !has_semicolons : has_semicolons && mixes_whole_numbers()))
+    if (use.any && !use.surely_decimal && (commas_.any ? !has_semicolons : doubts_points && mixes_whole_numbers()))
       refuse(use.any.line, "the mark in '{}' could be decimal or could group thousands; set decimal to '.' or ','",
              shown(use.any.cell));
     return commas_.any ? ',' : '.';
@@ -253,7 +261,8 @@ private:
     each_row([&](const row_reader& row) {
       for (const std::size_t column : columns_)
         if (column < std::min(row.cells().size(), first_.cells().size()))
-          mixes = mixes || has(row.cells()[column], '.') != has(first_.cells()[column], '.');
+          mixes = mixes || (has(row.cells()[column], '.') != has(first_.cells()[column], '.') &&
+                            is_number(row.cells()[column]) && is_number(first_.cells()[column]));
     });
     return mixes;
   }

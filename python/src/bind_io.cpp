@@ -1,0 +1,194 @@
+// Files, pictures, checkpoints and progress bars, for lockstep/_io.py and lockstep/_runs.py. A file's name is bytes.
+#include <lockstep/io.hpp>
+
+#include "ndarray.hpp"
+
+#include <map>
+
+namespace lockstep::python {
+namespace {
+
+nb::handle format_error_type;
+
+std::string text_of(const nb::bytes& name) { return {name.c_str(), name.size()}; }
+
+/// Names and cells come from files, in any encoding.
+nb::str decoded(std::string_view text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+nb::list decoded(const std::vector<std::string>& texts) {
+  nb::list all;
+  for (const std::string& each : texts) all.append(decoded(each));
+  return all;
+}
+
+void translate(const std::exception_ptr& pending, void* /*payload*/) {
+  try {
+    std::rethrow_exception(pending);
+  } catch (const file_error& thrown) {
+    // Without the C++ call, which may have another name here. `OSError` picks its subclass by the code.
+    const std::string_view whole = thrown.what();
+    const nb::str message = decoded(whole.substr(whole.find(' ') + 1));
+    const nb::object raised =
+        thrown.code() != 0 ? nb::handle{PyExc_OSError}(thrown.code(), message) : format_error_type(message);
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
+  }
+}
+
+template <class Work>
+auto unlocked(Work work) {
+  await_unbounded_loops({});
+  const without_gil others_go_on;
+  return work();
+}
+
+std::optional<char> to_mark(const char* keyword, const std::optional<std::string>& text) {
+  if (!text) return {};
+  if (text->size() != 1) throw value_error(std::string{keyword} + " must be one ASCII character, not '" + *text + "'");
+  return text->front();
+}
+
+color_scale to_scale(std::string colormap, std::optional<double> low, std::optional<double> high, bool log) {
+  return {std::move(colormap), low, high, log};
+}
+
+/// Python's variables have no addresses, so their values pass through these.
+class bound_checkpoint {
+public:
+  bound_checkpoint(const nb::bytes& file, const nb::dict& values, double seconds, std::string parameters) {
+    put(values);
+    std::vector<checkpoint::variable> variables;
+    for (auto& [name, slot] : slots_)
+      std::visit([&, &name = name](auto& value) { variables.emplace_back(name, value); }, slot);
+    run.emplace(text_of(file), std::move(variables), checkpoint_options{seconds, std::move(parameters)});
+  }
+
+  /// Each must be of the kind that it was at first.
+  void put(const nb::dict& values) {
+    for (const auto [name, value] : values) {
+      auto& slot = slots_[nb::cast<std::string>(name)];
+      if (PyFloat_CheckExact(value.ptr()))
+        slot = nb::cast<double>(value);
+      else if (PyLong_Check(value.ptr()))
+        slot = nb::cast<std::int64_t>(value);
+      else if (nb::isinstance<random::generator>(value))
+        slot = nb::cast<random::generator>(value);
+      else
+        slot = to_array(value);
+    }
+  }
+
+  /// The arrays and numbers. It keeps no array, which would be a second copy once the program has gone on.
+  nb::dict take() {
+    nb::dict values;
+    for (auto& [name, slot] : slots_) {
+      if (auto* const real = std::get_if<double>(&slot)) values[name.c_str()] = *real;
+      if (auto* const whole = std::get_if<std::int64_t>(&slot)) values[name.c_str()] = *whole;
+      if (auto* const held = std::get_if<array>(&slot)) values[name.c_str()] = as_ndarray(std::move(*held)).value;
+    }
+    return values;
+  }
+
+private:
+  std::map<std::string, std::variant<array, double, std::int64_t, random::generator>> slots_;
+
+public:
+  std::optional<checkpoint> run;
+};
+
+void add_arrays(nb::module_& m) {
+  m.def("_save", [](const nb::bytes& file, const array& a) { unlocked([&] { save(text_of(file), a); }); });
+  m.def("_load", [](const nb::bytes& file) { return as_ndarray(unlocked([&] { return load(text_of(file)); })); });
+  m.def("_savez", [](const nb::bytes& file, const nb::dict& given, bool compressed) {
+    std::vector<named_array> arrays;
+    for (const auto [name, values] : given) arrays.push_back({nb::cast<std::string>(name), to_array(values)});
+    unlocked([&] { (compressed ? savez_compressed : savez)(text_of(file), arrays); });
+  });
+  m.def("_replace_file", [](const nb::bytes& file, nb::handle write) {
+    replace_file(text_of(file), [&](const std::string& draft) { write(nb::bytes(draft.data(), draft.size())); });
+  });
+  nb::class_<npz_file>(m, "_Archive")
+      .def_static("open", [](const nb::bytes& file) { return npz_file{text_of(file)}; })
+      .def("names", [](const npz_file& archive) { return decoded(archive.names()); })
+      .def("read", [](const npz_file& archive, const std::string& name) {
+        return as_ndarray(unlocked([&] { return archive[name]; }));
+      });
+}
+
+void add_tables(nb::module_& m) {
+  using mark = std::optional<std::string>;
+  m.def("_read_table", [](const nb::bytes& file, dtype type, const mark& delimiter, const mark& decimal,
+                          std::int64_t skip_lines, std::vector<int> columns, std::optional<double> missing,
+                          std::optional<device> on) {
+    const read_table_options options{
+        type, to_mark("delimiter", delimiter), to_mark("decimal", decimal), skip_lines, std::move(columns), missing,
+        on};
+    const table found = unlocked([&] { return read_table(text_of(file), options); });
+    return nb::make_tuple(found.values, decoded(found.names));
+  });
+  m.def("_table_column", [](const array& values, std::vector<std::string> names, const std::string& name) {
+    return table{values, std::move(names)}[name];
+  });
+  m.def("_write_table",
+        [](const nb::bytes& file, const array& values, std::vector<std::string> names, const mark& delimiter) {
+          const write_table_options options{std::move(names), to_mark("delimiter", delimiter)};
+          unlocked([&] { write_table(text_of(file), values, options); });
+        });
+}
+
+void add_pictures(nb::module_& m) {
+  using end = std::optional<double>;
+  m.def("_colorize", [](const array& values, std::string colormap, end low, end high, bool log) {
+    return colorize(values, to_scale(std::move(colormap), low, high, log));
+  });
+  m.def("_save_image",
+        [](const nb::bytes& file, const array& values, std::string colormap, end low, end high, bool log) {
+          unlocked([&] { save_image(text_of(file), values, to_scale(std::move(colormap), low, high, log)); });
+        });
+  m.def("_save_png",
+        [](const nb::bytes& file, const array& pixels) { unlocked([&] { save_png(text_of(file), pixels); }); });
+  m.def("_load_png", [](const nb::bytes& file, std::optional<device> on) {
+    return unlocked([&] { return load_png(text_of(file), on ? *on : default_device()); });
+  });
+}
+
+void add_runs(nb::module_& m) {
+  nb::class_<progress>(m, "_Progress")
+      .def(nb::init<std::int64_t, std::string>())
+      .def("update", &progress::update)
+      .def("finish", [](progress& bar) { unlocked([&] { bar.finish(); }); });
+  nb::class_<bound_checkpoint>(m, "_Checkpoint")
+      .def(nb::init<const nb::bytes&, const nb::dict&, double, std::string>())
+      .def("put", &bound_checkpoint::put)
+      .def("take", &bound_checkpoint::take)
+      .def("step", [](const bound_checkpoint& self) { return self.run->step(); })
+      .def("has_resumed", [](const bound_checkpoint& self) { return self.run->has_resumed(); })
+      .def("check_count", [](bound_checkpoint& self, std::int64_t count) { static_cast<void>(self.run->steps(count)); })
+      .def("due", [](bound_checkpoint& self) { return self.run->due(); })
+      .def("save", [](bound_checkpoint& self, std::int64_t step) { unlocked([&] { self.run->save(step); }); })
+      .def("finish",
+           [](bound_checkpoint& self, std::int64_t step) {
+             unlocked([&] {
+               self.run->update(step);
+               self.run->finish();
+             });
+           })
+      .def("release_signals", [](bound_checkpoint& self) { self.run->release_signals(); });
+}
+
+}  // namespace
+
+LOCKSTEP_BINDINGS(m) {
+  format_error_type =
+      PyErr_NewExceptionWithDoc("lockstep.FormatError", "A file is cut short, damaged, or of another kind.",
+                                nb::make_tuple(nb::handle{PyExc_ValueError}, nb::handle{PyExc_OSError}).ptr(), nullptr);
+  m.attr("FormatError") = format_error_type;
+  nb::register_exception_translator(translate);
+  add_arrays(m);
+  add_tables(m);
+  add_pictures(m);
+  add_runs(m);
+}
+
+}  // namespace lockstep::python
