@@ -41,7 +41,11 @@ CLI::Option* add(CLI::App& app, const option& each) {
           return app.add_flag(each.names, *value, each.help);
         } else {
           CLI::Option* added = app.add_option(each.names, *value, each.help)->capture_default_str();
-          return std::is_arithmetic_v<T> ? added->transform(number_check(each, std::is_integral_v<T>)) : added;
+          if constexpr (std::is_arithmetic_v<T>) {
+            added->transform(number_check(each, std::is_integral_v<T>));
+            if (*value < each.least) added->default_str("");  // the program works its default out
+          }
+          return added;
         }
       },
       each.value);

@@ -3,6 +3,8 @@
 // one.
 #include "common.hpp"
 
+#include <cmath>
+
 namespace {
 
 std::int64_t width = 0, height = 0, limit = 200;
@@ -53,9 +55,9 @@ void simulate(const example::request& asked) {
   // Bands of rows give the progress bar something to count.
   const ls::array counts = ls::empty({height, width}, ls::int32);
   const ls::array shades = ls::empty({in_colour ? height : 0, width}, ls::float32);
-  const std::int64_t band = (1 << 21) / width + 1, bands = (height + band - 1) / band;
+  const std::int64_t band = (1 << 18) / width + 1, bands = (height + band - 1) / band;
   std::optional<ls::progress> bar;
-  if (in_colour || bands > 1) bar.emplace(bands, "mandelbrot");
+  if (bands > 1) bar.emplace(bands, "mandelbrot");
   for (std::int64_t k = 0; k < bands; ++k) {
     const ls::slice rows{k * band, (k + 1) * band};
     const auto [x, y, n] = escape(cx, cy[rows]);
@@ -67,7 +69,10 @@ void simulate(const example::request& asked) {
   if (bar) bar->finish();
 
   if (in_colour) {
-    const ls::array colours = ls::colorize(ls::maximum(shades, 1), {.colormap = "inferno", .log = true});
+    // A few pixels at the edge take far longer than the rest, and must not use up the colours.
+    const ls::array outside = ls::where(counts < limit, ls::maximum(shades, 1), NAN);
+    const double brightest = ls::nanquantile(outside, 0.995).item<double>();
+    const ls::array colours = ls::colorize(outside, {.colormap = "inferno", .high = brightest > 1 ? brightest : 2, .log = true});
     ls::save_png(asked.png, ls::flipud(colours * (counts < limit)(ls::ellipsis, ls::newaxis)));
   } else if (!sums_only) {
     print_picture(counts);

@@ -6,7 +6,7 @@
 
 namespace {
 
-constexpr std::int64_t most_in_batch = 1 << 21;
+constexpr std::int64_t most_in_batch = 1 << 20;
 constexpr int picture_rows = 300, picture_columns = 600;
 double thickness = 2, albedo = 0.9, anisotropy = 0.75;
 std::int64_t photons = 10'000'000;
@@ -78,7 +78,7 @@ void simulate(const example::request& asked) {
     const fates all = follow(std::min(most_in_batch, photons - batch * most_in_batch), rng);
     energy += tally(all);
     absorbed += side_view(all);
-    ls::eval(energy);
+    ls::eval(energy);  // a batch is few operations but much work, so start it now
     bar.update(batch + 1);
   }
   watch.stop();

@@ -12,7 +12,7 @@ namespace {
 constexpr double pi = std::numbers::pi;
 constexpr double dt = 0.1, waves = 2, seed = 1e-4;  // the box holds two waves, of that relative density
 double drift = 0.6, thermal = 0;                    // in (plasma frequency) / (the wave's k)
-std::int64_t per_cell = 16, grid = 128, steps = 340;
+std::int64_t per_cell = 16, grid = 128, steps = 360;
 
 std::int64_t particle_count() { return 2 * per_cell * grid * grid; }
 
