@@ -123,6 +123,7 @@ code_file::code_file(const std::filesystem::path& path) : name_(path.string()) {
     if (start == MAP_FAILED) cannot_read(name_, runtime::system_message(errno));
     owner_ = std::shared_ptr<void>{start, [size](void* mapped) { munmap(mapped, size); }};
     bytes_ = {static_cast<const char*>(start), size};
+    is_mapped_ = true;
   } else {
     own(drain(file.number(), name_));
   }
@@ -141,7 +142,7 @@ void code_file::own(std::string bytes) {
 }
 
 void code_file::read() {
-  const binary::region file{bytes_, name_};
+  const binary::region file{bytes_, name_, is_mapped_};
   if (bytes_.empty()) throw value_error{fmt::format("{}: the file is empty; copy or build it again", name_)};
   if (binary::is_elf(bytes_)) {
     const binary::elf_file elf{file};
@@ -159,6 +160,7 @@ void code_file::read() {
 }
 
 void code_file::read_text() {
+  is_mapped_ = false;  // not from the start of a page, at least
   if (bytes_.size() > largest_text) {
     throw value_error{
         fmt::format("{}: offset 0: the file begins like no binary that holds CUDA code, and its {} bytes "
@@ -173,7 +175,9 @@ void code_file::read_text() {
 }
 
 std::string code_file::contents(const code_module& code) const {
-  std::string bytes = binary::decompress({bytes_, name_}, code);
+  const binary::region file{bytes_, name_, is_mapped_};
+  std::string bytes = binary::decompress(file, code);
+  file.drop_pages();
   if (code.kind == code_kind::ptx) bytes.resize(bytes.find_last_not_of('\0') + 1);
   return bytes;
 }

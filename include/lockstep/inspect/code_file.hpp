@@ -80,6 +80,7 @@ private:
   std::string name_;
   std::shared_ptr<const void> owner_;
   std::string_view bytes_;
+  bool is_mapped_ = false;
   file_format format_ = file_format::ptx;
   std::vector<fatbin> fatbins_;
 };

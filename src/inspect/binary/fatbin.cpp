@@ -6,6 +6,8 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <algorithm>
+
 namespace lockstep::inspect::binary {
 namespace {
 
@@ -85,7 +87,9 @@ fatbin read_one(const region& bytes, std::size_t& at) {
   const region entries = bytes.part(start + header_bytes, size, "a fatbin");
   at = start + header_bytes;
   for (std::size_t read = 0; read < size; at = start + header_bytes + read) {
+    const std::size_t before = entries.offset() + read;
     found.modules.push_back(read_entry(entries, read));
+    if (before / window_bytes != (entries.offset() + read) / window_bytes) entries.drop_pages();
   }
   return found;
 }
@@ -111,8 +115,14 @@ std::vector<fatbin> search_fatbins(const region& bytes) {
   const char* const begin = bytes.bytes().begin();
   int false_starts = 0;
   for (std::size_t at = 0; at < bytes.size();) {
-    const void* match = memmem(begin + at, bytes.size() - at, signature.begin(), signature.size());
-    if (match == nullptr) break;
+    const std::size_t stop = std::min(bytes.size(), (at / window_bytes + 1) * window_bytes);
+    const std::size_t length = std::min(bytes.size(), stop + signature.size() - 1) - at;
+    const void* match = memmem(begin + at, length, signature.begin(), signature.size());
+    if (match == nullptr) {
+      if (stop % window_bytes == 0) bytes.drop_pages();
+      at = stop;
+      continue;
+    }
     at = static_cast<std::size_t>(static_cast<const char*>(match) - begin);
     try {
       fatbin one = read_one(bytes, at);

@@ -3,6 +3,7 @@
 #include <lockstep/error.hpp>
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 namespace lockstep::inspect::binary {
 
@@ -15,6 +16,10 @@ region region::part(std::uint64_t start, std::uint64_t count, std::string_view w
   inner.bytes_ = bytes_.substr(start, count);
   inner.offset_ += start;
   return inner;
+}
+
+void region::drop_pages() const {
+  if (mapping_.size() > window_bytes) madvise(const_cast<char*>(mapping_.begin()), mapping_.size(), MADV_DONTNEED);
 }
 
 void region::fail(std::size_t at, std::string_view problem) const {

@@ -11,9 +11,13 @@ namespace lockstep::inspect::binary {
 
 static_assert(std::endian::native == std::endian::little, "the formats are little-endian, and are read by copying");
 
+/// How much of a file is read between two calls of `drop_pages`.
+inline constexpr std::size_t window_bytes = 16 << 20;
+
 class region {
 public:
-  region(std::string_view bytes, std::string_view file_name) : bytes_(bytes), file_name_(file_name) {}
+  region(std::string_view bytes, std::string_view file_name, bool is_mapped = false)
+      : bytes_(bytes), file_name_(file_name), mapping_(is_mapped ? bytes : "") {}
 
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }
@@ -34,11 +38,14 @@ public:
     return value;
   }
 
+  /// Pages of a mapped file count as the process's memory once they have been read. This lets go of them all.
+  void drop_pages() const;
+
   /// Throws `value_error`.
   [[noreturn]] void fail(std::size_t at, std::string_view problem) const;
 
 private:
-  std::string_view bytes_, file_name_;
+  std::string_view bytes_, file_name_, mapping_;
   std::size_t offset_ = 0;
 };
 
