@@ -31,8 +31,11 @@
 #include <lockstep/array/sorting.hpp>
 #include <lockstep/array/views.hpp>
 #include <lockstep/array/windows.hpp>
+#include <lockstep/benchmark.hpp>
 #include <lockstep/device.hpp>
 #include <lockstep/error.hpp>
 #include <lockstep/math.hpp>
+#include <lockstep/profile.hpp>
 #include <lockstep/settings.hpp>
 #include <lockstep/stats.hpp>
+#include <lockstep/verify.hpp>

@@ -9,7 +9,7 @@ namespace lockstep {
 
 namespace detail {
 [[nodiscard]] const runtime::kernel& compile_kernel(device first_on, std::string_view source, std::string_view name,
-                                                    std::initializer_list<std::size_t> parameter_bytes,
+                                                    std::initializer_list<parameter_form> parameters,
                                                     unsigned long long fingerprint);
 }
 
@@ -35,7 +35,7 @@ template <class Signature>
                                                  device first_on = default_device()) {
   return [&]<class Result, class... Parameters>(detail::signature<Result, Parameters...> shape) {
     return detail::access::make<compiled_kernel<Signature>>(detail::compile_kernel(
-        first_on, source, name, {sizeof(detail::plain<Parameters>)...}, detail::fingerprint_of(shape)));
+        first_on, source, name, {detail::form_of<detail::plain<Parameters>>()...}, detail::fingerprint_of(shape)));
   }(detail::signature_of(static_cast<Signature*>(nullptr)));
 }
 

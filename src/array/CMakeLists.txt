@@ -45,6 +45,7 @@ target_sources(lockstep PRIVATE
   subscripts.cpp
   tape.cpp
   trace.cpp
+  verifier.cpp
   views.cpp
   waiting.cpp
   windows.cpp

@@ -3,7 +3,9 @@
 #include <lockstep/error.hpp>
 
 #include "array/recorder.hpp"
+#include "array/verifier.hpp"
 #include "compiler/roll_loops.hpp"
+#include "runtime/watch.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -172,8 +174,10 @@ compiler::values tape::compute(int count, std::vector<compiler::run> runs) {
       if (each == written->home) each = {written->home.get(), [](runtime::memory*) {}};
   }
   audit faults{device(), graph_, count, inputs_, checks_};
-  compiler::values results =
-      engine_.compute(graph_, count, runs, as_sole_owner.empty() ? inputs_ : as_sole_owner, scalars_, mode_);
+  const compiler::values& inputs = as_sole_owner.empty() ? inputs_ : as_sole_owner;
+  compiler::values results = runtime::maybe_watching()
+                                 ? compute_verified(engine_, device(), graph_, count, runs, inputs, scalars_, mode_)
+                                 : engine_.compute(graph_, count, runs, inputs, scalars_, mode_);
   std::move(faults).start(results);
   // What the host spends, which bounds the length of the queue where the device's work is slight.
   constexpr double least_seconds = 2e-5, seconds_a_node = 1e-6;

@@ -9,8 +9,8 @@ target_link_options(lockstep PRIVATE LINKER:-z,nodelete)
 target_sources(lockstep PRIVATE
   backends.cpp
   cpu/block_runner.cpp cpu/compiler.cpp cpu/crew.cpp cpu/device.cpp cpu/fiber.cpp cpu/host_device.cpp
-  cpu/host_stream.cpp cpu/memory.cpp cpu/processor.cpp cpu/scheduler.cpp
-  cuda/context.cpp cuda/device.cpp cuda/driver.cpp cuda/kernels.cpp cuda/nvrtc.cpp cuda/stream.cpp
+  cpu/host_stream.cpp cpu/memory.cpp cpu/peak.cpp cpu/processor.cpp cpu/scheduler.cpp
+  cuda/context.cpp cuda/device.cpp cuda/driver.cpp cuda/kernels.cpp cuda/nvrtc.cpp cuda/nvtx.cpp cuda/stream.cpp
   reference/device.cpp reference/interpreter.cpp reference/interpreter_blocks.cpp reference/interpreter_nodes.cpp)
 
 # The libraries for matmul, factorisations and FFT are opened at run time, so building needs none of them.

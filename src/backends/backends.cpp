@@ -15,4 +15,8 @@ std::span<const backend> backends() {
   return all;
 }
 
+peak_rates peak_of(device& measured) {
+  return measured.description().is_accelerator ? cuda::peak_of(measured) : cpu::peak_of(measured);
+}
+
 }  // namespace lockstep::runtime

@@ -1,16 +1,19 @@
-// Each back end's one way in.
+// The ways into each back end.
 #pragma once
 
 #include "runtime/backend.hpp"
+#include "runtime/timer.hpp"
 
 namespace lockstep {
 
 namespace cuda {
 [[nodiscard]] runtime::discovery discover();
-}
+[[nodiscard]] runtime::peak_rates peak_of(runtime::device& gpu);
+}  // namespace cuda
 namespace cpu {
 [[nodiscard]] runtime::discovery discover();
-}
+[[nodiscard]] runtime::peak_rates peak_of(runtime::device& host);
+}  // namespace cpu
 namespace reference {
 [[nodiscard]] runtime::discovery discover();
 }

@@ -239,11 +239,11 @@ bool launch_trace::is_given_to_kernel(std::uintptr_t address) const {
   const auto within = [&](const void* start, std::size_t bytes) {
     return address - reinterpret_cast<std::uintptr_t>(start) < bytes;
   };
-  const std::vector<std::size_t>& sizes = launch_.code->parameter_bytes;
-  for (std::size_t index = 0; index < sizes.size(); ++index) {
-    if (within(arguments[index], sizes[index])) return true;
+  const std::vector<detail::parameter_form>& forms = launch_.code->parameters;
+  for (std::size_t index = 0; index < forms.size(); ++index) {
+    if (within(arguments[index], forms[index].bytes)) return true;
   }
-  return within(arguments, sizes.size() * sizeof(void*)) || within(exchanged_, sizeof *exchanged_);
+  return within(arguments, forms.size() * sizeof(void*)) || within(exchanged_, sizeof *exchanged_);
 }
 
 /// An access that comes before the latest is no better a witness than it.

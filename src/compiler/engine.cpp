@@ -5,8 +5,10 @@
 #include "backends/cpu/scheduler.hpp"
 #include "backends/reference/interpreter.hpp"
 #include "compiler/split_loops.hpp"
+#include "compiler/timed_plan.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/memory_pool.hpp"
+#include "runtime/timer.hpp"
 
 #include <algorithm>
 
@@ -148,6 +150,8 @@ values engine::compute(const ir::graph& tape, int count, const std::vector<run>&
   const runtime::code_target target = device_.target();
   const auto interpret = [&](bool small) {
     device_.default_stream().synchronize();
+    const runtime::timer timed{device_.default_stream(), device_.id(),
+                               [] { return runtime::work{"interpreted operations", work_kind::interpreted}; }};
     return reference::interpret(device_, mode, tape, inputs, scalars, small && can_interpret_in_place(tape));
   };
   const bool on_host = target.model != execution_model::simt;
@@ -162,7 +166,11 @@ values engine::compute(const ir::graph& tape, int count, const std::vector<run>&
   }
   planner& plans = planners_.try_emplace(mode, device_, mode).first->second;
   try {
-    return execute(device_, mode, *plans.plan_for(work.graph), used, work.scalars, work.table);
+    std::shared_ptr<const plan> steps = plans.plan_for(work.graph);
+    if (runtime::maybe_watching() && runtime::profiling()) [[unlikely]] {
+      steps = std::make_shared<const plan>(with_timers(*steps, device_, work.graph, work.scalars, work.table));
+    }
+    return execute(device_, mode, *steps, used, work.scalars, work.table);
   } catch (const missing_compiler& missing) {
     if (!on_host || always_compile) throw;
     runtime::warn_once(std::string{"arrays are interpreted, which is many times slower. "} + missing.what());

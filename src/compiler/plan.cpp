@@ -71,6 +71,7 @@ public:
         add_loop_kernel(k, first);
       else
         add_replay(first);
+      for (auto at = plan_.steps.rbegin(); at != plan_.steps.rend() && at->group < 0; ++at) at->group = k;
     }
     for (const operand& each : graph_.outputs) plan_.outputs.push_back(slot_of(graph_, each));
     find_lifetimes();

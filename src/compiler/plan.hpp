@@ -53,6 +53,7 @@ struct step {
   std::optional<replay> loop{};
   std::optional<routine_call> routine{};
   std::vector<int> releases{};  ///< slots that no later step reads
+  int group = -1;               ///< of the graph's fusion, for the profile
 };
 
 struct plan {

@@ -75,13 +75,13 @@ extern "C" void {entry}(lockstep::detail::cpu_block& block, const lockstep::deta
 namespace lockstep {
 
 const runtime::kernel& detail::compile_kernel(device first_on, std::string_view source, std::string_view name,
-                                              std::initializer_list<std::size_t> parameter_bytes,
+                                              std::initializer_list<parameter_form> parameters,
                                               unsigned long long fingerprint) {
   if (name.empty())
     throw value_error("ls::compile: the name is empty; give the name of the kernel's function in the source");
   const runtime::kernel wanted{.name = std::string{name},
-                               .parameter_bytes = parameter_bytes,
-                               .source = runtime::kernel_source(source, name, parameter_bytes.size(), fingerprint),
+                               .parameters = parameters,
+                               .source = runtime::kernel_source(source, name, parameters.size(), fingerprint),
                                .mode = get_math_mode()};
   auto& known = runtime::immortal<runtime::known_kernels>();
   std::unique_lock lock{known.mutex};

@@ -37,4 +37,11 @@ std::string size_text(std::size_t bytes) {
   return fmt::format("{:.2f} {}", amount, units[unit]);
 }
 
+std::string time_text(double seconds) {
+  constexpr std::array units{"s", "ms", "us", "ns"};
+  std::size_t unit = 0;
+  for (; seconds > 0 && seconds < 0.9995 && unit + 1 < units.size(); seconds *= 1000) ++unit;
+  return fmt::format("{:.{}f} {}", seconds, seconds < 9.995 ? 2 : seconds < 99.95 ? 1 : 0, units[unit]);
+}
+
 }  // namespace lockstep::runtime

@@ -19,4 +19,7 @@ void warn_unseen_failure(std::string_view what);
 /// "640 bytes", "1.50 GiB".
 [[nodiscard]] std::string size_text(std::size_t bytes);
 
+/// "12.3 us", "1.50 s".
+[[nodiscard]] std::string time_text(double seconds);
+
 }  // namespace lockstep::runtime

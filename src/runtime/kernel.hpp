@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lockstep/detail/kernel_abi.hpp>
+#include <lockstep/detail/parameter.hpp>
 #include <lockstep/settings.hpp>
 
 #include <array>
@@ -15,7 +16,7 @@ namespace lockstep::runtime {
 /// It lives until the process ends, so its address names it.
 struct kernel {
   std::string name;
-  std::vector<std::size_t> parameter_bytes;
+  std::vector<detail::parameter_form> parameters;
 
   // Compiled with the program:
   detail::cpu_entry cpu = nullptr;

@@ -3,6 +3,7 @@
 #include "runtime/counters.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/disk_cache.hpp"
+#include "runtime/ledger.hpp"
 
 #include <fmt/core.h>
 
@@ -53,12 +54,15 @@ std::shared_ptr<const module> kernel_cache::fetch(const compile_request& request
 
   if (const auto stored = cache_load(key)) {
     count(counter::disk_cache_hits);
+    enter_compile(0, true);
     return tools_->load(*stored);
   }
   const auto start = std::chrono::steady_clock::now();
   const std::string binary = tools_->build(request);
   count(counter::compiles);
-  count(counter::compile_nanoseconds, std::chrono::nanoseconds{std::chrono::steady_clock::now() - start}.count());
+  const std::chrono::nanoseconds taken = std::chrono::steady_clock::now() - start;
+  count(counter::compile_nanoseconds, taken.count());
+  enter_compile(std::chrono::duration<double>{taken}.count(), false);
   std::shared_ptr<const module> loaded = tools_->load(binary);
   cache_store(key, binary);
   return loaded;

@@ -5,6 +5,8 @@
 #include "runtime/kernel.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/storage.hpp"
+#include "runtime/watch.hpp"
+#include "runtime/watched_launch.hpp"
 
 #include <fmt/core.h>
 
@@ -150,14 +152,18 @@ void launch_context::submit(void** arguments) {
   runtime::device& target = state_of(queue_->device());
   runtime::stream& stream = *stream_of(*queue_);
   if (in_default_order_) runtime::follow_default_stream(target, stream);
-  stream.launch_kernel(launch);
+  if (runtime::maybe_watching()) [[unlikely]] {
+    runtime::launch_watched(target, stream, launch);
+  } else {
+    stream.launch_kernel(launch);
+  }
   if (in_default_order_) runtime::precede_default_stream(target, stream);
 }
 
-const runtime::kernel& make_kernel(const char* spelling, std::initializer_list<std::size_t> parameter_bytes,
+const runtime::kernel& make_kernel(const char* spelling, std::initializer_list<parameter_form> parameters,
                                    cpu_entry cpu, gpu_resolver gpu) {
   return *new runtime::kernel{
-      .name = name_in(spelling), .parameter_bytes = parameter_bytes, .cpu = cpu, .gpu = gpu, .source = {}};
+      .name = name_in(spelling), .parameters = parameters, .cpu = cpu, .gpu = gpu, .source = {}};
 }
 
 kernel_notice::kernel_notice(bool has_gpu_code) noexcept { runtime::note_kernel(has_gpu_code); }

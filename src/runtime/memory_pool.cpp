@@ -113,6 +113,7 @@ memory_pool::block memory_pool::grow(std::size_t capacity) {
   std::byte* const data = source_->take(capacity);
   if (data == nullptr) return {};
   held_ += capacity;
+  capacities_[data] = capacity;
   if (counted_) count(counter::allocations);
   return {.data = data, .capacity = capacity, .dropped_at = 0, .fences = {}};
 }
@@ -127,6 +128,7 @@ void memory_pool::shrink_to(std::size_t bytes) {
     for (const auto at : oldest_first) {
       if (held_ <= bytes) break;
       held_ -= at->first;
+      capacities_.erase(at->second.data);
       leaving.push_back(std::move(idle_.extract(at).mapped()));
     }
   }
@@ -187,6 +189,14 @@ std::size_t memory_pool::in_use() {
 std::size_t memory_pool::held() {
   const std::scoped_lock lock{mutex_};
   return held_;
+}
+
+std::span<std::byte> memory_pool::block_at(std::byte* address) {
+  const std::scoped_lock lock{mutex_};
+  const auto next = capacities_.upper_bound(address);
+  if (next == capacities_.begin()) return {};
+  const auto [data, capacity] = *std::prev(next);
+  return std::less{}(address, data + capacity) ? std::span{data, capacity} : std::span<std::byte>{};
 }
 
 }  // namespace lockstep::runtime

@@ -38,6 +38,8 @@ public:
   [[nodiscard]] std::size_t limit();
   [[nodiscard]] std::size_t in_use();
   [[nodiscard]] std::size_t held();
+  /// The block, in use or not, that holds the address. Empty if there is none.
+  [[nodiscard]] std::span<std::byte> block_at(std::byte* address);
 
 private:
   class lease;
@@ -61,7 +63,8 @@ private:
   bool counted_;
 
   process_mutex mutex_;
-  std::multimap<std::size_t, block> idle_;  // by capacity
+  std::multimap<std::size_t, block> idle_;        // by capacity
+  std::map<std::byte*, std::size_t> capacities_;  // of all blocks
   std::uint64_t drops_ = 0;
   std::size_t limit_ = 0;
   std::size_t held_ = 0;

@@ -4,6 +4,7 @@
 #include "runtime/counters.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/storage.hpp"
+#include "runtime/timer.hpp"
 
 #include <fmt/core.h>
 
@@ -67,8 +68,10 @@ void runtime::copy_between(const queue& on, const region& source, const region& 
   const operand from{on, source, false, "queue.copy"}, to{on, destination, true, "queue.copy"};
   stream& work = *stream_of(on);
   if (from.queued() && to.queued()) {
-    work.transfer(destination.data, source.data, bytes);
     const bool from_host = source.owner->is_host_buffer(), to_host = destination.owner->is_host_buffer();
+    const direction way = from_host == to_host ? direction::none : to_host ? direction::to_host : direction::to_device;
+    const timer timed = time_copy(work, on.device().id(), bytes, way);
+    work.transfer(destination.data, source.data, bytes);
     if (!from_host || !to_host) {
       count(from_host ? counter::bytes_to_device
             : to_host ? counter::bytes_to_host

@@ -18,6 +18,7 @@ namespace {
 
 using runtime::backend;
 using runtime::discovery;
+using runtime::find_device;
 
 constinit std::atomic<void (*)(runtime::device&)> flush_hook{nullptr}, fault_hook{nullptr};
 constinit std::atomic<runtime::device*> chosen_default{nullptr};
@@ -47,36 +48,6 @@ private:
 };
 
 const discovery& start(const backend& which) { return runtime::immortal<started_backends>().start(which); }
-
-runtime::device& find_device(std::string_view spec, std::string_view asker) {
-  const std::string_view api = spec.substr(0, spec.find(':'));
-  const auto all = runtime::backends();
-  const auto which = std::ranges::find(all, api, &backend::api);
-  std::size_t index = 0;
-  bool understood = which != all.end();
-  if (understood && api.size() < spec.size()) {
-    const auto [rest, problem] = std::from_chars(spec.begin() + api.size() + 1, spec.end(), index);
-    understood = problem == std::errc{} && rest == spec.end();
-  }
-  if (!understood) {
-    std::vector<std::string_view> names;
-    for (const backend& known : all) names.push_back(known.api);
-    throw device_error(
-        fmt::format("{}: unknown device \"{}\"; use one of {}, with a number as in cuda:1 where there are several",
-                    asker, spec, fmt::join(names, ", ")));
-  }
-
-  const discovery& found = start(*which);
-  if (found.devices.empty())
-    throw device_error(fmt::format("{}: device \"{}\" is absent: {}", asker, spec, found.why_none));
-  if (index >= found.devices.size()) {
-    std::vector<std::string_view> ids;
-    for (const runtime::device* present : found.devices) ids.emplace_back(present->id());
-    throw device_error(
-        fmt::format("{}: device \"{}\" is absent; this machine has {}", asker, spec, fmt::join(ids, ", ")));
-  }
-  return *found.devices[index];
-}
 
 bool can_run_program(runtime::device& candidate) {
   const runtime::device_description& about = candidate.description();
@@ -108,6 +79,36 @@ runtime::device& choose_default() {
 
 }  // namespace
 
+runtime::device& runtime::find_device(std::string_view spec, std::string_view asker) {
+  const std::string_view api = spec.substr(0, spec.find(':'));
+  const auto all = runtime::backends();
+  const auto which = std::ranges::find(all, api, &backend::api);
+  std::size_t index = 0;
+  bool understood = which != all.end();
+  if (understood && api.size() < spec.size()) {
+    const auto [rest, problem] = std::from_chars(spec.begin() + api.size() + 1, spec.end(), index);
+    understood = problem == std::errc{} && rest == spec.end();
+  }
+  if (!understood) {
+    std::vector<std::string_view> names;
+    for (const backend& known : all) names.push_back(known.api);
+    throw device_error(
+        fmt::format("{}: unknown device \"{}\"; use one of {}, with a number as in cuda:1 where there are several",
+                    asker, spec, fmt::join(names, ", ")));
+  }
+
+  const discovery& found = start(*which);
+  if (found.devices.empty())
+    throw device_error(fmt::format("{}: device \"{}\" is absent: {}", asker, spec, found.why_none));
+  if (index >= found.devices.size()) {
+    std::vector<std::string_view> ids;
+    for (const runtime::device* present : found.devices) ids.emplace_back(present->id());
+    throw device_error(
+        fmt::format("{}: device \"{}\" is absent; this machine has {}", asker, spec, fmt::join(ids, ", ")));
+  }
+  return *found.devices[index];
+}
+
 void runtime::set_flush_hook(void (*hook)(device&)) { flush_hook = hook; }
 
 void runtime::set_fault_hook(void (*hook)(device&)) { fault_hook = hook; }
@@ -118,6 +119,10 @@ void runtime::throw_faults(device& target) {
 
 void runtime::flush(device& target) {
   if (const auto hook = flush_hook.load()) hook(target);
+}
+
+void runtime::flush_all() {
+  for (device* each : immortal<started_backends>().devices()) flush(*each);
 }
 
 void runtime::note_kernel(bool has_gpu_code) noexcept {

@@ -11,11 +11,16 @@ namespace lockstep::runtime {
 [[nodiscard]] inline device& state_of(const lockstep::device& handle) { return *detail::access::state(handle); }
 [[nodiscard]] inline lockstep::device handle_of(device& state) { return detail::access::make<lockstep::device>(state); }
 
+/// Throws `device_error`, whose message begins with `asker`.
+[[nodiscard]] device& find_device(std::string_view spec, std::string_view asker);
+
 /// `hook` submits the calling thread's pending array work for a device. Every synchronize and timing event calls it
 /// first. Safe to call during static initialisation.
 void set_flush_hook(void (*hook)(device&));
 /// Calls the hook, if there is one.
 void flush(device& target);
+/// For every device that has been started.
+void flush_all();
 /// `hook` throws what a device has found wrong in array work. Every synchronize calls it last.
 void set_fault_hook(void (*hook)(device&));
 void throw_faults(device& target);

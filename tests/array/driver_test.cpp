@@ -44,4 +44,28 @@ TEST_F(GeneratedSource, CompilesWithNvrtc) {
   }
 }
 
+using WatchedGpu = GeneratedSource;
+
+TEST_F(WatchedGpu, GetsAWarningOfWorkThatIsTooSmall) {
+  const on_device gpu{ls::device{"cuda"}};
+  const changed<ls::get_profile, ls::set_profile> on{true};
+  const auto report_for = [](int size) {
+    ls::reset_profile();
+    ls::eval(ls::arange(size, ls::float32));
+    return to_string(ls::profile());
+  };
+  EXPECT_PRED_FORMAT2(::testing::IsSubstring, "launches on cuda:0 are too small to repay a GPU", report_for(100));
+  EXPECT_PRED_FORMAT2(::testing::IsNotSubstring, "too small", report_for(1 << 20));
+}
+
+TEST_F(WatchedGpu, ThatComputesNothingFailsVerification) {
+  const on_device gpu{ls::device{"cuda"}};
+  const ls::array x = ls::asarray(std::vector{1234.5F, 2.0F});
+  const ls::array y = ls::sqrt(x + x);
+  ls::set_verify("cpu");
+  EXPECT_ERROR(ls::mismatch_error, "add differs at element 0 of its float32 result", ls::eval(y));
+  EXPECT_ERROR(ls::mismatch_error, "cpu gives 2469 (0x451a5000)", ls::eval(y));
+  ls::set_verify("");
+}
+
 }  // namespace

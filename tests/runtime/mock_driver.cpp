@@ -63,8 +63,9 @@ int cuDeviceGetName(char* name, int size, int device) {
 }
 int cuDeviceTotalMem_v2(std::size_t* bytes, int) { return give(bytes, capacity); }
 int cuDeviceGetAttribute(int* value, int which, int) {
-  const std::map<int, int> known{{1, 1024},  {2, 1024}, {3, 1024}, {4, 64}, {5, 0x7fffffff}, {6, 65535},
-                                 {7, 65535}, {10, 32},  {16, 4},   {75, 8}, {76, 6},         {97, 101376}};
+  const std::map<int, int> known{{1, 1024},     {2, 1024},     {3, 1024}, {4, 64}, {5, 0x7fffffff}, {6, 65535},
+                                 {7, 65535},    {10, 32},      {16, 4},   {75, 8}, {76, 6},         {97, 101376},
+                                 {13, 1000000}, {36, 1000000}, {37, 256}, {87, 64}};
   return known.contains(which) ? give(value, known.at(which)) : invalid_value;
 }
 

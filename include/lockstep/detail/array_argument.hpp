@@ -24,11 +24,6 @@ struct array_parameter {
 [[nodiscard]] void* lend_array(launch_context& launch, const array& argument, array_parameter wanted, index_t* extents,
                                index_t* strides);
 
-template <class Parameter>
-inline constexpr int rank_of = is_span<Parameter> ? 0 : -1;
-template <class T, int Rank>
-inline constexpr int rank_of<mdspan<T, Rank>> = Rank;
-
 template <>
 struct kernel_argument<array> {
   template <class Parameter>

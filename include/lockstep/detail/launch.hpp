@@ -3,6 +3,8 @@
 
 #include <lockstep/buffer.hpp>
 #include <lockstep/detail/kernel_entry.hpp>
+#include <lockstep/detail/parameter.hpp>
+#include <lockstep/kernel/mdspan.hpp>
 
 namespace lockstep {
 
@@ -137,10 +139,35 @@ void launch_kernel(const queue& on, const runtime::kernel& code, const launch_co
       launch, kernel_argument<Arguments>::template pass<plain<Parameters>>(launch, arguments)...});
 }
 
+template <class T>
+constexpr value_form value_form_of() {
+  constexpr value_class kind = real<T>                  ? value_class::real
+                               : !std::is_integral_v<T> ? value_class::other
+                               : std::is_signed_v<T>    ? value_class::signed_integer
+                                                        : value_class::unsigned_integer;
+  return {kind, sizeof(T), !std::is_arithmetic_v<T> && !std::is_enum_v<T> && alignof(T) >= alignof(void*)};
+}
+
+/// 0 for a span, and -1 for what is no view.
+template <class Parameter>
+inline constexpr int rank_of = is_span<Parameter> ? 0 : -1;
+template <class T, int Rank>
+inline constexpr int rank_of<mdspan<T, Rank>> = Rank;
+
+template <class Parameter>
+constexpr parameter_form form_of() {
+  if constexpr (rank_of<Parameter> >= 0) {
+    using element = typename Parameter::element_type;
+    return {sizeof(Parameter), rank_of<Parameter>, !std::is_const_v<element>,
+            value_form_of<std::remove_cv_t<element>>()};
+  } else {
+    return {sizeof(Parameter), -1, false, value_form_of<Parameter>()};
+  }
+}
+
 /// `spelling` is a result of `spelling_of`.
-[[nodiscard]] const runtime::kernel& make_kernel(const char* spelling,
-                                                 std::initializer_list<std::size_t> parameter_bytes, cpu_entry cpu,
-                                                 gpu_resolver gpu);
+[[nodiscard]] const runtime::kernel& make_kernel(const char* spelling, std::initializer_list<parameter_form> parameters,
+                                                 cpu_entry cpu, gpu_resolver gpu);
 
 template <auto Kernel>
 const char* spelling_of() {
@@ -167,7 +194,7 @@ const runtime::kernel& kernel_for(signature<void, Parameters...> shape) {
   const gpu_resolver gpu = nullptr;
 #endif
   static const runtime::kernel& code =
-      make_kernel(spelling_of<Kernel>(), {sizeof(plain<Parameters>)...}, cpu_entry_of<Kernel>(shape), gpu);
+      make_kernel(spelling_of<Kernel>(), {form_of<plain<Parameters>>()...}, cpu_entry_of<Kernel>(shape), gpu);
   return code;
 }
 

@@ -22,22 +22,6 @@ struct result_type {
 
 const result_type status_type{int32, {}};
 
-ir::prepared_routine prepare_factorisation(const ir::routine_site& site) {
-  const ir::layout& a = *site.operands[0].shape;
-  const std::int64_t m = a.shape[a.rank() - 1], n = a.shape[a.rank() - 2];
-  libraries::factorisation_problem problem{static_cast<factorisation>(site.asked.parameters[0]),
-                                           site.operands[0].type,
-                                           a.size / (m * n),
-                                           m,
-                                           n,
-                                           site.asked.parameters[1]};
-  const auto share = [&](ir::value_type each) { return static_cast<std::int64_t>(each.bytes()) / problem.count; };
-  std::ranges::transform(site.operands, problem.operand_bytes.begin(), share);
-  std::ranges::transform(site.asked.results, problem.result_bytes.begin(), share);
-  return site.device.description().is_accelerator ? cuda::prepare(site.device, problem)
-                                                  : cpu::prepare(site.device, problem);
-}
-
 /// `operands[0]` is the transposed stack. Where it has no elements, all results are zeros.
 std::vector<array> factorise(const char* call, factorisation what, std::vector<array> operands,
                              const std::vector<result_type>& further = {}, std::int64_t vectors = 0) {
@@ -132,6 +116,22 @@ array identities(const array& like, std::int64_t n) {
 }
 
 }  // namespace
+
+ir::prepared_routine prepare_factorisation(const ir::routine_site& site) {
+  const ir::layout& a = *site.operands[0].shape;
+  const std::int64_t m = a.shape[a.rank() - 1], n = a.shape[a.rank() - 2];
+  libraries::factorisation_problem problem{static_cast<factorisation>(site.asked.parameters[0]),
+                                           site.operands[0].type,
+                                           a.size / (m * n),
+                                           m,
+                                           n,
+                                           site.asked.parameters[1]};
+  const auto share = [&](ir::value_type each) { return static_cast<std::int64_t>(each.bytes()) / problem.count; };
+  std::ranges::transform(site.operands, problem.operand_bytes.begin(), share);
+  std::ranges::transform(site.asked.results, problem.result_bytes.begin(), share);
+  return site.device.description().is_accelerator ? cuda::prepare(site.device, problem)
+                                                  : cpu::prepare(site.device, problem);
+}
 
 void require_matrices(const char* call, const array& a) {
   if (a.ndim() < 2)

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/fiber.hpp"
 #include "runtime/messages.hpp"
+#include "runtime/watch.hpp"
 
 #include <fmt/format.h>
 
@@ -289,16 +290,18 @@ grid_run::grid_run(const runtime::kernel_launch& launch, detail::cpu_entry entry
     : launch_(launch),
       entry_(entry),
       warp_size_(get_cpu_warp_size()),
-      gather_limit_(print_at_once ? 1 : detail::mailbox::slots) {
-  const std::vector<std::size_t>& sizes = launch.code->parameter_bytes;
+      gather_limit_(runtime::maybe_watching() && runtime::repetition::is_active() ? 0
+                    : print_at_once                                               ? 1
+                                                                                  : detail::mailbox::slots) {
+  const std::vector<detail::parameter_form>& forms = launch.code->parameters;
   const auto lines_for = [](std::size_t bytes) { return (bytes + sizeof(cache_line) - 1) / sizeof(cache_line); };
   std::size_t lines = 0;
-  for (const std::size_t bytes : sizes) lines += lines_for(bytes);
+  for (const detail::parameter_form& form : forms) lines += lines_for(form.bytes);
   argument_bytes_.resize(lines);
-  arguments_.reserve(sizes.size());
+  arguments_.reserve(forms.size());
   cache_line* place = argument_bytes_.data();
-  for (std::size_t index = 0; index < sizes.size(); place += lines_for(sizes[index++])) {
-    arguments_.push_back(std::memcpy(place, launch.arguments[index], sizes[index]));
+  for (std::size_t index = 0; index < forms.size(); place += lines_for(forms[index++].bytes)) {
+    arguments_.push_back(std::memcpy(place, launch.arguments[index], forms[index].bytes));
   }
   launch_.arguments = arguments_.data();
 }
@@ -310,6 +313,7 @@ void grid_run::run_blocks(std::int64_t first, std::int64_t last) {
 }
 
 void grid_run::print(const detail::message& text) {
+  if (gather_limit_ == 0) return;  // another device has printed it
   const std::scoped_lock lock{print_mutex_};
   printed_.push_back(text);
   if (printed_.size() < gather_limit_) return;

@@ -6,6 +6,7 @@
 #include "backends/cpu/host_device.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/observer.hpp"
+#include "runtime/timer.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -32,6 +33,7 @@ void host_stream::submit_parts(std::int64_t count, std::int64_t least, Work work
 
 void host_stream::upload(std::byte* destination, const void* source, std::size_t bytes) {
   if (bytes == 0) return;
+  const runtime::timer timed = time_copy(*this, device_->id(), bytes, runtime::direction::to_device);
   count(counter::bytes_to_device, static_cast<std::int64_t>(bytes));
   const auto* first = static_cast<const std::byte*>(source);
   if (bytes > small_copy) {
@@ -47,6 +49,7 @@ void host_stream::upload(std::byte* destination, const void* source, std::size_t
 }
 
 void host_stream::download(void* destination, const std::byte* source, std::size_t bytes) {
+  const runtime::timer timed = time_copy(*this, device_->id(), bytes, runtime::direction::to_host);
   count(counter::bytes_to_host, static_cast<std::int64_t>(bytes));
   if (bytes > small_copy) transfer(static_cast<std::byte*>(destination), source, bytes);
   synchronize();
@@ -54,6 +57,7 @@ void host_stream::download(void* destination, const std::byte* source, std::size
 }
 
 void host_stream::copy(std::byte* destination, const std::byte* source, std::size_t bytes) {
+  const runtime::timer timed = time_copy(*this, device_->id(), bytes, runtime::direction::none);
   count(counter::bytes_on_device, static_cast<std::int64_t>(bytes));
   transfer(destination, source, bytes);
 }

@@ -4,6 +4,7 @@
 
 #include "runtime/diagnostics.hpp"
 #include "runtime/messages.hpp"
+#include "runtime/watch.hpp"
 
 #include <fmt/core.h>
 
@@ -152,7 +153,7 @@ void context::read_mailbox() {
       live(slot.state) = message::empty;
     }
     messages_seen_ += static_cast<unsigned>(arrived.size());
-    runtime::print_messages(arrived);
+    if (!runtime::repetition::is_active()) runtime::print_messages(arrived);
     if (const unsigned dropped = live(box->dropped); dropped != drops_seen_) {
       drops_seen_ = dropped;
       runtime::warn_once(

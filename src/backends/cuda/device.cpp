@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 namespace lockstep::cuda {
@@ -93,7 +94,8 @@ runtime::device_description describe(const context& gpu, int ordinal) {
 class gpu_device final : public runtime::device {
 public:
   gpu_device(const driver& api, int ordinal)
-      : gpu_(api, ordinal, fmt::format("cuda:{}", ordinal)),
+      : ordinal_(ordinal),
+        gpu_(api, ordinal, fmt::format("cuda:{}", ordinal)),
         description_(describe(gpu_, ordinal)),
         kernels_(gpu_, description_, architecture_of(gpu_, ordinal)) {}
 
@@ -149,8 +151,10 @@ public:
   }
 
   [[nodiscard]] context& gpu() { return gpu_; }
+  [[nodiscard]] int ordinal() const { return ordinal_; }
 
 private:
+  int ordinal_;
   context gpu_;
   runtime::device_description description_;
   kernel_loader kernels_;
@@ -170,6 +174,24 @@ struct machine {
 }  // namespace
 
 context& context_of(runtime::device& gpu) { return static_cast<gpu_device&>(gpu).gpu(); }
+
+runtime::peak_rates peak_of(runtime::device& gpu) {
+  const int ordinal = static_cast<gpu_device&>(gpu).ordinal();
+  const auto attribute = [&](device_attribute which) -> double {
+    return attribute_of(context_of(gpu), ordinal, which);
+  };
+  try {
+    const int architecture = architecture_of(context_of(gpu), ordinal);
+    const int lanes = architecture == 60 || (architecture >= 70 && architecture <= 80) ? 64 : 128;  // of an SM
+    const double operations =
+        attribute(device_attribute::multiprocessors) * lanes * attribute(device_attribute::clock_kilohertz) * 1e3;
+    // The memory moves data on both edges of its clock.
+    return {2 * attribute(device_attribute::memory_kilohertz) * 1e3 * attribute(device_attribute::memory_bus_bits) / 8,
+            operations, operations / std::max(attribute(device_attribute::float32_to_float64_ratio), 1.0)};
+  } catch (const device_error&) {
+    return {};
+  }
+}
 
 runtime::discovery discover() {
   runtime::discovery found;

@@ -30,9 +30,13 @@ enum class device_attribute : int {
   max_block_x = 2,  // y and z follow
   max_grid_x = 5,   // likewise
   warp_size = 10,
+  clock_kilohertz = 13,
   multiprocessors = 16,
+  memory_kilohertz = 36,
+  memory_bus_bits = 37,
   major = 75,
   minor = 76,
+  float32_to_float64_ratio = 87,
   max_shared_bytes = 97,
 };
 

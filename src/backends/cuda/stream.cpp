@@ -3,6 +3,7 @@
 #include <lockstep/error.hpp>
 
 #include "runtime/counters.hpp"
+#include "runtime/timer.hpp"
 
 #include <fmt/core.h>
 
@@ -95,6 +96,7 @@ public:
 
   void upload(std::byte* destination, const void* source, std::size_t bytes) override {
     if (bytes == 0) return;
+    const runtime::timer timed = time_copy(*this, gpu_->id(), bytes, runtime::direction::to_device);
     const context::scope scope{*gpu_};
     submitted(api_->copy(destination, source, bytes, handle_), "copy from the host");
     count(counter::bytes_to_device, static_cast<std::int64_t>(bytes));
@@ -103,12 +105,14 @@ public:
   }
 
   void download(void* destination, const std::byte* source, std::size_t bytes) override {
+    const runtime::timer timed = time_copy(*this, gpu_->id(), bytes, runtime::direction::to_host);
     transfer(static_cast<std::byte*>(destination), source, bytes);
     count(counter::bytes_to_host, static_cast<std::int64_t>(bytes));
     synchronize();
   }
 
   void copy(std::byte* destination, const std::byte* source, std::size_t bytes) override {
+    const runtime::timer timed = time_copy(*this, gpu_->id(), bytes, runtime::direction::none);
     transfer(destination, source, bytes);
     count(counter::bytes_on_device, static_cast<std::int64_t>(bytes));
   }
