@@ -10,8 +10,8 @@ block()
 endblock()
 
 add_executable(lockstep_command
-  main.cpp build.cpp compat.cpp compat_json.cpp compat_text.cpp devices.cpp ptx.cpp run.cpp targets.cpp
-  architectures.cpp compiler.cpp dependencies.cpp files.cpp input.cpp toolchain.cpp)
+  main.cpp bench.cpp build.cpp compat.cpp compat_text.cpp devices.cpp ptx.cpp run.cpp targets.cpp
+  architectures.cpp compiler.cpp dependencies.cpp files.cpp input.cpp json.cpp toolchain.cpp)
 add_executable(Lockstep::command ALIAS lockstep_command)
 set_target_properties(lockstep_command PROPERTIES OUTPUT_NAME lockstep EXPORT_NAME command)
 add_dependencies(lockstep_command lockstep_check)
@@ -21,4 +21,4 @@ target_link_libraries(lockstep_command PRIVATE Lockstep::inspect CLI11::CLI11 fm
                                                Threads::Threads ${CMAKE_DL_LIBS})
 # The parser runs for microseconds, and takes a long time to optimise.
 set_source_files_properties(main.cpp ptx.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(compat_json.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(json.cpp PROPERTIES COMPILE_OPTIONS -O1)

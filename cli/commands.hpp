@@ -34,11 +34,18 @@ struct compat_options {
   bool list = false, json = false;
 };
 
+struct bench_options {
+  std::string device;
+  double seconds = 0.3;  ///< for each figure
+  bool json = false;
+};
+
 /// Becomes the program.
 [[noreturn]] void run(run_options options);
 void build(const build_options& options);
 /// Returns the exit status.
 [[nodiscard]] int compat(const compat_options& options);
+void bench(const bench_options& options);
 void list_devices();
 void list_targets();
 

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "compat_report.hpp"
+#include "json.hpp"
 
 namespace lockstep::cli {
 namespace {

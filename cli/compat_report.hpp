@@ -29,6 +29,5 @@ struct compat_report {
 };
 
 void print_text(const compat_report& report, bool each_module);
-void print_json(const compat_report& report);
 
 }  // namespace lockstep::cli

@@ -99,6 +99,15 @@ void add_compat(CLI::App& app, compat_options& options, int& status) {
   command->callback([&] { status = compat(options); });
 }
 
+void add_bench(CLI::App& app, bench_options& options) {
+  CLI::App* command = app.add_subcommand("bench", "Measure a device's bandwidth, arithmetic, transfers and launches");
+  command->add_option("--device", options.device, "cpu, cuda or cuda:1 (default: the best)")->type_name("DEVICE");
+  command->add_option("--seconds", options.seconds, "How long to measure each figure (default: 0.3)")
+      ->check(CLI::Range(0.0, 3600.0));
+  command->add_flag("--json", options.json, "Print JSON");
+  command->callback([&options] { bench(options); });
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app{"Lockstep: one C++ source, every device, the same bits", "lockstep"};
   app.set_version_flag("--version", fmt::format("lockstep {}", config::version));
@@ -107,6 +116,7 @@ int dispatch(int argc, char** argv) {
   run_options to_run;
   build_options to_build;
   compat_options to_judge;
+  bench_options to_measure;
   int status = 0;
   app.add_subcommand("devices", "List this machine's devices, and say why a back end has none")->callback(list_devices);
   add_run(app, to_run);
@@ -114,6 +124,7 @@ int dispatch(int argc, char** argv) {
   app.add_subcommand("targets", "List what `build` can compile for")->callback(list_targets);
   add_ptx(app);
   add_compat(app, to_judge, status);
+  add_bench(app, to_measure);
 
   try {
     app.parse(argc, argv);

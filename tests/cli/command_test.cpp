@@ -59,6 +59,17 @@ TEST_F(Command, ListsDevicesAndSaysWhyABackEndHasNone) {
   EXPECT_HAS(output_of({"devices"}), "reference: ");
 }
 
+TEST_F(Command, MeasuresADevice) {
+  const std::string json = output_of({"bench", "--device", "cpu", "--seconds", "0", "--json"});
+  for (const std::string key : {"bytes_per_second", "float32_per_second", "float64_per_second",
+                                "to_device_bytes_per_second", "to_host_bytes_per_second", "launch_seconds"}) {
+    const std::string lead = '"' + key + "\": ";
+    ASSERT_HAS(json, lead);
+    EXPECT_GT(std::stod(json.substr(json.find(lead) + lead.size())), 0) << key;
+  }
+  EXPECT_HAS(complaint_of({"bench", "--device", "abacus"}), "unknown device");
+}
+
 using Running = with_command;
 
 TEST_F(Running, PassesOnStatusSignalsAndInput) {

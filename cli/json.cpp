@@ -1,9 +1,9 @@
+#include "json.hpp"
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <cctype>
-
-#include "compat_report.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -59,6 +59,11 @@ json describe(const machine& where, const verdict& found) {
           {"notes", found.notes}};
 }
 
+/// Names in a file need not be UTF-8.
+void print(const json& all) {
+  fmt::print("{}\n", all.dump(2, ' ', /*ensure_ascii=*/true, json::error_handler_t::replace));
+}
+
 }  // namespace
 
 void print_json(const compat_report& report) {
@@ -75,8 +80,13 @@ void print_json(const compat_report& report) {
            {"verdict", as_key(to_string(report.result))}};
   all["gpus"] = std::move(verdicts);
   all["modules"] = std::move(modules);
-  // Names in a file need not be UTF-8.
-  fmt::print("{}\n", all.dump(2, ' ', /*ensure_ascii=*/true, json::error_handler_t::replace));
+  print(all);
+}
+
+void print_json(device measured, std::span<const figure> figures) {
+  json all{{"device", measured.id()}, {"name", measured.name()}};
+  for (const auto& [key, value] : figures) all[key] = value;
+  print(all);
 }
 
 }  // namespace lockstep::cli
