@@ -73,6 +73,10 @@ code_module read_entry(const region& entries, std::size_t& at) {
     code.bytes = entry.plain_bytes;
   }
   if (code.bytes > largest_module) entries.fail(at, fmt::format("a module claims to hold {} bytes", code.bytes));
+  // A size is believed only as far as the codec can expand.
+  const std::size_t greatest_ratio = code.codec == compression::lz4 ? 255 : 32'768;
+  if (code.stored_bytes > largest_module || code.bytes / greatest_ratio > code.stored_bytes)
+    entries.fail(at, fmt::format("{} compressed bytes cannot be a module of {}", code.stored_bytes, code.bytes));
   at += header.size() + payload.size();
   return code;
 }
@@ -144,12 +148,7 @@ std::string decompress(const region& file, const code_module& code) {
         fmt::format("the module at offset {} is encoded in a way that only NVIDIA's tools read", code.offset)};
   }
 
-  // The size is believed, and allocated, only as far as the codec can expand.
   const bool is_lz4 = code.codec == compression::lz4;
-  const std::size_t greatest_ratio = is_lz4 ? 255 : 32'768;
-  if (in.size() > largest_module || code.bytes / greatest_ratio > in.size()) {
-    stored.fail(0, fmt::format("{} compressed bytes cannot be a module of {}", in.size(), code.bytes));
-  }
   std::string out(code.bytes, '\0');
   const std::size_t written =
       is_lz4 ? static_cast<std::size_t>(LZ4_decompress_safe(in.begin(), out.data(), static_cast<int>(in.size()),

@@ -97,7 +97,7 @@ private:
       if (std::string name = describe(facts_.file, *one); !name.empty()) verdict_.unfit.push_back(std::move(name));
     }
     obstacle missing = no_code_in(unfit, facts_.required.size());
-    const bool most_fit = facts_.required.size() >= many_fatbins && fits.size() > unfit.size();
+    const bool most_fit = facts_.file.fatbins().size() >= many_fatbins && fits.size() > unfit.size();
     if (common.code != nullptr || (is_library && most_fit)) {
       missing.reason += "; the file does not show whether they are used on this GPU";
       missing.error = {};
