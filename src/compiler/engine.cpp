@@ -8,7 +8,7 @@
 #include "compiler/timed_plan.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/memory_pool.hpp"
-#include "runtime/timer.hpp"
+#include "runtime/watch.hpp"
 
 #include <algorithm>
 
@@ -150,8 +150,6 @@ values engine::compute(const ir::graph& tape, int count, const std::vector<run>&
   const runtime::code_target target = device_.target();
   const auto interpret = [&](bool small) {
     device_.default_stream().synchronize();
-    const runtime::timer timed{device_.default_stream(), device_.id(),
-                               [] { return runtime::work{"interpreted operations", work_kind::interpreted}; }};
     return reference::interpret(device_, mode, tape, inputs, scalars, small && can_interpret_in_place(tape));
   };
   const bool on_host = target.model != execution_model::simt;

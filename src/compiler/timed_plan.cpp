@@ -1,7 +1,7 @@
 #include "compiler/timed_plan.hpp"
 
 #include "compiler/fuse.hpp"
-#include "runtime/timer.hpp"
+#include "runtime/graph_work.hpp"
 
 #include <fmt/format.h>
 
@@ -111,13 +111,6 @@ private:
   std::map<std::pair<source, int>, std::int64_t> elements_read_;
 };
 
-/// A broadcast element counts once.
-std::int64_t elements_of(const ir::view& view) {
-  std::int64_t count = 1;
-  for (const ir::axis& each : view.walk->axes()) count *= each.stride != 0 ? each.extent : 1;
-  return count;
-}
-
 runtime::work work_of_kernel(const ir::graph& graph, const fusion& fused, int number) {
   const group& members = fused.groups[number];
   const std::int64_t size = members.space->size;
@@ -134,7 +127,7 @@ runtime::work work_of_kernel(const ir::graph& graph, const fusion& fused, int nu
     for (const operand& each : operands.subspan(node.code == op::write ? 1 : 0)) {
       if (!each.is_array() || (each.from == source::node && inside.contains(each.id))) continue;
       const bool is_table = node.code == op::gather && &each == operands.data();
-      sum.add_read(graph, each, is_table ? size : std::min(size, elements_of(each.view)));
+      sum.add_read(graph, each, is_table ? size : std::min(size, runtime::elements_of(each.view)));
     }
     if (node.code == op::write)
       sum.add_bytes(size * ir::bytes_of(node.type));
@@ -151,20 +144,6 @@ runtime::work work_of_loop(const ir::graph& graph, int id, words scalars, words 
   for (int k = 0; const ir::value_type each : loop.body.inputs)
     sum.add_bytes(each.bytes() * (k++ < loop.state ? 2 : 1));
   return sum.result(loop.conditional ? "while loop of " : "loop of ", loop.space, loop.body.inputs[0].type);
-}
-
-runtime::work work_of_routine(const ir::graph& graph, int id) {
-  const ir::routine& routine = graph.routine_of(id);
-  const operand& first = graph.operands_of(id)[0];
-  runtime::work what{fmt::format("{} of {} {}", routine.name, to_string(first.view.walk->shape), to_string(first.type)),
-                     work_kind::routine};
-  for (const operand& each : graph.operands_of(id))
-    what.bytes += static_cast<double>(elements_of(each.view) * ir::bytes_of(each.type));
-  for (const ir::value_type each : routine.results) what.bytes += static_cast<double>(each.bytes());
-  // The others' counts of operations are guesses that only pace the queue.
-  if (routine.name == "matmul") what.operations = routine.operations * (ir::is_complex(first.type) ? 4 : 1);
-  if (ir::part_type(first.type) == float64) what.wide_operations = what.operations;
-  return what;
 }
 
 }  // namespace
@@ -188,7 +167,7 @@ plan with_timers(plan steps, runtime::device& on, const ir::graph& graph, words 
           with_timers(*each.loop->body, on, graph.loop_of(id).body, scalars_in_body(graph, id, scalars, table), table));
     } else if (each.routine) {
       auto& run = each.routine->prepared.run;
-      run = [&on, what = work_of_routine(graph, id), inner = run](const ir::routine_arguments& places) {
+      run = [&on, what = runtime::work_of_routine(graph, id), inner = run](const ir::routine_arguments& places) {
         const runtime::timer timed{on.default_stream(), on.id(), [&] { return what; }};
         inner(places);
       };

@@ -5,7 +5,7 @@ target_sources(lockstep PRIVATE
   buffer.cpp compile.cpp launch.cpp queue.cpp shaped.cpp storage.cpp
   counters.cpp descriptor.cpp device.cpp diagnostics.cpp disk_cache.cpp error.cpp fork.cpp host.cpp kernel_cache.cpp
   memory_pool.cpp messages.cpp observer.cpp process.cpp registry.cpp settings.cpp
-  benchmark.cpp difference.cpp ledger.cpp profile.cpp reach.cpp timer.cpp watch.cpp watched_launch.cpp)
+  benchmark.cpp difference.cpp graph_work.cpp ledger.cpp profile.cpp reach.cpp timer.cpp watch.cpp watched_launch.cpp)
 
 set(headers ${PROJECT_SOURCE_DIR}/include/lockstep)
 file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS ${headers}/kernel/*.hpp ${headers}/detail/*.hpp)

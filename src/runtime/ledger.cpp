@@ -18,6 +18,8 @@ namespace {
 constexpr std::size_t batch = 256;
 /// Bounds the memory of a program whose shapes keep changing.
 constexpr std::size_t most_rows = 4096;
+/// A copy after this many seconds of work, as for a progress bar, costs next to nothing.
+constexpr double long_work = 10e-3;
 
 struct ledger {
   process_mutex mutex;
@@ -55,8 +57,10 @@ void add(device_sums& sums, const work& what, double seconds) {
   const std::pair kind{what.direction, static_cast<std::size_t>(what.bytes)};
   if (what.direction != direction::none && (sums.habits.size() < most_rows || sums.habits.contains(kind))) {
     device_sums::habit& same = sums.habits[kind];
+    const device_sums::total before = std::exchange(same.launches_at_last, sums.launches);
+    if (sums.launches.seconds - before.seconds > long_work) return;
     ++same.copies;
-    if (std::exchange(same.launches_at_last, sums.launches.calls) != sums.launches.calls) ++same.after_launches;
+    if (sums.launches.calls != before.calls) ++same.after_launches;
   }
 }
 

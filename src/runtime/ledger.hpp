@@ -26,9 +26,9 @@ struct device_sums {
   };
   /// Copies between the host and the device that have one direction and size.
   struct habit {
-    std::int64_t copies = 0;
-    std::int64_t after_launches = 0;  ///< those with a launch since the one before
-    std::int64_t launches_at_last = 0;
+    std::int64_t copies = 0;          ///< with little work since the one before
+    std::int64_t after_launches = 0;  ///< those among them with some
+    total launches_at_last;
   };
 
   std::map<std::pair<work_kind, std::string>, total> totals;

@@ -36,7 +36,6 @@ profile_entry entry_for(const std::string& device_id, work_kind kind, const std:
 
 void warn_of_copies(const std::string& device_id, const device_sums& sums, std::vector<std::string>& warnings) {
   constexpr std::int64_t least_between_launches = 16, least_in_a_row = 100;
-  constexpr double long_work = 10e-3;  // a copy after this much, as for a progress bar, costs next to nothing
   for (const direction way : {direction::to_host, direction::to_device}) {
     std::int64_t copies = 0;
     std::size_t bytes = 0;
@@ -46,7 +45,7 @@ void warn_of_copies(const std::string& device_id, const device_sums& sums, std::
       copies = habit.copies;
       bytes = kind.second;
     }
-    if (copies == 0 || sums.launches.seconds > long_work * static_cast<double>(copies)) continue;
+    if (copies == 0) continue;
     warnings.push_back(
         way == direction::to_host
             ? fmt::format("{} copies of {} from {} to the host look like a loop. Each waits for the device and ends "

@@ -113,6 +113,13 @@ TEST_P(Profile, WarnsOfCopiesInALoop) {
   EXPECT_TRUE(std::ranges::none_of(steps(20), is_of_copies));
 }
 
+TEST(ProfileOfTheInterpreter, TimesRoutinesApart) {
+  const on_device oracle{ls::device{"reference"}};
+  const ls::profile_report report = profile_of([] { ls::eval(ls::sort(ramp(1000) + 1)); });
+  EXPECT_EQ(entry(report, "sort of (").bytes, 8000);
+  EXPECT_GT(entry(report, "interpreted operations").seconds, 0);
+}
+
 TEST_P(Profile, StaysEmptyWhileItIsOff) {
   ls::reset_profile();
   static_cast<void>(ls::to_vector<float>(ramp(8)));

@@ -3,10 +3,12 @@
 #include "backends/reference/interpreter_nodes.hpp"
 #include "ir/walk.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/graph_work.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <utility>
 
 namespace lockstep::reference {
@@ -44,6 +46,23 @@ private:
   std::array<values, 21> spare_;  ///< by the logarithm of their size
 };
 
+/// The profile's one entry for all operations but routines.
+class stopwatch {
+public:
+  explicit stopwatch(runtime::device& host) : host_(host) { start(); }
+
+  void start() {
+    if (!runtime::maybe_watching()) return;
+    running_.emplace(host_.default_stream(), host_.id(),
+                     [] { return runtime::work{"interpreted operations", work_kind::interpreted}; });
+  }
+  void stop() { running_.reset(); }
+
+private:
+  runtime::device& host_;
+  std::optional<runtime::timer> running_;
+};
+
 /// Frees nothing.
 struct loan {
   const value* original;
@@ -59,9 +78,15 @@ struct activity {
 class interpreter {
 public:
   /// `active` is of the enclosing conditional loop, or null.
-  interpreter(temporaries& memory, math_mode mode, const ir::graph& graph, values inputs,
+  interpreter(temporaries& memory, stopwatch& clock, math_mode mode, const ir::graph& graph, values inputs,
               std::span<const ir::word> scalars, const activity* active)
-      : memory_(memory), mode_(mode), graph_(graph), inputs_(std::move(inputs)), scalars_(scalars), active_(active) {}
+      : memory_(memory),
+        clock_(clock),
+        mode_(mode),
+        graph_(graph),
+        inputs_(std::move(inputs)),
+        scalars_(scalars),
+        active_(active) {}
 
   values run(std::span<const operand> wanted) {
     int count = 0;
@@ -239,6 +264,7 @@ private:
   }
 
   void run_routine(int id) {
+    clock_.stop();
     const ir::routine& routine = graph_.routine_of(id);
     const ir::prepared_routine prepared = ir::prepare(graph_, id, memory_.host(), mode_);
     std::vector<std::byte*> operands, places;
@@ -250,8 +276,13 @@ private:
       places.push_back(results.back()->data());
     }
     const value scratch = prepared.scratch_bytes > 0 ? memory_.host().allocate(prepared.scratch_bytes) : nullptr;
-    prepared.run({operands, places, scratch ? scratch->data() : nullptr});
-    memory_.host().default_stream().synchronize();
+    runtime::stream& stream = memory_.host().default_stream();
+    {
+      const runtime::timer timed{stream, memory_.host().id(), [&] { return runtime::work_of_routine(graph_, id); }};
+      prepared.run({operands, places, scratch ? scratch->data() : nullptr});
+    }
+    stream.synchronize();
+    clock_.start();
     keep_results(id, results);
   }
 
@@ -288,8 +319,9 @@ private:
       run_while(loop, arrays, scalars);
     } else {
       for (auto trips = ir::from_word<std::int32_t>(scalars_[in[0].id]); trips > 0; --trips)
-        std::ranges::move(interpreter{memory_, mode_, loop.body, arrays, scalars, active_}.run(loop.body.outputs),
-                          arrays.begin());
+        std::ranges::move(
+            interpreter{memory_, clock_, mode_, loop.body, arrays, scalars, active_}.run(loop.body.outputs),
+            arrays.begin());
     }
     keep_results(id, arrays);
   }
@@ -300,12 +332,13 @@ private:
         active_ != nullptr ? *active_ : activity{loop.space, std::vector(loop.space->size, std::byte{1})};
     std::vector<std::byte>& active = running.marks;
     while (true) {
-      const value goes_on = interpreter{memory_, mode_, loop.body, arrays, scalars, &running}.run(outputs.last(1))[0];
+      const value goes_on =
+          interpreter{memory_, clock_, mode_, loop.body, arrays, scalars, &running}.run(outputs.last(1))[0];
       std::ranges::transform(active, std::span{goes_on->data(), active.size()}, active.begin(), std::bit_and{});
       if (std::ranges::find(active, std::byte{1}) == active.end()) return;
 
       const values next =
-          interpreter{memory_, mode_, loop.body, arrays, scalars, &running}.run(outputs.first(loop.state));
+          interpreter{memory_, clock_, mode_, loop.body, arrays, scalars, &running}.run(outputs.first(loop.state));
       for (int k = 0; k < loop.state; ++k) {
         const value merged = allocate(loop.body.inputs[k]);
         merge(merged->data(), next[k]->data(), arrays[k]->data(), active, outputs[k].type);
@@ -324,6 +357,7 @@ private:
   }
 
   temporaries& memory_;
+  stopwatch& clock_;
   math_mode mode_;
   const ir::graph& graph_;
   values inputs_, nodes_;
@@ -339,11 +373,12 @@ values interpret(runtime::device& host, math_mode mode, const ir::graph& tape, c
                  std::span<const ir::word> scalars, bool in_place) {
   runtime::count(runtime::counter::launches);
   temporaries memory{host};
+  stopwatch clock{host};
   // An input may be overwritten if the interpreter has the only reference, so those that may get a count of their own.
   values lent;
   for (const value& each : inputs)
     lent.push_back(in_place && each.use_count() == 1 ? value{each.get(), loan{&each}} : each);
-  values results = interpreter{memory, mode, tape, std::move(lent), scalars, nullptr}.run(tape.outputs);
+  values results = interpreter{memory, clock, mode, tape, std::move(lent), scalars, nullptr}.run(tape.outputs);
   for (std::size_t k = 0; k < results.size(); ++k) {
     value& each = results[k];
     // A loop may hand a variable on as it is, but a fault is noted in a result's memory and must not reach its source.
