@@ -22,6 +22,7 @@ from ._io import *
 from ._loops import *
 from ._numeric import *
 from ._products import *
+from ._profiling import *
 from ._namespace import *
 from ._printing import *
 from ._polynomials import *

@@ -6,14 +6,14 @@ from .. import _device as device
 from .._compatibility import is_available
 from .._device import Device
 from .._missing import missing_attribute as _missing_attribute
-from . import memory, runtime, stream
+from . import memory, nvtx, runtime, stream
 from .memory import MemoryPool, PinnedMemoryPool, set_allocator, set_pinned_memory_allocator
 from .stream import Event, Stream, get_current_stream, get_elapsed_time
 
 __all__ = [
     "Device", "Event", "MemoryPool", "PinnedMemoryPool", "Stream", "device", "get_current_stream", "get_device_id",
-    "get_elapsed_time", "is_available", "memory", "runtime", "set_allocator", "set_pinned_memory_allocator",
-    "stream",
+    "get_elapsed_time", "is_available", "memory", "nvtx", "runtime", "set_allocator",
+    "set_pinned_memory_allocator", "stream",
 ]  # fmt: skip
 
 
