@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy
@@ -46,5 +47,5 @@ with tempfile.TemporaryDirectory() as folder:
             return lambda: work(xp, a)
 
         compare(name, prepare, repeats=3)
-    plain, watched = (seconds(lockstep, lambda each=each: time_loop(each)) / STEPS for each in (False, True))
+    plain, watched = (seconds(lockstep, partial(time_loop, each)) / STEPS for each in (False, True))
     print(f"a step of x += 1: {plain * 1e6:.2f} us, and {watched * 1e6:.2f} us with a bar and a checkpoint")

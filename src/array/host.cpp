@@ -1,4 +1,6 @@
 // Elements on their way between the host and an array.
+#include "array/host.hpp"
+
 #include <lockstep/array/creation.hpp>
 
 #include "array/checks.hpp"
@@ -64,28 +66,31 @@ void detail::read_item(const array& from, dtype type, void* to) {
     std::memcpy(static_cast<std::byte*>(to) + part * bytes, &words[part], bytes);
 }
 
+array arrays::make_upload_target(std::size_t count, dtype type, const shape& extents, runtime::device& target) {
+  const std::size_t bytes = count * itemsize(type);
+  const recording lock;
+  const ir::layout* const shape = checked_shape("asarray", extents);
+  if (std::cmp_not_equal(shape->size, count))
+    fail<value_error>("asarray", "shape {} has {} elements, but {} values were given", to_string(extents), shape->size,
+                      count);
+  array made = make_storage(target, type, shape);
+  if (count == 0) return made;
+  tape& pending = tape_for(target);
+  pending.make_room_for(bytes);
+  try {
+    detail::access::state(made)->now.memory = target.allocate(bytes);
+  } catch (const out_of_memory&) {
+    pending.flush();  // it may hold arrays that the program has dropped
+    detail::access::state(made)->now.memory = target.allocate(bytes);
+  }
+  return made;
+}
+
 array detail::upload(const void* elements, std::size_t count, dtype type, const shape& extents, device on) {
   runtime::device& target = runtime::state_of(on);
-  const std::size_t bytes = count * itemsize(type);
-  array made;
-  {
-    const recording lock;
-    const ir::layout* const shape = checked_shape("asarray", extents);
-    if (std::cmp_not_equal(shape->size, count))
-      fail<value_error>("asarray", "shape {} has {} elements, but {} values were given", to_string(extents),
-                        shape->size, count);
-    made = make_storage(target, type, shape);
-    if (count == 0) return made;
-    tape& pending = tape_for(target);
-    pending.make_room_for(bytes);
-    try {
-      access::state(made)->now.memory = target.allocate(bytes);
-    } catch (const out_of_memory&) {
-      pending.flush();  // it may hold arrays that the program has dropped
-      access::state(made)->now.memory = target.allocate(bytes);
-    }
-  }
-  target.default_stream().upload(access::state(made)->now.memory->data(), elements, bytes);
+  array made = make_upload_target(count, type, extents, target);
+  if (count > 0)
+    target.default_stream().upload(access::state(made)->now.memory->data(), elements, count * itemsize(type));
   return made;
 }
 

@@ -118,7 +118,9 @@ std::optional<std::string_view> row_reader::take_quoted() {
 /// Stops at a comment, too. In "Sample #" or "#N/A" there is none.
 std::string_view row_reader::take_plain() {
   std::size_t size = 0;
-  for (; size < rest_.size() && !ends_cell(rest_[size]); ++size) {
+  for (; size < rest_.size(); ++size) {
+    if (rest_[size] > '#' && rest_[size] != delimiter_) continue;
+    if (ends_cell(rest_[size])) break;
     if (rest_[size] != '#') continue;
     const std::string_view after = rest_.substr(size + 1);
     if (size == 0 ? !begins_spreadsheet_error(rest_)
@@ -154,8 +156,10 @@ bool marks_missing(std::string_view cell) {
 }
 
 std::string_view plain_number(std::string_view cell, char decimal, std::string& storage) {
-  const auto is_plain = [&](char c) { return is_digit(c) || c == '-' || c == 'e' || (c == '.' && decimal == '.'); };
-  if (std::ranges::all_of(cell, is_plain)) return cell;
+  const auto is_plain = [&](char c) {
+    return is_digit(c) || c == '-' || c == '+' || c == 'e' || (c == '.' && decimal == '.');
+  };
+  if (std::ranges::all_of(cell, is_plain) && !cell.starts_with('+')) return cell;
 
   storage.clear();
   if (cell.starts_with('-') || cell.starts_with(minus_sign)) storage += '-';

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <filesystem>
 
 namespace lockstep::io {
@@ -30,6 +31,17 @@ fs::path without_links(fs::path file) {
     file = file.parent_path() / next;
   }
   return file;
+}
+
+/// 1 for /dev/stdout, 5 for /dev/fd/5, and -1 for the name of a file.
+int descriptor_named(std::string_view name) {
+  if (name == "/dev/stdout") return STDOUT_FILENO;
+  if (name == "/dev/stderr") return STDERR_FILENO;
+  int number = -1;
+  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"})
+    if (name.starts_with(folder) && std::from_chars(name.begin() + folder.size(), name.end(), number).ptr == name.end())
+      return number;
+  return -1;
 }
 
 std::string draft_of(fs::path file) {
@@ -107,9 +119,11 @@ output_file::output_file(subject about) : about_(std::move(about)), target_(abou
   require_name(about_);
   struct stat old{};
   const bool exists = stat(target_.c_str(), &old) == 0;
-  // /dev/stdout may lead to a plain file, which the shell has open.
-  if (exists && (!S_ISREG(old.st_mode) || target_.starts_with("/dev/std") || target_.starts_with("/dev/fd/"))) {
-    stream_.reset(std::fopen(target_.c_str(), "abe"));
+  if (const int held = descriptor_named(target_); held >= 0 || (exists && !S_ISREG(old.st_mode))) {
+    // A descriptor may lead to a plain file, such as a log, in which the program has a position.
+    if (held == STDOUT_FILENO) std::fflush(stdout);
+    if (held >= 0 && !exists) about_.cannot_write(EBADF);
+    stream_.reset(held >= 0 ? fdopen(dup(held), "wb") : std::fopen(target_.c_str(), "wbe"));
     if (!stream_) about_.cannot_write(errno);
     return;
   }
@@ -117,6 +131,8 @@ output_file::output_file(subject about) : about_(std::move(about)), target_(abou
     about_.cannot_write(errno);
   target_ = without_links(target_);
   open_draft();
+  buffer_.resize(1 << 18);  // libzip and libpng write 8 KiB at a time
+  std::setvbuf(get(), buffer_.data(), _IOFBF, buffer_.size());
   if (exists) fchmod(fileno(get()), old.st_mode & 0777);
 }
 
@@ -133,7 +149,7 @@ void output_file::open_draft() {
     struct stat opened{}, named{};
     if (!stream_ || fstat(number, &opened) != 0) about_.cannot_write(errno);
     if (stat(draft.c_str(), &named) != 0 || named.st_ino != opened.st_ino) continue;  // the other writer's is in place
-    if (ftruncate(number, 0) != 0) about_.cannot_write(errno);
+    if (opened.st_size != 0 && ftruncate(number, 0) != 0) about_.cannot_write(errno);
     draft_ = draft;
     return;
   }

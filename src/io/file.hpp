@@ -82,6 +82,7 @@ private:
   subject about_;
   std::string target_;  ///< with links followed
   std::string draft_;
+  std::string buffer_;  ///< outlives the stream
   stream stream_;
 };
 

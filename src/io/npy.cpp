@@ -4,6 +4,9 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/io/npy.hpp>
 
+#include "array/host.hpp"
+#include "runtime/registry.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <charconv>
@@ -17,6 +20,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view magic = "\x93NUMPY";
+/// The host holds this much of an array at a time.
+constexpr std::size_t piece_bytes = 4 << 20;
 /// In the order of `dtype`.
 constexpr std::string_view type_codes[] = {"b1", "i1", "i2", "i4", "i8", "u1", "u2",
                                            "u4", "u8", "f4", "f8", "c8", "c16"};
@@ -152,10 +157,22 @@ void widen_halves(std::byte* data, std::size_t count) {
   }
 }
 
+/// With the axes in the order of the file's bytes.
+array make_room(const subject& about, header found, std::size_t count, dtype type, runtime::device& target) {
+  if (found.is_fortran) std::ranges::reverse(found.extents);
+  try {
+    return arrays::make_upload_target(count, type, found.extents, target);
+  } catch (const value_error& impossible) {
+    about.refuse("no array can have its shape ({})", impossible.what());
+  } catch (const out_of_memory& full) {
+    about.refuse<out_of_memory>("{}", full.what());
+  }
+}
+
 }  // namespace
 
 array read_npy(const subject& about, const byte_source& read, std::uint64_t size, device on) {
-  header found = read_header(about, read, size);
+  const header found = read_header(about, read, size);
   const std::string_view code = std::string_view{found.descr}.substr(found.descr.find_first_of("<>|=") == 0 ? 1 : 0);
   const bool is_half = code == "f2";
   const dtype type = is_half ? float32 : type_of(about, code);
@@ -168,23 +185,24 @@ array read_npy(const subject& about, const byte_source& read, std::uint64_t size
                  to_string(shape{found.extents}), held);
   };
   if (!(claimed <= static_cast<double>(size))) refuse_short(size);
-  const auto bytes = static_cast<std::size_t>(claimed), count = bytes / stored_size;
+  const std::size_t count = static_cast<std::size_t>(claimed) / stored_size;
 
-  const std::unique_ptr<std::byte[]> data{new (std::nothrow) std::byte[count * itemsize(type)]};
-  if (!data) about.refuse<out_of_memory>("the host has no room for its {} bytes", bytes);
-  if (const std::size_t got = read(data.get(), bytes); got < bytes) refuse_short(got);
-  if (found.descr.starts_with('>')) swap_bytes(data.get(), bytes, type >= complex64 ? stored_size / 2 : stored_size);
-  if (is_half) widen_halves(data.get(), count);
-  if (type == bool_)
-    for (std::size_t k = 0; k < count; ++k) data[k] = std::min(data[k], std::byte{1});
-
-  if (found.is_fortran) std::ranges::reverse(found.extents);
-  try {
-    const array values = detail::upload(data.get(), count, type, found.extents, on);
-    return found.is_fortran ? ascontiguousarray(transpose(values)) : values;
-  } catch (const value_error& impossible) {
-    about.refuse("no array can have its shape ({})", impossible.what());
+  runtime::device& target = runtime::state_of(on);
+  const array values = make_room(about, found, count, type, target);
+  const std::size_t most = piece_bytes / itemsize(type);
+  std::vector<std::byte> piece(std::min(count, most) * itemsize(type));
+  for (std::size_t done = 0; done < count; done += most) {
+    const std::size_t taken = std::min(most, count - done), bytes = taken * stored_size;
+    if (const std::size_t got = read(piece.data(), bytes); got < bytes) refuse_short(done * stored_size + got);
+    if (found.descr.starts_with('>'))
+      swap_bytes(piece.data(), bytes, type >= complex64 ? stored_size / 2 : stored_size);
+    if (is_half) widen_halves(piece.data(), taken);
+    if (type == bool_)
+      for (std::byte& each : piece) each = std::min(each, std::byte{1});
+    target.default_stream().upload(detail::access::state(values)->now.memory->data() + done * itemsize(type),
+                                   piece.data(), taken * itemsize(type));
   }
+  return found.is_fortran ? ascontiguousarray(transpose(values)) : values;
 }
 
 npy_writer::npy_writer(array values) : values_(std::move(values)) {
@@ -206,7 +224,6 @@ std::string_view npy_writer::next() {
     position_ = 0;
     return piece_;
   }
-  constexpr std::size_t piece_bytes = 8 << 20;
   const dtype type = values_.dtype();
   const std::int64_t count = std::min<std::int64_t>(values_.size() - position_, piece_bytes / itemsize(type));
   piece_.resize(count * itemsize(type));

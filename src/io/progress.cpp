@@ -125,8 +125,10 @@ private:
       // Steps before the first report may be those of an earlier run.
       done_ = first_step_ = reported_ > 1 ? reported_ : 0;
       samples_.push_back({first_step_, first_step_ > 0 ? now() : 0});
+    } else {
+      marks_.push_back({reported_, std::move(point)});
     }
-    marks_.push_back({marked_ = reported_, std::move(point)});
+    marked_ = reported_;
   }
 
   void paint_until_stopped() {
@@ -154,7 +156,8 @@ private:
 
   [[nodiscard]] std::string estimate(double seconds) const {
     if (samples_.size() < 2 || done_ <= samples_.front().step) return "after " + time_text(seconds);
-    const sample first = samples_.front(), last = samples_.back();
+    // The first steps include the compiles, so they count only until there is something better.
+    const sample last = samples_.back(), first = samples_[last.seconds - samples_[1].seconds >= quiet_seconds ? 1 : 0];
     const double rate = static_cast<double>(last.step - first.step) / (last.seconds - first.seconds);
     const double left = static_cast<double>(steps_ - done_) / rate - (seconds - last.seconds);
     return fmt::format("{} left, {}", time_text(std::max(left, 0.0)), rate_text(rate));

@@ -40,9 +40,9 @@ std::string shown(std::string_view cell) {
   return cell.size() > longest ? text + "..." : text;
 }
 
-/// The one under which most of the text is numbers.
+/// The one under which most of the first rows' text is numbers.
 char find_delimiter(const row_reader& start, std::optional<char> decimal) {
-  constexpr int enough_rows = 100;
+  constexpr int enough_rows = 1000;
   char best = ',';
   std::size_t most = 0;
   for (const char candidate : {',', ';', '\t', ' ', '|'}) {
@@ -50,15 +50,17 @@ char find_delimiter(const row_reader& start, std::optional<char> decimal) {
     row_reader rows = start;
     rows.set_delimiter(candidate);
     std::size_t score = 0;
-    for (int counted = 0; counted < enough_rows && rows.next();) {
-      const std::size_t before = score;
+    bool parts_cells = false;
+    for (int counted = 0; counted < enough_rows && rows.next(); ++counted) {
       // A lone "1,2" is two numbers, unless the caller says otherwise.
       const bool may_have_comma = candidate == ',' || decimal == ',' || rows.cells().size() > 1;
       for (const std::string_view cell : rows.cells())
         if ((may_have_comma || !has(cell, ',')) && is_number(cell)) score += cell.size();
-      counted += score > before ? 1 : 0;
+      parts_cells = parts_cells || filled(rows.cells()) > 1;
     }
-    if (score > most) std::tie(best, most) = std::pair{candidate, score};
+    // Under any other delimiter the tab beside an empty column is a mere blank, so only the header shows it.
+    if (score > most || (score == most && score > 0 && candidate == '\t' && parts_cells))
+      std::tie(best, most) = std::pair{candidate, score};
   }
   return best;
 }

@@ -68,6 +68,12 @@ def test_npy_both_ways(device, kind):
             assert_same_bits(ls.load(write("theirs.npy", npy(theirs, version=version))), a)
 
 
+@pytest.mark.parametrize("kind", ["?", ">f2", ">c16"])
+def test_a_file_of_several_pieces(device, kind):
+    a = np.resize(sample(kind.lstrip(">"), (1001,)), (3, 3_000_000 // np.dtype(kind).itemsize)).astype(kind, order="F")
+    assert_same_bits(ls.load(write("a.npy", npy(a))), a.astype({">f2": "f4"}.get(kind, kind.lstrip(">"))))
+
+
 def test_every_float16_is_read():
     halves = np.arange(2**16, dtype="u2").view("f2")
     assert_same_bits(ls.load(write("a.npy", npy(halves.astype(">f2")))), halves.astype("f4"))
@@ -207,6 +213,17 @@ def test_saving_keeps_links_and_permissions():
     assert raised.value.errno == errno.ENOENT
 
 
+def test_an_open_descriptor_keeps_what_it_held(capfd):
+    os.write(2, b"before\n")
+    ls.write_table("/dev/stderr", [1, 2])
+    assert capfd.readouterr().err == "before\n1\n2\n"
+    with open("log", "wb", buffering=0) as log:
+        log.write(b"before\n")
+        ls.write_table(f"/dev/fd/{log.fileno()}", [3])
+        log.write(b"after\n")
+    assert read("log") == b"before\n3\nafter\n"
+
+
 def test_what_only_numpy_can_do_still_works(tmp_path):
     a = ls.arange(4.0).reshape(2, 2)
     ls.savez(tmp_path / "mixed", a=a, title="run", allow_pickle=False)
@@ -262,6 +279,8 @@ def test_a_table_as_people_save_it(text, names):
         ("day,x\n2024-01-02,1\n2024-01-03,2\n", "line 2, column 1: .* choose the columns"),
         ("1,2,3\n4,,6\n", "line 2, column 2: the cell is empty"),
         ("1\t2\t3\n4\t\t6\n", "line 2, column 2: the cell is empty"),
+        ("x\ty\n1\t\n2\t\n", "line 2, column 2: the cell is empty"),
+        ("x\ty\n\t1\n\t2\n", "line 2, column 1: the cell is empty"),
         ("1,2\n#N/A,3\n", "line 2, column 1: '#N/A'"),
         ("1 2\n3 1.#INF\n", "line 2, column 2: '1.#INF'"),
         ("1,2,3\n4,5\n", "line 2: it has 2 cells, .* but line 1 has 3"),
