@@ -63,7 +63,10 @@ int run(int argc, char** argv, const program& self) try {
   request asked;
   std::string device, math;
   CLI::App app{self.about};
-  for (const option& each : self.options) add(app, each);
+  for (const option& each : self.options) {
+    CLI::Option* added = add(app, each);
+    if (std::holds_alternative<std::string*>(each.value)) added->check(check_folder);
+  }
   add(app, {"-o,--png", &asked.png, "Save a picture in this file"})->check(check_folder);
   if (self.resumable) {
     CLI::Option* file =

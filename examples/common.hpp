@@ -16,7 +16,7 @@ namespace example {
 
 struct option {
   const char* names;
-  std::variant<bool*, std::int64_t*, double*, std::string*> value;  ///< holds the default
+  std::variant<bool*, std::int64_t*, double*, std::string*> value;  ///< holds the default; text is a file to write
   const char* help;
   double least = std::numeric_limits<double>::lowest(), most = std::numeric_limits<double>::max();
   bool defines_run = true;  ///< whether a checkpoint that was made with another value is refused

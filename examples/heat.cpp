@@ -43,8 +43,10 @@ void simulate(const example::request& asked) {
 
   const double h = 1.0 / (size - 1), time = steps * courant * h * h;
   std::printf("time    %.6g\n", time);
-  std::printf("decay   %.6g for the slowest sine mode (theory: %.6g)\n",
-              ls::log(amplitude_at_start / mode_amplitude(u)) / time, 2 * pi * pi);
+  if (const double left = mode_amplitude(u) / amplitude_at_start; left > 1e-30)
+    std::printf("decay   %.6g for the slowest sine mode (theory: %.6g)\n", -ls::log(left) / time, 2 * pi * pi);
+  else
+    std::puts("The plate is too cold for float32 to show its decay.");
   example::print_checksum({u});
   watch.print_speed(1.0 * size * size * remaining, "point steps");
   if (!asked.png.empty()) ls::save_image(asked.png, u, {.colormap = "inferno"});

@@ -72,7 +72,8 @@ void simulate(const example::request& asked) {
     // A few pixels at the edge take far longer than the rest, and must not use up the colours.
     const ls::array outside = ls::where(counts < limit, ls::maximum(shades, 1), NAN);
     const double brightest = ls::nanquantile(outside, 0.995).item<double>();
-    const ls::array colours = ls::colorize(outside, {.colormap = "inferno", .high = brightest > 1 ? brightest : 2, .log = true});
+    const ls::array colours =
+        ls::colorize(outside, {.colormap = "inferno", .high = brightest > 1 ? brightest : 2, .log = true});
     ls::save_png(asked.png, ls::flipud(colours * (counts < limit)(ls::ellipsis, ls::newaxis)));
   } else if (!sums_only) {
     print_picture(counts);

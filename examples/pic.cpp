@@ -97,8 +97,8 @@ void print_growth(const std::vector<double>& wave) {
   const auto first = reaching(0.005), last = reaching(0.05);
   if (drift >= 1) return static_cast<void>(std::puts("Cold beams with a drift of 1 or more are stable for this wave."));
   if (last == wave.end() || last == first) return static_cast<void>(std::puts("The run shows no stretch of growth."));
-  const double square = drift * drift;  // the theory is that of cold beams
-  std::printf("growth  %.5f (theory: %.5f)\n", ls::log(ls::abs(*last / *first)) / (dt * (last - first)),
+  const double square = drift * drift;
+  std::printf("growth  %.5f (theory for cold beams: %.5f)\n", ls::log(ls::abs(*last / *first)) / (dt * (last - first)),
               ls::sqrt(ls::sqrt(2 * square + 0.25) - square - 0.5));
 }
 

@@ -49,7 +49,7 @@ solution solve(std::int64_t n, const example::request& asked) {
 
   ls::checkpoint run{asked.checkpoint, {{"u", u}, {"older", older}}, asked.saving};
   const std::int64_t remaining = sweeps_for(n) - run.step();
-  ls::progress bar{sweeps_for(n), "poisson"};
+  ls::progress bar{sweeps_for(n), "poisson " + std::to_string(n)};
   for (const auto sweep : run.steps(sweeps_for(n))) {
     older(inner, inner) +=
         omega * (0.25 * (u(after, inner) + u(before, inner) + u(inner, after) + u(inner, before) + source) -

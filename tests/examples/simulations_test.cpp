@@ -236,6 +236,8 @@ TEST_F(Simulations, NameTheCauseOfBadInput) {
   EXPECT_HAS(complaint("photons --albedo nan"), "--albedo: nan is not a finite number");
   EXPECT_HAS(complaint("pic --grid 64.5"), "--grid: 64.5 is not a whole number");
   EXPECT_HAS(complaint("mirror --png absent/mirror.png"), "there is no folder absent");
+  EXPECT_HAS(complaint("detector --spectrum absent/hits.csv"), "there is no folder absent");
+  EXPECT_HAS(run_on("reference", "heat -n 4 -s 400").text, "too cold for float32");
   EXPECT_HAS(complaint("poisson --math sloppy"), "sloppy");
   write("notes.npz", "not a checkpoint");
   EXPECT_HAS(complaint("heat -n 8 --checkpoint notes.npz"), "notes.npz");
