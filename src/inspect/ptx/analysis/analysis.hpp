@@ -1,0 +1,115 @@
+// All that is known of one function. Each pass fills one member, and reads those before it.
+#pragma once
+
+#include "inspect/ptx/analysis/algebra.hpp"
+
+namespace lockstep::inspect::ptx {
+
+/// What a value may depend on, as bits.
+namespace on {
+inline constexpr unsigned lane = 1 << 0;  ///< it may differ within a warp
+inline constexpr unsigned warp = 1 << 1;  ///< or between the warps of a block
+inline constexpr unsigned thread_y = 1 << 2, thread_z = 1 << 3;
+inline constexpr unsigned block_x = 1 << 4, block_y = 1 << 5, block_z = 1 << 6;
+inline constexpr unsigned launch = 1 << 7;      ///< the kernel's arguments, or the size of the grid
+inline constexpr unsigned path = 1 << 8;        ///< the branches taken, or the trips made
+inline constexpr unsigned memory = 1 << 9;      ///< something loaded
+inline constexpr unsigned lane_data = 1 << 10;  ///< something that each lane loaded for itself
+inline constexpr unsigned unknown = 1 << 11;
+inline constexpr unsigned local_address = 1 << 12, shared_address = 1 << 13;
+
+inline constexpr unsigned thread = lane | warp | thread_y | thread_z;
+inline constexpr unsigned block = block_x | block_y | block_z;
+/// Without these, a value follows from the thread's position alone.
+inline constexpr unsigned run_time = launch | path | memory | unknown;
+}  // namespace on
+
+/// How a condition divides threads.
+enum class split : std::uint8_t {
+  unknown,
+  never,          ///< not within a block
+  between_warps,  ///< not within a warp
+  at_edge,        ///< an index against a limit: only the warp in which the limit falls
+  one_thread,     ///< of each block, or of each warp
+  some_warps,     ///< of each block
+  every_warp,
+  by_data,
+  possibly,
+};
+
+struct loop_facts {
+  std::optional<std::int64_t> trips, most_trips;
+  /// If there is a step, the trips are distance / step, rounded up.
+  polynomial distance, step;
+  bool is_exact = false;      ///< that division leaves nothing
+  bool leaves_early = false;  ///< it has another exit, so those are only the most
+  bool strides_over_grid = false;
+  int unrolled = 1;
+  int remainder_of = none;
+};
+
+/// Where the addresses of a warp's threads lie.
+enum class pattern : std::uint8_t {
+  unknown,
+  same,
+  dense,    ///< without gaps, in any order
+  strided,  ///< `stride` bytes apart
+  uneven,   ///< known, with gaps
+  strided_at_run_time,
+  by_data,
+};
+
+struct access {
+  int at = none;       ///< the instruction
+  int address = none;  ///< the value
+  int base = none;     ///< the atom of the pointer or the variable, if there is just one
+  space in = space::generic;
+  int bytes = 0;  ///< for each thread
+  bool reads = false, writes = false;
+
+  pattern lies = pattern::unknown;
+  bool is_typical = false;             ///< the pattern does not hold at the ends of rows, or where an index is clamped
+  polynomial stride{};                 ///< empty if it is not known
+  int sectors = 0, least_sectors = 0;  ///< of 32 bytes: that a warp touches, and that would hold its data
+  int bank_conflict = 1;               ///< how many times longer than it need, in shared memory
+
+  bool is_table = false;               ///< it reads a variable with an initialiser
+  bool is_repeat = false;              ///< the thread has loaded just this before
+  bool is_shared_with_others = false;  ///< other threads or trips load the same, so a cache may have it
+  bool fills_gaps = false;             ///< with its neighbours in the code, it leaves no byte of the stride out
+};
+
+struct analysis {
+  analysis(const module& in, const function& of);
+
+  const module& unit;
+  const function& code;
+  flow_graph flow;
+  value_graph values;
+  algebra sums;
+  std::vector<char> is_rare;      ///< for each block: a slow path of the math library, or the way to a trap
+  std::vector<unsigned> depends;  ///< for each value
+  std::map<int, split> splits;    ///< of the instructions that branch on a condition
+  std::vector<loop_facts> loops;
+  std::map<int, access> accesses;  ///< by instruction; of a copy, the side in global memory
+
+  /// The value on which a block's last instruction branches, or `none`.
+  [[nodiscard]] int condition_of(int block) const;
+  /// Reachable, and on no rare path.
+  [[nodiscard]] bool is_usual(int instruction) const {
+    return flow.blocks[flow.block_of[instruction]].rank != none && is_rare[flow.block_of[instruction]] == 0;
+  }
+};
+
+/// A warp is taken to be 32 consecutive values of `threadIdx.x`, unless `.reqntid` says otherwise.
+void find_dependence(analysis& facts);
+void find_splits(analysis& facts);
+void count_trips(analysis& facts);
+void find_accesses(analysis& facts);
+
+/// The tests, each with whether it must be true, that all hold if `condition` has the value `truth`. Only with `either`
+/// does it also look into alternatives.
+[[nodiscard]] std::vector<std::pair<int, bool>> tests_in(const value_graph& values, int condition, bool truth,
+                                                         bool either);
+
+}  // namespace lockstep::inspect::ptx

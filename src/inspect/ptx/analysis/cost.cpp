@@ -1,0 +1,166 @@
+#include "inspect/ptx/analysis/cost.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "inspect/ptx/analysis/matrix.hpp"
+#include "inspect/ptx/analysis/warp_sample.hpp"
+
+namespace lockstep::inspect::ptx {
+namespace {
+
+/// Keeps the totals of deeply nested loops finite.
+constexpr double largest_total = 1e100;
+
+void count_access(cost& total, const access& one, const mnemonic& form) {
+  work& done = total.done;
+  if (one.in == space::shared || form.code == op::copy_async) {
+    done.shared_bytes += one.bytes;
+    total.shared_cycles += one.lies == pattern::same ? 4 : std::max(one.bytes, 4) * one.bank_conflict;
+  }
+  if (one.in == space::local) done.local_bytes += one.bytes;
+  if (one.in != space::global && one.in != space::generic) return;
+
+  ++(one.reads && one.writes ? done.atomics : one.reads ? done.loads : done.stores);
+  done.loaded_bytes += one.reads ? one.bytes : 0;
+  done.stored_bytes += one.writes ? one.bytes : 0;
+  if (one.is_repeat || one.is_table) return;
+  const double bytes = one.bytes * (one.reads && one.writes ? 2.0 : 1.0) / (one.lies == pattern::same ? warp_size : 1);
+  total.memory_bytes += bytes;
+  total.least_memory_bytes += one.is_shared_with_others ? 0 : bytes;
+}
+
+void count_product(cost& total, const mnemonic& form) {
+  const matrix_shape shape = shape_of(form);
+  const bool is_quad_pair = shape.m == 8 && shape.k == 4 && shape.factors.bits == 16;  // four products at once
+  const double threads = form.text.starts_with("wgmma") ? 4 * warp_size : is_quad_pair ? 8 : warp_size;
+  const double operations = 2.0 * shape.m * shape.n * shape.k / threads;
+  if (shape.factors.bits == 64) {
+    total.done.float64_operations += operations;
+    return;
+  }
+  total.done.tensor_operations += operations;
+  total.tensor_halves += operations * shape.factors.bits / 16 / (form.has("sp") ? 2 : 1);
+}
+
+void count_operation(work& done, const mnemonic& form) {
+  const category kind = form.row->kind;
+  if (kind == category::arithmetic && form.type.is_float()) {
+    if (form.code == op::neg || form.code == op::abs) return;  // they are part of the instruction that reads them
+    done.fmas += form.code == op::fma ? 1 : 0;
+    const double operations = (form.code == op::fma ? 2.0 : 1.0) * form.type.packed;
+    (form.type.bits == 64   ? done.float64_operations
+     : form.type.bits == 32 ? done.float32_operations
+                            : done.float16_operations) += operations;
+  } else if ((kind == category::arithmetic || kind == category::logic) && form.type.is_integer()) {
+    ++done.integer_operations;
+  }
+}
+
+cost cost_of_block(const analysis& facts, const block& whole) {
+  cost total;
+  for (int at = whole.begin; at < whole.end; ++at) {
+    const mnemonic& form = *facts.code.instructions[at].form;
+    ++total.done.instructions;
+    if (const auto found = facts.accesses.find(at); found != facts.accesses.end())
+      count_access(total, found->second, form);
+    if (form.code == op::mma) count_product(total, form);
+    if (form.code == op::barrier) ++total.done.barriers;
+    count_operation(total.done, form);
+  }
+  return total;
+}
+
+}  // namespace
+
+void cost::add(const cost& other, double times) {
+  const auto raise = [&](double& sum, double term) { sum = std::min(sum + term * times, largest_total); };
+  for (const auto part :
+       {&work::instructions, &work::loads, &work::stores, &work::atomics, &work::loaded_bytes, &work::stored_bytes,
+        &work::shared_bytes, &work::local_bytes, &work::fmas, &work::float16_operations, &work::float32_operations,
+        &work::float64_operations, &work::tensor_operations, &work::integer_operations, &work::barriers}) {
+    raise(done.*part, other.done.*part);
+  }
+  for (const auto part : {&cost::memory_bytes, &cost::least_memory_bytes, &cost::shared_cycles, &cost::tensor_halves}) {
+    raise(this->*part, other.*part);
+  }
+}
+
+cost_model::cost_model(const analysis& facts, route by) : facts_(facts) {
+  std::vector<cost> blocks;
+  for (const block& one : facts.flow.blocks) blocks.push_back(cost_of_block(facts, one));
+  for (int loop = static_cast<int>(facts.flow.loops.size()) - 1; loop >= none; --loop)
+    paths_[loop] = choose(loop, by, blocks);
+}
+
+double cost_model::trips_of(int loop, double open_trips) const {
+  const loop_facts& known = facts_.loops[loop];
+  if (known.trips) return static_cast<double>(*known.trips);
+  if (known.remainder_of != none) return 0;
+  const double trips = std::ceil(open_trips / known.unrolled);
+  return known.most_trips ? std::min(static_cast<double>(*known.most_trips), trips) : trips;
+}
+
+/// Each inner loop stands as its header.
+cost_model::path cost_model::choose(int loop, route by, const std::vector<cost>& blocks) const {
+  const flow_graph& flow = facts_.flow;
+  const auto inner_of = [&](int b) {
+    int inner = flow.blocks[b].loop;
+    while (inner != loop && flow.loops[inner].parent != loop) inner = flow.loops[inner].parent;
+    return inner;
+  };
+  const auto node_of = [&](int b) { return inner_of(b) == loop ? b : flow.loops[inner_of(b)].header; };
+  const auto weight_of = [&](int node) {
+    constexpr double traffic = 1e4, avoided = -1e15, many_trips = 64;
+    if (facts_.is_rare[node] != 0) return avoided;
+    if (const int inner = inner_of(node); inner != loop) {
+      const double trips = trips_of(inner, many_trips),
+                   open = facts_.loops[inner].trips || trips == 0 ? 0 : traffic * traffic;
+      return std::clamp(paths_.at(inner).weight * trips + (by == route::lightest ? open : 0), avoided, largest_total);
+    }
+    const cost& own = blocks[node];
+    const double effort = own.done.instructions + own.done.flops();
+    return by == route::longest ? effort + 8 * own.done.bytes() : traffic * own.memory_bytes - effort;
+  };
+
+  const std::vector<int>& members = loop == none ? flow.order : flow.loops[loop].blocks;
+  std::map<int, std::pair<double, int>> best{{members[0], {weight_of(members[0]), none}}};  // weight and previous node
+  int last = none;
+  for (const int b : members) {
+    const int node = node_of(b);
+    const auto here = best.find(node);
+    if (here == best.end()) continue;
+    for (const int next : flow.blocks[b].successors) {
+      if (flow.blocks[next].rank <= flow.blocks[b].rank || !flow.in_loop(loop, next) || node_of(next) == node) continue;
+      const std::pair reach{here->second.first + weight_of(next), node};
+      if (const auto [known, is_new] = best.try_emplace(next, reach); reach.first > known->second.first)
+        known->second = reach;
+    }
+    const bool can_end = loop == none ? b == flow.exit() || flow.blocks[flow.exit()].rank == none
+                                      : std::ranges::count(flow.loops[loop].latches, b) > 0;
+    if (can_end && (last == none || here->second.first >= best.at(last).first)) last = node;
+  }
+
+  path chosen;
+  chosen.weight = last == none ? 0 : best.at(last).first;
+  for (int node = last; node != none; node = best.at(node).second) {
+    inner_of(node) == loop ? chosen.straight.add(blocks[node]) : chosen.inner.push_back(inner_of(node));
+  }
+  return chosen;
+}
+
+cost cost_model::of(int loop, double open_trips) const {
+  cost total;
+  for (std::vector<std::pair<int, double>> open{{loop, 1}}; !open.empty();) {
+    const auto [region, times] = open.back();
+    open.pop_back();
+    total.add(paths_.at(region).straight, times);
+    for (const int inner : paths_.at(region).inner)
+      open.emplace_back(inner, std::min(times * trips_of(inner, open_trips), largest_total));
+  }
+  return total;
+}
+
+bool cost_model::has_open_loop() const { return of(none, 0).done.instructions != of(none, 1).done.instructions; }
+
+}  // namespace lockstep::inspect::ptx

@@ -1,0 +1,210 @@
+// How often each loop runs, and how the compiler unrolled it.
+#include <algorithm>
+#include <numeric>
+
+#include "inspect/ptx/analysis/analysis.hpp"
+#include "inspect/ptx/analysis/integers.hpp"
+
+namespace lockstep::inspect::ptx {
+namespace {
+
+constexpr std::int64_t largest = std::int64_t{1} << 48;
+
+bool is_work(const mnemonic& form) {
+  const category kind = form.row->kind;
+  if (kind == category::memory) return form.in != space::param;
+  return kind == category::atomic || kind == category::tensor || kind == category::warp || form.code == op::barrier ||
+         (kind == category::arithmetic && form.type.is_float());
+}
+
+class counter {
+public:
+  counter(const analysis& facts, int index, std::span<const int> merges)
+      : facts_(facts), index_(index), loop_(facts.flow.loops[index]), merges_(merges) {}
+
+  loop_facts count() {
+    loop_facts found;
+    int exits = 0;
+    for (const int b : loop_.exits) {
+      const int condition = facts_.condition_of(b);
+      const std::vector<int>& next = facts_.flow.blocks[b].successors;
+      const bool stays_if = facts_.flow.in_loop(index_, next[0]);
+      if (facts_.is_rare[next[stays_if ? 1 : 0]] != 0) continue;
+      const std::vector tests = condition == none ? decltype(tests_in(facts_.values, 0, true, true)){}
+                                                  : tests_in(facts_.values, condition, stays_if, false);
+      exits += std::max<int>(static_cast<int>(tests.size()), 1);
+      const auto is_passed = [&](int latch) { return facts_.flow.dominates(b, latch); };
+      if (facts_.flow.blocks[b].loop != index_ || !std::ranges::all_of(loop_.latches, is_passed)) continue;
+      for (const auto& [test, truth] : tests) {
+        if (found.most_trips || (!found.step.terms.empty() && !facts_.sums.most(found.distance))) continue;
+        if (!solve(found, facts_.values[test], truth, tests_last(b)))
+          found.trips = simulate(test, truth, tests_last(b));
+        if (found.trips) found.most_trips = found.trips;
+      }
+    }
+    found.leaves_early = exits > 1;
+    if (found.leaves_early) found.trips.reset();
+    found.unrolled = copies();
+    return found;
+  }
+
+private:
+  /// Whether the trip in which the test fails has done its work by then.
+  [[nodiscard]] bool tests_last(int exit) const {
+    int before = 0, after = 0;
+    for (const int b : loop_.blocks) {
+      const block& one = facts_.flow.blocks[b];
+      for (int at = one.begin; at < one.end; ++at) {
+        const mnemonic& form = *facts_.code.instructions[at].form;
+        const int weight = is_work(form) ? 100 : form.code == op::bra || form.code == op::mov ? 0 : 1;
+        (b != exit && facts_.flow.dominates(exit, b) ? after : before) += weight;
+      }
+    }
+    return after == 0 || (before >= 100 && before >= after);
+  }
+
+  [[nodiscard]] bool is_invariant(const polynomial& sum) const {
+    for (const term& one : sum.terms) {
+      for (const int atom : std::span{one.atoms}.first(one.degree())) {
+        const int changes_in = facts_.sums.loop_of(atom) != none ? facts_.sums.loop_of(atom) : facts_.values[atom].loop;
+        if (facts_.flow.encloses(index_, changes_in)) return false;
+      }
+    }
+    return true;
+  }
+
+  /// For a counter that is compared with a limit.
+  bool solve(loop_facts& found, const value& test, bool truth, bool is_last) const {
+    if (test.code != op::setp || !is_evaluable(test)) return false;
+    const auto side = [&](int at) {
+      const polynomial& sum = facts_.sums.of[test.inputs[at]];
+      const data_type bits{.is = data_type::family::bits, .bits = test.form->type.bits, .name = {}, .words = {}};
+      return sum.as_constant() ? polynomial::constant(as_type(sum.constant_part(), bits)) : sum;
+    };
+    const relation is = test.form->compares;
+    const bool is_unequal = is == (truth ? relation::ne : relation::eq);
+    if (!is_unequal && (is == relation::eq || is == relation::ne)) return false;
+    const bool is_less = (is == relation::lt || is == relation::le) == truth;
+    const bool is_strict = is_unequal || (is == relation::lt || is == relation::gt) == truth;
+
+    const int trip = facts_.sums.trip(index_);
+    polynomial gap = side(0) - side(1);  // the loop goes on while this is below zero
+    if (!gap.has(trip)) return false;
+    if (is_unequal ? gap.slope(trip).terms.back().factor < 0 : !is_less) gap = gap.times(-1);
+    const polynomial step = gap.slope(trip);
+    const polynomial distance =
+        polynomial::constant(is_strict ? 0 : 1) - gap.without(trip) + step.times(is_last ? 1 : 0);
+    if (!is_invariant(step) || !is_invariant(distance) || step.terms.back().factor < 0) return false;
+
+    const std::int64_t stride = step.as_constant().value_or(0);
+    const std::optional<std::int64_t> length = distance.as_constant();
+    if (stride > largest || (length && (*length > largest || *length < -largest))) return false;
+    if (length && stride > 0 && is_unequal && (*length < 0 || *length % stride != 0)) return false;  // it wraps around
+    const auto trips = [&](std::int64_t way) {
+      return std::max<std::int64_t>((way + stride - 1) / stride, is_last ? 1 : 0);
+    };
+    if (length && stride > 0) found.trips = trips(*length);
+    if (const auto most = facts_.sums.most(distance); most && stride > 0) found.most_trips = trips(*most);
+    found.distance = distance;
+    found.step = step;
+    found.is_exact = is_unequal || stride == 1;
+    found.strides_over_grid = std::ranges::any_of(step.terms[0].atoms, [&](int atom) {
+      return atom >= 0 && atom < facts_.values.size() && axis_of(facts_.code, facts_.values[atom], "%nctaid") != none;
+    });
+    return true;
+  }
+
+  using state = std::map<int, std::optional<std::int64_t>>;
+
+  std::optional<std::int64_t> run(int id, const state& merges, int& fuel) const {
+    const value& one = facts_.values[id];
+    if (const auto found = merges.find(id); found != merges.end()) return found->second;
+    if (one.is == value::kind::constant) return one.number;
+    if (--fuel < 0 || !is_evaluable(one)) return std::nullopt;
+    std::vector<std::int64_t> inputs;
+    for (const int input : one.inputs) {
+      const std::optional<std::int64_t> number = run(input, merges, fuel);
+      if (!number) return std::nullopt;
+      inputs.push_back(*number);
+    }
+    return evaluate(one, inputs);
+  }
+
+  /// For a short loop over constants, such as one that halves its counter.
+  [[nodiscard]] std::optional<std::int64_t> simulate(int test, bool truth, bool is_last) const {
+    const std::vector<int>& previous = facts_.flow.blocks[loop_.header].predecessors;
+    if (previous.size() != 2 || loop_.latches.size() != 1) return std::nullopt;
+    const int back = previous[0] == loop_.latches[0] ? 0 : 1;
+    state now;
+    for (int trip = 0; trip <= 64; ++trip) {
+      state next;
+      int fuel = 0;
+      for (const int merge : merges_)
+        next[merge] = run(facts_.values[merge].inputs[trip == 0 ? 1 - back : back], now, fuel = 32);
+      now = std::move(next);
+      const std::optional<std::int64_t> holds = run(test, now, fuel = 32);
+      if (!holds) break;
+      if ((*holds != 0) != truth) return trip + (is_last ? 1 : 0);
+    }
+    return std::nullopt;
+  }
+
+  /// An unrolled loop has each piece of work as many times as its least counter steps.
+  [[nodiscard]] int copies() const {
+    std::uint64_t least = 0;
+    for (const int merge : merges_) {
+      const auto step = facts_.sums.steps.find(merge);
+      if (step == facts_.sums.steps.end() || step->second.terms.empty()) continue;
+      least = least == 0 ? step->second.content() : std::min(least, step->second.content());
+    }
+    std::map<std::tuple<const mnemonic*, int, int>, std::uint64_t> work, rest;
+    for (const int b : loop_.blocks) {
+      for (int at = facts_.flow.blocks[b].begin; at < facts_.flow.blocks[b].end; ++at) {
+        const instruction& one = facts_.code.instructions[at];
+        const location place = one.source == none ? location{} : facts_.unit.locations[one.source];
+        if (is_work(*one.form)) ++work[{one.form, place.file, place.line}];
+        if (one.form->row->kind == category::logic && one.form->code != op::setp)
+          ++rest[{one.form, place.file, place.line}];
+      }
+    }
+    std::uint64_t common = 0;
+    for (const auto& [piece, count] : work.empty() ? rest : work) common = std::gcd(common, count);
+    return least > 1 && common > 0 && common % least == 0 ? static_cast<int>(least) : 1;
+  }
+
+  const analysis& facts_;
+  int index_;
+  const loop& loop_;
+  std::span<const int> merges_;
+};
+
+/// The trips that do not fill an unrolled loop are made by a loop just before or after it.
+void find_remainder(analysis& facts, int unrolled) {
+  const std::vector<loop>& loops = facts.flow.loops;
+  const int factor = facts.loops[unrolled].unrolled;
+  for (const int direction : {1, -1}) {
+    int other = unrolled + direction;
+    while (other >= 0 && other < std::ssize(loops) && loops[other].parent > loops[unrolled].parent) other += direction;
+    if (other < 0 || other >= std::ssize(loops) || loops[other].parent != loops[unrolled].parent) continue;
+    loop_facts& rest = facts.loops[other];
+    if (factor > 1 && !rest.trips && rest.most_trips == factor - 1 && rest.remainder_of == none) {
+      rest.remainder_of = unrolled;
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+void count_trips(analysis& facts) {
+  std::vector<std::vector<int>> merges(facts.flow.loops.size());
+  for (int id = 0; id < facts.values.size(); ++id) {
+    const value& one = facts.values[id];
+    if (one.is == value::kind::merge && facts.flow.is_header(one.block)) merges[one.loop].push_back(id);
+  }
+  for (int index = 0; index < std::ssize(merges); ++index)
+    facts.loops.push_back(counter{facts, index, merges[index]}.count());
+  for (int index = 0; index < std::ssize(merges); ++index) find_remainder(facts, index);
+}
+
+}  // namespace lockstep::inspect::ptx

@@ -1,0 +1,267 @@
+// Puts an explanation together: the header, and each kernel's declarations, loops and other parts.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "inspect/ptx/analysis/cost.hpp"
+#include "inspect/ptx/analysis/inline_calls.hpp"
+#include "inspect/ptx/explain/parts.hpp"
+#include "inspect/ptx/explain/selection.hpp"
+#include "inspect/ptx/words.hpp"
+
+namespace lockstep::inspect::ptx {
+namespace {
+
+std::string version_words(const module& unit) {
+  if (unit.is_fragment()) return "a fragment, without .version";
+  const toolkit* release = find_toolkit(unit.ptx_version);
+  if (release == nullptr) {
+    const bool is_new = unit.ptx_version > toolkits().back().ptx;
+    return is_new ? fmt::format("newer than CUDA {}, the last in Lockstep's tables; it needs a driver newer than {}",
+                                to_string(toolkits().back().cuda), toolkits().back().driver)
+                  : "of a toolkit that is not in Lockstep's tables";
+  }
+  std::vector<std::string> releases;
+  for (const toolkit& one : toolkits()) {
+    if (one.ptx == unit.ptx_version) releases.push_back(to_string(one.cuda));
+  }
+  const std::string_view writer = has(unit.preamble, "LLVM NVPTX") ? "written by LLVM (as in clang or Triton) for"
+                                  : has(unit.preamble, "NVIDIA")   ? "written by"
+                                                                   : "that of";
+  return fmt::format("{} CUDA {}; to compile it a driver must be {} or newer", writer, join(releases, " or "),
+                     release->driver);
+}
+
+std::string target_words(target code) {
+  if (code == target{}) return "";
+  const architecture* known = find_architecture(code.capability);
+  const std::string name = known != nullptr
+                               ? fmt::format("{} ({})", known->name, known->examples)
+                               : fmt::format("compute capability {}.{}", code.capability / 10, code.capability % 10);
+  return fmt::format("for {} {}", name,
+                     code.suffix == 'a'   ? "alone"
+                     : code.suffix == 'f' ? "and later GPUs of its family"
+                                          : "and every later GPU");
+}
+
+std::string use_of(const analysis& facts, int parameter) {
+  bool reads = false, writes = false, is_atomic = false;
+  for (const auto& [at, one] : facts.accesses) {
+    if (one.base == none || facts.values[one.base].is != value::kind::parameter ||
+        facts.values[one.base].symbol != parameter)
+      continue;
+    reads = reads || one.reads;
+    writes = writes || one.writes;
+    is_atomic = is_atomic || (one.reads && one.writes);
+  }
+  if (reads || writes) {
+    return fmt::format("{} to memory that is {}", facts.code.symbols[parameter].is_array ? "holds pointers" : "points",
+                       is_atomic ? "updated atomically"
+                       : !writes ? "read"
+                       : reads   ? "read and written"
+                                 : "written");
+  }
+  const auto names_it = [&](const operand& one) { return one.is == operand::kind::name && one.index == parameter; };
+  return std::ranges::any_of(facts.code.operands, names_it) ? "" : "is not used";
+}
+
+std::vector<explained_parameter> parameters_of(const subject& kernel, std::string_view signature) {
+  const function& code = kernel.facts.code;
+  const std::vector types = parameter_types(signature);
+  std::vector<explained_parameter> all;
+  for (int at = 0; at < std::ssize(code.parameters); ++at) {
+    const symbol& one = code.symbols[code.parameters[at]];
+    const std::string_view type = types.size() == code.parameters.size() ? types[at]
+                                  : one.is_array                         ? "structure"
+                                  : one.is_pointer                       ? "pointer"
+                                                                         : one.type->words;
+    all.push_back(
+        {kernel.phrases.parameter_name(at), std::string{type}, one.bytes, use_of(kernel.facts, code.parameters[at])});
+  }
+  return all;
+}
+
+std::vector<std::string> declarations_of(const function& code) {
+  constexpr std::pair<std::string_view, std::string_view> directives[] = {
+      {".maxntid", "at most {} threads in a block"},    {".reqntid", "exactly {} threads in a block"},
+      {".minnctapersm", "room for {} blocks on an SM"}, {".maxnreg", "at most {} registers"},
+      {".reqnctapercluster", "clusters of {} blocks"},  {".maxclusterrank", "at most {} blocks in a cluster"},
+  };
+  std::vector<std::string> all;
+  for (const auto& [directive, words] : directives) {
+    std::vector<std::string> numbers;
+    for (const int number : code.tuned(directive)) numbers.push_back(figure(number));
+    while (numbers.size() > 1 && numbers.back() == "1") numbers.pop_back();
+    if (!numbers.empty()) all.push_back(fmt::format(fmt::runtime(words), join(numbers, " x ")));
+  }
+  for (const symbol& one : code.symbols) {
+    if (one.is != symbol::kind::variable || one.in == space::param) continue;
+    const std::string size = one.bytes > 0             ? counted(static_cast<double>(one.bytes), "byte")
+                             : one.in == space::shared ? "the dynamic part"
+                                                       : "an array";
+    all.push_back(fmt::format("{}: {} of {} memory",
+                              one.name.starts_with("__local_depot") ? "stack" : short_name(one.name), size,
+                              to_string(one.in)));
+  }
+  return all;
+}
+
+std::string trips_words(const subject& kernel, const loop_facts& loop) {
+  if (loop.trips) return counted(static_cast<double>(*loop.trips), "trip");
+  if (loop.remainder_of != none) {
+    return fmt::format("up to {} that loop {} leaves over",
+                       counted(static_cast<double>(loop.most_trips.value_or(0)), "trip"),
+                       kernel.phrases.number_of(loop.remainder_of));
+  }
+  if (loop.most_trips) return "at most " + counted(static_cast<double>(*loop.most_trips), "trip");
+  if (loop.step.terms.empty()) return "its trips are known only at run time";
+  const std::string distance = kernel.phrases.of_sum(loop.distance);
+  const std::string count =
+      loop.step.as_constant() == 1 ? distance : enclosed(distance) + " / " + enclosed(kernel.phrases.of_sum(loop.step));
+  if (has(count, "%r") || has(count, "?")) return "its trips are known only at run time";
+  return fmt::format("{}{} trips{}", loop.leaves_early ? "at most " : "", count, loop.is_exact ? "" : ", rounded up");
+}
+
+std::vector<explained_loop> loops_of(const subject& kernel, const cost_model& costs) {
+  const flow_graph& flow = kernel.facts.flow;
+  std::vector<explained_loop> all;
+  for (int at = 0; at < std::ssize(flow.loops); ++at) {
+    const loop_facts& known = kernel.facts.loops[at];
+    const block& header = flow.blocks[flow.loops[at].header];
+    const int closing =
+        flow.blocks[flow.loops[at].exits.empty() ? flow.loops[at].latches.back() : flow.loops[at].exits.back()].end - 1;
+    std::vector parts{trips_words(kernel, known)};
+    if (known.unrolled > 1) parts.push_back(fmt::format("unrolled {} times", known.unrolled));
+    if (known.unrolled > 1 && known.trips)
+      parts.back() +=
+          fmt::format(", so {} of the source's", figure(static_cast<double>(*known.trips) * known.unrolled));
+    if (known.strides_over_grid) parts.emplace_back("it strides over the grid");
+    if (!kernel.facts.is_usual(header.begin)) parts.emplace_back("on a rare path, and not counted");
+    all.push_back({.number = at + 1,
+                   .parent = flow.loops[at].parent + 1,
+                   .line = kernel[header.begin].line,
+                   .source = kernel.sources.line_of(kernel[closing].source),
+                   .trips = known.trips,
+                   .unrolled = known.unrolled,
+                   .summary = join(parts, "; "),
+                   .per_trip = costs.of(at, 0).done});
+  }
+  return all;
+}
+
+/// The numbers that the loops of `own` have among those of `whole`, which is the same with its calls expanded.
+std::vector<int> loop_numbers(const analysis& own, const analysis& whole) {
+  const auto identity = [](const analysis& facts, const loop& one) {
+    return facts.code.instructions[facts.flow.blocks[one.header].begin].text.data();
+  };
+  std::map<const char*, int> numbers;
+  for (int number = 0; const loop& one : whole.flow.loops) numbers.try_emplace(identity(whole, one), ++number);
+  std::vector<int> found;
+  for (const loop& one : own.flow.loops)
+    found.push_back(&own == &whole ? static_cast<int>(found.size()) + 1 : numbers[identity(own, one)]);
+  return found;
+}
+
+explained_kernel explain_function(module& unit, const function& code, source_book& sources, const gpu_model* gpu,
+                                  const resources* assembled) {
+  const analysis own{unit, code};
+  const std::optional<function> expanded = inline_calls(unit, code);
+  const std::unique_ptr<analysis> with_callees = expanded ? std::make_unique<analysis>(unit, *expanded) : nullptr;
+  const analysis& facts = expanded ? *with_callees : own;
+  const phrasebook own_phrases{own, sources, loop_numbers(own, facts)},
+      phrases{facts, sources, loop_numbers(facts, facts)};
+  const subject whole{facts, phrases, sources};
+  const cost_model costs{facts, route::longest};
+
+  explained_kernel kernel;
+  kernel.mangled = code.name;
+  kernel.signature = demangled(code.name);
+  kernel.name = qualified_name(kernel.signature);
+  kernel.kind = code.is_fragment ? "fragment" : code.is_kernel ? "kernel" : "function";
+  kernel.line = code.line;
+  kernel.parameters = parameters_of(whole, kernel.signature);
+  for (const register_family& one : code.registers)
+    kernel.registers.push_back({std::string{one.prefix}, std::string{one.type->words}, one.count});
+  kernel.declarations = declarations_of(code);
+  kernel.groups = listing_of({own, own_phrases, sources});
+  kernel.instructions = static_cast<int>(code.instructions.size());
+  for (const instruction& one : code.instructions) kernel.unknown_instructions += one.form->code == op::unknown ? 1 : 0;
+  kernel.loops = loops_of(whole, costs);
+  kernel.per_thread = costs.of(none, 0).done;
+  kernel.has_open_loop = costs.has_open_loop();
+  if (gpu != nullptr && (code.is_kernel || code.is_fragment)) kernel.limit = roofline_of(facts, *gpu);
+  if (assembled != nullptr) kernel.assembled = *assembled;
+  kernel.findings = findings_of(whole, assembled);
+  return kernel;
+}
+
+}  // namespace
+
+explained_module explain_module(chosen_module& chosen, std::span<const function* const> functions,
+                                const std::string& file, const explain_options& options) {
+  module& unit = chosen.unit;
+  explained_module found{chosen.name,
+                         unit.ptx_version,
+                         unit.compiled_for,
+                         unit.debug,
+                         version_words(unit),
+                         target_words(unit.compiled_for),
+                         {},
+                         {}};
+  constexpr int usual_capability = 90;
+  const int own = unit.compiled_for.capability;
+  const int capability = !options.gpu.empty() ? parse_gpu(options.gpu) : own != 0 ? own : usual_capability;
+  const gpu_model* named = options.gpu.empty() ? nullptr : find_gpu(options.gpu);
+  const gpu_model* gpu = named != nullptr ? named : typical_gpu(capability);
+  const assembly assembled =
+      assemble(unit, functions, capability == own ? unit.compiled_for : target{capability}, options);
+
+  if (unit.debug)
+    found.notes.emplace_back("built with -G, without optimisation: its costs say little about a release build");
+  if (unit.locations.empty() && !unit.is_fragment())
+    found.notes.emplace_back("it names no source lines; build with -lineinfo to see them");
+  if (gpu == nullptr)
+    found.notes.push_back(
+        fmt::format("no GPU of sm_{} is in Lockstep's tables; name one with --gpu for a roofline", capability));
+  if (capability < own)
+    found.notes.push_back(fmt::format("it cannot run on sm_{}, which is older than its target", capability));
+  if (!assembled.failure.empty())
+    found.notes.push_back(
+        fmt::format("no registers or occupancy, since ptxas refuses it for sm_{}: {}", capability, assembled.failure));
+  if (!chosen.other_targets.empty()) {
+    std::vector<std::string> others;
+    for (const target other : chosen.other_targets) others.push_back(to_string(other));
+    found.notes.push_back(fmt::format("there is PTX for {} too; --gpu chooses", listed(others)));
+  }
+
+  source_book sources{unit, file};
+  for (const function* code : functions) {
+    const auto used = assembled.kernels.find(code->name);
+    found.kernels.push_back(
+        explain_function(unit, *code, sources, gpu, used == assembled.kernels.end() ? nullptr : &used->second));
+  }
+  return found;
+}
+
+}  // namespace lockstep::inspect::ptx
+
+namespace lockstep::inspect {
+
+std::string_view to_string(bound limit) {
+  return limit == bound::memory ? "memory" : limit == bound::arithmetic ? "arithmetic" : "unknown";
+}
+
+std::string_view to_string(finding::level severity) {
+  return severity == finding::level::warning ? "warning" : severity == finding::level::note ? "note" : "difference";
+}
+
+explanation explain(const code_file& file, const explain_options& options) {
+  ptx::selection chosen = ptx::select(file, options);
+  explanation found{file.name(), {}, std::move(chosen.too_many)};
+  for (ptx::chosen_module& one : chosen.modules)
+    found.modules.push_back(ptx::explain_module(one, one.functions, file.name(), options));
+  return found;
+}
+
+}  // namespace lockstep::inspect

@@ -1,0 +1,348 @@
+// What may be slow or wrong in a kernel, and what may give other bits than a CPU.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "inspect/ptx/explain/parts.hpp"
+#include "inspect/ptx/words.hpp"
+
+namespace lockstep::inspect::ptx {
+namespace {
+
+using enum finding::level;
+
+/// In instructions. Over fewer, ptxas predicates and does not branch.
+constexpr int least_divergent_work = 8;
+
+bool is_float_arithmetic(const mnemonic& form) {
+  return form.row->kind == category::arithmetic && form.type.is_float();
+}
+bool is_float64(const data_type& type) { return type.is_float() && type.bits == 64; }
+bool is_float32(const data_type& type) { return type.is_float() && type.bits == 32; }
+
+class examiner {
+public:
+  explicit examiner(const subject& kernel) : kernel_(kernel), facts_(kernel.facts), values_(facts_.values) {
+    for (const block& one : facts_.flow.blocks) {
+      if (one.begin == one.end || !facts_.is_usual(one.begin)) continue;
+      for (const int branch : one.decided_by) decided_[branch] += one.end - one.begin;
+    }
+  }
+
+  std::vector<finding> examine(const resources* assembled) && {
+    if (kernel_.size() == 0) return {};
+    find_float64();
+    find_local_memory();
+    if (assembled != nullptr) judge(*assembled);
+    for (const auto& [at, one] : facts_.accesses) {
+      if (facts_.is_usual(at) && !is_for_one_thread(at)) judge(one);
+    }
+    for (const auto& [at, how] : facts_.splits) {
+      if (facts_.is_usual(at)) judge_branch(at, how);
+    }
+    for (const int at : where([](const instruction& one) { return one.form->code == op::barrier; })) judge_barrier(at);
+    find_differences();
+    find_unknown();
+    for (finding& one : found_) {
+      const std::set lines(one.lines.begin(), one.lines.end());
+      one.lines.assign(lines.begin(), lines.end());
+    }
+    std::ranges::stable_sort(found_, {}, &finding::severity);
+    return std::move(found_);
+  }
+
+private:
+  template <class Test>
+  [[nodiscard]] std::vector<int> where(Test test) const {
+    std::vector<int> places;
+    for (int at = 0; at < kernel_.size(); ++at) {
+      if (facts_.is_usual(at) && test(kernel_[at])) places.push_back(at);
+    }
+    return places;
+  }
+
+  /// Findings of one kind at one line of source are one, as are the copies in an unrolled loop.
+  void add(std::string_view kind, finding::level severity, const std::vector<int>& places, std::string message,
+           std::string remedy) {
+    if (places.empty()) return;
+    source_line source;
+    for (auto at = places.begin(); at != places.end() && source.line == 0; ++at)
+      source = kernel_.sources.line_of(kernel_[*at].source);
+    const auto [known, is_new] =
+        seen_.try_emplace({kind, severity, source.file, source.line, source.line == 0 ? remedy : ""}, found_.size());
+    if (is_new) found_.push_back({kind, severity, {}, source, std::move(message), std::move(remedy)});
+    for (const int at : places) found_[known->second].lines.push_back(kernel_[at].line);
+  }
+
+  [[nodiscard]] std::string names_of(const std::vector<int>& places) const {
+    std::set<std::string> names;
+    for (const int at : places) names.emplace(kernel_[at].form->text);
+    return listed({names.begin(), names.end()}, 4);
+  }
+
+  [[nodiscard]] std::vector<int> inputs_of(const instruction& one) const {
+    std::vector<int> inputs;
+    for (int index = one.first; index < one.first + one.count; ++index) {
+      for (const int leaf : leaves_of(facts_.code, index)) {
+        if (values_.read[leaf] != none) inputs.push_back(values_.read[leaf]);
+      }
+    }
+    return inputs;
+  }
+
+  /// Whether the kernel's arrays hold float64, so that it means to compute in it.
+  [[nodiscard]] bool has_float64_data() const {
+    const auto is_array = [&](int at) {
+      const auto found = facts_.accesses.find(at);
+      return found != facts_.accesses.end() && !found->second.is_table && found->second.in != space::local;
+    };
+    for (int at = 0; at < kernel_.size(); ++at) {
+      const mnemonic& form = *kernel_[at].form;
+      if (is_array(at) && is_float64(form.type)) return true;
+      // From sm_100 on, loads and stores name no type.
+      for (const int id : is_array(at) || is_float64(form.source_type) ? inputs_of(kernel_[at]) : std::vector<int>{}) {
+        const value& input = values_[id];
+        if (input.is == value::kind::result && (is_array(at) ? is_float64(input.form->type) : is_array(input.at)))
+          return true;
+      }
+    }
+    return false;
+  }
+
+  void find_float64() {
+    const std::vector wide =
+        where([](const instruction& one) { return is_float_arithmetic(*one.form) && one.form->type.bits == 64; });
+    const std::vector conversions = where([](const instruction& one) {
+      const mnemonic& form = *one.form;
+      return form.code == op::cvt && ((is_float64(form.type) && is_float32(form.source_type)) ||
+                                      (is_float32(form.type) && is_float64(form.source_type)));
+    });
+    if (wide.empty() || conversions.empty() || has_float64_data()) return;
+    std::string remedy = "write literals with an f, as in 0.5f, and call sinf for sin";
+    for (const int id : wide.size() < 16 ? inputs_of(kernel_[wide[0]]) : std::vector<int>{}) {
+      const std::string text = kernel_.phrases.of_value(id, kernel_[wide[0]].form->type);
+      if (values_[id].is == value::kind::parameter) remedy = fmt::format("make the parameter {} a float", text);
+      if (values_[id].is == value::kind::constant)
+        remedy = fmt::format("the constant {} is a double: give the literal an f, as in 0.5f", text);
+    }
+    add("float64-in-float32", warning, wide,
+        fmt::format("a kernel on float32 data has {} in float64, which takes 2 to 64 times as long, by the GPU",
+                    counted(std::ssize(wide), "instruction")),
+        "unless that precision is meant, " + remedy);
+  }
+
+  /// Stores alone are the arguments of a printf.
+  void find_local_memory() {
+    std::vector<int> places;
+    bool is_read = false, is_indexed = false;
+    for (const auto& [at, one] : facts_.accesses) {
+      if (one.in != space::local || !facts_.is_usual(at)) continue;
+      places.push_back(at);
+      is_read = is_read || one.reads;
+      is_indexed = is_indexed || facts_.sums.of[one.address].variable_part().terms.size() > 1;
+    }
+    if (!is_read) return;
+    add("local-memory", warning, places,
+        fmt::format("a variable lives in local memory, which is as slow as global memory once it leaves the cache ({})",
+                    counted(std::ssize(places), "access")),
+        facts_.unit.debug ? "build without -G, which keeps variables there"
+        : is_indexed ? "an array stays in registers only if each index is a constant: unroll the loops over it, or put "
+                       "it in shared memory"
+                     : "inline the function that takes its address, or pass it by value");
+  }
+
+  void judge(const resources& used) {
+    if (used.spill_store_bytes > 0) {
+      add("register-spill", warning, {0},
+          fmt::format("with {} registers, ptxas spills to local memory: {} bytes of stores and {} of loads",
+                      used.registers, used.spill_store_bytes, used.spill_load_bytes),
+          "keep fewer values alive, as by unrolling less, or relax __launch_bounds__ or -maxrregcount");
+    }
+    if (used.block > 0 && used.blocks_per_sm == 0) {
+      add("cannot-launch", warning, {0},
+          fmt::format("a block of {} threads cannot be launched; the limit is its {}", used.block, used.limited_by),
+          "launch smaller blocks, or ask for less shared memory; __launch_bounds__ makes ptxas fit the registers to a "
+          "block");
+    }
+  }
+
+  [[nodiscard]] split split_of(int block) const {
+    const auto found = facts_.splits.find(facts_.flow.blocks[block].end - 1);
+    return found == facts_.splits.end() ? split::unknown : found->second;
+  }
+
+  /// Under the like of `if (threadIdx.x == 0)`.
+  [[nodiscard]] bool is_for_one_thread(int at) const {
+    const auto is_equality = [&](const std::pair<int, bool>& test) {
+      const value& one = values_[test.first];
+      return one.code == op::setp && one.form->compares == (test.second ? relation::eq : relation::ne) &&
+             (facts_.depends[test.first] & (on::lane | on::memory | on::unknown)) == on::lane;
+    };
+    const flow_graph& flow = facts_.flow;
+    if (values_.guards[at] != none &&
+        std::ranges::any_of(tests_in(values_, values_.guards[at], true, false), is_equality))
+      return true;
+    int steps = 0;
+    for (int b = flow.block_of[at]; flow.blocks[b].dominator != none && ++steps < 64; b = flow.blocks[b].dominator) {
+      const int above = flow.blocks[b].dominator;
+      if (flow.blocks[b].predecessors.size() != 1 || split_of(above) != split::one_thread) continue;
+      if (std::ranges::any_of(
+              tests_in(values_, facts_.condition_of(above), flow.blocks[above].successors[0] == b, false), is_equality))
+        return true;
+    }
+    return false;
+  }
+
+  void judge(const access& one) {
+    const auto what = [&] {
+      return fmt::format("the {} {}",
+                         !one.writes ? "load of"
+                         : one.reads ? "atomic on"
+                                     : "store to",
+                         kernel_.phrases.of_place(one));
+    };
+    if (one.in == space::shared && one.bank_conflict > 1) {
+      add("bank-conflict", one.bank_conflict > 2 ? warning : note, {one.at},
+          fmt::format("{} takes {} turns, since that many threads of a warp use one bank of shared memory", what(),
+                      one.bank_conflict),
+          "pad each row by one element, as in tile[32][33], or let neighbouring threads take neighbouring elements");
+    }
+    if ((one.in != space::global && one.in != space::generic) || one.is_table || one.fills_gaps) return;
+    const std::string remedy =
+        "let threadIdx.x run along the last axis, keep an array for each field, or go through a tile in shared memory";
+    const std::string apart = one.stride.terms.empty() ? "far" : kernel_.phrases.of_sum(one.stride) + " bytes";
+    if (one.lies == pattern::strided_at_run_time) {
+      add("strided-access", warning, {one.at},
+          fmt::format("in {}, neighbouring threads are {} apart, so each may need a 32-byte sector of its own", what(),
+                      apart),
+          remedy);
+    } else if ((one.lies == pattern::strided || one.lies == pattern::uneven) && one.sectors >= 2 * one.least_sectors) {
+      add("strided-access", one.sectors >= 4 * one.least_sectors ? warning : note, {one.at},
+          fmt::format(
+              "in {}, {}: a warp touches {} sectors of 32 bytes where {} would do", what(),
+              one.lies == pattern::strided ? "neighbouring threads are " + apart + " apart" : "the threads leave gaps",
+              one.sectors, one.least_sectors),
+          remedy);
+    } else if (one.lies == pattern::by_data) {
+      add("scattered-access", note, {one.at},
+          fmt::format("the address of {} comes from data, and is coalesced only if that is in order", what()),
+          "sort or bin the data so that neighbouring threads use neighbouring addresses");
+    }
+  }
+
+  void judge_branch(int at, split how) {
+    const flow_graph& flow = facts_.flow;
+    const int b = flow.block_of[at];
+    const std::vector<int>& next = flow.blocks[b].successors;
+    if (how != split::every_warp && how != split::by_data) return;
+    if (std::ranges::any_of(next, [&](int side) { return facts_.is_rare[side] != 0; })) return;
+    const auto stays = [&](int side) { return flow.in_loop(flow.blocks[b].loop, side); };
+    const bool ends_loop = !std::ranges::all_of(next, stays);
+    if (how == split::by_data && !ends_loop && decided_[b] < least_divergent_work) return;
+    const int condition = facts_.condition_of(b);
+    const std::string test = kernel_[at].form->code == op::brx
+                                 ? kernel_.phrases.of_value(condition)
+                                 : kernel_.phrases.of_condition(condition, ends_loop && stays(next[0]));
+    const std::string_view when = how == split::every_warp ? "in every warp" : "within a warp wherever the data do";
+    const bool has_two_sides = std::ranges::count(next, flow.blocks[b].rejoins_at) == 0;
+    add("divergent-branch", how == split::every_warp && (has_two_sides || ends_loop) ? warning : note, {at},
+        fmt::format("the condition {} differs {}, so {}", test, when,
+                    ends_loop       ? "the warp loops until its last thread is done"
+                    : has_two_sides ? "the warp runs both sides in turn"
+                                    : "some threads idle while the others work"),
+        how == split::every_warp ? "branch on something that 32 neighbouring threads share, such as threadIdx.x / 32"
+                                 : "if much work depends on it, group like items so that a warp takes one way");
+  }
+
+  /// A barrier with a count of threads is meant for part of the block.
+  void judge_barrier(int at) {
+    const instruction& one = kernel_[at];
+    if (one.form->has("arrive") || one.count > (one.form->row->writes == outcome::nothing ? 1 : 3)) return;
+    const auto report = [&](int condition, int line) {
+      add("divergent-barrier", warning, {at},
+          fmt::format("not every thread of a block may reach this barrier, since that depends on {} (PTX line {}); the "
+                      "kernel may hang or read stale data",
+                      kernel_.phrases.of_condition(condition, false), line),
+          "move __syncthreads() out of the condition, and guard only the loads and stores");
+    };
+    if (const int guard = values_.guards[at]; guard != none && (facts_.depends[guard] & on::thread) != 0)
+      return report(guard, one.line);
+    for (const int branch : facts_.flow.deciders(std::array{facts_.flow.block_of[at]})) {
+      if (split_of(branch) > split::never)
+        return report(facts_.condition_of(branch), kernel_[facts_.flow.blocks[branch].end - 1].line);
+    }
+  }
+
+  [[nodiscard]] bool may_be_fused(const instruction& one) const {
+    const auto is_open = [](const mnemonic& form) { return form.type.is_float() && !form.names_rounding(); };
+    if ((one.form->code != op::add && one.form->code != op::sub) || !is_open(*one.form)) return false;
+    return std::ranges::any_of(inputs_of(one), [&](int id) {
+      const value& input = values_[values_[id].code == op::neg ? values_[id].inputs[0] : id];
+      return input.code == op::mul && is_open(*input.form);
+    });
+  }
+
+  void find_differences() {
+    const std::vector fused = where([](const instruction& one) { return one.form->code == op::fma; });
+    add("fma", difference, fused,
+        fmt::format("{}: each rounds once, where a CPU that multiplies and then adds rounds twice",
+                    counted(std::ssize(fused), "fused multiply-add")),
+        "for the same bits, build with --fmad=false here and -ffp-contract=off there, or call fma() on both sides");
+
+    const std::vector fusable = where([&](const instruction& one) { return may_be_fused(one); });
+    add("may-fuse", difference, fusable,
+        fmt::format("ptxas may still fuse a multiply with {}, since neither names a rounding",
+                    counted(std::ssize(fusable), "add")),
+        "build with --fmad=false, or write __fmul_rn and __fadd_rn, which give mul.rn and add.rn");
+
+    const std::vector rough = where([](const instruction& one) {
+      return one.form->has("approx") || (one.form->code == op::div && one.form->has("full"));
+    });
+    add("approximate", difference, rough, fmt::format("no CPU gives the bits of {}", names_of(rough)),
+        "build without --use_fast_math and avoid the like of __expf; expf, powf and their kin use these too, so take "
+        "one implementation for both sides");
+
+    const std::vector flushing =
+        where([](const instruction& one) { return one.form->has("ftz") && !one.form->has("approx"); });
+    add("flush-to-zero", difference, flushing,
+        fmt::format("subnormal numbers become zero in {}; a CPU keeps them", names_of(flushing)),
+        "build without --use_fast_math and --ftz=true");
+
+    const std::vector sums = where([](const instruction& one) {
+      return one.form->row->kind == category::atomic && one.form->type.is_float() && one.form->has("add");
+    });
+    add("float-atomic", difference, sums,
+        "atomic additions of floats come in no fixed order, so the sum can change from run to run",
+        "add in a fixed order, such as a tree within each block and then over the blocks, or add integers");
+
+    const std::vector products =
+        where([](const instruction& one) { return one.form->code == op::mma && !one.form->type.is_integer(); });
+    add("tensor-core", difference, products,
+        "tensor cores add products in an order and with a rounding that differ between GPUs",
+        "compare with a tolerance, or multiply without tensor cores");
+  }
+
+  void find_unknown() {
+    const std::vector unknown = where([](const instruction& one) { return one.form->code == op::unknown; });
+    add("unknown-instruction", note, unknown,
+        fmt::format("{} ({}): the counts leave out such work", counted(std::ssize(unknown), "unknown instruction"),
+                    names_of(unknown)),
+        "look for a misspelling, or in the PTX manual of a newer toolkit");
+  }
+
+  const subject& kernel_;
+  const analysis& facts_;
+  const value_graph& values_;
+  std::map<int, int> decided_;  ///< for each block that branches, the instructions that depend on it
+  std::vector<finding> found_;
+  std::map<std::tuple<std::string_view, finding::level, std::string, int, std::string>, std::size_t> seen_;
+};
+
+}  // namespace
+
+std::vector<finding> findings_of(const subject& kernel, const resources* assembled) {
+  return examiner{kernel}.examine(assembled);
+}
+
+}  // namespace lockstep::inspect::ptx

@@ -1,0 +1,19 @@
+// The roofline as a picture, and text made safe for a page.
+#pragma once
+
+#include <lockstep/inspect/explain.hpp>
+
+namespace lockstep::inspect::ptx {
+
+/// For an element's content or an attribute's value.
+[[nodiscard]] std::string escaped(std::string_view text);
+
+struct plotted {
+  const roofline* limit;
+  std::string_view label;
+};
+
+/// An `<svg>` with a roof and a point for each, on logarithmic axes. Empty if none has a known bound.
+[[nodiscard]] std::string roofline_plot(std::vector<plotted> kernels);
+
+}  // namespace lockstep::inspect::ptx

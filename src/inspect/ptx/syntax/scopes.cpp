@@ -1,0 +1,127 @@
+#include "inspect/ptx/syntax/scopes.hpp"
+
+#include <numeric>
+#include <utility>
+
+namespace lockstep::inspect::ptx {
+namespace {
+
+constexpr int plain(int scope) { return 2 * scope; }
+constexpr int family(int scope) { return 2 * scope + 1; }
+
+symbol register_named(std::string_view name, const data_type* type) {
+  return {.name = name, .type = type, .is = symbol::kind::reg, .in = space::reg};
+}
+
+}  // namespace
+
+void scopes::begin(function& to, const module& in) {
+  function_ = &to;
+  module_ = &in;
+  scopes_.assign(1, {none, 0});
+  current_ = 0;
+  table_.assign(256, {});
+  used_ = 0;
+  pending_.clear();
+}
+
+void scopes::open() {
+  scopes_.push_back({current_, depth() + 1});
+  current_ = static_cast<int>(scopes_.size()) - 1;
+}
+
+void scopes::close() { current_ = scopes_[current_].parent; }
+
+scopes::entry& scopes::slot(int scope, std::string_view name) {
+  const std::size_t mask = table_.size() - 1;
+  for (std::size_t at = std::hash<std::string_view>{}(name) + static_cast<std::size_t>(scope) * 0x9E3779B9;; ++at) {
+    entry& here = table_[at & mask];
+    if (here.scope == none || (here.scope == scope && here.name == name)) return here;
+  }
+}
+
+scopes::entry& scopes::insert(int scope, std::string_view name) {
+  if (2 * ++used_ > table_.size()) {
+    for (const entry& old : std::exchange(table_, std::vector<entry>(4 * table_.size()))) {
+      if (old.scope != none) slot(old.scope, old.name) = old;
+    }
+  }
+  return slot(scope, name) = {.name = name, .scope = scope};
+}
+
+int scopes::add(int scope, const symbol& added) {
+  function_->symbols.push_back(added);
+  return insert(plain(scope), added.name).symbol = static_cast<int>(function_->symbols.size()) - 1;
+}
+
+int scopes::declare(const symbol& declared) {
+  const int known = slot(plain(current_), declared.name).symbol;
+  if (known == none) return add(current_, declared);
+  if (function_->symbols[known].is != symbol::kind::outside) return none;
+  function_->symbols[known] = declared;
+  return known;
+}
+
+void scopes::declare_family(std::string_view prefix, const data_type* type) {
+  insert(family(current_), prefix).family_type = type;
+}
+
+int scopes::find_declared(std::string_view name) {
+  const std::string_view prefix = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  for (int scope = current_; scope != none; scope = scopes_[scope].parent) {
+    // A label of an outer scope does not count yet: this scope may define its own further on.
+    if (const int known = slot(plain(scope), name).symbol; known != none) {
+      const symbol::kind is = function_->symbols[known].is;
+      if (scope == current_ || (is != symbol::kind::label && is != symbol::kind::outside)) return known;
+    }
+    if (prefix.size() == name.size()) continue;
+    if (const data_type* type = slot(family(scope), prefix).family_type) return add(scope, register_named(name, type));
+  }
+  return none;
+}
+
+int scopes::resolve(std::string_view name) {
+  if (const int known = find_declared(name); known != none) return known;
+  if (const auto found = module_->variables.find(name); found != module_->variables.end()) {
+    return add(0, found->second.declared);
+  }
+  if (name.starts_with('%')) {
+    return add(0, find_special(name) != nullptr ? symbol{.name = name, .is = symbol::kind::special}
+                                                : register_named(name, nullptr));
+  }
+  const int unknown = add(current_, {.name = name});
+  pending_.emplace_back(unknown, current_);
+  return unknown;
+}
+
+void scopes::finish() {
+  std::vector<int> meaning(function_->symbols.size());
+  std::iota(meaning.begin(), meaning.end(), 0);
+  for (const auto& [unknown, used_in] : pending_) {
+    const symbol& use = function_->symbols[unknown];
+    for (int scope = used_in; use.is == symbol::kind::outside && scope != none; scope = scopes_[scope].parent) {
+      const int found = slot(plain(scope), use.name).symbol;
+      if (found == none) continue;
+      meaning[unknown] = found;
+      if (function_->symbols[found].is != symbol::kind::outside) break;
+    }
+  }
+  for (operand& one : function_->operands) {
+    if (one.is == operand::kind::name) one.index = meaning[one.index];
+  }
+  for (auto& [table, labels] : function_->jump_tables) {
+    for (int& label : labels) label = meaning[label];
+  }
+
+  for (instruction& one : function_->instructions) {
+    if (one.guard != none) one.guard = meaning[one.guard];
+    if (one.count == 0 || one.form->row->writes == outcome::nothing || one.form->code == op::call) continue;
+    const operand& first = function_->operands[one.first];
+    if (first.is != operand::kind::name) continue;
+    if (symbol& written = function_->symbols[first.index]; written.is == symbol::kind::outside) {
+      written = register_named(written.name, nullptr);
+    }
+  }
+}
+
+}  // namespace lockstep::inspect::ptx
