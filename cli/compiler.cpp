@@ -229,7 +229,7 @@ std::string compiler::with_host(const std::string& file, const words& stage) con
 std::string compiler::with_nvcc(const std::string& file, const gpu_code& gpu, const words& stage) const {
   words command{gpu.nvcc, "-ccbin", host_.program};
   append(command, split(config::nvcc_flags));
-  append(command, split(fast_math() ? config::nvcc_fast_flags : config::nvcc_exact_flags));
+  if (!program_.plain_nvcc) append(command, split(fast_math() ? config::nvcc_fast_flags : config::nvcc_exact_flags));
   for (const std::string& code : gpu.architectures) {
     command.push_back(fmt::format("-gencode=arch={},code={}", ptx_of(code), code));
   }

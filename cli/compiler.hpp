@@ -17,7 +17,8 @@ struct program_options {
   words include_folders, definitions, library_folders, libraries;
   words cxx_flags, nvcc_flags;
   bool verbose = false;
-  bool check = false;  ///< instrument it for the checker, and link that
+  bool plain_nvcc = false;  ///< leave nvcc its own floating-point defaults, whatever the math mode
+  bool check = false;       ///< instrument it for the checker, and link that
 };
 
 /// What its kernels are compiled for, beside the CPU.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lockstep/device.hpp>
+#include <lockstep/inspect/diff.hpp>
 
 #include <span>
 
@@ -15,6 +16,8 @@ struct figure {
 };
 
 void print_json(const compat_report& report);
+void print_json(const inspect::explanation& explained);
+void print_json(const inspect::difference& found);
 void print_json(device measured, std::span<const figure> figures);
 
 }  // namespace lockstep::cli

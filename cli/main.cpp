@@ -122,7 +122,7 @@ int dispatch(int argc, char** argv) {
   add_run(app, to_run);
   add_build(app, to_build);
   app.add_subcommand("targets", "List what `build` can compile for")->callback(list_targets);
-  add_ptx(app);
+  add_ptx(app, status);
   add_compat(app, to_judge, status);
   add_bench(app, to_measure);
 

@@ -11,6 +11,6 @@ namespace lockstep::cli {
 void add_source_options(CLI::App& command, source_options& options);
 
 /// Adds `lockstep ptx`. What its callbacks throw is printed, and the exit status is then 2.
-void add_ptx(CLI::App& app);
+void add_ptx(CLI::App& app, int& status);
 
 }  // namespace lockstep::cli
