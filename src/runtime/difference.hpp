@@ -19,7 +19,7 @@ struct difference {
 };
 
 /// Waits for the stream.
-[[nodiscard]] std::vector<std::byte> fetch(stream& from, const std::byte* data, std::size_t bytes);
+[[nodiscard]] std::vector<std::byte> fetch(stream& from, const std::byte* data, std::size_t count);
 
 /// By bits, except that one NaN is as good as another. With a `tolerance`, real numbers may be that far apart.
 [[nodiscard]] std::optional<difference> compare(std::span<const std::byte> first, std::span<const std::byte> second,

@@ -92,7 +92,7 @@ TEST_P(Profile, HasAnEntryForEachLaunchAndChangesNoResult) {
     operations += each.operations;
   }
   EXPECT_EQ(calls, ls::stats().launches) << to_string(report);
-  EXPECT_EQ(operations, 100 * 2 * 1022 * 1022 + (1 << 20)) << to_string(report);
+  EXPECT_EQ(std::llround(operations), 100 * 2 * 1022 * 1022 + (1 << 20)) << to_string(report);
 }
 
 TEST_P(Profile, WarnsOfCopiesInALoop) {
