@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import operator
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
@@ -24,7 +25,7 @@ class Progress:
 
     def __init__(self, steps: int, label: str = "") -> None:
         self._steps = steps
-        self._bar: _core._Progress | None = _core._Progress(steps, label)
+        self._bar: _core._Progress | None = _core._Progress(operator.index(steps), label)
 
     def update(self, steps_done: int) -> None:
         """Says how far the program has come. It neither waits nor starts any work, so call it every step."""
@@ -89,7 +90,7 @@ class Checkpoint:
 
     def steps(self, count: int) -> Iterator[int]:
         """From `step` up to `count`. Calls `update` after each, and `finish` after the last."""
-        self._run.check_count(count)
+        self._run.check_count(operator.index(count))
         with self:
             for step in range(self._step, count):
                 yield step

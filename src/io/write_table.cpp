@@ -1,19 +1,31 @@
 #include <lockstep/io/table.hpp>
 
+#include "io/cells.hpp"
 #include "io/file.hpp"
 #include "ir/types.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
+#include <cstring>
 
 namespace lockstep {
 namespace {
 
 std::string header_of(const std::vector<std::string>& names, char delimiter) {
-  // Programs that read columns between spaces expect the header to be a comment.
-  std::string line = delimiter == ' ' ? "# " : "";
+  // Programs that read columns between spaces expect the header to be a comment. So must one that looks like a row.
+  const auto is_number = [](std::string_view name) { return io::is_number(name); };
+  const auto is_no_word = [&](std::string_view name) {
+    return is_number(name.substr(0, name.starts_with('-') ? 2 : 1)) || io::marks_missing(name);
+  };
+  const bool is_comment =
+      delimiter == ' ' || std::ranges::any_of(names, is_number) || std::ranges::all_of(names, is_no_word);
+  // A lone column does not show its delimiter, so its name must hold none.
+  const std::string special = std::string{delimiter} + (names.size() == 1 ? "\"#\t ,;|" : "\"#\t");
+  std::string line = is_comment ? "# " : "";
   for (const std::string& name : names) {
-    const bool is_plain = !name.empty() && name.find_first_of(std::string{delimiter} + "\"#\t") == std::string::npos;
+    const bool is_plain = !name.empty() && name.find_first_of(special) == std::string::npos;
     if (!is_plain) line += '"';
     for (const char c : name) line.append(c == '"' ? 2 : 1, c);
     if (!is_plain) line += '"';
@@ -37,6 +49,8 @@ void write_table(const std::string& file, const array& values, const write_table
     if (name.find_first_of("\r\n") != std::string::npos)
       about.refuse<value_error>("a column's name holds a line break");
   const char delimiter = options.delimiter.value_or(file.ends_with(".csv") ? ',' : file.ends_with(".tsv") ? '\t' : ' ');
+  if (std::isalnum(static_cast<unsigned char>(delimiter)) != 0 || std::strchr(".+-#\"\r\n", delimiter) != nullptr)
+    about.refuse<value_error>("this delimiter could not be told from the numbers; use a comma, a tab or a space");
 
   io::output_file out{about};
   if (!options.names.empty()) out.write(header_of(options.names, delimiter));

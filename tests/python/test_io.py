@@ -335,6 +335,17 @@ def test_a_table_keeps_the_bits(kind):
     assert_same_bits(ls.asarray(np.loadtxt("t.txt", kind)), a)
 
 
+@pytest.mark.parametrize("names", [["300", "400"], ["t", "inf"], ["1st", "2nd"], ["run 2"], ["a;1"], ["7"]])
+def test_names_that_look_like_numbers_stay_names(names):
+    values = [[1.5, 2][: len(names)]]
+    for file in ["t.txt", "t.csv", "t.tsv"]:
+        ls.write_table(file, values, names)
+        table = ls.read_table(file)
+        assert table.names == names and table.values.tolist() == values
+    with pytest.raises(ValueError, match="delimiter could not be told from the numbers"):
+        ls.write_table("t.txt", values, delimiter=".")
+
+
 # Pictures
 
 
