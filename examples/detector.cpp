@@ -110,7 +110,7 @@ void simulate(const example::request& asked) {
   };
   std::printf("hot     %lld pixels (planted: %lld)\n", ls::sum(known.hot).item<long long>(),
               ls::sum(sensor.hot).item<long long>());
-  std::printf("found   %lld hits (planted: %lld)\n", found.item<long long>(), static_cast<long long>(hits * steps));
+  std::printf("found   %lld hits (planted: %lld)\n", found.item<long long>(), static_cast<long long>(hits) * steps);
   std::printf("ghosts  %lld\n", ghosts.item<long long>());
   std::printf("K alpha %.0f eV (planted: %.0f)\n", line_near(k_alpha), k_alpha);
   std::printf("K beta  %.0f eV (planted: %.0f)\n", line_near(k_beta), k_beta);

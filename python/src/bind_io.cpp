@@ -14,7 +14,7 @@ std::string text_of(const nb::bytes& name) { return {name.c_str(), name.size()};
 
 /// Names and cells come from files, in any encoding.
 nb::str decoded(std::string_view text) {
-  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
 nb::list decoded(const std::vector<std::string>& texts) {

@@ -245,8 +245,8 @@ TEST_F(Simulations, NameTheCauseOfBadInput) {
 }
 
 TEST_F(Simulations, RunFromTheirSourceAlone) {
-  EXPECT_HAS(output_of({"run", "--cxx-flag=-O0", LOCKSTEP_SOURCE_DIR "/examples/heat.cpp", "-n", "8", "-s", "1"}),
-             "checksum");
+  const char* const source = LOCKSTEP_SOURCE_DIR "/examples/heat.cpp";
+  EXPECT_HAS(output_of({"run", "--cxx-flag=-O0", source, "-n", "8", "-s", "1"}), "checksum");
 }
 
 }  // namespace
