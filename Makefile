@@ -11,6 +11,7 @@ PYTHON_PACKAGES = python3-dev python3-venv
 # From PyPI, into an environment of our own. With PYTHON=python3, that one is used as it is instead.
 PIP_build = nanobind==3.1.0 'numpy>=2.1'
 PIP_test = pytest pytest-xdist hypothesis scipy
+PIP_bench = numba
 PIP_lint = ruff==0.17.8 mypy==2.5.0 mpmath==1.3.0
 PIP_wheel = scikit-build-core auditwheel patchelf
 VENV = build/venv
@@ -78,7 +79,7 @@ test-wheel: wheel
 test-gpu: export LOCKSTEP_TEST_REQUIRE_GPU = 1
 test-gpu: test
 
-bench: python $(call pip,test)
+bench: python $(call pip,test bench)
 	$(call configure,-DLOCKSTEP_BUILD_BENCH=ON,$(BENCH_PACKAGES))
 	$(build) --target run_benchmarks
 	for each in $(filter-out %/timing.py,$(wildcard bench/python/*.py)); do $(python) $$each || exit; done

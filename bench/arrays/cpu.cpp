@@ -1,7 +1,7 @@
 // Array programs on the CPU beside hand-tuned C++: OpenMP, the widest vectors, and several of them interleaved.
 #include <lockstep/buffer.hpp>
 
-#include "workloads.hpp"
+#include "stencils.hpp"
 
 #include <cstring>
 
@@ -85,6 +85,19 @@ void hand_mandelbrot(std::vector<int>& counts, int width, int height, int limit)
     }
 }
 
+/// One pass over memory a step. Both arrays begin with the same edges.
+void hand_heat(std::vector<float>& u, std::vector<float>& spare, std::int64_t n, int steps) {
+  for (int step = 0; step < steps; ++step, u.swap(spare)) {
+#pragma omp parallel for schedule(static) num_threads(ls::get_thread_count())
+    for (std::int64_t row = 1; row < n - 1; ++row) {
+      const float* const __restrict a = &u[row * n];
+      float* const __restrict b = &spare[row * n];
+      for (std::int64_t k = 1; k < n - 1; ++k)
+        b[k] = a[k] + workloads::diffusivity * (a[k + n] + a[k - n] + a[k + 1] + a[k - 1] - 4 * a[k]);
+    }
+  }
+}
+
 template <class Work>
 double hand_seconds(int runs, Work work) {
   return workloads::median_with_wait(runs, [&] { return work(), 0; });
@@ -105,6 +118,17 @@ double copy_seconds() {
     }
   };
   return std::min(runtime, hand_seconds(9, on_each_core));
+}
+
+void heat(int n, int steps) {
+  std::vector<float> u, spare;
+  workloads::report_heat(
+      n, steps, "C++",
+      [&](std::vector<float>& values) {
+        u = spare = values;
+        hand_heat(values, spare, n, steps);
+      },
+      [&] { return hand_seconds(5, [&] { hand_heat(u, spare, n, steps); }); });
 }
 
 }  // namespace
@@ -130,7 +154,10 @@ int main() try {
     return hand_seconds(31, [&] { hand_mandelbrot(counts, width, height, limit); });
   });
 
-  workloads::report_streaming(copy_seconds());
+  const double copy = copy_seconds();
+  workloads::report_streaming(copy);
+  heat(8192, 24);
+  workloads::report_stencils(8192, 512, 24, copy);
 } catch (const std::exception& problem) {
   std::fprintf(stderr, "%s\n", problem.what());
   return 1;

@@ -24,12 +24,13 @@ std::vector<array> call_routine(const char* call, ir::routine routine, std::span
 
 array dense(array a) { return state_of("copy", a).view.walk->is_dense() ? std::move(a) : copy(std::move(a)); }
 
-array gather(const char* call, const array& origins, const array& offsets) {
+array gather(const char* call, const array& origins, const array& offsets, std::uint32_t note) {
   const recording lock;
   array_state &table = state_of(call, origins), &by = state_of(call, offsets);
   const ir::layout* const shape = common_shape(call, table.shape(), by.shape());
   const term terms[] = {term::of(table, shape), term::of(by, shape)};
-  return record(call, *table.device, {.code = ir::op::gather, .type = table.type, .shape = shape}, terms);
+  return record(call, *table.device, {.code = ir::op::gather, .type = table.type, .detail = note, .shape = shape},
+                terms);
 }
 
 dtype offset_type(const array& a) {

@@ -20,7 +20,8 @@ namespace lockstep::arrays {
 /// Element i of the result lies `offsets[i]` elements past element i of the view `origins`, in that view's storage.
 /// The two broadcast together. The offsets are int32 or int64, and none may lead outside the storage. It fuses like
 /// any elementwise operation. int32 offsets are for a storage of fewer than 2^30 elements; see `offset_type`.
-[[nodiscard]] array gather(const char* call, const array& origins, const array& offsets);
+/// For `note`, see ir/gather_note.hpp.
+[[nodiscard]] array gather(const char* call, const array& origins, const array& offsets, std::uint32_t note = 0);
 /// The narrowest type for offsets within the storage of `a`.
 [[nodiscard]] dtype offset_type(const array& a);
 

@@ -1,7 +1,5 @@
 #include "compiler/describe.hpp"
 
-#include "compiler/loop_space.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -29,7 +27,7 @@ std::string to_string(const tally& counts) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::string describe_loop(const ir::loop& loop) {
+std::string describe_loop(const ir::loop& loop, planner& plans) {
   tally counts;
   for (const ir::node& each : loop.body.nodes)
     if (each.code != ir::op::result) ++counts[ir::info(each.code).name];
@@ -39,17 +37,19 @@ std::string describe_loop(const ir::loop& loop) {
     return fmt::format("{} in one kernel over {}: {}", loop.conditional ? "while loop" : "loop",
                        to_string(loop.space->shape), body);
   if (loop.result_count() > loop.state) return fmt::format("one trip whose temporaries are kept: {}", body);
-  return fmt::format("loop replayed trip by trip, because {}: {}", loop_space(loop).obstacle, body);
+  const std::shared_ptr<const plan> pass = plans.pass_for(loop);
+  if (pass->depth > 0) return fmt::format("stencil loop {}: {}", pass->remark, body);
+  return fmt::format("loop replayed trip by trip, because {}: {}", pass->remark, body);
 }
 
 }  // namespace
 
-void describe(const ir::graph& graph, const fusion& fused) {
+void describe(const ir::graph& graph, const fusion& fused, planner& plans) {
   std::string text =
       fmt::format("lockstep: plan with {} inputs and {} outputs\n", graph.inputs.size(), graph.outputs.size());
   for (const group& each : fused.groups) {
     if (graph.nodes[each.members[0]].code == ir::op::loop) {
-      text += fmt::format("  {}\n", describe_loop(graph.loop_of(each.members[0])));
+      text += fmt::format("  {}\n", describe_loop(graph.loop_of(each.members[0]), plans));
       continue;
     }
     if (graph.nodes[each.members[0]].code == ir::op::routine) {

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "compiler/fuse.hpp"
+#include "compiler/plan.hpp"
 
 namespace lockstep::compiler {
 
 /// Writes one line for each group to standard error.
-void describe(const ir::graph& graph, const fusion& fused);
+void describe(const ir::graph& graph, const fusion& fused, planner& plans);
 
 }  // namespace lockstep::compiler

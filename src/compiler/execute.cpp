@@ -178,10 +178,14 @@ private:
 
     const auto invariants = std::span{arrays}.subspan(loop.loop->state);
     std::vector<int> results;
-    std::vector<ir::word> own(loop.scalars.size());
-    for (int trip = 0; trip < ir::from_word<std::int32_t>(scalars[loop.trips]); ++trip) {
-      for (std::size_t k = 0; k < own.size(); ++k)
-        own[k] = loop.loop->tabled[k] ? table_[scalars[loop.scalars[k]] + trip] : scalars[loop.scalars[k]];
+    std::vector<ir::word> own(loop.scalars.size() + 1);
+    const int trips = ir::from_word<std::int32_t>(scalars[loop.trips]), depth = loop.body->depth;
+    for (int trip = 0; trip < trips; trip += static_cast<int>(own.back())) {
+      own.back() = std::clamp(depth, 1, trips - trip);
+      for (std::size_t k = 0; k < loop.scalars.size(); ++k) {
+        own[k] = scalars[loop.scalars[k]];
+        if (loop.loop->tabled[k]) own[k] = depth > 0 ? own[k] + trip : table_[own[k] + trip];
+      }
       for (const int buffer : invariants) share(buffer);
       results = run(*loop.body, arrays, own);
       std::copy_n(results.begin(), loop.loop->state, arrays.begin());

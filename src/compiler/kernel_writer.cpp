@@ -8,9 +8,6 @@ namespace {
 using ir::prim;
 using ir::value;
 
-/// Outside registers a boolean is a byte.
-dtype stored_type(dtype type) { return type == bool_ ? uint8 : ir::part_type(type); }
-
 value in_parts(value elements, dtype type) {
   return ir::is_complex(type) && elements.id >= 0 ? elements * 2 : elements;
 }

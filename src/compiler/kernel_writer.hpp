@@ -8,6 +8,9 @@
 
 namespace lockstep::compiler {
 
+/// Outside registers a boolean is a byte.
+constexpr dtype stored_type(dtype type) { return type == bool_ ? uint8 : ir::part_type(type); }
+
 /// A byte in one of a plan's slots; without a slot, the number `offset`. Scalar `shift` times `scale` adds to it.
 struct address {
   int slot = -1;

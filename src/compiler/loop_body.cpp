@@ -127,6 +127,7 @@ const loop_bodies::body& loop_bodies::with(const std::vector<int>& temporaries) 
     rows.push_back(each.row >= 0 ? std::span{table_}.subspan(each.row, run_.trips) : std::span<ir::word>{});
   }
   if (temporaries.empty()) loop.space = loop_space(loop, rows).space;
+  if (temporaries.empty() && loop.space == nullptr) loop.logs = find_logs(loop, rows);
   made.loop = ir::seal(std::move(loop));
   return made;
 }

@@ -160,6 +160,35 @@ loop_verdict loop_space(const ir::loop& loop, std::span<const std::span<const ir
   return checker{loop, std::vector<bool>(loop.body.inputs.size())}.check(rows);
 }
 
+std::vector<int> find_logs(const ir::loop& loop, std::span<const std::span<const ir::word>> rows) {
+  const ir::graph& body = loop.body;
+  const std::vector<int> patched = patched_state(loop);
+  const auto is_log = [&](int state) {
+    const auto is_version = [&](const operand& each) {
+      return each.is_array() && patched[place_of(body, each)] == state;
+    };
+    const ir::layout* walk = nullptr;
+    std::vector<std::int64_t> offsets;
+    for (int id = 0; id < body.size(); ++id) {
+      const std::span<const operand> operands = body.operands_of(id);
+      const bool writes = patched[body.inputs.size() + id] == state;
+      if (std::ranges::any_of(operands.subspan(writes ? 1 : 0), is_version)) return false;
+      if (!writes) continue;
+      const ir::view& slice = operands[0].view;
+      if (!slice.moves() || !loop.tabled[slice.shift] || (walk != nullptr && slice.walk != walk)) return false;
+      walk = slice.walk;
+      offsets.insert(offsets.end(), rows[slice.shift].begin(), rows[slice.shift].end());
+    }
+    std::ranges::sort(offsets);
+    return std::ranges::count_if(body.outputs, is_version) == 1 &&
+           std::ranges::adjacent_find(offsets) == offsets.end() && positions_stay_apart(walk, offsets);
+  };
+  std::vector<int> logs;
+  for (int k = 0; k < loop.state; ++k)
+    if (patched[k] == k && is_log(k)) logs.push_back(k);
+  return logs;
+}
+
 std::vector<int> patched_state(const ir::loop& loop) {
   const ir::graph& body = loop.body;
   std::vector<int> state(body.inputs.size() + body.nodes.size(), -1);

@@ -18,6 +18,9 @@ struct loop_verdict {
 /// where the slices move, not at all. `rows` has each tabled scalar's values.
 [[nodiscard]] loop_verdict loop_space(const ir::loop& loop, std::span<const std::span<const ir::word>> rows = {});
 
+/// See `ir::loop::logs`.
+[[nodiscard]] std::vector<int> find_logs(const ir::loop& loop, std::span<const std::span<const ir::word>> rows);
+
 /// For each input of the body, then each node: the state array that it is a version of, if the body writes slices of
 /// that array, and otherwise -1.
 [[nodiscard]] std::vector<int> patched_state(const ir::loop& loop);

@@ -3,6 +3,7 @@
 #include "compiler/describe.hpp"
 #include "compiler/loop_space.hpp"
 #include "compiler/lower.hpp"
+#include "compiler/stencil/plan_pass.hpp"
 #include "runtime/diagnostics.hpp"
 
 #include <algorithm>
@@ -60,7 +61,7 @@ public:
   }
 
   plan build() && {
-    if (runtime::dumping("plan")) describe(graph_, fused_);
+    if (runtime::dumping("plan")) describe(graph_, fused_, planner_);
     for (int k = 0; k < std::ssize(fused_.groups); ++k) {
       const int first = fused_.groups[k].members[0];
       if (graph_.nodes[first].code == op::routine)
@@ -266,7 +267,8 @@ private:
     const std::span<const operand> operands = graph_.operands_of(id);
     replay made{graph_.loops[graph_.nodes[id].detail], {}, operands[0].id, {}, {}, results_of(id)};
     std::shared_ptr<const plan>& body = bodies_[&loop];
-    if (!body) body = planner_.plan_for(loop.body);
+    if (!body) body = planner_.pass_for(loop);
+    if (body->steps.empty()) body = planner_.plan_for(loop.body);
     made.body = body;
     for (const operand& each : loop.arrays_among(operands)) made.arrays.push_back(slot_of(graph_, each));
     for (const operand& each : loop.scalars_among(operands)) made.scalars.push_back(each.id);
@@ -332,14 +334,22 @@ private:
 std::shared_ptr<const plan> planner::plan_for(const ir::graph& graph) {
   std::string key = graph.key();
   if (const auto known = plans_.find(key); known != plans_.end() && !runtime::dumping("plan")) return known->second;
-  auto made = std::make_shared<const plan>(plan_builder{*this, graph}.build());
+  return remember(std::move(key), plan_builder{*this, graph}.build());
+}
+
+std::shared_ptr<const plan> planner::pass_for(const ir::loop& loop) {
+  if (const auto known = plans_.find(loop.key); known != plans_.end()) return known->second;
+  return remember(loop.key, stencil::plan_pass(loop, target_, *this));
+}
+
+std::shared_ptr<const plan> planner::remember(std::string key, plan made) {
   // A program whose slices keep moving never repeats a plan, so the cache must not only grow.
   constexpr std::size_t most_steps = 1 << 14;
-  if ((cached_steps_ += made->steps.size() + 1) > most_steps) {
+  if ((cached_steps_ += made.steps.size() + 1) > most_steps) {
     plans_.clear();
-    cached_steps_ = made->steps.size();
+    cached_steps_ = made.steps.size();
   }
-  return plans_[std::move(key)] = std::move(made);
+  return plans_[std::move(key)] = std::make_shared<const plan>(std::move(made));
 }
 
 std::shared_ptr<const schedule> planner::fit(task work) const {

@@ -35,8 +35,8 @@ struct plan;
 /// A loop whose trips the host starts.
 struct replay {
   std::shared_ptr<const ir::loop> loop;
-  std::shared_ptr<const plan> body;
-  int trips;  ///< a scalar's number
+  std::shared_ptr<const plan> body;  ///< of one trip, or of one pass
+  int trips;                         ///< a scalar's number
   std::vector<int> arrays, scalars;
   std::vector<int> results;  ///< slots, or -1
 };
@@ -61,6 +61,10 @@ struct plan {
   std::vector<int> unused_inputs;
   std::vector<step> steps;
   std::vector<int> outputs;
+  /// If not 0, this is a pass that takes up to so many trips of a loop. Their number is a scalar after the body's own,
+  /// and a changing scalar is given as its place in the table.
+  int depth = 0;
+  std::string remark{};  ///< how a pass is laid out, or why a loop has none
 };
 
 /// The plans and kernels of one device in one math mode.
@@ -69,6 +73,8 @@ public:
   planner(runtime::device& device, math_mode mode) : device_(device), mode_(mode), target_(device.target()) {}
 
   [[nodiscard]] std::shared_ptr<const plan> plan_for(const ir::graph& graph);
+  /// The plan of a pass if the loop is a stencil, and otherwise one with only a remark.
+  [[nodiscard]] std::shared_ptr<const plan> pass_for(const ir::loop& loop);
   /// Plans refer to layouts; kernels do not, and stay.
   void forget_plans() { plans_.clear(); }
 
@@ -79,6 +85,8 @@ public:
   [[nodiscard]] entry_points* entry_for(const schedule& how) { return &kernels_[how.key()]; }
 
 private:
+  std::shared_ptr<const plan> remember(std::string key, plan made);
+
   runtime::device& device_;
   math_mode mode_;
   runtime::code_target target_;

@@ -162,13 +162,29 @@ rolled roll_again(rolled inner, const std::vector<run>& runs) {
   return outer;
 }
 
+bool may_be_a_stencil(const ir::graph& graph, const run& found) {
+  const auto nodes = std::span{graph.nodes}.subspan(found.start, found.period);
+  const auto shifts = [](const ir::node& each) {
+    return each.code == ir::op::write || (each.code == ir::op::gather && each.detail != 0);
+  };
+  return std::ranges::any_of(nodes, shifts) &&
+         std::ranges::all_of(nodes, [&](const ir::node& each) { return shifts(each) || is_elementwise(each.code); });
+}
+
 /// In terms of the graph's own nodes.
 std::optional<cut> cut_in(const ir::graph& graph, const std::vector<run>& runs, bool urgent) {
   for (std::size_t k = runs.size(); k-- > 0;) {
     const run& each = runs[k];
-    const auto kept = static_cast<int>(std::max<std::int64_t>(
-        std::ranges::max(each.depth) + least_trips - 1, (least_run_weight + each.trip_weight - 1) / each.trip_weight));
+    auto kept = static_cast<int>(std::max<std::int64_t>(std::ranges::max(each.depth) + least_trips - 1,
+                                                        (least_run_weight + each.trip_weight - 1) / each.trip_weight));
     if (each.trips < 2 * kept || !(urgent || is_long(each.trips, each.trips * each.trip_weight))) continue;
+    if (may_be_a_stencil(graph, each)) {
+      constexpr int whole_passes = 24;  // whatever their depth
+      if (each.trips - kept >= whole_passes)
+        kept += (each.trips - kept) % whole_passes;
+      else if (!urgent)
+        continue;
+    }
     std::size_t bytes = 0;
     for (int position = 0; position < each.period; ++position)
       if (each.depth[position] > 0)

@@ -168,7 +168,7 @@ std::vector<std::vector<int>> independent_sets(const ir::loop& loop) {
 /// The loop of these variables alone. It keeps all scalars and invariants.
 ir::loop loop_of(const ir::loop& whole, const std::vector<int>& variables) {
   const ir::graph& from = whole.body;
-  ir::loop made{{}, static_cast<int>(variables.size()), false, whole.tabled, nullptr, whole.stands_alone, {}};
+  ir::loop made{{}, static_cast<int>(variables.size()), false, whole.tabled, nullptr, {}, whole.stands_alone, {}};
   std::vector<int> numbers(from.inputs.size() + from.size());
   std::vector<operand> outputs, operands;
   for (const int k : variables) {

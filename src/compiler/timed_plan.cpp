@@ -137,12 +137,18 @@ runtime::work work_of_kernel(const ir::graph& graph, const fusion& fused, int nu
   return sum.result("", members.space, graph.nodes[members.members.back()].type);
 }
 
-runtime::work work_of_loop(const ir::graph& graph, int id, words scalars, words table) {
+/// Of one launch among `launches` that share the trips.
+runtime::work work_of_loop(const ir::graph& graph, int id, words scalars, words table, std::int64_t launches = 1) {
   const ir::loop& loop = graph.loop_of(id);
   tally sum{table};
-  sum.add_loop(graph, id, scalars, 1);
+  sum.add_loop(graph, id, scalars, 1 / static_cast<double>(launches));
   for (int k = 0; const ir::value_type each : loop.body.inputs)
     sum.add_bytes(each.bytes() * (k++ < loop.state ? 2 : 1));
+  if (loop.space == nullptr) {
+    const ir::value_type field =
+        std::ranges::max(std::span{loop.body.inputs}.first(loop.state), {}, &ir::value_type::bytes);
+    return sum.result("stencil pass of ", field.shape, field.type);
+  }
   return sum.result(loop.conditional ? "while loop of " : "loop of ", loop.space, loop.body.inputs[0].type);
 }
 
@@ -162,7 +168,12 @@ plan with_timers(plan steps, runtime::device& on, const ir::graph& graph, words 
       if (!made.borders) continue;
       for (launch& kernel : *made.borders) time(kernel, {"copy of the elements around a slice", work_kind::fused});
     }
-    if (each.loop) {
+    if (each.loop && each.loop->body->depth > 0) {
+      plan pass = *each.loop->body;
+      const std::int64_t trips = ir::from_word<std::int32_t>(scalars[each.loop->trips]);
+      time(pass.steps[0].kernel.value(), work_of_loop(graph, id, scalars, table, divide_up(trips, pass.depth)));
+      each.loop->body = std::make_shared<const plan>(std::move(pass));
+    } else if (each.loop) {
       each.loop->body = std::make_shared<const plan>(
           with_timers(*each.loop->body, on, graph.loop_of(id).body, scalars_in_body(graph, id, scalars, table), table));
     } else if (each.routine) {

@@ -141,6 +141,7 @@ std::shared_ptr<const loop> seal(loop complete) {
   append_key(complete.key, complete.state, complete.space, complete.tabled.size());
   complete.key += complete.conditional ? 'w' : 'r';
   for (const bool tabled : complete.tabled) complete.key += tabled ? 't' : 's';
+  for (const int log : complete.logs) append_key(complete.key, log);
   complete.key = digest(complete.key);
   return std::make_shared<const loop>(std::move(complete));
 }

@@ -35,7 +35,8 @@ struct operand {
 struct node {
   op code;
   dtype type;
-  std::uint32_t detail = 0;  ///< a reduction's axes as bits; a loop's or routine's place in its list; a result's number
+  /// A reduction's axes as bits; a loop's or routine's place in its list; a result's number; a gather's note.
+  std::uint32_t detail = 0;
   const layout* shape = nullptr;
   std::int32_t first = 0, count = 0;  ///< its operands
   std::int32_t held = 0;  ///< how many arrays the program held when it recorded this: least between two statements
@@ -103,6 +104,9 @@ struct loop {
   std::vector<bool> tabled;
   /// The elements over which all trips can run inside one kernel. Null if the host must start each trip.
   const layout* space = nullptr;
+  /// The state arrays that the body never reads, and fills with slices of which no two overlap, as in `trace[step] =
+  /// x`.
+  std::vector<int> logs;
   /// Long enough to repay its own pass over memory, so it is never made part of an outer loop.
   bool stands_alone = false;
   std::string key;  ///< equal for equal loops

@@ -40,6 +40,7 @@ struct code_target {
   std::string_view dialect;  ///< "vector-c++" or "cuda"
   int vector_bytes = 0;      ///< simd: the widest vector register
   int vector_registers = 0;  ///< simd: how many of those there are
+  int cache_bytes = 0;       ///< simd: what a core has to itself
   int warp_size = 0;         ///< simt
   int workers = 1;           ///< pool threads now, or multiprocessors
 };

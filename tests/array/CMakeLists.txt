@@ -1,4 +1,5 @@
-add_library(random_program OBJECT random_program.cpp)
+add_library(random_program OBJECT random_program.cpp random_stencil.cpp stencil_programs.cpp)
+target_compile_options(random_program PRIVATE -O0)
 target_include_directories(random_program PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(random_program PRIVATE Lockstep::lockstep)
 
@@ -12,12 +13,14 @@ if(LOCKSTEP_BUILD_EXAMPLES)
   target_compile_definitions(array_tests PRIVATE LOCKSTEP_EXAMPLES="$<TARGET_FILE_DIR:boris>")
 endif()
 
+lockstep_add_test(stencil_tests model_devices.cpp stencils_test.cpp)
+
 # A process has one driver, so the test on the mock is a program of its own.
 lockstep_add_test(array_driver_tests driver_test.cpp)
 target_compile_definitions(array_driver_tests PRIVATE MOCK_DRIVER="$<TARGET_FILE:mock_driver>")
 add_dependencies(array_driver_tests mock_driver)
 
-foreach(target array_tests array_driver_tests)
+foreach(target array_tests stencil_tests array_driver_tests)
   target_link_libraries(${target} PRIVATE random_program)
   target_compile_options(${target} PRIVATE -O0)  # the work is done in the library and in generated code
 endforeach()

@@ -1,5 +1,6 @@
 // Arrays on a mock of the CUDA driver, whose kernels do nothing. NVRTC is the real one.
 #include "array/random_program.hpp"
+#include "array/stencil_programs.hpp"
 #include "array/support.hpp"
 #include "backends/cuda/nvrtc.hpp"
 
@@ -66,6 +67,18 @@ TEST_F(WatchedGpu, ThatComputesNothingFailsVerification) {
   EXPECT_ERROR(ls::mismatch_error, "add differs at element 0 of its float32 result", ls::eval(y));
   EXPECT_ERROR(ls::mismatch_error, "cpu gives 2469 (0x451a5000)", ls::eval(y));
   ls::set_verify("");
+}
+
+TEST_F(GeneratedSource, OfStencilsCompiles) {
+  const on_device gpu{ls::device{"cuda"}};
+  for (const stencil_program& each : stencil_programs()) {
+    const ls::statistics counts = counted([&] {
+      const std::vector<ls::array> fields =
+          each.run(std::vector<std::int64_t>(each.rank, each.rank < 3 ? 100 : 40), 48);
+      ls::synchronize();
+    });
+    EXPECT_LE(counts.launches, 48 / 2 + 4) << each.name;
+  }
 }
 
 }  // namespace

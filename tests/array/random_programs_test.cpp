@@ -6,11 +6,6 @@ namespace {
 
 using namespace ls::testing;
 
-std::uint64_t from_environment(const char* variable, std::uint64_t otherwise) {
-  const char* const text = std::getenv(variable);
-  return text != nullptr ? std::stoull(text) : otherwise;
-}
-
 using RandomPrograms = on_each_device;
 LOCKSTEP_ON_DEVICES(RandomPrograms, "cpu", "cuda");
 

@@ -64,6 +64,11 @@ template <class Program>
   return ::testing::AssertionSuccess();
 }
 
+inline std::uint64_t from_environment(const char* variable, std::uint64_t otherwise) {
+  const char* const text = std::getenv(variable);
+  return text != nullptr ? std::stoull(text) : otherwise;
+}
+
 /// The counters for `work` alone, with all that it leaves pending computed.
 template <class Work>
 statistics counted(Work work) {

@@ -4,9 +4,12 @@
 
 #include "array/primitives.hpp"
 #include "array/promotion.hpp"
+#include "array/recorder.hpp"
 #include "array/shapes/tools.hpp"
+#include "ir/gather_note.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace lockstep {
 namespace {
@@ -26,9 +29,9 @@ public:
     offsets_ = offsets_ ? std::move(*offsets_) + std::move(steps) : std::move(steps);
   }
 
-  array result() && {
+  array result(std::uint32_t note) && {
     const std::optional<array> offsets = std::move(offsets_);
-    return offsets ? gather(call_, origins_, *offsets) : copy(origins_);
+    return offsets ? gather(call_, origins_, *offsets, note) : copy(origins_);
   }
 
 private:
@@ -51,13 +54,35 @@ array sources(array at, std::int64_t length, widths_of_axis width, pad_mode mode
 /// Reals are truncated in integers, and out of range they are an error.
 array number_like(const array& a, const scalar& value) { return full({}, value, a.dtype(), a.device()); }
 
+bool is_dense(const array& a) {
+  const recorder_lock lock;
+  return state_of("pad", a).view.walk->is_dense();
+}
+
+std::uint32_t note_for(const array& a, const std::vector<widths_of_axis>& widths, pad_mode mode) {
+  using enum ir::pad_note::rule;
+  if (!is_dense(a)) return 0;
+  std::uint32_t note =
+      ir::pad_note::mark | ir::pad_note::of(std::array{edge, edge, reflect, symmetric, wrap}[static_cast<int>(mode)]);
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    const auto [before, after] = widths[axis];
+    if (before + after == 0) continue;
+    if (std::max(before, after) > std::min<std::int64_t>(ir::widest_noted, a.shape(axis) - 1) ||
+        a.ndim() - axis > ir::pad_note::axes)
+      return 0;
+    note |= ir::pad_note::of(static_cast<int>(before), static_cast<int>(after), a.ndim() - 1 - axis);
+  }
+  return note;
+}
+
 array pad_by_rereading(const array& a, const std::vector<widths_of_axis>& widths, pad_mode mode,
                        const std::vector<both_ends<scalar>>& values, const shape& extents) {
   const auto positions = [&](int axis) { return positions_along(a, axis, extents[axis]) - widths[axis].before; };
   rereading inner{"pad", a};
   for (int axis = 0; axis < a.ndim() && a.size() > 0; ++axis)
     if (extents[axis] > a.shape(axis)) inner.set(axis, sources(positions(axis), a.shape(axis), widths[axis], mode));
-  array result = a.size() > 0 ? std::move(inner).result() : zeros(extents, a.dtype(), a.device());
+  array result =
+      a.size() > 0 ? std::move(inner).result(note_for(a, widths, mode)) : zeros(extents, a.dtype(), a.device());
   for (int axis = 0; axis < a.ndim() && mode == pad_mode::constant; ++axis) {
     if (extents[axis] == a.shape(axis)) continue;
     const array at = positions(axis);
@@ -106,6 +131,20 @@ array pad_oddly(array a, int axis, widths_of_axis left, pad_mode mode) {
   return a;
 }
 
+/// `shifts` are from 0 up to the length of their axis.
+std::uint32_t note_for(const array& a, const std::vector<std::optional<std::int64_t>>& shifts) {
+  if (!is_dense(a)) return 0;
+  std::uint32_t note = ir::roll_note::mark;
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    const std::int64_t ahead = shifts[axis].value_or(0),
+                       shift = 2 * ahead > a.shape(axis) ? ahead - a.shape(axis) : ahead;
+    if (shift == 0) continue;
+    if (std::abs(shift) > ir::widest_noted || a.ndim() - axis > ir::roll_note::axes) return 0;
+    note |= ir::roll_note::of(static_cast<int>(shift), a.ndim() - 1 - axis);
+  }
+  return note;
+}
+
 template <class T>
 std::vector<T> for_each_axis(const array& a, const std::vector<T>& given, const char* what) {
   if (given.size() == 1) return std::vector<T>(a.ndim(), given[0]);
@@ -134,7 +173,7 @@ array roll(const array& a, const shape& shifts, const axes& along) {
     const array at = positions_along(a, axis, a.shape(axis)) - *total[axis];
     rolled.set(axis, where(at < 0, at + a.shape(axis), at));
   }
-  return std::move(rolled).result();
+  return std::move(rolled).result(note_for(a, total));
 }
 
 array pad(const array& a, const std::vector<widths_of_axis>& given_widths, pad_mode mode,

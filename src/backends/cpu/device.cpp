@@ -71,6 +71,7 @@ public:
             .dialect = "vector-c++",
             .vector_bytes = host_processor().vector_bytes,
             .vector_registers = host_processor().vector_registers,
+            .cache_bytes = host_processor().cache_bytes,
             .workers = get_thread_count()};
   }
 

@@ -3,6 +3,7 @@
 #include "runtime/host.hpp"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <fstream>
 
@@ -40,6 +41,7 @@ processor examine() {
 #elif defined(__aarch64__)
   found.vector_registers = 32;
 #endif
+  if (const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) found.cache_bytes = static_cast<int>(bytes);
   found.identity = found.architecture + ' ' + found.name;
   for (const char* key : {"vendor_id", "cpu family", "model", "flags", "CPU implementer", "CPU part", "Features"}) {
     found.identity.append("\n").append(runtime::field_of(description, key).value_or(""));

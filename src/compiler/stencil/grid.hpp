@@ -1,0 +1,76 @@
+// Lays the elements of arrays on the cells of a grid.
+#pragma once
+
+#include "ir/layout.hpp"
+
+#include <array>
+#include <compare>
+#include <string_view>
+#include <vector>
+
+namespace lockstep::compiler::stencil {
+
+/// A grid has planes, rows and columns. One of two dimensions has a single row, and one of one a single plane too.
+inline constexpr int z_axis = 0, y_axis = 1, x_axis = 2, grid_rank = 3;
+using point = std::array<std::int64_t, grid_rank>;
+
+/// The cells from `low` up to, but without, `high`.
+struct box {
+  point low{}, high{};
+
+  [[nodiscard]] std::int64_t extent(int axis) const { return high[axis] - low[axis]; }
+  [[nodiscard]] std::int64_t size() const;
+  [[nodiscard]] bool has(int axis, std::int64_t at) const { return at >= low[axis] && at < high[axis]; }
+  [[nodiscard]] bool contains(const box& other) const { return other.within(*this) == other; }
+  [[nodiscard]] box within(const box& other) const;
+  /// Whether it has more than half of each axis of `grid`.
+  [[nodiscard]] bool fills_most_of(const box& grid) const;
+  friend auto operator<=>(const box&, const box&) = default;
+};
+
+/// Thrown by the search for a stencil, and caught at its entrance.
+struct obstacle {
+  std::string_view why;
+};
+
+/// Which element of a value, counted in C order, each cell of a box takes.
+struct reading {
+  box cells;
+  std::int64_t first = 0;  ///< at the lowest cell
+  point strides{};         ///< 0 where the box is one cell thick
+
+  [[nodiscard]] std::int64_t at(const point& cell) const;
+  /// Whether the same rule, carried on to the cells of `other`, gives their elements.
+  [[nodiscard]] bool extends_to(const reading& other) const;
+  friend auto operator<=>(const reading&, const reading&) = default;
+};
+
+/// The same, axis by axis of the value's shape.
+struct position {
+  struct index {
+    int along = -1;      ///< the axis of the grid along which it counts up, if any
+    std::int64_t first;  ///< at the lowest cell
+  };
+
+  box cells;
+  std::vector<index> indices;
+
+  /// For a part of the box.
+  [[nodiscard]] position within(const box& part) const;
+  /// What a view of that shape reads at these positions.
+  [[nodiscard]] reading through(const ir::view& view) const;
+};
+
+/// Throws an `obstacle` unless the reading is a slice of `shape` in steps of one.
+[[nodiscard]] position locate(const reading& read, const ir::layout* shape);
+
+/// A view as a box of the value that it views.
+struct slab {
+  std::vector<std::int64_t> starts, extents;  ///< for each axis of the value
+  std::vector<int> axes;                      ///< for each axis of the view: the value's, or -1 if it has one element
+};
+
+/// Throws an `obstacle` unless the view is one.
+[[nodiscard]] slab slab_of(const ir::view& view, const ir::layout* shape);
+
+}  // namespace lockstep::compiler::stencil

@@ -1,0 +1,15 @@
+// Devices that are not here, played by the host, so that the code for them is tested on any machine.
+#pragma once
+
+#include <lockstep/device.hpp>
+
+namespace lockstep::testing {
+
+/// Gets the source that a GPU gets, compiles it for the host, and runs each thread of a block on a fiber. It has no
+/// routines: nothing that scans, sorts or calls a library.
+[[nodiscard]] device emulated_gpu();
+
+/// A CPU with many threads, narrow vectors and hardly a cache, which cuts even a small grid into tiles.
+[[nodiscard]] device cramped_cpu();
+
+}  // namespace lockstep::testing
