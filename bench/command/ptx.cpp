@@ -1,6 +1,7 @@
 // Parses every module of PTX in the libraries that are named, or else in those of the CUDA toolkit.
 #include <lockstep/inspect/code_file.hpp>
 
+#include <ctime>
 #include <set>
 
 #include "../kernels/report.hpp"
@@ -15,7 +16,7 @@ using namespace lockstep::inspect;
 
 struct totals {
   std::size_t modules = 0, bytes = 0, instructions = 0, unknown = 0;
-  double seconds = 0;  ///< in the parser
+  double seconds = 0;  ///< of processor time in the parser
 };
 
 void parse_all(const fs::path& library, totals& sum) {
@@ -24,8 +25,9 @@ void parse_all(const fs::path& library, totals& sum) {
     for (const code_module& code : holder.modules) {
       if (code.kind != code_kind::ptx) continue;
       const std::string text = file.contents(code);
-      std::vector<ptx::module> units;
-      sum.seconds += seconds_of([&] { units = ptx::parse(text, file.name()); });
+      const std::clock_t start = std::clock();
+      const std::vector<ptx::module> units = ptx::parse(text, file.name());
+      sum.seconds += static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
       sum.bytes += text.size();
       ++sum.modules;
       for (const ptx::function& one : units[0].functions) {

@@ -159,6 +159,32 @@ TEST(PtxExplain, ShowsAndCountsWhatItDoesNotKnow) {
   EXPECT_FALSE(first_of(replaced(square, "sm_90", "sm_190")).limit);
 }
 
+TEST(PtxExplain, GroupsInlinedCodeUnderTheUsersLine) {
+  const std::string text = mapping(R"(.loc 1 7 3
+    .loc 2 90 1, function_name $L__name, inlined_at 1 7 3
+    abs.f32 %f3, %f1;
+    .loc 1 7 9
+    // begin inline asm
+    .loc 1 8 9
+    neg.f32 %f2, %f3;
+    // end inline asm)") + R"(.file 1 "mine.cu"
+    .file 2 "/usr/include/math.h"
+    .section .debug_str { $L__name: .b8 95, 90, 51, 97, 98, 115, 102, 0 })";
+  const std::vector<instruction_group> groups = first_of(text).groups;
+  ASSERT_EQ(groups.size(), 2);
+  EXPECT_EQ(groups[1].source, (source_line{"mine.cu", 7, ""}));
+  EXPECT_EQ(groups[1].note, "inlines abs");
+}
+
+TEST(PtxExplain, NamesKernelsAsTheirAuthorsDo) {
+  const auto name_of = [](const char* mangled) { return first_of(replaced(square, "_Z6squarePKfPfi", mangled)).name; };
+  EXPECT_EQ(name_of("plain"), "plain");
+  EXPECT_EQ(name_of("_ZN2ns5scaleIfEEvPT_"), "ns::scale");
+  EXPECT_EQ(name_of("_ZN12_GLOBAL__N_15scaleEPf"), "scale");
+  EXPECT_EQ(name_of("__nv_static_24__f4510a67_4_a_cu_3ecce0c0__Z5scalePf"), "scale");
+  EXPECT_EQ(name_of("_ZN8lockstep6detail5entryIXadL_Z9block_sumNS_4spanIKlEENS2_IlEEEEJS4_S5_EEEvDpT0_"), "block_sum");
+}
+
 TEST(PtxExplain, CountsLoops) {
   const explained_kernel fixed = first_of(repeating("1000"));
   ASSERT_EQ(fixed.loops.size(), 1);
@@ -227,6 +253,13 @@ TEST(PtxReader, IgnoresLineEndsBlanksAndComments) {
     EXPECT_EQ(to_text(explained(text)), clean);
     EXPECT_TRUE(compared(square, text).is_same());
   }
+}
+
+TEST(PtxReader, TellsRegistersApartWhateverTheirNumbers) {
+  const std::string text =
+      ".reg .b32 %r<2000000000>; mov.u32 %r1999999999, 5; mov.u32 %r9, 6; { .reg .b32 %r<10>; mov.u32 %r9, 7; } "
+      "add.s32 %r1, %r1999999999, %r9;";
+  EXPECT_HAS(words_of(first_of(text)), "%r1 = 11 //");
 }
 
 TEST(PtxReader, NamesTheLineOfAFault) {
@@ -412,7 +445,16 @@ template __global__ void tile<33>(float*);
 __global__ void parity(float* x) { if (threadIdx.x % 2) x[I] = sqrtf(x[I]); else x[I] = 1 / x[I]; }
 __global__ void by_warp(float* x) { if (threadIdx.x / 32 % 2) x[I] = sqrtf(x[I]); else x[I] = 1 / x[I]; }
 __global__ void leader(float* x) { if (threadIdx.x % 32 == 0) x[I] = 0; }
+__global__ void tree(float* x) {
+  for (unsigned k = 1; k < blockDim.x; k *= 2) { if (threadIdx.x % (2 * k) == 0) x[I] += x[I + k]; __syncthreads(); }
+}
 __global__ void sine(float* x) { x[I] = sinf(x[I]); }
+__global__ void __launch_bounds__(1024, 2) crowded(float* x) {
+  float v[64];
+  _Pragma("unroll") for (int k = 0; k < 64; ++k) v[k] = x[k * 1024 + I];
+  __syncthreads();
+  _Pragma("unroll") for (int k = 0; k < 64; ++k) x[k * 1024 + I] = v[63 - k];
+}
 __noinline__ __device__ void wait() { __syncthreads(); }
 __global__ void hang(int n) { if (I < n) wait(); }
 )");
@@ -431,18 +473,27 @@ __global__ void hang(int n) { if (I < n) wait(); }
       {"parity", {"divergent-branch"}},
       {"by_warp", {}},
       {"leader", {}},
+      {"tree", {"divergent-branch"}},
       {"sine", {"fma"}},
       {"hang", {"divergent-barrier"}},
   };
   for (const auto& [name, kinds] : cases)
     EXPECT_EQ(kinds_of(explain(fatbin, {.kernel = name}).modules.at(0).kernels.at(0).findings), kinds) << name;
 
+  EXPECT_EQ(explain(fatbin, {.kernel = "tree"}).modules[0].kernels[0].loops.at(0).summary, "at most 32 trips");
   const finding promotion = explain(fatbin, {.kernel = "promoted"}).modules[0].kernels[0].findings.at(0);
   EXPECT_EQ(promotion.source.line, 2);
   EXPECT_HAS(promotion.remedy, "the constant 0.1 is a double");
 
+  const explained_kernel crowded =
+      explain(fatbin, {.kernel = "crowded", .dynamic_shared = 200'000, .ptxas = "ptxas"}).modules[0].kernels[0];
+  EXPECT_EQ(kinds_of(crowded.findings), (names{"register-spill", "cannot-launch"}));
+  EXPECT_EQ(crowded.assembled->registers, 32);
+
   // An A100's SM has 164 KiB, and each block takes 4 static, 16 dynamic and 1 for the system.
   const explain_options options{.kernel = "tile<32>", .block = 128, .dynamic_shared = 16384, .ptxas = "ptxas"};
+  EXPECT_TRUE(
+      first_of(replaced(replaced(square, "\n", " // \xC3\xA9\r"), "  ", "\xC2\xA0"), {.ptxas = "ptxas"}).assembled);
   const resources used = explain(fatbin, options).modules[0].kernels[0].assembled.value();
   EXPECT_EQ(used.shared_bytes, 4096);
   EXPECT_GT(used.registers, 4);

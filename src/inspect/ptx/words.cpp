@@ -54,6 +54,8 @@ std::string listed(std::vector<std::string> parts, std::size_t most) {
 }
 
 std::string demangled(std::string_view name) {
+  // With -rdc, a static function has a prefix that changes with each build.
+  if (name.starts_with("__nv_static_") && has(name, "__Z")) name.remove_prefix(name.find("__Z") + 1);
   const std::string mangled{name};
   const std::unique_ptr<char, void (*)(void*)> plain{
       name.starts_with("_Z") ? abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free};

@@ -154,7 +154,7 @@ private:
   }
 
   [[nodiscard]] maybe of_merge(int id) const {
-    const maybe start = common_input(id, false);
+    maybe start = common_input(id, false);
     if (!flow_.is_header(values_[id].block)) return start;
     const auto found = result_.steps.find(id);
     if (!start || found == result_.steps.end()) return std::nullopt;

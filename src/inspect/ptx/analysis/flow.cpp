@@ -186,7 +186,7 @@ std::vector<int> flow_graph::deciders(std::span<const int> of, int within) const
     }
   };
   for (const int b : of) visit(b);
-  for (std::size_t at = 0; at < found.size(); ++at) visit(found[at]);
+  for (std::size_t visited = 0; visited < found.size();) visit(found[visited++]);
   return found;
 }
 

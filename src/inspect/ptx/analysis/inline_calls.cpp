@@ -6,7 +6,8 @@
 namespace lockstep::inspect::ptx {
 namespace {
 
-constexpr std::size_t most_operands = 400'000, deepest = 24;
+/// In operands, symbols and instructions. A module may have thousands of functions, each of which is explained too.
+constexpr std::size_t largest_kernel = 400'000, largest_function = 10'000, deepest = 24;
 
 class expander {
 public:
@@ -81,7 +82,8 @@ private:
     if (site.callee == nullptr || call.guard != none || is_slow_path(site.callee->name)) return false;
     const function* callee = module_.find(site.callee->name);
     if (callee == nullptr || open_.size() > deepest || std::ranges::count(open_, callee) > 0) return false;
-    if (result_.operands.size() + callee->operands.size() + here() > most_operands) return false;
+    const std::size_t size = result_.operands.size() + callee->operands.size() + result_.symbols.size() + here();
+    if (size > (result_.is_kernel ? largest_kernel : largest_function)) return false;
 
     std::vector<int> symbols(callee->symbols.size(), none);
     if (!bind(*callee, callee->parameters, site.arguments, symbols)) return false;

@@ -54,6 +54,8 @@ private:
     const value& one = facts_.values[test];
     if (one.code != op::setp || !one.form->type.is_integer()) return split::possibly;
     if (std::ranges::all_of(samples_, divides)) return split::every_warp;
+    // The samples take an unknown divisor to be large, which one of `threadIdx` seldom is.
+    if (facts_.values[one.inputs[0]].code == op::rem && (facts_.depends[test] & on::block) == 0) return split::possibly;
     for (warp_sample& sample : samples_) {
       const std::optional<lanes>&left = sample.of(one.inputs[0]), &right = sample.of(one.inputs[1]);
       if (!left || !right || (!left->are_equal() && !right->are_equal())) return split::possibly;

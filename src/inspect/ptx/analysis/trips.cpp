@@ -40,6 +40,8 @@ public:
         if (!solve(found, facts_.values[test], truth, tests_last(b)))
           found.trips = simulate(test, truth, tests_last(b));
         if (found.trips) found.most_trips = found.trips;
+        if (!found.most_trips && tests_shifted_counter(facts_.values[test]))
+          found.most_trips = facts_.values[test].form->type.bits;
       }
     }
     found.leaves_early = exits > 1;
@@ -112,6 +114,20 @@ private:
       return atom >= 0 && atom < facts_.values.size() && axis_of(facts_.code, facts_.values[atom], "%nctaid") != none;
     });
     return true;
+  }
+
+  /// A counter that doubles or halves runs out of bits.
+  [[nodiscard]] bool tests_shifted_counter(const value& test) const {
+    if (test.code != op::setp || !is_evaluable(test)) return false;
+    for (const int merge : merges_) {
+      for (const int next : facts_.values[merge].inputs) {
+        const value& step = facts_.values[next];
+        if ((step.code != op::shl && step.code != op::shr) || step.inputs[0] != merge) continue;
+        const bool is_tested = std::ranges::count(test.inputs, merge) + std::ranges::count(test.inputs, next) > 0;
+        if (is_tested && facts_.values.integer(step.inputs[1]).value_or(0) > 0) return true;
+      }
+    }
+    return false;
   }
 
   using state = std::map<int, std::optional<std::int64_t>>;

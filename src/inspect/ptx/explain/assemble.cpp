@@ -60,6 +60,13 @@ void find_occupancy(resources& used, const function& kernel, const architecture&
   used.occupancy = static_cast<double>(blocks * warps * warp_size) / gpu.threads_per_sm;
 }
 
+/// ptxas refuses what is not ASCII, even in a comment, and reads a lone carriage return as part of its line.
+std::string plain_text(std::string_view text) {
+  std::string plain{text};
+  for (char& c : plain) c = c == '\r' ? '\n' : static_cast<unsigned char>(c) > '~' ? ' ' : c;
+  return plain;
+}
+
 /// Its first complaint, without the name of our temporary file.
 std::string complaint_in(std::string_view output) {
   const std::size_t start = std::min(output.find("error"), output.find("fatal"));
@@ -80,7 +87,7 @@ assembly assemble(const module& unit, std::span<const function* const> kernels, 
 
   const runtime::scratch_folder scratch;
   const std::filesystem::path input = scratch.path() / "module.ptx";
-  if (!(std::ofstream{input, std::ios::binary} << unit.text << std::endl))
+  if (!(std::ofstream{input, std::ios::binary} << plain_text(unit.text) << std::endl))
     throw error{fmt::format("cannot write {}", input.string())};
   std::vector<std::string> command{options.ptxas,  "--verbose",     "--gpu-name",
                                    to_string(gpu), "--output-file", scratch.path() / "module.cubin",

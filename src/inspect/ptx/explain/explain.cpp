@@ -26,9 +26,9 @@ std::string version_words(const module& unit) {
   for (const toolkit& one : toolkits()) {
     if (one.ptx == unit.ptx_version) releases.push_back(to_string(one.cuda));
   }
-  const std::string_view writer = has(unit.preamble, "LLVM NVPTX") ? "written by LLVM (as in clang or Triton) for"
-                                  : has(unit.preamble, "NVIDIA")   ? "written by"
-                                                                   : "that of";
+  const std::string_view writer = has(unit.preamble, "NVPTX")    ? "written by LLVM (as in clang or Triton) for"
+                                  : has(unit.preamble, "NVIDIA") ? "written by"
+                                                                 : "that of";
   return fmt::format("{} CUDA {}; to compile it a driver must be {} or newer", writer, join(releases, " or "),
                      release->driver);
 }

@@ -31,7 +31,7 @@ public:
   }
 
   std::vector<finding> examine(const resources* assembled) && {
-    if (kernel_.size() == 0) return {};
+    if (kernel_.size() == 0 || facts_.code.name.starts_with("__internal_")) return {};  // NVIDIA's math library
     find_float64();
     find_local_memory();
     if (assembled != nullptr) judge(*assembled);
@@ -41,7 +41,10 @@ public:
     for (const auto& [at, how] : facts_.splits) {
       if (facts_.is_usual(at)) judge_branch(at, how);
     }
-    for (const int at : where([](const instruction& one) { return one.form->code == op::barrier; })) judge_barrier(at);
+    const std::vector<int> dividers = find_dividers();
+    for (const int at : where([](const instruction& one) { return one.form->code == op::barrier; })) {
+      judge_barrier(at, dividers);
+    }
     find_differences();
     find_unknown();
     for (finding& one : found_) {
@@ -231,32 +234,54 @@ private:
     }
   }
 
+  /// Such as `threadIdx.x % stride == 0`, with a stride that a loop changes.
+  [[nodiscard]] bool is_periodic(const value& test) const {
+    if (test.code != op::setp || values_.integer(test.inputs[1]) != 0) return false;
+    const value& residue = values_[test.inputs[0]];
+    return (residue.code == op::rem || residue.code == op::bit_and) && std::ranges::any_of(residue.inputs, [&](int id) {
+             return values_[id].loop != none && (facts_.depends[id] & (on::thread | on::memory | on::unknown)) == 0;
+           });
+  }
+
+  /// The math library asks that of its arguments, and the answer is seldom yes.
+  [[nodiscard]] bool asks_if_finite(const value& test) const {
+    if (test.code != op::setp || !test.form->type.is_float()) return false;
+    return test.form->compares >= relation::both_numbers ||
+           kernel_.phrases.of_value(test.inputs[1], test.form->type) == "inf";
+  }
+
   void judge_branch(int at, split how) {
     const flow_graph& flow = facts_.flow;
     const int b = flow.block_of[at];
     const std::vector<int>& next = flow.blocks[b].successors;
-    if (how != split::every_warp && how != split::by_data) return;
+    const int condition = facts_.condition_of(b);
+    const value& first_test = values_[tests_in(values_, condition, true, /*either=*/true)[0].first];
+    const bool is_found = how == split::every_warp || (how == split::by_data && !asks_if_finite(first_test)) ||
+                          (how == split::possibly && is_periodic(first_test));
+    if (!is_found) return;
     if (std::ranges::any_of(next, [&](int side) { return facts_.is_rare[side] != 0; })) return;
     const auto stays = [&](int side) { return flow.in_loop(flow.blocks[b].loop, side); };
     const bool ends_loop = !std::ranges::all_of(next, stays);
     if (how == split::by_data && !ends_loop && decided_[b] < least_divergent_work) return;
-    const int condition = facts_.condition_of(b);
     const std::string test = kernel_[at].form->code == op::brx
                                  ? kernel_.phrases.of_value(condition)
                                  : kernel_.phrases.of_condition(condition, ends_loop && stays(next[0]));
-    const std::string_view when = how == split::every_warp ? "in every warp" : "within a warp wherever the data do";
+    const std::string_view when = how == split::every_warp ? "in every warp"
+                                  : how == split::possibly ? "between neighbouring threads"
+                                                           : "within a warp wherever the data do";
     const bool has_two_sides = std::ranges::count(next, flow.blocks[b].rejoins_at) == 0;
     add("divergent-branch", how == split::every_warp && (has_two_sides || ends_loop) ? warning : note, {at},
         fmt::format("the condition {} differs {}, so {}", test, when,
                     ends_loop       ? "the warp loops until its last thread is done"
                     : has_two_sides ? "the warp runs both sides in turn"
                                     : "some threads idle while the others work"),
-        how == split::every_warp ? "branch on something that 32 neighbouring threads share, such as threadIdx.x / 32"
-                                 : "if much work depends on it, group like items so that a warp takes one way");
+        how != split::by_data
+            ? "let neighbouring threads take one way: test threadIdx.x < n or threadIdx.x / 32, not a remainder"
+            : "if much work depends on it, group like items so that a warp takes one way");
   }
 
   /// A barrier with a count of threads is meant for part of the block.
-  void judge_barrier(int at) {
+  void judge_barrier(int at, const std::vector<int>& dividers) {
     const instruction& one = kernel_[at];
     if (one.form->has("arrive") || one.count > (one.form->row->writes == outcome::nothing ? 1 : 3)) return;
     const auto report = [&](int condition, int line) {
@@ -268,10 +293,31 @@ private:
     };
     if (const int guard = values_.guards[at]; guard != none && (facts_.depends[guard] & on::thread) != 0)
       return report(guard, one.line);
-    for (const int branch : facts_.flow.deciders(std::array{facts_.flow.block_of[at]})) {
-      if (split_of(branch) > split::never)
-        return report(facts_.condition_of(branch), kernel_[facts_.flow.blocks[branch].end - 1].line);
+    if (const int branch = dividers[facts_.flow.block_of[at]]; branch != none) {
+      report(facts_.condition_of(branch), kernel_[facts_.flow.blocks[branch].end - 1].line);
     }
+  }
+
+  /// For each block, the nearest on whose branch it depends and that divides the threads of a block, or `none`.
+  [[nodiscard]] std::vector<int> find_dividers() const {
+    const flow_graph& flow = facts_.flow;
+    std::vector<std::vector<int>> decides(flow.blocks.size());
+    std::vector<int> dividers(flow.blocks.size(), none), reached;
+    for (const int b : flow.order) {
+      for (const int branch : flow.blocks[b].decided_by) {
+        decides[branch].push_back(b);
+        if (split_of(branch) > split::never) dividers[b] = branch;
+      }
+      if (dividers[b] != none) reached.push_back(b);
+    }
+    for (std::size_t at = 0; at < reached.size(); ++at) {
+      for (const int b : decides[reached[at]]) {
+        if (dividers[b] != none) continue;
+        dividers[b] = dividers[reached[at]];
+        reached.push_back(b);
+      }
+    }
+    return dividers;
   }
 
   [[nodiscard]] bool may_be_fused(const instruction& one) const {

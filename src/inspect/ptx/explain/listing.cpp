@@ -141,7 +141,7 @@ private:
 
   [[nodiscard]] std::string operation() const {
     const bool is_predicate = form_.type.is == data_type::family::predicate;
-    const std::string product = fmt::format(fmt::runtime(form_.high ? "mulhi({}, {})" : "{} * {}"), in(1), in(2));
+    std::string product = fmt::format(fmt::runtime(form_.high ? "mulhi({}, {})" : "{} * {}"), in(1), in(2));
     const auto plus = [](const std::string& a, const std::string& b) {
       return b.starts_with('-') ? a + " - " + b.substr(1) : a + " + " + b;
     };

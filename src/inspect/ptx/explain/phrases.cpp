@@ -187,9 +187,9 @@ std::string phrasebook::of_place(const access& one) const {
   const polynomial& address = facts_.sums.of[one.address];
   if (one.base != none) {
     const polynomial offset = address - polynomial::atom(one.base);
-    const std::int64_t element = std::max(facts_.code.instructions[one.at].form->type.bytes(), 1);
+    const std::int64_t element = facts_.code.instructions[one.at].form->type.bytes();
     const std::string base = name_or_register(one.base);
-    const std::string text = offset.content() % element == 0
+    const std::string text = element > 0 && offset.content() % element == 0
                                  ? fmt::format("{}[{}]", base, of_sum(offset.divided(element)))
                                  : fmt::format("{}[byte {}]", base, of_sum(offset));
     if (text.size() <= longest_index && !has(text, "?")) return text;

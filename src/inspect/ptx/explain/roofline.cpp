@@ -98,7 +98,7 @@ std::vector<std::string> caveats_of(const analysis& facts, const cost_model& lon
   const auto wastes = [](const std::pair<const int, access>& entry) {
     const access& one = entry.second;
     return (one.in == space::local && one.reads) ||
-           (one.in == space::global && one.lies > pattern::dense && !one.fills_gaps);
+           (one.in == space::global && one.lies > pattern::dense && !one.fills_gaps && !one.is_table);
   };
   if (std::ranges::any_of(facts.accesses,
                           [&](const auto& entry) { return facts.is_usual(entry.first) && wastes(entry); })) {

@@ -95,9 +95,9 @@ std::string source_book::definition_of(const function& code) {
   constexpr int longest_head = 40, longest_prelude = 100;
   // Lockstep's kernels are inlined into an entry in a header, so the first line of the user's lies in the body.
   int first = code.source;
-  for (auto one = code.instructions.begin(); one != code.instructions.end(); ++one) {
+  for (const instruction& one : code.instructions) {
     if (first != none && !is_library(path_of(unit_.locations[first].file))) break;
-    if (one->source != none) first = one->source;
+    if (one.source != none) first = one.source;
     while (first != none && unit_.locations[first].inlined_at != none) {
       const int outer = unit_.locations[first].inlined_at;
       if (unit_.locations[outer].inlined_at == none && is_library(path_of(unit_.locations[outer].file))) break;

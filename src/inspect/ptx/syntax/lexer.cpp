@@ -67,9 +67,7 @@ void lexer::expect(char mark) {
   if (!take_if(mark)) unexpected(fmt::format("'{}'", mark));
 }
 
-std::string_view lexer::rest_of_line() const {
-  return {next_.text.data(), std::find_if(next_.text.data(), end_, ends_line)};
-}
+std::string_view lexer::rest_of_line() const { return {next_.start(), std::find_if(next_.start(), end_, ends_line)}; }
 
 void lexer::skip_line() { move_to(std::find_if(here_, end_, ends_line)), advance(); }
 
@@ -81,7 +79,7 @@ void lexer::skip_to(std::string_view text) {
 
 void lexer::allow_in_words(std::string_view prefix) {
   long_word_ = prefix;
-  here_ = next_.text.data();
+  here_ = next_.start();
   advance();
 }
 
@@ -120,6 +118,7 @@ void lexer::skip_comment() {
 void lexer::skip_blanks() {
   while (here_ != end_) {
     const char c = *here_;
+    if (c > ' ' && c != '/') return;
     if (c == ' ' || c == '\t' || c == '\f' || c == '\v') {
       ++here_;
     } else if (ends_line(c)) {

@@ -20,6 +20,8 @@ struct token {
   kind is = kind::end;
   std::string_view text;
   int line = 1;
+
+  [[nodiscard]] const char* start() const { return text.data(); }
 };
 
 class lexer {

@@ -1,7 +1,5 @@
 #include "inspect/ptx/syntax/module.hpp"
 
-#include <algorithm>
-
 namespace lockstep::inspect::ptx {
 
 call_site call_of(const function& in, const instruction& call) {
@@ -17,8 +15,8 @@ call_site call_of(const function& in, const instruction& call) {
 }
 
 const function* module::find(std::string_view name) const {
-  const auto found = std::ranges::find(functions, name, &function::name);
-  return found == functions.end() ? nullptr : &*found;
+  const auto found = function_indices.find(name);
+  return found == function_indices.end() ? nullptr : &functions[found->second];
 }
 
 }  // namespace lockstep::inspect::ptx

@@ -148,6 +148,7 @@ struct module {
   std::string_view text;      ///< from its `.version` on
   std::string_view preamble;  ///< the comments before that
   std::vector<function> functions;
+  std::map<std::string_view, std::size_t> function_indices;
   std::map<std::string_view, module_variable> variables;
   std::vector<location> locations;
   std::map<int, std::string> files;

@@ -50,7 +50,7 @@ public:
 
   /// Reads up to the end, or to the `.version` of the next module.
   module read() && {
-    const char* start = tokens_.peek().text.data();
+    const char* start = tokens_.peek().start();
     while (!tokens_.at(end) && !at_next_module()) statement();
     if (in_body_ && !module_.is_fragment()) {
       tokens_.fail(tokens_.peek().line,
@@ -78,7 +78,7 @@ private:
       const bool is_inline = tokens_.in_inline_asm();
       const token first = tokens_.take();
       if (tokens_.take_if(':')) return label(first);
-      return read_instruction(first.text.data(), first, {.text = {}, .is_inline = is_inline});
+      return read_instruction(first.start(), first, {.text = {}, .is_inline = is_inline});
     }
     if (tokens_.at('@')) return guarded_instruction();
     if (tokens_.at('{')) {
@@ -105,12 +105,13 @@ private:
   void directive_statement() {
     const token first = tokens_.peek();
     const std::string_view name = first.text;
+    const bool is_inline = tokens_.in_inline_asm();
     if (const std::optional<space> where = find_space(name.substr(1))) {
       if (*where == space::reg || *where == space::param) need_body();
       return declaration();
     }
     tokens_.take();
-    if (name == ".loc") return read_location();
+    if (name == ".loc") return read_location(is_inline);
     if (name == ".entry" || name == ".func") return function_header(first);
     if (name == ".version") return read_version();
     if (name == ".target") return read_target();
@@ -131,10 +132,9 @@ private:
   }
 
   void read_version() {
-    const std::string_view text = tokens_.peek().text;
-    const char* last = text.data() + text.size();
+    const char *first = tokens_.peek().start(), *last = first + tokens_.peek().text.size();
     version& read = module_.ptx_version;
-    const char* dot = std::from_chars(text.data(), last, read.major).ptr;
+    const char* dot = std::from_chars(first, last, read.major).ptr;
     if (read.major <= 0 || last - dot < 2 || *dot != '.' || std::from_chars(dot + 1, last, read.minor).ptr != last) {
       tokens_.unexpected("a version such as 8.5");
     }
@@ -165,7 +165,8 @@ private:
     return {file, line, operands_.count("a column number")};
   }
 
-  void read_location() {
+  /// Inside an `asm` statement LLVM counts on through the lines of its string, as if they were lines of the source.
+  void read_location(bool is_inline) {
     const auto position = read_position();
     location read;
     std::tie(read.file, read.line, read.column) = position;
@@ -181,6 +182,7 @@ private:
       if (is_new) module_.locations.push_back({std::get<0>(call), std::get<1>(call), std::get<2>(call), none, {}});
       read.inlined_at = found->second;
     }
+    if (is_inline && source_ != none) return;
     source_ = latest_at_[position] = static_cast<int>(module_.locations.size());
     module_.locations.push_back(read);
     if (in_body_ && current_.source == none && current_.instructions.empty()) current_.source = source_;
@@ -268,7 +270,7 @@ private:
   }
 
   std::string_view read_initialiser() {
-    const char* start = tokens_.peek().text.data();
+    const char* start = tokens_.peek().start();
     for (int depth = 0; !tokens_.at(';') && !tokens_.at(end) && (depth > 0 || !tokens_.at(',')); tokens_.take()) {
       depth += tokens_.at('{') || tokens_.at('(') ? 1 : tokens_.at('}') || tokens_.at(')') ? -1 : 0;
     }
@@ -347,7 +349,10 @@ private:
       const symbol* goal = current_.symbol_of(current_.operands[one.first]);
       if (goal == nullptr || goal->is != symbol::kind::label) tokens_.fail(one.line, "this branch leads to no label");
     }
-    if (!current_.is_fragment || !current_.instructions.empty()) module_.functions.push_back(std::move(current_));
+    if (!current_.is_fragment || !current_.instructions.empty()) {
+      module_.function_indices.emplace(current_.name, module_.functions.size());
+      module_.functions.push_back(std::move(current_));
+    }
     begin_function(0);
     in_body_ = no_unroll_ = false;
     source_ = none;
@@ -370,7 +375,7 @@ private:
   void guarded_instruction() {
     need_body();
     instruction read{.text = {}, .is_inline = tokens_.in_inline_asm()};
-    const char* start = tokens_.take().text.data();
+    const char* start = tokens_.take().start();
     read.guard_negated = tokens_.take_if('!');
     read.guard = names_.resolve(tokens_.expect(word, "a predicate").text);
     read_instruction(start, tokens_.expect(word, "an instruction"), read);
@@ -408,7 +413,7 @@ private:
   function current_;
   scopes names_;
   operand_parser operands_;
-  std::unordered_map<std::string_view, const mnemonic*> mnemonics_;
+  std::unordered_map<std::string_view, const mnemonic*, name_hash> mnemonics_;
   std::map<std::tuple<int, int, int>, int> latest_at_;
   int source_ = none;
   bool in_body_ = false, no_unroll_ = false;
@@ -430,7 +435,7 @@ std::vector<module> parse(std::string_view text, std::string_view name) {
     const char* start = tokens.taken_end();
     if (tokens.peek().text == "Fatbin" || tokens.peek().text == "member") tokens.skip_to(".version");  // cuobjdump's
     if (tokens.at(end)) break;
-    const std::string_view preamble{start, tokens.peek().text.data()};
+    const std::string_view preamble{start, tokens.peek().start()};
     modules.push_back(parser{tokens}.read());
     modules.back().preamble = preamble;
   }

@@ -21,7 +21,8 @@ void scopes::begin(function& to, const module& in) {
   scopes_.assign(1, {none, 0});
   current_ = 0;
   table_.assign(256, {});
-  used_ = 0;
+  used_ = member_slots_ = 0;
+  families_.clear();
   pending_.clear();
 }
 
@@ -34,7 +35,7 @@ void scopes::close() { current_ = scopes_[current_].parent; }
 
 scopes::entry& scopes::slot(int scope, std::string_view name) {
   const std::size_t mask = table_.size() - 1;
-  for (std::size_t at = std::hash<std::string_view>{}(name) + static_cast<std::size_t>(scope) * 0x9E3779B9;; ++at) {
+  for (std::size_t at = name_hash{}(name) + static_cast<std::size_t>(scope) * 0x9E3779B9;; ++at) {
     entry& here = table_[at & mask];
     if (here.scope == none || (here.scope == scope && here.name == name)) return here;
   }
@@ -63,11 +64,35 @@ int scopes::declare(const symbol& declared) {
 }
 
 void scopes::declare_family(std::string_view prefix, const data_type* type) {
-  insert(family(current_), prefix).family_type = type;
+  insert(family(current_), prefix).symbol = static_cast<int>(families_.size());
+  families_.push_back({type, {}});
+}
+
+/// A number far beyond the others goes into the table of names, so that memory stays in proportion to the text.
+int scopes::member_of(numbered& group, int scope, std::string_view name, std::size_t number) {
+  if (number >= group.members.size()) {
+    const std::size_t more = number + 1 - group.members.size();
+    if (member_slots_ + more > 16 * function_->symbols.size() + 65536)
+      return add(scope, register_named(name, group.type));
+    member_slots_ += more;
+    group.members.resize(number + 1, none);
+  }
+  int& member = group.members[number];
+  if (member == none) {
+    member = static_cast<int>(function_->symbols.size());
+    function_->symbols.push_back(register_named(name, group.type));
+  }
+  return member;
 }
 
 int scopes::find_declared(std::string_view name) {
-  const std::string_view prefix = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  std::string_view prefix = name;
+  std::size_t number = 0;
+  for (std::size_t place = 1;
+       place < 1'000'000'000 && prefix.size() > 1 && prefix.back() >= '0' && prefix.back() <= '9'; place *= 10) {
+    number += place * (prefix.back() - '0');
+    prefix.remove_suffix(1);
+  }
   for (int scope = current_; scope != none; scope = scopes_[scope].parent) {
     // A label of an outer scope does not count yet: this scope may define its own further on.
     if (const int known = slot(plain(scope), name).symbol; known != none) {
@@ -75,7 +100,8 @@ int scopes::find_declared(std::string_view name) {
       if (scope == current_ || (is != symbol::kind::label && is != symbol::kind::outside)) return known;
     }
     if (prefix.size() == name.size()) continue;
-    if (const data_type* type = slot(family(scope), prefix).family_type) return add(scope, register_named(name, type));
+    if (const int group = slot(family(scope), prefix).symbol; group != none)
+      return member_of(families_[group], scope, name, number);
   }
   return none;
 }

@@ -1,9 +1,26 @@
 // The names of one function. Braces open a scope, in which inline PTX declares its own registers and labels.
 #pragma once
 
+#include <bit>
+#include <cstring>
+
 #include "inspect/ptx/syntax/module.hpp"
 
 namespace lockstep::inspect::ptx {
+
+/// Names are short, and the standard hash would take a tenth of the parser's time.
+struct name_hash {
+  std::size_t operator()(std::string_view name) const noexcept {
+    constexpr std::uint64_t odd = 0x9E3779B97F4A7C15;
+    std::uint64_t hash = 0;
+    for (std::uint64_t word = 0; name.size() >= sizeof word; name.remove_prefix(sizeof word)) {
+      std::memcpy(&word, name.data(), sizeof word);
+      hash = std::rotl((hash ^ word) * odd, 31);
+    }
+    for (const char c : name) hash = std::rotl(hash, 8) ^ static_cast<unsigned char>(c);
+    return (hash ^ hash >> 32) * odd >> 32;
+  }
+};
 
 class scopes {
 public:
@@ -30,15 +47,19 @@ private:
   };
   struct entry {
     std::string_view name;
-    int scope = none;  ///< twice its index, plus one for a family; `none` in an empty slot
-    int symbol = none;
-    const data_type* family_type = nullptr;
+    int scope = none;   ///< twice its index, plus one for a family; `none` in an empty slot
+    int symbol = none;  ///< or the index of a family
+  };
+  struct numbered {
+    const data_type* type;
+    std::vector<int> members;  ///< by their numbers
   };
 
   [[nodiscard]] entry& slot(int scope, std::string_view name);
   entry& insert(int scope, std::string_view name);
   [[nodiscard]] int find_declared(std::string_view name);
   int add(int scope, const symbol& added);
+  [[nodiscard]] int member_of(numbered& group, int scope, std::string_view name, std::size_t number);
 
   function* function_ = nullptr;
   const module* module_ = nullptr;
@@ -46,6 +67,8 @@ private:
   int current_ = 0;
   std::vector<entry> table_;  ///< open addressing: a node for each register would take most of the parser's time
   std::size_t used_ = 0;
+  std::vector<numbered> families_;
+  std::size_t member_slots_ = 0;
   std::vector<std::pair<int, int>> pending_;  ///< unknown symbols, each with the scope of its use
 };
 
