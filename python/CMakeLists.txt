@@ -27,8 +27,9 @@ target_link_libraries(lockstep_core PRIVATE Lockstep::lockstep)
 target_compile_options(nanobind-static PRIVATE -O2 -Wno-error)
 
 # Links, so that an edit to the Python source needs no build.
-file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lockstep lockstep/*.py lockstep/py.typed)
-file(GLOB_RECURSE old_links ${package}/*.py)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lockstep lockstep/*.py lockstep/*.hpp
+     lockstep/py.typed)
+file(GLOB_RECURSE old_links ${package}/*.py ${package}/*.hpp)
 file(REMOVE ${package}/py.typed ${old_links})
 foreach(module IN LISTS modules)
   cmake_path(GET module PARENT_PATH folder)

@@ -41,6 +41,9 @@ from . import lib as lib
 from . import linalg as linalg
 from . import cuda as cuda
 from . import testing as testing
+from .cuda._elementwise import ElementwiseKernel as ElementwiseKernel
+from .cuda._raw import RawKernel as RawKernel
+from .cuda._raw import RawModule as RawModule
 from .cuda.memory import get_default_memory_pool as get_default_memory_pool
 from .cuda.memory import get_default_pinned_memory_pool as get_default_pinned_memory_pool
 

@@ -42,7 +42,7 @@ class Device:
 
     @property
     def properties(self) -> dict[str, Any]:
-        """Its maker's name for it, its back end, architecture, compute units and memory."""
+        """Its maker's name for it, its back end, architecture, compute units, memory and the limits of a launch."""
         return _core._device_properties(self)
 
     @property

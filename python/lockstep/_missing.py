@@ -4,12 +4,8 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-_ELSEWHERE = "write it as array code, which is fused, or as a C++ kernel"
 _HINTS = {
-    "ElementwiseKernel": _ELSEWHERE,
-    "ReductionKernel": _ELSEWHERE,
-    "RawKernel": _ELSEWHERE,
-    "RawModule": _ELSEWHERE,
+    "ReductionKernel": "write it as array code, which is fused, or as a kernel of cuda.jit",
     "float16": "use float32",
     "half": "use float32",
 }

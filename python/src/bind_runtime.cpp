@@ -20,6 +20,10 @@ nb::dict properties_of(device on) {
   all["driver"] = given.driver;
   all["compute_units"] = given.compute_units;
   all["warp_size"] = given.warp_size;
+  all["max_block_threads"] = given.max_block_threads;
+  all["max_block"] = nb::make_tuple(given.max_block[0], given.max_block[1], given.max_block[2]);
+  all["max_grid"] = nb::make_tuple(given.max_grid[0], given.max_grid[1], given.max_grid[2]);
+  all["max_shared_bytes"] = given.max_shared_bytes;
   all["memory_bytes"] = given.memory_bytes;
   return all;
 }

@@ -28,6 +28,8 @@ std::string in_python(std::string message) {
       {"ls::random::generator::", "lockstep.random."},
       {"ls::random::", "lockstep.random."},
       {"ls::ndimage::", "lockstep.ndimage."},
+      {"queue.launch: kernel", "kernel"},
+      {"ls::check failed", "an assertion failed"},
       {"ls::", "lockstep."},
       {"^ or !", "^ or ~"},
   };

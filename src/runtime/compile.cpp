@@ -1,4 +1,5 @@
 #include <lockstep/compile.hpp>
+#include <lockstep/detail/generated_kernel.hpp>
 #include <lockstep/error.hpp>
 
 #include "runtime/counters.hpp"
@@ -37,6 +38,16 @@ std::string without_known_includes(std::string_view source) {
   return kept;
 }
 
+const kernel& prepared(lockstep::device first_on, const kernel& wanted) {
+  auto& known = immortal<known_kernels>();
+  std::unique_lock lock{known.mutex};
+  const auto [at, is_new] = known.by_source.try_emplace({wanted.source, wanted.mode}, wanted);
+  lock.unlock();
+  state_of(first_on).prepare(at->second);
+  if (!is_new) count(counter::memory_cache_hits);
+  return at->second;
+}
+
 }  // namespace
 
 std::string kernel_source(std::string_view text, std::string_view name, std::size_t parameters,
@@ -47,17 +58,22 @@ std::string kernel_source(std::string_view text, std::string_view name, std::siz
         fmt::format("lockstep::detail::parameter_at<{0}, lockstep_signature>::type lockstep_{0}", index));
     passed.push_back(fmt::format("lockstep_{}", index));
   }
-  // In a namespace, a function may be called `all` or `norm` though CUDA has one of that name.
+  // In a namespace, a function may be called `all` or `norm` though CUDA has one of that name. Unless the
+  // names are hidden, the loader gives two texts' functions of one name the same shared variables.
   return fmt::format(R"(inline namespace lockstep_text {{
+#ifndef __CUDACC_RTC__
+#pragma GCC visibility push(hidden)
+#endif
 #line 1 "source"
 {text}
 #line 1 "ls::compile"
 using lockstep_signature = decltype(lockstep::detail::signature_of(&{name}));
-static_assert(lockstep::detail::fingerprint_of(lockstep_signature{{}}) == {fingerprint}ULL,
+static_assert({fingerprint}ULL == 0 || lockstep::detail::fingerprint_of(lockstep_signature{{}}) == {fingerprint}ULL,
               "ls::compile: the function must return void, and have the parameters of the signature that was given");
 #ifdef __CUDACC_RTC__
 extern "C" __global__ void {entry}({declared}) {{ {name}({passed}); }}
 #else
+#pragma GCC visibility pop
 extern "C" void {entry}(lockstep::detail::cpu_block& block, const lockstep::detail::thread_range& range) {{
   lockstep::detail::cpu_entry_of<&{name}>(lockstep_signature{{}})(block, range);
 }}
@@ -79,17 +95,19 @@ const runtime::kernel& detail::compile_kernel(device first_on, std::string_view 
                                               unsigned long long fingerprint) {
   if (name.empty())
     throw value_error("ls::compile: the name is empty; give the name of the kernel's function in the source");
-  const runtime::kernel wanted{.name = std::string{name},
-                               .parameters = parameters,
-                               .source = runtime::kernel_source(source, name, parameters.size(), fingerprint),
-                               .mode = get_math_mode()};
-  auto& known = runtime::immortal<runtime::known_kernels>();
-  std::unique_lock lock{known.mutex};
-  const auto [at, is_new] = known.by_source.try_emplace({wanted.source, wanted.mode}, wanted);
-  lock.unlock();
-  runtime::state_of(first_on).prepare(at->second);
-  if (!is_new) runtime::count(runtime::counter::memory_cache_hits);
-  return at->second;
+  return runtime::prepared(first_on, {.name = std::string{name},
+                                      .parameters = parameters,
+                                      .source = runtime::kernel_source(source, name, parameters.size(), fingerprint),
+                                      .mode = get_math_mode()});
+}
+
+const runtime::kernel& detail::compile_generated(device first_on, const generated_kernel& text,
+                                                 std::span<const parameter_form> parameters) {
+  return runtime::prepared(first_on,
+                           {.name = std::string{text.name},
+                            .parameters = {parameters.begin(), parameters.end()},
+                            .source = runtime::kernel_source(text.source, text.function, parameters.size(), 0),
+                            .mode = get_math_mode()});
 }
 
 }  // namespace lockstep

@@ -30,7 +30,8 @@ struct kernel {
 inline constexpr const char* entry_symbol = "lockstep_entry";
 inline constexpr const char* mailbox_symbol = "lockstep_mailbox";
 
-/// A user's text with the entry point for its function `name` added: the `source` of a kernel.
+/// A user's text with the entry point for its function `name` added: the `source` of a kernel. A fingerprint of 0
+/// matches any parameters.
 [[nodiscard]] std::string kernel_source(std::string_view text, std::string_view name, std::size_t parameters,
                                         unsigned long long fingerprint);
 

@@ -1,7 +1,10 @@
 #include "runtime/messages.hpp"
 
 #include <lockstep/detail/cpu_thread.hpp>
+#include <lockstep/detail/generated_kernel.hpp>
 #include <lockstep/error.hpp>
+
+#include "runtime/fork.hpp"
 
 #include <fmt/args.h>
 #include <fmt/format.h>
@@ -12,6 +15,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 namespace lockstep::runtime {
@@ -72,6 +76,17 @@ private:
   bool whole_;
 };
 
+struct captured_text {
+  process_mutex mutex;
+  int captures = 0;
+  std::string text;
+};
+
+void write_out(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+}
+
 [[noreturn]] void refuse_to_wait(detail::call_site site) {
   throw kernel_error(fmt::format(
       "{}:{}: a barrier or warp operation was called outside a kernel; start the function with queue.launch", site.file,
@@ -90,8 +105,13 @@ void print_messages(std::span<const message> messages) {
   });
   std::string text;
   for (const message* each : ordered) text += reader{*each}.formatted();
-  std::fwrite(text.data(), 1, text.size(), stdout);
-  std::fflush(stdout);
+  auto& captured = immortal<captured_text>();
+  const std::scoped_lock lock{captured.mutex};
+  if (captured.captures > 0) {
+    captured.text += text;
+  } else {
+    write_out(text);
+  }
 }
 
 std::string describe_failure(const message& failure) {
@@ -105,6 +125,24 @@ std::string describe_failure(const message& failure) {
 }  // namespace lockstep::runtime
 
 namespace lockstep::detail {
+
+print_capture::print_capture() {
+  auto& captured = runtime::immortal<runtime::captured_text>();
+  const std::scoped_lock lock{captured.mutex};
+  ++captured.captures;
+}
+
+print_capture::~print_capture() {
+  auto& captured = runtime::immortal<runtime::captured_text>();
+  const std::scoped_lock lock{captured.mutex};
+  if (--captured.captures == 0) runtime::write_out(std::exchange(captured.text, {}));
+}
+
+std::string print_capture::take() {
+  auto& captured = runtime::immortal<runtime::captured_text>();
+  const std::scoped_lock lock{captured.mutex};
+  return std::exchange(captured.text, {});
+}
 
 constinit cpu_block outside_kernel{
     .block_idx = {},

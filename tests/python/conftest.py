@@ -45,6 +45,13 @@ def compiled(request):
     lockstep.set_always_compile(before)
 
 
+@pytest.fixture(params=["cpu", "cuda"])
+def launching(request):
+    """Runs the test on each device that kernels are written for."""
+    with _available(request.param) as chosen:
+        yield chosen
+
+
 @pytest.fixture(params=["reproducible", "strict"])
 def mode(request):
     """Runs the test with the libraries' matmul and FFT, and with our fixed-order ones."""

@@ -199,7 +199,7 @@ def test_long_float_sums_do_not_stall(compiled):
         (lambda: ls.asarray([[1], [2, 3]]), ValueError, "inhomogeneous"),
         (lambda: bool(ls.ones(2)), ValueError, "not one number"),
         (lambda: ls.eval(ls.arange(2**44)), MemoryError, "memory"),
-        (lambda: ls.RawKernel, AttributeError, "lockstep.RawKernel is not in Lockstep"),
+        (lambda: ls.float16, AttributeError, "lockstep.float16 is not in Lockstep"),
     ],
 )
 def test_errors_have_numpys_types_and_leave_the_device_usable(device, mistake, error, words):

@@ -135,8 +135,14 @@ int cuModuleGetGlobal_v2(void** address, std::size_t*, void*, const char*) {
 /// Every kernel has 128 registers a thread, and so 512 threads a block at most.
 int cuFuncGetAttribute(int* value, int which, void*) { return give(value, which == 0 ? 512 : which == 4 ? 128 : 0); }
 int cuFuncSetAttribute(void*, int, int) { return 0; }
-int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void* stream, void**,
-                   void**) {
+
+/// A test may set this. It gets the grid, the block and the shared bytes, and the address of each argument.
+void (*mock_on_launch)(const unsigned* sizes, void** arguments) = nullptr;
+
+int cuLaunchKernel(void*, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
+                   unsigned block_z, unsigned shared_bytes, void* stream, void** arguments, void**) {
+  const unsigned sizes[] = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes};
+  if (mock_on_launch != nullptr) mock_on_launch(sizes, arguments);
   return on(stream) + planted("cuLaunchKernel");
 }
 }

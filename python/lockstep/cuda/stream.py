@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any, ClassVar, Self
 
 from .. import _core
@@ -24,6 +27,14 @@ class Event:
         """Waits until the point is reached."""
         if self._point is not None:
             self._point.wait()
+
+    def wait(self, stream: Stream | None = None) -> None:
+        """Holds back later work until the point."""
+        Stream.null.wait_event(self)
+
+    def elapsed_time(self, evtend: Event) -> float:
+        """The milliseconds from this event to a later one."""
+        return get_elapsed_time(self, evtend)
 
     @property
     def done(self) -> bool:
@@ -60,6 +71,12 @@ class Stream:
     def synchronize(self) -> None:
         """Computes every pending array, and waits for it."""
         Device().synchronize()
+
+    @contextlib.contextmanager
+    def auto_synchronize(self) -> Iterator[Self]:
+        """Waits at the end of the `with` block."""
+        yield self
+        self.synchronize()
 
     def record(self, event: Event | None = None) -> Event:
         """Marks the end of the work so far."""
@@ -104,3 +121,23 @@ _current = _Current()
 def get_current_stream() -> Stream:
     """The stream of this thread's innermost `with`."""
     return _current.streams[-1]
+
+
+def default_stream() -> Stream:
+    """Numba's name for `Stream.null`."""
+    return Stream.null
+
+
+def event(timing: bool = True) -> Event:
+    """Numba's name for `Event()`."""
+    return Event()
+
+
+class _CallableModule(ModuleType):
+    """`cuda.stream` is a module in CuPy, and in Numba the function that makes a stream."""
+
+    def __call__(self) -> Stream:
+        return Stream()
+
+
+sys.modules[__name__].__class__ = _CallableModule

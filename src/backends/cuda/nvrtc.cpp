@@ -1,8 +1,11 @@
 #include "backends/cuda/nvrtc.hpp"
 
+#include <lockstep/detail/generated_kernel.hpp>
+
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/library.hpp"
 #include "backends/library_search.hpp"
+#include "runtime/kernel.hpp"
 #include "runtime/process.hpp"
 
 #include <fmt/format.h>
@@ -135,3 +138,9 @@ std::string nvrtc::compile(const runtime::compile_request& request, output wante
 }
 
 }  // namespace lockstep::cuda
+
+std::string lockstep::detail::ptx_of(const generated_kernel& text, std::size_t parameters, int architecture) {
+  const std::string source = runtime::kernel_source(text.source, text.function, parameters, 0);
+  return cuda::nvrtc{architecture}.compile({.source = source, .mode = get_math_mode(), .uses_vocabulary = true},
+                                           cuda::nvrtc::output::ptx);
+}

@@ -1,0 +1,180 @@
+"""The functions of Python, `math`, `cmath` and NumPy that a kernel may call."""
+
+import ast
+import cmath
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import TypeAlias
+
+import numpy
+
+from . import promotion
+from .body import Body
+from .indexing import extent
+from .operators import apply, binary, cast, compare, truth
+from .printing import print_
+from .promotion import BOOL, COMPLEX64, FLOAT64, INT32, INT64, is_whole
+from .values import Number, Tuple, Value, as_array, as_integer, as_number, as_real, items_of, literal, spelling
+
+# It takes the body and then the call's arguments, which are matched to its own signature.
+Handler: TypeAlias = Callable[..., Value | None]
+
+
+def real_function(pattern: str, *operands: Value, gives: promotion.DType | None = None) -> Number:
+    dtypes = [as_real(each).dtype for each in operands]
+    return apply(pattern, reduce(promotion.inexact, dtypes, dtypes[0]), *operands, gives=gives)
+
+
+def of_one(pattern: str, gives: promotion.DType | None = None) -> Handler:
+    return lambda body, x, /: real_function(pattern, x, gives=gives)
+
+
+def _of_two(pattern: str) -> Handler:
+    return lambda body, x, y, /: real_function(pattern, x, y)
+
+
+def _as_complex(z: Value) -> Number:
+    dtype = as_number(z).dtype
+    return cast(z, promotion.unified(promotion.inexact(dtype, dtype), COMPLEX64))
+
+
+def _of_complex(function: str) -> Handler:
+    return lambda body, z, /: apply(f"{function}({{}})", _as_complex(z).dtype, z)
+
+
+def _phase(body: Body, z: Value, /) -> Number:
+    dtype = _as_complex(z).dtype
+    return apply("ls::arg({})", dtype, z, gives=promotion.part_of(dtype))
+
+
+def _abs(body: Body, x: Value, /) -> Number:
+    x = as_number(x)
+    if is_whole(x.dtype) and x.constant is not None:
+        return cast(literal(abs(x.constant)), x.dtype)
+    return Number(f"ls::abs({x.code})", promotion.part_of(x.dtype))
+
+
+def _extreme(name: str, beats: type) -> Handler:
+    def better(a: Value, b: Value) -> Number:
+        a, b = as_real(a), as_real(b)
+        dtype = promotion.unified(a.dtype, b.dtype)
+        if (second_wins := compare(beats, b, a).constant) is not None:
+            return cast(b if second_wins else a, dtype)
+        natural = is_whole(dtype) and (any if name == "max" else all)((a.is_natural, b.is_natural))
+        return Number(apply(f"py::{name}({{}}, {{}})", dtype, a, b).code, dtype, natural=natural)
+
+    return lambda body, first, /, *rest: as_real(reduce(better, (first, *rest) if rest else items_of(first) or [first]))
+
+
+def _int(body: Body, x: Value, /) -> Number:
+    x = as_real(x)
+    if x.dtype.kind == "f" and x.constant is not None and abs(x.constant) < 2**63:
+        return literal(int(x.constant))
+    return x if x.dtype.kind in "iu" else cast(x, INT64)
+
+
+def _round(body: Body, number: Value, ndigits: Value | None = None) -> Number:
+    x = as_real(number)
+    if ndigits is None:
+        return cast(x if is_whole(x.dtype) else real_function("ls::rint({})", x), INT64)
+    rounded = f"py::round_to({cast(x, FLOAT64).code}, {cast(as_integer(ndigits), INT64).code})"
+    return cast(Number(rounded, FLOAT64), x.dtype)
+
+
+def _complex(body: Body, real: Value, imag: Value | None = None) -> Number:
+    if imag is None:
+        return _as_complex(real)
+    dtype = promotion.unified(promotion.inexact(as_real(real).dtype, as_real(imag).dtype), COMPLEX64)
+    return apply(f"{spelling(dtype)}({{}}, {{}})", promotion.part_of(dtype), real, imag, gives=dtype)
+
+
+def _rect(body: Body, r: Value, phi: Value, /) -> Number:
+    made = real_function("ls::polar({}, {})", r, phi)
+    return Number(made.code, promotion.unified(made.dtype, COMPLEX64))
+
+
+def _log(body: Body, x: Value, base: Value | None = None, /) -> Number:
+    return real_function("ls::log({})", x) if base is None else real_function("(ls::log({}) / ls::log({}))", x, base)
+
+
+def _parts(function: str, second: promotion.DType | None = None) -> Handler:
+    """Of a function with two results."""
+    return lambda body, x, /: Tuple(
+        (real_function(f"{function}({{}}).first", x), real_function(f"{function}({{}}).second", x, gives=second))
+    )
+
+
+def _ldexp(body: Body, x: Value, i: Value, /) -> Number:
+    x = real_function("{}", x)
+    return Number(f"py::ldexp({x.code}, {cast(as_integer(i), INT64).code})", x.dtype)
+
+
+def _of_either(name: str) -> Handler:
+    """A function of NumPy's, which takes complex numbers too."""
+    return lambda body, x, /: (_CMATH if as_number(x).dtype.kind == "c" else _MATH)[name](body, x)
+
+
+def _numpys_extreme(function: str) -> Handler:
+    return lambda body, x, y, /: apply(
+        f"{function}({{}}, {{}})", promotion.unified(as_real(x).dtype, as_real(y).dtype), x, y
+    )
+
+
+def _len(body: Body, x: Value, /) -> Number:
+    return literal(len(x.items)) if isinstance(x, Tuple) else extent(as_array(x), 0)
+
+
+_SAME_NAME = [
+    "acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "ceil", "cos", "cosh", "erf", "erfc", "exp", "exp2",
+    "expm1", "floor", "log10", "log1p", "log2", "sin", "sinh", "sqrt", "tan", "tanh", "trunc",
+]  # fmt: skip
+
+_MATH: dict[str, Handler] = {
+    **{name: of_one(f"ls::{name}({{}})") for name in _SAME_NAME},
+    **{name: of_one(f"ls::{name}({{}})", gives=BOOL) for name in ("isfinite", "isinf", "isnan")},
+    **{name: _of_two(f"ls::{name}({{}}, {{}})") for name in ("atan2", "fmod", "hypot", "pow")},
+    **{name: _of_two(f"py::{name}({{}}, {{}})") for name in ("copysign", "nextafter", "remainder")},
+    **{name: of_one(f"py::{name}({{}})") for name in ("gamma", "lgamma")},
+    "frexp": _parts("py::frexp", INT32),
+    "ldexp": _ldexp,
+    "modf": _parts("py::modf"),
+    "degrees": of_one(f"py::scaled({{}}, {180 / math.pi})"),
+    "fabs": of_one("ls::abs({})"),
+    "log": _log,
+    "radians": of_one(f"py::scaled({{}}, {math.pi / 180})"),
+}
+
+_CMATH: dict[str, Handler] = {
+    **{name: _of_complex(f"ls::{name}") for name in ("exp", "log", "sqrt")},
+    **{name: _of_complex(f"py::{name}") for name in ("cos", "cosh", "sin", "sinh", "tan", "tanh")},
+}
+
+_NOT_NUMPYS = ("erf", "erfc", "fmod", "gamma", "lgamma", "pow", "remainder")
+
+FUNCTIONS: dict[object, Handler] = {
+    **{getattr(math, name): handler for name, handler in _MATH.items()},
+    **{getattr(cmath, name): handler for name, handler in _CMATH.items()},
+    **{getattr(numpy, name): handler for name, handler in _MATH.items() if name not in _NOT_NUMPYS},
+    **{getattr(numpy, name): _of_either(name) for name in _CMATH},
+    numpy.maximum: _numpys_extreme("ls::maximum"),
+    numpy.minimum: _numpys_extreme("ls::minimum"),
+    numpy.power: lambda body, x, y, /: binary(ast.Pow, x, y),
+    numpy.rint: of_one("ls::rint({})"),
+    cmath.phase: _phase,
+    cmath.polar: lambda body, z, /: Tuple((_abs(body, _as_complex(z)), _phase(body, z))),
+    cmath.rect: _rect,
+    abs: _abs,
+    numpy.abs: _abs,
+    bool: lambda body, x, /: truth(x),
+    complex: _complex,
+    divmod: lambda body, x, y, /: Tuple((binary(ast.FloorDiv, x, y), binary(ast.Mod, x, y))),
+    float: of_one("{}"),
+    int: _int,
+    len: _len,
+    max: _extreme("max", ast.Gt),
+    min: _extreme("min", ast.Lt),
+    pow: lambda body, x, y, /: binary(ast.Pow, x, y),
+    print: print_,
+    round: _round,
+}

@@ -1,0 +1,177 @@
+"""Conversions, arithmetic and comparisons of numbers, with Python's meanings and Numba's types."""
+
+import ast
+import contextlib
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+
+from . import promotion
+from .promotion import BOOL, FLOAT64, INT64, UINT64, DType, is_whole
+from .values import Number, Value, as_integer, as_number, as_real, literal, spelling
+
+
+def _wrapped(number: int, dtype: DType) -> Number:
+    return literal(numpy.array(number % 2**64, UINT64).astype(dtype)[()])
+
+
+def cast(value: Value, dtype: DType) -> Number:
+    """As `astype` of an array: integers wrap, and a real saturates as an integer."""
+    number = as_number(value) if dtype.kind in "bc" else as_real(value)
+    source, name = number.dtype, spelling(dtype)
+    if source == dtype:
+        return number
+    if dtype == BOOL:
+        return truth(number)
+    if is_whole(dtype) and not is_whole(source):
+        return Number(f"py::saturate<{name}>({number.code})", dtype)
+    if is_whole(dtype) and number.constant is not None:
+        return _wrapped(number.constant, dtype)
+    if dtype.kind == "c" and source.kind != "c":
+        return Number(f"{name}({cast(number, promotion.part_of(dtype)).code})", dtype)
+    keeps_sign = is_whole(dtype) and number.is_natural and numpy.can_cast(source, dtype)
+    return Number(f"static_cast<{name}>({number.code})", dtype, natural=keeps_sign)
+
+
+def truth(value: Value) -> Number:
+    number = as_number(value)
+    if number.constant is not None:
+        return literal(bool(number.constant))
+    return number if number.dtype == BOOL else Number(f"({number.code} != {spelling(number.dtype)}{{}})", BOOL)
+
+
+def apply(pattern: str, dtype: DType, *operands: Value, gives: DType | None = None) -> Number:
+    """Fills in the operands, converted to `dtype`."""
+    return Number(pattern.format(*(cast(each, dtype).code for each in operands)), dtype if gives is None else gives)
+
+
+@dataclass(frozen=True)
+class _Binary:
+    takes: Callable[[Value], Number]
+    result: Callable[[DType, DType], DType]
+    fold: Callable[[int, int], Any]
+    whole: str
+    inexact: str = ""
+    natural: Callable[[bool, bool], bool] = lambda a, b: False
+
+
+def _shifted(a: DType, count: DType) -> DType:
+    return promotion.widened(a)
+
+
+_QUOTIENT, _REST = "py::divmod({}, {}).quotient", "py::divmod({}, {}).rest"
+
+_BINARY: dict[type, _Binary] = {
+    ast.Add: _Binary(as_number, promotion.arithmetic, operator.add, "py::add({}, {})", "({} + {})", operator.and_),
+    ast.Sub: _Binary(as_number, promotion.arithmetic, operator.sub, "py::subtract({}, {})", "({} - {})"),
+    ast.Mult: _Binary(
+        as_number, promotion.arithmetic, operator.mul, "py::multiply({}, {})", "({} * {})", operator.and_
+    ),
+    ast.Div: _Binary(as_number, promotion.inexact, operator.truediv, "", "({} / {})"),
+    ast.FloorDiv: _Binary(
+        as_real, promotion.arithmetic, lambda a, b: b and a // b, _QUOTIENT, _QUOTIENT, operator.and_
+    ),
+    ast.Mod: _Binary(as_real, promotion.arithmetic, lambda a, b: b and a % b, _REST, _REST, lambda a, b: b),
+    ast.BitAnd: _Binary(as_integer, promotion.bitwise, operator.and_, "py::both({}, {})", natural=operator.and_),
+    ast.BitOr: _Binary(as_integer, promotion.bitwise, operator.or_, "py::either({}, {})", natural=operator.and_),
+    ast.BitXor: _Binary(as_integer, promotion.bitwise, operator.xor, "py::differ({}, {})", natural=operator.and_),
+    ast.LShift: _Binary(as_integer, _shifted, lambda a, b: a << min(b % 2**64, 64), "py::shift_left({}, {})"),
+    ast.RShift: _Binary(as_integer, _shifted, lambda a, b: a >> min(b % 2**64, 64), "py::shift_right({}, {})"),
+}
+
+
+_EXACT: dict[type, Callable[[int, int], int | float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+}
+
+
+def exact(node: ast.expr) -> int | float | None:
+    """The value of arithmetic on literal integers, as in `2**64 - 1`, whose steps need not fit 64 bits."""
+    match node:
+        case ast.Constant(int(number)) if not isinstance(number, bool):
+            return number
+        case ast.UnaryOp(ast.USub(), operand) if (a := exact(operand)) is not None:
+            return -a
+        case ast.BinOp(left, op, right) if isinstance(a := exact(left), int) and isinstance(b := exact(right), int):
+            if type(op) in _EXACT and not (isinstance(op, ast.Pow | ast.LShift) and abs(b) > 1024):
+                with contextlib.suppress(ArithmeticError, ValueError):
+                    return _EXACT[type(op)](a, b)
+    return None
+
+
+def binary(op: type, left: Value, right: Value) -> Number:
+    """`op` is the class of an operator's node."""
+    if op is ast.Pow:
+        return power(as_number(left), as_number(right))
+    rule = _BINARY[op]
+    dtype = rule.result(rule.takes(left).dtype, rule.takes(right).dtype)
+    a, b = cast(left, dtype), cast(right, dtype)
+    if not is_whole(dtype):
+        return apply(rule.inexact, dtype, a, b)
+    if a.constant is not None and b.constant is not None:
+        return _wrapped(rule.fold(a.constant, b.constant), dtype)
+    return Number(rule.whole.format(a.code, b.code), dtype, natural=rule.natural(a.is_natural, b.is_natural))
+
+
+_MOST_FACTORS = 64  # beyond this, the roundings of repeated squaring add up to more than `pow` saves
+
+
+def power(base: Number, exponent: Number) -> Number:
+    dtype, constant = promotion.power(base.dtype, exponent.dtype), exponent.constant
+    if is_whole(dtype) and constant is not None and constant < 0:
+        dtype = FLOAT64
+    if is_whole(dtype):
+        if base.constant is not None and constant is not None:
+            return _wrapped(pow(base.constant, constant, 2**64), dtype)
+        return apply("py::whole_power({}, {})", dtype, base, exponent)
+    if constant is not None and (constant == 2 or is_whole(exponent.dtype) and abs(constant) <= _MOST_FACTORS):
+        return apply(f"py::fixed_power<{int(constant.real)}>({{}})", dtype, base)
+    if constant == 0.5:
+        return apply("ls::sqrt({})", dtype, base)
+    return apply("py::complex_power({}, {})" if dtype.kind == "c" else "ls::pow({}, {})", dtype, base, exponent)
+
+
+def unary(op: type, value: Value) -> Number:
+    number = as_number(value)
+    if op is ast.Not or op is ast.Invert and number.dtype == BOOL:
+        test = truth(number)
+        return Number(f"(!{test.code})", BOOL) if test.constant is None else literal(not test.constant)
+    if op is ast.Invert:
+        return binary(ast.BitXor, number, _wrapped(-1, promotion.widened(as_integer(number).dtype)))
+    number = cast(number, promotion.widened(number.dtype))
+    if op is ast.UAdd:
+        return number
+    if is_whole(number.dtype):
+        return binary(ast.Sub, _wrapped(0, number.dtype), number)
+    return Number(f"(-{number.code})", number.dtype)
+
+
+_COMPARISONS: dict[type, tuple[str, Callable[[Any, Any], bool]]] = {
+    ast.Eq: ("==", operator.eq),
+    ast.NotEq: ("!=", operator.ne),
+    ast.Lt: ("<", operator.lt),
+    ast.LtE: ("<=", operator.le),
+    ast.Gt: (">", operator.gt),
+    ast.GtE: (">=", operator.ge),
+}
+
+
+def compare(op: type, left: Value, right: Value) -> Number:
+    symbol, fold = _COMPARISONS[op]
+    a, b = map(as_number if op in (ast.Eq, ast.NotEq) else as_real, (left, right))
+    dtype = promotion.arithmetic(a.dtype, b.dtype)
+    if is_whole(dtype) and a.constant is not None and b.constant is not None:
+        return literal(fold(a.constant, b.constant))
+    if dtype == INT64 and UINT64 in (a.dtype, b.dtype):  # no type holds both
+        a, b = (cast(each, promotion.widened(each.dtype)) for each in (a, b))
+        return Number(f"(py::order({a.code}, {b.code}) {symbol} 0)", BOOL)
+    return apply(f"({{}} {symbol} {{}})", dtype, a, b, gives=BOOL)

@@ -1,0 +1,322 @@
+// `kernel[blocks, threads](...)`: from Python's arguments to a launch. Python is called only for what is new or
+// foreign.
+#include <lockstep/array/sharing.hpp>
+#include <lockstep/array/views.hpp>
+#include <lockstep/detail/array_argument.hpp>
+#include <lockstep/detail/generated_kernel.hpp>
+#include <lockstep/settings.hpp>
+
+#include "ndarray.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstring>
+#include <list>
+
+namespace lockstep::python {
+namespace {
+
+constexpr std::size_t most_parameter_bytes = 4096;
+
+/// All that compiled code may assume of one argument. The items of a tuple follow it.
+struct argument_kind {
+  enum class family : std::uint8_t { number, array, tuple, none };
+
+  family is = family::none;
+  dtype type = bool_;
+  bool unit_stride = false;  ///< along the last axis
+  bool writable = false;
+  int rank = 0;                        ///< or the length of a tuple
+  PyTypeObject* tuple_type = nullptr;  ///< the kernel's translations keep it alive
+
+  bool operator==(const argument_kind&) const = default;
+};
+using family = argument_kind::family;
+
+/// A number or an array, which becomes one parameter.
+struct leaf {
+  const array* elements = nullptr;
+  std::array<std::byte, 16> number{};
+};
+
+/// The arguments of one call, with tuples flattened.
+class call_arguments {
+public:
+  explicit call_arguments(const nb::tuple& given) {
+    kinds.reserve(given.size());
+    leaves.reserve(given.size());
+    all_native = add_items(given.ptr());
+  }
+
+  [[nodiscard]] device target() const {
+    const auto first = std::ranges::find_if(leaves, &leaf::elements);
+    return first == leaves.end() ? default_device() : first->elements->device();
+  }
+
+  std::vector<argument_kind> kinds;
+  std::vector<leaf> leaves;
+  bool all_native = false;  ///< otherwise the lists are incomplete
+
+private:
+  bool add_items(PyObject* tuple) {
+    for (Py_ssize_t at = 0; at < PyTuple_GET_SIZE(tuple); ++at)
+      if (!add(PyTuple_GET_ITEM(tuple, at))) return false;
+    return true;
+  }
+
+  bool add(PyObject* given) {
+    if (const ndarray_object* const held = as_object(given)) {
+      add_array(held->value, !held->is_scalar && is_writable(held->value));
+    } else if (PyFloat_Check(given)) {
+      add_number(PyFloat_AS_DOUBLE(given));
+    } else if (PyBool_Check(given)) {
+      add_number(given == Py_True);
+    } else if (PyLong_Check(given)) {
+      add_integer(given);
+    } else if (PyComplex_Check(given)) {
+      const Py_complex parts = PyComplex_AsCComplex(given);
+      add_bytes(complex128, &parts);
+    } else if (given == Py_None) {
+      kinds.emplace_back();
+    } else if (PyTuple_Check(given)) {
+      kinds.push_back(
+          {.is = family::tuple, .rank = static_cast<int>(PyTuple_GET_SIZE(given)), .tuple_type = Py_TYPE(given)});
+      return add_items(given);
+    } else if (is_numpy_scalar(given) && !PySequence_Check(given)) {  // no record or text
+      add_numpy_scalar(given);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void add_array(const array& given, bool writable) {
+    const int rank = given.ndim();
+    kinds.push_back({family::array, given.dtype(), rank > 0 && strides_of(given)[rank - 1] == 1, writable, rank});
+    leaves.push_back({.elements = &given});
+  }
+
+  void add_integer(PyObject* given) {
+    int overflow = 0;
+    const long long value = PyLong_AsLongLongAndOverflow(given, &overflow);
+    if (overflow == 0) return add_number(value);
+    const unsigned long long large = PyLong_AsUnsignedLongLong(given);
+    if (PyErr_Occurred() == nullptr) return add_number(large);
+    PyErr_SetString(PyExc_OverflowError, "a kernel's integers have 64 bits, and an argument needs more; pass a float");
+    throw nb::python_error();
+  }
+
+  void add_numpy_scalar(nb::handle given) {
+    const dtype type = to_dtype(given.type());
+    Py_buffer bytes;
+    if (PyObject_GetBuffer(given.ptr(), &bytes, PyBUF_SIMPLE) != 0) throw nb::python_error();
+    add_bytes(type, bytes.buf);
+    PyBuffer_Release(&bytes);
+  }
+
+  template <class T>
+  void add_number(T value) {
+    add_bytes(dtype_of<T>, &value);
+  }
+
+  void add_bytes(dtype type, const void* value) {
+    kinds.push_back({.is = family::number, .type = type});
+    std::memcpy(leaves.emplace_back().number.data(), value, itemsize(type));
+  }
+};
+
+/// A flat tuple, with the fields of an `ArgumentKind` for each.
+nb::tuple describe(const std::vector<argument_kind>& kinds) {
+  constexpr const char* families[] = {"number", "array", "tuple", "none"};
+  nb::list all;
+  for (const argument_kind& each : kinds) {
+    const nb::handle tuple_type = each.tuple_type != nullptr ? reinterpret_cast<PyObject*>(each.tuple_type) : Py_None;
+    all.append(nb::make_tuple(families[static_cast<int>(each.is)], each.type, each.rank, each.unit_stride,
+                              each.writable, tuple_type));
+  }
+  return nb::tuple{all};
+}
+
+/// An array travels as an `mdspan`, or as a `span` if it has no axes.
+detail::parameter_form form_of(const argument_kind& kind, bool writes) {
+  using enum detail::value_class;
+  const detail::value_class values = kind.type >= complex64                     ? other
+                                     : kind.type >= float32                     ? real
+                                     : kind.type >= uint8 || kind.type == bool_ ? unsigned_integer
+                                                                                : signed_integer;
+  const detail::value_form element{values, itemsize(kind.type), false};
+  if (kind.is == family::number) return {element.bytes, -1, false, element};
+  return {sizeof(void*) + sizeof(index_t) * std::max(1, 2 * kind.rank), kind.rank, writes, element};
+}
+
+constexpr std::size_t slot_bytes(const detail::parameter_form& form) { return (form.bytes + 15) / 16 * 16; }
+
+/// A kernel, compiled for one list of argument kinds.
+struct variant {
+  std::vector<argument_kind> kinds;
+  math_mode mode = math_mode::reproducible;
+  std::vector<detail::parameter_form> parameters;
+  const runtime::kernel* code = nullptr;
+  bool prints = false;
+};
+
+/// The base of the Python class that has `_generated` and `_launch_foreign`.
+struct dispatcher {
+  std::list<variant> variants;  // a list, since another thread may add one while a launch waits
+};
+
+struct generated_text {
+  explicit generated_text(nb::handle generated)
+      : source(nb::cast<std::string>(generated.attr("source"))),
+        function(nb::cast<std::string>(generated.attr("function"))),
+        name(nb::cast<std::string>(generated.attr("name"))) {}
+
+  [[nodiscard]] detail::generated_kernel view() const { return {source, function, name}; }
+
+  std::string source, function, name;
+};
+
+variant compile_variant(nb::handle kernel, const call_arguments& given) {
+  const nb::object generated = kernel.attr("_generated")(describe(given.kinds));
+  variant made;
+  made.kinds = given.kinds;
+  made.mode = get_math_mode();
+  made.prints = nb::cast<bool>(generated.attr("prints"));
+  std::size_t bytes = 0;
+  for (const argument_kind& kind : given.kinds) {
+    if (kind.is != family::number && kind.is != family::array) continue;
+    const nb::object parameter = generated.attr("parameters")[made.parameters.size()];
+    const bool writes = nb::cast<bool>(parameter.attr("written"));
+    if (writes && !kind.writable) {
+      throw nb::value_error(
+          nb::str("the kernel writes to '{}', which is read-only; pass a copy").format(parameter.attr("name")).c_str());
+    }
+    bytes += slot_bytes(made.parameters.emplace_back(form_of(kind, writes)));
+  }
+  if (bytes > most_parameter_bytes)
+    throw nb::value_error("a kernel's arguments may take 4096 bytes; put the numbers in an array");
+
+  const generated_text text{generated};
+  const device on = given.target();
+  const without_gil compiling;
+  made.code = &detail::compile_generated(on, text.view(), made.parameters);
+  return made;
+}
+
+void submit(const variant& chosen, const launch_config& config, const call_arguments& given, const queue& on) {
+  detail::launch_context launch{on, *chosen.code, config};
+  alignas(16) index_t values[most_parameter_bytes / sizeof(index_t)];
+  void* addresses[most_parameter_bytes / 16 + 1];
+  index_t* next = values;
+  for (std::size_t at = 0; at < given.leaves.size(); ++at) {
+    const detail::parameter_form& form = chosen.parameters[at];
+    if (const array* const elements = given.leaves[at].elements) {
+      void* const first = detail::lend_array(launch, *elements, {elements->dtype(), form.rank, form.writes}, next + 1,
+                                             next + 1 + form.rank);
+      std::memcpy(next, static_cast<const void*>(&first), sizeof first);
+    } else {
+      std::memcpy(next, given.leaves[at].number.data(), form.bytes);
+    }
+    addresses[at] = next;
+    next += slot_bytes(form) / sizeof(index_t);
+  }
+  launch.submit(addresses);
+}
+
+/// Waits, so that the text reaches `sys.stdout`, which may be a notebook's cell, in the program's order.
+void submit_and_print(const variant& chosen, const launch_config& config, const call_arguments& given,
+                      const queue& on) {
+  const detail::print_capture capture;
+  std::exception_ptr failure;
+  try {
+    submit(chosen, config, given, on);
+    const without_gil waiting;
+    on.synchronize();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  const std::string text = detail::print_capture::take();
+  nb::print(nb::str(text.data(), text.size()), nb::str(""));
+  if (failure) std::rethrow_exception(failure);
+}
+
+/// What `kernel[blocks, threads]` gives.
+struct configured_kernel {
+  nb::object kernel;
+  launch_config config;
+};
+
+void call(nb::pointer_and_handle<configured_kernel> self, const nb::args& arguments) {
+  const nb::handle kernel = self.p->kernel;
+  const call_arguments given{arguments};
+  if (!given.all_native) {
+    kernel.attr("_launch_foreign")(self.h, arguments);
+    return;
+  }
+  std::list<variant>& known = nb::cast<dispatcher&>(kernel).variants;
+  const math_mode mode = get_math_mode();
+  auto chosen =
+      std::ranges::find_if(known, [&](const variant& each) { return each.kinds == given.kinds && each.mode == mode; });
+  if (chosen == known.end()) {
+    known.push_front(compile_variant(kernel, given));
+    chosen = known.begin();
+  }
+  (chosen->prints ? submit_and_print : submit)(*chosen, self.p->config, given, given.target().default_queue());
+}
+
+index_t to_count(PyObject* given) {
+  if (PyIndex_Check(given) == 0) {
+    throw nb::type_error((std::string{"kernel[blocks, threads]: sizes are integers, not "} + nb::repr(given).c_str() +
+                          "; to round up, write (n + threads - 1) // threads")
+                             .c_str());
+  }
+  const Py_ssize_t count = PyNumber_AsSsize_t(given, PyExc_OverflowError);
+  if (count == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return count;
+}
+
+dim3 to_dim3(PyObject* given) {
+  if (!PyTuple_Check(given) && !PyList_Check(given)) return to_count(given);
+  const Py_ssize_t axes = PySequence_Fast_GET_SIZE(given);
+  if (axes < 1 || axes > 3) throw nb::value_error("kernel[blocks, threads]: each has one to three sizes");
+  const auto along = [&](Py_ssize_t axis) { return axis < axes ? to_count(PySequence_Fast_GET_ITEM(given, axis)) : 1; };
+  return {along(0), along(1), along(2)};
+}
+
+/// The stream is not looked at: all stand for the device's one queue.
+configured_kernel configure(nb::handle kernel, nb::handle subscript) {
+  PyObject* const given = subscript.ptr();
+  const Py_ssize_t count = PyTuple_Check(given) ? PyTuple_GET_SIZE(given) : 1;
+  if (count < 2 || count > 4)
+    throw nb::value_error("write kernel[blocks, threads], or kernel[blocks, threads, stream, shared_bytes]");
+  return {nb::borrow(kernel),
+          {.grid = to_dim3(PyTuple_GET_ITEM(given, 0)),
+           .block = to_dim3(PyTuple_GET_ITEM(given, 1)),
+           .shared_bytes = count == 4 ? to_count(PyTuple_GET_ITEM(given, 3)) : 0}};
+}
+
+/// It lies beside the library, and installs itself. Kernels find its hooks by name, so they must be global.
+void load_checker() {
+  void* const checker = dlopen("liblockstep-check.so", RTLD_NOW | RTLD_GLOBAL);
+  if (checker == nullptr) throw nb::import_error((std::string{"LOCKSTEP_CHECK: "} + dlerror()).c_str());
+  reinterpret_cast<void (*)(const char*)>(dlsym(checker, "lockstep_check_spell_barrier"))("cuda.syncthreads()");
+}
+
+}  // namespace
+
+LOCKSTEP_BINDINGS(m) {
+  nb::class_<configured_kernel>(m, "_ConfiguredKernel", "A kernel with its grid. Calling it launches it.")
+      .def("__call__", call);
+  nb::class_<dispatcher>(m, "_Dispatcher").def(nb::init<>()).def("__getitem__", configure, "shape"_a.none());
+  m.def("_argument_kinds", [](const nb::tuple& arguments) { return describe(call_arguments{arguments}.kinds); });
+  m.def("_ptx_of", [](nb::handle generated, int architecture) {
+    const generated_text text{generated};
+    const std::size_t parameters = nb::cast<nb::tuple>(generated.attr("parameters")).size();
+    const without_gil compiling;
+    return detail::ptx_of(text.view(), parameters, architecture);
+  });
+  m.def("_load_checker", load_checker);
+}
+
+}  // namespace lockstep::python

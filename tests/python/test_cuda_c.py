@@ -1,0 +1,182 @@
+"""CuPy's RawKernel, RawModule and ElementwiseKernel."""
+
+import numpy as np
+import pytest
+
+import lockstep as ls
+from support import assert_close, assert_same_bits, noise
+
+pytestmark = pytest.mark.usefixtures("launching")
+
+SAXPY = """
+#include <math.h>
+extern "C" __global__ void __launch_bounds__(256) saxpy(float a, const float* __restrict__ x, float* y, int n) {
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) y[i] = a * x[i] + sinf(y[i]);
+}
+"""
+
+
+def test_a_raw_kernel_has_the_bits_of_array_code():
+    x, y = ls.asarray(noise((2, 1000), np.float32))
+    want = 0.3 * x + ls.sin(y)
+    ls.RawKernel(SAXPY, "saxpy")((2,), (64,), (0.3, x, y, 1000))
+    assert_same_bits(y, want)
+
+
+def test_shared_memory_barriers_shuffles_and_atomics():
+    module = ls.RawModule(
+        """
+        #define block 64
+        extern __shared__ int everywhere[];
+        template <class T> __device__ __forceinline__ T sum_of_eight(T x) {
+          for (int d = 4; d > 0; d /= 2) x += __shfl_down_sync(0xffffffff, x, d, 8);
+          return __shfl_sync(0xffffffff, x, 0, 8);
+        }
+        template <class T> __global__ void eights(T* x, unsigned long long* odd) {
+          extern __shared__ __align__(sizeof(T)) unsigned char bytes[];
+          T* reversed = reinterpret_cast<T*>(bytes);
+          reversed[block - 1 - threadIdx.x] = x[threadIdx.x];
+          const int count = __syncthreads_count(threadIdx.x % 2);
+          x[threadIdx.x] = sum_of_eight(reversed[threadIdx.x]);
+          atomicAdd(odd, count + __popc(__ballot_sync(~0u, threadIdx.x < 3)));
+        }
+        extern "C" { __global__ void transpose(const int4* in, int* out) {
+          static __shared__ int tile[SIDE][SIDE + 1];
+          const int4 four = in[threadIdx.y * 4 + threadIdx.x];
+          int* row = &tile[threadIdx.y][4 * threadIdx.x];
+          row[0] = four.x, row[1] = four.y, row[2] = four.z, row[3] = four.w;
+          everywhere[threadIdx.y * 4 + threadIdx.x] = 4 * threadIdx.x;
+          __syncthreads();
+          for (int k = 0, c = everywhere[threadIdx.x]; k < 4; ++k) out[threadIdx.y * SIDE + c + k] = tile[c + k][threadIdx.y];
+        } }
+        """,
+        options=("-DSIDE=16", "-std=c++11"),
+    )
+    x, odd = ls.arange(64.0), ls.zeros((), np.uint64)
+    module.get_function("eights<double>")((1,), (64,), (x, odd), shared_mem=512)
+    assert_same_bits(x, np.arange(64.0)[::-1].reshape(8, 8).sum(1).repeat(8))
+    assert odd == 64 * 32 + 32 * 3
+
+    a, out = noise((16, 16), np.int32), ls.empty((16, 16), np.int32)
+    module.get_function("transpose")((1,), (4, 16), (ls.asarray(a), out), shared_mem=256)
+    assert_same_bits(out, a.T)
+
+
+def test_complex_numbers_structs_and_null_pointers():
+    kernel = ls.RawKernel(
+        """
+        #include <cupy/complex.cuh>
+        struct step { char skip; double by; };
+        __constant__ float signs[] = {1, -1};
+        __global__ void turn(complex<float>* z, float2 factor, step s, const int* absent, short last) {
+          const int i = threadIdx.x;
+          if (i != s.skip && !absent && i <= last) z[i] = conj(z[i]) * complex<float>(factor.x, factor.y) + float(s.by * signs[i % 2]);
+        }
+        """,
+        "turn",
+    )
+    z, step = ls.full(4, 1 + 2j, np.complex64), np.array([(1, 0.5)], np.dtype("i1, f8", align=True))
+    kernel((1,), (32,), (z, np.complex64(2j), step, None, ls.arange(4).max()))
+    assert z.tolist() == [4.5 + 2j, 1 + 2j, 4.5 + 2j, 3.5 + 2j]
+
+
+def test_printf_and_assert(capsys):
+    kernel = ls.RawKernel(
+        r"""// __global__ printf("%n")
+        __global__ void say(int n, double x) {
+          if (threadIdx.x > 0) return;
+          printf("%d|%5u|%-4x|%+06.2f|%g|%.1e|%c%3s|"
+                 "%lld|{100%%} // __global__\n", n, 7, 255, x, x, x, 'a', "b", 1LL << 40);
+          assert(n % 2 == 0);
+        }""",
+        "say",
+    )
+    kernel((1,), (32,), (-4, 2.5))
+    assert capsys.readouterr().out == "-4|    7|ff  |+02.50|2.5|2.5e+00|a  b|1099511627776|{100%} // __global__\n"
+    with pytest.raises(RuntimeError, match="say:6.*n % 2 == 0"):
+        kernel((1,), (32,), (3, 2.5))
+
+
+@pytest.mark.parametrize(
+    "arguments, words",
+    [
+        (lambda x: (1, x, x), "3 arguments were given"),
+        (lambda x: (1, x.astype(float), x, 4), "argument 2 is an array of float64, but"),
+        (lambda x: (1, x, ls.broadcast_to(x, 4), 4), "argument 3 is read-only"),
+        (lambda x: (x, x, x, 4), "argument 1 is an array, but"),
+        (lambda x: (1, x, 2.0, 4), "argument 3 is a number of float64"),
+    ],
+)
+def test_arguments_that_do_not_suit_the_parameters(arguments, words):
+    with pytest.raises(TypeError, match=f"^saxpy: {words}[^\n]*$"):
+        ls.RawKernel(SAXPY, "saxpy")((1,), (32,), arguments(ls.ones(4, np.float32)))
+
+
+def test_mistakes_in_the_code():
+    with pytest.raises(ValueError, match="no function 'daxpy'"):
+        ls.RawKernel(SAXPY, "daxpy")
+    with pytest.raises(ls.CompileError, match=r"(?s)broken\W1\b.*cuda_fp16.h is not in Lockstep"):
+        ls.RawKernel("#include <cuda_fp16.h>\n__global__ void broken() {}", "broken")((1,), (32,), ())
+    module = ls.RawModule(
+        "__device__ int count;\n__global__ void up() { ++count; }\n__global__ void down() { --count; }"
+    )
+    module.get_function("up")
+    with pytest.raises(NotImplementedError, match="__device__ variable"):
+        module.get_function("down")
+
+
+def test_elementwise_broadcasts_and_takes_any_type():
+    kernel = ls.ElementwiseKernel("T x, T y", "T z", "T d = x - y; z = d * d", "squared_difference")
+    x, y = noise((3, 4, 5), np.float32), noise(4, np.float32, seed=1)
+    assert_same_bits(kernel(ls.asarray(x).transpose(0, 2, 1), ls.asarray(y)), (x.transpose(0, 2, 1) - y) ** 2)
+    out = ls.zeros((2, 300), int)
+    assert kernel(ls.arange(600).reshape(2, 300), 5, out) is out
+    assert_same_bits(out, (np.arange(600).reshape(2, 300) - 5) ** 2)
+    assert kernel(ls.zeros((0, 3)), 1).shape == (0, 3)
+
+
+def test_elementwise_raw_arrays_and_several_outputs():
+    kernel = ls.ElementwiseKernel(
+        "raw float64 table, int32 k",
+        "float64 reversed, raw int64 count",
+        "if (k < 0) continue; reversed = twice(table[_ind.size() - 1 - i]) + offset; atomicAdd(&count[k], 1LL);",
+        preamble="__device__ double twice(double x) { return 2 * x; }",
+        loop_prep="const int offset = table.shape()[0]",
+    )
+    table, k = np.arange(6.0).reshape(2, 3).T, np.array([0, 1, -1, 1, 1, 0], np.int32)
+    got = kernel(ls.arange(6.0).reshape(2, 3).T, ls.asarray(k), ls.zeros(6), ls.zeros(2, int))
+    assert_same_bits(got, (np.where(k < 0, 0, 2 * table.ravel()[::-1] + 3), np.array([2, 3])))
+    assert ls.ElementwiseKernel("", "raw int8 y", "y[i] = i * i")(size=4).tolist() == [0, 1, 4, 9]
+
+
+def test_cs_math_functions():
+    calls = {
+        "rsqrt(fabs(x)) + exp10(x)": lambda x: 1 / np.sqrt(abs(x)) + 10**x,
+        "sinpi(x) + 2 * cospi(x) + 4": lambda x: np.sin(np.pi * x) + 2 * np.cos(np.pi * x) + 4,
+        "round(x * 4) + round(-2.5) + __float2int_rd(x)": lambda x: np.round(x * 4) - 3 + np.floor(x),
+        "fmax(x, NAN) * M_PI + min(x, 0) + max(2, 3u)": lambda x: x * np.pi + np.minimum(x, 0) + 3,
+        "pow(x, 2) + powf(2, 3) + fdim(x, 1)": lambda x: x**2 + 8 + np.maximum(x - 1, 0),
+    }
+    body = "".join(f"y{at} = {call};" for at, call in enumerate(calls))
+    kernel = ls.ElementwiseKernel("T x", ", ".join(f"T y{at}" for at in range(len(calls))), body)
+    x = noise(200)
+    assert_close(kernel(ls.asarray(x)), [want(x) for want in calls.values()], ulps=8, scale=1)
+
+
+@pytest.mark.parametrize(
+    "mistake, error, words",
+    [
+        (lambda k: k(ls.ones(2)), TypeError, "takes 2 arguments, or 3"),
+        (lambda k: k(ls.ones(2), ls.ones(2)), TypeError, "'y' must be float32, not float64"),
+        (lambda k: k(ls.ones(2), 1), TypeError, "what Z is; pass the output"),
+        (lambda k: k(ls.ones(2), ls.ones(3, "f"), ls.ones(2)), ValueError, "broadcast"),
+        (lambda k: k(ls.ones(2), 1, ls.ones(1)), ValueError, r"'z' must be an array of shape \(2,\)"),
+        (lambda k: k(ls.ones(2), 1, np.ones(2)), TypeError, "'z' cannot be a numpy.ndarray"),
+        (lambda k: k(1, 2), ValueError, "give size="),
+        (lambda k: ls.ElementwiseKernel("float16 x", "T y", ""), TypeError, "no type float16"),
+        (lambda k: ls.ElementwiseKernel("x", "T y", ""), ValueError, "'x' is no parameter"),
+    ],
+)
+def test_mistakes_in_an_elementwise_call(mistake, error, words):
+    with pytest.raises(error, match=words):
+        mistake(ls.ElementwiseKernel("X x, float32 y", "Z z", "z = x + y"))
