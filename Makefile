@@ -5,7 +5,7 @@ BUILD_PACKAGES = g++ cmake ninja-build libfmt-dev libcli11-dev libxxhash-dev lib
   libpng-dev libzip-dev libzstd-dev liblz4-dev nlohmann-json3-dev
 TEST_PACKAGES = libgtest-dev libmpfr-dev git
 BENCH_PACKAGES = ocl-icd-opencl-dev pocl-opencl-icd
-LINT_PACKAGES = clang-format-19 clang-tidy-19 git
+LINT_PACKAGES = clang-format-19 clang-tidy-22 git
 PYTHON_PACKAGES = python3-dev python3-venv
 
 # From PyPI, into an environment of our own. With PYTHON=python3, that one is used as it is instead.
@@ -93,7 +93,7 @@ lint: python $(call pip,lint)
 	$(PYTHON) -m mypy --strict python/*.py tools/*.py
 	cd build/python && $(PYTHON) -m mypy --strict -p lockstep
 	cmake --preset lint $(WITH_PYTHON) $(CMAKE_FLAGS)
-	run-clang-tidy-19 -p build-lint -j $(JOBS) -quiet '^(?!.*/(build-lint|site-packages)/)'
+	run-clang-tidy-22 -p build-lint -j $(JOBS) -quiet '^(?!.*/(build-lint|site-packages)/)'
 
 format: $(call pip,lint)
 	@cmake/install-packages $(LINT_PACKAGES)
