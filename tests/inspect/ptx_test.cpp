@@ -134,6 +134,9 @@ TEST(PtxExplain, SaysEachKindOfInstruction) {
       {"setp.neu.f32 %p1, %f1, %f2; @!%p1 trap;", "if (%f1 == %f2) abort"},
       {"setp.lt.s32 %p1, %r1, 3; setp.eq.s32 %p2, %r2, 0; or.pred %p3, %p1, %p2; @%p3 bra L; neg.s32 %r1, %r1; L: ret;",
        "if (%r1 >= 3 && %r2 != 0) //"},
+      {"mov.b32 %r1, %f1; setp.lt.u32 %p1, %r1, 7; @%p1 trap;", "if (%r1 < 7) abort"},
+      {"mul.f32 %f2, %f1, %f1; add.f32 %f3, %f2, %f1;", "multiply in float32, which ptxas may fuse\n"},
+      {"mul.f32 %f2, %f1, %f1; div.rn.f32 %f3, %f2, %f1;", "multiply in float32\n"},
       {"mov.u32 %r1, %laneid;", "the thread's lane in its warp"},
       {"ld.global.nc.v4.f32 {%f1, %f2, %f3, %f4}, [%rd1+16];",
        "load 16 bytes from global memory, through the read-only cache"},
@@ -163,6 +166,8 @@ TEST(PtxExplain, GroupsInlinedCodeUnderTheUsersLine) {
   const std::string text = mapping(R"(.loc 1 7 3
     .loc 2 90 1, function_name $L__name, inlined_at 1 7 3
     abs.f32 %f3, %f1;
+    .loc 2 90 1
+    abs.f32 %f3, %f3;
     .loc 1 7 9
     // begin inline asm
     .loc 1 8 9
@@ -200,6 +205,28 @@ TEST(PtxExplain, CountsLoops) {
   EXPECT_TRUE(open.has_open_loop);
   EXPECT_EQ(open.per_thread.fmas, 0);
   EXPECT_EQ(open.limit->caveats.at(0), "if its loops make few trips, it is memory-bound");
+}
+
+TEST(PtxExplain, CountsATripThatEndsInItsMiddle) {
+  const std::string step = "fma.rn.f32 %f2, %f2, %f2, %f2;";
+  const auto fmas = [](const std::string& before, const std::string& after) {
+    return first_of(mapping("mov.u32 %r6, 0; AGAIN:" + before + "setp.eq.s32 %p2, %r6, 1000; @%p2 bra OUT;" + after +
+                            "add.s32 %r6, %r6, 4; bra.uni AGAIN; OUT:"))
+        .per_thread.fmas;
+  };
+  EXPECT_EQ(fmas(step, step + step + step), 1001);
+  EXPECT_EQ(fmas(step + step + step, step), 1003);
+}
+
+TEST(PtxExplain, WeighsEachOperationByItsTime) {
+  const auto ridge_of = [](const std::string& step) {
+    const roofline limit = first_of(mapping(step), {.gpu = "H100"}).limit.value();
+    return limit.flops_per_second / limit.bytes_per_second;
+  };
+  EXPECT_DOUBLE_EQ(ridge_of("fma.rn.f32 %f2, %f1, %f1, %f1;"), 20);
+  EXPECT_DOUBLE_EQ(ridge_of("add.f32 %f2, %f1, %f1;"), 10);
+  EXPECT_DOUBLE_EQ(ridge_of("sin.approx.f32 %f2, %f1;"), 1.25);
+  EXPECT_DOUBLE_EQ(8 * ridge_of("div.rn.f64 %fd2, %fd1, %fd1;"), ridge_of("add.f64 %fd2, %fd1, %fd1;"));
 }
 
 TEST(PtxExplain, TheBoundDependsOnTheGpu) {
@@ -273,6 +300,7 @@ TEST(PtxReader, NamesTheLineOfAFault) {
   EXPECT_HAS(refusal_of(kernel(std::string(100'000, '{'))), "a.ptx:18: these braces are nested too deeply");
   EXPECT_HAS(refusal_of(kernel("mov.u32 %r1, " + std::string(100'000, '('))),
              "a.ptx:18: this operand is nested too deeply");
+  EXPECT_HAS(refusal_of("__global__ void f() {}"), "a.ptx:1: this is no PTX; if it is CUDA source");
   EXPECT_HAS(refusal_of("<html>Not found</html>"), "a.ptx:1:");
 }
 
@@ -340,6 +368,29 @@ TEST(PtxDiff, ComparesHeadersVariablesAndLists) {
   EXPECT_EQ(kinds_of(compared(square, replaced(square, "6square", "4cube")).kernels.at(0).changes), names{"signature"});
 }
 
+TEST(PtxDiff, SeesFunctionsThatOnlyAPointerReaches) {
+  const std::string text = kernel("call %rd1, (), SHAPE;") + ".func far() { .reg .b32 %r1; mov.u32 %r1, 77; ret; }";
+  const code_file before{text, "a.ptx"}, after{replaced(text, "77", "78"), "b.ptx"};
+  for (const char* name : {"", "square"})
+    EXPECT_HAS(diff(before, after, {.kernel = name}).summary, "far: the constant 77 became 78");
+}
+
+TEST(PtxDiff, SeesWhatChangedInALoop) {
+  const std::string open = repeating("%r2");
+  EXPECT_HAS(to_text(compared(open, replaced(open, "AGAIN:", "AGAIN: ld.f32 %f3, [%rd4]; ld.f32 %f4, [%rd5];"))),
+             "loads per trip of loop 1: 0 -> 2");
+  EXPECT_HAS(to_text(compared(open, replaced(open, "AGAIN:", "AGAIN: .pragma \"nounroll\";"))),
+             "loops that ptxas may not unroll: 0 -> 1");
+}
+
+TEST(PtxDiff, FollowsAConstantIntoARegister) {
+  const auto held = [](const std::string& literal) {
+    return compared(square, mapping("mov.f32 %f3, " + literal + "; fma.rn.f32 %f2, %f1, %f1, %f3;")).summary;
+  };
+  EXPECT_HAS(held("0f3FC00000"), "a constant moved between a register and its instruction");
+  EXPECT_HAS(held("0f40400000"), "the constant 1.5 became 3");
+}
+
 TEST(PtxDiff, FindsFewChangesInALongKernel) {
   std::string body;
   for (int at = 0; at < 6000; ++at) body += fmt::format("add.s32 %r6, %r6, {};\n", at);
@@ -372,6 +423,15 @@ TEST_F(PtxCommand, ReadsFragmentsAndReportsByItsStatus) {
     EXPECT_EQ(command(wrong).status, 2) << wrong.back();
   }
   EXPECT_EQ(read("a.ptx"), square);
+}
+
+TEST_F(PtxCommand, NamesTheParametersOfATritonKernel) {
+  write("k.py", "def scale(x, BLOCK: tl.constexpr, n: int):\n");
+  write("k.ptx", R"(.entry scale(.param .u64 a, .param .u32 b, .param .u64 .ptr .global c) { .loc 1 1 0
+    ld.param.u64 %rd1, [a]; ld.param.u32 %r1, [b]; st.global.u32 [%rd1], %r1; ret; } .file 1 "k.py")");
+  const std::string text = output_of({"ptx", "explain", "k.ptx"});
+  for (const char* part : {"x[0] = n", "x: pointer", "n: 32 bits", "arg2: pointer, is not used"})
+    EXPECT_HAS(text, part);
 }
 
 TEST_F(PtxCommand, KeepsNamesAndSourceAsText) {
@@ -448,6 +508,24 @@ __global__ void leader(float* x) { if (threadIdx.x % 32 == 0) x[I] = 0; }
 __global__ void tree(float* x) {
   for (unsigned k = 1; k < blockDim.x; k *= 2) { if (threadIdx.x % (2 * k) == 0) x[I] += x[I + k]; __syncthreads(); }
 }
+__global__ void compared(float* x) { if (x[I] > 0.1) x[I] = 0; }
+__global__ void escape(int* x) { float z = 0, c = I * 1e-3F; int k = 0; for (; k < 99 && z < 2; ++k) z += c; x[I] = k; }
+__global__ void collatz(int* x) { int k = 0; for (unsigned n = I + 1; n != 1; ++k) n = n % 2 ? 3 * n + 1 : n / 2; x[I] = k; }
+__global__ void cases(float* x, const int* c) {
+  switch (c[I]) { case 0: x[I] += 1; break; case 1: x[I] *= 3; break; case 2: x[I] = 0; break; case 3: x[I] /= 3; }
+}
+struct view { float* data; int stride; };
+__global__ void viewed(view x) { x.data[I * x.stride] = 0; }
+__global__ void rows(float* x, int n) {
+  for (int k = threadIdx.x; k < n; k += 32) x[k] += 1;
+  for (int k = threadIdx.x; k < n; k += 32) x[k + n] *= 3;
+}
+__global__ void table(float* x, const float* t) {
+  __shared__ float s[512];
+  for (int k = threadIdx.x; k < 512; k += blockDim.x) s[k] = t[k];
+  __syncthreads();
+  x[I] = s[511 - threadIdx.x] * 3;
+}
 __global__ void sine(float* x) { x[I] = sinf(x[I]); }
 __global__ void __launch_bounds__(1024, 2) crowded(float* x) {
   float v[64];
@@ -474,16 +552,25 @@ __global__ void hang(int n) { if (I < n) wait(); }
       {"by_warp", {}},
       {"leader", {}},
       {"tree", {"divergent-branch"}},
+      {"compared", {"float64-in-float32"}},
+      {"escape", {"divergent-branch", "may-fuse"}},
+      {"collatz", {"divergent-branch"}},
+      {"cases", {"divergent-branch"}},
       {"sine", {"fma"}},
       {"hang", {"divergent-barrier"}},
   };
-  for (const auto& [name, kinds] : cases)
-    EXPECT_EQ(kinds_of(explain(fatbin, {.kernel = name}).modules.at(0).kernels.at(0).findings), kinds) << name;
+  const auto named = [&](const char* name) { return explain(fatbin, {.kernel = name}).modules.at(0).kernels.at(0); };
+  for (const auto& [name, kinds] : cases) EXPECT_EQ(kinds_of(named(name).findings), kinds) << name;
 
-  EXPECT_EQ(explain(fatbin, {.kernel = "tree"}).modules[0].kernels[0].loops.at(0).summary, "at most 32 trips");
-  const finding promotion = explain(fatbin, {.kernel = "promoted"}).modules[0].kernels[0].findings.at(0);
+  EXPECT_EQ(named("tree").loops.at(0).summary, "at most 11 trips");
+  EXPECT_EQ(named("rows").loops.at(2).summary, "up to 3 trips that loop 4 leaves over");
+  EXPECT_EQ(named("rows").loops.at(3).unrolled, 4);
+  EXPECT_DOUBLE_EQ(named("table").limit->intensity, 1.0 / 12);  // two loads and a store
+  EXPECT_EQ(named("column").findings.at(0).severity, finding::level::warning);
+  EXPECT_EQ(named("viewed").findings.at(0).severity, finding::level::note);
+  const finding promotion = named("promoted").findings.at(0);
   EXPECT_EQ(promotion.source.line, 2);
-  EXPECT_HAS(promotion.remedy, "the constant 0.1 is a double");
+  EXPECT_HAS(promotion.remedy, "0.1 is a double");
 
   const explained_kernel crowded =
       explain(fatbin, {.kernel = "crowded", .dynamic_shared = 200'000, .ptxas = "ptxas"}).modules[0].kernels[0];

@@ -188,7 +188,7 @@ private:
         covered += at->second->bytes;
       for (access* one : group) {
         const std::int64_t stride = std::abs(one->stride.constant_part());
-        one->fills_gaps = one->lies == pattern::strided && covered >= stride &&
+        one->fills_gaps = one->lies == pattern::strided && 2 * covered > stride &&
                           earlier.rbegin()->first - earlier.begin()->first < 2 * stride;
       }
     }

@@ -44,7 +44,7 @@ private:
   [[nodiscard]] std::uint64_t special_bits(const value& one) const {
     if (code_.symbols[one.symbol].name == "%laneid") return 31;
     const int axis = axis_of(code_, one, "%tid");
-    if (axis == none) return any_bits;
+    if (axis == none) return axis_of(code_, one, "%ntid") != none ? 2047 : any_bits;
     const std::span<const int> block = code_.tuned(".reqntid");
     return axis < std::ssize(block) ? bits_between(0, width_of(block[axis] - 1)) : 1023;
   }
@@ -69,6 +69,8 @@ private:
         case op::shr: return second ? static_cast<std::int64_t>(bits(0)) >> shift : any_bits;
         case op::bfe:
           return one.form->type.is_signed() ? any_bits : bits_between(0, std::min<std::uint64_t>(bits(2), 64));
+        case op::min:
+          return one.form->type.is_signed() ? bits(0) | bits(1) : bits_between(0, width_of(std::min(bits(0), bits(1))));
         case op::cvt: return bits(0);
         default: return any_bits;
       }

@@ -37,14 +37,22 @@ enum class split : std::uint8_t {
   possibly,
 };
 
+/// The threads of a block, where nothing says.
+inline constexpr int usual_block = 256;
+
 struct loop_facts {
   std::optional<std::int64_t> trips, most_trips;
+  std::optional<std::int64_t> usual_trips;  ///< of a loop that steps by `blockDim.x` to a constant, in a usual block
+  int tested_in = none;                     ///< the block whose branch gives `trips`
+  bool tests_last = false;                  ///< the trip in which that test fails counts as one
+  bool splits_trip = false;                 ///< there is work before that test and after it
   /// If there is a step, the trips are distance / step, rounded up.
   polynomial distance, step;
   bool is_exact = false;      ///< that division leaves nothing
   bool leaves_early = false;  ///< it has another exit, so those are only the most
   bool strides_over_grid = false;
   int unrolled = 1;
+  std::uint64_t copies = 1;  ///< it may be unrolled by any factor of this
   int remainder_of = none;
 };
 
@@ -76,7 +84,7 @@ struct access {
   bool is_table = false;               ///< it reads a variable with an initialiser
   bool is_repeat = false;              ///< the thread has loaded just this before
   bool is_shared_with_others = false;  ///< other threads or trips load the same, so a cache may have it
-  bool fills_gaps = false;             ///< with its neighbours in the code, it leaves no byte of the stride out
+  bool fills_gaps = false;             ///< with its neighbours in the code, it covers most of the stride
 };
 
 struct analysis {

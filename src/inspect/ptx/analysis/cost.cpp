@@ -12,6 +12,9 @@ namespace {
 /// Keeps the totals of deeply nested loops finite.
 constexpr double largest_total = 1e100;
 
+/// About what ptxas makes of a correctly rounded division or root, and of a division of integers.
+constexpr double turns_of_iteration = 8, turns_of_integer_division = 20;
+
 void count_access(cost& total, const access& one, const mnemonic& form) {
   work& done = total.done;
   if (one.in == space::shared || form.code == op::copy_async) {
@@ -37,13 +40,26 @@ void count_product(cost& total, const mnemonic& form) {
   const double operations = 2.0 * shape.m * shape.n * shape.k / threads;
   if (shape.factors.bits == 64) {
     total.done.float64_operations += operations;
+    total.float64_turns += operations / 2;
     return;
   }
   total.done.tensor_operations += operations;
   total.tensor_halves += operations * shape.factors.bits / 16 / (form.has("sp") ? 2 : 1);
 }
 
-void count_operation(work& done, const mnemonic& form) {
+void count_turns(cost& total, const mnemonic& form) {
+  const bool is_wide = form.type.bits == 64;
+  double& turns = is_wide ? total.float64_turns : total.float32_turns;
+  if (form.code != op::div && form.code != op::other) {
+    turns += form.type.bits == 32 ? form.type.packed : 1;
+    return;
+  }
+  ++total.special_turns;  // a division, a root, or the like of `sin` and `ex2`
+  if (is_wide ? !form.has("ftz") : form.names_rounding()) turns += turns_of_iteration;
+}
+
+void count_operation(cost& total, const mnemonic& form) {
+  work& done = total.done;
   const category kind = form.row->kind;
   if (kind == category::arithmetic && form.type.is_float()) {
     if (form.code == op::neg || form.code == op::abs) return;  // they are part of the instruction that reads them
@@ -52,8 +68,10 @@ void count_operation(work& done, const mnemonic& form) {
     (form.type.bits == 64   ? done.float64_operations
      : form.type.bits == 32 ? done.float32_operations
                             : done.float16_operations) += operations;
+    count_turns(total, form);
   } else if ((kind == category::arithmetic || kind == category::logic) && form.type.is_integer()) {
     ++done.integer_operations;
+    total.integer_turns += form.code == op::div || form.code == op::rem ? turns_of_integer_division : 1;
   }
 }
 
@@ -66,7 +84,7 @@ cost cost_of_block(const analysis& facts, const block& whole) {
       count_access(total, found->second, form);
     if (form.code == op::mma) count_product(total, form);
     if (form.code == op::barrier) ++total.done.barriers;
-    count_operation(total.done, form);
+    count_operation(total, form);
   }
   return total;
 }
@@ -81,7 +99,8 @@ void cost::add(const cost& other, double times) {
         &work::float64_operations, &work::tensor_operations, &work::integer_operations, &work::barriers}) {
     raise(done.*part, other.done.*part);
   }
-  for (const auto part : {&cost::memory_bytes, &cost::least_memory_bytes, &cost::shared_cycles, &cost::tensor_halves}) {
+  for (const auto part : {&cost::memory_bytes, &cost::least_memory_bytes, &cost::shared_cycles, &cost::tensor_halves,
+                          &cost::float32_turns, &cost::float64_turns, &cost::integer_turns, &cost::special_turns}) {
     raise(this->*part, other.*part);
   }
 }
@@ -98,7 +117,8 @@ double cost_model::trips_of(int loop, double open_trips) const {
   if (known.trips) return static_cast<double>(*known.trips);
   if (known.remainder_of != none) return 0;
   const double trips = std::ceil(open_trips / known.unrolled);
-  return known.most_trips ? std::min(static_cast<double>(*known.most_trips), trips) : trips;
+  const std::optional<std::int64_t> most = known.most_trips ? known.most_trips : known.usual_trips;
+  return most ? std::min(static_cast<double>(*most), trips) : trips;
 }
 
 /// Each inner loop stands as its header.
@@ -143,20 +163,26 @@ cost_model::path cost_model::choose(int loop, route by, const std::vector<cost>&
 
   path chosen;
   chosen.weight = last == none ? 0 : best.at(last).first;
+  const int test = loop != none && facts_.loops[loop].trips ? facts_.loops[loop].tested_in : none;
   for (int node = last; node != none; node = best.at(node).second) {
-    inner_of(node) == loop ? chosen.straight.add(blocks[node]) : chosen.inner.push_back(inner_of(node));
+    const int part = test != none && node != test && flow.dominates(test, node) ? 1 : 0;
+    inner_of(node) == loop ? chosen.straight[part].add(blocks[node]) : chosen.inner[part].push_back(inner_of(node));
   }
   return chosen;
 }
 
 cost cost_model::of(int loop, double open_trips) const {
   cost total;
-  for (std::vector<std::pair<int, double>> open{{loop, 1}}; !open.empty();) {
-    const auto [region, times] = open.back();
+  for (std::vector<std::tuple<int, int, double>> open{{loop, 0, 1}, {loop, 1, 1}}; !open.empty();) {
+    const auto [region, part, times] = open.back();
     open.pop_back();
-    total.add(paths_.at(region).straight, times);
-    for (const int inner : paths_.at(region).inner)
-      open.emplace_back(inner, std::min(times * trips_of(inner, open_trips), largest_total));
+    total.add(paths_.at(region).straight[part], times);
+    for (const int inner : paths_.at(region).inner[part]) {
+      const loop_facts& known = facts_.loops[inner];
+      const double tests = trips_of(inner, open_trips) + (known.trips && !known.tests_last ? 1 : 0);
+      open.emplace_back(inner, 0, std::min(times * tests, largest_total));
+      if (known.trips) open.emplace_back(inner, 1, std::min(times * (tests - 1), largest_total));
+    }
   }
   return total;
 }

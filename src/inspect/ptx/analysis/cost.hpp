@@ -13,6 +13,8 @@ struct cost {
   double least_memory_bytes = 0;  ///< if the caches served all that several threads or trips read
   double shared_cycles = 0;       ///< in bytes, with bank conflicts, and a broadcast at its least
   double tensor_halves = 0;       ///< tensor operations, each weighed by its time against one in float16
+  /// The turns of each kind of unit. An add takes one as a fused multiply-add does, and a division many.
+  double float32_turns = 0, float64_turns = 0, integer_turns = 0, special_turns = 0;
 
   void add(const cost& other, double times = 1);
 };
@@ -35,8 +37,9 @@ public:
 
 private:
   struct path {
-    cost straight;
-    std::vector<int> inner;
+    /// Up to the test of a loop with constant trips, which runs once more than the rest; and the rest.
+    std::array<cost, 2> straight;
+    std::array<std::vector<int>, 2> inner;
     double weight = 0;
   };
 

@@ -18,7 +18,7 @@ public:
              : (bits & on::thread) != 0 ? split::between_warps
                                         : split::never;
     }
-    if ((bits & on::lane_data) != 0) return split::by_data;
+    if ((bits & on::lane_data) != 0 || compares_floats(condition)) return split::by_data;
     if ((bits & (on::run_time | on::block)) == 0) return within_block(condition);
 
     split worst = split::at_edge;
@@ -33,6 +33,14 @@ public:
   }
 
 private:
+  /// Floats that a thread computes from its position are data too.
+  [[nodiscard]] bool compares_floats(int condition) const {
+    return std::ranges::any_of(tests_in(facts_.values, condition, true, /*either=*/true), [&](const auto& test) {
+      const value& one = facts_.values[test.first];
+      return one.code == op::setp && one.form->type.is_float() && (facts_.depends[test.first] & on::lane) != 0;
+    });
+  }
+
   /// A function of `threadIdx` alone is tried on every warp.
   split within_block(int condition) {
     const int warps = warps_in_block(facts_.code);

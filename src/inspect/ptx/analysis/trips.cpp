@@ -1,5 +1,6 @@
 // How often each loop runs, and how the compiler unrolled it.
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "inspect/ptx/analysis/analysis.hpp"
@@ -37,22 +38,22 @@ public:
       if (facts_.flow.blocks[b].loop != index_ || !std::ranges::all_of(loop_.latches, is_passed)) continue;
       for (const auto& [test, truth] : tests) {
         if (found.most_trips || (!found.step.terms.empty() && !facts_.sums.most(found.distance))) continue;
-        if (!solve(found, facts_.values[test], truth, tests_last(b)))
-          found.trips = simulate(test, truth, tests_last(b));
+        place_test(found, b);
+        if (!solve(found, facts_.values[test], truth, found.tests_last))
+          found.trips = simulate(test, truth, found.tests_last);
         if (found.trips) found.most_trips = found.trips;
-        if (!found.most_trips && tests_shifted_counter(facts_.values[test]))
-          found.most_trips = facts_.values[test].form->type.bits;
+        if (!found.most_trips) found.most_trips = most_shifts(facts_.values[test]);
       }
     }
     found.leaves_early = exits > 1;
     if (found.leaves_early) found.trips.reset();
-    found.unrolled = copies();
+    count_copies(found);
     return found;
   }
 
 private:
-  /// Whether the trip in which the test fails has done its work by then.
-  [[nodiscard]] bool tests_last(int exit) const {
+  /// Says whether the trip in which the test fails has done its work by then.
+  void place_test(loop_facts& found, int exit) const {
     int before = 0, after = 0;
     for (const int b : loop_.blocks) {
       const block& one = facts_.flow.blocks[b];
@@ -62,7 +63,9 @@ private:
         (b != exit && facts_.flow.dominates(exit, b) ? after : before) += weight;
       }
     }
-    return after == 0 || (before >= 100 && before >= after);
+    found.tested_in = exit;
+    found.tests_last = after == 0 || (before >= 100 && before >= after);
+    found.splits_trip = before >= 100 && after >= 100;
   }
 
   [[nodiscard]] bool is_invariant(const polynomial& sum) const {
@@ -73,6 +76,22 @@ private:
       }
     }
     return true;
+  }
+
+  /// The most that it can be on any trip of the loops around this one.
+  [[nodiscard]] std::optional<std::int64_t> most_of(polynomial sum) const {
+    constexpr std::int64_t small = 1 << 24;
+    for (int outer = loop_.parent; outer != none; outer = facts_.flow.loops[outer].parent) {
+      const int trip = facts_.sums.trip(outer);
+      const std::optional<std::int64_t> slope = sum.slope(trip).as_constant(), trips = facts_.loops[outer].most_trips;
+      if (!slope || !trips || *slope > small || *trips > small) continue;
+      sum = sum.without(trip) + polynomial::constant(std::max<std::int64_t>(*slope, 0) * (*trips - 1));
+    }
+    return facts_.sums.most(sum);
+  }
+
+  [[nodiscard]] bool is_special(int atom, std::string_view name) const {
+    return atom >= 0 && atom < facts_.values.size() && axis_of(facts_.code, facts_.values[atom], name) != none;
   }
 
   /// For a counter that is compared with a limit.
@@ -102,32 +121,40 @@ private:
     const std::optional<std::int64_t> length = distance.as_constant();
     if (stride > largest || (length && (*length > largest || *length < -largest))) return false;
     if (length && stride > 0 && is_unequal && (*length < 0 || *length % stride != 0)) return false;  // it wraps around
-    const auto trips = [&](std::int64_t way) {
-      return std::max<std::int64_t>((way + stride - 1) / stride, is_last ? 1 : 0);
+    const auto trips = [&](std::int64_t way, std::int64_t by) {
+      return std::max<std::int64_t>((way + by - 1) / by, is_last ? 1 : 0);
     };
-    if (length && stride > 0) found.trips = trips(*length);
-    if (const auto most = facts_.sums.most(distance); most && stride > 0) found.most_trips = trips(*most);
+    if (length && stride > 0) found.trips = trips(*length, stride);
+    const std::optional<std::int64_t> most = most_of(distance);
+    if (most && stride > 0) found.most_trips = trips(*most, stride);
+    const int factor = step.terms[0].atoms[0];
+    if (most && is_special(factor, "%ntid") && step == polynomial::atom(factor))
+      found.usual_trips = trips(*most, axis_of(facts_.code, facts_.values[factor], "%ntid") == 0 ? usual_block : 1);
     found.distance = distance;
     found.step = step;
     found.is_exact = is_unequal || stride == 1;
-    found.strides_over_grid = std::ranges::any_of(step.terms[0].atoms, [&](int atom) {
-      return atom >= 0 && atom < facts_.values.size() && axis_of(facts_.code, facts_.values[atom], "%nctaid") != none;
-    });
+    found.strides_over_grid =
+        std::ranges::any_of(step.terms[0].atoms, [&](int atom) { return is_special(atom, "%nctaid"); });
     return true;
   }
 
-  /// A counter that doubles or halves runs out of bits.
-  [[nodiscard]] bool tests_shifted_counter(const value& test) const {
-    if (test.code != op::setp || !is_evaluable(test)) return false;
+  /// A counter that halves runs out of the bits of its start, and one that doubles out of those of its limit.
+  [[nodiscard]] std::optional<std::int64_t> most_shifts(const value& test) const {
+    if (test.code != op::setp || !is_evaluable(test)) return std::nullopt;
     for (const int merge : merges_) {
       for (const int next : facts_.values[merge].inputs) {
         const value& step = facts_.values[next];
         if ((step.code != op::shl && step.code != op::shr) || step.inputs[0] != merge) continue;
-        const bool is_tested = std::ranges::count(test.inputs, merge) + std::ranges::count(test.inputs, next) > 0;
-        if (is_tested && facts_.values.integer(step.inputs[1]).value_or(0) > 0) return true;
+        const auto is_counter = [&](int id) { return id == merge || id == next; };
+        if (std::ranges::none_of(test.inputs, is_counter) || facts_.values.integer(step.inputs[1]).value_or(0) <= 0)
+          continue;
+        std::uint64_t ones = 1;
+        for (const int id : step.code == op::shr ? facts_.values[merge].inputs : test.inputs)
+          ones |= is_counter(id) ? 0 : facts_.sums.ones[id];
+        return std::min<std::int64_t>(64 - std::countl_zero(ones), test.form->type.bits);
       }
     }
-    return false;
+    return std::nullopt;
   }
 
   using state = std::map<int, std::optional<std::int64_t>>;
@@ -166,7 +193,7 @@ private:
   }
 
   /// An unrolled loop has each piece of work as many times as its least counter steps.
-  [[nodiscard]] int copies() const {
+  void count_copies(loop_facts& found) const {
     std::uint64_t least = 0;
     for (const int merge : merges_) {
       const auto step = facts_.sums.steps.find(merge);
@@ -185,7 +212,9 @@ private:
     }
     std::uint64_t common = 0;
     for (const auto& [piece, count] : work.empty() ? rest : work) common = std::gcd(common, count);
-    return least > 1 && common > 0 && common % least == 0 ? static_cast<int>(least) : 1;
+    if (least == 0 || common == 0) return;
+    found.copies = std::gcd(least, common);
+    if (found.copies == least) found.unrolled = static_cast<int>(least);
   }
 
   const analysis& facts_;
@@ -194,16 +223,21 @@ private:
   std::span<const int> merges_;
 };
 
-/// The trips that do not fill an unrolled loop are made by a loop just before or after it.
+/// The trips that do not fill an unrolled loop are made by a loop just before or after it. That also shows the
+/// unrolling of a loop whose counter steps by more than 1.
 void find_remainder(analysis& facts, int unrolled) {
   const std::vector<loop>& loops = facts.flow.loops;
-  const int factor = facts.loops[unrolled].unrolled;
-  for (const int direction : {1, -1}) {
+  loop_facts& main = facts.loops[unrolled];
+  for (const int direction : {-1, 1}) {
     int other = unrolled + direction;
     while (other >= 0 && other < std::ssize(loops) && loops[other].parent > loops[unrolled].parent) other += direction;
     if (other < 0 || other >= std::ssize(loops) || loops[other].parent != loops[unrolled].parent) continue;
     loop_facts& rest = facts.loops[other];
-    if (factor > 1 && !rest.trips && rest.most_trips == factor - 1 && rest.remainder_of == none) {
+    const std::int64_t factor = rest.most_trips.value_or(0) + 1;
+    const bool fits =
+        main.unrolled > 1 ? main.unrolled == factor : !main.trips && factor > 1 && main.copies % factor == 0;
+    if (fits && !rest.trips && rest.remainder_of == none) {
+      main.unrolled = static_cast<int>(factor);
       rest.remainder_of = unrolled;
       return;
     }

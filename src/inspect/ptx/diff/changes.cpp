@@ -44,11 +44,22 @@ private:
   std::vector<change> all_;
 };
 
+/// The literal that a register was given, if that is all it ever holds. Or else the atom itself.
+const atom& held_in(const outline& form, const atom& one) {
+  if (one.is != atom::kind::reg || one.is_written || form.is_rewritten[one.symbol] != 0) return one;
+  const int origin = form.origins[one.symbol].first;
+  if (origin == none || form.code.instructions[origin].form->code != op::mov) return one;
+  const std::vector<atom>& copy = form.atoms[origin];
+  return copy.size() == 2 && copy[1].is == atom::kind::literal ? copy[1] : one;
+}
+
 change of_atoms(const atom& a, const atom& b, std::string_view instruction) {
   const auto name = [](const atom& one) {
     return one.is == atom::kind::reg ? "a register" : one.is == atom::kind::label ? "a label" : one.text;
   };
   const bool was_literal = a.is == atom::kind::literal, is_literal = b.is == atom::kind::literal;
+  if (was_literal && is_literal && a.text == b.text)
+    return {"operand", "constant", "constant", "a constant moved between a register and its instruction"};
   if (was_literal && is_literal)
     return {"constant", a.text, b.text, fmt::format("the constant {} became {}", a.text, b.text)};
   if (was_literal && b.is == atom::kind::reg)
@@ -83,7 +94,8 @@ void describe_pair(tally& changes, const version_of_kernel& before, const versio
     return;
   }
   for (std::size_t at = 0; at < a.size(); ++at) {
-    if (a[at].is != b[at].is || a[at].text != b[at].text) add(of_atoms(a[at], b[at], is.text));
+    if (a[at].is != b[at].is) add(of_atoms(held_in(before.form, a[at]), held_in(after.form, b[at]), is.text));
+    if (a[at].is == b[at].is && a[at].text != b[at].text) add(of_atoms(a[at], b[at], is.text));
   }
   if (before.form.shapes[pair.a] == after.form.shapes[pair.b]) {
     add({"operand", "", "",
@@ -161,6 +173,14 @@ std::vector<change> effects_of(const explained_kernel& before, const explained_k
                 fmt::format("{} per thread{}", name, has_open_loop ? ", apart from loops of unknown length" : ""),
                 figure(before.per_thread.*measure), figure(after.per_thread.*measure));
   }
+  for (std::size_t at = 0; before.loops.size() == after.loops.size() && at < after.loops.size(); ++at) {
+    const explained_loop &old = before.loops[at], &now = after.loops[at];
+    if (old.trips || now.trips || old.unrolled != now.unrolled) continue;
+    for (const auto& [measure, name] : measures) {
+      note_change(all, "work", fmt::format("{} per trip of loop {}", name, now.number), figure(old.per_trip.*measure),
+                  figure(now.per_trip.*measure));
+    }
+  }
   if (before.limit && after.limit) {
     note_change(all, "intensity",
                 has_open_loop ? "operations per byte, if those loops are long" : "operations per byte",
@@ -227,6 +247,11 @@ std::vector<change> interface_changes(const function& before, const function& af
     note_change(all, "signature", "the parameters' bytes", sizes_of_parameters(before), sizes_of_parameters(after));
   note_change(all, "launch-bounds", "the launch bounds", tunings_of(before), tunings_of(after));
   note_change(all, "variable", "its variables", variables_of(before), variables_of(after));
+  if (before.instructions.size() != after.instructions.size()) return all;  // nvcc marks the loops that it adds, too
+  const auto marks = [](const function& code) {
+    return fmt::format("{}", std::ranges::count(code.instructions, true, &instruction::no_unroll));
+  };
+  note_change(all, "loop-changed", "loops that ptxas may not unroll", marks(before), marks(after));
   return all;
 }
 

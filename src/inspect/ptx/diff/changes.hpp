@@ -10,7 +10,7 @@ struct version_of_kernel {
   const explained_kernel& explained;
 };
 
-/// The changes of its parameters, launch bounds and variables.
+/// The changes of its parameters, launch bounds, variables and pragmas.
 [[nodiscard]] std::vector<change> interface_changes(const function& before, const function& after);
 
 /// For two that are not the same. It finds at least one change.

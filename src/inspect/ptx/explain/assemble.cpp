@@ -16,7 +16,7 @@ namespace lockstep::inspect::ptx {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-constexpr int largest_block = 1024, usual_block = 256;
+constexpr int largest_block = 1024;
 
 /// The 14 of "Used 14 registers", or 0.
 std::int64_t number_before(std::string_view text, std::string_view unit) {

@@ -72,12 +72,14 @@ std::vector<explained_parameter> parameters_of(const subject& kernel, std::strin
   std::vector<explained_parameter> all;
   for (int at = 0; at < std::ssize(code.parameters); ++at) {
     const symbol& one = code.symbols[code.parameters[at]];
-    const std::string_view type = types.size() == code.parameters.size() ? types[at]
-                                  : one.is_array                         ? "structure"
-                                  : one.is_pointer                       ? "pointer"
-                                                                         : one.type->words;
-    all.push_back(
-        {kernel.phrases.parameter_name(at), std::string{type}, one.bytes, use_of(kernel.facts, code.parameters[at])});
+    const std::string use = use_of(kernel.facts, code.parameters[at]);
+    // PTX declares every integer and pointer as unsigned.
+    const std::string type = types.size() == code.parameters.size()        ? std::string{types[at]}
+                             : one.is_array                                ? "structure"
+                             : one.is_pointer || use.starts_with("points") ? "pointer"
+                             : one.type->is_integer()                      ? fmt::format("{} bits", one.type->bits)
+                                                                           : std::string{one.type->words};
+    all.push_back({kernel.phrases.parameter_name(at), type, one.bytes, use});
   }
   return all;
 }
@@ -114,12 +116,13 @@ std::string trips_words(const subject& kernel, const loop_facts& loop) {
                        counted(static_cast<double>(loop.most_trips.value_or(0)), "trip"),
                        kernel.phrases.number_of(loop.remainder_of));
   }
-  if (loop.most_trips) return "at most " + counted(static_cast<double>(*loop.most_trips), "trip");
-  if (loop.step.terms.empty()) return "its trips are known only at run time";
+  std::string vague = loop.most_trips ? "at most " + counted(static_cast<double>(*loop.most_trips), "trip")
+                                      : "its trips are known only at run time";
+  if (loop.step.terms.empty() || (loop.most_trips && loop.distance.as_constant())) return vague;
   const std::string distance = kernel.phrases.of_sum(loop.distance);
   const std::string count =
       loop.step.as_constant() == 1 ? distance : enclosed(distance) + " / " + enclosed(kernel.phrases.of_sum(loop.step));
-  if (has(count, "%r") || has(count, "?")) return "its trips are known only at run time";
+  if (has(count, "%r") || has(count, "?") || (loop.most_trips && has(count, "trip"))) return vague;
   return fmt::format("{}{} trips{}", loop.leaves_early ? "at most " : "", count, loop.is_exact ? "" : ", rounded up");
 }
 
@@ -133,7 +136,8 @@ std::vector<explained_loop> loops_of(const subject& kernel, const cost_model& co
         flow.blocks[flow.loops[at].exits.empty() ? flow.loops[at].latches.back() : flow.loops[at].exits.back()].end - 1;
     std::vector parts{trips_words(kernel, known)};
     if (known.unrolled > 1) parts.push_back(fmt::format("unrolled {} times", known.unrolled));
-    if (known.unrolled > 1 && known.trips)
+    if (known.trips && known.splits_trip) parts[0] += known.tests_last ? ", the last in part" : " and part of another";
+    if (known.unrolled > 1 && known.trips && !known.splits_trip)
       parts.back() +=
           fmt::format(", so {} of the source's", figure(static_cast<double>(*known.trips) * known.unrolled));
     if (known.strides_over_grid) parts.emplace_back("it strides over the grid");

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "inspect/ptx/explain/parts.hpp"
+#include "inspect/ptx/report/summary.hpp"
 #include "inspect/ptx/words.hpp"
 
 namespace lockstep::inspect::ptx {
@@ -15,18 +16,17 @@ using enum finding::level;
 /// In instructions. Over fewer, ptxas predicates and does not branch.
 constexpr int least_divergent_work = 8;
 
-bool is_float_arithmetic(const mnemonic& form) {
-  return form.row->kind == category::arithmetic && form.type.is_float();
-}
 bool is_float64(const data_type& type) { return type.is_float() && type.bits == 64; }
 bool is_float32(const data_type& type) { return type.is_float() && type.bits == 32; }
 
 class examiner {
 public:
   explicit examiner(const subject& kernel) : kernel_(kernel), facts_(kernel.facts), values_(facts_.values) {
-    for (const block& one : facts_.flow.blocks) {
+    for (auto b = facts_.flow.order.rbegin(); b != facts_.flow.order.rend(); ++b) {
+      const block& one = facts_.flow.blocks[*b];
       if (one.begin == one.end || !facts_.is_usual(one.begin)) continue;
-      for (const int branch : one.decided_by) decided_[branch] += one.end - one.begin;
+      const int size = one.end - one.begin + std::min(decided_[*b], least_divergent_work);
+      for (const int branch : one.decided_by) decided_[branch] += size;
     }
   }
 
@@ -70,8 +70,14 @@ private:
            std::string remedy) {
     if (places.empty()) return;
     source_line source;
-    for (auto at = places.begin(); at != places.end() && source.line == 0; ++at)
-      source = kernel_.sources.line_of(kernel_[*at].source);
+    std::set<std::pair<std::string, int>> seen;
+    std::vector<std::string> others;
+    for (const int at : places) {
+      source_line line = kernel_.sources.line_of(kernel_[at].source);
+      if (line.line == 0 || !seen.emplace(line.file, line.line).second) continue;
+      source.line == 0 ? void(source = std::move(line)) : others.push_back(place_of(line));
+    }
+    if (!others.empty()) message += fmt::format(" (also at {})", listed(others));
     const auto [known, is_new] =
         seen_.try_emplace({kind, severity, source.file, source.line, source.line == 0 ? remedy : ""}, found_.size());
     if (is_new) found_.push_back({kind, severity, {}, source, std::move(message), std::move(remedy)});
@@ -114,21 +120,26 @@ private:
   }
 
   void find_float64() {
-    const std::vector wide =
-        where([](const instruction& one) { return is_float_arithmetic(*one.form) && one.form->type.bits == 64; });
+    const std::vector wide = where([](const instruction& one) {
+      return is_float64(one.form->type) && (one.form->row->kind == category::arithmetic || one.form->code == op::setp);
+    });
     const std::vector conversions = where([](const instruction& one) {
       const mnemonic& form = *one.form;
       return form.code == op::cvt && ((is_float64(form.type) && is_float32(form.source_type)) ||
                                       (is_float32(form.type) && is_float64(form.source_type)));
     });
     if (wide.empty() || conversions.empty() || has_float64_data()) return;
-    std::string remedy = "write literals with an f, as in 0.5f, and call sinf for sin";
+    std::vector<std::string> causes;
     for (const int id : wide.size() < 16 ? inputs_of(kernel_[wide[0]]) : std::vector<int>{}) {
-      const std::string text = kernel_.phrases.of_value(id, kernel_[wide[0]].form->type);
-      if (values_[id].is == value::kind::parameter) remedy = fmt::format("make the parameter {} a float", text);
-      if (values_[id].is == value::kind::constant)
-        remedy = fmt::format("the constant {} is a double: give the literal an f, as in 0.5f", text);
+      if (values_[id].is == value::kind::parameter || values_[id].is == value::kind::constant)
+        causes.push_back(kernel_.phrases.of_value(id, kernel_[wide[0]].form->type));
     }
+    const std::string remedy =
+        join({causes.empty()
+                  ? ""
+                  : fmt::format("see why {} {}", listed(causes), causes.size() == 1 ? "is a double" : "are doubles"),
+              "write literals with an f, as in 0.5f, make parameters float, and call sinf for sin"},
+             "; ");
     add("float64-in-float32", warning, wide,
         fmt::format("a kernel on float32 data has {} in float64, which takes 2 to 64 times as long, by the GPU",
                     counted(std::ssize(wide), "instruction")),
@@ -197,6 +208,14 @@ private:
     return false;
   }
 
+  /// A view of an array carries a stride for each axis, of which one is mostly 1.
+  [[nodiscard]] bool is_stride_of_view(const polynomial& stride) const {
+    if (stride.terms.size() != 1 || stride.terms[0].degree() != 1 || stride.terms[0].atoms[0] >= values_.size())
+      return false;
+    const value& factor = values_[stride.terms[0].atoms[0]];
+    return factor.is == value::kind::parameter && facts_.code.symbols[factor.symbol].is_array;
+  }
+
   void judge(const access& one) {
     const auto what = [&] {
       return fmt::format("the {} {}",
@@ -216,9 +235,10 @@ private:
         "let threadIdx.x run along the last axis, keep an array for each field, or go through a tile in shared memory";
     const std::string apart = one.stride.terms.empty() ? "far" : kernel_.phrases.of_sum(one.stride) + " bytes";
     if (one.lies == pattern::strided_at_run_time) {
-      add("strided-access", warning, {one.at},
-          fmt::format("in {}, neighbouring threads are {} apart, so each may need a 32-byte sector of its own", what(),
-                      apart),
+      const bool may_be_dense = is_stride_of_view(one.stride);
+      add("strided-access", may_be_dense ? note : warning, {one.at},
+          fmt::format("in {}, neighbouring threads are {} apart, so {}each may need a 32-byte sector of its own",
+                      what(), apart, may_be_dense ? "unless that is one element, " : ""),
           remedy);
     } else if ((one.lies == pattern::strided || one.lies == pattern::uneven) && one.sectors >= 2 * one.least_sectors) {
       add("strided-access", one.sectors >= 4 * one.least_sectors ? warning : note, {one.at},
@@ -256,12 +276,14 @@ private:
     const std::vector<int>& next = flow.blocks[b].successors;
     const int condition = facts_.condition_of(b);
     const value& first_test = values_[tests_in(values_, condition, true, /*either=*/true)[0].first];
-    const bool is_found = how == split::every_warp || (how == split::by_data && !asks_if_finite(first_test)) ||
-                          (how == split::possibly && is_periodic(first_test));
-    if (!is_found) return;
-    if (std::ranges::any_of(next, [&](int side) { return facts_.is_rare[side] != 0; })) return;
     const auto stays = [&](int side) { return flow.in_loop(flow.blocks[b].loop, side); };
     const bool ends_loop = !std::ranges::all_of(next, stays);
+    // A loop without a counter runs until what each thread computes is done.
+    if (how == split::possibly && ends_loop && facts_.loops[flow.blocks[b].loop].step.terms.empty())
+      how = split::by_data;
+    const bool is_found = how == split::every_warp || (how == split::by_data && !asks_if_finite(first_test)) ||
+                          (how == split::possibly && is_periodic(first_test));
+    if (!is_found || std::ranges::any_of(next, [&](int side) { return facts_.is_rare[side] != 0; })) return;
     if (how == split::by_data && !ends_loop && decided_[b] < least_divergent_work) return;
     const std::string test = kernel_[at].form->code == op::brx
                                  ? kernel_.phrases.of_value(condition)
@@ -320,15 +342,6 @@ private:
     return dividers;
   }
 
-  [[nodiscard]] bool may_be_fused(const instruction& one) const {
-    const auto is_open = [](const mnemonic& form) { return form.type.is_float() && !form.names_rounding(); };
-    if ((one.form->code != op::add && one.form->code != op::sub) || !is_open(*one.form)) return false;
-    return std::ranges::any_of(inputs_of(one), [&](int id) {
-      const value& input = values_[values_[id].code == op::neg ? values_[id].inputs[0] : id];
-      return input.code == op::mul && is_open(*input.form);
-    });
-  }
-
   void find_differences() {
     const std::vector fused = where([](const instruction& one) { return one.form->code == op::fma; });
     add("fma", difference, fused,
@@ -336,7 +349,7 @@ private:
                     counted(std::ssize(fused), "fused multiply-add")),
         "for the same bits, build with --fmad=false here and -ffp-contract=off there, or call fma() on both sides");
 
-    const std::vector fusable = where([&](const instruction& one) { return may_be_fused(one); });
+    const std::vector fusable = where([&](const instruction& one) { return fusable_product(facts_, one) != none; });
     add("may-fuse", difference, fusable,
         fmt::format("ptxas may still fuse a multiply with {}, since neither names a rounding",
                     counted(std::ssize(fusable), "add")),
@@ -386,6 +399,17 @@ private:
 };
 
 }  // namespace
+
+int fusable_product(const analysis& facts, const instruction& sum) {
+  const auto is_open = [](const mnemonic& form) { return form.type.is_float() && !form.names_rounding(); };
+  if ((sum.form->code != op::add && sum.form->code != op::sub) || !is_open(*sum.form) || facts.unit.debug) return none;
+  for (const int id : std::span{facts.values.read}.subspan(sum.first + 1, 2)) {
+    if (id == none) continue;
+    const value& input = facts.values[facts.values[id].code == op::neg ? facts.values[id].inputs[0] : id];
+    if (input.code == op::mul && is_open(*input.form)) return input.at;
+  }
+  return none;
+}
 
 std::vector<finding> findings_of(const subject& kernel, const resources* assembled) {
   return examiner{kernel}.examine(assembled);

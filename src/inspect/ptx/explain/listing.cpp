@@ -59,8 +59,13 @@ std::string_view sign_of(op code, bool is_predicate) {
 /// Says one instruction.
 class speaker {
 public:
-  speaker(const subject& kernel, int at)
-      : facts_(kernel.facts), phrases_(kernel.phrases), at_(at), one_(kernel[at]), form_(*one_.form) {
+  speaker(const subject& kernel, int at, bool may_fuse)
+      : facts_(kernel.facts),
+        phrases_(kernel.phrases),
+        at_(at),
+        may_fuse_(may_fuse),
+        one_(kernel[at]),
+        form_(*one_.form) {
     if (const auto found = facts_.accesses.find(at); found != facts_.accesses.end()) access_ = &found->second;
   }
 
@@ -176,10 +181,9 @@ private:
               fmt::format("the thread's index in the grid, called {} here", phrases_.of_value(result))};
     }
     const std::string formula = result == none ? "" : phrases_.formula_of(result);
-    const bool may_fuse = form_.type.is_float() && form_.code == op::mul && !form_.names_rounding();
     const std::string remark = form_.wide   ? "to twice the width"
                                : form_.high ? "the high half of the product"
-                               : may_fuse   ? "which ptxas may fuse"
+                               : may_fuse_  ? "which ptxas may fuse"
                                             : "";
     return {assign(formula.empty() ? operation() : formula),
             note(typed(form_.code == op::fma ? "fused multiply-add" : form_.row->words), remark)};
@@ -338,6 +342,7 @@ private:
   const analysis& facts_;
   const phrasebook& phrases_;
   int at_;
+  bool may_fuse_;
   const instruction& one_;
   const mnemonic& form_;
   const access* access_ = nullptr;
@@ -372,6 +377,9 @@ std::vector<instruction_group> listing_of(const subject& kernel) {
     if (is_goal && !has(one.name, "tmp") && !has(one.name, "func_begin")) labels[one.position].emplace_back(one.name);
   }
 
+  std::set<int> fusable;
+  for (const instruction& one : code.instructions) fusable.insert(fusable_product(kernel.facts, one));
+
   std::vector<instruction_group> groups;
   std::set<std::string> inlined;
   int source = none;
@@ -390,7 +398,7 @@ std::vector<instruction_group> listing_of(const subject& kernel) {
         groups.back().note = "inlines " + listed({inlined.begin(), inlined.end()});
     }
     const int b = flow.block_of[at];
-    saying said = speaker{kernel, at}.say();
+    saying said = speaker{kernel, at, fusable.contains(at)}.say();
     if (flow.blocks[b].rank == none) said.note = join({said.note, "never reached"}, "; ");
     groups.back().instructions.push_back({
         .line = one.line,

@@ -18,6 +18,9 @@ struct subject {
 /// Each instruction in words, under its source line.
 [[nodiscard]] std::vector<instruction_group> listing_of(const subject& kernel);
 
+/// The `mul` that ptxas may fuse with this instruction, or `none`.
+[[nodiscard]] int fusable_product(const analysis& facts, const instruction& sum);
+
 /// Warnings first. `assembled` may be null.
 [[nodiscard]] std::vector<finding> findings_of(const subject& kernel, const resources* assembled);
 

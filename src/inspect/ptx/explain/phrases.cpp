@@ -235,8 +235,16 @@ std::string phrasebook::of_condition(int id, bool truth, int depth) const {
     return side(one.inputs[0]) + (is_and ? " && " : " || ") + side(one.inputs[1]);
   }
   if (one.code == op::setp && one.inputs.size() == 2) {
-    return comparison(*one.form, of_value(one.inputs[0], one.form->type), of_value(one.inputs[1], one.form->type),
-                      truth);
+    const auto side = [&](int at) {
+      const int input = one.inputs[at];
+      const std::string text = of_value(input, one.form->type);
+      // The register that first held these bits may have another type.
+      const int first = facts_.values[input].symbol;
+      const bool is_register = first != none && facts_.code.symbols[first].is == symbol::kind::reg &&
+                               text == facts_.code.symbols[first].name;
+      return is_register ? of_target(facts_.code.instructions[one.at].first + 1 + at) : text;
+    };
+    return comparison(*one.form, side(0), side(1), truth);
   }
   return (truth ? "" : "!") + of_value(id, *find_type("pred"));
 }

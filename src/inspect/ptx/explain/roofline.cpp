@@ -21,16 +21,22 @@ double cycles_per_second(const gpu_model& gpu) {
   return gpu.float32_per_second / 2 / (gpu.capability < 50 ? 192 : is_narrow ? 64 : 128);
 }
 
+/// For roots, reciprocals, sines and the like.
+double special_per_second(const gpu_model& gpu) {
+  return (gpu.capability == 60 || gpu.capability >= 70 ? 16 : 32) * cycles_per_second(gpu);
+}
+
 /// In seconds of the whole GPU, for one thread. Integer operations get the full rate at which an SM issues
 /// instructions, since ptxas folds many of them into others.
 struct times {
   times(const cost& total, const gpu_model& gpu)
       : memory(total.memory_bytes / gpu.bytes_per_second),
         cached(total.least_memory_bytes / gpu.bytes_per_second),
-        floats((total.done.float32_operations + total.done.float16_operations / 2) / gpu.float32_per_second +
-               total.done.float64_operations / gpu.float64_per_second +
-               total.tensor_halves / std::max(gpu.tensor_per_second, gpu.float32_per_second)),
-        integers(total.done.integer_operations / (128 * cycles_per_second(gpu))),
+        floats(std::max(2 * total.float32_turns / gpu.float32_per_second +
+                            2 * total.float64_turns / gpu.float64_per_second +
+                            total.tensor_halves / std::max(gpu.tensor_per_second, gpu.float32_per_second),
+                        total.special_turns / special_per_second(gpu))),
+        integers(total.integer_turns / (128 * cycles_per_second(gpu))),
         shared(total.shared_cycles / (128 * cycles_per_second(gpu))) {}
 
   [[nodiscard]] double arithmetic() const { return std::max(floats, integers); }
@@ -67,7 +73,7 @@ omissions omissions_of(const analysis& facts) {
 std::string summary_of(const roofline& found, const times& spent) {
   if (found.bound_by == bound::unknown) return "neither moves data nor computes";
   if (spent.memory == 0) return fmt::format("bound by arithmetic on {}: it uses no global memory", found.gpu);
-  if (found.bound_by == bound::arithmetic && spent.integers > spent.floats) {
+  if (found.bound_by == bound::arithmetic && spent.floats <= spent.memory) {
     return fmt::format("bound by integer arithmetic on {}, which takes {} times as long as its memory traffic",
                        found.gpu, figure(spent.integers / spent.memory));
   }
@@ -138,11 +144,13 @@ roofline roofline_of(const analysis& facts, const gpu_model& gpu) {
                                         listed({missing.calls.begin(), missing.calls.end()})));
   if (facts.flow.has_tangled_cycle) found.caveats.emplace_back("a loop with several entries is counted as one trip");
 
-  found.assumptions = {fmt::format("the maker's peaks of {} GB/s and {} TFLOP/s", figure(gpu.bytes_per_second / 1e9),
-                                   figure(found.flops_per_second / 1e12)),
+  found.assumptions = {fmt::format("peaks of {} GB/s and, for these instructions, {} TFLOP/s",
+                                   figure(gpu.bytes_per_second / 1e9), figure(found.flops_per_second / 1e12)),
                        "enough threads to fill the GPU, each on the longest path", "data that is not in a cache"};
   if (longest.has_open_loop())
-    found.assumptions.push_back(fmt::format("{} trips where their number is not constant", figure(many_trips)));
+    found.assumptions.push_back(fmt::format("up to {} trips where their number is not constant", figure(many_trips)));
+  if (std::ranges::any_of(facts.loops, [](const loop_facts& one) { return one.usual_trips.has_value(); }))
+    found.assumptions.push_back(fmt::format("blocks of {} threads", usual_block));
   if (total.memory_bytes < total.done.bytes())
     found.assumptions.emplace_back("one fetch for an address that a warp shares or a thread repeats");
   return found;

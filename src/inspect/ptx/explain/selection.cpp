@@ -34,7 +34,8 @@ const code_module* best_ptx(const fatbin& holder, int capability) {
   return best;
 }
 
-void add_callees(chosen_module& chosen) {
+/// A call through a pointer may reach any function, and so may another module.
+void add_callees(chosen_module& chosen, bool wants_all) {
   std::set<const function*> seen{chosen.functions.begin(), chosen.functions.end()};
   for (std::size_t at = 0; at < chosen.functions.size(); ++at) {
     const function& caller = *chosen.functions[at];
@@ -42,7 +43,11 @@ void add_callees(chosen_module& chosen) {
       const symbol* named = one.form->code == op::call ? call_of(caller, one).callee : nullptr;
       const function* callee = named != nullptr ? chosen.unit.find(named->name) : nullptr;
       if (callee != nullptr && seen.insert(callee).second) chosen.functions.push_back(callee);
+      wants_all = wants_all || (named != nullptr && named->in == space::reg);
     }
+  }
+  for (const function& other : chosen.unit.functions) {
+    if (wants_all && !other.is_kernel && !seen.contains(&other)) chosen.functions.push_back(&other);
   }
 }
 
@@ -79,7 +84,7 @@ public:
                                     names_.empty() ? "none" : printable(listed({names_.begin(), names_.end()}, 12)))};
     }
     if (found_.too_many.size() <= options_.most_kernels) found_.too_many.clear();
-    for (chosen_module& chosen : found_.modules) add_callees(chosen);
+    for (chosen_module& chosen : found_.modules) add_callees(chosen, options_.kernel.empty());
     return std::move(found_);
   }
 

@@ -14,7 +14,7 @@ struct chosen_module {
   module unit;
   std::string name;
   std::vector<target> other_targets;       ///< for which its fatbin has PTX too
-  std::vector<const function*> functions;  ///< the kernels, and then all that they call
+  std::vector<const function*> functions;  ///< the kernels, and then all that they may call
 };
 
 struct selection {

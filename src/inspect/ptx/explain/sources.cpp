@@ -51,6 +51,20 @@ std::string name_in(std::string_view declaration) {
   return start == 0 || is_type || declaration[start - 1] == ':' ? "" : name;
 }
 
+/// Triton leaves out the constants, and adds unused parameters of its own at the end.
+std::vector<std::string> triton_names(const function& code, const std::vector<std::string_view>& declared) {
+  std::vector<std::string> names;
+  for (const std::string_view one : declared) {
+    if (!has(one, "constexpr")) names.emplace_back(trimmed(one.substr(0, one.find_first_of(":="))));
+  }
+  int used = 0;
+  for (const operand& one : code.operands) {
+    const symbol* named = code.symbol_of(one);
+    if (named != nullptr && named->is == symbol::kind::parameter) used = std::max(used, named->position + 1);
+  }
+  return used == std::ssize(names) ? names : std::vector<std::string>{};
+}
+
 }  // namespace
 
 std::string_view source_book::path_of(int file) const {
@@ -123,9 +137,14 @@ std::vector<std::string> source_book::parameter_names(const function& code) {
   const std::string definition = definition_of(code);
   const std::vector declared = items_of(definition);
   std::vector<std::string> names;
-  for (std::size_t at = 0; at < code.parameters.size(); ++at) {
-    const std::string name = declared.size() == code.parameters.size() ? name_in(declared[at]) : "";
-    names.push_back(name.empty() ? fmt::format("arg{}", at) : name);
+  if (code.source != none && path_of(unit_.locations[code.source].file).ends_with(".py")) {
+    names = triton_names(code, declared);
+  } else if (declared.size() == code.parameters.size()) {
+    for (const std::string_view one : declared) names.push_back(name_in(one));
+  }
+  names.resize(code.parameters.size());
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    if (names[at].empty()) names[at] = fmt::format("arg{}", at);
   }
   return names;
 }

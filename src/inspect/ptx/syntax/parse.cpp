@@ -183,7 +183,10 @@ private:
       read.inlined_at = found->second;
     }
     if (is_inline && source_ != none) return;
-    source_ = latest_at_[position] = static_cast<int>(module_.locations.size());
+    const auto [latest, is_first] = latest_at_.try_emplace(position);
+    // Within inlined code, nvcc at times repeats a position without its caller.
+    if (!is_first && read.inlined_at == none) read = module_.locations[latest->second];
+    source_ = latest->second = static_cast<int>(module_.locations.size());
     module_.locations.push_back(read);
     if (in_body_ && current_.source == none && current_.instructions.empty()) current_.source = source_;
   }
@@ -395,6 +398,10 @@ private:
   void read_instruction(const char* start, const token& name, instruction read) {
     read.form = read_mnemonic(name.text);
     read.line = name.line;
+    if (read.form->code == op::unknown && module_.is_fragment() && module_.mnemonics.size() == 1 &&
+        read.form->suffixes.empty()) {
+      tokens_.fail(name.line, "this is no PTX; if it is CUDA source, give it the ending .cu");
+    }
     read.source = source_;
     read.no_unroll = std::exchange(no_unroll_, false);
     operands_.read(current_, read);
