@@ -128,12 +128,11 @@ private:
       if ((bits & on::lane_data) != 0) one.lies = pattern::by_data;
       return;
     }
-    one.is_typical = first->is_typical;
     offsets places = first->offsets();
     if (places != second->offsets()) {
       const std::int64_t step = places[1], other = second->offsets()[1];
       if (step == other || std::min(std::abs(step % far), std::abs(other % far)) < 1 << 14) {
-        if ((bits & on::run_time & ~on::launch) == 0 && !one.is_typical && step == other) measure(one, places);
+        if ((bits & on::run_time & ~on::launch) == 0 && !first->is_typical && step == other) measure(one, places);
         return;
       }
       one.lies = pattern::strided_at_run_time;

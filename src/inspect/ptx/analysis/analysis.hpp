@@ -76,7 +76,6 @@ struct access {
   bool reads = false, writes = false;
 
   pattern lies = pattern::unknown;
-  bool is_typical = false;             ///< the pattern does not hold at the ends of rows, or where an index is clamped
   polynomial stride{};                 ///< empty if it is not known
   int sectors = 0, least_sectors = 0;  ///< of 32 bytes: that a warp touches, and that would hold its data
   int bank_conflict = 1;               ///< how many times longer than it need, in shared memory

@@ -45,7 +45,7 @@ private:
 };
 
 /// The literal that a register was given, if that is all it ever holds. Or else the atom itself.
-const atom& held_in(const outline& form, const atom& one) {
+atom held_in(const outline& form, const atom& one) {
   if (one.is != atom::kind::reg || one.is_written || form.is_rewritten[one.symbol] != 0) return one;
   const int origin = form.origins[one.symbol].first;
   if (origin == none || form.code.instructions[origin].form->code != op::mov) return one;
