@@ -87,13 +87,13 @@ using namespace workloads;
 int main() {{
   constexpr int side = {SIDE}, count = {COUNT}, half = side / 2, n = {MATRIX};
   const ls::queue q = ls::default_device().default_queue();
-  ls::buffer<float> a{{q, count}}, b{{q, count}}, c{{q, count}};
+  ls::buffer<float> a{{q, count}}, b{{q, count}}, c{{q, count}}, inner{{q, (side - 2) * (side - 2)}};
   ls::buffer<int> counts{{q, half * half}};
   q.fill(a, 1.0f), q.fill(b, 1.0f);
   const auto time = [](auto work) {{ std::printf("%g\\n", ls::benchmark(work).min()); }};
   time([&] {{ q.launch<add>({{.grid = count / 256, .block = 256}}, a, b, c); }});
   time([&] {{ q.launch<laplacian>({{.grid = {{side / 128, side / 2}}, .block = {{128, 2}}}},
-                                ls::shaped(a, {{side, side}}), ls::shaped(c, {{side - 2, side - 2}})); }});
+                                ls::shaped(a, side, side), ls::shaped(inner, side - 2, side - 2)); }});
   time([&] {{ q.launch<mandelbrot>({{.grid = {{half / 16, half / 16}}, .block = {{16, 16}}}}, counts, half, half, 100); }});
   time([&] {{ q.launch<block_sum>({{.grid = count / 4096, .block = 256}}, a, c); }});
   time([&] {{ q.launch<matmul>({{.grid = {{n / tile, n / tile}}, .block = {{tile, tile}}}}, a, b, c, n); }});

@@ -44,6 +44,7 @@ from . import testing as testing
 from .cuda._elementwise import ElementwiseKernel as ElementwiseKernel
 from .cuda._raw import RawKernel as RawKernel
 from .cuda._raw import RawModule as RawModule
+from .cuda._reduction_kernel import ReductionKernel as ReductionKernel
 from .cuda.memory import get_default_memory_pool as get_default_memory_pool
 from .cuda.memory import get_default_pinned_memory_pool as get_default_pinned_memory_pool
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import NoReturn
 
 _HINTS = {
-    "ReductionKernel": "write it as array code, which is fused, or as a kernel of cuda.jit",
     "float16": "use float32",
     "half": "use float32",
 }

@@ -284,11 +284,13 @@ dim3 to_dim3(PyObject* given) {
   return {along(0), along(1), along(2)};
 }
 
-/// The stream is not looked at: all stand for the device's one queue.
+/// Any stream will do: all stand for the device's one queue.
 configured_kernel configure(nb::handle kernel, nb::handle subscript) {
   PyObject* const given = subscript.ptr();
   const Py_ssize_t count = PyTuple_Check(given) ? PyTuple_GET_SIZE(given) : 1;
-  if (count < 2 || count > 4)
+  // CUDA C has the bytes before the stream.
+  const auto is_size = [](PyObject* item) { return PyIndex_Check(item) != 0 && to_count(item) != 0; };
+  if (count < 2 || count > 4 || (count > 2 && is_size(PyTuple_GET_ITEM(given, 2))))
     throw nb::value_error("write kernel[blocks, threads], or kernel[blocks, threads, stream, shared_bytes]");
   return {nb::borrow(kernel),
           {.grid = to_dim3(PyTuple_GET_ITEM(given, 0)),
@@ -300,7 +302,8 @@ configured_kernel configure(nb::handle kernel, nb::handle subscript) {
 void load_checker() {
   void* const checker = dlopen("liblockstep-check.so", RTLD_NOW | RTLD_GLOBAL);
   if (checker == nullptr) throw nb::import_error((std::string{"LOCKSTEP_CHECK: "} + dlerror()).c_str());
-  reinterpret_cast<void (*)(const char*)>(dlsym(checker, "lockstep_check_spell_barrier"))("cuda.syncthreads()");
+  reinterpret_cast<void (*)(const char*)>(dlsym(checker, "lockstep_check_spell_barrier"))(
+      "cuda.syncthreads() (in CUDA C, __syncthreads())");
 }
 
 }  // namespace

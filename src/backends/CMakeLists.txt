@@ -13,6 +13,10 @@ target_sources(lockstep PRIVATE
   cuda/context.cpp cuda/device.cpp cuda/driver.cpp cuda/kernels.cpp cuda/nvrtc.cpp cuda/nvtx.cpp cuda/stream.cpp
   reference/device.cpp reference/interpreter.cpp reference/interpreter_blocks.cpp reference/interpreter_nodes.cpp)
 
+list(JOIN LOCKSTEP_FUSING_GCC_VERSIONS [[","]] versions)
+set_source_files_properties(cpu/compiler.cpp TARGET_DIRECTORY lockstep
+                            PROPERTIES COMPILE_DEFINITIONS LOCKSTEP_FUSING_GCC_VERSIONS="${versions}")
+
 # The libraries for matmul, factorisations and FFT are opened at run time, so building needs none of them.
 target_sources(lockstep PRIVATE
   library_search.cpp math_libraries.cpp

@@ -1,4 +1,6 @@
-"""CuPy's RawKernel, RawModule and ElementwiseKernel."""
+"""CuPy's RawKernel, RawModule, ElementwiseKernel and ReductionKernel."""
+
+import warnings
 
 import numpy as np
 import pytest
@@ -71,13 +73,14 @@ def test_complex_numbers_structs_and_null_pointers():
         __global__ void turn(complex<float>* z, float2 factor, step s, const int* absent, short last) {
           const int i = threadIdx.x;
           if (i != s.skip && !absent && i <= last) z[i] = conj(z[i]) * complex<float>(factor.x, factor.y) + float(s.by * signs[i % 2]);
+          if (i == 0) z[0].imag(7);
         }
         """,
         "turn",
     )
     z, step = ls.full(4, 1 + 2j, np.complex64), np.array([(1, 0.5)], np.dtype("i1, f8", align=True))
     kernel((1,), (32,), (z, np.complex64(2j), step, None, ls.arange(4).max()))
-    assert z.tolist() == [4.5 + 2j, 1 + 2j, 4.5 + 2j, 3.5 + 2j]
+    assert z.tolist() == [4.5 + 7j, 1 + 2j, 4.5 + 2j, 3.5 + 2j]
 
 
 def test_printf_and_assert(capsys):
@@ -113,6 +116,11 @@ def test_arguments_that_do_not_suit_the_parameters(arguments, words):
 
 
 def test_mistakes_in_the_code():
+    last_warp = "__global__ void f() {{ volatile __shared__ int s[64]; s[t] += s[t + 2]; {} s[t] += s[t + 1]; }}"
+    with pytest.warns(RuntimeWarning, match="__syncwarp"):
+        ls.RawKernel(last_warp.format(""), "f")
+    with warnings.catch_warnings(action="error"):
+        ls.RawKernel(last_warp.format("__syncwarp();"), "f")
     with pytest.raises(ValueError, match="no function 'daxpy'"):
         ls.RawKernel(SAXPY, "daxpy")
     with pytest.raises(ls.CompileError, match=r"(?s)broken\W1\b.*cuda_fp16.h is not in Lockstep"):
@@ -149,13 +157,31 @@ def test_elementwise_raw_arrays_and_several_outputs():
     assert ls.ElementwiseKernel("", "raw int8 y", "y[i] = i * i")(size=4).tolist() == [0, 1, 4, 9]
 
 
+def test_a_reduction_kernel_follows_the_tree_of_sum():
+    rms = ls.ReductionKernel(
+        "T x, T y", "T z", "x * y", "a + b", "z = sqrt(a / (_in_ind.size() / _out_ind.size()))", "0"
+    )
+    x = ls.asarray(abs(noise((3, 5, 101), np.float32)))
+    assert_same_bits(
+        rms(x, x[0, 0], axis=(0, -1), keepdims=True), ls.sqrt((x * x[0, 0]).sum((0, 2), keepdims=True) / 303)
+    )
+    assert_same_bits(rms(x, x[0, 0]), ls.sqrt((x * x[0, 0]).sum() / 1515))
+
+    lowest = ls.ReductionKernel("int8 x", "int64 y", "x * 1000", "min(a, b)", "y = a", "INT_MAX", reduce_type="int")
+    out = ls.zeros(2, int)
+    assert lowest(ls.array([[3, -100], [5, 7]], np.int8), out, axis=1) is out and out.tolist() == [-100_000, 5000]
+    assert lowest(ls.zeros((2, 0), np.int8), axis=1).tolist() == [2**31 - 1] * 2
+
+
 def test_cs_math_functions():
     calls = {
         "rsqrt(fabs(x)) + exp10(x)": lambda x: 1 / np.sqrt(abs(x)) + 10**x,
         "sinpi(x) + 2 * cospi(x) + 4": lambda x: np.sin(np.pi * x) + 2 * np.cos(np.pi * x) + 4,
         "round(x * 4) + round(-2.5) + __float2int_rd(x)": lambda x: np.round(x * 4) - 3 + np.floor(x),
         "fmax(x, NAN) * M_PI + min(x, 0) + max(2, 3u)": lambda x: x * np.pi + np.minimum(x, 0) + 3,
-        "pow(x, 2) + powf(2, 3) + fdim(x, 1)": lambda x: x**2 + 8 + np.maximum(x - 1, 0),
+        "erf(erfinv(x / 4)) + log(erfc(erfcinv(exp(-x * x * 9))))": lambda x: x / 4 - x * x * 9,
+        "normcdf(normcdfinv(0.5 + x / 8))": lambda x: 0.5 + x / 8,
+        "std::pow(x, 2) + ::powf(::__popc(3), 3) + fdim(x, 1)": lambda x: x**2 + 8 + np.maximum(x - 1, 0),
     }
     body = "".join(f"y{at} = {call};" for at, call in enumerate(calls))
     kernel = ls.ElementwiseKernel("T x", ", ".join(f"T y{at}" for at in range(len(calls))), body)

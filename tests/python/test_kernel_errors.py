@@ -97,6 +97,7 @@ def fill(a, value):
     [
         (lambda a: fill(a, 1), TypeError, r"fill\[blocks, threads\]"),
         (lambda a: fill[1](a, 1), ValueError, r"kernel\[blocks, threads\]"),
+        (lambda a: fill[1, 32, 256](a, 1), ValueError, "stream, shared_bytes"),
         (lambda a: fill[32 / 32, 32](a, 1), TypeError, "not 1.0; to round up"),
         (lambda a: fill[1, 2048](a, 1), ValueError, "kernel fill: .* limit of 1024"),
         (lambda a: fill[1, 32](a), TypeError, "missing.*'value'"),
@@ -106,7 +107,7 @@ def fill(a, value):
         (lambda a: fill[1, 32](ls.broadcast_to(a[:1], 32), 1), ValueError, "writes to 'a', which is read-only"),
         (lambda a: fill[1, 32](np.frombuffer(bytes(256)), 1), ValueError, "writes to 'a', which is read-only"),
         (lambda a: cuda.jit("void(int32[:], f8)")(fill.py_func)[1, 32](a, 1), TypeError, r"signature is \(int32\[:\]"),
-        (lambda a: cuda.jit(lambda: 0), TypeError, "written with def"),
+        (lambda a: cuda.jit()(np.sin), TypeError, "written in Python"),
         (lambda a: cuda.grid(1), RuntimeError, "only in a kernel"),
     ],
 )

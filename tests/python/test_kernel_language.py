@@ -69,8 +69,10 @@ def test_indices_views_and_tuples():
         b[2, 1:] = b[2, :-1]
         b[3, :-1] = b[3, 1:]
         b[4:] = a[:1]
+        first, _, third = a[1:4, 0]
+        out[5] = first - third + sum(a[0]) + max(a[1]) * min(a[:, 2]) + sum(a.shape, ord("a"))
 
-    assert_like_python(work, noise((5, 4)), noise((5, 4), seed=1), np.zeros(5))
+    assert_like_python(work, noise((5, 4)), noise((5, 4), seed=1), np.zeros(6))
 
 
 def test_a_variable_takes_the_type_that_holds_all_its_values():
@@ -158,12 +160,12 @@ def test_what_python_would_refuse_follows_numpy():
 def test_types_are_promoted_as_in_numba():
     @cuda.jit
     def work(f, i, u, out):
-        out[:6] = f * f, f * 2, f * 2.0, f**2, f * np.int16(3), math.sqrt(f)
+        out[:6] = f * f, f * 2, f * 2.0, f**2, f * np.int16(3) * np.uint16(7), math.sqrt(f)
         out[6:] = i * i, u - np.uint8(4), u - 4, i / 7, -u, ~(i > 0)
 
     f, out = np.float32(0.1), ls.zeros(12)
     work[1, 1](f, np.int32(2**30), np.uint8(3), out)
-    reals = [f * f, float(f) * 2, float(f) * 2, f * f, f * np.float32(3), np.sqrt(f)]
+    reals = [f * f, float(f) * 2, float(f) * 2, f * f, float(f * np.float32(3)) * 7, np.sqrt(f)]
     assert out.tolist() == [*map(float, reals), 2.0**60, 2.0**64, -1, 2**30 / 7, 2.0**64, 0]
 
 

@@ -107,7 +107,9 @@ def test_new_values_and_sizes_compile_nothing(launching):
 
 
 def test_streams_events_and_copies(launching):
-    assert cuda.get_current_device().MAX_THREADS_PER_BLOCK == 1024
+    with cuda.gpus[0]:
+        assert cuda.get_current_device().MAX_THREADS_PER_BLOCK == 1024
+        assert 0 < cuda.current_context().get_memory_info().free
     stream, start, end = cuda.stream(), cuda.event(), cuda.event()
     host = cuda.pinned_array((4, 4))
     host[...] = 1
@@ -176,7 +178,13 @@ def test_the_checker_reports_at_the_python_line(tmp_path):
         "script.py:13: error: data race on shared memory in kernel reverse",
         "script.py:6: error: out-of-bounds access in kernel reverse",
     ]
-    for words in ("same place at script.py:10", "cuda.syncthreads()", "index 32", "called from script.py:15"):
+    for words in (
+        "same place at script.py:10",
+        "variable 'tile",
+        "cuda.syncthreads()",
+        "index 32",
+        "called from script.py:15",
+    ):
         assert words in result.stderr
 
 

@@ -112,6 +112,15 @@ def test_reduction():
     assert_same_bits(sums, want)
 
 
+def test_reduce():
+    add, largest = cuda.reduce(lambda a, b: a + b), cuda.reduce(lambda a, b: max(a, b))
+    x, result = ls.asarray(noise(1001)), ls.zeros(2)
+    assert add(x, init=2) == float(x.sum()) + 2
+    assert add(x, size=0, init=2) == 2
+    largest(x, res=result)
+    assert result.tolist() == [float(x.max()), 0]
+
+
 def test_histogram():
     @cuda.jit
     def histogram(x, low, high, counts):

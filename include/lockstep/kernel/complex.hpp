@@ -21,6 +21,8 @@ public:
 
   [[nodiscard]] LS_FN constexpr T real() const { return real_; }
   [[nodiscard]] LS_FN constexpr T imag() const { return imag_; }
+  LS_FN constexpr void real(T value) { real_ = value; }
+  LS_FN constexpr void imag(T value) { imag_ = value; }
 
   LS_FN friend constexpr bool operator==(complex a, complex b) { return a.real_ == b.real_ && a.imag_ == b.imag_; }
   LS_FN friend constexpr complex operator-(complex z) { return {-z.real_, -z.imag_}; }

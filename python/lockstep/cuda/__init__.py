@@ -19,10 +19,15 @@ from ._arrays import (
     pinned_array_like,
     to_device,
 )
-from ._devices import close, detect, get_current_device, select_device
+from ._arrays import pinned_array as managed_array
+from ._arrays import pinned_array as mapped_array
+from ._arrays import pinned_array_like as mapped_array_like
+from ._devices import close, defer_cleanup, detect, get_current_device, gpus, list_devices, select_device
+from ._devices import get_current_device as current_context
 from ._jit import Kernel, jit
 from ._kernel_names import *
 from ._launch import PerformanceWarning
+from ._reduce import reduce
 from ._translator.source import TypingError
 from .memory import MemoryPool, PinnedMemoryPool, set_allocator, set_pinned_memory_allocator
 from .stream import Event, Stream, default_stream, event, get_current_stream, get_elapsed_time
@@ -30,10 +35,11 @@ from .stream import get_elapsed_time as event_elapsed_time
 
 __all__ = [
     "Device", "Event", "Kernel", "MemoryPool", "PerformanceWarning", "PinnedMemoryPool", "Stream", "TypingError",
-    "as_cuda_array", "close", "default_stream", "detect", "device", "device_array", "device_array_like", "event",
-    "event_elapsed_time", "get_current_device", "get_current_stream", "get_device_id", "get_elapsed_time",
-    "is_available", "is_cuda_array", "jit", "memory", "nvtx", "pinned", "pinned_array", "pinned_array_like", "random",
-    "runtime", "select_device", "set_allocator", "set_pinned_memory_allocator", "stream", "synchronize", "to_device",
+    "as_cuda_array", "close", "current_context", "default_stream", "defer_cleanup", "detect", "device", "device_array",
+    "device_array_like", "event", "event_elapsed_time", "get_current_device", "get_current_stream", "get_device_id",
+    "get_elapsed_time", "gpus", "is_available", "is_cuda_array", "jit", "list_devices", "managed_array", "mapped_array",
+    "mapped_array_like", "memory", "nvtx", "pinned", "pinned_array", "pinned_array_like", "random", "reduce", "runtime",
+    "select_device", "set_allocator", "set_pinned_memory_allocator", "stream", "synchronize", "to_device",
 ]  # fmt: skip
 
 

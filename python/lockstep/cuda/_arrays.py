@@ -38,12 +38,12 @@ def device_array_like(ary: Any, stream: object = 0) -> ndarray:
     return empty(ary.shape, ary.dtype)
 
 
-def pinned_array(shape: ShapeLike, dtype: DTypeLike = numpy.float64, order: Any = "C") -> HostArray:
+def pinned_array(shape: ShapeLike, dtype: DTypeLike = numpy.float64, order: Any = "C", **advice: object) -> HostArray:
     """A plain NumPy array: copies pass through pinned memory of Lockstep's own."""
     return numpy.empty(shape, dtype, order)
 
 
-def pinned_array_like(ary: Any) -> HostArray:
+def pinned_array_like(ary: Any, **advice: object) -> HostArray:
     """As `pinned_array`."""
     return pinned_array(ary.shape, ary.dtype)
 

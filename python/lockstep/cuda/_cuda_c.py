@@ -125,6 +125,12 @@ def _launch_shared(found: re.Match[str]) -> str:
     return _with_lines_of(found[0], f"LOCKSTEP_EITHER(({' '.join(found[0].split())}), ({declared}))")
 
 
+def _outermost(found: re.Match[str]) -> str:
+    """`::sqrtf` and `std::sqrt`. Types and intrinsics are outside our namespace on a GPU, and no user's name hides them."""
+    name = found["name"]
+    return name if re.fullmatch(r"__\w+|make_\w+\d|\w+_t", name) else f"cuda_c::{name}"
+
+
 def _macros_of(options: Sequence[str]) -> list[str]:
     """The other options are advice to NVRTC."""
     given = (re.fullmatch(r"(?:-D|--define-macro[= ])\s*(\w+)(?:=(.*))?", each.strip()) for each in options)
@@ -138,10 +144,11 @@ def without_comments(code: str) -> str:
 def portable(code: str, file: str) -> str:
     """With its lines counted from 1, in a file of that name."""
     text = without_comments(code.removeprefix("\ufeff").replace("\r\n", "\n"))
+    text = _in_code(r"(?<![\w>:])(?:std)?::(?!printf\b)(?P<name>\w+)", _outermost, text)
     text = _in_code(r"\b(?:__global__|__launch_bounds__)\b", lambda each: _RENAMED[each[0]], text)
     text = _in_code(r'\bextern\s*"C"', lambda each: _with_lines_of(each[0], 'extern "C++"'), text)
     text = _in_code(r'^[ \t]*#[ \t]*include[ \t]*[<"](?P<header>[^>"\n]*)[>"]', _include, text)
-    text = _in_code(rf"(?:\bstd::)?\bprintf\s*\(\s*(?P<format>{_STRING}(?:\s*{_STRING})*)", _printf, text)
+    text = _in_code(rf"(?:(?:\bstd)?::)?\bprintf\s*\(\s*(?P<format>{_STRING}(?:\s*{_STRING})*)", _printf, text)
     text = _in_code(
         r"(?:\bextern\b(?=[^;{\"]*\b__shared__\b)|\b__shared__\s+extern\b)(?P<type>[^;{\[]*?)\b(?P<name>\w+)\s*\[\s*\]",
         _launch_shared,
@@ -171,6 +178,14 @@ class Unit:
         before = headers("common", "functions", "cuda_c", *["complex"] * self.is_complex, header)
         inside = "\n".join((*constants, "namespace {", "namespace cuda_c {", text, "}", "}"))
         return "\n".join((before, inside, *(f"#undef {name}" for name in defined)))
+
+
+def assumes_lanes_in_step(code: str) -> bool:
+    """Whether it looks like the old reduction whose last warp goes through volatile shared memory with no barrier."""
+    text = without_comments(code)
+    names = set(re.findall(r"\bvolatile\b[\w\s*]*?(\w+)\s*[\[,)=]", text)) if "__shared__" in text else set()
+    steps = (rf"\b{name}\s*\[[^;]*=[^;]*\b{name}\s*\[" for name in names)
+    return any(re.search(rf"{step}[^;]*;(?:(?!__sync)[^;])*{step}", text) for step in steps)
 
 
 def includes_complex(code: str) -> bool:

@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from .._compatibility import show_config
 from .._core import synchronize
 from .._device import Device
+from .runtime import getDeviceCount
+
+
+class MemoryInfo(NamedTuple):
+    free: int
+    total: int
 
 
 class DeviceDescription:
@@ -12,7 +22,7 @@ class DeviceDescription:
 
     def __init__(self, device: Device) -> None:
         given, capability = device.properties, device.compute_capability
-        self.id = device.id
+        self._device, self.id = device, device.id
         self.name: bytes = given["name"].encode()
         self.compute_capability = divmod(int(capability) if capability.isdigit() else 0, 10)
         self.MULTIPROCESSOR_COUNT: int = given["compute_units"]
@@ -22,8 +32,48 @@ class DeviceDescription:
         self.MAX_BLOCK_DIM_X, self.MAX_BLOCK_DIM_Y, self.MAX_BLOCK_DIM_Z = given["max_block"]
         self.MAX_GRID_DIM_X, self.MAX_GRID_DIM_Y, self.MAX_GRID_DIM_Z = given["max_grid"]
 
+    def get_memory_info(self) -> MemoryInfo:
+        """In bytes."""
+        return MemoryInfo(*self._device.mem_info)
+
+    def __enter__(self) -> None:
+        self._device.__enter__()
+
+    def __exit__(self, *exception: object) -> None:
+        self._device.__exit__()
+
     def __repr__(self) -> str:
         return f"<device {self.id}: {self.name.decode()}>"
+
+
+def list_devices() -> list[DeviceDescription]:
+    """The GPUs, or the default device if that is none."""
+    count = getDeviceCount() if Device().properties["is_accelerator"] else 1
+    return [DeviceDescription(Device(number)) for number in range(count)]
+
+
+class _Gpus:
+    """`list_devices`, which looks for them only when it is used."""
+
+    def __getitem__(self, number: int) -> DeviceDescription:
+        return list_devices()[number]
+
+    def __iter__(self) -> Iterator[DeviceDescription]:
+        return iter(list_devices())
+
+    def __len__(self) -> int:
+        return len(list_devices())
+
+    def __repr__(self) -> str:
+        return ", ".join(map(repr, self))
+
+
+gpus = _Gpus()
+
+
+def defer_cleanup() -> contextlib.AbstractContextManager[None]:
+    """Changes nothing: freed memory goes to a pool, which never waits."""
+    return contextlib.nullcontext()
 
 
 def get_current_device() -> DeviceDescription:

@@ -22,7 +22,7 @@ from ._translator.values import KERNEL_TYPES, spelling
 _NUMBERS = (int, float, complex, numpy.number, numpy.bool_)
 
 
-def _c_name(dtype: DType) -> str:
+def c_name(dtype: DType) -> str:
     """As CuPy spells it, for the user's overloads and pointers."""
     return {"int64": "long long", "uint64": "unsigned long long"}.get(dtype.name) or spelling(dtype)
 
@@ -107,15 +107,9 @@ class ElementwiseKernel(Launchable):
 
     def _prepared(self, args: tuple[Any, ...], size: int | None) -> tuple[list[ndarray], tuple[Any, ...]]:
         """The outputs, and the launch's arguments. The last of those is the shape that `_ind` walks."""
-        if len(args) not in (self.nin, self.nargs):
-            raise TypeError(
-                f"{self.name} takes {self.nin} arguments, or {self.nargs} with its outputs, not {len(args)}"
-            )
-        given: list[Any] = [
-            each if isinstance(each, (ndarray, *_NUMBERS)) else self._foreign(each, at) for at, each in enumerate(args)
-        ]
+        given = self.accepted(args)
         arrays = [each for each in given if isinstance(each, ndarray)]
-        shape, types = self._shape(given, size), self._types(given)
+        shape, types = self.shape_for(given, size), self.types_for(given)
         for declared, dtype in zip(self.params[len(given) :], types[len(given) :], strict=True):
             if declared.is_raw and size is None:
                 raise ValueError(
@@ -135,6 +129,16 @@ class ElementwiseKernel(Launchable):
                 dense = dense and (len(shape) == 1 or given[at].flags.c_contiguous)
         return outputs, (*given, (math.prod(shape),) if dense or not shape else shape)
 
+    def accepted(self, args: tuple[Any, ...]) -> list[Any]:
+        """Each as a Lockstep array or a number."""
+        if len(args) not in (self.nin, self.nargs):
+            raise TypeError(
+                f"{self.name} takes {self.nin} arguments, or {self.nargs} with its outputs, not {len(args)}"
+            )
+        return [
+            each if isinstance(each, (ndarray, *_NUMBERS)) else self._foreign(each, at) for at, each in enumerate(args)
+        ]
+
     def _foreign(self, given: Any, place: int) -> ndarray:
         if isinstance(given, numpy.ndarray) and place < self.nin:
             return asarray(given)
@@ -144,7 +148,8 @@ class ElementwiseKernel(Launchable):
             )
         return ours
 
-    def _shape(self, given: list[Any], size: int | None) -> tuple[int, ...]:
+    def shape_for(self, given: list[Any], size: int | None) -> tuple[int, ...]:
+        """Of the loop."""
         shapes = {
             each.shape
             for declared, each in zip(self.params, given, strict=False)
@@ -158,7 +163,7 @@ class ElementwiseKernel(Launchable):
             raise ValueError(f"{self.name}: no array says how many elements there are; give size=")
         return (size,) if size is not None else shapes.pop() if len(shapes) == 1 else numpy.broadcast_shapes(*shapes)
 
-    def _types(self, given: list[Any]) -> list[DType]:
+    def types_for(self, given: list[Any]) -> list[DType]:
         """Of each parameter. Arrays decide what a letter stands for, and numbers only if no array does."""
         key = tuple(each.dtype if isinstance(each, ndarray) else (type(each),) for each in given)
         if key in self._known_types:
@@ -179,7 +184,7 @@ class ElementwiseKernel(Launchable):
         rank = kinds[self.nargs].rank
         letters, declared, outside, inside = {}, [], [], []
         for at, (each, kind) in enumerate(zip(self.params, kinds, strict=False)):
-            element, name, constant = _c_name(kind.dtype), f"_argument_{at}", "const " * (at < self.nin)
+            element, name, constant = c_name(kind.dtype), f"_argument_{at}", "const " * (at < self.nin)
             declared.append(f"{kind.parameter_type.replace(spelling(kind.dtype), element)} {name}")
             if each.is_generic:
                 letters[each.type] = f"using {each.type} = {element};"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy
 
 from .._core import CompileError
 from .._missing import not_supported
-from ._cuda_c import Unit, includes_complex, portable, without_comments
+from ._cuda_c import Unit, assumes_lanes_in_step, includes_complex, portable, without_comments
 from ._generated import ArgumentKind, Generated, Parameter
 from ._launch import Launchable
 from ._translator.promotion import part_of
@@ -127,6 +128,11 @@ class RawKernel(Launchable):
         plain = re.fullmatch(r"(?:\w+::)*(\w+)\s*(?:<[\w\s,:<>*+()-]*>)?", name, re.ASCII)
         if not plain or not (re.search(rf"\b{plain[1]}\b", " ".join((code, *options))) or "##" in code):
             raise ValueError(f"RawKernel: the code has no function {name!r}; give the name of a __global__ function")
+        if assumes_lanes_in_step(code):
+            advice = "which a CPU does not, nor need a recent GPU; put __syncwarp() between its reads and writes"
+            warnings.warn(
+                f"{name} seems to rely on a warp's lanes running in step, {advice}", RuntimeWarning, stacklevel=2
+            )
         self.code, self.name, self.options, self.backend = code, name, tuple(options), backend
         self.max_dynamic_shared_size_bytes = 48 << 10  # a launch may always take all that the device has
         # Inside the text, since the name may use its macros.

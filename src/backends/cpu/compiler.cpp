@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <fstream>
 #include <iterator>
@@ -29,19 +30,19 @@ command command_for(const runtime::compile_request& request) {
                     "or set LOCKSTEP_CXX to its path",
                     get_host_compiler()));
   }
-  words.insert(words.end(),
-               {"-O2", "-fno-math-errno", "-fno-trapping-math", "-fPIC", "-shared", "-nostdlib", "-pipe", "-w"});
+  words.insert(words.end(), {request.uses_vocabulary ? "-O3" : "-O2", "-fno-math-errno", "-fno-trapping-math", "-fPIC",
+                             "-shared", "-nostdlib", "-pipe", "-w"});
 #if defined(__x86_64__)
   words.insert(words.end(), {"-march=native", "-mprefer-vector-width=512"});
 #else
   words.emplace_back("-mcpu=native");
 #endif
-  // GCC 12's vectoriser fuses multiplies and adds even when contraction is off.
   const bool fast = request.mode == math_mode::fast;
   words.emplace_back(fast ? "-ffp-contract=fast" : "-ffp-contract=off");
-  if (!fast) words.emplace_back("-fno-tree-vectorize");
   if (request.uses_vocabulary) {
     words.insert(words.end(), {"-std=c++20", "-fno-exceptions", "-fno-threadsafe-statics", "-DLOCKSTEP_FROM_TEXT"});
+    // Otherwise GCC makes one test of `y < rows && x < columns`, and cannot split the loop over threads on it.
+    words.emplace_back("--param=logical-op-non-short-circuit=0");
     if (fast) words.emplace_back("-DLOCKSTEP_FAST_MATH=1");
     if (runtime::installed_observer != nullptr) {
       std::ranges::copy(instrumenting_flags(), std::back_inserter(words));
@@ -50,8 +51,18 @@ command command_for(const runtime::compile_request& request) {
     }
   } else {
     words.insert(words.end(), {"-std=c++17", "-fwrapv", "-fno-strict-aliasing"});
+    if (!fast) words.emplace_back("-fno-tree-vectorize");  // array code has its own vectors
   }
   return words;
+}
+
+/// The vectoriser of some releases of GCC fuses multiplies and adds even when contraction is off.
+bool vectoriser_fuses() {
+  command question = compiler_command();
+  question.insert(question.end(), {"-dumpfullversion", "-dumpversion"});  // for GCC, and for Clang
+  const std::string version = runtime::run_process(question).output;
+  const auto is_it = [&](const std::string& release) { return version.starts_with(release + '.'); };
+  return std::ranges::any_of(std::array{LOCKSTEP_FUSING_GCC_VERSIONS}, is_it);
 }
 
 class shared_object final : public runtime::module {
@@ -122,6 +133,7 @@ std::string host_toolchain::build(const runtime::compile_request& request) {
     const std::filesystem::path header = scratch.path() / "lockstep.hpp";
     std::ofstream{header} << runtime::kernel_vocabulary();
     words.insert(words.end(), {"-include", header});
+    if (request.mode != math_mode::fast && vectoriser_fuses()) words.emplace_back("-fno-tree-vectorize");
   }
   const std::filesystem::path output = scratch.path() / "kernel.so";
   words.insert(words.end(), {"-x", "c++", "-", "-o", output});

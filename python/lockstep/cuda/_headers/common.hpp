@@ -57,16 +57,18 @@ template <class T>
 LS_FN T atomic_dec(T& target, T limit) {
   return ls::detail::atomic_update(target, [limit](T old) { return old == 0 || old > limit ? limit : T(old - 1); });
 }
-// Warp operations among the lanes of a mask.
+// Warp operations among the lanes of a mask. A warp has 32 lanes here, so a CPU's warp of 64 is two.
 
 using ls::detail::call_site;
 using ls::detail::shuffle_kind;
 
 #ifndef __CUDA_ARCH__
+inline unsigned of_own_warp(ls::lane_mask lanes) { return unsigned(lanes >> (ls::lane_id() & 32)); }
+
 /// A CPU gathers every lane of the warp that has not returned, so it cannot leave some out.
 inline const ls::detail::warp_exchange& exchange(unsigned mask, uint64_t value, call_site site) {
   const ls::detail::warp_exchange& gathered = ls::detail::cpu_exchange(value, site);
-  if (mask != ~0U && (gathered.present & ~ls::lane_mask{mask}) != 0)
+  if (mask != ~0U && (of_own_warp(gathered.present) & ~mask) != 0)
     ls::detail::send_failure(site, "on a CPU, the mask {:#x} must name every lane that has not returned", mask);
   return gathered;
 }
@@ -104,7 +106,7 @@ LS_FN unsigned ballot(unsigned mask, bool vote, call_site site = call_site::here
 #ifdef __CUDA_ARCH__
   return __ballot_sync(mask, vote);
 #else
-  return unsigned(exchange(mask, vote, site).nonzero);
+  return of_own_warp(exchange(mask, vote, site).nonzero);
 #endif
 }
 
@@ -127,9 +129,10 @@ LS_FN unsigned matching_lanes(unsigned mask, T value, call_site site = call_site
   return __match_any_sync(mask, +value);
 #else
   const ls::detail::warp_exchange& gathered = exchange(mask, as_word(value), site);
-  unsigned same = 0;
-  for (int lane = 0; lane < 32; ++lane) same |= unsigned(gathered.values[lane] == as_word(value)) << lane;
-  return same & unsigned(gathered.present);
+  ls::lane_mask same = 0;
+  for (int lane = 0; lane < ls::warp_size(); ++lane)
+    same |= ls::lane_mask{gathered.values[lane] == as_word(value)} << lane;
+  return of_own_warp(same & gathered.present);
 #endif
 }
 
@@ -137,7 +140,7 @@ LS_FN unsigned active_lanes(call_site site = call_site::here()) {
 #ifdef __CUDA_ARCH__
   return __activemask();
 #else
-  return ballot(~0U, true, site);
+  return matching_lanes(~0U, site.line, site);  // those of another branch are gathered too
 #endif
 }
 
@@ -146,6 +149,15 @@ LS_FN void sync_lanes(unsigned mask = ~0U, call_site site = call_site::here()) {
   __syncwarp(mask);
 #else
   exchange(mask, 0, {site.file, -site.line});  // as in ls::warp_barrier
+#endif
+}
+
+/// Towards the host and other GPUs too.
+LS_FN void system_fence() {
+#ifdef __CUDA_ARCH__
+  __threadfence_system();
+#else
+  ls::memory_fence();
 #endif
 }
 

@@ -212,6 +212,9 @@ LS_OF_ONE(cospi, py::sinpi(x, 1));
 LS_OF_ONE(tgamma, py::gamma(x));
 LS_OF_ONE(lgamma, py::lgamma(x));
 LS_OF_ONE(normcdf, T(ls::erfc(x * -0.7071067811865476) / 2));
+LS_OF_ONE(erfinv, py::erfinv(x));
+LS_OF_ONE(erfcinv, py::erfcinv(x));
+LS_OF_ONE(normcdfinv, T(-1.4142135623730951 * py::erfcinv(2.0 * x)));
 LS_OF_ONE(nearbyint, ls::rint(x));
 LS_OF_ONE(round, py::round_away(x));
 LS_OF_ONE(lround, py::saturate<long>(py::round_away(x)));
@@ -282,13 +285,15 @@ LS_FIXED(float, __powf, (float x, float y), cuda_c::pow(x, y))
 LS_FIXED(float, __fdividef, (float x, float y), x / y)
 LS_FIXED(float, fdividef, (float x, float y), x / y)
 LS_FIXED(float, __frsqrt_rn, (float x), 1 / ls::sqrt(double(x)))
+LS_FIXED(float, fmaf, (float a, float b, float c), ls::fma(a, b, c))
+LS_FIXED(float, modff, (float x, float* whole), cuda_c::modf(x, whole))
+LS_FIXED(float, frexpf, (float x, int* exponent), cuda_c::frexp(x, exponent))
+LS_FIXED(float, ldexpf, (float x, int exponent), cuda_c::ldexp(x, exponent))
+LS_FIXED(long, labs, (long x), ls::abs(x))
+LS_FIXED(long long, llabs, (long long x), ls::abs(x))
 
 // These are exact, so a GPU keeps its own.
 #ifndef __CUDA_ARCH__
-LS_FIXED(float, fmaf, (float a, float b, float c), ls::fma(a, b, c))
-LS_FIXED(float, modff, (float x, float* whole), modf(x, whole))
-LS_FIXED(float, frexpf, (float x, int* exponent), frexp(x, exponent))
-LS_FIXED(float, ldexpf, (float x, int exponent), ldexp(x, exponent))
 LS_FIXED(float, __saturatef, (float x), x > 0 ? ls::min(x, 1) : 0)
 LS_FIXED(float, __fmaf_rn, (float a, float b, float c), ls::fma(a, b, c))
 LS_FIXED(float, __fadd_rn, (float a, float b), a + b)
@@ -312,8 +317,6 @@ LS_FIXED(float, __int_as_float, (int x), ls::bit_cast<float>(x))
 LS_FIXED(float, __uint_as_float, (unsigned x), ls::bit_cast<float>(x))
 LS_FIXED(long long, __double_as_longlong, (double x), ls::bit_cast<long long>(x))
 LS_FIXED(double, __longlong_as_double, (long long x), ls::bit_cast<double>(x))
-LS_FIXED(long, labs, (long x), ls::abs(x))
-LS_FIXED(long long, llabs, (long long x), ls::abs(x))
 LS_FIXED(int, __popc, (unsigned x), ls::popcount(x))
 LS_FIXED(int, __popcll, (unsigned long long x), ls::popcount(x))
 LS_FIXED(int, __clz, (int x), ls::countl_zero(x))

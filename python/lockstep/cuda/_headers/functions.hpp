@@ -112,6 +112,31 @@ LOCKSTEP_APART T lgamma(T given) {
   return T(given > 0 ? of_size : ls::log(pi / ls::abs(x * sinpi(x))) - of_size);
 }
 
+/// Newton's method, from Winitzki's estimate. Takes erf(x) >= 0 and erfc(x), so that the smaller keeps its digits.
+template <class T>
+LOCKSTEP_APART T inverse_erf(T y, T complement) {
+  if (!(complement > 0)) return complement == 0 ? infinity() : nan();
+  const bool in_tail = y > 0.5;
+  const T logarithm = ls::log(complement * (1 + y)), middle = 2 / (pi * 0.147) + logarithm / 2;
+  constexpr T slope = 1.1283791670955126;  // of erf at 0
+  T x = in_tail ? ls::sqrt(ls::sqrt(middle * middle - logarithm / 0.147) - middle) : y / slope;
+  for (int step = 0; step < 4; ++step) {
+    const T rest = in_tail ? ls::erfc(x) : ls::erf(x), derivative = slope * ls::exp(-x * x);
+    if (rest == 0) break;
+    x += in_tail ? ls::log(rest / complement) * (rest / derivative) : (y - rest) / derivative;
+  }
+  return x;
+}
+
+template <class T>
+LS_FN T erfinv(T y) {
+  return T(ls::copysign(inverse_erf<double>(ls::abs(y), 1.0 - ls::abs(y)), y));
+}
+template <class T>
+LS_FN T erfcinv(T y) {
+  return T(y > 1 ? -inverse_erf<double>(y - 1.0, 2.0 - y) : inverse_erf<double>(1.0 - y, y));
+}
+
 // Of complex numbers.
 
 template <class T>

@@ -69,6 +69,8 @@ def element(array: Array, indices: Sequence[Index]) -> str:
 
 
 def store(body: Body, target: Value, indices: Sequence[Index], value: Value) -> None:
+    if isinstance(target, Number):
+        raise Refusal(f"{describe(target)} has no elements", "if this was an array with no axes, pass its reshape(1)")
     if not isinstance(target, Array):
         raise Refusal(f"{describe(target)} has no elements that can change", "use cuda.local.array(shape, dtype)")
     body.write_to(target)
@@ -143,6 +145,13 @@ def subscript(body: Body, whole: Value, indices: Sequence[Index]) -> Value:
     if not _selects_one(whole, indices):
         return _view(body, whole, indices)
     return body.now(Number(element(whole, indices), whole.dtype))
+
+
+def rows(body: Body, array: Array, count: int) -> Tuple:
+    """For unpacking."""
+    length = extent(array, 0).code
+    body.emit(f'ls::check({length} == {count}, "{{}} elements are unpacked into {count}", {length});')
+    return Tuple(tuple(subscript(body, array, [literal(at)]) for at in range(count)))
 
 
 def array_attribute(body: Body, array: Array, name: str) -> Value:

@@ -163,8 +163,8 @@ _TRIPLES = {"threadIdx": "thread_idx", "blockIdx": "block_idx", "blockDim": "blo
 
 VALUES: dict[str, Number] = {
     **{f"{name}.{axis}": _natural(f"ls::{ours}().{axis}") for name, ours in _TRIPLES.items() for axis in "xyz"},
-    "laneid": _natural("int64_t{ls::lane_id()}"),
-    "warpsize": _natural("int64_t{ls::warp_size()}"),
+    "laneid": _natural("int64_t{ls::lane_id() % 32}"),
+    "warpsize": literal(32),
 }
 
 FUNCTIONS: dict[str, Handler] = {
@@ -179,6 +179,7 @@ FUNCTIONS: dict[str, Handler] = {
     "syncthreads_or": _block_vote("max_op"),
     "threadfence": _statement("ls::memory_fence();"),
     "threadfence_block": _statement("ls::memory_fence();"),
+    "threadfence_system": _statement("py::system_fence();"),
     "atomic.add": _atomic("ls::atomic_add"),
     "atomic.sub": _atomic("ls::atomic_sub"),
     "atomic.min": _atomic("ls::atomic_min"),

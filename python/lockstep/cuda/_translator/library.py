@@ -4,26 +4,41 @@ import ast
 import cmath
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import TypeAlias
 
 import numpy
 
 from . import promotion
 from .body import Body
-from .indexing import extent
+from .indexing import extent, subscript
 from .operators import apply, binary, cast, compare, truth
 from .printing import print_
 from .promotion import BOOL, COMPLEX64, FLOAT64, INT32, INT64, is_whole
-from .values import Number, Tuple, Value, as_array, as_integer, as_number, as_real, items_of, literal, spelling
+from .source import Refusal
+from .values import (
+    Array,
+    Number,
+    Static,
+    Tuple,
+    Value,
+    as_array,
+    as_integer,
+    as_number,
+    as_real,
+    describe,
+    items_of,
+    literal,
+    spelling,
+)
 
 # It takes the body and then the call's arguments, which are matched to its own signature.
 Handler: TypeAlias = Callable[..., Value | None]
 
 
 def real_function(pattern: str, *operands: Value, gives: promotion.DType | None = None) -> Number:
-    dtypes = [as_real(each).dtype for each in operands]
-    return apply(pattern, reduce(promotion.inexact, dtypes, dtypes[0]), *operands, gives=gives)
+    dtype = reduce(promotion.inexact, (as_real(each).dtype for each in operands))
+    return apply(pattern, promotion.inexact(dtype, dtype), *operands, gives=gives)
 
 
 def of_one(pattern: str, gives: promotion.DType | None = None) -> Handler:
@@ -64,7 +79,40 @@ def _extreme(name: str, beats: type) -> Handler:
         natural = is_whole(dtype) and (any if name == "max" else all)((a.is_natural, b.is_natural))
         return Number(apply(f"py::{name}({{}}, {{}})", dtype, a, b).code, dtype, natural=natural)
 
-    return lambda body, first, /, *rest: as_real(reduce(better, (first, *rest) if rest else items_of(first) or [first]))
+    def handler(body: Body, first: Value, /, *rest: Value) -> Number:
+        if isinstance(first, Array) and not rest:
+            start = as_real(subscript(body, first, [literal(0)]))
+            return _folded(body, first, start, better)
+        return as_real(reduce(better, (first, *rest) if rest else items_of(first) or [first]))
+
+    return handler
+
+
+def _folded(body: Body, array: Array, start: Number, step: Callable[[Value, Value], Number]) -> Number:
+    """A loop over an array's elements."""
+    counter = Number(body.fresh("k"), INT64, natural=True)
+    with body.apart() as loading:
+        element = as_number(subscript(body, array, [counter]))
+    total = Number(body.fresh("total"), step(start, element).dtype)
+    body.emit(f"{spelling(total.dtype)} {total.code} = {cast(start, total.dtype).code};")
+    body.emit(f"for (int64_t {counter.code} = 0; {counter.code} < {extent(array, 0).code}; ++{counter.code}) {{")
+    body.block.append(loading)
+    body.emit(f"{total.code} = {step(total, element).code};")
+    body.emit("}")
+    return total
+
+
+def _sum(body: Body, iterable: Value, /, start: Value | None = None) -> Number:
+    first, add = as_number(start or literal(0)), partial(binary, ast.Add)
+    if isinstance(iterable, Tuple):
+        return reduce(add, iterable.items, first)
+    return _folded(body, as_array(iterable), first, add)
+
+
+def _ord(body: Body, c: Value, /) -> Number:
+    if not (isinstance(c, Static) and isinstance(c.held, str | bytes) and len(c.held) == 1):
+        raise Refusal(f"ord takes one character, not {describe(c)}", "write it out, as in ord('a')")
+    return literal(ord(c.held))
 
 
 def _int(body: Body, x: Value, /) -> Number:
@@ -174,7 +222,9 @@ FUNCTIONS: dict[object, Handler] = {
     len: _len,
     max: _extreme("max", ast.Gt),
     min: _extreme("min", ast.Lt),
+    ord: _ord,
     pow: lambda body, x, y, /: binary(ast.Pow, x, y),
     print: print_,
     round: _round,
+    sum: _sum,
 }

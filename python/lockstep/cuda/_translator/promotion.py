@@ -19,11 +19,16 @@ def unified(a: DType, b: DType) -> DType:
     return numpy.promote_types(a, b)
 
 
+def _mixed(a: DType, b: DType) -> DType:
+    """With a real or a complex number. Unlike NumPy, Numba does not take a float32 to hold a uint16."""
+    return unified(*(UINT32 if each == numpy.uint16 else each for each in (a, b)))
+
+
 def arithmetic(a: DType, b: DType) -> DType:
     """Integers compute in 64 bits, and are unsigned only if both are."""
     if is_whole(a) and is_whole(b):
         return UINT64 if a.kind == b.kind == "u" else INT64
-    return unified(a, b)
+    return _mixed(a, b)
 
 
 def widened(a: DType) -> DType:
@@ -33,7 +38,7 @@ def widened(a: DType) -> DType:
 
 def inexact(a: DType, b: DType) -> DType:
     """Of `a / b`, and of a math function."""
-    return FLOAT64 if is_whole(a) and is_whole(b) else unified(a, b)
+    return FLOAT64 if is_whole(a) and is_whole(b) else _mixed(a, b)
 
 
 def bitwise(a: DType, b: DType) -> DType:

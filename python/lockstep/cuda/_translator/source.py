@@ -28,13 +28,18 @@ class Source:
     """It is read when the function is decorated, since the file may change afterwards."""
 
     def __init__(self, function: FunctionType) -> None:
-        if not isinstance(function, FunctionType) or function.__code__.co_name == "<lambda>":
-            raise TypeError(f"cuda.jit takes a function written with def, not {function!r}")
+        if not isinstance(function, FunctionType):
+            raise TypeError(f"cuda.jit takes a function written in Python, not {function!r}")
         self.function = function
         self.name = function.__name__
         self.path = function.__code__.co_filename
+        code = function.__code__
+        self._is_lambda = code.co_name == "<lambda>"
         try:
-            self._lines, self._first = inspect.getsourcelines(function.__code__)
+            # A lambda's own lines need not be a whole statement.
+            self._lines, self._first = (
+                (inspect.findsource(code)[0], 1) if self._is_lambda else inspect.getsourcelines(code)
+            )
         except OSError:
             raise TypingError(
                 f"cuda.jit cannot read the source of {self.name}; define it in a file or a notebook's cell"
@@ -47,6 +52,8 @@ class Source:
 
     def parse(self) -> ast.FunctionDef:
         """With the file's own lines and columns."""
+        if self._is_lambda:
+            return self._parse_lambda()
         indented = self._lines[0][0].isspace()
         tree: ast.AST = ast.parse("if True:\n" * indented + "".join(self._lines))
         ast.increment_lineno(tree, self._first - 1 - indented)
@@ -54,6 +61,22 @@ class Source:
         if isinstance(definition, ast.AsyncFunctionDef):
             raise self.error(definition, Refusal("a kernel cannot be async", "write a plain def"))
         return definition
+
+    def _parse_lambda(self) -> ast.FunctionDef:
+        """It is the innermost of those whose body holds all the function's instructions."""
+        code = self.function.__code__
+        starts = [(line, column) for line, last, column, end in code.co_positions() if (line, column) != (last, end)]
+        fitting = [
+            each
+            for each in ast.walk(ast.parse("".join(self._lines)))
+            if isinstance(each, ast.Lambda) and each.lineno == code.co_firstlineno
+            if all((each.lineno, each.col_offset) <= at < (each.end_lineno, each.end_col_offset) for at in starts)
+        ]
+        if not fitting or len(fitting) > 1 and not starts:
+            raise TypingError(f"{self.path}:{code.co_firstlineno}: cuda.jit cannot find this lambda; write a def")
+        found = fitting[-1]
+        definition = ast.FunctionDef("lambda", found.args, [ast.copy_location(ast.Return(found.body), found)], [])
+        return ast.copy_location(definition, found)
 
     def is_local(self, name: str) -> bool:
         code = self.function.__code__

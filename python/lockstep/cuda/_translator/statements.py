@@ -107,12 +107,20 @@ class Statements:
                 raise Refusal(f"a kernel cannot {what}", remedy)
 
     def _assignment(self, targets: Sequence[ast.expr], expression: ast.expr) -> None:
-        self.body.target = targets[0].id if isinstance(targets[0], ast.Name) else "array"
-        value = self.expressions.value(expression)
+        value = self._named(targets[0], expression)
         if len(targets) > 1:
             value = self.body.snapshot(value)
         for target in targets:
             self._assign(target, value)
+
+    def _named(self, target: ast.expr, expression: ast.expr) -> Value:
+        """A shared array is called after its variable, for the checker's reports."""
+        match target, expression:
+            case ast.Tuple(names), ast.Tuple(items) if len(names) == len(items):
+                if not any(isinstance(each, ast.Starred) for each in items):
+                    return Tuple(tuple(map(self._named, names, items)))
+        self.body.target = target.id if isinstance(target, ast.Name) else "array"
+        return self.expressions.value(expression)
 
     def _assign(self, target: ast.expr, value: Value) -> None:
         with self.expressions.at(target):
@@ -124,6 +132,8 @@ class Statements:
                 case ast.Subscript(whole, index):
                     indexing.store(self.body, self.expressions.value(whole), self.expressions.indices(index), value)
                 case ast.Tuple(targets) | ast.List(targets):
+                    if isinstance(value, Array):
+                        value = indexing.rows(self.body, value, len(targets))
                     items = self.expressions.unpacked(self.body.snapshot(value))
                     if len(items) != len(targets):
                         raise Refusal(f"{describe(value)} is unpacked into {len(targets)}", "give one name for each")

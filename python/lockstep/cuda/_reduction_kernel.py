@@ -1,0 +1,125 @@
+"""CuPy's `ReductionKernel`, as three elementwise kernels: one maps, one reduces a few levels of the tree, one ends."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from .._core import ndarray
+from .._creation import empty
+from .._missing import not_supported
+from ._elementwise import ElementwiseKernel, c_name
+from ._translator.promotion import DType
+from ._translator.values import KERNEL_TYPES
+
+_FAN = 16  # the elements that one thread reduces
+_C_TYPES = {
+    **{spelled: name for name, spelled in KERNEL_TYPES.items()},
+    "int": "int32",
+    "unsigned": "uint32",
+    "unsigned int": "uint32",
+    "long": "int64",
+    "long long": "int64",
+    "unsigned long long": "uint64",
+    "complex<float>": "complex64",
+    "complex<double>": "complex128",
+}
+
+
+class _Steps(NamedTuple):
+    dtype: DType  # of the partial results
+    map: ElementwiseKernel
+    reduce: ElementwiseKernel
+    finish: ElementwiseKernel
+
+
+class ReductionKernel:
+    """Maps each element, joins pairs `a` and `b` by the binary tree that `sum` follows, and maps the result `a`."""
+
+    __module__ = "lockstep"
+
+    def __init__(
+        self,
+        in_params: str,
+        out_params: str,
+        map_expr: str,
+        reduce_expr: str,
+        post_map_expr: str,
+        identity: object,
+        name: str = "reduce_kernel",
+        reduce_type: str | None = None,
+        reduce_dims: bool = True,
+        preamble: str = "",
+        options: Sequence[str] = (),
+    ) -> None:
+        self._whole = ElementwiseKernel(in_params, out_params, "", name)  # for its rules about arguments
+        if self._whole.nout != 1:
+            not_supported("ReductionKernel", "any number of outputs but one")
+        self.map_expr, self.reduce_expr, self.post_map_expr = map_expr, reduce_expr, post_map_expr
+        self.identity, self.name, self.preamble, self.options = identity, name, preamble, options
+        self.reduce_type = (
+            self._whole.out_params[0].type if reduce_type is None else _C_TYPES.get(reduce_type, reduce_type)
+        )
+        self._steps: dict[tuple[DType, ...], _Steps] = {}
+
+    def __call__(
+        self, *args: Any, out: ndarray | None = None, axis: Any = None, keepdims: bool = False, stream: object = None
+    ) -> ndarray:
+        """Takes the inputs, which are broadcast, and the output too if it exists already."""
+        whole = self._whole
+        given = whole.accepted(args if out is None else (*args, out))
+        inputs, types = given[: whole.nin], tuple(whole.types_for(given))
+        shape, device = whole.shape_for(inputs, None), next(each.device for each in inputs if isinstance(each, ndarray))
+        steps = self._steps.get(types) or self._steps.setdefault(types, self._steps_for(types))
+
+        axes = sorted(normalize_axis_tuple(range(len(shape)) if axis is None else axis, len(shape)))
+        kept = [at for at in range(len(shape)) if at not in axes]
+        rows, length = (math.prod(shape[at] for at in part) for part in (kept, axes))
+        if length == 0 and self.identity is None:
+            raise ValueError(f"{self.name}: there is nothing to reduce, and the kernel has no identity")
+        left = tuple(1 if at in axes else extent for at, extent in enumerate(shape) if keepdims or at in kept)
+        result: ndarray = given[-1] if len(given) > whole.nin else empty(left, types[-1], device=device)
+
+        partial = steps.map(*inputs, empty(shape, steps.dtype, device=device)).transpose(kept + axes)
+        count, fewer = length, 0
+        while fewer != 1:
+            fewer = max(1, -(-count // _FAN))
+            partial = steps.reduce(partial.ravel(), count, fewer, empty(rows * fewer, steps.dtype, device=device))
+            count = fewer
+        steps.finish(partial.reshape(left), rows * length, result)
+        return result
+
+    def _steps_for(self, types: tuple[DType, ...]) -> _Steps:
+        meanings = {each.type: dtype for each, dtype in zip(self._whole.params, types, strict=True)}
+        if self.reduce_type not in meanings and self.reduce_type not in KERNEL_TYPES:
+            not_supported("ReductionKernel", f"reduce_type={self.reduce_type!r}, which is no number,")
+        dtype = numpy.dtype(meanings.get(self.reduce_type, self.reduce_type))
+        letters = "".join(f"using {letter} = {c_name(each)}; " for letter, each in meanings.items() if len(letter) == 1)
+        *inputs, output = (
+            f"{'raw ' * each.is_raw}{own} {each.name}" for each, own in zip(self._whole.params, types, strict=True)
+        )
+
+        def kernel(takes: str, gives: str, operation: str) -> ElementwiseKernel:
+            return ElementwiseKernel(
+                takes, gives, operation, self.name, preamble=letters + self.preamble, options=self.options
+            )
+
+        element = c_name(dtype)
+        some_levels = f"""{element} _all[{_FAN}]; const auto _join = [&]({element} a, {element} b) {{ return ({self.reduce_expr}); }};
+            const ptrdiff_t _first = i % _fewer * {_FAN}, _count = min(_length - _first, {_FAN});
+            _all[0] = {element}({"" if self.identity is None else self.identity});
+            for (int _k = 0; _k < {_FAN}; ++_k) if (_k < _count) _all[_k] = _parts[i / _fewer * _length + _first + _k];
+            for (int _gap = 1; _gap < {_FAN}; _gap *= 2)
+              for (int _k = _gap; _k < {_FAN}; _k += 2 * _gap) if (_k < _count) _all[_k - _gap] = _join(_all[_k - _gap], _all[_k]);
+            _joined = _all[0]"""
+        sizes = "const elementwise::indexer<1> _in_ind{_inputs}, _out_ind{_ind.size()};"
+        return _Steps(
+            dtype,
+            kernel(", ".join(inputs), f"{dtype} _mapped", f"_mapped = ({self.map_expr})"),
+            kernel(f"raw {dtype} _parts, int64 _length, int64 _fewer", f"{dtype} _joined", some_levels),
+            kernel(f"{dtype} a, int64 _inputs", output, f"{sizes} {self.post_map_expr}"),
+        )
