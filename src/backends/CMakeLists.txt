@@ -13,6 +13,7 @@ target_sources(lockstep PRIVATE
   cuda/context.cpp cuda/device.cpp cuda/driver.cpp cuda/kernels.cpp cuda/nvrtc.cpp cuda/nvtx.cpp cuda/stream.cpp
   reference/device.cpp reference/interpreter.cpp reference/interpreter_blocks.cpp reference/interpreter_nodes.cpp)
 
+include(${PROJECT_SOURCE_DIR}/cmake/LockstepFlags.cmake)
 list(JOIN LOCKSTEP_FUSING_GCC_VERSIONS [[","]] versions)
 set_source_files_properties(cpu/compiler.cpp TARGET_DIRECTORY lockstep
                             PROPERTIES COMPILE_DEFINITIONS LOCKSTEP_FUSING_GCC_VERSIONS="${versions}")

@@ -83,6 +83,7 @@ def test_a_variable_takes_the_type_that_holds_all_its_values():
                 total += x[i] - last  # noqa: F821
             last = x[i] / 2  # noqa: F841
         out[0] = total
+        out[3], out[4], out[5] = float("-inf"), np.finfo(x.dtype).eps, np.iinfo(np.int8).min
         total = 2**60 + 1
         out[1] = total % 10
         for each in x:
@@ -91,7 +92,7 @@ def test_a_variable_takes_the_type_that_holds_all_its_values():
         else:
             out[2] = each
 
-    assert_like_python(work, noise(6), np.zeros(3))
+    assert_like_python(work, noise(6), np.zeros(6))
 
 
 def test_device_functions():
@@ -143,6 +144,25 @@ def test_exact_functions_at_the_edges():
 
     edges = [0.0, -0.0, 5e-324, -3e-310, 1, -2.75, 1e308, 1 / 3, math.inf, -math.inf, math.nan]
     assert_like_python(work, np.array(edges), np.zeros((len(edges), 8)))
+
+
+def test_an_integer_has_no_negative_zero():
+    def work(x):
+        x[0] = int(x[0])
+
+    assert_like_python(work, np.array([-0.5]))
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_a_complex_product_is_not_fused(dtype):
+    @cuda.jit
+    def multiply(a, b, out):
+        i = cuda.grid(1)
+        out[i] = a[i] * b[i]
+
+    (a, b), out = noise((2, 256), dtype), ls.empty(256, dtype)
+    multiply[1, 256](ls.asarray(a), ls.asarray(b), out)
+    assert_same_bits((out.real, out.imag), (a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real))
 
 
 def test_what_python_would_refuse_follows_numpy():

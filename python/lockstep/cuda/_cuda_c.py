@@ -127,7 +127,8 @@ def _launch_shared(found: re.Match[str]) -> str:
 
 def _outermost(found: re.Match[str]) -> str:
     """`::sqrtf` and `std::sqrt`. Types and intrinsics are outside our namespace on a GPU, and no user's name hides them."""
-    name = found["name"]
+    if (name := found["name"]) is None:
+        return found[0]
     return name if re.fullmatch(r"__\w+|make_\w+\d|\w+_t", name) else f"cuda_c::{name}"
 
 
@@ -144,7 +145,7 @@ def without_comments(code: str) -> str:
 def portable(code: str, file: str) -> str:
     """With its lines counted from 1, in a file of that name."""
     text = without_comments(code.removeprefix("\ufeff").replace("\r\n", "\n"))
-    text = _in_code(r"(?<![\w>:])(?:std)?::(?!printf\b)(?P<name>\w+)", _outermost, text)
+    text = _in_code(r"\bdecltype\([^()]*\)::|(?<![\w>:])(?:std)?::(?!printf\b)(?P<name>\w+)", _outermost, text)
     text = _in_code(r"\b(?:__global__|__launch_bounds__)\b", lambda each: _RENAMED[each[0]], text)
     text = _in_code(r'\bextern\s*"C"', lambda each: _with_lines_of(each[0], 'extern "C++"'), text)
     text = _in_code(r'^[ \t]*#[ \t]*include[ \t]*[<"](?P<header>[^>"\n]*)[>"]', _include, text)

@@ -20,6 +20,7 @@ from .._device import Device
 from .._typing import HostArray
 from ._arrays import as_cuda_array
 from ._generated import ArgumentKind, Generated
+from ._translator.source import TypingError
 
 _COPIES_BEFORE_WARNING = 3  # from one line, which is then taken to be in a loop
 _DEFAULT_ARCHITECTURE = 80
@@ -81,7 +82,10 @@ class Launchable(_core._Dispatcher):
 
     def _generated(self, kinds: tuple[Any, ...]) -> Generated:
         if kinds not in self._translations:
-            self._translations[kinds] = self._generate([ArgumentKind(*each) for each in kinds])
+            try:
+                self._translations[kinds] = self._generate([ArgumentKind(*each) for each in kinds])
+            except TypingError as error:
+                raise error.with_traceback(None) from None  # the translator's frames would bury the user's line
         return self._translations[kinds]
 
     def _adapted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:

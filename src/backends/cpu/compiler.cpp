@@ -30,8 +30,8 @@ command command_for(const runtime::compile_request& request) {
                     "or set LOCKSTEP_CXX to its path",
                     get_host_compiler()));
   }
-  words.insert(words.end(), {request.uses_vocabulary ? "-O3" : "-O2", "-fno-math-errno", "-fno-trapping-math", "-fPIC",
-                             "-shared", "-nostdlib", "-pipe", "-w"});
+  words.insert(words.end(), {request.uses_vocabulary ? "-O3" : "-O2", "-fno-math-errno", "-fPIC", "-shared",
+                             "-nostdlib", "-pipe", "-w"});
 #if defined(__x86_64__)
   words.insert(words.end(), {"-march=native", "-mprefer-vector-width=512"});
 #else
@@ -50,19 +50,22 @@ command command_for(const runtime::compile_request& request) {
       words.insert(words.end(), {instrumenting_link_flag, "-fdebug-prefix-map=lockstep/=/include/lockstep/"});
     }
   } else {
-    words.insert(words.end(), {"-std=c++17", "-fwrapv", "-fno-strict-aliasing"});
+    // Kernels cannot have -fno-trapping-math: with it, GCC 12 makes -0 of `double(long(-0.5))`.
+    words.insert(words.end(), {"-std=c++17", "-fno-trapping-math", "-fwrapv", "-fno-strict-aliasing"});
     if (!fast) words.emplace_back("-fno-tree-vectorize");  // array code has its own vectors
   }
   return words;
 }
 
-/// The vectoriser of some releases of GCC fuses multiplies and adds even when contraction is off.
+/// The vectoriser of these releases of GCC fuses multiplies and adds even when contraction is off.
+constexpr std::array fusing_releases{LOCKSTEP_FUSING_GCC_VERSIONS};
+
 bool vectoriser_fuses() {
   command question = compiler_command();
   question.insert(question.end(), {"-dumpfullversion", "-dumpversion"});  // for GCC, and for Clang
   const std::string version = runtime::run_process(question).output;
   const auto is_it = [&](const std::string& release) { return version.starts_with(release + '.'); };
-  return std::ranges::any_of(std::array{LOCKSTEP_FUSING_GCC_VERSIONS}, is_it);
+  return std::ranges::any_of(fusing_releases, is_it);
 }
 
 class shared_object final : public runtime::module {
@@ -118,7 +121,8 @@ bool host_toolchain::installed() { return !compiler_command().empty(); }
 
 std::string host_toolchain::identity(const runtime::compile_request& request) {
   const command words = command_for(request);
-  std::string text = fmt::format("{}\n{}", host_processor().identity, fmt::join(words, "\n"));
+  std::string text =
+      fmt::format("{}\n{}\n{}", host_processor().identity, fmt::join(words, "\n"), fmt::join(fusing_releases, " "));
   for (const std::string& word : words) {
     if (word.starts_with('-')) break;
     if (const auto program = runtime::find_program(word)) text.append("\n").append(runtime::file_identity(*program));

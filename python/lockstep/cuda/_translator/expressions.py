@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy
 
@@ -27,6 +27,7 @@ from .values import (
     Static,
     Tuple,
     Value,
+    as_dtype,
     as_number,
     describe,
     dtype_named,
@@ -284,7 +285,16 @@ class _Method:
         self.result = result
 
 
+def _limits(describe_type: Any, dtype: Value) -> Static:
+    try:
+        return Static(describe_type(as_dtype(dtype)))
+    except ValueError:
+        raise Refusal(f"this has no limits for {as_dtype(dtype)}", "use finfo for reals, iinfo for integers") from None
+
+
 def _handler_for(held: object, name: str) -> Handler:
+    if held is numpy.finfo or held is numpy.iinfo:
+        return lambda body, dtype: _limits(held, dtype)
     if isinstance(held, _Method):
         return lambda body: held.result
     if isinstance(held, Intrinsic) and held.path in intrinsics.FUNCTIONS:

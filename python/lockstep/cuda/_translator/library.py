@@ -2,6 +2,7 @@
 
 import ast
 import cmath
+import contextlib
 import math
 from collections.abc import Callable
 from functools import partial, reduce
@@ -122,6 +123,13 @@ def _int(body: Body, x: Value, /) -> Number:
     return x if x.dtype.kind in "iu" else cast(x, INT64)
 
 
+def _float(body: Body, x: Value, /) -> Number:
+    if isinstance(x, Static) and isinstance(x.held, str):
+        with contextlib.suppress(ValueError):
+            return literal(float(x.held))  # as in float("inf")
+    return real_function("{}", x)
+
+
 def _round(body: Body, number: Value, ndigits: Value | None = None) -> Number:
     x = as_real(number)
     if ndigits is None:
@@ -217,7 +225,7 @@ FUNCTIONS: dict[object, Handler] = {
     bool: lambda body, x, /: truth(x),
     complex: _complex,
     divmod: lambda body, x, y, /: Tuple((binary(ast.FloorDiv, x, y), binary(ast.Mod, x, y))),
-    float: of_one("{}"),
+    float: _float,
     int: _int,
     len: _len,
     max: _extreme("max", ast.Gt),

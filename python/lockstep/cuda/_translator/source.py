@@ -42,7 +42,8 @@ class Source:
             )
         except OSError:
             raise TypingError(
-                f"cuda.jit cannot read the source of {self.name}; define it in a file or a notebook's cell"
+                f"cuda.jit cannot read the source of {self.name}; define it in a file, or in a notebook's cell "
+                "that does not begin with %%time"
             ) from None
 
     @property
