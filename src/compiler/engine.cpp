@@ -156,13 +156,13 @@ values engine::compute(const ir::graph& tape, int count, const std::vector<run>&
   if (target.model == execution_model::interpreted) return interpret(false);
   if (on_host && !always_compile && is_too_small_to_compile(tape, count, runs, scalars)) return interpret(true);
 
-  const rolled work = split_loops(roll_loops(tape, scalars, count, runs));
+  planner& plans = planners_.try_emplace(mode, device_, mode).first->second;
+  const rolled work = split_loops(roll_loops(tape, scalars, count, runs), plans);
   std::vector<plan_input> used;
   for (const int origin : work.input_origins) {
     const bool disposable = inputs[origin].use_count() == 1;
     used.push_back({inputs[origin], disposable});
   }
-  planner& plans = planners_.try_emplace(mode, device_, mode).first->second;
   try {
     std::shared_ptr<const plan> steps = plans.plan_for(work.graph);
     if (runtime::maybe_watching() && runtime::profiling()) [[unlikely]] {

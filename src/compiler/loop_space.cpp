@@ -32,6 +32,10 @@ bool positions_stay_apart(const ir::layout* walk, std::vector<std::int64_t> offs
   return true;
 }
 
+void add_offsets(std::vector<std::int64_t>& to, const ir::view& moving, std::span<const ir::word> shifts) {
+  for (const ir::word shift : shifts) to.push_back(moving.offset + static_cast<std::int64_t>(shift));
+}
+
 class checker {
 public:
   /// `in_registers` says for each input whether it is there already, because an outer loop computes it.
@@ -136,7 +140,7 @@ private:
     std::vector<std::int64_t> offsets;
     for (const ir::view& written : writes_[state]) {
       if (written.walk != walk || !written.moves() || !reads_[state].empty()) return refuse(shifted);
-      if (!rows.empty()) offsets.insert(offsets.end(), rows[written.shift].begin(), rows[written.shift].end());
+      if (!rows.empty()) add_offsets(offsets, written, rows[written.shift]);
     }
     std::ranges::sort(offsets);
     const bool revisits = std::ranges::adjacent_find(offsets) != offsets.end();
@@ -177,7 +181,7 @@ std::vector<int> find_logs(const ir::loop& loop, std::span<const std::span<const
       const ir::view& slice = operands[0].view;
       if (!slice.moves() || !loop.tabled[slice.shift] || (walk != nullptr && slice.walk != walk)) return false;
       walk = slice.walk;
-      offsets.insert(offsets.end(), rows[slice.shift].begin(), rows[slice.shift].end());
+      add_offsets(offsets, slice, rows[slice.shift]);
     }
     std::ranges::sort(offsets);
     return std::ranges::count_if(body.outputs, is_version) == 1 &&

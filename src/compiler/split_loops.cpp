@@ -1,13 +1,16 @@
 #include "compiler/split_loops.hpp"
 
+#include "compiler/components.hpp"
 #include "compiler/loop_space.hpp"
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace lockstep::compiler {
 namespace {
 
+using ir::op;
 using ir::operand;
 using ir::source;
 
@@ -16,14 +19,9 @@ class part_copier {
 public:
   explicit part_copier(const ir::loop& loop) : loop_(loop), body_(loop.body), patched_(patched_state(loop)) {}
 
-  /// Where the variables that it adds start: a view of one of the loop's own.
-  struct variable {
-    int state;
-    ir::view view;
-  };
-
-  /// Nothing if there is no such part, or if one depends on more than a few other elements.
-  std::optional<ir::loop> run(std::vector<variable>& added) {
+  /// Nothing if there is no such part, or if one depends on more than a few other elements. The variables that it adds
+  /// come after the loop's own.
+  std::optional<ir::loop> run(std::vector<state_part>& added) {
     for (int id = 0; id < body_.size(); ++id) {
       if (!is_elementwise(body_.nodes[id].code) && patched_[body_.inputs.size() + id] < 0) return std::nullopt;
       for (const operand& each : body_.operands_of(id))
@@ -48,12 +46,12 @@ public:
 
     for (int id = 0; id < body_.size(); ++id) append(body, id);
     for (const operand& each : body_.outputs) body.outputs.push_back(renamed(each));
-    for (const variable& each : added) body.outputs.push_back(copy_of(next_value(each.state, each.view)));
+    for (const state_part& each : added) body.outputs.push_back(copy_of(next_value(each.state, each.view)));
 
     // All of a check is made, whatever part of it is read.
     const std::vector<bool> needed = body.needed_for(body.outputs, body.size());
     for (const int id : nodes_)
-      if (body.nodes[id].code == ir::op::check && !needed[id]) return added.clear(), std::nullopt;
+      if (body.nodes[id].code == op::check && !needed[id]) return added.clear(), std::nullopt;
     return made;
   }
 
@@ -101,7 +99,7 @@ private:
     if (patched_[place_of(body_, of)] >= 0 || of.view.moves()) return false;
     if (of.from == source::input) return want(next_value(of.id, of.view)), true;
     const ir::op code = body_.nodes[of.id].code;
-    if (!is_elementwise(code) || (code == ir::op::gather && changes(body_.operands_of(of.id)[0]))) return false;
+    if (!is_elementwise(code) || (code == op::gather && changes(body_.operands_of(of.id)[0]))) return false;
     for (const operand& each : body_.operands_of(of.id)) {
       const std::optional<operand> needed = within(of.view, each);
       if (!needed) return false;
@@ -131,7 +129,7 @@ private:
     }
     operands.clear();
     for (const operand& each : body_.operands_of(id)) {
-      const bool is_table = body_.nodes[id].code == ir::op::gather && operands.empty();
+      const bool is_table = body_.nodes[id].code == op::gather && operands.empty();
       operands.push_back(is_small_part(each) && !is_table ? copy_of(each) : renamed(each));
     }
     nodes_.push_back(body.append(body_, id, operands));
@@ -193,55 +191,131 @@ ir::loop loop_of(const ir::loop& whole, const std::vector<int>& variables) {
 
 struct piece {
   std::vector<int> variables;
-  ir::loop loop;
+  std::shared_ptr<const ir::loop> loop;
 };
 
-/// Nothing, unless each piece fits one kernel.
-std::vector<piece> pieces_of(const ir::loop& loop, std::span<const std::span<const ir::word>> rows) {
+/// Loops that do the work of one, and where the variables start that only they have.
+struct division {
   std::vector<piece> pieces;
-  for (std::vector<int>& variables : independent_sets(loop)) {
-    ir::loop part = loop_of(loop, variables);
-    if ((part.space = loop_space(part, rows).space) == nullptr) return {};
-    pieces.push_back({std::move(variables), std::move(part)});
-  }
-  return pieces;
-}
+  std::vector<state_part> added{};
+};
 
-/// Appends the pieces, if there are any, and returns the node of each result.
-std::vector<int> append_pieces(ir::graph& into, const rolled& work, int id, std::span<const operand> operands) {
-  const ir::loop& loop = work.graph.loop_of(id);
-  std::vector<std::span<const ir::word>> rows;
-  for (const operand& each : loop.scalars_among(operands))
-    rows.push_back(loop.tabled[rows.size()]
-                       ? std::span{work.table}.subspan(work.scalars[each.id], work.scalars[operands[0].id])
-                       : std::span<const ir::word>{});
-  std::vector<part_copier::variable> added;
-  std::vector<piece> pieces = pieces_of(part_copier{loop}.run(added).value_or(loop), rows);
-  if (pieces.empty()) return {};
+/// Appends to a graph, in place of one loop, others that are faster.
+class loop_replacer {
+public:
+  loop_replacer(ir::graph& into, const rolled& work, int id, std::span<const operand> operands, planner& plans)
+      : into_(into),
+        loop_(work.graph.loop_of(id)),
+        trips_(operands[0]),
+        starts_(operands.subspan(1, loop_.state)),
+        others_(operands.subspan(1 + loop_.state)),
+        plans_(plans) {
+    for (const operand& each : loop_.scalars_among(operands))
+      rows_.push_back(loop_.tabled[rows_.size()]
+                          ? std::span{work.table}.subspan(work.scalars[each.id], work.scalars[trips_.id])
+                          : std::span<const ir::word>{});
+  }
 
-  std::vector<operand> starts(operands.begin() + 1, operands.begin() + 1 + loop.state);
-  for (const part_copier::variable& each : added) {
-    operand part = starts[each.state];
-    part.view = each.view;
-    starts.push_back(
-        into.whole(source::node, into.append({ir::op::cast, part.type, 0, part.view.walk->dense}, {&part, 1})));
+  /// The node of each result. Nothing, and nothing is appended, if the loop is best as it is.
+  std::vector<int> run() {
+    if (const division found = into_kernels(loop_); !found.pieces.empty()) return append(found, starts_);
+    for (const std::int64_t count : component_counts(loop_)) {
+      if (count > 9 && is_stencil(loop_)) return {};  // a thin grid
+      const std::optional<loop_of_parts> split = split_components(loop_, count);
+      if (!split) continue;
+      division found = into_kernels(split->loop);
+      if (found.pieces.empty()) found = {pieces_of(split->loop, true)};
+      if (!found.pieces.empty()) return joined(split->parts, append(found, copied(split->parts, starts_)));
+    }
+    if (is_stencil(loop_) || independent_sets(loop_).size() == 1) return {};
+    const division found{pieces_of(loop_, true)};
+    return found.pieces.empty() ? std::vector<int>{} : append(found, starts_);
   }
-  std::vector<int> results(starts.size());
-  for (piece& each : pieces) {
-    std::vector<operand> own{operands[0]};
-    for (const int k : each.variables) own.push_back(starts[k]);
-    own.insert(own.end(), operands.begin() + 1 + loop.state, operands.end());
-    int next = into.append_loop(ir::seal(std::move(each.loop)), own, 0);
-    for (const int k : each.variables) results[k] = next++;
+
+private:
+  [[nodiscard]] bool is_stencil(const ir::loop& loop) const { return plans_.pass_for(loop)->depth > 0; }
+
+  /// Nothing, unless each piece fits one kernel or, if that will do, is a stencil.
+  [[nodiscard]] std::vector<piece> pieces_of(const ir::loop& loop, bool stencils) const {
+    std::vector<piece> pieces;
+    for (std::vector<int>& variables : independent_sets(loop)) {
+      ir::loop part = loop_of(loop, variables);
+      part.space = loop_space(part, rows_).space;
+      if (part.space == nullptr && !stencils) return {};
+      if (part.space == nullptr) part.logs = find_logs(part, rows_);
+      const ir::loop& sealed = *pieces.emplace_back(piece{std::move(variables), ir::seal(std::move(part))}).loop;
+      if (sealed.space == nullptr && !is_stencil(sealed)) return {};
+    }
+    return pieces;
   }
-  return results;
-}
+
+  [[nodiscard]] division into_kernels(const ir::loop& loop) const {
+    division made;
+    const std::optional<ir::loop> with_copies = part_copier{loop}.run(made.added);
+    made.pieces = pieces_of(with_copies ? *with_copies : loop, false);
+    return made;
+  }
+
+  operand append(op code, const operand& like, const ir::layout* shape, std::span<const operand> operands) {
+    return into_.whole(source::node, into_.append({code, like.type, 0, shape}, operands));
+  }
+
+  std::vector<operand> copied(std::span<const state_part> parts, std::span<const operand> state) {
+    std::vector<operand> copies;
+    for (const state_part& each : parts) {
+      operand part = state[each.state];
+      const bool is_all = std::exchange(part.view, each.view) == each.view;
+      copies.push_back(is_all ? part : append(op::cast, part, part.view.walk->dense, {&part, 1}));
+    }
+    return copies;
+  }
+
+  /// The state of the original loop, from the nodes that hold its parts.
+  std::vector<int> joined(std::span<const state_part> parts, const std::vector<int>& nodes) {
+    std::vector<int> results(loop_.state, -1);
+    for (std::size_t k = 0; k < parts.size(); ++k) {
+      const operand part = into_.whole(source::node, nodes[k]);
+      const ir::layout* const shape = loop_.body.inputs[parts[k].state].shape;
+      int& result = results[parts[k].state];
+      if (parts[k].view.is_whole(shape)) {
+        result = part.id;
+        continue;
+      }
+      // Any number will do for an array of which every element is written.
+      operand target = result < 0 ? append(op::cast, part, shape, {&trips_, 1}) : into_.whole(source::node, result);
+      target.view = parts[k].view;
+      result = append(op::write, part, shape, std::array{target, part}).id;
+    }
+    return results;
+  }
+
+  std::vector<int> append(const division& found, std::span<const operand> state) {
+    std::vector<operand> starts{state.begin(), state.end()};
+    std::ranges::copy(copied(found.added, state), std::back_inserter(starts));
+    std::vector<int> results(starts.size());
+    for (const piece& each : found.pieces) {
+      std::vector<operand> own{trips_};
+      for (const int k : each.variables) own.push_back(starts[k]);
+      own.insert(own.end(), others_.begin(), others_.end());
+      int next = into_.append_loop(each.loop, own, 0);
+      for (const int k : each.variables) results[k] = next++;
+    }
+    return results;
+  }
+
+  ir::graph& into_;
+  const ir::loop& loop_;
+  operand trips_;
+  std::span<const operand> starts_, others_;
+  planner& plans_;
+  std::vector<std::span<const ir::word>> rows_;
+};
 
 bool may_split(const ir::loop& loop) { return loop.space == nullptr && loop.result_count() == loop.state; }
 
 }  // namespace
 
-rolled split_loops(rolled work) {
+rolled split_loops(rolled work, planner& plans) {
   const ir::graph& graph = work.graph;
   if (std::ranges::none_of(graph.loops, [](const auto& loop) { return may_split(*loop); })) return work;
   ir::graph made;
@@ -254,14 +328,15 @@ rolled split_loops(rolled work) {
   };
   for (int id = 0; id < graph.size(); ++id) {
     const ir::node& node = graph.nodes[id];
-    if (node.code == ir::op::result && !results.empty()) {
+    if (node.code == op::result && !results.empty()) {
       nodes.push_back(results[node.detail]);
       continue;
     }
     operands.clear();
     std::ranges::transform(graph.operands_of(id), std::back_inserter(operands), renamed);
-    results = node.code == ir::op::loop && may_split(graph.loop_of(id)) ? append_pieces(made, work, id, operands)
-                                                                        : std::vector<int>{};
+    results = node.code == op::loop && may_split(graph.loop_of(id))
+                  ? loop_replacer{made, work, id, operands, plans}.run()
+                  : std::vector<int>{};
     nodes.push_back(results.empty() ? made.append(graph, id, operands) : -1);
   }
   std::ranges::transform(graph.outputs, std::back_inserter(made.outputs), renamed);

@@ -1,13 +1,14 @@
-// Takes a loop that fits no one kernel apart, into loops that do.
+// Takes a loop that fits no one kernel apart, into loops that do or that are stencils.
 #pragma once
 
+#include "compiler/plan.hpp"
 #include "compiler/roll_loops.hpp"
 
 namespace lockstep::compiler {
 
 /// Variables that never meet, such as two species of particles, get a loop each. A few elements that are recorded on
 /// each trip, as in `path[step] = x[0]`, are computed a second time in a small loop, which gives the same bits.
-/// Nodes are renumbered, and `node_origins` no longer holds.
-[[nodiscard]] rolled split_loops(rolled work);
+/// The components of vectors become variables of their own. Nodes are renumbered, and `node_origins` no longer holds.
+[[nodiscard]] rolled split_loops(rolled work, planner& plans);
 
 }  // namespace lockstep::compiler

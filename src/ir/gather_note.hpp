@@ -16,6 +16,9 @@ constexpr std::uint32_t of(int shift, int axis) { return (shift & ((1U << bits) 
 constexpr int shift(std::uint32_t note, int axis) {
   return axis < axes ? static_cast<std::int32_t>(note << (32 - bits * (axis + 1))) >> (32 - bits) : 0;
 }
+constexpr std::uint32_t without_last(std::uint32_t note, int count) {
+  return mark | (count < axes ? (note & ~mark) >> bits * count : 0);
+}
 }  // namespace roll_note
 
 /// No border is as long as its axis.
@@ -29,6 +32,10 @@ constexpr std::uint32_t of(int before, int after, int axis) { return (before + 1
 constexpr rule rule_of(std::uint32_t note) { return static_cast<rule>(note >> 8 * axes & 3); }
 constexpr int before(std::uint32_t note, int axis) { return axis < axes ? static_cast<int>(note >> 8 * axis & 15) : 0; }
 constexpr int after(std::uint32_t note, int axis) { return before(note >> 4, axis); }
+constexpr std::uint32_t without_last(std::uint32_t note, int count) {
+  constexpr std::uint32_t widths = (1U << 8 * axes) - 1;
+  return (note & ~widths) | (count < axes ? (note & widths) >> 8 * count : 0);
+}
 }  // namespace pad_note
 
 }  // namespace lockstep::ir

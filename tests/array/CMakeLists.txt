@@ -1,4 +1,4 @@
-add_library(random_program OBJECT random_program.cpp random_stencil.cpp stencil_programs.cpp)
+add_library(random_program OBJECT random_program.cpp random_stencil.cpp random_vectors.cpp stencil_programs.cpp)
 target_compile_options(random_program PRIVATE -O0)
 target_include_directories(random_program PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(random_program PRIVATE Lockstep::lockstep)

@@ -206,6 +206,32 @@ arrays gradients(const extents& n, int steps) {
   return {u};
 }
 
+arrays lattice_boltzmann(const extents& n, int steps) {
+  constexpr std::array<std::array<int, 2>, 5> velocities{{{0, 0}, {1, 0}, {0, 1}, {-1, 0}, {0, -1}}};
+  const array f = noise({5, n[0], n[1]}), weights = reshape(asarray(std::vector{2.F, 1.F, 1.F, 1.F, 1.F}), {5, 1, 1});
+  for (int step = 0; step < steps; ++step) {
+    f += (weights * sum(f, 0) / 6 - f) * 0.8;
+    for (int k = 1; k < 5; ++k) f[k] = roll(f[k], {velocities[k][0], velocities[k][1]}, {0, 1});
+  }
+  return {f};
+}
+
+arrays spins_with_components_last(const extents& n, int steps) {
+  const array m = noise({n[0], 3}), probe = noise({steps, 3});
+  for (int step = 0; step < steps; ++step) {
+    m += 0.05 * cross(m, roll(m, {1}, {0}) + pad(m, {{0, 1}, {0, 0}}, pad_mode::edge)[tail]);
+    probe[step] = m[100];
+  }
+  return {m, probe};
+}
+
+arrays two_rods(const extents& n, int steps) {
+  const array u = noise(n), v = noise({n[0] / 3}, float32, 2);
+  for (int step = 0; step < steps; ++step)
+    for (const array* each : {&u, &v}) (*each)[inner] = ((*each)[after] + (*each)[before]) / 2;
+  return {u, v};
+}
+
 }  // namespace
 
 array noise(const extents& of, dtype type, unsigned seed) {
@@ -239,6 +265,9 @@ std::span<const stencil_program> stencil_programs() {
       {"Filters", 2, filters},
       {"Gradients", 2, gradients},
       {"AdvectionInAPeriodicBox", 3, advection_in_a_periodic_box},
+      {"LatticeBoltzmann", 2, lattice_boltzmann},
+      {"SpinsWithComponentsLast", 1, spins_with_components_last},
+      {"TwoRods", 1, two_rods},
   });
   return all;
 }

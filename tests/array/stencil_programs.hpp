@@ -21,6 +21,9 @@ struct stencil_program {
 /// usually a stencil.
 [[nodiscard]] std::vector<array> run_random_stencil(std::uint64_t seed);
 
+/// The same for arrays with a short axis of components, which the loop takes apart, joins and reduces.
+[[nodiscard]] std::vector<array> run_random_vectors(std::uint64_t seed);
+
 /// Numbers from 0 up to 1, made on the host so that nothing is compiled for them.
 [[nodiscard]] array noise(const std::vector<std::int64_t>& extents, dtype type = float32, unsigned seed = 1);
 

@@ -62,23 +62,34 @@ TEST_P(Stencils, FitAnySize) {
     EXPECT_TRUE(matches_reference([&] { return heat.run(grid, 37); })) << grid[0] << " by " << grid[1];
 }
 
-TEST_P(Stencils, ThatAreRandomMatchTheReference) {
+/// At least a third of the programs must run in the way that they are there to test.
+void expect_reference_bits(arrays (*run)(std::uint64_t seed), bool (*is_fast)(const std::string& plan)) {
   const std::uint64_t first = from_environment("LOCKSTEP_TEST_SEED", 0),
                       count = from_environment("LOCKSTEP_TEST_PROGRAMS", 12);
-  std::uint64_t in_passes = 0;
+  std::uint64_t fast = 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const flush_bound bound{seed % 3 == 0 ? 256 : 16384};
     const thread_count threads{static_cast<int>(1 + seed % 5)};
     arrays found;
-    if (plan_of([&] { return found = run_random_stencil(seed); }).find("steps a pass") != std::string::npos)
-      ++in_passes;
+    if (is_fast(plan_of([&] { return found = run(seed); }))) ++fast;
     const on_device oracle{ls::device{"reference"}};
-    const arrays expected = run_random_stencil(seed);
+    const arrays expected = run(seed);
     for (std::size_t k = 0; k < expected.size(); ++k) EXPECT_SAME(found.at(k), expected[k]) << "in result " << k;
   }
-  EXPECT_GE(in_passes, count / 3);
-  RecordProperty("in_passes", static_cast<int>(in_passes));
+  EXPECT_GE(fast, count / 3);
+  ::testing::Test::RecordProperty("fast", static_cast<int>(fast));
+}
+
+TEST_P(Stencils, ThatAreRandomMatchTheReference) {
+  expect_reference_bits(run_random_stencil,
+                        [](const std::string& plan) { return plan.find("steps a pass") != std::string::npos; });
+}
+
+TEST_P(Stencils, AndOtherLoopsOfRandomVectorsMatchTheReference) {
+  expect_reference_bits(run_random_vectors, [](const std::string& plan) {
+    return plan.find("loop") != std::string::npos && plan.find("replayed") == std::string::npos;
+  });
 }
 
 using StencilCosts = compiled_on_each_device;

@@ -174,6 +174,42 @@ TEST_P(TimeLoops, UseNoMoreMemoryThanTheirState) {
   EXPECT_LT(counts.peak_bytes_in_use - before, 2 * size * 4 * 11 / 10);
 }
 
+TEST_P(TimeLoops, TakeVectorsApart) {
+  const auto run = [](int steps) {
+    array x = ls::reshape(start(1, 900), {300, 3}), v = ls::reshape(start(2, 900), {300, 3});
+    const array field = start(3, 3), path = ls::eval(ls::zeros({steps, 3}, ls::float32));
+    for (int step = 0; step < steps; ++step) {
+      v += 0.01 * (ls::cross(v, field) - x / ls::sqrt(ls::sum(x * x, 1, true)));
+      v(ls::all, 2) -= 0.001;
+      x += 0.01 * v;
+      path[step] = x[7];
+    }
+    return arrays{ls::eval(x), v, path};
+  };
+  EXPECT_TRUE(matches_reference([&] { return run(500); }));
+  const ls::statistics counts = counted([&] { run(3000); });
+  EXPECT_LE(counts.launches, 3000 / 10);
+  EXPECT_EQ(counts.kernels_loaded, 0);
+}
+
+TEST_P(TimeLoops, KeepComponentsApartThatAreRolledByNothing) {
+  EXPECT_TRUE(matches_reference([] {
+    const array u = ls::reshape(start(1, 3000), {3, 1000});
+    for (int step = 0; step < 30; ++step) u[0] += ls::roll(u, {0, 1}, {0, 1})[2];
+    return arrays{u};
+  }));
+}
+
+TEST_P(TimeLoops, OfVectorsNeedTwiceTheirState) {
+  constexpr std::int64_t size = 300'000;
+  const std::int64_t before = ls::stats().bytes_in_use;
+  const array v = ls::reshape(start(1, size), {size / 3, 3}), field = start(2, 3);
+  const ls::statistics counts = counted([&] {
+    for (int step = 0; step < 1000; ++step) v += 0.01 * ls::cross(v, field);
+  });
+  EXPECT_LT(counts.peak_bytes_in_use - before, 2 * size * 4 * 11 / 10);
+}
+
 TEST_P(TimeLoops, ThatFitNoOneKernelStillCompileFew) {
   const auto run = [](int steps) {
     const array u = start(1);

@@ -67,8 +67,9 @@ public:
     const auto kernels = static_cast<double>(work_.stages.size() + work_.regions.size() - 1);
     const double cell = instructions_ / lanes_ + memory_cycles_ * (loaded_ + 2 * stored_);
     const auto rows = static_cast<double>(work_.grid.size() / work_.grid.high[x_axis]);
+    const double row = std::min(run_cycles, 8 * static_cast<double>(work_.grid.high[x_axis]));  // short ones are packed
     const double all =
-        static_cast<double>(work_.grid.size()) * cell + rows * run_cycles * static_cast<double>(work_.stages.size());
+        static_cast<double>(work_.grid.size()) * cell + rows * row * static_cast<double>(work_.stages.size());
     return kernels * launch_cycles + std::min(all, all / target_.workers + wake_cycles);
   }
 
