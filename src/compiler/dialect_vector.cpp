@@ -97,6 +97,8 @@ template <class V> LS_INLINE bool any(V mask) {
   for (unsigned k = 0; k < sizeof mask / 8; ++k) set |= load<u64>((const char*)&mask + 8 * k);
   return set != 0;
 }
+// With mask registers a blend costs less than this test.
+template <class V> LS_INLINE bool needs_no_blend(V mask) { return sizeof(V) < 64 && __builtin_expect(!any(~mask), 1); }
 
 template <class M, class V, class F, class... X>
 static __attribute__((noinline, cold)) V patch(M mask, V usual, F rare, X... x) LS_EACH_LANE(V, mask[l] ? rare(x[l]...) : usual[l])

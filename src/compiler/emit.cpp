@@ -167,6 +167,8 @@ private:
       loops_.pop_back();
       return line("}}");
     }
+    if (each.code == prim::assign && code_.code[id - 1].code != prim::assign && vector_ && is_endless(loops_.back()))
+      assign_while_all_are_active(id);
     for (int way = 0; way < (varying_[id] ? ways_ : 1); ++way) {
       if (each.code == prim::carry)
         line("{} {} = {};", declared_type(id), name(id, way), lanes_of(each.in[0], way));
@@ -223,6 +225,18 @@ private:
     masking_.push_back(loops_.back());
     if (!vector_) return line("if (!{}) break;", name(condition, 0));
     line("if (!ls::any({})) break;", fmt::join(masks, " | "));
+  }
+
+  /// Until a lane leaves, the next trip need not wait for blends.
+  void assign_while_all_are_active(int first) {
+    std::vector<std::string> masks(ways_);
+    for (int way = 0; way < ways_; ++way) masks[way] = active(loops_.back(), way);
+    line("if (ls::needs_no_blend({})) {{", fmt::join(masks, " & "));
+    for (int id = first; code_.code[id].code == prim::assign; ++id)
+      for (int way = 0; way < ways_; ++way)
+        line("  {} = {};", name(code_.code[id].in[0], way), lanes_of(code_.code[id].in[1], way));
+    line("  continue;");
+    line("}}");
   }
 
   void assign(const instruction& each, int way) {

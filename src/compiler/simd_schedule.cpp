@@ -24,8 +24,8 @@ simd_tuning tune(const task& work, const runtime::code_target& target) {
   int ways = cost <= 16 ? 4 : cost <= 128 ? 2 : 1;
   if (code.count(prim::loop) > 0) {
     // A trip waits for the one before, so only other elements can fill the pipeline, as far as registers allow.
-    // Where elements leave one by one, more ways also mean more lanes that idle.
-    const int most = code.count(prim::leave_unless) > 0 ? 3 : 6;
+    // Where elements leave one by one, more ways also mean more lanes that idle, and the old values stay in registers.
+    const int most = code.count(prim::leave_unless) == 0 ? 6 : target.vector_registers > 16 ? 3 : 2;
     ways = std::clamp(std::min(target.vector_registers * 3 / 4 / variables, 1024 / cost), cost <= 512 ? 2 : 1, most);
   }
   return {form_of(code, work.over), lane_bytes, target.vector_bytes / lane_bytes, ways, target.vector_bytes};
