@@ -65,9 +65,23 @@ using ls::detail::shuffle_kind;
 #ifndef __CUDA_ARCH__
 inline unsigned of_own_warp(ls::lane_mask lanes) { return unsigned(lanes >> (ls::lane_id() & 32)); }
 
+/// In code that is loaded at run time, each use of a thread-local is a call. The compiler makes this one only once.
+[[gnu::const, gnu::noinline]] inline ls::detail::cpu_thread& own_thread() { return ls::detail::this_thread; }
+
+/// As `thread_number`.
+inline int own_number() {
+  const ls::detail::cpu_thread& self = own_thread();
+  const auto* const size = self.block->block_dim;
+  return (int(self.idx[2]) * int(size[1]) + int(self.idx[1])) * int(size[0]) + int(self.idx[0]);
+}
+
 /// A CPU gathers every lane of the warp that has not returned, so it cannot leave some out.
 inline const ls::detail::warp_exchange& exchange(unsigned mask, uint64_t value, call_site site) {
-  const ls::detail::warp_exchange& gathered = ls::detail::cpu_exchange(value, site);
+  ls::detail::cpu_thread& self = own_thread();
+  const ls::detail::thread_place place = self.idx;
+  const ls::detail::warp_exchange& gathered = self.block->exchange(*self.block, own_number(), value, site);
+  self.idx = place;
+  self.waited = true;
   if (mask != ~0U && (of_own_warp(gathered.present) & ~mask) != 0)
     ls::detail::send_failure(site, "on a CPU, the mask {:#x} must name every lane that has not returned", mask);
   return gathered;
@@ -90,7 +104,7 @@ LS_FN T shuffle(unsigned mask, T value, int operand, int width = 32, call_site s
   if (Kind == shuffle_kind::down) return T(__shfl_down_sync(mask, +value, operand, width));
   return T(__shfl_xor_sync(mask, +value, operand, width));
 #else
-  const int lane = ls::lane_id(), first = lane & -width, step = operand & 31;
+  const int lane = own_number() & (int(own_thread().block->warp_size) - 1), first = lane & -width, step = operand & 31;
   const int source = Kind == shuffle_kind::from_lane ? first + (step & (width - 1))
                      : Kind == shuffle_kind::up      ? lane - step
                      : Kind == shuffle_kind::down    ? lane + step
