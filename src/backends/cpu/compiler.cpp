@@ -43,6 +43,7 @@ command command_for(const runtime::compile_request& request) {
     words.insert(words.end(), {"-std=c++20", "-fno-exceptions", "-fno-threadsafe-statics", "-DLOCKSTEP_FROM_TEXT"});
     // Otherwise GCC makes one test of `y < rows && x < columns`, and cannot split the loop over threads on it.
     words.emplace_back("--param=logical-op-non-short-circuit=0");
+    words.emplace_back("-falign-loops=32");  // a short loop that crosses a cache line takes a fifth longer
     if (fast) words.emplace_back("-DLOCKSTEP_FAST_MATH=1");
     if (runtime::installed_observer != nullptr) {
       std::ranges::copy(instrumenting_flags(), std::back_inserter(words));
