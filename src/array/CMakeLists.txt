@@ -45,6 +45,7 @@ target_sources(lockstep PRIVATE
   subscripts.cpp
   tape.cpp
   trace.cpp
+  uncounted.cpp
   verifier.cpp
   views.cpp
   waiting.cpp

@@ -1,9 +1,12 @@
 // Writing elements: the `=` of a view, and the operators that update in place.
+#include <lockstep/array/creation.hpp>
+
 #include "array/checks.hpp"
 #include "array/elementwise.hpp"
 #include "array/recorder.hpp"
 #include "array/shortcut.hpp"
 #include "array/tape.hpp"
+#include "array/uncounted.hpp"
 
 namespace lockstep {
 namespace {
@@ -66,9 +69,16 @@ void assign(const char* call, array_state& target, const operand& value) {
 void update(const char* call, op code, const array& target, const operand& value) {
   if (code >= op::add && code <= op::divide && try_update(code, target, value)) return;
   const recording lock;
+  const operand old{target};
+  if (const uncounted* const selection = uncounted_in(old);
+      selection != nullptr && common_selection(code, std::array{&old, &value}) != nullptr) [[unlikely]] {
+    array next = copy(selection->elements);
+    update(call, code, next, with_all_elements(value));
+    consume(value);
+    return replace_elements(sizeless_state_of(call, target), std::move(next));
+  }
   array_state& state = state_of(call, target);
   require_writable(call, state);
-  const operand old{target};
   array result = [&] {
     const postponement until_written;
     return apply(call, code, {&old, &value});

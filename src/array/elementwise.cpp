@@ -7,6 +7,7 @@
 #include "array/promotion.hpp"
 #include "array/recorder.hpp"
 #include "array/shortcut.hpp"
+#include "array/uncounted.hpp"
 #include "runtime/registry.hpp"
 
 #include <algorithm>
@@ -38,6 +39,14 @@ place place_of(const char* call, operand_list operands) {
 
 /// Records `code` with its operands converted to `type`, but for the condition of `where`.
 array apply_as(const char* call, op code, operand_list operands, dtype type, dtype result) {
+  if (const uncounted* const selection = common_selection(code, operands)) [[unlikely]] {
+    const auto all = [&](std::size_t k) { return with_all_elements(*operands[std::min(k, operands.size() - 1)]); };
+    const operand first = all(0), second = all(1), third = all(2);
+    const operand* const wholes[] = {&first, &second, &third};
+    array made = selected_like(*selection, apply_as(call, code, {wholes, operands.size()}, type, result));
+    for (const operand* const each : operands) consume(*each);
+    return made;
+  }
   const auto [on, shape] = place_of(call, operands);
   std::array<array, 3> keepers;
   std::array<term, 3> terms;
@@ -82,7 +91,7 @@ bool compares(op code, int a, int b) {
 array compare(const char* name, op code, const operand& a, const operand& b) {
   const recording lock;
   const auto type_of = [&](const operand& each) {
-    return array_in(each) != nullptr ? state_of(name, *array_in(each)).type : natural_type(scalar_in(each));
+    return array_in(each) != nullptr ? sizeless_state_of(name, *array_in(each)).type : natural_type(scalar_in(each));
   };
   const dtype left = type_of(a), right = type_of(b);
   if (!ir::is_integer(left) || !ir::is_integer(right)) return apply(name, code, {&a, &b});
@@ -199,7 +208,7 @@ LOCKSTEP_BINARY(minimum) LOCKSTEP_BINARY(maximum)
     // clang-format on
 
     array square(array a) {
-  return pow(arrays::state_of("square", a).type == bool_ ? astype(std::move(a), int8) : std::move(a), 2);
+  return pow(arrays::sizeless_state_of("square", a).type == bool_ ? astype(std::move(a), int8) : std::move(a), 2);
 }
 
 array atan2(operand y, operand x) { return call(op::atan2, {&y, &x}); }

@@ -1,6 +1,7 @@
 #include "array/checks.hpp"
 #include "array/recorder.hpp"
 #include "array/scope.hpp"
+#include "array/uncounted.hpp"
 #include "runtime/registry.hpp"
 
 namespace lockstep {
@@ -59,6 +60,7 @@ void detail::release(array_state& state) noexcept {
   if (state.handles.load(std::memory_order_acquire) != 1 && state.handles.fetch_sub(1, std::memory_order_acq_rel) != 1)
     return;
   const arrays::recorder_lock lock;
+  if (state.is_uncounted) arrays::forget_selection(state);
   --state.view.walk->pins;
   if (&state.storage() == &state) {
     arrays::reset_version(state, state.now.whole);
@@ -68,13 +70,20 @@ void detail::release(array_state& state) noexcept {
   delete &state;
 }
 
+using arrays::sizeless_state_of;
 using arrays::state_of;
 
-dtype array::dtype() const { return state_of("array::dtype", *this).type; }
-device array::device() const { return runtime::handle_of(*state_of("array::device", *this).device); }
+dtype array::dtype() const { return sizeless_state_of("array::dtype", *this).type; }
+device array::device() const { return runtime::handle_of(*sizeless_state_of("array::device", *this).device); }
 shape array::shape() const { return state_of("array::shape", *this).view.walk->shape; }
-int array::ndim() const { return state_of("array::ndim", *this).view.walk->rank(); }
 std::int64_t array::size() const { return state_of("array::size", *this).size(); }
+
+int array::ndim() const {
+  const detail::array_state& state = sizeless_state_of("array::ndim", *this);
+  if (!state.is_uncounted) return state.view.walk->rank();
+  const arrays::recorder_lock lock;  // another thread may be counting it
+  return state.view.walk->rank();
+}
 
 std::int64_t array::shape(int axis) const {
   const ir::layout* const walk = state_of("array::shape", *this).view.walk;

@@ -12,6 +12,7 @@
 #include "array/recorder.hpp"
 #include "array/subscripts.hpp"
 #include "array/tape.hpp"
+#include "array/uncounted.hpp"
 
 #include <algorithm>
 
@@ -196,12 +197,17 @@ void update(const char* call, combiner how, const array& a, std::span<const subs
   const subscripted found = apply_subscripts(state, subscripts);
   const array* const mask = only_mask(found);
   const bool one_value = array_in(value) == nullptr || array_in(value)->ndim() == 0;
-  if (!found.arrays.empty() && !(mask != nullptr && one_value))
+  // What the same mask has selected lies at the same places among all elements.
+  const uncounted* const selection = mask != nullptr && found.arrays[0].position == 0 ? uncounted_in(value) : nullptr;
+  const bool in_step = selection != nullptr && selection->by == identity_of(*mask) &&
+                       selection->elements.shape() == found.view.walk->shape;
+  if (!found.arrays.empty() && !(mask != nullptr && (one_value || in_step)))
     return pick(call, a, found, thrown::once).write(how, value);
 
   const array target = make_view(state, found.view);
   if (mask == nullptr && how == combiner::assign) return void(target(ellipsis) = value);
-  array next = merged(how, target, elements_for(call, value, state, found.view.walk->dense));
+  array next = merged(how, target,
+                      elements_for(call, in_step ? with_all_elements(value) : value, state, found.view.walk->dense));
   if (mask != nullptr)
     next = where(with_trailing_axes(*mask, target.ndim() - found.arrays[0].position - mask->ndim()), std::move(next),
                  target);
@@ -219,14 +225,20 @@ array in_range(const char* call, const array& given, std::int64_t extent, index_
 
 }  // namespace
 
+array arrays::select_now(const array& a, const array& mask) {
+  if (mask.ndim() == a.ndim()) return extract(mask, a);
+  const subscript only[] = {mask};
+  return pick(indexing, a, apply_subscripts(state_of(indexing, a), only), thrown::at_each_read).read();
+}
+
 array get_item(const array& a, std::span<const subscript> subscripts) {
   const recording lock;
   array_state& state = state_of(indexing, a);
   const subscripted found = apply_subscripts(state, subscripts);
   if (found.arrays.empty()) return make_view(state, found.view);
-  if (const array* const mask = only_mask(found); mask != nullptr && mask->ndim() == found.view.walk->rank()) {
+  if (const array* const mask = only_mask(found); mask != nullptr && found.arrays[0].position == 0) {
     require_countable(indexing, *mask);
-    return extract(*mask, make_view(state, found.view));
+    return select_lazily(make_view(state, found.view), *mask);
   }
   return pick(indexing, a, found, thrown::at_each_read).read();
 }

@@ -22,7 +22,7 @@ namespace {
 using namespace arrays;
 using array_list = std::vector<array>;
 
-array_state& state(const array& valid) { return *detail::access::state(valid); }
+array_state& state(const array& valid) { return state_of("repeat", valid); }
 
 /// Numbers become arrays, on the device of the others.
 array_list starting_arrays(const char* call, const detail::operands& start) {

@@ -29,7 +29,7 @@ dtype result_type(const char* call, std::span<const operand* const> operands) {
   kind weak = kind::boolean;
   for (const operand* const each : operands) {
     if (const array* const held = array_in(*each)) {
-      const dtype type = state_of(call, *held).type;
+      const dtype type = sizeless_state_of(call, *held).type;
       strong = strong && *strong != type ? promote_types(*strong, type) : type;
     } else {
       weak = std::max(weak, rank_of(kind_of(scalar_in(*each))));

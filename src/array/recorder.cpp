@@ -4,6 +4,7 @@
 #include "array/checks.hpp"
 #include "array/tape.hpp"
 #include "array/trace.hpp"
+#include "array/uncounted.hpp"
 #include "array/waiting.hpp"
 #include "runtime/fork.hpp"
 #include "runtime/registry.hpp"
@@ -50,6 +51,7 @@ tape_set& adopt_tapes() {
     runtime::on_fork([] { mutex.lock(&this_thread()); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
     runtime::set_flush_hook([](runtime::device& on) {
       const recording lock;
+      count_selections(on);
       tape_for(on).flush();
     });
     return true;
@@ -163,6 +165,7 @@ void replace_version(array_state& storage, array value) {
     each->keep_version(storage, keeper);
   if (array_state* const kept = detail::access::state(keeper)) move_version(*kept, storage);
   move_version(storage, *detail::access::state(value));
+  storage.stamp = 0;
   if (storage.home) tape_for(*storage.device).note_shared();
 }
 

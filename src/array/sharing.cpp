@@ -69,6 +69,7 @@ const std::shared_ptr<runtime::memory>& memory_of_its_own(const char* call, arra
     own->verdict = present->verdict;
     storage.now.memory = std::move(own);
   }
+  storage.stamp = 0;
   return storage.now.memory;
 }
 

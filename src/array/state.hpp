@@ -24,18 +24,20 @@ struct version {
 
 }  // namespace lockstep::arrays
 
-/// An array is a view of a storage, and the first array of a storage is that storage. Only `now` ever changes, and
-/// the recorder's lock covers it.
+/// An array is a view of a storage, and the first array of a storage is that storage. Only its version ever changes,
+/// and once the shape of a selection that was not yet counted. The recorder's lock covers both.
 struct lockstep::detail::array_state {
   std::atomic<std::int32_t> handles{1};
   dtype type;
   bool writable = true;
+  std::atomic<bool> is_uncounted{false};  ///< see uncounted.hpp
   ir::view view;
   runtime::device* device;
   array base{};  ///< the storage, unless this is one
 
   arrays::version now{};
   std::uint64_t birth = 0;  ///< how many loop bodies had been opened before it was made
+  std::uint64_t stamp = 0;  ///< names the version of a mask, from when it is first used until it is written
   /// Memory that a buffer sees too. Every version must end up there.
   std::shared_ptr<runtime::memory> home{};
 
@@ -52,11 +54,23 @@ using detail::array_state;
 
 [[noreturn]] void refuse_unset(const char* call);
 
-/// `call` is the public name for messages, without "ls::".
-[[nodiscard]] inline array_state& state_of(const char* call, const array& handle) {
+/// Gives a selection its size and its value.
+void count_selection(array_state& selection);
+
+/// Only its type and device may be used.
+[[nodiscard]] inline array_state& sizeless_state_of(const char* call, const array& handle) {
   array_state* const state = detail::access::state(handle);
   if (state == nullptr) refuse_unset(call);
   return *state;
+}
+
+/// `call` is the public name for messages, without "ls::".
+[[nodiscard]] inline array_state& state_of(const char* call, const array& handle) {
+  array_state& state = sizeless_state_of(call, handle);
+  if (state.is_uncounted.load(std::memory_order_acquire)) [[unlikely]] {
+    count_selection(state);
+  }
+  return state;
 }
 
 // These need the lock.

@@ -1,0 +1,92 @@
+"""What a mask selects is not counted until its size is needed, and nobody can tell."""
+
+import random
+
+import numpy as np
+import pytest
+
+import lockstep as cp
+
+
+def random_program(xp, seed):
+    """Selects, computes, overwrites and assigns in any order, so selections outlive their sources and masks."""
+    choose, rng = random.Random(seed), np.random.default_rng(seed)
+    shape = choose.choice([(50,), (20, 3), (6, 7, 2)])
+    covered = shape[: choose.randint(1, len(shape))]
+    arrays = [xp.asarray(rng.integers(-9, 9, shape).astype(choose.choice("fdi"))) for _ in range(3)]
+    masks = [xp.asarray(rng.random(covered) < choose.choice([0, 0.3, 0.7, 1])) for _ in range(2)]
+    masks.append(masks[0][::-1])
+    selections, seen = [arrays[0][masks[0]]], []
+    for _ in range(25):
+        a, mask = choose.choice(arrays), choose.choice([masks[0], *masks])
+        s, t = choose.choice(selections[-3:]), choose.choice(selections[-3:])
+        try:
+            match choose.randrange(13):
+                case 0 | 1:
+                    selections.append(choose.choice([a, a[::-1], a + 1])[mask])
+                case 2:
+                    selections.append(choose.choice([lambda: s + t, lambda: 2 * s, lambda: abs(s) - t**2 % 5])())
+                case 3:
+                    selections.append(xp.where(s > t, s, xp.asarray(3, dtype=s.dtype)))
+                case 4:
+                    s -= t
+                case 5 | 6:
+                    a[mask] = s
+                case 7:
+                    a[mask] *= -1
+                case 8:
+                    a += 1
+                case 9:
+                    mask[choose.randrange(len(mask))] ^= True
+                case 10:
+                    mask[mask] = a[(..., *[0] * (a.ndim - mask.ndim))][mask] > -5
+                case 11:
+                    selections.append(s * xp.arange(shape[-1], dtype=s.dtype))
+                case 12:
+                    seen.append(np.array(s.shape))
+        except (ValueError, TypeError) as error:
+            seen.append(np.array(isinstance(error, ValueError)))
+    return [*arrays, *masks, *selections, *seen]
+
+
+def test_random_programs_match_numpy(device):
+    for seed in range(300):
+        for found, expected in zip(random_program(cp, seed), random_program(np, seed), strict=True):
+            np.testing.assert_array_equal(cp.asnumpy(found), expected, f"seed {seed}", strict=True)
+
+
+def mandelbrot(xp, steps):
+    c = xp.linspace(-2, 0.5, 300) + 0.25j * xp.arange(5)[:, None]
+    z, counts = xp.zeros_like(c), xp.zeros(c.shape, dtype=int)
+    for _ in range(steps):
+        inside = z.real**2 + z.imag**2 < 4
+        z[inside] = z[inside] ** 2 + c[inside]
+        counts[inside] += 1
+    return counts
+
+
+def test_a_loop_of_masked_updates_runs_in_one_kernel(device):
+    if device == "reference":
+        pytest.skip("it finds no loops")
+    before = cp.stats()
+    counts = cp.asnumpy(mandelbrot(cp, 200))
+    after = cp.stats()
+    assert after.bytes_to_host - before.bytes_to_host <= counts.nbytes
+    assert after.launches - before.launches < 20
+    assert np.mean(counts == mandelbrot(np, 200)) > 0.99  # NumPy fuses complex products
+
+
+def test_a_kernel_that_writes_a_mask_makes_it_another(device):
+    if device == "reference":
+        pytest.skip("it runs no kernels")
+    a, mask = cp.arange(4.0), cp.asarray([True, False, False, False])
+    first = a[mask]
+    cp.ElementwiseKernel("float64 x", "bool y", "y = x == 3", "choose_last")(a, mask)
+    a[mask] = first - 1
+    assert a.tolist() == [0, 1, 2, -1]
+
+
+def test_a_selection_from_outside_may_be_used_in_a_stated_loop(device):
+    a = cp.arange(6.0)
+    odd = a[a % 2 == 1]
+    assert cp.repeat_loop(3, lambda x: x + odd * 2, cp.zeros(3)).tolist() == [6, 18, 30]
