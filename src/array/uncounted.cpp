@@ -5,7 +5,8 @@
 #include "array/recorder.hpp"
 #include "runtime/fork.hpp"
 
-#include <map>
+#include <algorithm>
+#include <list>
 
 namespace lockstep::arrays {
 namespace {
@@ -13,9 +14,29 @@ namespace {
 /// Beyond this, a mask that is mostly false would make the work on all elements cost more than counting it.
 constexpr int most_operations = 24;
 
-struct waiting_selections : std::map<array_state*, uncounted> {};
+/// Each keeps a whole array alive, so a list of selections must not grow for ever.
+constexpr std::size_t most_waiting = 8;
 
-waiting_selections& waiting() { return runtime::immortal<waiting_selections>(); }
+struct entry {
+  array_state* state;
+  uncounted parts;
+  bool was_tried = false;  ///< one that has failed throws again only when it is used
+};
+
+/// The oldest comes first.
+std::list<entry>& waiting() { return runtime::immortal<std::list<entry>>(); }
+std::list<entry>::iterator entry_of(const array_state& state) {
+  return std::ranges::find(waiting(), &state, &entry::state);
+}
+
+/// Returns whether there was one.
+bool count_oldest(const runtime::device& on) {
+  const auto oldest =
+      std::ranges::find_if(waiting(), [&](const entry& each) { return each.state->device == &on && !each.was_tried; });
+  if (oldest == waiting().end()) return false;
+  count_selection(*oldest->state);
+  return true;
+}
 
 /// What `a` holds now, whatever is written to it later. Elements in memory are not copied: a version never changes.
 array snapshot(const array& a) {
@@ -36,7 +57,7 @@ array make_waiting(uncounted selection) {
     axes.push_back({elements.shape()->shape[axis], 0});
   array made = make_storage(*elements.device, elements.type, ir::dense_layout(axes));
   array_state* const state = detail::access::state(made);
-  waiting().emplace(state, std::move(selection));
+  waiting().push_back({state, std::move(selection)});
   state->is_uncounted = true;
   return made;
 }
@@ -68,12 +89,14 @@ array select_lazily(const array& a, const array& mask) {
   const auto is_shared = [](const array& each) { return state_of("array", each).storage().home != nullptr; };
   if (this_thread().innermost != nullptr || is_shared(a) || is_shared(mask) || a.device() != mask.device())
     return select_now(a, mask);
+  while (waiting().size() >= most_waiting && count_oldest(*state_of("array", a).device)) {
+  }
   return make_waiting({snapshot(a), snapshot(mask), identity_of(mask)});
 }
 
 const uncounted* uncounted_in(const operand& each) {
   array_state* const state = array_in(each) != nullptr ? detail::access::state(*array_in(each)) : nullptr;
-  return state != nullptr && state->is_uncounted ? &waiting().at(state) : nullptr;
+  return state != nullptr && state->is_uncounted ? &entry_of(*state)->parts : nullptr;
 }
 
 const uncounted* common_selection(ir::op code, std::span<const operand* const> operands) {
@@ -107,7 +130,7 @@ array selected_like(const uncounted& model, array elements) {
 }
 
 void replace_elements(array_state& selection, array elements) {
-  uncounted& changed = waiting().at(&selection);
+  uncounted& changed = entry_of(selection)->parts;
   changed.elements = std::move(elements);
   ++changed.operations;
 }
@@ -116,8 +139,9 @@ void count_selection(array_state& selection) {
   const recorder_lock lock;
   if (!selection.is_uncounted) return;  // another thread came first
   const outside_of_loops outside;
-  const uncounted& parts = waiting().at(&selection);
-  array counted = select_now(parts.elements, parts.mask);
+  entry& known = *entry_of(selection);
+  known.was_tried = true;
+  array counted = select_now(known.parts.elements, known.parts.mask);
   array_state& result = state_of("array", counted);
   ++result.shape()->pins;
   --std::exchange(selection.view.walk, result.shape())->pins;
@@ -126,15 +150,12 @@ void count_selection(array_state& selection) {
 }
 
 void count_selections(runtime::device& on) {
-  // One that has failed throws again only when it is used.
-  for (auto next = waiting().begin(); next != waiting().end();) {
-    auto& [state, parts] = *next++;
-    if (state->device == &on && !std::exchange(parts.was_tried, true)) count_selection(*state);
+  while (count_oldest(on)) {
   }
 }
 
 void forget_selection(array_state& state) noexcept {
-  waiting().erase(&state);
+  waiting().erase(entry_of(state));
   state.is_uncounted = false;
 }
 

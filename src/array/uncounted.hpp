@@ -22,7 +22,6 @@ struct uncounted {
   array elements, mask;  ///< as they were then; the mask covers the first axes
   mask_identity by;
   int operations = 0;  ///< that were spent on all elements
-  bool was_tried = false;
 };
 
 [[nodiscard]] mask_identity identity_of(const array& mask);

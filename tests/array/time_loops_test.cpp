@@ -56,6 +56,18 @@ const std::map<std::string, std::function<arrays(int steps)>> loops{
        }
        return arrays{x, hits};
      }},
+    {"walls by assignment to a mask",
+     [](int steps) {
+       const array x = start(1), v = start(2);
+       for (int step = 0; step < steps; ++step) {
+         x += 0.01 * v;
+         const array out = (x < 0) | (x > 1);
+         v[out] *= -0.9;
+         x[out] = x[out] + 0.02 * v[out];
+         v[v < -0.5] = -0.5;
+       }
+       return arrays{x, v};
+     }},
     {"a history, and a tabulated drive",
      [](int steps) {
        array x = start(1), v = start(2);

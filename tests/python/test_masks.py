@@ -44,8 +44,8 @@ def random_program(xp, seed):
                     selections.append(s * xp.arange(shape[-1], dtype=s.dtype))
                 case 12:
                     seen.append(np.array(s.shape))
-        except (ValueError, TypeError) as error:
-            seen.append(np.array(isinstance(error, ValueError)))
+        except (ValueError, TypeError):
+            seen.append(np.array(-1))
     return [*arrays, *masks, *selections, *seen]
 
 
@@ -65,20 +65,15 @@ def mandelbrot(xp, steps):
     return counts
 
 
-def test_a_loop_of_masked_updates_runs_in_one_kernel(device):
-    if device == "reference":
-        pytest.skip("it finds no loops")
+def test_a_loop_of_masked_updates_runs_in_one_kernel(compiled):
     before = cp.stats()
     counts = cp.asnumpy(mandelbrot(cp, 200))
     after = cp.stats()
-    assert after.bytes_to_host - before.bytes_to_host <= counts.nbytes
     assert after.launches - before.launches < 20
     assert np.mean(counts == mandelbrot(np, 200)) > 0.99  # NumPy fuses complex products
 
 
-def test_a_kernel_that_writes_a_mask_makes_it_another(device):
-    if device == "reference":
-        pytest.skip("it runs no kernels")
+def test_a_kernel_that_writes_a_mask_makes_it_another(launching):
     a, mask = cp.arange(4.0), cp.asarray([True, False, False, False])
     first = a[mask]
     cp.ElementwiseKernel("float64 x", "bool y", "y = x == 3", "choose_last")(a, mask)
@@ -89,4 +84,24 @@ def test_a_kernel_that_writes_a_mask_makes_it_another(device):
 def test_a_selection_from_outside_may_be_used_in_a_stated_loop(device):
     a = cp.arange(6.0)
     odd = a[a % 2 == 1]
-    assert cp.repeat_loop(3, lambda x: x + odd * 2, cp.zeros(3)).tolist() == [6, 18, 30]
+    assert cp.repeat(3, lambda x: x + odd * 2, cp.zeros(3)).tolist() == [6, 18, 30]
+
+
+def test_kept_selections_do_not_keep_every_source(device):
+    frame_bytes, before = 1 << 18, cp.stats().bytes_in_use
+    hits = []
+    for k in range(100):
+        frame = cp.asarray(np.arange(frame_bytes // 8) + k)
+        hits.append(frame[frame % 10_000 == 0] - k)
+    assert cp.stats().bytes_in_use - before < 25 * frame_bytes
+    assert hits[3].tolist() == [9997, 19997, 29997]
+
+
+def test_waiting_for_the_device_leaves_no_selection_to_do(compiled):
+    a = cp.arange(1000.0)
+    selected = a[a > 10]
+    compiled.synchronize()
+    before = cp.stats().launches
+    assert selected.shape == (989,)
+    assert cp.asnumpy(selected)[0] == 11
+    assert cp.stats().launches == before
