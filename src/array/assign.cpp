@@ -70,29 +70,22 @@ void update(const char* call, op code, const array& target, const operand& value
   if (code >= op::add && code <= op::divide && try_update(code, target, value)) return;
   const recording lock;
   const operand old{target};
-  if (const uncounted* const selection = uncounted_in(old);
-      selection != nullptr && common_selection(code, std::array{&old, &value}) != nullptr) [[unlikely]] {
-    array next = copy(selection->elements);
-    update(call, code, next, with_all_elements(value));
-    consume(value);
-    return replace_elements(sizeless_state_of(call, target), std::move(next));
-  }
-  array_state& state = state_of(call, target);
-  require_writable(call, state);
+  require_writable(call, sizeless_state_of(call, target));
   array result = [&] {
     const postponement until_written;
     return apply(call, code, {&old, &value});
   }();
-  const array_state& made = state_of(call, result);
-  if (made.shape() != state.shape())
+  if (ir::kind_of(result.dtype()) > ir::kind_of(target.dtype()))
+    fail<type_error>(call,
+                     "the result is {}, and cannot be written to the array of {}; write a = a op b to get a new array",
+                     to_string(result.dtype()), to_string(target.dtype()));
+  if (update_lazily(call, target, result)) return;
+  array_state& state = state_of(call, target);
+  if (const ir::layout* const made = state_of(call, result).shape(); made != state.shape())
     fail<value_error>(
         call,
         "the result has shape {}, and cannot be written to the array of shape {}; write a = a op b to get a new array",
-        to_string(made.shape()->shape), to_string(state.shape()->shape));
-  if (ir::kind_of(made.type) > ir::kind_of(state.type))
-    fail<type_error>(call,
-                     "the result is {}, and cannot be written to the array of {}; write a = a op b to get a new array",
-                     to_string(made.type), to_string(state.type));
+        to_string(made->shape), to_string(state.shape()->shape));
   assign(call, state, std::move(result));
 }
 

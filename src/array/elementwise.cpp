@@ -37,27 +37,6 @@ place place_of(const char* call, operand_list operands) {
   return found.on != nullptr ? found : place{&runtime::state_of(default_device()), ir::dense_layout(shape{})};
 }
 
-/// Records `code` with its operands converted to `type`, but for the condition of `where`.
-array apply_as(const char* call, op code, operand_list operands, dtype type, dtype result) {
-  if (const uncounted* const selection = common_selection(code, operands)) [[unlikely]] {
-    const auto all = [&](std::size_t k) { return with_all_elements(*operands[std::min(k, operands.size() - 1)]); };
-    const operand first = all(0), second = all(1), third = all(2);
-    const operand* const wholes[] = {&first, &second, &third};
-    array made = selected_like(*selection, apply_as(call, code, {wholes, operands.size()}, type, result));
-    for (const operand* const each : operands) consume(*each);
-    return made;
-  }
-  const auto [on, shape] = place_of(call, operands);
-  std::array<array, 3> keepers;
-  std::array<term, 3> terms;
-  for (std::size_t k = 0; k < operands.size(); ++k)
-    terms[k] = term_for(call, *on, *operands[k], code == op::where && k == 0 ? bool_ : type, shape, keepers[k]);
-  array made =
-      record(call, *on, {.code = code, .type = result, .shape = shape}, std::span{terms}.first(operands.size()));
-  for (const operand* const each : operands) consume(*each);
-  return made;
-}
-
 array call(op code, std::initializer_list<const operand*> operands, const char* name = nullptr) {
   const recording lock;
   return apply(name != nullptr ? name : ir::info(code).name.data(), code, operands);
@@ -143,6 +122,22 @@ array filled(const char* call, runtime::device& on, const operand& value, dtype 
   const term source = array_in(value) != nullptr ? term::of(state_of(call, *array_in(value)), shape)
                                                  : term_for(call, on, value, type, shape, keeper);
   return record(call, on, {.code = op::cast, .type = type, .shape = shape}, {&source, 1});
+}
+
+array apply_as(const char* call, op code, operand_list operands, dtype type, dtype result) {
+  if (std::optional<array> waiting = apply_lazily(call, code, operands, type, result)) [[unlikely]] {
+    for (const operand* const each : operands) consume(*each);
+    return *std::move(waiting);
+  }
+  const auto [on, shape] = place_of(call, operands);
+  std::array<array, 3> keepers;
+  std::array<term, 3> terms;
+  for (std::size_t k = 0; k < operands.size(); ++k)
+    terms[k] = term_for(call, *on, *operands[k], code == op::where && k == 0 ? bool_ : type, shape, keepers[k]);
+  array made =
+      record(call, *on, {.code = code, .type = result, .shape = shape}, std::span{terms}.first(operands.size()));
+  for (const operand* const each : operands) consume(*each);
+  return made;
 }
 
 array apply(const char* call, op code, std::initializer_list<const operand*> operands) {

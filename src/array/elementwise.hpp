@@ -21,4 +21,8 @@ namespace lockstep::arrays {
 [[nodiscard]] term term_for(const char* call, runtime::device& on, const operand& value, dtype type,
                             const ir::layout* shape, array& keeper);
 
+/// Records `code` with its operands converted to `type`, but for the condition of `where`.
+[[nodiscard]] array apply_as(const char* call, ir::op code, std::span<const operand* const> operands, dtype type,
+                             dtype result);
+
 }  // namespace lockstep::arrays

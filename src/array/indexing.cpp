@@ -198,16 +198,15 @@ void update(const char* call, combiner how, const array& a, std::span<const subs
   const array* const mask = only_mask(found);
   const bool one_value = array_in(value) == nullptr || array_in(value)->ndim() == 0;
   // What the same mask has selected lies at the same places among all elements.
-  const uncounted* const selection = mask != nullptr && found.arrays[0].position == 0 ? uncounted_in(value) : nullptr;
-  const bool in_step = selection != nullptr && selection->by == identity_of(*mask) &&
-                       selection->elements.shape() == found.view.walk->shape;
+  const std::optional<array> in_step = mask != nullptr && found.arrays[0].position == 0
+                                           ? with_all_elements(value, *mask, found.view.walk->shape)
+                                           : std::nullopt;
   if (!found.arrays.empty() && !(mask != nullptr && (one_value || in_step)))
     return pick(call, a, found, thrown::once).write(how, value);
 
   const array target = make_view(state, found.view);
   if (mask == nullptr && how == combiner::assign) return void(target(ellipsis) = value);
-  array next = merged(how, target,
-                      elements_for(call, in_step ? with_all_elements(value) : value, state, found.view.walk->dense));
+  array next = merged(how, target, elements_for(call, in_step ? *in_step : value, state, found.view.walk->dense));
   if (mask != nullptr)
     next = where(with_trailing_axes(*mask, target.ndim() - found.arrays[0].position - mask->ndim()), std::move(next),
                  target);

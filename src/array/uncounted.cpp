@@ -2,20 +2,50 @@
 
 #include <lockstep/array/creation.hpp>
 
+#include "array/elementwise.hpp"
+#include "array/promotion.hpp"
 #include "array/recorder.hpp"
 #include "runtime/fork.hpp"
 
 #include <algorithm>
 #include <list>
+#include <variant>
 
 namespace lockstep::arrays {
 namespace {
 
-/// Beyond this, a mask that is mostly false would make the work on all elements cost more than counting it.
-constexpr int most_operations = 24;
+// Beyond these, a mask that is mostly false would make the work on all elements cost more than counting it.
+constexpr std::ptrdiff_t most_operations = 24, longest_row = 32;
 
-/// Each keeps a whole array alive, so a list of selections must not grow for ever.
-constexpr std::size_t most_waiting = 8;
+/// Each source is a whole array that is kept alive, and selections are found by a search.
+constexpr std::size_t most_sources = 8, most_waiting = 64;
+
+/// Equal for masks that are one view of one version.
+struct mask_identity {
+  std::uint64_t stamp;
+  lockstep::shape shape;
+  std::vector<std::int64_t> strides;
+  std::int64_t offset;
+  friend bool operator==(const mask_identity&, const mask_identity&) = default;
+};
+
+/// A selection from a source, or an operation. It never changes, so selections share their steps.
+struct step {
+  std::optional<array> source{};
+  const char* call = nullptr;
+  ir::op code = ir::op::cast;
+  dtype type = bool_, result = bool_;
+  std::vector<std::variant<const step*, array, scalar>> operands{};
+};
+using step_list = std::vector<std::shared_ptr<const step>>;
+
+struct uncounted {
+  array mask;  ///< as it was then
+  mask_identity by;
+  step_list steps;  ///< each after those that it reads; the last gives the value
+
+  [[nodiscard]] const ir::layout* whole_shape() const { return state_of("array", steps[0]->source.value()).shape(); }
+};
 
 struct entry {
   array_state* state;
@@ -28,6 +58,31 @@ std::list<entry>& waiting() { return runtime::immortal<std::list<entry>>(); }
 std::list<entry>::iterator entry_of(const array_state& state) {
   return std::ranges::find(waiting(), &state, &entry::state);
 }
+
+/// Null for a number, and for an array whose size is known.
+uncounted* uncounted_in(const operand& each) {
+  array_state* const state = array_in(each) != nullptr ? detail::access::state(*array_in(each)) : nullptr;
+  return state != nullptr && state->is_uncounted ? &entry_of(*state)->parts : nullptr;
+}
+
+mask_identity identity_of(const array& mask) {
+  static constinit std::uint64_t stamps = 0;
+  array_state& state = state_of("array", mask);
+  std::uint64_t& stamp = state.storage().stamp;
+  if (stamp == 0) stamp = ++stamps;
+  return {stamp, state.view.walk->shape, state.view.walk->strides, state.view.offset};
+}
+
+std::size_t sources_kept() {
+  std::vector<const step*> found;
+  for (const entry& selection : waiting())
+    for (const auto& each : selection.parts.steps)
+      if (each->source && std::ranges::count(found, each.get()) == 0) found.push_back(each.get());
+  return found.size();
+}
+
+/// Others write shared memory without our knowing, so it has no snapshot.
+bool is_shared(const array& a) { return state_of("array", a).storage().home != nullptr; }
 
 /// Returns whether there was one.
 bool count_oldest(const runtime::device& on) {
@@ -49,17 +104,49 @@ array snapshot(const array& a) {
 }
 
 /// It has no rows until it is counted, which keeps it out of the recorder's shortcut.
-array make_waiting(uncounted selection) {
-  const array_state& elements = state_of("array", selection.elements);
+array make_waiting(uncounted selection, dtype type) {
+  const ir::layout* const whole = selection.whole_shape();
   ir::axis_list axes;
   axes.push_back({0, 0});
-  for (int axis = selection.mask.ndim(); axis < elements.shape()->rank(); ++axis)
-    axes.push_back({elements.shape()->shape[axis], 0});
-  array made = make_storage(*elements.device, elements.type, ir::dense_layout(axes));
+  for (int axis = selection.mask.ndim(); axis < whole->rank(); ++axis) axes.push_back({whole->shape[axis], 0});
+  array made = make_storage(*state_of("array", selection.mask).device, type, ir::dense_layout(axes));
   array_state* const state = detail::access::state(made);
   waiting().push_back({state, std::move(selection)});
   state->is_uncounted = true;
   return made;
+}
+
+/// Whether the operand is a number, a selection like the model, or an array that broadcasts to one of its rows.
+bool goes_with(const uncounted& model, const operand& each) {
+  if (array_in(each) == nullptr) return true;
+  const ir::layout* const whole = model.whole_shape();
+  if (const uncounted* const other = uncounted_in(each)) return other->by == model.by && other->whole_shape() == whole;
+  const array& given = *array_in(each);
+  return given.ndim() <= whole->rank() - model.mask.ndim() && given.device() == model.mask.device() &&
+         !is_shared(given) && ir::broadcast(state_of("array", given).shape(), whole) != nullptr;
+}
+
+/// Records the steps, on what `take` makes of each source.
+array replayed(const step_list& steps, const auto& take) {
+  std::vector<array> values;
+  const auto operand_for = [&]<class T>(const T& each) -> operand {
+    if constexpr (std::is_pointer_v<T>)
+      return values[std::ranges::find(steps, each, &step_list::value_type::get) - steps.begin()];
+    else
+      return each;
+  };
+  for (const auto& each : steps) {
+    if (each->source) {
+      values.push_back(take(*each->source));
+      continue;
+    }
+    const std::size_t count = each->operands.size();
+    const auto at = [&](std::size_t k) { return std::visit(operand_for, each->operands[std::min(k, count - 1)]); };
+    const operand first = at(0), second = at(1), third = at(2);
+    const operand* const operands[] = {&first, &second, &third};
+    values.push_back(apply_as(each->call, each->code, {operands, count}, each->type, each->result));
+  }
+  return std::move(values.back());
 }
 
 /// While it lives, this thread records as if it were outside every loop's body.
@@ -76,63 +163,62 @@ private:
 
 }  // namespace
 
-mask_identity identity_of(const array& mask) {
-  static constinit std::uint64_t stamps = 0;
-  array_state& state = state_of("array", mask);
-  std::uint64_t& stamp = state.storage().stamp;
-  if (stamp == 0) stamp = ++stamps;
-  return {stamp, state.view.walk->shape, state.view.walk->strides, state.view.offset};
-}
-
 array select_lazily(const array& a, const array& mask) {
-  // Others write shared memory without our knowing.
-  const auto is_shared = [](const array& each) { return state_of("array", each).storage().home != nullptr; };
-  if (this_thread().innermost != nullptr || is_shared(a) || is_shared(mask) || a.device() != mask.device())
+  if (this_thread().innermost != nullptr || is_shared(a) || is_shared(mask) || a.device() != mask.device() ||
+      a.size() / mask.size() > longest_row)
     return select_now(a, mask);
-  while (waiting().size() >= most_waiting && count_oldest(*state_of("array", a).device)) {
+  while (sources_kept() >= most_sources && count_oldest(*state_of("array", a).device)) {
   }
-  return make_waiting({snapshot(a), snapshot(mask), identity_of(mask)});
+  return make_waiting({snapshot(mask), identity_of(mask), {std::make_shared<step>(step{.source = snapshot(a)})}},
+                      a.dtype());
 }
 
-const uncounted* uncounted_in(const operand& each) {
-  array_state* const state = array_in(each) != nullptr ? detail::access::state(*array_in(each)) : nullptr;
-  return state != nullptr && state->is_uncounted ? &entry_of(*state)->parts : nullptr;
-}
-
-const uncounted* common_selection(ir::op code, std::span<const operand* const> operands) {
+std::optional<array> apply_lazily(const char* call, ir::op code, std::span<const operand* const> operands, dtype type,
+                                  dtype result) {
   const uncounted* model = nullptr;
   for (const operand* const each : operands)
-    if (const uncounted* const found = uncounted_in(*each); found != nullptr)
-      if (model == nullptr || found->operations > model->operations) model = found;
-  if (model == nullptr || code >= ir::op::exp || model->operations >= most_operations ||
-      this_thread().innermost != nullptr)
-    return nullptr;
+    if (model == nullptr) model = uncounted_in(*each);
+  if (model == nullptr || code >= ir::op::exp || this_thread().innermost != nullptr ||
+      waiting().size() >= most_waiting ||
+      !std::ranges::all_of(operands, [&](const operand* each) { return goes_with(*model, *each); }))
+    return std::nullopt;
 
-  const ir::layout* const all = state_of("array", model->elements).shape();
+  uncounted made = *model;
+  step last{.call = call, .code = code, .type = type, .result = result};
   for (const operand* const each : operands) {
-    if (const uncounted* const other = uncounted_in(*each)) {
-      if (other->by != model->by || state_of("array", other->elements).shape() != all) return nullptr;
+    if (const uncounted* const selection = uncounted_in(*each)) {
+      for (const auto& earlier : selection->steps)
+        if (std::ranges::count(made.steps, earlier) == 0) made.steps.push_back(earlier);
+      last.operands.emplace_back(selection->steps.back().get());
     } else if (array_in(*each) != nullptr) {
-      const ir::layout* const own = state_of("array", *array_in(*each)).shape();
-      if (own->rank() > all->rank() - model->mask.ndim() || ir::broadcast(own, all) == nullptr) return nullptr;
+      last.operands.emplace_back(snapshot(*array_in(*each)));
+    } else {
+      // A number that the type cannot hold is refused now.
+      (void)words_of(call, scalar_in(*each), code == ir::op::where && last.operands.empty() ? bool_ : type);
+      last.operands.emplace_back(scalar_in(*each));
     }
   }
-  return model;
+  if (std::ranges::count_if(made.steps, [](const auto& each) { return !each->source; }) >= most_operations)
+    return std::nullopt;
+  made.steps.push_back(std::make_shared<step>(std::move(last)));
+  return make_waiting(std::move(made), result);
 }
 
-operand with_all_elements(const operand& each) {
-  if (const uncounted* const selection = uncounted_in(each)) return selection->elements;
-  return array_in(each) != nullptr ? operand{*array_in(each)} : operand{scalar_in(each)};
+bool update_lazily(const char* call, const array& target, const array& result) {
+  uncounted *const old = uncounted_in(target), *const next = uncounted_in(result);
+  if (old == nullptr || next == nullptr) return false;
+  old->steps = next->steps;
+  if (const dtype type = target.dtype(); type != result.dtype())
+    old->steps.push_back(
+        std::make_shared<step>(step{.call = call, .type = type, .result = type, .operands{next->steps.back().get()}}));
+  return true;
 }
 
-array selected_like(const uncounted& model, array elements) {
-  return make_waiting({std::move(elements), model.mask, model.by, model.operations + 1});
-}
-
-void replace_elements(array_state& selection, array elements) {
-  uncounted& changed = entry_of(selection)->parts;
-  changed.elements = std::move(elements);
-  ++changed.operations;
+std::optional<array> with_all_elements(const operand& value, const array& mask, const shape& extents) {
+  const uncounted* const selection = uncounted_in(value);
+  if (selection == nullptr || selection->by != identity_of(mask) || selection->whole_shape()->shape != extents)
+    return std::nullopt;
+  return replayed(selection->steps, std::identity{});
 }
 
 void count_selection(array_state& selection) {
@@ -141,7 +227,8 @@ void count_selection(array_state& selection) {
   const outside_of_loops outside;
   entry& known = *entry_of(selection);
   known.was_tried = true;
-  array counted = select_now(known.parts.elements, known.parts.mask);
+  const array counted =
+      replayed(known.parts.steps, [&](const array& source) { return select_now(source, known.parts.mask); });
   array_state& result = state_of("array", counted);
   ++result.shape()->pins;
   --std::exchange(selection.view.walk, result.shape())->pins;

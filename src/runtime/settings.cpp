@@ -4,6 +4,7 @@
 #include "runtime/diagnostics.hpp"
 #include "runtime/fork.hpp"
 #include "runtime/host.hpp"
+#include "runtime/registry.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -153,8 +154,15 @@ std::string_view to_string(math_mode mode) { return mode_names.at(static_cast<st
 math_mode get_math_mode() {
   return static_cast<math_mode>(read(mode_setting, "LOCKSTEP_MATH", mode_names[0], parse_mode));
 }
-void set_math_mode(math_mode mode) { mode_setting = static_cast<int>(mode); }
-void set_math_mode(std::string_view name) { mode_setting = parse_mode(name, "ls::set_math_mode"); }
+void set_math_mode(math_mode mode) {
+  // Operations that wait with a selection are recorded later, and belong to the old mode.
+  if (mode_setting != static_cast<int>(mode)) runtime::flush_all();
+  mode_setting = static_cast<int>(mode);
+}
+
+void set_math_mode(std::string_view name) {
+  set_math_mode(static_cast<math_mode>(parse_mode(name, "ls::set_math_mode")));
+}
 
 int get_thread_count() {
   if (const int chosen = read(thread_setting, "LOCKSTEP_THREADS", "0", parse_threads); chosen > 0) return chosen;

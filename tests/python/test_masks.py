@@ -25,7 +25,8 @@ def random_program(xp, seed):
                 case 0 | 1:
                     selections.append(choose.choice([a, a[::-1], a + 1])[mask])
                 case 2:
-                    selections.append(choose.choice([lambda: s + t, lambda: 2 * s, lambda: abs(s) - t**2 % 5])())
+                    form = choose.randrange(3)
+                    selections.append(s + t if form == 0 else 2 * s if form == 1 else abs(s) - t**2 % 5)
                 case 3:
                     selections.append(xp.where(s > t, s, xp.asarray(3, dtype=s.dtype)))
                 case 4:
@@ -105,3 +106,52 @@ def test_waiting_for_the_device_leaves_no_selection_to_do(compiled):
     assert selected.shape == (989,)
     assert cp.asnumpy(selected)[0] == 11
     assert cp.stats().launches == before
+
+
+def test_operations_on_a_selection_store_nothing_of_its_sources_size(device):
+    a = cp.asarray(np.arange(1 << 15))
+    before, few = cp.stats().bytes_in_use, a[a < 2]
+    scaled = [few * k + 1 for k in range(100)]
+    windows = cp.lib.stride_tricks.sliding_window_view(a + 1, 100)[a[:-99] < 1]
+    assert a.max() > 0  # computes all that is held
+    assert cp.stats().bytes_in_use - before < a.nbytes
+    assert scaled[7].tolist() == [1, 8] and scaled[99].tolist() == [1, 100]
+    assert windows.tolist() == [list(range(1, 101))]
+
+
+def test_a_sum_of_selections_does_not_keep_every_source(device):
+    frame_bytes, before = 1 << 18, cp.stats().bytes_in_use
+    region = cp.arange(frame_bytes // 8) == 5
+    total = 0
+    for k in range(20):
+        total += cp.asarray(np.full(frame_bytes // 8, k))[region]
+    assert region.any()
+    assert cp.stats().bytes_in_use - before < 10 * frame_bytes
+    assert total.tolist() == [190]
+
+
+def test_an_operation_that_waits_has_its_operands_and_its_errors_at_once(device):
+    a, row = cp.arange(6, dtype=cp.uint8).reshape(3, 2), cp.asarray([100, 254])
+    selected = a[a[:, 0] > 0]
+    with pytest.raises(OverflowError):
+        selected + 300
+    with pytest.raises(TypeError, match="cannot be written"):
+        selected += 0.5
+    shifted = selected + row
+    selected += row.astype(cp.uint16)
+    row[:] = 0
+    assert shifted.tolist() == [[102, 257], [104, 259]]
+    assert selected.dtype == cp.uint8 and selected.tolist() == [[102, 1], [104, 3]]
+
+
+def test_an_operation_that_waits_keeps_its_math_mode(compiled):
+    host, before = np.random.default_rng(0).random(1000), cp.get_math_mode()
+    a = cp.asarray(host)
+    selected = a[a > 0.5]
+    result = selected * selected - 0.3
+    try:
+        cp.set_math_mode("fast")
+        found = result.get()
+    finally:
+        cp.set_math_mode(before)
+    np.testing.assert_array_equal(found, host[host > 0.5] ** 2 - 0.3)
