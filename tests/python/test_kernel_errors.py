@@ -65,6 +65,7 @@ def test_the_whole_message(tmp_path):
         ("TABLE[0] = 1", "is a constant", "pass it as an argument"),
         ("s = cuda.shared.array(n, np.float32)", "must be known", "a global"),
         ("s = cuda.shared.array((99, 99), float)", "78408 bytes", "smaller tiles"),
+        ("s, t = cuda.local.array(9000, float), cuda.local.array(9000, float)", "144000 bytes", "a row of an array"),
         ("s = cuda.local.array(4, np.float16)", "no type float16", "float32"),
         ("cuda.atomic.xor(a, 0, 1)", "cannot change a 1-D array of float64", "int32"),
         ("i, j = cuda.grid(1)", "cannot be unpacked", "tuple"),

@@ -269,3 +269,13 @@ def test_a_failed_assertion_names_its_line():
         cuda.synchronize()
     work[1, 64](ls.arange(64) % 40)
     cuda.synchronize()
+
+
+def test_enumerate_has_a_start_and_none_stands_on_either_side():
+    def numbered(a, out):
+        for i, x in enumerate(a, 1):
+            out[i] = x
+        for i, x in enumerate(a, start=-3):
+            out[i] += x if None is not x else 0
+
+    assert_like_python(numbered, np.arange(1.0, 4), np.zeros(8))

@@ -37,6 +37,7 @@ class Effects:
 
     written: set[Origin] = field(default_factory=set)
     shared_bytes: dict[Hashable, int] = field(default_factory=dict)
+    local_bytes: dict[Hashable, int] = field(default_factory=dict)
     prints: bool = False
 
 

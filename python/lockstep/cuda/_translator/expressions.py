@@ -235,7 +235,7 @@ class Expressions:
         return self._short_circuit(ast.And, list(map(partial(partial, link), node.ops, node.comparators)))
 
     def _compare(self, op: type, left: Value, right: Value) -> Value:
-        if op in (ast.NotEq, ast.IsNot, ast.NotIn) and not isinstance(right, Number):
+        if op in (ast.NotEq, ast.IsNot, ast.NotIn) and not (isinstance(left, Number) and isinstance(right, Number)):
             opposite = {ast.NotEq: ast.Eq, ast.IsNot: ast.Is, ast.NotIn: ast.In}[op]
             return operators.unary(ast.Not, self._compare(opposite, left, right))
         if op is ast.In and isinstance(right, Tuple):

@@ -28,7 +28,7 @@ from .values import (
 )
 
 _MOST_SHARED_BYTES = 48 << 10  # of fixed size, on every NVIDIA GPU
-_MOST_LOCAL_BYTES = 32 << 10  # a thread's stack on the CPU must hold it
+_MOST_LOCAL_BYTES = 128 << 10  # a thread's stack on the CPU must hold them all
 
 
 class Intrinsic:
@@ -79,11 +79,13 @@ def _fixed_array(body: Body, space: str, shape: Value, dtype: Value) -> Array:
                 f"shared arrays take {total} bytes, and the limit is {_MOST_SHARED_BYTES}",
                 "use smaller tiles, or cuda.shared.array(0, dtype) with the bytes given in the launch",
             )
-    elif size > _MOST_LOCAL_BYTES:
-        raise Refusal(
-            f"this local array takes {size} bytes, and the limit is {_MOST_LOCAL_BYTES}",
-            "give each thread a row of an array that is an argument",
-        )
+    else:
+        body.effects.local_bytes[body.number, body.call] = size
+        if (total := sum(body.effects.local_bytes.values())) > _MOST_LOCAL_BYTES:
+            raise Refusal(
+                f"local arrays take {total} bytes, and the limit is {_MOST_LOCAL_BYTES}",
+                "give each thread a row of an array that is an argument",
+            )
     declaration = f"{'LS_SHARED ' * (space == 'shared')}{spelling(elements)} {{}}[{count}];"
     storage = body.declare((body.call, declaration), body.target, declaration)
     code = f"{{{storage}, {{{', '.join(map(str, extents))}}}}}"

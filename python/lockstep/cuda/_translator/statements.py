@@ -233,19 +233,26 @@ class Statements:
     def _series(self, node: ast.expr) -> _Series:
         walk = self.expressions
         with walk.at(node):
-            if isinstance(node, ast.Call) and not node.keywords:
-                callee = walk.value(node.func)
-                if callee == Static(range):
-                    return self._range(walk.values(node.args))
-                if callee == Static(zip) and node.args:
-                    return _zipped([self._series(each) for each in node.args])
-                if callee == Static(enumerate) and len(node.args) == 1:
-                    return _zipped([self._range([literal(2**63 - 1)]), self._series(node.args[0])])
+            callee = walk.value(node.func) if isinstance(node, ast.Call) else None
+            match node:
+                case ast.Call(_, arguments, []) if callee == Static(range):
+                    return self._range(walk.values(arguments))
+                case ast.Call(_, [_, *_] as arguments, []) if callee == Static(zip):
+                    return _zipped([self._series(each) for each in arguments])
+                case ast.Call(_, [items], []) if callee == Static(enumerate):
+                    return self._numbered(self._series(items), literal(0))
+                case ast.Call(_, [items, start], []) | ast.Call(_, [items], [ast.keyword("start", start)]) if (
+                    callee == Static(enumerate)
+                ):
+                    return self._numbered(self._series(items), walk.value(start))
             whole = self.body.snapshot(walk.value(node))
             if not isinstance(whole, Array | Tuple):
                 raise Refusal(f"a kernel cannot loop over {describe(whole)}", "loop over a range, an array or a tuple")
             places = self._range([indexing.extent(whole, 0) if isinstance(whole, Array) else literal(len(whole.items))])
             return replace(places, item=lambda: indexing.subscript(self.body, whole, [places.item()]))
+
+    def _numbered(self, items: _Series, start: Value) -> _Series:
+        return _zipped([self._range([start, literal(2**63 - 1)]), items])
 
     def _range(self, arguments: Sequence[Value]) -> _Series:
         if not 1 <= len(arguments) <= 3:
