@@ -206,3 +206,8 @@ def test_cs_math_functions():
 def test_mistakes_in_an_elementwise_call(mistake, error, words):
     with pytest.raises(error, match=words):
         mistake(ls.ElementwiseKernel("X x, float32 y", "Z z", "z = x + y"))
+
+
+def test_a_backslash_continues_a_comment():
+    kernel = ls.ElementwiseKernel("int64 x", "int64 y", "y = x; // as in C:\\\n y = 0;")
+    assert kernel(ls.arange(3)).tolist() == [0, 1, 2]

@@ -10,7 +10,9 @@ from ._generated import headers
 from ._translator.values import text_literal
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
-_COMMENT_OR_LITERAL = re.compile(rf"(?P<comment>//[^\n]*|/\*.*?\*/)|{_STRING}|'(?:[^'\\\n]|\\[^\n][^'\n]*)'", re.DOTALL)
+_COMMENT_OR_LITERAL = re.compile(
+    rf"(?P<comment>//(?:\\\n|[^\n])*|/\*.*?\*/)|{_STRING}|'(?:[^'\\\n]|\\[^\n][^'\n]*)'", re.DOTALL
+)
 
 _RENAMED = {"__global__": "LOCKSTEP_GLOBAL", "__launch_bounds__": "LOCKSTEP_LAUNCH_BOUNDS"}
 _COMPLEX_HEADERS = {"cupy/complex.cuh", "cuComplex.h", "thrust/complex.h"}
