@@ -1,10 +1,10 @@
 #include "array/random_program.hpp"
+#include "array/chooser.hpp"
 
 #include <algorithm>
 #include <complex>
 #include <limits>
 #include <numeric>
-#include <random>
 
 namespace lockstep::testing {
 namespace {
@@ -27,9 +27,9 @@ bool broadcasts(const extents& from, const extents& to) {
 
 /// Choices never depend on values, so every device runs the same program. A loop's body makes the same choices on
 /// each trip, and keeps each variable's dtype and shape.
-class program {
+class program : chooser {
 public:
-  explicit program(std::uint64_t seed) : choices_(seed), numbers_(random::default_rng(seed)) {}
+  explicit program(std::uint64_t seed) : chooser(seed), numbers_(random::default_rng(seed)) {}
 
   std::vector<array> run() && {
     const std::vector<extents> grids{{1},      {7},      {100},     {1031},    {40000},     {3, 5},      {17, 64},
@@ -45,12 +45,6 @@ public:
   }
 
 private:
-  int below(std::size_t bound) { return static_cast<int>(choices_() % bound); }
-  bool chance(int one_in) { return below(one_in) == 0; }
-  template <class T>
-  T pick(const std::vector<T>& options) {
-    return options[below(options.size())];
-  }
   dtype any_type() { return static_cast<dtype>(below(static_cast<int>(complex128) + 1)); }
   array& variable() { return variables_[below(variables_.size())]; }
 
@@ -363,7 +357,6 @@ private:
     update();
   }
 
-  std::mt19937_64 choices_;
   random::generator numbers_;
   extents grid_;
   dtype main_type_ = float32;

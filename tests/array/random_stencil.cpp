@@ -1,7 +1,7 @@
+#include "array/chooser.hpp"
 #include "array/stencil_programs.hpp"
 
 #include <algorithm>
-#include <random>
 
 namespace lockstep::testing {
 namespace {
@@ -9,9 +9,9 @@ namespace {
 using extents = std::vector<std::int64_t>;
 
 /// Each trip makes the same choices, which never depend on values.
-class program {
+class program : chooser {
 public:
-  explicit program(std::uint64_t seed) : choices_(seed) {}
+  explicit program(std::uint64_t seed) : chooser(seed) {}
 
   std::vector<array> run() && {
     grid_ = pick<extents>({{19},
@@ -57,12 +57,6 @@ public:
   }
 
 private:
-  int below(std::size_t bound) { return static_cast<int>(choices_() % bound); }
-  bool chance(int one_in) { return below(one_in) == 0; }
-  template <class T>
-  T pick(const std::vector<T>& options) {
-    return options[below(options.size())];
-  }
   array& field() { return fields_[below(fields_.size())]; }
   [[nodiscard]] int rank() const { return static_cast<int>(grid_.size()); }
   [[nodiscard]] int radius(int axis) const { return grid_[axis] > 1 ? radius_ : 0; }
@@ -186,7 +180,6 @@ private:
     }
   }
 
-  std::mt19937_64 choices_;
   extents grid_;
   int radius_ = 1, trip_ = 0;
   bool staggered_ = false;

@@ -1,6 +1,5 @@
+#include "array/chooser.hpp"
 #include "array/stencil_programs.hpp"
-
-#include <random>
 
 namespace lockstep::testing {
 namespace {
@@ -8,9 +7,9 @@ namespace {
 using extents = std::vector<std::int64_t>;
 
 /// Each trip makes the same choices, which never depend on values.
-class program {
+class program : chooser {
 public:
-  explicit program(std::uint64_t seed) : choices_(seed) {}
+  explicit program(std::uint64_t seed) : chooser(seed) {}
 
   std::vector<array> run() && {
     grid_ = pick<extents>({{}, {37}, {1000}, {3001}, {40, 130}, {70, 70}, {5, 200}});
@@ -46,12 +45,6 @@ public:
   }
 
 private:
-  int below(std::size_t bound) { return static_cast<int>(choices_() % bound); }
-  bool chance(int one_in) { return below(one_in) == 0; }
-  template <class T>
-  T pick(const std::vector<T>& options) {
-    return options[below(options.size())];
-  }
   double number() { return chance(3) ? 0.3 + 0.001 * trip_ : 0.1 + 0.05 * below(5); }
   [[nodiscard]] array typed(const array& a) const { return astype(a, scalars_.dtype()); }
 
@@ -133,7 +126,6 @@ private:
     }
   }
 
-  std::mt19937_64 choices_;
   random::generator draws_ = random::default_rng(1);
   extents grid_;
   int count_ = 0, axis_ = 0, trip_ = 0;
