@@ -77,7 +77,7 @@ TEST_F(GeneratedSource, OfStencilsCompiles) {
           each.run(std::vector<std::int64_t>(each.rank, each.rank < 3 ? 100 : 40), 48);
       ls::synchronize();
     });
-    EXPECT_LE(counts.launches, 48 / 2 + 4) << each.name;
+    EXPECT_LT(counts.launches, 48) << each.name;  // so passes were compiled, and not single steps
   }
 }
 

@@ -220,7 +220,7 @@ arrays spins_with_components_last(const extents& n, int steps) {
   const array m = noise({n[0], 3}), probe = noise({steps, 3});
   for (int step = 0; step < steps; ++step) {
     m += 0.05 * cross(m, roll(m, {1}, {0}) + pad(m, {{0, 1}, {0, 0}}, pad_mode::edge)[tail]);
-    probe[step] = m[100];
+    probe[step] = m[50];
   }
   return {m, probe};
 }
