@@ -21,10 +21,10 @@ std::string kernel::key() const {
 
 form form_of(const kernel& code, const domain& over) {
   if (code.parts() == 0) return form::map;
-  // Lanes go along the axis that is contiguous, unless it is too short to fill them.
-  constexpr std::int64_t short_axis = 32;
+  // Lanes go along the axis that is contiguous, unless it is too short to fill them or to repay a call for each row.
+  constexpr std::int64_t short_axis = 32, short_row = 112;
   if (over.kept.size < short_axis) return form::rows;
-  return over.reduces_innermost && over.reduced.size >= short_axis ? form::rows : form::columns;
+  return over.reduces_innermost && over.reduced.size >= short_row ? form::rows : form::columns;
 }
 
 }  // namespace lockstep::compiler

@@ -10,6 +10,8 @@ namespace {
 
 /// Elements that go through a buffer at once: a few such buffers stay in the first-level cache.
 constexpr std::int64_t block_elements = 1024;
+/// Shorter rows are copied side by side, which costs less than a call for each row and another for its tail.
+constexpr std::int64_t least_row = 112;
 
 /// Aligned for any vector. It only grows.
 class scratch {
@@ -112,7 +114,7 @@ void simd_feeder::feed(std::int64_t outer, std::int64_t first, std::int64_t coun
     buffers_in_row = buffers_in_row || (stride == 0 ? each.written : stride != 1 || each.index);
   }
   const std::int64_t row_length = inner_.extents.back();
-  const bool long_rows = row_length >= 2 * group_ || inner_.rank() == 1;
+  const bool long_rows = row_length >= std::max(2 * group_, least_row) || inner_.rank() == 1;
   const ir::word* const words = job_.words.data() + job_.work.code.table_word();
 
   for (std::int64_t done = 0, now = 0; done < count; done += now) {
