@@ -25,6 +25,6 @@ struct stencil_program {
 [[nodiscard]] std::vector<array> run_random_vectors(std::uint64_t seed);
 
 /// Numbers from 0 up to 1, made on the host so that nothing is compiled for them.
-[[nodiscard]] array noise(const std::vector<std::int64_t>& extents, dtype type = float32, unsigned seed = 1);
+[[nodiscard]] array noise(const std::vector<std::int64_t>& of, dtype type = float32, unsigned seed = 1);
 
 }  // namespace lockstep::testing

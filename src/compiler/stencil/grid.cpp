@@ -17,7 +17,7 @@ int axis_of_run(const ir::layout* shape, std::int64_t first, std::int64_t stride
   return axis;
 }
 
-constexpr obstacle overlapping{"a view holds an element more than once"};
+constexpr std::string_view overlapping = "a view holds an element more than once";
 
 }  // namespace
 
@@ -78,7 +78,7 @@ position locate(const reading& read, const ir::layout* shape) {
   for (int along = 0; along < grid_rank; ++along) {
     if (read.strides[along] == 0) continue;
     int& taken = found.indices[axis_of_run(shape, read.first, read.strides[along], read.cells.extent(along))].along;
-    if (taken >= 0) throw overlapping;
+    if (taken >= 0) throw obstacle{overlapping};
     taken = along;
   }
   return found;
@@ -91,7 +91,7 @@ slab slab_of(const ir::view& view, const ir::layout* shape) {
     const int axis = each.extent == 1 ? -1 : axis_of_run(shape, view.offset, each.stride, each.extent);
     found.axes.push_back(axis);
     if (axis < 0) continue;
-    if (found.extents[axis] > 1) throw overlapping;
+    if (found.extents[axis] > 1) throw obstacle{overlapping};
     found.extents[axis] = each.extent;
   }
   return found;

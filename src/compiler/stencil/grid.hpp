@@ -33,6 +33,8 @@ struct obstacle {
   std::string_view why;
 };
 
+inline constexpr std::string_view too_large = "its body is too large for one kernel";
+
 /// Which element of a value, counted in C order, each cell of a box takes.
 struct reading {
   box cells;

@@ -12,7 +12,6 @@ using ir::operand;
 using ir::source;
 
 constexpr int most_nodes = 2000, most_uses = 20000;
-constexpr obstacle too_large{"its body is too large for one kernel"};
 
 /// The axes of a shape that have more than one element.
 std::vector<int> long_axes(const ir::layout* shape) {
@@ -30,7 +29,7 @@ public:
   }
 
   placement run() && {
-    if (body_.size() > most_nodes) throw too_large;
+    if (body_.size() > most_nodes) throw obstacle{too_large};
     find_what_changes();
     find_grid();
     for (const int k : loop_.logs) add_entries(k);
@@ -116,7 +115,7 @@ private:
       content = *std::ranges::find_if(body_.operands_of(content.id), changes);
     const ir::layout* const shape = body_.value_of(content).shape;
     const std::optional<reading> whole = in_the_corner(shape);
-    if (!whole || !made_.grid.contains(whole->cells) || content.view.moves()) throw moving_write;
+    if (!whole || !made_.grid.contains(whole->cells) || content.view.moves()) throw obstacle{moving_write};
     const slab part = slab_of(content.view, shape);
     const position in_value = locate(*whole, shape);
     position found{whole->cells, {}};
@@ -131,7 +130,7 @@ private:
     for (operand version = body_.outputs[log]; version.from == source::node;) {
       const operand &target = body_.operands_of(version.id)[0], &content = body_.operands_of(version.id)[1];
       const position at = origin_of(content);
-      if (at.cells.size() != target.view.walk->size) throw moving_write;
+      if (at.cells.size() != target.view.walk->size) throw obstacle{moving_write};
       const reading read = content.from == source::scalar ? reading{} : at.through(content.view);
       made_.entries.push_back({log, {content, read}, at.through(target.view), target.view.shift});
       version = target;
@@ -177,7 +176,7 @@ private:
     std::vector<bool> rolled(values_);
     int budget = most_uses;
     const auto demand = [&](const use& each) {
-      if (--budget < 0) throw too_large;
+      if (--budget < 0) throw obstacle{too_large};
       if (!each.of.is_array()) return;
       if (each.of.view.moves() && (each.of.from == source::node || each.of.id < loop_.state))
         throw obstacle{"it reads a slice that moves from trip to trip"};

@@ -66,7 +66,7 @@ public:
   [[nodiscard]] double single() const {
     const auto kernels = static_cast<double>(work_.stages.size() + work_.regions.size() - 1);
     const double cell = instructions_ / lanes_ + memory_cycles_ * (loaded_ + 2 * stored_);
-    const auto rows = static_cast<double>(work_.grid.size() / work_.grid.high[x_axis]);
+    const auto rows = static_cast<double>(work_.grid.high[z_axis] * work_.grid.high[y_axis]);
     const double row = std::min(run_cycles, 8 * static_cast<double>(work_.grid.high[x_axis]));  // short ones are packed
     const double all =
         static_cast<double>(work_.grid.size()) * cell + rows * row * static_cast<double>(work_.stages.size());
@@ -145,7 +145,7 @@ pass fit_simd(step work, const runtime::code_target& target) {
             best = {nullptr, steps, {z, y, x}};
           }
   }
-  if (best.depth == 0) throw no_gain;
+  if (best.depth == 0) throw obstacle{no_gain};
   best.how = std::make_shared<simd_pass>(std::move(work), lanes, best.tile);
   return best;
 }

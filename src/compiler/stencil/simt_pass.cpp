@@ -191,7 +191,7 @@ pass fit_simt(step work, const runtime::code_target& target) {
           tile = model.tile(planes);
         }
       }
-  if (chosen.depth == 0) throw no_gain;
+  if (chosen.depth == 0) throw obstacle{no_gain};
   return {std::make_shared<simt_pass>(std::move(work), chosen, tile), chosen.depth, tile};
 }
 

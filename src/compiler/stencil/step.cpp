@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 namespace lockstep::compiler::stencil {
 namespace {
@@ -16,7 +17,6 @@ using ir::source;
 using ir::value;
 
 constexpr int most_instructions = 4000, most_words = 400, most_fields = 64;
-constexpr obstacle too_large{"its body is too large for one kernel"};
 
 /// A value that is kept in a field for each of its parts.
 struct kept {
@@ -87,7 +87,8 @@ public:
     for (const log_entry& each : placed_.entries) add_log(each, next);
     for (const std::vector<kept>& results : stages_) add_stage(results);
     for (const kept& each : coefficients_) add_arrays(made_.arrays, each);
-    if (made_.word_of(next_constant()) + 3 * (made_.arrays.size() + made_.logs.size()) > most_words) throw too_large;
+    if (made_.word_of(next_constant()) + 3 * (made_.arrays.size() + made_.logs.size()) > most_words)
+      throw obstacle{too_large};
     find_lags();
     find_margins();
     return std::move(made_);
@@ -95,7 +96,7 @@ public:
 
 private:
   int add_fields(dtype type, int round) {
-    if (made_.fields.size() > most_fields) throw too_large;
+    if (made_.fields.size() > most_fields) throw obstacle{too_large};
     made_.fields.insert(made_.fields.end(), ir::part_count(type), {stored_type(type)});
     rounds_.resize(made_.fields.size(), round);
     return static_cast<int>(made_.fields.size()) - ir::part_count(type);
@@ -166,7 +167,7 @@ private:
       (plain ? made.plain : made.anywhere) = into.finish(parts);
     }
     made.taps = taps_;
-    if ((instructions_ += made.anywhere.cost()) > most_instructions) throw too_large;
+    if ((instructions_ += made.anywhere.cost()) > most_instructions) throw obstacle{too_large};
   }
 
   void begin_program(bool plain) {
@@ -323,9 +324,9 @@ private:
       }
     };
     std::vector<margin> needed(made_.fields.size());
-    for (auto each = made_.stages.rbegin(); each != made_.stages.rend(); ++each) {
-      for (const int result : each->results) widen(each->needed, needed[result], {});
-      for (const tap& from : each->taps) widen(needed[from.field], each->needed, from.by);
+    for (stage& each : std::views::reverse(made_.stages)) {
+      for (const int result : each.results) widen(each.needed, needed[result], {});
+      for (const tap& from : each.taps) widen(needed[from.field], each.needed, from.by);
     }
     for (const margin& each : needed) widen(made_.reach, each, {});
   }

@@ -113,6 +113,6 @@ struct pass {
 [[nodiscard]] pass fit_simd(step work, const runtime::code_target& target);
 [[nodiscard]] pass fit_simt(step work, const runtime::code_target& target);
 
-inline constexpr obstacle no_gain{"its tiles would be mostly halo"};
+inline constexpr std::string_view no_gain = "its tiles would be mostly halo";
 
 }  // namespace lockstep::compiler::stencil

@@ -14,7 +14,7 @@ using ir::source;
 
 std::vector<use> uses_of_write(const ir::graph& body, int id, const position& at, const box& grid) {
   const operand &target = body.operands_of(id)[0], &content = body.operands_of(id)[1];
-  if (target.view.moves()) throw moving_write;
+  if (target.view.moves()) throw obstacle{moving_write};
   const ir::layout* const shape = body.nodes[id].shape;
   const slab written = slab_of(target.view, shape);
   const use old{body.whole(target.from, target.id), at.through({shape})};

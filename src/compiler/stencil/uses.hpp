@@ -8,7 +8,7 @@
 
 namespace lockstep::compiler::stencil {
 
-inline constexpr obstacle moving_write{"it writes a slice that moves from trip to trip"};
+inline constexpr std::string_view moving_write = "it writes a slice that moves from trip to trip";
 
 /// An operand, as some cells read it.
 struct use {
