@@ -29,20 +29,25 @@ struct device_properties {
   std::array<std::int64_t, 3> max_grid{2'147'483'647, 65'535, 65'535};
   std::size_t max_shared_bytes = 0;  ///< of one block, static and launch-sized together
   std::size_t memory_bytes = 0;
+  /// Any of "float64", "float32 subnormals", "correctly rounded float32 division" and "64-bit atomics". Work that needs
+  /// one of them is done another way, or throws `device_error`.
+  std::vector<std::string> lacks;
 };
 
 /// A cheap handle to a device, which lives until the process ends.
 class device {
 public:
-  /// "cpu", "cuda" (the first GPU), "cuda:1" or "reference". Throws `device_error` if it is unknown or absent.
+  /// "cpu", "cuda" (its first GPU), "cuda:1", "hip", "opencl" or "reference".
+  /// Throws `device_error` if it is unknown or absent.
   explicit device(std::string_view spec);
 
   /// As `LOCKSTEP_DEVICE` spells it: "cpu", "cuda:0".
   [[nodiscard]] const std::string& id() const;
   /// As its maker spells it: "NVIDIA H100 80GB HBM3".
   [[nodiscard]] const std::string& name() const;
-  /// The back end: "reference", "cpu" or "cuda".
+  /// The back end: "reference", "cpu", "cuda", "hip" or "opencl".
   [[nodiscard]] const std::string& api() const;
+  /// Whether it has memory of its own, and a grid of threads. Every OpenCL device counts.
   [[nodiscard]] bool is_accelerator() const;
   [[nodiscard]] device_properties properties() const;
 
@@ -78,8 +83,10 @@ struct missing_backend {
   std::string reason;  ///< with the remedy
 };
 
-/// Every device, the best first.
+/// Every device that can be the default one, the best first. OpenCL's must be asked for.
 [[nodiscard]] std::vector<device> devices();
+/// Those of one back end, such as "opencl". Throws `device_error` if there is no such back end.
+[[nodiscard]] std::vector<device> devices(std::string_view api);
 [[nodiscard]] std::vector<missing_backend> missing_backends();
 /// Whether this machine has a GPU that Lockstep can use.
 [[nodiscard]] bool has_accelerator();

@@ -90,9 +90,9 @@ class Device:
         return Device, (self._name,)
 
 
-def devices() -> list[Device]:
-    """Every device, the best first."""
-    return _core._devices()
+def devices(api: str | None = None) -> list[Device]:
+    """Every device that can be the default one, the best first; or those of one back end, such as "opencl"."""
+    return _core._devices() if api is None else _core._devices_of(api)
 
 
 def default_device() -> Device:

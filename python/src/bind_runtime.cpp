@@ -25,6 +25,7 @@ nb::dict properties_of(device on) {
   all["max_grid"] = nb::make_tuple(given.max_grid[0], given.max_grid[1], given.max_grid[2]);
   all["max_shared_bytes"] = given.max_shared_bytes;
   all["memory_bytes"] = given.memory_bytes;
+  all["lacks"] = given.lacks;
   return all;
 }
 
@@ -44,7 +45,8 @@ void wait_for(std::optional<device> on) {
 }
 
 void def_devices(nb::module_& m) {
-  m.def("_devices", devices);
+  m.def("_devices", [] { return devices(); });
+  m.def("_devices_of", [](std::string_view api) { return devices(api); });
   m.def("_device_id", [](std::optional<device> on) { return (on ? *on : default_device()).id(); });
   m.def("_set_default_device", [](device on) { set_default_device(on); });
   m.def("_device_properties", properties_of);

@@ -37,12 +37,13 @@ enum class execution_model : std::uint8_t {
 /// What the array compiler must know of a device.
 struct code_target {
   execution_model model = execution_model::interpreted;
-  std::string_view dialect;  ///< "vector-c++" or "cuda"
+  std::string_view dialect;  ///< "vector-c++", "cuda", "hip" or "opencl"
   int vector_bytes = 0;      ///< simd: the widest vector register
   int vector_registers = 0;  ///< simd: how many of those there are
   int cache_bytes = 0;       ///< simd: what a core has to itself
-  int warp_size = 0;         ///< simt
+  int warp_size = 0;         ///< simt; 0 if threads cannot shuffle
   int workers = 1;           ///< pool threads now, or multiprocessors
+  unsigned lacks = 0;        ///< a set of `ability`
 };
 
 /// Device memory from the pool, aligned to 256 bytes. It may be dropped while work that uses it is still queued on
@@ -98,6 +99,7 @@ public:
   virtual void fill(std::byte* destination, std::span<const std::byte> pattern, std::size_t count) = 0;
 
   /// simt: runs a function whose one parameter is a struct with these bytes, on a one-dimensional grid.
+  /// OpenCL needs more: see buffer_arguments.hpp.
   virtual void launch(void* function, std::int64_t blocks, int threads, std::span<const std::byte> parameter) = 0;
   /// simd: calls `task` once for each number in [0, count), from the pool's threads as they become free.
   virtual void run_tasks(std::int64_t count, std::function<void(std::int64_t)> task) = 0;

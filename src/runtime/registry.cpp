@@ -71,30 +71,45 @@ runtime::device& choose_default() {
     return find_device(spec, "LOCKSTEP_DEVICE");
   }
   for (const backend& which : runtime::backends()) {
+    if (which.only_if_named) continue;
     const discovery& found = start(which);
     if (!found.devices.empty() && can_run_program(*found.devices.front())) return *found.devices.front();
   }
   throw internal_error("ls::default_device: not even the CPU was found");
 }
 
+/// Null if there is none.
+const backend* backend_named(std::string_view api) {
+  const auto all = runtime::backends();
+  const auto which = std::ranges::find(all, api, &backend::api);
+  return which == all.end() ? nullptr : &*which;
+}
+
+std::string backend_names() {
+  std::vector<std::string_view> names;
+  for (const backend& known : runtime::backends()) names.push_back(known.api);
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+void add_devices(const backend& which, std::vector<device>& all) {
+  for (runtime::device* found : start(which).devices) all.push_back(runtime::handle_of(*found));
+}
+
 }  // namespace
 
 runtime::device& runtime::find_device(std::string_view spec, std::string_view asker) {
   const std::string_view api = spec.substr(0, spec.find(':'));
-  const auto all = runtime::backends();
-  const auto which = std::ranges::find(all, api, &backend::api);
+  const backend* const which = backend_named(api);
   std::size_t index = 0;
-  bool understood = which != all.end();
+  bool understood = which != nullptr;
   if (understood && api.size() < spec.size()) {
     const auto [rest, problem] = std::from_chars(spec.begin() + api.size() + 1, spec.end(), index);
     understood = problem == std::errc{} && rest == spec.end();
   }
   if (!understood) {
-    std::vector<std::string_view> names;
-    for (const backend& known : all) names.push_back(known.api);
     throw device_error(
         fmt::format("{}: unknown device \"{}\"; use one of {}, with a number as in cuda:1 where there are several",
-                    asker, spec, fmt::join(names, ", ")));
+                    asker, spec, backend_names()));
   }
 
   const discovery& found = start(*which);
@@ -134,8 +149,17 @@ device::device(std::string_view spec) : state_(&find_device(spec, "ls::device"))
 std::vector<device> devices() {
   std::vector<device> all;
   for (const backend& which : runtime::backends()) {
-    for (runtime::device* found : start(which).devices) all.push_back(runtime::handle_of(*found));
+    if (!which.only_if_named) add_devices(which, all);
   }
+  return all;
+}
+
+std::vector<device> devices(std::string_view api) {
+  const backend* const which = backend_named(api);
+  if (which == nullptr)
+    throw device_error(fmt::format("ls::devices: unknown back end \"{}\"; use one of {}", api, backend_names()));
+  std::vector<device> all;
+  add_devices(*which, all);
   return all;
 }
 

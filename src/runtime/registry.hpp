@@ -31,6 +31,7 @@ void note_kernel(bool has_gpu_code) noexcept;
 struct backend {
   std::string_view api;
   discovery (*discover)();  ///< called once, when first needed
+  bool only_if_named = false;
 };
 
 /// Every back end of this build, the best first. src/backends/ defines it.
