@@ -20,7 +20,7 @@ class queue;
 
 /// What a device is, and what a launch on it may ask for.
 struct device_properties {
-  std::string architecture;  ///< "sm_90" or "x86-64 AVX-512"
+  std::string architecture;  ///< "sm_90", "gfx90a" or "x86-64 AVX-512"
   std::string driver;        ///< "CUDA 13.0"; empty where there is none
   int compute_units = 1;     ///< multiprocessors, or the cores that this process may use
   int warp_size = 32;

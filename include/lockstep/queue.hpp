@@ -30,9 +30,11 @@ struct any_integer {
   index_t value;
 };
 
-/// Keeps apart the launches of one kernel from a file compiled for a GPU and from one that is not.
+/// Keeps apart the launches of one kernel from files that are compiled for different devices.
 #ifdef __CUDACC__
-using this_compiler = struct gpu_compiler;
+using this_compiler = struct cuda_compiler;
+#elif defined(__HIP__)
+using this_compiler = struct hip_compiler;
 #else
 using this_compiler = struct cpu_compiler;
 #endif

@@ -63,4 +63,13 @@ void set_cuda_driver(std::string_view path);
 [[nodiscard]] std::string get_nvrtc();
 void set_nvrtc(std::string_view path);
 
+/// `LOCKSTEP_HIP_RUNTIME`: the path of `libamdhip64.so`; empty means to search. Set it before any GPU is looked for.
+[[nodiscard]] std::string get_hip_runtime();
+void set_hip_runtime(std::string_view path);
+
+/// `LOCKSTEP_HIPRTC`: the path of the library that holds hiprtc; empty means to search. Set it before a GPU first
+/// compiles.
+[[nodiscard]] std::string get_hiprtc();
+void set_hiprtc(std::string_view path);
+
 }  // namespace lockstep

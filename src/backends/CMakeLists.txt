@@ -10,7 +10,8 @@ target_sources(lockstep PRIVATE
   backends.cpp
   cpu/block_runner.cpp cpu/compiler.cpp cpu/crew.cpp cpu/device.cpp cpu/fiber.cpp cpu/host_device.cpp
   cpu/host_stream.cpp cpu/memory.cpp cpu/peak.cpp cpu/processor.cpp cpu/scheduler.cpp
-  cuda/context.cpp cuda/device.cpp cuda/driver.cpp cuda/kernels.cpp cuda/nvrtc.cpp cuda/nvtx.cpp cuda/stream.cpp
+  cuda/context.cpp cuda/device.cpp cuda/driver.cpp cuda/kernels.cpp cuda/nvidia_kernels.cpp cuda/nvrtc.cpp
+  cuda/nvtx.cpp cuda/stream.cpp
   reference/device.cpp reference/interpreter.cpp reference/interpreter_blocks.cpp reference/interpreter_nodes.cpp)
 
 include(${PROJECT_SOURCE_DIR}/cmake/LockstepFlags.cmake)

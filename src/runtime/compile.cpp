@@ -61,7 +61,7 @@ std::string kernel_source(std::string_view text, std::string_view name, std::siz
   // In a namespace, a function may be called `all` or `norm` though CUDA has one of that name. Unless the
   // names are hidden, the loader gives two texts' functions of one name the same shared variables.
   return fmt::format(R"(inline namespace lockstep_text {{
-#ifndef __CUDACC_RTC__
+#ifndef LS_DETAIL_GPU_TEXT
 #pragma GCC visibility push(hidden)
 #endif
 #line 1 "source"
@@ -70,7 +70,7 @@ std::string kernel_source(std::string_view text, std::string_view name, std::siz
 using lockstep_signature = decltype(lockstep::detail::signature_of(&{name}));
 static_assert({fingerprint}ULL == 0 || lockstep::detail::fingerprint_of(lockstep_signature{{}}) == {fingerprint}ULL,
               "ls::compile: the function must return void, and have the parameters of the signature that was given");
-#ifdef __CUDACC_RTC__
+#ifdef LS_DETAIL_GPU_TEXT
 extern "C" __global__ void {entry}({declared}) {{ {name}({passed}); }}
 #else
 #pragma GCC visibility pop

@@ -20,6 +20,7 @@ struct kernel {
 
   // Compiled with the program:
   detail::cpu_entry cpu = nullptr;
+  detail::gpu_api built_for = detail::gpu_api::none;
   detail::gpu_resolver gpu = nullptr;
 
   // Or from text, which needs the kernel vocabulary and defines the two symbols below:

@@ -161,11 +161,15 @@ void launch_context::submit(void** arguments) {
 }
 
 const runtime::kernel& make_kernel(const char* spelling, std::initializer_list<parameter_form> parameters,
-                                   cpu_entry cpu, gpu_resolver gpu) {
-  return *new runtime::kernel{
-      .name = name_in(spelling), .parameters = parameters, .cpu = cpu, .gpu = gpu, .source = {}};
+                                   cpu_entry cpu, gpu_api built_for, gpu_resolver gpu) {
+  return *new runtime::kernel{.name = name_in(spelling),
+                              .parameters = parameters,
+                              .cpu = cpu,
+                              .built_for = built_for,
+                              .gpu = gpu,
+                              .source = {}};
 }
 
-kernel_notice::kernel_notice(bool has_gpu_code) noexcept { runtime::note_kernel(has_gpu_code); }
+kernel_notice::kernel_notice(gpu_api built_for) noexcept { runtime::note_kernel(built_for); }
 
 }  // namespace lockstep::detail

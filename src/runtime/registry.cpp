@@ -22,8 +22,14 @@ using runtime::find_device;
 
 constinit std::atomic<void (*)(runtime::device&)> flush_hook{nullptr}, fault_hook{nullptr};
 constinit std::atomic<runtime::device*> chosen_default{nullptr};
-constinit std::atomic<bool> holds_cpu_only_kernel{false};
-constinit std::atomic<bool> holds_gpu_kernel{false};
+constinit std::atomic<unsigned> kernels_held{0};  // a bit for each `gpu_api`
+
+unsigned bit_of(detail::gpu_api api) { return 1U << static_cast<unsigned>(api); }
+
+/// The kernels that a back end's GPUs can run.
+unsigned kernels_for(std::string_view api) {
+  return api == "cuda" ? bit_of(detail::gpu_api::cuda) : api == "hip" ? bit_of(detail::gpu_api::hip) : 0;
+}
 
 /// Back ends start when they are first asked for, so a program on the CPU never loads a GPU's driver.
 class started_backends {
@@ -52,14 +58,14 @@ const discovery& start(const backend& which) { return runtime::immortal<started_
 bool can_run_program(runtime::device& candidate) {
   const runtime::device_description& about = candidate.description();
   if (!about.is_accelerator) return true;
-  if (holds_cpu_only_kernel) {
+  if ((kernels_held & ~kernels_for(about.api)) != 0) {
     runtime::warn_once(fmt::format(
         "running on the CPU, because this program's kernels were not compiled for the {}; rebuild it with `lockstep "
         "build FILE --target {}` or CMake's lockstep_add_executable, or set LOCKSTEP_DEVICE=cpu",
         about.name, about.properties.architecture));
     return false;
   }
-  if (holds_gpu_kernel || candidate.has_compiler()) return true;
+  if (kernels_held != 0 || candidate.has_compiler()) return true;
   runtime::warn_once(
       fmt::format("running on the CPU, because the {} has no compiler here; LOCKSTEP_DEVICE={} says what to install",
                   about.name, about.id));
@@ -71,7 +77,7 @@ runtime::device& choose_default() {
     return find_device(spec, "LOCKSTEP_DEVICE");
   }
   for (const backend& which : runtime::backends()) {
-    if (which.only_if_named) continue;
+    if (which.only_if_named && (kernels_held & kernels_for(which.api)) == 0) continue;
     const discovery& found = start(which);
     if (!found.devices.empty() && can_run_program(*found.devices.front())) return *found.devices.front();
   }
@@ -140,9 +146,7 @@ void runtime::flush_all() {
   for (device* each : immortal<started_backends>().devices()) flush(*each);
 }
 
-void runtime::note_kernel(bool has_gpu_code) noexcept {
-  (has_gpu_code ? holds_gpu_kernel : holds_cpu_only_kernel) = true;
-}
+void runtime::note_kernel(detail::gpu_api built_for) noexcept { kernels_held |= bit_of(built_for); }
 
 device::device(std::string_view spec) : state_(&find_device(spec, "ls::device")) {}
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lockstep/detail/access.hpp>
+#include <lockstep/detail/kernel_abi.hpp>
 #include <lockstep/device.hpp>
 
 #include "runtime/backend.hpp"
@@ -25,13 +26,13 @@ void flush_all();
 void set_fault_hook(void (*hook)(device&));
 void throw_faults(device& target);
 
-/// Tells the choice of the default device that the program holds a kernel, with or without code for a GPU.
-void note_kernel(bool has_gpu_code) noexcept;
+/// Tells the choice of the default device that the program holds such a kernel.
+void note_kernel(detail::gpu_api built_for) noexcept;
 
 struct backend {
   std::string_view api;
-  discovery (*discover)();  ///< called once, when first needed
-  bool only_if_named = false;
+  discovery (*discover)();     ///< called once, when first needed
+  bool only_if_named = false;  ///< a program also names it by holding kernels for it
 };
 
 /// Every back end of this build, the best first. src/backends/ defines it.

@@ -41,6 +41,8 @@ struct other_settings {
   std::string host_compiler;
   std::string cuda_driver;
   std::string nvrtc;
+  std::string hip_runtime;
+  std::string hiprtc;
   std::optional<std::size_t> cache_limit;
 };
 
@@ -233,5 +235,11 @@ void set_cuda_driver(std::string_view path) { write(&other_settings::cuda_driver
 
 std::string get_nvrtc() { return read(&other_settings::nvrtc, "LOCKSTEP_NVRTC"); }
 void set_nvrtc(std::string_view path) { write(&other_settings::nvrtc, path); }
+
+std::string get_hip_runtime() { return read(&other_settings::hip_runtime, "LOCKSTEP_HIP_RUNTIME"); }
+void set_hip_runtime(std::string_view path) { write(&other_settings::hip_runtime, path); }
+
+std::string get_hiprtc() { return read(&other_settings::hiprtc, "LOCKSTEP_HIPRTC"); }
+void set_hiprtc(std::string_view path) { write(&other_settings::hiprtc, path); }
 
 }  // namespace lockstep

@@ -29,11 +29,11 @@ LS_FN void nothing() {}
 template <int Status>
 void launch_built_for_gpu(const ls::queue& queue, int threads = 32) {
   static void* mailbox = nullptr;
-  static const auto& code =
-      ls::detail::make_kernel("[Kernel = built]", {}, nullptr, [](void** function, void** pointer) {
-        *function = *pointer = static_cast<void*>(&mailbox);
-        return Status;
-      });
+  static const auto& code = ls::detail::make_kernel("[Kernel = built]", {}, nullptr, ls::detail::gpu_api::cuda,
+                                                    [](void** function, void** pointer) {
+                                                      *function = *pointer = static_cast<void*>(&mailbox);
+                                                      return Status;
+                                                    });
   ls::detail::launch_context{queue, code, {.grid = 1, .block = threads}}.submit(nullptr);
 }
 
@@ -56,7 +56,7 @@ TEST_F(MockDriver, DevicesAreListedBestFirst) {
   for (const ls::device each : ls::devices()) ids += each.id() + ' ';
   EXPECT_EQ(ids, "cuda:0 cuda:1 cpu reference ");
   EXPECT_TRUE(ls::has_accelerator());
-  EXPECT_TRUE(ls::missing_backends().empty());
+  for (const ls::missing_backend& absent : ls::missing_backends()) EXPECT_NE(absent.api, "cuda");
   EXPECT_EQ(ls::device{"cuda"}, ls::device{"cuda:0"});
   const ls::device second{"cuda:1"};
   EXPECT_EQ(second.name(), "Mock 1");

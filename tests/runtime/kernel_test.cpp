@@ -296,7 +296,7 @@ LS_FN void split_warp(ls::span<int> out) {
 
 LS_FN void throws_on_cpu([[maybe_unused]] int thread) {
   ls::barrier();
-#ifndef __CUDA_ARCH__
+#ifndef LS_DETAIL_ON_GPU
   if (ls::thread_idx().x == thread) throw std::domain_error("planted");
 #endif
   ls::barrier();

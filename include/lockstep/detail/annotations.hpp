@@ -1,8 +1,10 @@
 // Marks for code that is compiled for both the host and a GPU. Includes no standard header, for NVRTC's sake.
 #pragma once
 
-#if defined(__CUDACC__) || defined(__HIPCC__)
+#if defined(__CUDACC__)
 #define LS_FN __host__ __device__ inline
+#elif defined(__HIP__)
+#define LS_FN __attribute__((host, device)) inline  // HIP's headers, which define the usual marks, are not needed
 #else
 #define LS_FN inline
 #endif
@@ -12,4 +14,12 @@
 #define LS_CONSTANT static __device__ constexpr
 #else
 #define LS_CONSTANT constexpr
+#endif
+
+// While a function is compiled for a GPU; and while a text is, at run time, with no host code beside it.
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define LS_DETAIL_ON_GPU
+#endif
+#if defined(__CUDACC_RTC__) || defined(__HIPCC_RTC__)
+#define LS_DETAIL_GPU_TEXT
 #endif

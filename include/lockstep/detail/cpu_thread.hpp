@@ -3,7 +3,7 @@
 
 #include <lockstep/detail/kernel_abi.hpp>
 
-#ifndef __CUDACC_RTC__
+#ifndef LS_DETAIL_GPU_TEXT
 namespace lockstep::detail {
 
 /// Stands in while a host thread calls a kernel's helper directly: `print` and `check` work, and waiting throws.

@@ -89,9 +89,12 @@ struct thread_range {
 /// over the rest.
 using cpu_entry = void (*)(cpu_block&, const thread_range&);
 
-/// Gives a kernel's driver handle in the current context, and the device address of its file's pointer to the
-/// mailbox. Returns the CUDA runtime's status.
+/// For CUDA, gives a kernel's driver handle in the current context and the device address of its file's pointer to the
+/// mailbox, and returns the CUDA runtime's status. For HIP, gives the host's symbols for the two.
 using gpu_resolver = int (*)(void** function, void** mailbox_pointer);
+
+/// The GPUs that a file's kernels were compiled for.
+enum class gpu_api : char { none, cuda, hip };
 
 }  // namespace detail
 }  // namespace lockstep

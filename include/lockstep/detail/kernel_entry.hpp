@@ -54,7 +54,7 @@ LS_FN constexpr unsigned long long fingerprint_of(signature<Result, Parameters..
   return print;
 }
 
-#ifndef __CUDACC_RTC__
+#ifndef LS_DETAIL_GPU_TEXT
 
 // Flattened, the kernel is the body of this loop, and the stores to `this_thread` melt into the loop's counters.
 template <auto Kernel, class... Arguments>
@@ -120,6 +120,20 @@ static int resolve_entry(void** function, void** mailbox_pointer) {
   if (status == cudaSuccess) status = cudaGetSymbolAddress(mailbox_pointer, lockstep_mailbox);
   if (status != cudaSuccess) cudaGetLastError();  // it becomes an exception, not the program's last CUDA error
   return status;
+}
+
+#elif defined(__HIP__) && !defined(__HIPCC_RTC__)
+
+template <auto Kernel, class... Parameters>
+static __attribute__((global)) void entry(Parameters... arguments) {
+  Kernel(arguments...);
+}
+
+template <auto Kernel, class... Parameters>
+static int resolve_entry(void** function, void** mailbox_pointer) {
+  *function = reinterpret_cast<void*>(&entry<Kernel, Parameters...>);
+  *mailbox_pointer = static_cast<void*>(&lockstep_mailbox);
+  return 0;
 }
 
 #endif

@@ -6,6 +6,11 @@
 
 namespace ls = lockstep;
 
+#ifdef __HIPCC_RTC__  // it makes these `long long`, where the host has `long`
+#define int64_t lockstep_int64_t
+#define uint64_t lockstep_uint64_t
+#endif
+
 // NVRTC has no <cstdint> or <cstddef>.
 namespace std {
 using int8_t = signed char;

@@ -167,15 +167,20 @@ constexpr parameter_form form_of() {
 
 /// `spelling` is a result of `spelling_of`.
 [[nodiscard]] const runtime::kernel& make_kernel(const char* spelling, std::initializer_list<parameter_form> parameters,
-                                                 cpu_entry cpu, gpu_resolver gpu);
+                                                 cpu_entry cpu, gpu_api built_for, gpu_resolver gpu);
 
 template <auto Kernel>
 const char* spelling_of() {
   return __PRETTY_FUNCTION__;
 }
 
+template <class Compiler>
+inline constexpr gpu_api api_of = std::is_same_v<Compiler, struct cuda_compiler>  ? gpu_api::cuda
+                                  : std::is_same_v<Compiler, struct hip_compiler> ? gpu_api::hip
+                                                                                  : gpu_api::none;
+
 struct kernel_notice {
-  explicit kernel_notice(bool has_gpu_code) noexcept;
+  explicit kernel_notice(gpu_api built_for) noexcept;
 };
 
 /// Made before the program's own globals, so that the choice of the default device knows of its kernels.
@@ -183,18 +188,18 @@ template <class Compiler>
 #ifndef __CUDACC__  // nvcc refuses this on a template; there, coming late matters only to a machine without NVRTC
 [[gnu::init_priority(1000)]]
 #endif
-inline const kernel_notice kernel_noted{!std::is_same_v<Compiler, struct cpu_compiler>};
+inline const kernel_notice kernel_noted{api_of<Compiler>};
 
 template <auto Kernel, class Compiler, class... Parameters>
 const runtime::kernel& kernel_for(signature<void, Parameters...> shape) {
   static_cast<void>(&kernel_noted<Compiler>);
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(__HIP__)
   const gpu_resolver gpu = resolve_entry<Kernel, plain<Parameters>...>;
 #else
   const gpu_resolver gpu = nullptr;
 #endif
-  static const runtime::kernel& code =
-      make_kernel(spelling_of<Kernel>(), {form_of<plain<Parameters>>()...}, cpu_entry_of<Kernel>(shape), gpu);
+  static const runtime::kernel& code = make_kernel(spelling_of<Kernel>(), {form_of<plain<Parameters>>()...},
+                                                   cpu_entry_of<Kernel>(shape), api_of<Compiler>, gpu);
   return code;
 }
 

@@ -10,6 +10,12 @@ __device__ lockstep::detail::mailbox* lockstep_mailbox;
 }
 #elif defined(__CUDACC__)
 [[maybe_unused]] static __device__ lockstep::detail::mailbox* lockstep_mailbox;
+#elif defined(__HIPCC_RTC__)
+extern "C" {
+__attribute__((device, used)) lockstep::detail::mailbox* lockstep_mailbox;
+}
+#elif defined(__HIP__)
+[[maybe_unused]] static __attribute__((device, used)) lockstep::detail::mailbox* lockstep_mailbox;
 #endif
 
 namespace lockstep::detail {
@@ -17,6 +23,8 @@ namespace lockstep::detail {
 /// Never defined: its name is the message when a format is refused at compile time.
 #ifdef __CUDACC__
 __host__ __device__
+#elif defined(__HIP__)
+__attribute__((host, device))
 #endif
     void
     the_format_needs_one_pair_of_braces_for_each_value();
@@ -146,6 +154,46 @@ template <class... Values>
 __device__ __forceinline__ void send_failure(call_site site, const char* format, Values... values) {
   post_failure(site, format, values...);
   asm volatile("exit;");
+}
+
+#elif defined(__HIP_DEVICE_COMPILE__)
+
+/// As for CUDA. These atomics reach the host.
+template <class... Values>
+LS_FN bool post(message& slot, unsigned sequence, call_site site, const char* format, Values... values) {
+  unsigned expected = message::empty;
+  if (!__atomic_compare_exchange_n(&slot.state, &expected, message::being_written, false, __ATOMIC_ACQUIRE,
+                                   __ATOMIC_RELAXED)) {
+    return false;
+  }
+  slot.sequence = sequence;
+  slot.launch = amd::launch_number();
+  compose(slot, site, format, values...);
+  __atomic_store_n(&slot.state, message::ready, __ATOMIC_RELEASE);
+  return true;
+}
+
+template <class... Values>
+LS_FN void send_print(const char* format, Values... values) {
+  mailbox* const box = lockstep_mailbox;
+  if (box == nullptr) return;
+  const unsigned sequence = __atomic_fetch_add(&box->sent, 1U, __ATOMIC_RELAXED);
+  if (!post(box->printed[sequence % mailbox::slots], sequence, {}, format, values...))
+    __atomic_fetch_add(&box->dropped, 1U, __ATOMIC_RELAXED);
+}
+
+/// A call of its own, so that the lane which got the slot has filled it before any other goes on.
+template <class... Values>
+__attribute__((noinline)) LS_FN void post_failure(call_site site, const char* format, Values... values) {
+  if (lockstep_mailbox == nullptr) __builtin_trap();
+  post(lockstep_mailbox->failure, 0, site, format, values...);
+}
+
+/// The whole warp ends, since one lane cannot.
+template <class... Values>
+LS_FN void send_failure(call_site site, const char* format, Values... values) {
+  post_failure(site, format, values...);
+  __builtin_amdgcn_endpgm();
 }
 
 #else

@@ -16,6 +16,7 @@
 // argument-dependent lookup finds the symbolic ones.
 #pragma once
 
+#include <lockstep/detail/amdgcn.hpp>
 #include <lockstep/detail/annotations.hpp>
 
 namespace lockstep::detail::math {
@@ -71,8 +72,6 @@ LS_FN double fmod(double x, double y) { return ::fmod(x, y); }
 #else
 LS_FN float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 LS_FN double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
-LS_FN float sqrt(float x) { return __builtin_sqrtf(x); }
-LS_FN double sqrt(double x) { return __builtin_sqrt(x); }
 LS_FN float abs(float x) { return __builtin_fabsf(x); }
 LS_FN double abs(double x) { return __builtin_fabs(x); }
 LS_FN float floor(float x) { return __builtin_floorf(x); }
@@ -81,8 +80,17 @@ LS_FN float trunc(float x) { return __builtin_truncf(x); }
 LS_FN double trunc(double x) { return __builtin_trunc(x); }
 LS_FN float rint(float x) { return __builtin_rintf(x); }
 LS_FN double rint(double x) { return __builtin_rint(x); }
+#ifdef __HIP_DEVICE_COMPILE__
+LS_FN float sqrt(float x) { return amd::sqrt(x); }
+LS_FN double sqrt(double x) { return amd::sqrt(x); }
+LS_FN float fmod(float x, float y) { return amd::fmod(x, y); }
+LS_FN double fmod(double x, double y) { return amd::fmod(x, y); }
+#else
+LS_FN float sqrt(float x) { return __builtin_sqrtf(x); }
+LS_FN double sqrt(double x) { return __builtin_sqrt(x); }
 LS_FN float fmod(float x, float y) { return __builtin_fmodf(x, y); }
 LS_FN double fmod(double x, double y) { return __builtin_fmod(x, y); }
+#endif
 #endif
 
 /// The upper half of the product. `b` may be a constant.

@@ -126,6 +126,8 @@ LS_FN T atomic_add(T& target, detail::exactly<T> value) {
   if constexpr (detail::real<T>) {
 #ifdef __CUDA_ARCH__
     return atomicAdd(&target, value);
+#elif defined(__HIP_DEVICE_COMPILE__)
+    return __atomic_fetch_add(&target, value, __ATOMIC_RELAXED);
 #else
     return detail::atomic_update(target, [value](T old) { return old + value; });
 #endif

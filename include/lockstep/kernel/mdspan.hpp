@@ -106,7 +106,7 @@ public:
   [[nodiscard]] LS_FN constexpr bool contains(I... indices) const {
     static_assert(sizeof...(I) == Rank, "ls::mdspan: give one index for each axis");
     const axes index{indices...};
-#ifdef __CUDA_ARCH__
+#ifdef LS_DETAIL_ON_GPU
     bool inside = true;
     for (int axis = 0; axis < Rank; ++axis) inside &= index.at[axis] >= 0 && index.at[axis] < extents_.at[axis];
     return inside;

@@ -14,8 +14,9 @@ LS_FN void print(detail::format<Values...> format, Values... values) {
   detail::send_print(format.text, values...);
 }
 
-/// If `holds` is false, the thread ends here, and the host's next wait throws a `kernel_error` with the file, the line
-/// and the thread. What else the launch wrote is then unspecified. The device stays usable.
+/// If `holds` is false, the thread ends here (on an AMD GPU, its warp), and the host's next wait throws a
+/// `kernel_error` with the file, the line and the thread. What else the launch wrote is then unspecified. The device
+/// stays usable.
 LS_FN void check(bool holds, detail::call_site site = detail::call_site::here()) {
   if (!holds) detail::send_failure(site, "");
 }

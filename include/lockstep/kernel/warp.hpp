@@ -14,6 +14,8 @@ namespace lockstep {
 [[nodiscard]] LS_FN int warp_size() {
 #ifdef __CUDA_ARCH__
   return 32;
+#elif defined(__HIP_DEVICE_COMPILE__)
+  return detail::amd::warp_size();
 #else
   return static_cast<int>(detail::this_thread.block->warp_size);
 #endif
@@ -24,6 +26,8 @@ namespace lockstep {
   int lane = 0;
   asm("mov.u32 %0, %%laneid;" : "=r"(lane));
   return lane;
+#elif defined(__HIP_DEVICE_COMPILE__)
+  return detail::amd::lane();
 #else
   return detail::thread_number() & (warp_size() - 1);
 #endif
@@ -45,18 +49,34 @@ LS_FN shuffle_word shuffle_one(shuffle_word word, int operand, call_site) {
   return __shfl_xor_sync(whole_warp, word, operand);
 }
 #else
-using shuffle_word = unsigned long long;
-
+/// A lane whose source would be outside the warp is its own.
 template <shuffle_kind Kind>
-LS_FN shuffle_word shuffle_one(shuffle_word word, int operand, call_site site) {
+LS_FN int source_lane(int operand) {
   const int lane = lane_id(), size = warp_size();
   int source = operand & (size - 1);  // the hardware reads no more bits than these
   if (Kind == shuffle_kind::up) source = lane - source;
   if (Kind == shuffle_kind::down) source = lane + source;
   if (Kind == shuffle_kind::butterfly) source = lane ^ source;
-  const warp_exchange& gathered = cpu_exchange(word, site);
-  return source >= 0 && source < size && (gathered.present >> source & 1) != 0 ? gathered.values[source] : word;
+  return source >= 0 && source < size ? source : lane;
 }
+
+#ifdef __HIP_DEVICE_COMPILE__
+using shuffle_word = unsigned;
+
+template <shuffle_kind Kind>
+LS_FN shuffle_word shuffle_one(shuffle_word word, int operand, call_site) {
+  return amd::from_lane(word, source_lane<Kind>(operand));
+}
+#else
+using shuffle_word = unsigned long long;
+
+template <shuffle_kind Kind>
+LS_FN shuffle_word shuffle_one(shuffle_word word, int operand, call_site site) {
+  const int source = source_lane<Kind>(operand);
+  const warp_exchange& gathered = cpu_exchange(word, site);
+  return (gathered.present >> source & 1) != 0 ? gathered.values[source] : word;
+}
+#endif
 #endif
 
 template <shuffle_kind Kind, class T>
@@ -107,6 +127,8 @@ template <class T>
 [[nodiscard]] LS_FN lane_mask ballot(bool vote, [[maybe_unused]] detail::call_site site = detail::call_site::here()) {
 #ifdef __CUDA_ARCH__
   return __ballot_sync(detail::whole_warp, vote);
+#elif defined(__HIP_DEVICE_COMPILE__)
+  return detail::amd::ballot(vote);
 #else
   return detail::cpu_exchange(vote ? 1 : 0, site).nonzero;
 #endif
@@ -123,6 +145,8 @@ template <class T>
 LS_FN void warp_barrier([[maybe_unused]] detail::call_site site = detail::call_site::here()) {
 #ifdef __CUDA_ARCH__
   __syncwarp();
+#elif defined(__HIP_DEVICE_COMPILE__)
+  detail::amd::warp_barrier();
 #else
   detail::cpu_exchange(0, {site.file, -site.line});  // the sign tells the checker that this one orders memory
 #endif

@@ -52,9 +52,9 @@ void finish_at_exit(context& gpu) {
 context::scope::scope(context& entered) {
   if (!entered.usable()) [[unlikely]] {
     throw device_error(fmt::format(
-        "{}: a forked process cannot use the CUDA that its parent started; start the process afresh (in Python, with "
+        "{}: a forked process cannot use the {} that its parent started; start the process afresh (in Python, with "
         "multiprocessing's \"spawn\"), fork before the GPU is first used, or use the cpu device",
-        entered.id_));
+        entered.id_, entered.api.words->platform));
   }
   void* const wanted = entered.handle();
   void* current = nullptr;
@@ -89,11 +89,13 @@ void* context::handle() {
 void context::fail(status code, std::string_view doing) const {
   const std::string what = fmt::format("{}: cannot {}: {}", id_, doing, api.describe(code));
   if (code == status::out_of_memory)
-    throw out_of_memory(what + "; drop arrays or buffers, or see nvidia-smi for what else holds memory");
+    throw out_of_memory(
+        fmt::format("{}; drop arrays or buffers, or see {} for what else holds memory", what, api.words->monitor));
   if (is_sticky(code)) {
-    throw device_error(what +
-                       ". An earlier kernel did this, and the GPU is lost to this process until it restarts; "
-                       "`lockstep run --check` or compute-sanitizer finds the line");
+    throw device_error(
+        fmt::format("{}. An earlier kernel did this, and the GPU is lost to this process until it restarts; "
+                    "`lockstep run --check` or {} finds the line",
+                    what, api.words->debugger));
   }
   throw device_error(what);
 }

@@ -1,8 +1,10 @@
-// The `cuda` devices.
+#include "backends/cuda/device.hpp"
+
 #include <lockstep/error.hpp>
 
 #include "backends/backends.hpp"
 #include "backends/cuda/math_library.hpp"
+#include "backends/cuda/nvidia_kernels.hpp"
 #include "backends/cuda/stream.hpp"
 #include "runtime/host.hpp"
 #include "runtime/memory_pool.hpp"
@@ -11,6 +13,7 @@
 
 #include <algorithm>
 #include <array>
+#include <list>
 
 namespace lockstep::cuda {
 namespace {
@@ -63,17 +66,13 @@ int attribute_of(const context& gpu, int ordinal, device_attribute which, int of
   return value;
 }
 
-int architecture_of(const context& gpu, int ordinal) {
-  return 10 * attribute_of(gpu, ordinal, device_attribute::major) + attribute_of(gpu, ordinal, device_attribute::minor);
-}
-
-runtime::device_description describe(const context& gpu, int ordinal) {
+runtime::device_description describe(const gpu_maker& maker, const context& gpu, int ordinal) {
   const auto attribute = [&](device_attribute which, int offset = 0) {
     return attribute_of(gpu, ordinal, which, offset);
   };
   device_properties properties;
-  properties.architecture = fmt::format("sm_{}", architecture_of(gpu, ordinal));
-  properties.driver = "CUDA " + version_text(gpu.api.version);
+  properties.architecture = maker.architecture(gpu, ordinal);
+  properties.driver = fmt::format("{} {}", gpu.api.words->platform, version_text(gpu.api.version));
   properties.compute_units = attribute(device_attribute::multiprocessors);
   properties.warp_size = attribute(device_attribute::warp_size);
   properties.max_block_threads = attribute(device_attribute::max_block_threads);
@@ -88,35 +87,39 @@ runtime::device_description describe(const context& gpu, int ordinal) {
   gpu.check(gpu.api.device_get(&device, ordinal), "be found");
   gpu.check(gpu.api.device_name(name.data(), name.size() - 1, device), "describe itself");
   gpu.check(gpu.api.device_memory(&properties.memory_bytes, device), "describe itself");
-  return {.id = gpu.id(), .name = name.data(), .api = "cuda", .is_accelerator = true, .properties = properties};
+  return {.id = gpu.id(),
+          .name = name.data(),
+          .api = std::string{gpu.api.words->api},
+          .is_accelerator = true,
+          .properties = properties};
 }
 
 class gpu_device final : public runtime::device {
 public:
-  gpu_device(const driver& api, int ordinal)
+  gpu_device(const gpu_maker& maker, const driver& api, int ordinal)
       : ordinal_(ordinal),
-        gpu_(api, ordinal, fmt::format("cuda:{}", ordinal)),
-        description_(describe(gpu_, ordinal)),
-        kernels_(gpu_, description_, architecture_of(gpu_, ordinal)) {}
+        gpu_(api, ordinal, fmt::format("{}:{}", api.words->api, ordinal)),
+        description_(describe(maker, gpu_, ordinal)),
+        kernels_(maker.make_loader(gpu_, description_, ordinal)) {}
 
   [[nodiscard]] const runtime::device_description& description() const override { return description_; }
 
   [[nodiscard]] runtime::code_target target() const override {
     return {.model = runtime::execution_model::simt,
-            .dialect = "cuda",
+            .dialect = gpu_.api.words->api,
             .warp_size = description_.properties.warp_size,
             .workers = description_.properties.compute_units};
   }
 
   [[nodiscard]] runtime::stream& default_stream() override {
     // CuPy and PyTorch work on the legacy stream, and memory that is shared with them must see program order.
-    std::call_once(default_stream_made_, [this] { default_stream_ = cuda::make_stream(gpu_, kernels_, true); });
+    std::call_once(default_stream_made_, [this] { default_stream_ = cuda::make_stream(gpu_, *kernels_, true); });
     return *default_stream_;
   }
 
-  [[nodiscard]] std::shared_ptr<runtime::stream> make_stream() override { return cuda::make_stream(gpu_, kernels_); }
+  [[nodiscard]] std::shared_ptr<runtime::stream> make_stream() override { return cuda::make_stream(gpu_, *kernels_); }
   [[nodiscard]] std::shared_ptr<runtime::stream> borrow_stream(void* native) override {
-    return cuda::borrow_stream(gpu_, kernels_, native);
+    return cuda::borrow_stream(gpu_, *kernels_, native);
   }
 
   void synchronize() override {
@@ -133,21 +136,21 @@ public:
     const context::scope scope{gpu_};
     if (!gpu_.api.knows(address)) {
       throw value_error(
-          fmt::format("ls::buffer::borrow: {} cannot reach the address {}; pass memory from cudaMalloc, or copy host "
+          fmt::format("ls::buffer::borrow: {} cannot reach the address {}; pass memory from {}, or copy host "
                       "memory into a buffer",
-                      id(), address));
+                      id(), address, gpu_.api.words->allocator));
     }
   }
 
   [[nodiscard]] std::shared_ptr<const runtime::module> compile(const std::string& source, math_mode mode) override {
-    return kernels_.compile({.source = source, .mode = mode});
+    return kernels_->compile({.source = source, .mode = mode});
   }
 
-  [[nodiscard]] bool has_compiler() override { return kernels_.has_compiler(); }
+  [[nodiscard]] bool has_compiler() override { return kernels_->has_compiler(); }
 
   void prepare(const runtime::kernel& code) override {
     const context::scope scope{gpu_};
-    static_cast<void>(kernels_.find(code));
+    static_cast<void>(kernels_->find(code));
   }
 
   [[nodiscard]] context& gpu() { return gpu_; }
@@ -157,7 +160,7 @@ private:
   int ordinal_;
   context gpu_;
   runtime::device_description description_;
-  kernel_loader kernels_;
+  std::unique_ptr<kernel_loader> kernels_;
   gpu_memory memory_{gpu_, false};
   gpu_memory pinned_memory_{gpu_, true};
   runtime::memory_pool pool_{gpu_.id(), memory_, true};
@@ -166,12 +169,11 @@ private:
   std::shared_ptr<runtime::stream> default_stream_;
 };
 
-struct machine {
-  driver api{};
-  std::vector<std::unique_ptr<gpu_device>> gpus;
-};
-
 }  // namespace
+
+int architecture_of(const context& gpu, int ordinal) {
+  return 10 * attribute_of(gpu, ordinal, device_attribute::major) + attribute_of(gpu, ordinal, device_attribute::minor);
+}
 
 context& context_of(runtime::device& gpu) { return static_cast<gpu_device&>(gpu).gpu(); }
 
@@ -193,21 +195,31 @@ runtime::peak_rates peak_of(runtime::device& gpu) {
   }
 }
 
-runtime::discovery discover() {
+runtime::discovery discover_gpus(const gpu_maker& maker) {
+  struct machine {
+    driver api{};
+    std::vector<std::unique_ptr<gpu_device>> gpus;
+  };
   runtime::discovery found;
-  auto& state = runtime::immortal<machine>();
+  machine& state = runtime::immortal<std::list<machine>>().emplace_back();
   try {
-    state.api = load_driver();
+    state.api = maker.load_driver();
     int count = 0;
     state.api.device_count(&count);
-    found.why_none = "NVIDIA's driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES";
-    for (int ordinal = 0; ordinal < count; ++ordinal) {
-      found.devices.push_back(state.gpus.emplace_back(std::make_unique<gpu_device>(state.api, ordinal)).get());
-    }
+    found.why_none = state.api.words->no_gpu;
+    for (int ordinal = 0; ordinal < count; ++ordinal)
+      found.devices.push_back(state.gpus.emplace_back(std::make_unique<gpu_device>(maker, state.api, ordinal)).get());
   } catch (const device_error& problem) {
     found.why_none = problem.what();
   }
   return found;
+}
+
+runtime::discovery discover() {
+  const auto architecture = [](const context& gpu, int ordinal) {
+    return fmt::format("sm_{}", architecture_of(gpu, ordinal));
+  };
+  return discover_gpus({load_driver, architecture, make_loader<nvidia_kernels>});
 }
 
 }  // namespace lockstep::cuda

@@ -52,6 +52,14 @@ inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr unsigned host_portable_and_mapped = 1 | 2;
 
+/// How messages name a maker's software.
+struct maker_words {
+  std::string_view api, platform;                 ///< "cuda", "CUDA"
+  std::string_view monitor, debugger, allocator;  ///< "nvidia-smi", "compute-sanitizer", "cudaMalloc"
+  std::string_view no_gpu;                        ///< with the remedy
+};
+
+/// The `hip` back end fills this table too, but for the calls that only NVIDIA's own code makes.
 /// Contexts, streams, events, modules and functions are all `void*`, and so are device addresses.
 struct driver {
   status (*init)(unsigned flags);
@@ -106,6 +114,7 @@ struct driver {
                    void** extra);
 
   int version;  ///< 13000 for CUDA 13.0
+  const maker_words* words;
 
   /// "CUDA_ERROR_ILLEGAL_ADDRESS (an illegal memory access was encountered)"
   [[nodiscard]] std::string describe(status code) const;

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "backends/cuda/context.hpp"
-#include "backends/cuda/nvrtc.hpp"
 #include "runtime/kernel.hpp"
+#include "runtime/kernel_cache.hpp"
 
 #include <optional>
 
 namespace lockstep::cuda {
 
-class kernel_loader final : private runtime::toolchain {
+/// Each maker adds its compiler, and its way to the kernels that were built with the program.
+class kernel_loader : public runtime::toolchain {
 public:
-  kernel_loader(context& gpu, const runtime::device_description& about, int architecture)
-      : gpu_(&gpu), about_(&about), architecture_(architecture) {}
+  kernel_loader(context& gpu, const runtime::device_description& about) : gpu_(&gpu), about_(&about) {}
 
   [[nodiscard]] std::shared_ptr<const runtime::module> compile(const runtime::compile_request& request) {
     return cache_.get(request);
@@ -21,6 +21,7 @@ public:
 
   struct loaded_kernel {
     void* function = nullptr;
+    decltype(driver::launch) launch = nullptr;
     int max_block_threads = 0;
     int registers = 0;
     std::size_t static_shared_bytes = 0;
@@ -28,31 +29,27 @@ public:
   /// Both need a `context::scope`.
   [[nodiscard]] const loaded_kernel& find(const runtime::kernel& code);
   /// Also throws `value_error` if this kernel cannot have such a block.
-  [[nodiscard]] void* function_for(const runtime::kernel_launch& launch);
+  [[nodiscard]] const loaded_kernel& kernel_for(const runtime::kernel_launch& launch);
+
+protected:
+  [[nodiscard]] context& gpu() const { return *gpu_; }
+  [[nodiscard]] const runtime::device_description& about() const { return *about_; }
+
+  [[nodiscard]] loaded_kernel load_text(const runtime::kernel& code);
+  /// Connects a module's function to the mailbox, and asks what it needs.
+  [[nodiscard]] loaded_kernel examine(void* function, void* mailbox_pointer);
 
 private:
-  [[nodiscard]] std::string identity(const runtime::compile_request& request) override {
-    return compiler().identity(request);
-  }
-  [[nodiscard]] std::string build(const runtime::compile_request& request) override {
-    return compiler().compile(request);
-  }
-  [[nodiscard]] std::string ptx(const runtime::compile_request& request) override {
-    return compiler().compile(request, nvrtc::output::ptx);
-  }
-  [[nodiscard]] std::shared_ptr<const runtime::module> load(const std::string& binary) override;
-
-  [[nodiscard]] const nvrtc& compiler();
-  [[nodiscard]] loaded_kernel load_kernel(const runtime::kernel& code);
-  void check_loaded(status code, const runtime::kernel& kernel) const;
+  /// Throws `missing_compiler`.
+  virtual void find_compiler() = 0;
+  [[nodiscard]] virtual loaded_kernel load_kernel(const runtime::kernel& code) = 0;
+  [[nodiscard]] std::shared_ptr<const runtime::module> load(const std::string& binary) final;
 
   context* gpu_;
   const runtime::device_description* about_;
-  int architecture_;
   runtime::kernel_cache cache_{*this};
 
-  runtime::process_mutex mutex_;
-  std::optional<nvrtc> compiler_;
+  runtime::process_mutex kernels_mutex_;
   std::unordered_map<const runtime::kernel*, loaded_kernel> kernels_;
 };
 

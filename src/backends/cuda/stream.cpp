@@ -56,6 +56,7 @@ public:
   }
 
   [[nodiscard]] void* native_handle() const override { return handle_; }
+  [[nodiscard]] bool is_of(const driver& api) const { return &gpu_->api == &api; }
 
 private:
   status ask_quietly(status (*call)(void*)) const noexcept { return gpu_->call_quietly(call, handle_); }
@@ -163,9 +164,10 @@ public:
   void launch_kernel(const runtime::kernel_launch& launch) override {
     const context::scope scope{*gpu_};
     const auto size = [](auto extent) { return static_cast<unsigned>(extent); };
-    submitted(api_->launch(kernels_->function_for(launch), size(launch.grid[0]), size(launch.grid[1]),
-                           size(launch.grid[2]), size(launch.block[0]), size(launch.block[1]), size(launch.block[2]),
-                           size(launch.shared_bytes), handle_, launch.arguments, nullptr),
+    const kernel_loader::loaded_kernel& kernel = kernels_->kernel_for(launch);
+    submitted(kernel.launch(kernel.function, size(launch.grid[0]), size(launch.grid[1]), size(launch.grid[2]),
+                            size(launch.block[0]), size(launch.block[1]), size(launch.block[2]),
+                            size(launch.shared_bytes), handle_, launch.arguments, nullptr),
               "launch a kernel");
     count(counter::launches);
   }
@@ -175,7 +177,8 @@ public:
   [[nodiscard]] std::shared_ptr<runtime::event> mark() override { return last_work_ ? last_work_ : record(); }
 
   void wait_for(const std::shared_ptr<runtime::event>& point) override {
-    if (dynamic_cast<const gpu_event*>(point.get()) == nullptr) return point->wait_quietly();
+    const auto* const on_gpu = dynamic_cast<const gpu_event*>(point.get());
+    if (on_gpu == nullptr || !on_gpu->is_of(*api_)) return point->wait_quietly();
     const context::scope scope{*gpu_};
     gpu_->check(api_->stream_wait_event(handle_, point->native_handle(), 0), "wait for an event");
   }

@@ -1,0 +1,26 @@
+// GPUs behind a `driver` table. The `hip` back end shares them.
+#pragma once
+
+#include "backends/cuda/kernels.hpp"
+
+namespace lockstep::cuda {
+
+/// What differs between two makers' GPUs.
+struct gpu_maker {
+  driver (*load_driver)();
+  std::string (*architecture)(const context& gpu, int ordinal);
+  std::unique_ptr<kernel_loader> (*make_loader)(context& gpu, const runtime::device_description& about, int ordinal);
+};
+
+template <class Loader>
+[[nodiscard]] std::unique_ptr<kernel_loader> make_loader(context& gpu, const runtime::device_description& about,
+                                                         int ordinal) {
+  return std::make_unique<Loader>(gpu, about, ordinal);
+}
+
+[[nodiscard]] runtime::discovery discover_gpus(const gpu_maker& maker);
+
+/// Of one of NVIDIA's GPUs: 90 for sm_90.
+[[nodiscard]] int architecture_of(const context& gpu, int ordinal);
+
+}  // namespace lockstep::cuda
