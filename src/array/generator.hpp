@@ -3,6 +3,7 @@
 
 #include <lockstep/device.hpp>
 
+#include <memory>
 #include <optional>
 
 namespace lockstep::detail {
@@ -13,6 +14,13 @@ struct generator_state {
   std::optional<device> on;
   std::uint64_t birth;  ///< as an array's
   std::uint64_t draws = 0;
+
+  /// Some rows of another generator's arrays. Past either end they wrap.
+  struct part {
+    std::shared_ptr<generator_state> of;
+    std::int64_t first, count, total;
+  };
+  std::optional<part> rows{};  ///< if set, nothing else here counts
 };
 
 }  // namespace lockstep::detail

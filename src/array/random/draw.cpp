@@ -56,7 +56,7 @@ shape joint_shape(const char* call, const shape& a, const shape& b) {
 }
 
 draw::draw(const char* call, const generator& from, const shape& extents, parameters elementwise, parameters others)
-    : call_(call), stream_(stream_of(call, from)) {
+    : call_(call), stream_(stream_of(call, from)), rows_(detail::access::state(from)->rows) {
   const recording lock;
   if (stream_->on) device_ = &runtime::state_of(*stream_->on);
   for (const parameters list : {elementwise, others}) {
@@ -108,6 +108,21 @@ void draw::set_extents(shape extents) {
                       "inside ls::while_loop each element draws one number for itself, so the shape must be {}, not {}",
                       to_string(loop->elements()->shape), to_string(extents));
   extents_ = std::move(extents);
+}
+
+void draw::require_own_rows() const {
+  if (rows_ && (extents_.empty() || extents_[0] != rows_->count))
+    fail<value_error>(call_,
+                      "this generator draws a process's {} rows, so the size must begin with that number, unlike {}; "
+                      "draw what all processes share from the generator that it was made from",
+                      rows_->count, to_string(extents_));
+}
+
+void draw::require_all_rows() const {
+  if (rows_)
+    fail<value_error>(call_,
+                      "this generator draws a process's rows, but a random order needs them all; use the generator "
+                      "that it was made from");
 }
 
 quantity draw::converted(const parameter& given, dtype type) const {
@@ -171,13 +186,29 @@ void draw::require(const quantity& holds, bool on_host, std::string_view rule,
   fail<value_error>(call_, "{}{}{}", rule, shown, tested.empty() ? "" : fmt::format(" at element {}", position));
 }
 
+/// Nothing if they are the positions in the layout itself.
+std::optional<array> draw::positions_in_whole(const ir::layout* layout) const {
+  if (!rows_ || layout->size == 0) return {};
+  const std::int64_t row = layout->size / rows_->count, past = rows_->first + rows_->count;
+  const bool wraps = rows_->first < 0 || past > rows_->total;
+  if (rows_->first == 0 && !wraps) return {};
+  const term own = term::offsets(layout);
+  const dtype type = std::max(past, rows_->total) + rows_->count < INT32_MAX / row ? int32 : int64;
+  const array positions =
+      record(call_, *device_, {.code = ir::op::cast, .type = type, .shape = layout}, {&own, 1}) + rows_->first * row;
+  return wraps ? positions % (rows_->total * row) : positions;
+}
+
 array draw::next(ir::op code, dtype type) {
+  require_own_rows();
   const recording lock;
   announce(stream_);
   const std::uint32_t word = next_word_++;
   const array words = attempt_word_ ? *attempt_word_ + word : array{};
   const ir::layout* const layout = checked_shape(call_, extents_);
-  const term terms[] = {term::offsets(layout), keys_ ? term::of(state_of(call_, *keys_)) : key_term(key_, *stream_),
+  const std::optional<array> positions = positions_in_whole(layout);
+  const term terms[] = {positions ? term::of(state_of(call_, *positions)) : term::offsets(layout),
+                        keys_ ? term::of(state_of(call_, *keys_)) : key_term(key_, *stream_),
                         trips_ ? term::of(state_of(call_, *trips_)) : term::number(uint32, 0),
                         attempt_word_ ? term::of(state_of(call_, words)) : term::number(uint32, word)};
   return record(call_, *device_, {.code = code, .type = type, .shape = layout}, terms, true);

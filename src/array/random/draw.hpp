@@ -3,7 +3,9 @@
 
 #include <lockstep/array/random.hpp>
 
+#include "array/generator.hpp"
 #include "array/random/quantity.hpp"
+#include "ir/layout.hpp"
 #include "ir/ops.hpp"
 
 #include <exception>
@@ -41,6 +43,9 @@ inline constexpr domain trials{0, 0x1p63, "be a count that fits int64"};
 
 /// Throws unless the generator has a state.
 [[nodiscard]] const std::shared_ptr<detail::generator_state>& stream_of(const char* call, const generator& from);
+/// Shares the stream, but draws only `count` rows from `first`, of arrays that have `total`.
+[[nodiscard]] generator rows_of(const char* call, const generator& whole, std::int64_t first, std::int64_t count,
+                                std::int64_t total);
 
 /// Has one key. Each array of random numbers that it hands out has the next value of the counter's last word, so the
 /// order of the calls fixes the stream: never put two of them in one expression, whose order C++ leaves open.
@@ -61,6 +66,10 @@ public:
   [[nodiscard]] const shape& extents() const { return extents_; }
   /// For the numbers that are asked for from now on.
   void set_extents(shape extents);
+  /// Throws if the generator is for some rows, and the extents do not begin with their number.
+  void require_own_rows() const;
+  /// Throws if the generator is for some rows: for a result whose rows depend on each other.
+  void require_all_rows() const;
 
   /// A parameter on the draw's device, converted to a real type.
   [[nodiscard]] quantity take(const parameter& given, dtype type = float64) const;
@@ -96,12 +105,14 @@ public:
   [[nodiscard]] dtype real_type(dtype type) const;
 
 private:
+  [[nodiscard]] std::optional<array> positions_in_whole(const ir::layout* layout) const;
   [[nodiscard]] array next(ir::op code, dtype type);
   void require(const quantity& holds, bool on_host, std::string_view rule, std::initializer_list<quantity> culprits);
   [[nodiscard]] quantity converted(const parameter& given, dtype type) const;
 
   const char* call_;
   const std::shared_ptr<detail::generator_state>& stream_;
+  const std::optional<detail::generator_state::part>& rows_;
   runtime::device* device_ = nullptr;
   shape extents_;
   bool all_on_host_ = true;

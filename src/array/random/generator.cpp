@@ -83,8 +83,16 @@ parameter parameter::from_host(array values) {
 }
 
 const std::shared_ptr<detail::generator_state>& stream_of(const char* call, const generator& from) {
-  if (!detail::access::state(from)) fail<value_error>(call, "the generator has been moved from");
-  return detail::access::state(from);
+  const std::shared_ptr<detail::generator_state>& own = detail::access::state(from);
+  if (!own) fail<value_error>(call, "the generator has been moved from");
+  return own->rows ? own->rows->of : own;
+}
+
+generator rows_of(const char* call, const generator& whole, std::int64_t first, std::int64_t count,
+                  std::int64_t total) {
+  generator made = make_generator(0, {}, 0);
+  detail::access::state(made)->rows = {stream_of(call, whole), first, count, total};
+  return made;
 }
 
 generator default_rng(std::uint64_t seed, std::optional<device> on) {
@@ -111,7 +119,9 @@ std::vector<generator> generator::spawn(int count) const {
   std::vector<generator> children;
   for (int k = 0; k < count; ++k) {
     const auto words = seeds.bits(k);
-    children.push_back(default_rng(std::uint64_t{words[0]} << 32 | words[1], stream.on));
+    const generator child = default_rng(std::uint64_t{words[0]} << 32 | words[1], stream.on);
+    const auto& rows = state_->rows;
+    children.push_back(rows ? rows_of(call, child, rows->first, rows->count, rows->total) : child);
   }
   return children;
 }

@@ -64,7 +64,10 @@ array number_beside(const array& other, wide number) {
 }
 
 /// Two of n keys tie with a chance of n^2 / 2^65, and then keep their order.
-array random_order(draw& from, int axis = -1) { return argsort(from.uniform(uint64), axis); }
+array random_order(draw& from, int axis = -1) {
+  from.require_all_rows();
+  return argsort(from.uniform(uint64), axis);
+}
 
 /// The first `count` different numbers among twice as many, and 64 more, for a population at least 16 times as large.
 /// The chance that there are too few is below 2^-192.
@@ -102,6 +105,7 @@ array by_chance(draw& from, const array& chances) {
 }
 
 array positions_among(draw& from, std::int64_t population, bool replace, const parameter& p) {
+  if (!replace) from.require_all_rows();
   const shape extents = from.extents();
   std::int64_t count = 1;
   for (const std::int64_t each : extents) count *= each;

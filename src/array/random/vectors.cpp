@@ -31,6 +31,7 @@ std::int64_t take_vectors(draw& from, const parameter& vectors, const char* name
                       "the vectors of {}, of shape {}, do not broadcast to the size {}; leave the size out", name,
                       to_string(given), to_string(size));
   from.set_extents(batch);
+  from.require_own_rows();
   return given[given.size() - 1];
 }
 
