@@ -3,7 +3,7 @@
 #include <lockstep/io/checkpoint.hpp>
 #include <lockstep/settings.hpp>
 
-#include "io/npz.hpp"
+#include "io/checkpoint_store.hpp"
 #include "io/signals.hpp"
 #include "runtime/diagnostics.hpp"
 
@@ -42,9 +42,17 @@ std::string form_of(const array& a) {
 }
 
 /// A checkpoint's entries, checked as they are read.
-class saved_run : public io::archive_reader {
+class saved_run {
 public:
-  explicit saved_run(const io::subject& about) : archive_reader(about), about_(about) {}
+  saved_run(detail::checkpoint_store& store, const io::subject& about)
+      : store_(store), about_(about), names_(store.open(about)) {}
+  saved_run(const saved_run&) = delete;
+  saved_run& operator=(const saved_run&) = delete;
+  ~saved_run() { store_.close(); }
+
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  [[nodiscard]] bool contains(const std::string& name) const { return std::ranges::count(names_, name) > 0; }
+  array read(const std::string& name, device on) { return store_.read(name, on); }
 
   template <element T>
   T number(const std::string& name) {
@@ -65,15 +73,21 @@ private:
     return found;
   }
 
+  detail::checkpoint_store& store_;
   const io::subject& about_;
+  std::vector<std::string> names_;
 };
 
 }  // namespace
 
 class checkpoint::state {
 public:
-  state(std::string file, std::vector<variable> variables, checkpoint_options options)
-      : about_{"checkpoint", std::move(file)}, variables_(std::move(variables)), options_(std::move(options)) {
+  state(std::shared_ptr<detail::checkpoint_store> store, std::string file, std::vector<variable> variables,
+        checkpoint_options options)
+      : store_(std::move(store)),
+        about_{"checkpoint", std::move(file)},
+        variables_(std::move(variables)),
+        options_(std::move(options)) {
     check_arguments();
     if (about_.file.empty()) return;
     // The program may change its folder later.
@@ -82,9 +96,12 @@ public:
         ".previous" + std::filesystem::path{about_.file}.extension().string());
     requests_.emplace();
     note_beginnings();
-    has_resumed_ = access(about_.file.c_str(), F_OK) == 0;
+    has_resumed_ = exists(about_.file);
     if (has_resumed_) resume();
-    const io::output_file trial{about_};  // if it cannot be written, that shows now and not after hours
+    store_->on_leader([&] {
+      const io::output_file trial{about_};  // if it cannot be written, that shows now and not after hours
+      return true;
+    });
   }
 
   [[nodiscard]] bool has_resumed() const { return has_resumed_; }
@@ -97,15 +114,7 @@ public:
     if (!about_.file.empty() && !delay_) delay_.emplace();
   }
 
-  bool due() {
-    if (about_.file.empty()) return false;
-    if (std::has_single_bit(++questions_)) forget_dropped_arrays();
-    // Without a delay of its own, it has saved for a signal that still waits for another checkpoint.
-    if (io::stop_delay::held() != 0) return delay_.has_value();
-    if (!delay_) delay_.emplace();
-    return io::save_requests::count() != requests_seen_ ||
-           std::chrono::duration<double>(clock::now() - last_save_).count() >= options_.seconds;
-  }
+  bool due() { return !about_.file.empty() && store_->any(is_due_here()); }
 
   void update(std::int64_t steps_done) {
     step_ = steps_done;
@@ -118,9 +127,11 @@ public:
     if (about_.file.empty()) return;
     requests_seen_ = io::save_requests::count();
     try {
-      io::output_file out{about_};
-      io::write_archive(out, entries(), false);
-      out.commit_durably(previous_);
+      store_->write(entries(), [&](std::vector<io::archive_entry> all) {
+        io::output_file out{about_};
+        io::write_archive(out, std::move(all), false);
+        out.commit_durably(previous_);
+      });
     } catch (const std::exception& failure) {
       last_save_ = clock::now();
       if (io::stop_delay::held() != 0) say(failure.what());  // the signal may end the process before a `catch`
@@ -129,7 +140,7 @@ public:
     saved_step_ = step_;
     last_save_ = clock::now();
     if (io::stop_delay::held() == 0) return;
-    say(fmt::format("saved step {} in {}; run again to resume", step_, about_.file));
+    if (store_->leads()) say(fmt::format("saved step {} in {}; run again to resume", step_, about_.file));
     release_signals();
   }
 
@@ -153,6 +164,19 @@ private:
 
   static void say(const std::string& text) {
     std::fprintf(stderr, "%slockstep: %s\n", isatty(STDERR_FILENO) != 0 ? "\n" : "", text.c_str());
+  }
+
+  [[nodiscard]] bool exists(const std::string& file) const {
+    return store_->on_leader([&] { return access(file.c_str(), F_OK) == 0; });
+  }
+
+  bool is_due_here() {
+    if (std::has_single_bit(++questions_)) forget_dropped_arrays();
+    // Without a delay of its own, it has saved for a signal that still waits for another checkpoint.
+    if (io::stop_delay::held() != 0) return delay_.has_value();
+    if (!delay_) delay_.emplace();
+    return io::save_requests::count() != requests_seen_ ||
+           std::chrono::duration<double>(clock::now() - last_save_).count() >= options_.seconds;
   }
 
   void check_arguments() const {
@@ -209,11 +233,11 @@ private:
 
   void resume() {
     try {
-      saved_run saved{about_};
+      saved_run saved{*store_, about_};
       check_same_run(saved);
       restore(saved);
     } catch (const format_error& damage) {
-      if (access(previous_.c_str(), F_OK) != 0) throw;
+      if (!exists(previous_)) throw;
       throw format_error(
           fmt::format("{}; to go on from the save before, put {} in its place", damage.what(), previous_));
     }
@@ -282,6 +306,7 @@ private:
     };
   }
 
+  std::shared_ptr<detail::checkpoint_store> store_;
   io::subject about_;
   std::string previous_;
   std::vector<variable> variables_;
@@ -298,7 +323,12 @@ private:
 };
 
 checkpoint::checkpoint(std::string file, std::vector<variable> variables, checkpoint_options options)
-    : state_(std::make_unique<state>(std::move(file), std::move(variables), std::move(options))) {}
+    : checkpoint(std::make_shared<detail::checkpoint_store>(), std::move(file), std::move(variables),
+                 std::move(options)) {}
+
+checkpoint::checkpoint(std::shared_ptr<detail::checkpoint_store> store, std::string file,
+                       std::vector<variable> variables, checkpoint_options options)
+    : state_(std::make_unique<state>(std::move(store), std::move(file), std::move(variables), std::move(options))) {}
 
 checkpoint::~checkpoint() = default;
 

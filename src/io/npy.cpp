@@ -12,6 +12,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 namespace lockstep {
 namespace io {
@@ -169,9 +170,32 @@ array make_room(const subject& about, header found, std::size_t count, dtype typ
   }
 }
 
+struct element_range {
+  std::size_t first, past;
+};
+
+/// Which of the file's `count` elements to keep. Gives the header the shape that they make.
+std::vector<element_range> choose(const subject& about, header& found, std::size_t count,
+                                  const std::optional<row_choice>& kept) {
+  if (!kept) return {{0, count}};
+  if (found.extents.empty() || found.extents[0] != kept->total)
+    about.refuse<value_error>("has shape {}, but the processes share {} rows; remove the file, or name another",
+                              to_string(shape{found.extents}), kept->total);
+  if (found.is_fortran) about.refuse("is in Fortran order, so it cannot be read by rows; save it in C order");
+  const std::size_t row = count / std::max<std::int64_t>(kept->total, 1);
+  std::vector<element_range> ranges;
+  found.extents[0] = 0;
+  for (const row_range& rows : kept->ranges) {
+    ranges.push_back({rows.first * row, (rows.first + rows.count) * row});
+    found.extents[0] += rows.count;
+  }
+  return ranges;
+}
+
 }  // namespace
 
-array read_npy(const subject& about, const byte_source& read, std::uint64_t size, device on) {
+array read_npy(const subject& about, const byte_source& read, std::uint64_t size, device on,
+               const std::optional<row_choice>& kept) {
   const header found = read_header(about, read, size);
   const std::string_view code = std::string_view{found.descr}.substr(found.descr.find_first_of("<>|=") == 0 ? 1 : 0);
   const bool is_half = code == "f2";
@@ -188,7 +212,11 @@ array read_npy(const subject& about, const byte_source& read, std::uint64_t size
   const std::size_t count = static_cast<std::size_t>(claimed) / stored_size;
 
   runtime::device& target = runtime::state_of(on);
-  const array values = make_room(about, found, count, type, target);
+  header chosen = found;
+  const std::vector<element_range> ranges = choose(about, chosen, count, kept);
+  std::size_t kept_count = 0;
+  for (const element_range& each : ranges) kept_count += each.past - each.first;
+  const array values = make_room(about, chosen, kept_count, type, target);
   const std::size_t most = piece_bytes / itemsize(type);
   std::vector<std::byte> piece(std::min(count, most) * itemsize(type));
   for (std::size_t done = 0; done < count; done += most) {
@@ -199,36 +227,46 @@ array read_npy(const subject& about, const byte_source& read, std::uint64_t size
     if (is_half) widen_halves(piece.data(), taken);
     if (type == bool_)
       for (std::byte& each : piece) each = std::min(each, std::byte{1});
-    target.default_stream().upload(detail::access::state(values)->now.memory->data() + done * itemsize(type),
-                                   piece.data(), taken * itemsize(type));
+    std::size_t place = 0;
+    for (const element_range& each : ranges) {
+      if (const std::size_t first = std::max(each.first, done), past = std::min(each.past, done + taken); first < past)
+        target.default_stream().upload(
+            detail::access::state(values)->now.memory->data() + (place + first - each.first) * itemsize(type),
+            piece.data() + (first - done) * itemsize(type), (past - first) * itemsize(type));
+      place += each.past - each.first;
+    }
   }
   return found.is_fortran ? ascontiguousarray(transpose(values)) : values;
 }
 
-npy_writer::npy_writer(array values) : values_(std::move(values)) {
-  const dtype type = values_.dtype();
+npy_writer::npy_writer(const array& values) : npy_writer(values.dtype(), values.shape(), [values] { return values; }) {}
+
+npy_writer::npy_writer(dtype type, const shape& extents, std::function<array()> next_part)
+    : next_part_(std::move(next_part)) {
   std::string text =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}", itemsize(type) == 1 ? '|' : '<',
-                  type_codes[static_cast<int>(type)], to_string(values_.shape()));
+                  type_codes[static_cast<int>(type)], to_string(extents));
   constexpr std::size_t before_text = 10, alignment = 64;
   text.append(alignment - 1 - (before_text + text.size()) % alignment, ' ') += '\n';
   piece_ = magic;
   piece_ += {1, 0, static_cast<char>(text.size() % 256), static_cast<char>(text.size() / 256)};
   piece_ += text;
-  size_ = piece_.size() + static_cast<std::uint64_t>(values_.size()) * itemsize(type);
+  size_ =
+      piece_.size() + std::accumulate(extents.begin(), extents.end(), std::uint64_t{itemsize(type)}, std::multiplies{});
 }
 
 std::string_view npy_writer::next() {
-  if (position_ < 0) {
-    values_ = ravel(std::move(values_));
-    position_ = 0;
-    return piece_;
+  if (given_ == size_) return {};
+  if (given_ > 0) {
+    while (left_in_part_ == 0) left_in_part_ = (part_ = ravel(next_part_())).size();
+    const dtype type = part_.dtype();
+    const std::int64_t first = part_.size() - left_in_part_;
+    const std::int64_t count = std::min<std::int64_t>(left_in_part_, piece_bytes / itemsize(type));
+    piece_.resize(count * itemsize(type));
+    detail::read_elements(part_[slice(first, first + count)], type, piece_.data());
+    left_in_part_ -= count;
   }
-  const dtype type = values_.dtype();
-  const std::int64_t count = std::min<std::int64_t>(values_.size() - position_, piece_bytes / itemsize(type));
-  piece_.resize(count * itemsize(type));
-  detail::read_elements(values_[slice(position_, position_ + count)], type, piece_.data());
-  position_ += count;
+  given_ += piece_.size();
   return piece_;
 }
 

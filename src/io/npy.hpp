@@ -12,23 +12,37 @@ namespace lockstep::io {
 /// Fills memory with the next bytes, and returns fewer only at the end.
 using byte_source = std::function<std::size_t(void* to, std::size_t bytes)>;
 
-/// `size` is the most that `read` can give, and so bounds what is allocated.
-[[nodiscard]] array read_npy(const subject& about, const byte_source& read, std::uint64_t size, device on);
+struct row_range {
+  std::int64_t first, count;
+};
+
+/// Some rows of an array that must have `total`, one range after another.
+struct row_choice {
+  std::vector<row_range> ranges;
+  std::int64_t total;
+};
+
+/// `size` is the most that `read` can give, and so bounds what is allocated. It reads all rows, whichever it keeps.
+[[nodiscard]] array read_npy(const subject& about, const byte_source& read, std::uint64_t size, device on,
+                             const std::optional<row_choice>& kept = {});
 
 /// Gives an array's file piece by piece, so that the host never holds all of it.
 class npy_writer {
 public:
-  explicit npy_writer(array values);
+  explicit npy_writer(const array& values);
+  /// Of an array that comes in parts: each call of `next_part` gives more of its elements, in C order.
+  npy_writer(dtype type, const shape& extents, std::function<array()> next_part);
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
   /// Valid until the next call, and empty at the end.
   [[nodiscard]] std::string_view next();
 
 private:
-  array values_;
+  std::function<array()> next_part_;
+  array part_;
   std::string piece_;
-  std::uint64_t size_;
-  std::int64_t position_ = -1;  ///< in elements; negative before the header is given
+  std::uint64_t size_, given_ = 0;
+  std::int64_t left_in_part_ = 0;
 };
 
 }  // namespace lockstep::io

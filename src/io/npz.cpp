@@ -1,7 +1,5 @@
 #include "io/npz.hpp"
 
-#include "io/npy.hpp"
-
 #include <fmt/format.h>
 #include <zip.h>
 
@@ -67,8 +65,8 @@ private:
 /// One array, fetched from its device as libzip reads.
 class entry_source final : public source {
 public:
-  entry_source(std::exception_ptr& thrown, const array& values)
-      : source(thrown), writer_(std::make_unique<npy_writer>(values)), size_(writer_->size()) {}
+  entry_source(std::exception_ptr& thrown, npy_writer content)
+      : source(thrown), writer_(std::make_unique<npy_writer>(std::move(content))), size_(writer_->size()) {}
 
 private:
   zip_int64_t answer(zip_source_cmd_t command, void* data, zip_uint64_t length) override {
@@ -131,7 +129,9 @@ private:
 
 void save_archive(const char* call, const std::string& file, const std::vector<named_array>& arrays, bool compressed) {
   output_file out{{call, file}};
-  write_archive(out, arrays, compressed);
+  std::vector<archive_entry> entries;
+  for (const auto& [name, values] : arrays) entries.push_back({name, npy_writer{values}});
+  write_archive(out, std::move(entries), compressed);
   out.commit();
 }
 
@@ -160,6 +160,14 @@ archive_reader::archive_reader(subject about) : about_(std::move(about)) {
 }
 
 array archive_reader::read(const std::string& name, device on) {
+  array values;
+  read(name, [&](const subject& about, const byte_source& next, std::uint64_t size) {
+    values = read_npy(about, next, size, on);
+  });
+  return values;
+}
+
+void archive_reader::read(const std::string& name, const entry_reader& reader) {
   if (!contains(name)) about_.refuse<value_error>("has no array '{}'; it has: {}", name, fmt::join(names_, ", "));
   const subject about{about_.call, about_.file, fmt::format("array '{}'", name)};
   const std::scoped_lock lock{mutex_};
@@ -181,13 +189,12 @@ array archive_reader::read(const std::string& name, device on) {
   const std::uint64_t room = status.comp_method == ZIP_CM_STORE     ? size_
                              : status.comp_method == ZIP_CM_DEFLATE ? size_ * most_inflation
                                                                     : status.size;
-  array values = read_npy(about, next, std::min(status.size, room), on);
+  reader(about, next, std::min(status.size, room));
   // libzip compares the checksum only at the end.
   if (char beyond = 0; next(&beyond, 1) != 0) about.refuse("is damaged: it holds more than its header claims");
-  return values;
 }
 
-void write_archive(const output_file& out, const std::vector<named_array>& arrays, bool compressed) {
+void write_archive(const output_file& out, std::vector<archive_entry> arrays, bool compressed) {
   if (arrays.empty()) return out.write(std::string{"PK\5\6"} + std::string(18, '\0'));  // libzip would write nothing
   const subject& about = out.about();
   std::exception_ptr thrown;
@@ -200,9 +207,9 @@ void write_archive(const output_file& out, const std::vector<named_array>& array
     throw std::bad_alloc{};
   }
 
-  for (const auto& [name, values] : arrays) {
+  for (auto& [name, content] : arrays) {
     if (name.find('\0') != std::string::npos) about.refuse<value_error>("an array's name holds a null character");
-    zip_source_t* const entry = entries.emplace_back(thrown, values).make();
+    zip_source_t* const entry = entries.emplace_back(thrown, std::move(content)).make();
     const zip_int64_t index = zip_file_add(archive.get(), (name + std::string{suffix}).c_str(), entry, 0);
     if (index < 0) {
       zip_source_free(entry);

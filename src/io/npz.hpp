@@ -3,7 +3,7 @@
 
 #include <lockstep/io/npy.hpp>
 
-#include "io/file.hpp"
+#include "io/npy.hpp"
 
 #include <map>
 #include <mutex>
@@ -25,6 +25,10 @@ public:
   [[nodiscard]] bool contains(const std::string& name) const { return entries_.contains(name); }
   [[nodiscard]] array read(const std::string& name, device on);
 
+  /// Gets what `read_npy` needs, and must read the whole array.
+  using entry_reader = std::function<void(const subject& about, const byte_source& read, std::uint64_t size)>;
+  void read(const std::string& name, const entry_reader& reader);
+
 private:
   subject about_;
   std::uint64_t size_ = 0;
@@ -34,7 +38,12 @@ private:
   std::map<std::string, std::uint64_t> entries_;
 };
 
+struct archive_entry {
+  std::string name;
+  npy_writer content;
+};
+
 /// The same arrays give the same bytes. The caller commits the file.
-void write_archive(const output_file& out, const std::vector<named_array>& arrays, bool compressed);
+void write_archive(const output_file& out, std::vector<archive_entry> arrays, bool compressed);
 
 }  // namespace lockstep::io

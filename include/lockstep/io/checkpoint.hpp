@@ -9,6 +9,10 @@
 
 namespace lockstep {
 
+namespace detail {
+class checkpoint_store;
+}
+
 struct checkpoint_options {
   double seconds = 600;  ///< between saves
   /// Any text that describes the run, such as its parameters. A file that was saved with another is refused.
@@ -54,6 +58,9 @@ public:
   /// If the file exists, gives the variables their saved values, each array on the device where it is now. With an
   /// empty name for the file, nothing is read or saved.
   checkpoint(std::string file, std::vector<variable> variables, checkpoint_options options = {});
+  /// For `mpi::checkpoint`, which supplies the store.
+  checkpoint(std::shared_ptr<detail::checkpoint_store> store, std::string file, std::vector<variable> variables,
+             checkpoint_options options);
   checkpoint(const checkpoint&) = delete;
   checkpoint& operator=(const checkpoint&) = delete;
   ~checkpoint();
