@@ -5,6 +5,7 @@ option(LOCKSTEP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_BUILD_PYTHON "Build the Python package, if Python has nanobind and NumPy" ${PROJECT_IS_TOP_LEVEL})
+option(LOCKSTEP_MPI "Build Lockstep::mpi, if MPI is found" ON)
 option(LOCKSTEP_WERROR "Treat compiler warnings in Lockstep's own code as errors" OFF)
 option(LOCKSTEP_USE_CCACHE "Compile through ccache if it is installed" ${PROJECT_IS_TOP_LEVEL})
 
@@ -36,6 +37,9 @@ add_subdirectory(src/io)
 
 add_subdirectory(src/check)
 add_subdirectory(src/inspect)
+if(LOCKSTEP_MPI)
+  add_subdirectory(src/mpi)
+endif()
 add_subdirectory(cli)
 
 if(LOCKSTEP_BUILD_PYTHON)

@@ -15,6 +15,9 @@ add_executable(lockstep_command
 add_executable(Lockstep::command ALIAS lockstep_command)
 set_target_properties(lockstep_command PROPERTIES OUTPUT_NAME lockstep EXPORT_NAME command)
 add_dependencies(lockstep_command lockstep_check)
+if(TARGET lockstep_mpi)
+  add_dependencies(lockstep_command lockstep_mpi)
+endif()
 # src/ supplies the library's own means of starting programs and of caching.
 target_include_directories(lockstep_command PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(lockstep_command PRIVATE Lockstep::inspect CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json

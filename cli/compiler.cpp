@@ -178,6 +178,7 @@ cached_file compiler::executable(const gpu_code& gpu) const {
   if (program_.check) append(flags, {cpu::instrumenting_link_flag, "-Wl,--no-as-needed", "-llockstep-check"});
   // A program that does not call the library, such as plain CUDA, then runs without it.
   append(flags, {"-Wl,--as-needed", "-llockstep", "-pthread"});
+  if (fs::exists(library_folder() / "liblockstep-mpi.so")) flags.emplace_back("-llockstep-mpi");
   if (uses_cuda) {
     const fs::path toolkit = gpu.nvcc.parent_path().parent_path();
     for (const fs::path& folder : {toolkit / "lib64", toolkit / "lib"}) {
@@ -283,6 +284,9 @@ void compiler::execute(const words& command, std::string_view purpose) const {
   const auto result = runtime::run_process(command);
   fmt::print(stderr, "{}", result.output);
   if (result.status == 0) return;
+  if (result.output.find("undefined reference to `lockstep::mpi::") != std::string::npos)
+    throw compile_error{
+        fmt::format("could not {}; this Lockstep was built without MPI, so install one and build it again", purpose)};
   const bool calls_host = result.output.find("__host__ function") != std::string::npos;
   throw compile_error{fmt::format("could not {}{}", purpose, calls_host ? host_call_advice : "")};
 }

@@ -19,5 +19,5 @@ set_target_properties(headers_alone PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # For the linter.
 add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL
-            consumer/kernel.cpp consumer/main.cpp consumer/mistaken.cpp consumer/plain.cpp)
+            consumer/kernel.cpp consumer/main.cpp consumer/mistaken.cpp consumer/plain.cpp consumer/ranks.cpp)
 target_link_libraries(consumer_sources PRIVATE Lockstep::lockstep)

@@ -66,6 +66,9 @@ if(WAY STREQUAL installed)
   if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)  # the checker takes the place of that sanitizer
     expect("^consumer/mistaken.cpp:[0-9]+: error: out-of-bounds" STATUS 66 moved/bin/lockstep run --check consumer/mistaken.cpp)
   endif()
+  if(EXISTS ${LOCKSTEP_BUILD}/lib/liblockstep-mpi.so)
+    expect("ranks" ${CMAKE_COMMAND} --build build --target ranks)
+  endif()
   if(has_nvcc)
     set(ENV{CPLUS_INCLUDE_PATH} ${work}/moved/include)  # makes it a system folder, as /usr/local/include is
     expect("calling a __host__ function" STATUS 1 moved/bin/lockstep build --emit ptx consumer/mistaken.cpp)

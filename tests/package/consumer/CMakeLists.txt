@@ -6,7 +6,7 @@ if(LOCKSTEP_URL)
   FetchContent_Declare(Lockstep GIT_REPOSITORY ${LOCKSTEP_URL} GIT_TAG HEAD)
   FetchContent_MakeAvailable(Lockstep)
 else()
-  find_package(Lockstep 0.1 REQUIRED)
+  find_package(Lockstep 0.1 REQUIRED OPTIONAL_COMPONENTS mpi)
 endif()
 
 set(CMAKE_CXX_STANDARD 17)
@@ -18,3 +18,8 @@ lockstep_target_kernels(part FAST_MATH kernel.cpp)
 
 add_executable(plain plain.cpp)
 target_link_libraries(plain PRIVATE Lockstep::lockstep)
+
+if(Lockstep_mpi_FOUND)
+  add_executable(ranks ranks.cpp)
+  target_link_libraries(ranks PRIVATE Lockstep::mpi)
+endif()

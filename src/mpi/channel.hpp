@@ -1,0 +1,68 @@
+// The messages of a group of processes. Only channel.cpp and job.cpp see MPI itself.
+//
+// Nothing hangs because of one rule: a process does all that can fail, then `meet`s the others, and only then moves
+// data. A process that has failed, or ended, comes to a later meeting with another purpose, which all of them notice.
+#pragma once
+
+#include <lockstep/mpi.hpp>
+
+#include <functional>
+
+namespace lockstep::mpi {
+
+/// Host memory, or a GPU's where `reaches_memory_of` says so.
+struct message {
+  int peer;
+  void* data;
+  std::size_t bytes;
+};
+
+/// There is one for each group, and it lives until MPI ends.
+class channel {
+public:
+  /// `comm` points to an `MPI_Comm`, which becomes the channel's.
+  explicit channel(const void* comm);
+  ~channel();
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+  void require_rank(const char* call, int root) const;
+
+  /// Waits for the others, and throws on all unless all have come with the same call and `arguments`. Returns the
+  /// greatest of their `number`s.
+  std::int64_t meet(const char* call, std::string_view arguments, std::int64_t number = 0);
+  /// Comes to a last meeting, and does not wait. `await_farewell` does.
+  void say_farewell();
+  void await_farewell();
+
+  // These follow a meeting.
+
+  /// Between two processes, messages match in the order of the lists.
+  void transfer(std::span<const message> sends, std::span<const message> receives);
+  void broadcast(void* data, std::size_t bytes, int root);
+  void broadcast(std::string& text, int root);
+  /// `all` has a block of `bytes` for each process, of which this one's is filled.
+  void allgather(void* all, std::size_t bytes);
+  void maximum(std::span<std::int16_t> numbers);
+  void sum(std::span<std::uint64_t> numbers);
+  /// The numbers are a block for each process. Leaves the sum of this one's block at their start.
+  void sum_own_block(std::span<std::uint64_t> numbers);
+
+  /// For work between the messages of one meeting, where the others cannot learn of a failure: it ends the job.
+  static void without_fail(const std::function<void()>& work);
+
+private:
+  [[noreturn]] void refuse_mismatch(const char* call, const std::string& own);
+
+  struct handles;
+  std::unique_ptr<handles> mpi_;
+  int rank_ = 0, size_ = 1;
+  std::optional<int> gone_;  ///< a process that has ended
+};
+
+[[nodiscard]] inline channel& channel_of(const communicator& among) { return *detail::access::state(among); }
+
+/// "float32 of shape (3, 4)"
+[[nodiscard]] std::string form_of(dtype type, const shape& extents);
+
+}  // namespace lockstep::mpi

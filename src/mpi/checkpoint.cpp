@@ -1,0 +1,262 @@
+// Process 0 reads and writes the file, and leads the others through it with orders: each is broadcast after a meeting,
+// and the last is `done` or `failed`, so that all return or all throw.
+#include "array/shapes/tools.hpp"
+#include "io/checkpoint_store.hpp"
+#include "mpi/rows.hpp"
+#include "runtime/diagnostics.hpp"
+#include "runtime/disk_cache.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace lockstep::mpi {
+namespace {
+
+using namespace arrays;
+
+constexpr const char* call = "mpi::checkpoint";
+/// Process 0 holds about this much of an array at a time, or else one row.
+constexpr std::int64_t piece_bytes = 16 << 20;
+
+struct order {
+  enum class kind : std::uint8_t { go_on, done, failed } what = kind::go_on;
+  std::int64_t numbers[3]{};
+  std::string text{};
+};
+
+enum failure_type : std::uint8_t { other, bad_value, bad_file, bad_format };
+
+order report_of(const std::exception& failure) {
+  const auto* const of_file = dynamic_cast<const file_error*>(&failure);
+  const failure_type type = dynamic_cast<const format_error*>(&failure) != nullptr  ? bad_format
+                            : of_file != nullptr                                    ? bad_file
+                            : dynamic_cast<const value_error*>(&failure) != nullptr ? bad_value
+                                                                                    : other;
+  return {order::kind::failed, {type, of_file != nullptr ? of_file->code() : 0}, failure.what()};
+}
+
+[[noreturn]] void throw_reported(const order& report) {
+  if (report.numbers[0] == bad_format) throw format_error(report.text);
+  if (report.numbers[0] == bad_file) throw file_error(report.text, static_cast<int>(report.numbers[1]));
+  if (report.numbers[0] == bad_value) throw value_error(report.text);
+  throw error(report.text);
+}
+
+bool has_value(const array& a) { return detail::access::state(a) != nullptr; }
+
+std::string bytes_of(const array& a) {
+  std::string bytes(a.size() * itemsize(a.dtype()), '\0');
+  detail::read_elements(a, a.dtype(), bytes.data());
+  return bytes;
+}
+
+class shared_store final : public detail::checkpoint_store {
+public:
+  shared_store(channel& among, const std::vector<checkpoint::variable>& variables) : among_(among) {
+    for (const checkpoint::variable& each : variables) {
+      if (!each.rows) continue;
+      const row_map& map = map_of(*each.rows);
+      if (&map.among() != &among)
+        fail<value_error>(call, "the partition of '{}' is among other processes than the checkpoint", each.name);
+      const array& values = *std::get<array*>(each.place);
+      const bool has_halo = !has_value(values) || map.owned_part(call, values).shape(0) != values.shape(0);
+      split_.emplace(each.name, split_array{*each.rows, has_halo ? map.window() : map.owned()});
+    }
+  }
+
+  [[nodiscard]] bool leads() const override { return among_.rank() == 0; }
+  [[nodiscard]] bool any(bool wants) override { return among_.meet(call, "the end of a step", wants ? 1 : 0) != 0; }
+
+  bool on_leader(const std::function<bool()>& work) override {
+    std::int64_t answer = 0;
+    lead([&] { answer = work() ? 1 : 0; }, {});
+    return among_.meet(call, "an answer", answer) != 0;
+  }
+
+  [[nodiscard]] std::vector<std::string> open(const io::subject& about) override {
+    about_ = about;
+    std::vector<std::string> names;
+    lead(
+        [&] {
+          names = checkpoint_store::open(about);
+          for (const std::string& name : names) give({.text = name});
+        },
+        [&](const order& given) { names.push_back(given.text); });
+    return names;
+  }
+
+  /// Every process parses the bytes that process 0 reads, and keeps its own rows.
+  [[nodiscard]] array read(const std::string& name, device on) override {
+    std::optional<io::row_choice> kept;
+    if (const auto found = split_.find(name); found != split_.end())
+      kept = {map_of(found->second.rows).wrapped(found->second.held), found->second.rows.total()};
+    array values;
+    const auto pass_on = [&](const io::subject& about, const io::byte_source& source, std::uint64_t size) {
+      give({.numbers = {static_cast<std::int64_t>(size)}, .text = about.part});
+      const auto next = [&](void* to, std::size_t bytes) {
+        const std::size_t got = source(to, bytes);
+        give({.text = std::string(static_cast<const char*>(to), got)});
+        return got;
+      };
+      values = io::read_npy(about, next, size, on, kept);
+    };
+    const auto take_in = [&](const order& start) {
+      const auto next = [&](void* to, std::size_t bytes) { return take().text.copy(static_cast<char*>(to), bytes); };
+      try {
+        values = io::read_npy({about_.call, about_.file, start.text}, next, start.numbers[0], on, kept);
+      } catch (const out_of_memory&) {
+        throw;
+      } catch (const error&) {
+        // Process 0 has found the same fault in the same bytes, and reports it next unless that report is this.
+        if (!has_failed_) static_cast<void>(take());
+        throw;
+      }
+    };
+    lead([&] { archive_->read(name, pass_on); }, take_in);
+    return values;
+  }
+
+  void write(const std::vector<named_array>& arrays, const writer& to_file) override {
+    std::string forms;
+    for (const auto& [name, values] : arrays) {
+      if (const row_map* const map = map_for(name)) {
+        static_cast<void>(map->owned_part(call, values));
+        forms += fmt::format("{}'{}' as {}", forms.empty() ? "" : ", ", name, map->describe(values));
+      }
+    }
+    synchronize();  // a fault of a device shows now, and not in the middle of the file
+    among_.meet(call, "a save of " + forms);
+    for (const auto& [name, values] : arrays)
+      if (is_shared_variable(name) && differs(bytes_of(values)))
+        runtime::warn_once(
+            fmt::format("a checkpoint's '{}' differs between processes, and only that of process 0 is saved; name its "
+                        "partition if it has one",
+                        name));
+
+    const auto gather = [&](const order& wanted) {
+      const auto& [name, values] = arrays[wanted.numbers[0]];
+      return map_for(name)->gather(call, values, {wanted.numbers[1], wanted.numbers[2]}, 0);
+    };
+    const auto ask_for = [&](const order& wanted) {
+      give(wanted);
+      return *gather(wanted);
+    };
+    const auto write_all = [&] {
+      std::vector<io::archive_entry> entries;
+      for (const auto& [name, values] : arrays) {
+        const row_map* const map = map_for(name);
+        entries.push_back(
+            {name, map == nullptr ? io::npy_writer{values} : in_pieces(*map, values, std::ssize(entries), ask_for)});
+      }
+      to_file(std::move(entries));
+    };
+    lead(write_all, gather);
+  }
+
+  /// Together.
+  [[nodiscard]] bool differs(std::string_view bytes) {
+    const std::string own = runtime::hash_of({bytes});
+    std::string first = own;
+    among_.meet(call, "a comparison");
+    among_.broadcast(first, 0);
+    return among_.meet(call, "its result", first == own ? 0 : 1) != 0;
+  }
+
+private:
+  struct split_array {
+    partition rows;
+    row_range held;
+  };
+
+  [[nodiscard]] const row_map* map_for(const std::string& name) const {
+    const auto found = split_.find(name);
+    return found == split_.end() ? nullptr : &map_of(found->second.rows);
+  }
+
+  [[nodiscard]] bool is_shared_variable(const std::string& name) const {
+    return !split_.contains(name) && !name.starts_with("lockstep/");
+  }
+
+  static io::npy_writer in_pieces(const row_map& map, const array& local, std::int64_t number,
+                                  std::function<array(const order&)> ask_for) {
+    const shape extents = with_extent(local, 0, map.total());
+    auto row_bytes = static_cast<std::int64_t>(itemsize(local.dtype()));
+    for (std::size_t axis = 1; axis < extents.size(); ++axis) row_bytes *= std::max<std::int64_t>(extents[axis], 1);
+    const std::int64_t most = std::max<std::int64_t>(piece_bytes / row_bytes, 1);
+    return {local.dtype(), extents, [=, ask_for = std::move(ask_for), first = std::int64_t{0}]() mutable {
+              const std::int64_t count = std::min(most, extents[0] - first);
+              return ask_for({.numbers = {number, std::exchange(first, first + count), count}});
+            }};
+  }
+
+  void pass(order& each) {
+    among_.meet(call, "an order of process 0");
+    among_.broadcast(&each.what, sizeof each.what, 0);
+    among_.broadcast(each.numbers, sizeof each.numbers, 0);
+    among_.broadcast(each.text, 0);
+  }
+
+  void give(order each) { pass(each); }
+
+  order take() {
+    order given;
+    pass(given);
+    has_failed_ = given.what == order::kind::failed;
+    if (has_failed_) throw_reported(given);
+    return given;
+  }
+
+  /// Process 0 does `work`, while the others `follow` each order that it gives.
+  void lead(const std::function<void()>& work, const std::function<void(const order&)>& follow) {
+    if (!leads()) {
+      for (order given; (given = take()).what != order::kind::done;) follow(given);
+      return;
+    }
+    try {
+      work();
+    } catch (const std::exception& failure) {
+      give(report_of(failure));
+      throw;
+    }
+    give({order::kind::done});
+  }
+
+  channel& among_;
+  std::map<std::string, split_array> split_;
+  io::subject about_{};
+  bool has_failed_ = false;  ///< whether the last order said so
+};
+
+/// What stands for a variable's value, in a comparison between processes.
+std::string content_of(const checkpoint::variable& each) {
+  if (const auto* const real = std::get_if<double*>(&each.place)) return fmt::format("{}", **real);
+  if (const auto* const whole = std::get_if<std::int64_t*>(&each.place)) return fmt::format("{}", **whole);
+  if (const auto* const rng = std::get_if<random::generator>(&each.place)) return rng->state();
+  const array& values = *std::get<array*>(each.place);
+  return has_value(values) ? form_of(values.dtype(), values.shape()) + bytes_of(values) : "";
+}
+
+}  // namespace
+
+checkpoint::checkpoint(const communicator& among, const std::string& file, const std::vector<variable>& variables,
+                       const checkpoint_options& options)
+    : lockstep::checkpoint(detail::store_for(among, file, variables, options), file,
+                           {variables.begin(), variables.end()}, options) {}
+
+}  // namespace lockstep::mpi
+
+std::shared_ptr<lockstep::detail::checkpoint_store> lockstep::detail::store_for(
+    const mpi::communicator& among, const std::string& file, const std::vector<mpi::checkpoint::variable>& variables,
+    const checkpoint_options& options) {
+  const auto store = std::make_shared<mpi::shared_store>(mpi::channel_of(among), variables);
+  std::string arguments = fmt::format("the file '{}', the parameters '{}', and", file, options.parameters);
+  for (const auto& each : variables) arguments += fmt::format(" '{}'{}", each.name, each.rows ? " in rows" : "");
+  mpi::channel_of(among).meet(mpi::call, arguments);
+  for (const auto& each : variables)
+    if (!file.empty() && !each.rows && store->differs(mpi::content_of(each)))
+      arrays::fail<value_error>(mpi::call,
+                                "'{}' differs between processes, so only one's would be saved; name its partition, or "
+                                "begin it alike on all",
+                                each.name);
+  return store;
+}

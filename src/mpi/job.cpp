@@ -1,0 +1,198 @@
+#include "mpi/job.hpp"
+
+#include <lockstep/settings.hpp>
+
+#include "array/checks.hpp"
+#include "mpi/channel.hpp"
+#include "runtime/host.hpp"
+
+#include <dlfcn.h>
+#include <mpi.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <list>
+#include <thread>
+
+namespace lockstep::mpi {
+namespace {
+
+using arrays::fail;
+
+constexpr const char* constructing = "mpi::communicator";
+
+struct group {
+  explicit group(MPI_Comm own) : comm(own), messages(&own) {}
+  MPI_Comm comm;
+  channel messages;
+};
+
+struct job {
+  pid_t process = getpid();  ///< a forked child is no part of the job
+  bool finalises = false;
+  std::list<group> groups;
+};
+
+constinit job* running = nullptr;
+
+bool asked(int (*question)(int*)) {
+  int answer = 0;
+  question(&answer);
+  return answer != 0;
+}
+
+bool is_in_job() { return running != nullptr && running->process == getpid() && !asked(MPI_Finalized); }
+
+/// The first thing that `MPI_Finalize` does, whoever calls it.
+int leave_groups(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
+  for (group& each : running->groups) each.messages.say_farewell();
+  for (group& each : running->groups) each.messages.await_farewell();
+  return MPI_SUCCESS;
+}
+
+void at_exit(int status, void* /*extra*/) {
+  if (!is_in_job()) return;
+  int processes = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &processes);
+  if (status != 0 && processes > 1) {
+    std::fflush(nullptr);
+    MPI_Abort(MPI_COMM_WORLD, status);
+  }
+  if (running->finalises) MPI_Finalize();
+}
+
+void start_job() {
+  require_running(constructing);
+  if (running != nullptr) return;
+  running = new job;
+  if (!asked(MPI_Initialized)) {
+    int granted = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &granted);
+    running->finalises = true;
+  }
+  int key = 0;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, leave_groups, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  std::set_terminate(abort_for_exception);
+#ifdef __GLIBC__
+  on_exit(at_exit, nullptr);
+#else
+  // Without the status, the others learn of a failure from the farewell.
+  std::atexit([] { at_exit(0, nullptr); });
+#endif
+}
+
+/// Shares the node's GPUs and cores among the processes that run on it.
+void take_place_on_node(MPI_Comm among) {
+  MPI_Comm node = MPI_COMM_NULL;
+  int place = 0, neighbours = 1;
+  MPI_Comm_split_type(among, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  MPI_Comm_rank(node, &place);
+  MPI_Comm_size(node, &neighbours);
+  MPI_Comm_free(&node);
+
+  const int share = std::max(static_cast<int>(std::thread::hardware_concurrency()) / neighbours, 1);
+  if (runtime::environment("LOCKSTEP_THREADS").empty() && get_thread_count() == runtime::usable_cores())
+    set_thread_count(std::min(get_thread_count(), share));
+
+  const device usual = default_device();
+  if (!usual.is_accelerator() || runtime::environment("LOCKSTEP_DEVICE").find(':') != std::string::npos) return;
+  std::vector<device> gpus = devices();
+  std::erase_if(gpus, [&](device each) { return each.api() != usual.api() || !each.is_accelerator(); });
+  if (usual == gpus.front()) set_default_device(gpus[place % gpus.size()]);
+}
+
+channel& channel_for(MPI_Comm given) {
+  if (given == MPI_COMM_NULL)
+    fail<value_error>(constructing, "the communicator is MPI_COMM_NULL, so this process is not one of its group");
+  int answer = 0;
+  MPI_Comm_test_inter(given, &answer);
+  if (answer != 0) fail<value_error>(constructing, "an inter-communicator has two groups; use MPI_Intercomm_merge");
+  for (group& each : running->groups) {
+    MPI_Comm_compare(given, each.comm, &answer);
+    if (answer != MPI_UNEQUAL && answer != MPI_SIMILAR) return each.messages;
+  }
+  MPI_Comm own = MPI_COMM_NULL;
+  MPI_Comm_dup(given, &own);
+  MPI_Comm_set_errhandler(own, MPI_ERRORS_ARE_FATAL);
+  channel& made = running->groups.emplace_back(own).messages;
+  if (running->groups.size() == 1) take_place_on_node(own);
+  return made;
+}
+
+}  // namespace
+
+void abort_job(std::string_view message) {
+  int rank = 0, processes = 1;
+  if (is_in_job()) {
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &processes);
+  }
+  std::fflush(nullptr);
+  const std::string who = is_in_job() ? fmt::format("process {} of {}: ", rank, processes) : "";
+  std::fputs(fmt::format("lockstep: {}{}\n", who, message).c_str(), stderr);
+  if (is_in_job()) MPI_Abort(MPI_COMM_WORLD, 1);
+  std::_Exit(1);
+}
+
+void abort_for_exception() {
+  try {
+    if (const std::exception_ptr thrown = std::current_exception()) std::rethrow_exception(thrown);
+  } catch (const std::exception& failure) {
+    abort_job(failure.what());
+  } catch (...) {
+    abort_job("an exception that is no std::exception was not caught");
+  }
+  abort_job("std::terminate was called");
+}
+
+void require_running(const char* call) {
+  if (asked(MPI_Finalized)) fail<value_error>(call, "MPI has been finalised; call MPI_Finalize last");
+  if (running != nullptr && running->process != getpid())
+    fail<value_error>(call, "a forked process is no part of the job; make the call in its parent");
+}
+
+bool reaches_memory_of(device on) {
+  // The standard has no such question. Open MPI and MPICH both answer this one.
+  static const bool takes_cuda = [] {
+    const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
+    return query != nullptr && query() == 1;
+  }();
+  static const bool wanted = runtime::environment("LOCKSTEP_MPI_DIRECT") != "0";
+  return wanted && (on.api() == "cpu" || (on.api() == "cuda" && takes_cuda));
+}
+
+communicator::communicator() {
+  start_job();
+  state_ = &channel_for(MPI_COMM_WORLD);
+}
+
+communicator::communicator(const void* comm, std::size_t bytes) {
+  if (bytes != sizeof(MPI_Comm))
+    fail<type_error>(constructing, "this is no MPI_Comm of the MPI that Lockstep was built with; build both with one");
+  start_job();
+  MPI_Comm given = MPI_COMM_NULL;
+  std::memcpy(static_cast<void*>(&given), comm, bytes);
+  state_ = &channel_for(given);
+}
+
+communicator communicator::from_fortran(int handle) {
+  start_job();
+  MPI_Comm given = MPI_Comm_f2c(handle);
+  if (given == MPI_Comm{})
+    fail<value_error>(constructing, "{} is no communicator of the MPI that Lockstep was built with", handle);
+  return communicator{channel_for(given)};
+}
+
+int communicator::rank() const { return state_->rank(); }
+int communicator::size() const { return state_->size(); }
+void communicator::abort(std::string_view message) const { abort_job(message); }
+
+void communicator::barrier() const {
+  synchronize();
+  state_->meet("mpi::communicator::barrier", "");
+}
+
+}  // namespace lockstep::mpi
