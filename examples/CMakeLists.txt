@@ -12,4 +12,12 @@ foreach(name mandelbrot boris mirror heat poisson pic photons detector)
   add_dependencies(simulations ${name})
 endforeach()
 
+if(TARGET Lockstep::mpi)
+  foreach(name boris heat pic)
+    add_executable(${name}_mpi mpi/${name}.cpp)
+    target_link_libraries(${name}_mpi PRIVATE example_common Lockstep::mpi)
+    add_dependencies(simulations ${name}_mpi)
+  endforeach()
+endif()
+
 add_subdirectory(kernels)

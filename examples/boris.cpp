@@ -1,65 +1,12 @@
-// A cloud of electrons in crossed electric and magnetic fields, pushed by the Boris scheme.
-// The time loop is plain C++; Lockstep finds it, and runs it inside one kernel.
-#include "common.hpp"
+// The electrons of boris.hpp. The time loop is plain C++; Lockstep finds it, and runs it inside one kernel.
+#include "boris.hpp"
 
+namespace boris {
 namespace {
-
-constexpr double charge = -1.602e-19, mass = 9.109e-31;  // C, kg
-constexpr double dt = 1e-11;                             // s
-double e_field = 1e3, b_field = 1e-2;                    // V/m along x, T along z
-std::int64_t particles = 5'000'000, steps = 2000;
-
-struct cloud {
-  ls::array x, y, vx, vy;
-};
-
-cloud thermal_cloud(std::int64_t count) {
-  const auto rng = ls::random::default_rng(42);
-  const auto spread = [&](double width) { return rng.standard_normal(count, ls::float32) * width; };
-  return {spread(1e-3), spread(1e-3), spread(1e5), spread(1e5)};
-}
-
-/// One step: half a kick, a rotation, half a kick, and a drift.
-void push(cloud& electrons) {
-  auto& [x, y, vx, vy] = electrons;
-  const double half = charge * dt / (2 * mass), t = half * b_field, s = 2 * t / (1 + t * t);
-  vx += half * e_field;
-  const ls::array px = vx + vy * t, py = vy - vx * t;
-  vx = vx + py * s + half * e_field;
-  vy = vy - px * s;
-  x += vx * dt;
-  y += vy * dt;
-}
-
-/// The mean velocity along y of an electron that starts at rest: the E x B drift, less the unfinished gyration.
-double expected_drift() {
-  const double turn = ls::atan(charge * b_field * dt / (2 * mass));  // half of a step's angle
-  return -e_field / b_field * (1 - ls::sin(steps * turn) * ls::cos((steps + 1.0) * turn) / (steps * ls::sin(turn)));
-}
-
-/// Compiles the kernels, so that the time that is printed is that of the simulation.
-void rehearse() {
-  cloud electrons = thermal_cloud(particles);
-  ls::synchronize();
-  for (int step = 0; step < std::min<std::int64_t>(steps, 50); ++step) push(electrons);
-  ls::synchronize();
-}
-
-void draw(const std::string& file) {
-  constexpr int shown = 24, length = 3000;
-  cloud few = thermal_cloud(shown);
-  const ls::array tracks = ls::empty({2, length, shown}, ls::float32);
-  for (int step = 0; step < length; ++step) {
-    push(few);
-    tracks(0, step) = few.x;
-    tracks(1, step) = few.y;
-  }
-  example::save_tracks(file, -tracks[1], tracks[0]);  // the drift goes to the right
-}
 
 void simulate(const example::request& asked) {
   example::announce(std::to_string(particles) + " electrons, " + std::to_string(steps) + " steps");
-  rehearse();
+  rehearse(particles);
   cloud electrons = thermal_cloud(particles);
   auto& [x, y, vx, vy] = electrons;
 
@@ -74,21 +21,13 @@ void simulate(const example::request& asked) {
   watch.stop();
   bar.finish();
 
-  std::printf("drift   %.9g m/s (theory: %.6g)\n", ls::mean(y).item<double>() / (steps * dt), expected_drift());
-  std::printf("energy  %.9g J\n", 0.5 * mass * ls::mean(vx * vx + vy * vy).item<double>());
+  print_means(ls::mean(y), ls::mean(vx * vx + vy * vy));
   example::print_checksum({x, y, vx, vy});
   watch.print_speed(1.0 * particles * remaining, "particle steps");
   if (!asked.png.empty()) draw(asked.png);
 }
 
 }  // namespace
+}  // namespace boris
 
-int main(int argc, char** argv) {
-  return example::run(argc, argv,
-                      {"Electrons in crossed fields, by the Boris scheme",
-                       {{"-n,--particles", &particles, "How many electrons", 1, 1e15},
-                        example::steps_option(steps, "How many steps of 10 ps"),
-                        {"-E,--electric", &e_field, "The field along x, in V/m", -1e9, 1e9},
-                        {"-B,--magnetic", &b_field, "The field along z, in T", 1e-6, 1e3}},
-                       simulate});
-}
+int main(int argc, char** argv) { return example::run(argc, argv, boris::program(boris::simulate)); }

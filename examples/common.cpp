@@ -9,6 +9,8 @@
 namespace example {
 namespace {
 
+constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
+
 /// With the fewest digits that tell it from any other.
 template <class T>
 std::string text_of(const T& value) {
@@ -98,20 +100,24 @@ void announce(const std::string& what) {
   std::fflush(stdout);
 }
 
-void print_checksum(const std::vector<ls::array>& arrays) {
-  constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
+// Each word is mixed with its position, on the device, so that only the sum comes back.
+ls::array checksum_terms(const ls::array& rows, std::int64_t first_row) {
+  const ls::array words = ls::astype(ls::reinterpret(ls::ravel(rows), ls::uint32), ls::uint64);
+  const std::int64_t first = first_row == 0 || words.size() == 0 ? 0 : words.size() / rows.shape(0) * first_row;
+  const ls::array spread = ((ls::arange(words.size(), ls::uint64) + first) << 32 | words) * odd;
+  return (spread ^ spread >> 29) * odd;
+}
+
+void print_checksum_of_sums(const std::vector<ls::array>& sums) {
   std::uint64_t digest = 0;
-  for (const ls::array& each : arrays) {
-    // Each word is mixed with its position, on the device, so that only the sum comes back.
-    const auto mixed = [&] {
-      const ls::array words = ls::astype(ls::reinterpret(ls::ravel(each), ls::uint32), ls::uint64);
-      const ls::array spread = (ls::arange(words.size(), ls::uint64) << 32 | words) * odd;
-      return (spread ^ spread >> 29) * odd;
-    };
-    const ls::array total = ls::sum(mixed());
-    digest = digest * odd + total.item<std::uint64_t>();
-  }
+  for (const ls::array& each : sums) digest = digest * odd + each.item<std::uint64_t>();
   std::printf("checksum %016llx\n", static_cast<unsigned long long>(digest));
+}
+
+void print_checksum(const std::vector<ls::array>& arrays) {
+  std::vector<ls::array> sums;
+  for (const ls::array& each : arrays) sums.push_back(ls::sum(checksum_terms(each, 0)));
+  print_checksum_of_sums(sums);
 }
 
 stopwatch::stopwatch() {

@@ -48,6 +48,9 @@ void announce(const std::string& what);
 
 /// Prints a digest of every bit of these arrays, whose elements have 4 or 8 bytes.
 void print_checksum(const std::vector<ls::array>& arrays);
+/// The same in two parts: a term for each word of these rows, which begin at `first_row`, and each array's sum of them.
+ls::array checksum_terms(const ls::array& rows, std::int64_t first_row);
+void print_checksum_of_sums(const std::vector<ls::array>& sums);
 
 /// Waits for the device at both ends, since array operations return before they are done.
 class stopwatch {
