@@ -26,6 +26,19 @@ set_source_files_properties(src/module.cpp PROPERTIES COMPILE_DEFINITIONS LOCKST
 target_link_libraries(lockstep_core PRIVATE Lockstep::lockstep)
 target_compile_options(nanobind-static PRIVATE -O2 -Wno-error)
 
+# A module of its own, so that the package loads without MPI.
+if(TARGET Lockstep::mpi)
+  nanobind_add_module(lockstep_python_mpi NOMINSIZE NB_SUPPRESS_WARNINGS src/mpi_module.cpp)
+  set_target_properties(lockstep_python_mpi PROPERTIES OUTPUT_NAME _mpi LIBRARY_OUTPUT_DIRECTORY ${package}
+                                                       INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
+  target_compile_options(lockstep_python_mpi PRIVATE -O0)
+  target_link_libraries(lockstep_python_mpi PRIVATE Lockstep::mpi)
+  add_dependencies(lockstep_core lockstep_python_mpi)
+  if(SKBUILD)
+    install(TARGETS lockstep_python_mpi LIBRARY DESTINATION .)
+  endif()
+endif()
+
 # Links, so that an edit to the Python source needs no build.
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lockstep lockstep/*.py lockstep/*.hpp
      lockstep/py.typed)

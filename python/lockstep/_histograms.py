@@ -48,6 +48,19 @@ def _binnings(call: str, bins: Sequence[Any], limits: Any, rank: int) -> list[tu
     return [_binning(call, *each) for each in zip(bins, limits, strict=True)]
 
 
+def _two_binnings(bins: Any, limits: Any) -> list[tuple[Any, ...]]:
+    return _binnings("histogram2d", bins if _is_sequence(bins) and len(bins) <= 2 else [bins] * 2, limits, 2)
+
+
+def _points_and_binnings(sample: Any, bins: Any, limits: Any) -> tuple[list[Any], list[tuple[Any, ...]]]:
+    if getattr(sample, "ndim", 0) == 2:
+        coordinates = list(asarray(sample).T)
+    else:
+        coordinates = list(sample) if len(sample) and _is_sequence(sample[0]) else [sample]
+    rank = len(coordinates)
+    return coordinates, _binnings("histogramdd", bins if _is_sequence(bins) else [bins] * rank, limits, rank)
+
+
 def histogram(
     a: ArrayLike, bins: Any = 10, range: Any = None, density: bool | None = None, weights: ArrayLike | None = None
 ) -> tuple[ndarray, ndarray]:
@@ -66,12 +79,7 @@ def histogramdd(
     sample: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: ArrayLike | None = None
 ) -> tuple[ndarray, list[ndarray]]:
     """The counts of points, and each axis's edges. `sample` has a row for each point, or is a list of coordinates."""
-    if getattr(sample, "ndim", 0) == 2:
-        coordinates = list(asarray(sample).T)
-    else:
-        coordinates = list(sample) if len(sample) and _is_sequence(sample[0]) else [sample]
-    rank = len(coordinates)
-    each = _binnings("histogramdd", bins if _is_sequence(bins) else [bins] * rank, range, rank)
+    coordinates, each = _points_and_binnings(sample, bins, range)
     return _core._histogramdd(coordinates, each, weights, bool(density), False)
 
 
@@ -84,8 +92,7 @@ def histogram2d(
     weights: ArrayLike | None = None,
 ) -> tuple[ndarray, ...]:
     """The counts of the points (x, y), and the edges along x and along y. `bins` serves both, or is a pair."""
-    each = _binnings("histogram2d", bins if _is_sequence(bins) and len(bins) <= 2 else [bins] * 2, range, 2)
-    counts, edges = _core._histogramdd([x, y], each, weights, bool(density), True)
+    counts, edges = _core._histogramdd([x, y], _two_binnings(bins, range), weights, bool(density), True)
     return counts, *edges
 
 

@@ -77,7 +77,7 @@ class Checkpoint:
         chosen = self._state if names is None else names.split() if isinstance(names, str) else names
         self._kinds = {name: type(self._state[name]) for name in chosen}
         self._is_checked = False
-        self._run = _core._Checkpoint(os.fsencode(file or ""), self._values(), seconds, parameters)
+        self._run = _core._Checkpoint(os.fsencode(file or ""), self._values(), seconds, parameters, self._store())
         self._step = self._run.step()
         for name, value in self._run.take().items():
             if self._run.has_resumed():
@@ -128,6 +128,10 @@ class Checkpoint:
                 self.finish()
         finally:
             self._run.release_signals()
+
+    def _store(self) -> Any:
+        """How the file is reached: None for a process alone."""
+        return None
 
     def _with_values(self, act: Callable[[int], None]) -> None:
         with contextlib.suppress(AttributeError, OSError, ValueError):

@@ -1,6 +1,7 @@
 // Files, pictures, checkpoints and progress bars, for lockstep/_io.py and lockstep/_runs.py. A file's name is bytes.
 #include <lockstep/io.hpp>
 
+#include "bridge.hpp"
 #include "ndarray.hpp"
 
 #include <map>
@@ -56,12 +57,18 @@ color_scale to_scale(std::string colormap, std::optional<double> low, std::optio
 /// Python's variables have no addresses, so their values pass through these.
 class bound_checkpoint {
 public:
-  bound_checkpoint(const nb::bytes& file, const nb::dict& values, double seconds, std::string parameters) {
+  bound_checkpoint(const nb::bytes& file, const nb::dict& values, double seconds, std::string parameters,
+                   std::optional<nb::handle> store) {
     put(values);
     std::vector<checkpoint::variable> variables;
     for (auto& [name, slot] : slots_)
       std::visit([&, &name = name](auto& value) { variables.emplace_back(name, value); }, slot);
-    run.emplace(text_of(file), std::move(variables), checkpoint_options{seconds, std::move(parameters)});
+    checkpoint_options options{seconds, std::move(parameters)};
+    if (store)
+      run.emplace(store_maker_in(nb::cast<nb::capsule>(*store))(text_of(file), variables, options), text_of(file),
+                  variables, options);
+    else
+      run.emplace(text_of(file), std::move(variables), std::move(options));
   }
 
   /// Each must be of the kind that it was at first.
@@ -159,7 +166,7 @@ void add_runs(nb::module_& m) {
       .def("update", &progress::update)
       .def("finish", [](progress& bar) { unlocked([&] { bar.finish(); }); });
   nb::class_<bound_checkpoint>(m, "_Checkpoint")
-      .def(nb::init<const nb::bytes&, const nb::dict&, double, std::string>())
+      .def(nb::init<const nb::bytes&, const nb::dict&, double, std::string, std::optional<nb::handle>>())
       .def("put", &bound_checkpoint::put)
       .def("take", &bound_checkpoint::take)
       .def("step", [](const bound_checkpoint& self) { return self.run->step(); })
@@ -189,6 +196,8 @@ LOCKSTEP_BINDINGS(m) {
   add_tables(m);
   add_pictures(m);
   add_runs(m);
+  static constexpr bridge functions{to_array, to_target, [](array a) { return to_python(std::move(a)).value; }};
+  m.attr("_bridge") = nb::capsule(&functions, bridge::name);
 }
 
 }  // namespace lockstep::python

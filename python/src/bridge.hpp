@@ -1,0 +1,31 @@
+// What passes, in capsules, between lockstep._core and lockstep._mpi, which cannot link with each other.
+#pragma once
+
+#include <lockstep/io/checkpoint.hpp>
+
+#include <nanobind/nanobind.h>
+
+#include <functional>
+
+namespace lockstep::python {
+
+/// `_core._bridge`: the conversions of binding.hpp.
+struct bridge {
+  static constexpr const char* name = "lockstep.bridge";
+
+  array (*to_array)(nanobind::handle);
+  const array& (*to_target)(nanobind::handle);
+  nanobind::object (*to_python)(array);
+};
+
+/// From `_mpi`, for `_core._Checkpoint`.
+using store_maker = std::function<std::shared_ptr<detail::checkpoint_store>(
+    const std::string& file, const std::vector<checkpoint::variable>& variables, const checkpoint_options& options)>;
+
+inline constexpr const char* store_maker_name = "lockstep.store_maker";
+
+[[nodiscard]] inline const store_maker& store_maker_in(const nanobind::capsule& holder) {
+  return *static_cast<const store_maker*>(holder.data(store_maker_name));
+}
+
+}  // namespace lockstep::python
