@@ -3,14 +3,14 @@
 # Debian packages.
 BUILD_PACKAGES = g++ cmake ninja-build libfmt-dev libcli11-dev libxxhash-dev libboost-context-dev libopenblas0 \
   libpng-dev libzip-dev libzstd-dev liblz4-dev nlohmann-json3-dev
-TEST_PACKAGES = libgtest-dev libmpfr-dev git
+TEST_PACKAGES = libgtest-dev libmpfr-dev git libopenmpi-dev
 BENCH_PACKAGES = ocl-icd-opencl-dev pocl-opencl-icd
 LINT_PACKAGES = clang-format-19 clang-tidy-22 git
 PYTHON_PACKAGES = python3-dev python3-venv
 
 # From PyPI, into an environment of our own. With PYTHON=python3, that one is used as it is instead.
 PIP_build = nanobind==3.1.0 'numpy>=2.1'
-PIP_test = pytest pytest-xdist hypothesis scipy
+PIP_test = pytest pytest-xdist hypothesis scipy mpi4py
 PIP_bench = numba
 PIP_lint = ruff==0.17.8 mypy==2.5.0 mpmath==1.3.0
 PIP_wheel = scikit-build-core auditwheel patchelf
@@ -81,7 +81,7 @@ test-gpu: test
 
 bench: python $(call pip,test bench)
 	$(call configure,-DLOCKSTEP_BUILD_BENCH=ON,$(BENCH_PACKAGES))
-	$(build) --target run_benchmarks
+	$(build) --target simulations run_benchmarks
 	for each in $(filter-out %/timing.py,$(wildcard bench/python/*.py)); do $(python) $$each || exit; done
 
 # mypy reads the built package, since the stubs of its extension module are generated.
