@@ -16,9 +16,18 @@ void print_row(std::string_view label, std::string_view text) {
 
 double gibibytes(std::size_t bytes) { return static_cast<double>(bytes) / (1 << 30); }
 
+void describe_without_kernels(const device& one, const device_properties& limits) {
+  print_row("API", fmt::format("{} (driver {}); arrays only, and only when named", one.api(), limits.driver));
+  print_row("version", limits.architecture);
+  print_row("compute units", std::to_string(limits.compute_units));
+  print_row("memory", fmt::format("{:.1f} GiB", gibibytes(limits.memory_bytes)));
+  print_row("lacks", limits.lacks.empty() ? "nothing" : fmt::to_string(fmt::join(limits.lacks, ", ")));
+}
+
 void describe(const device& one, bool is_default) {
   const device_properties& limits = one.properties();
   fmt::print("{}: {}{}\n", one.id(), one.name(), is_default ? " (default)" : "");
+  if (limits.max_block_threads == 0) return describe_without_kernels(one, limits);
   print_row("API", limits.driver.empty() ? one.api() : fmt::format("{} (driver for {})", one.api(), limits.driver));
   print_row("architecture", limits.architecture);
   print_row(one.is_accelerator() ? "SMs" : "cores", std::to_string(limits.compute_units));
@@ -42,6 +51,7 @@ void list_devices() {
   }
 
   for (const device& one : devices()) describe(one, one.id() == default_id);
+  for (const device& one : devices("opencl")) describe(one, one.id() == default_id);
   for (const missing_backend& missing : missing_backends()) {
     fmt::print("{}: not available\n  {}\n", missing.api, missing.reason);
   }

@@ -12,6 +12,8 @@ target_sources(lockstep PRIVATE
   cpu/host_stream.cpp cpu/memory.cpp cpu/peak.cpp cpu/processor.cpp cpu/scheduler.cpp
   cuda/context.cpp cuda/device.cpp cuda/driver.cpp cuda/kernels.cpp cuda/nvidia_kernels.cpp cuda/nvrtc.cpp
   cuda/nvtx.cpp cuda/stream.cpp
+  opencl/api.cpp opencl/context.cpp opencl/device.cpp opencl/memory.cpp opencl/programs.cpp opencl/reports.cpp
+  opencl/stream.cpp
   reference/device.cpp reference/interpreter.cpp reference/interpreter_blocks.cpp reference/interpreter_nodes.cpp)
 
 include(${PROJECT_SOURCE_DIR}/cmake/LockstepFlags.cmake)

@@ -7,16 +7,18 @@
 namespace lockstep::runtime {
 
 std::span<const backend> backends() {
-  static constexpr std::array<backend, 3> all{{
+  static constexpr std::array<backend, 4> all{{
       {"cuda", cuda::discover},
       {"cpu", cpu::discover},
       {"reference", reference::discover},
+      {"opencl", opencl::discover, true},
   }};
   return all;
 }
 
 peak_rates peak_of(device& measured) {
-  return measured.description().is_accelerator ? cuda::peak_of(measured) : cpu::peak_of(measured);
+  if (!measured.description().is_accelerator) return cpu::peak_of(measured);
+  return measured.description().api == "cuda" ? cuda::peak_of(measured) : peak_rates{};
 }
 
 }  // namespace lockstep::runtime

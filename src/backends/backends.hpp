@@ -14,6 +14,11 @@ namespace cpu {
 [[nodiscard]] runtime::discovery discover();
 [[nodiscard]] runtime::peak_rates peak_of(runtime::device& host);
 }  // namespace cpu
+namespace opencl {
+[[nodiscard]] runtime::discovery discover();
+/// The same hardware as a further device, which lacks this set of `runtime::ability` too.
+[[nodiscard]] runtime::device& without(runtime::device& real, unsigned abilities);
+}  // namespace opencl
 namespace reference {
 [[nodiscard]] runtime::discovery discover();
 }

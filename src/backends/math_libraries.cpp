@@ -7,8 +7,10 @@
 
 namespace lockstep::libraries {
 
+bool has_gpu_libraries(const runtime::device& on) { return on.description().api == "cuda"; }
+
 void require(runtime::device& on, family needed) {
-  if (on.description().is_accelerator) {
+  if (has_gpu_libraries(on)) {
     static_cast<void>(cuda::math_library::get(needed, on));
   } else {
     static_cast<void>(cpu::openblas::get());

@@ -12,6 +12,9 @@ namespace lockstep::libraries {
 
 enum class family : std::uint8_t { blas, fft, solver };
 
+/// Whether it has cuBLAS, cuFFT and cuSOLVER. Other GPUs use our fixed-order kernels, and factorise on the CPU.
+[[nodiscard]] bool has_gpu_libraries(const runtime::device& on);
+
 /// Opens the device's library. If it is missing, throws `device_error`, which says what to install. Done before an
 /// operation is recorded, this leaves nothing on the tape that cannot be computed.
 void require(runtime::device& on, family needed);

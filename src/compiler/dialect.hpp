@@ -22,19 +22,32 @@ struct approximation {
 };
 
 struct dialect {
-  /// Defines the type names i8 to f64 and, in namespace `ls`, the functions that the patterns call.
+  /// Defines the functions that the patterns call. For a grid of threads it also defines the macros of simt_source.hpp.
   std::string_view prelude;
   std::string_view inline_function, rare_function;  ///< qualifiers
   std::string_view unroll;                          ///< what precedes a loop to have it unrolled {} times
   std::span<const spelling> vectors;                ///< if not empty, an element is a lane of a vector
   std::span<const approximation> approximations;
+
+  // The rest is as in C++, unless a dialect says otherwise.
+  std::string_view types =
+      "typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64; typedef float f32;\n"
+      "typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; typedef unsigned long long u64;\n"
+      "typedef double f64;";
+  std::span<const spelling> scalars{};  ///< these come before `scalar_spellings`
+  std::string_view report = "ls::report";
+  std::string_view by_reference = "&";
+  bool takes_buffers = false;  ///< see runtime/buffer_arguments.hpp
 };
 
 /// What all dialects write for a single number.
 extern const std::span<const spelling> scalar_spellings;
 
-extern const dialect cuda_dialect;
+extern const dialect cuda_dialect, opencl_dialect;
 /// C++ with GCC's vector types. The constant `lanes` must be defined before its prelude.
 extern const dialect vector_dialect;
+
+/// By its name in `runtime::code_target`.
+[[nodiscard]] const dialect& simt_dialect(std::string_view name);
 
 }  // namespace lockstep::compiler

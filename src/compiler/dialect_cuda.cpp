@@ -5,6 +5,12 @@ namespace {
 
 constexpr std::string_view prelude = R"(
 #define LS_INLINE static __device__ __forceinline__
+#define LS_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+#define LS_BLOCK blockIdx.x
+#define LS_THREAD threadIdx.x
+#define LS_GLOBAL
+#define LS_MULTIPLY_HIGH ls::multiply_high
+#define LS_TRAILING_ONES(a) (__ffs(~(a)) - 1)
 #define LS_REAL(name, call) \
   LS_INLINE f32 name(f32 a) { return ::call##f(a); } \
   LS_INLINE f64 name(f64 a) { return ::call(a); }

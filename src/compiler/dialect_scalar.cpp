@@ -48,4 +48,6 @@ constexpr spelling rows[] = {
 
 const std::span<const spelling> scalar_spellings = rows;
 
+const dialect& simt_dialect(std::string_view name) { return name == "opencl" ? opencl_dialect : cuda_dialect; }
+
 }  // namespace lockstep::compiler

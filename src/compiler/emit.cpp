@@ -28,25 +28,39 @@ std::vector<bool> find_varying(const ir::program& code) {
 
 bool is_comparison(prim code) { return code >= prim::equal && code <= prim::less_equal; }
 
-}  // namespace
-
-std::string_view type_name(dtype type) {
-  constexpr std::string_view names[] = {"bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"};
-  return names[static_cast<int>(type)];
+/// `last_type` is that of the last operand.
+std::string spelled(const dialect& language, bool vector, const instruction& each, std::string_view result_type,
+                    std::vector<std::string> in, dtype last_type) {
+  const auto fits = [&](const spelling& row) {
+    return row.code == each.code && (row.kinds & ir::kind_bit(ir::kind_of(last_type))) != 0;
+  };
+  in.resize(3);
+  for (const std::span<const spelling> rows : {vector ? language.vectors : language.scalars, scalar_spellings})
+    if (const auto row = std::ranges::find_if(rows, fits); row != rows.end())
+      return fmt::format(fmt::runtime(row->pattern), in[0], in[1], in[2], fmt::arg("T", result_type),
+                         fmt::arg("U", ir::bytes_of(each.type) == 8 ? "u64" : "u32"));
+  throw internal_error("emitter: an instruction that it cannot spell");
 }
 
-std::string literal(dtype type, ir::word bits) {
+std::string literal(const dialect& language, dtype type, ir::word bits) {
   if (type == bool_) return bits != 0 ? "true" : "false";
   if (!ir::is_real(type))
     return fmt::format(fmt::runtime(bits < 4096 ? "{}({})" : "{}({:#x}u)"), type_name(type), bits);
   const double number = type == float32 ? ir::from_word<float>(bits) : ir::from_word<double>(bits);
-  if (!std::isfinite(number))
-    return fmt::format("ls::bit_cast<{}>({})", type_name(type), literal(ir::unsigned_type(ir::bytes_of(type)), bits));
+  if (const dtype word = ir::unsigned_type(ir::bytes_of(type)); !std::isfinite(number))
+    return spelled(language, false, {prim::bit_cast, type}, type_name(type), {literal(language, word, bits)}, word);
   // The shortest decimal that reads back as the same number.
   std::string digits = type == float32 ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
   if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
   if (type == float32) digits += 'f';
   return std::signbit(number) ? "(" + digits + ")" : digits;
+}
+
+}  // namespace
+
+std::string_view type_name(dtype type) {
+  constexpr std::string_view names[] = {"bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"};
+  return names[static_cast<int>(type)];
 }
 
 int widest_lane(const ir::program& code) {
@@ -91,7 +105,7 @@ private:
   }
 
   [[nodiscard]] std::string name(int id, int way) const {
-    if (code_.code[id].code == prim::constant) return literal(type_of(id), code_.code[id].immediate);
+    if (code_.code[id].code == prim::constant) return literal(file_.dialect_, type_of(id), code_.code[id].immediate);
     return varying_[id] && ways_ > 1 ? fmt::format("v{}_{}", id, way) : fmt::format("v{}", id);
   }
 
@@ -119,16 +133,7 @@ private:
   }
 
   [[nodiscard]] std::string spell(int id, std::vector<std::string> in, dtype last_type) const {
-    const instruction& each = code_.code[id];
-    const auto fits = [&](const spelling& row) {
-      return row.code == each.code && (row.kinds & ir::kind_bit(ir::kind_of(last_type))) != 0;
-    };
-    const std::span<const spelling> vectors = is_vector(id) ? file_.dialect_.vectors : std::span<const spelling>{};
-    const auto special = std::ranges::find_if(vectors, fits), general = std::ranges::find_if(scalar_spellings, fits);
-    if (general == scalar_spellings.end()) throw internal_error("emitter: an instruction that it cannot spell");
-    in.resize(3);
-    return fmt::format(fmt::runtime((special != vectors.end() ? special : general)->pattern), in[0], in[1], in[2],
-                       fmt::arg("T", declared_type(id)), fmt::arg("U", ir::bytes_of(each.type) == 8 ? "u64" : "u32"));
+    return spelled(file_.dialect_, is_vector(id), code_.code[id], declared_type(id), std::move(in), last_type);
   }
 
   std::string expression(int id, int way) {
@@ -212,8 +217,8 @@ private:
 
   void report_unless(const instruction& each, int way) {
     const std::string holds = lanes_of(each.in[0], way);
-    line("ls::report({}, {}, {});", vector_ ? among_active("~" + holds, way) : "!" + holds, lanes_of(each.in[1], way),
-         name(each.in[2], way));
+    line("{}({}, {}, {});", file_.dialect_.report, vector_ ? among_active("~" + holds, way) : "!" + holds,
+         lanes_of(each.in[1], way), name(each.in[2], way));
   }
 
   /// A lane that has left keeps its variables, so its condition stays false, and no mask passes from trip to trip.
@@ -303,18 +308,12 @@ std::string emitter::write_reduction(const ir::program& combine, std::span<const
     constants.results.push_back(static_cast<std::int32_t>(part));
   }
   return fmt::format(
-      "\nstruct part {{{1} }};\n{0} part identity() {{ return {{{2}}}; }}\n"
-      "{0} part combine(const part& a, const part& b) {{\n{3}  return {{{4}}};\n}}\n",
+      "\ntypedef struct {{{1} }} part;\n{0} part identity(void) {{ const part c = {{{2}}}; return c; }}\n"
+      "{0} part combine(const part{5} a, const part{5} b) {{\n{3}  const part c = {{{4}}};\n  return c;\n}}\n",
       dialect_.inline_function, members, fmt::join(write(constants, 1, {}).results[0], ", "), body.statements,
-      fmt::join(body.results[0], ", "));
+      fmt::join(body.results[0], ", "), dialect_.by_reference);
 }
 
-std::string emitter::preamble() const {
-  return fmt::format(
-      "typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64; typedef float f32;\n"
-      "typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; typedef unsigned long long u64;\n"
-      "typedef double f64;{}{}",
-      dialect_.prelude, functions_);
-}
+std::string emitter::preamble() const { return fmt::format("{}{}{}", dialect_.types, dialect_.prelude, functions_); }
 
 }  // namespace lockstep::compiler

@@ -14,7 +14,6 @@ namespace lockstep::compiler {
 
 /// "f32", "u8", "bool".
 [[nodiscard]] std::string_view type_name(dtype type);
-[[nodiscard]] std::string literal(dtype type, ir::word bits);
 
 /// The bytes of the widest number that differs from element to element. It decides how many lanes a vector has.
 [[nodiscard]] int widest_lane(const ir::program& code);

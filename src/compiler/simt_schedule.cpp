@@ -1,5 +1,7 @@
 // Fits a kernel to a grid of threads.
 #include "compiler/simt_source.hpp"
+#include "runtime/abilities.hpp"
+#include "runtime/buffer_arguments.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -33,14 +35,34 @@ bool needs_wide_positions(const domain& over) {
   return over.kept.size * over.reduced.size >= limit;
 }
 
+unsigned abilities_for(const ir::program& code) {
+  unsigned needed = 0;
+  for (const ir::instruction& each : code.code) {
+    if (each.type == float64) needed |= runtime::float64_arithmetic;
+    if (each.callee != nullptr) needed |= abilities_for(each.callee->body);
+    const bool computes = (each.code >= prim::add && each.code <= prim::less_equal) || each.code == prim::convert;
+    if (!computes) continue;
+    const dtype operand = code.code[each.in[0]].type;
+    if (ir::is_real(operand) && (operand == float32 || each.type == float32)) needed |= runtime::float32_subnormals;
+    if (each.type == float32 && (each.code == prim::divide || each.code == prim::sqrt))
+      needed |= runtime::rounded_float32_division;
+  }
+  return needed;
+}
+
 class simt_schedule final : public schedule {
 public:
-  simt_schedule(task work, const runtime::code_target& target) : work_(std::move(work)) {
+  simt_schedule(task work, const runtime::code_target& target)
+      : work_(std::move(work)), dialect_(simt_dialect(target.dialect)), lacks_(target.lacks) {
     const domain& over = work_.over;
     tuning_.shape = form_of(work_.code, over);
     tuning_.ways = choose_ways(work_, tuning_.shape);
     tuning_.warp = target.warp_size;
     tuning_.wide = needs_wide_positions(over);
+    // A thread of a team loads neighbours, and the more it takes, the less a warp's loads coalesce.
+    if (uses_teams()) tuning_.ways = std::min(tuning_.ways, 8);
+    if (dialect_.takes_buffers) address_words_ = address_words(work_.code);
+    reports_ = dialect_.takes_buffers && work_.code.count(prim::report_unless) > 0;
 
     std::vector<std::size_t> walks;  // the first access with each set of strides
     for (std::size_t k = 0; k < work_.code.accesses.size(); ++k) {
@@ -71,18 +93,26 @@ public:
     return key;
   }
 
-  std::string source(math_mode mode) const override { return simt_source(work_.code, tuning_, mode); }
+  std::string source(math_mode mode) const override {
+    runtime::require_abilities(abilities_for(work_.code.body) | abilities_for(work_.code.combine), lacks_, mode);
+    return simt_source(work_.code, tuning_, dialect_, mode);
+  }
+
   entry_points find(const runtime::module& compiled) const override { return {compiled.function("lockstep_run")}; }
 
   void launch(runtime::stream& on, entry_points entry, std::span<const ir::word> words) const override {
     std::vector<ir::word> parameter;
-    parameter.reserve(words.size() + fields_.size());
-    parameter.assign(words.begin(), words.end());
+    parameter.reserve(address_words_.size() + 1 + words.size() + fields_.size());
+    for (const std::size_t k : address_words_) parameter.push_back(words[k]);
+    if (reports_) parameter.push_back(runtime::report_address);
+    parameter.insert(parameter.end(), words.begin(), words.end());
     parameter.insert(parameter.end(), fields_.begin(), fields_.end());
     on.launch(entry.run, blocks_, simt_block, std::as_bytes(std::span{parameter}));
   }
 
 private:
+  [[nodiscard]] bool uses_teams() const { return tuning_.shape == form::rows && tuning_.warp == 0; }
+
   void describe(const axis_set& set, std::span<const std::size_t> walks, simt_axes& compiled) {
     compiled.rank = set.rank();
     fields_.push_back(set.size);
@@ -105,7 +135,7 @@ private:
 
   /// Long chunks leave little for the next kernel to do; short ones keep all multiprocessors busy to the end.
   void divide_reduction(const runtime::code_target& target) {
-    const bool rows = tuning_.shape == form::rows;
+    const bool rows = tuning_.shape == form::rows && !uses_teams();
     const std::int64_t threads_per_unit = rows ? tuning_.warp : 1, per_pass = threads_per_unit * tuning_.ways;
     const std::int64_t most = rows ? tuning_.warp : 1 << column_levels;
     const std::int64_t needed = divide_up(work_.over.reduced.size, per_pass);
@@ -113,17 +143,22 @@ private:
     std::int64_t passes =
         power_of_two_below(std::clamp<std::int64_t>(needed * work_.over.kept.size / enough_units, 1, most));
     if (needed <= std::min(most, 8 * passes)) passes = power_of_two_above(needed);
+    if (uses_teams()) passes = power_of_two_above(std::min<std::int64_t>(needed, simt_block));
 
     chunks_ = divide_up(needed, passes);
     const std::int64_t units = chunks_ * work_.over.kept.size;
-    blocks_ = divide_up(units * threads_per_unit, simt_block);
+    blocks_ = divide_up(units * (uses_teams() ? passes : threads_per_unit), simt_block);
     fields_.insert(fields_.end(), {static_cast<ir::word>(units), static_cast<ir::word>(passes)});
     for (const int stride : work_.result_strides) fields_.push_back(chunks_ == 1 ? stride : 1);
   }
 
   task work_;
+  const dialect& dialect_;
+  unsigned lacks_;
   simt_tuning tuning_{};
   std::vector<ir::word> fields_;  ///< those that follow a launch's words
+  std::vector<std::size_t> address_words_;
+  bool reports_ = false;
   std::int64_t blocks_ = 1, chunks_ = 1;
 };
 

@@ -1,6 +1,8 @@
-// The source of a kernel for a GPU.
+// The source of a kernel for a GPU, in what C and C++ have in common. A dialect defines LS_KERNEL(threads), LS_BLOCK,
+// LS_THREAD, LS_GLOBAL, LS_MULTIPLY_HIGH(a, b) and LS_TRAILING_ONES(a).
 #pragma once
 
+#include "compiler/dialect.hpp"
 #include "compiler/kernel.hpp"
 
 #include <vector>
@@ -20,7 +22,7 @@ struct simt_axes {
 struct simt_tuning {
   form shape;
   int ways;   ///< elements that a thread has in flight
-  int warp;   ///< threads
+  int warp;   ///< threads; 0 if they cannot shuffle
   bool wide;  ///< whether positions or offsets need 64 bits
   simt_axes kept, reduced;
 };
@@ -32,6 +34,10 @@ inline constexpr int column_levels = 5;
 /// The kernel's one parameter is a struct of 8-byte fields: a launch's words; then, for the kept and for the reduced
 /// axes, their size, the extent, magic number and shift of each axis but the first, and each stride of kind `any`;
 /// then the units of work, the passes that each makes, and each part's result stride.
-[[nodiscard]] std::string simt_source(const kernel& code, const simt_tuning& tuning, math_mode mode);
+[[nodiscard]] std::string simt_source(const kernel& code, const simt_tuning& tuning, const dialect& language,
+                                      math_mode mode);
+
+/// Where a dialect `takes_buffers`, the launch's words whose buffers these are. That for reports follows them.
+[[nodiscard]] std::vector<std::size_t> address_words(const kernel& code);
 
 }  // namespace lockstep::compiler

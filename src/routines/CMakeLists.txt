@@ -1,3 +1,5 @@
 add_subdirectory(fft)
 add_subdirectory(matmul)
+add_subdirectory(opencl)
 add_subdirectory(order)
+target_sources(lockstep PRIVATE host_trip.cpp)

@@ -14,7 +14,7 @@ using complex = std::complex<double>;
 constexpr double inf = std::numeric_limits<double>::infinity(), nan = std::numeric_limits<double>::quiet_NaN();
 
 using Elementwise = compiled_on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(Elementwise);
+LOCKSTEP_ON_ARRAY_DEVICES(Elementwise);
 
 TEST(Promotion, OfArraysFollowsNumPy) {
   using enum ls::dtype;
@@ -130,7 +130,7 @@ TEST_P(Elementwise, CountsAsNumPyDoes) {
 }
 
 using Fusion = compiled_on_each_device;
-LOCKSTEP_ON_DEVICES(Fusion, "cpu", "cuda");
+LOCKSTEP_ON_COMPILING_DEVICES(Fusion);
 
 TEST_P(Fusion, MakesOneKernelThatTakesNumbersAsArguments) {
   const auto run = [](int size, double factor) {

@@ -8,7 +8,7 @@ using ls::array;
 using ls::asarray;
 
 using BadInput = compiled_on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(BadInput);
+LOCKSTEP_ON_ARRAY_DEVICES(BadInput);
 
 TEST_P(BadInput, MismatchedShapes) {
   const array a = ls::ones({3, 4}) * 2, b = ls::ones(5);

@@ -11,7 +11,7 @@ using ls::array;
 using ls::asarray;
 
 using Faults = compiled_on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(Faults);
+LOCKSTEP_ON_ARRAY_DEVICES(Faults);
 
 TEST_P(Faults, ASearchThatRunsOffItsTableEnds) {
   const array table = asarray({1, 2, 3}), start = asarray({0, 1});
@@ -87,7 +87,7 @@ TEST_P(Faults, NameTheirCause) {
 }
 
 using InnerDraws = compiled_on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(InnerDraws);
+LOCKSTEP_ON_ARRAY_DEVICES(InnerDraws);
 
 TEST_P(InnerDraws, OfALongRepeatAreThoseOfThePlainLoop) {
   const auto run = [](auto loop) {

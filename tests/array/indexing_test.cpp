@@ -9,7 +9,7 @@ using ls::asarray;
 using ls::slice;
 
 using Indexing = compiled_on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(Indexing);
+LOCKSTEP_ON_ARRAY_DEVICES(Indexing);
 
 array cube() { return ls::reshape(ls::arange(24, ls::int32), {2, 3, 4}); }
 
@@ -74,7 +74,7 @@ TEST_P(Indexing, AnElementThatHasLeftALoopReadsNothing) {
 }
 
 using CompiledIndexing = compiled_on_each_device;
-LOCKSTEP_ON_DEVICES(CompiledIndexing, "cpu", "cuda");
+LOCKSTEP_ON_COMPILING_DEVICES(CompiledIndexing);
 
 TEST_P(CompiledIndexing, GathersStayInsideATimeLoopsKernel) {
   const auto run = [](int steps, double speed) {

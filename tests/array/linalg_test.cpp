@@ -10,7 +10,7 @@ using ls::matmul;
 namespace linalg = ls::linalg;
 
 using Linalg = on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(Linalg);
+LOCKSTEP_ON_ARRAY_DEVICES(Linalg);
 
 double distance(const array& a, const array& b) { return ls::max(ls::abs(a - b)).item<double>(); }
 

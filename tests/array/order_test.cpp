@@ -8,7 +8,7 @@ using ls::array;
 using ls::asarray;
 
 using Order = on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(Order);
+LOCKSTEP_ON_ARRAY_DEVICES(Order);
 
 TEST_P(Order, ReadsAsInTheManual) {
   const array energy = asarray({0.9, 0.1, 0.5, 0.6});

@@ -37,7 +37,7 @@ ls::profile_entry entry(const ls::profile_report& report, std::string_view name)
 ls::array ramp(int size) { return ls::eval(ls::arange(size, ls::float32)); }
 
 using Profile = compiled_on_each_device;
-LOCKSTEP_ON_DEVICES(Profile, "cpu", "cuda");
+LOCKSTEP_ON_COMPILING_DEVICES(Profile);
 
 TEST_P(Profile, CountsTheBytesAndOperationsOfFusedKernels) {
   const ls::array x = ramp(1000);
@@ -143,7 +143,7 @@ TEST_P(Profile, NamesAKernelAndCountsItsSpans) {
 }
 
 using Verifier = compiled_on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(Verifier);
+LOCKSTEP_ON_ARRAY_DEVICES(Verifier);
 
 TEST_P(Verifier, PassesProgramsThatAreRight) {
   for (std::uint64_t seed = 0; seed < 6; ++seed) {
@@ -194,7 +194,7 @@ TEST(VerifierOfKernels, RepeatsThemOnCopies) {
 }
 
 using Benchmark = on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(Benchmark);
+LOCKSTEP_ON_ARRAY_DEVICES(Benchmark);
 
 TEST_P(Benchmark, ComputesWhatTheWorkReturns) {
   const always_compile always{true};

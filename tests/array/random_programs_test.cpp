@@ -7,7 +7,7 @@ namespace {
 using namespace ls::testing;
 
 using RandomPrograms = on_each_device;
-LOCKSTEP_ON_DEVICES(RandomPrograms, "cpu", "cuda");
+LOCKSTEP_ON_COMPILING_DEVICES(RandomPrograms);
 
 TEST_P(RandomPrograms, MatchTheReferenceByBits) {
   const std::uint64_t first = from_environment("LOCKSTEP_TEST_SEED", 0),

@@ -7,7 +7,7 @@ using ls::array;
 using ls::random::default_rng;
 
 using Draws = compiled_on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(Draws);
+LOCKSTEP_ON_ARRAY_DEVICES(Draws);
 
 TEST_P(Draws, HaveTheRightMoments) {
   constexpr int size = 250'000;

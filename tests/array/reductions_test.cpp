@@ -12,7 +12,7 @@ using ls::asarray;
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 using Reductions = compiled_on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(Reductions);
+LOCKSTEP_ON_ARRAY_DEVICES(Reductions);
 
 /// The order that the manual promises.
 float tree_sum(std::span<const float> terms) {
@@ -64,7 +64,7 @@ TEST_P(Reductions, HandleTiesNaNsAndNothing) {
 }
 
 using CompiledReductions = compiled_on_each_device;
-LOCKSTEP_ON_DEVICES(CompiledReductions, "cpu", "cuda");
+LOCKSTEP_ON_COMPILING_DEVICES(CompiledReductions);
 
 TEST_P(CompiledReductions, StoreNoneOfTheirTerms) {
   constexpr std::int64_t size = (std::int64_t{1} << 32) + 3;

@@ -8,7 +8,7 @@ using ls::array;
 using ls::asarray;
 
 using StatedLoops = compiled_on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(StatedLoops);
+LOCKSTEP_ON_ARRAY_DEVICES(StatedLoops);
 
 TEST_P(StatedLoops, KnowThePointsOfTheMandelbrotSet) {
   const array cx = asarray({0.0F, -0.5F, -1.0F, 2.5F, 1.0F}), cy = asarray({0.0F, 0.0F, 0.0F, 0.0F, 1.0F});

@@ -81,4 +81,7 @@ statistics counted(Work work) {
 
 }  // namespace lockstep::testing
 
+#define LOCKSTEP_ON_ARRAY_DEVICES(suite) LOCKSTEP_ON_DEVICES(suite, "reference", "cpu", "cuda", "opencl")
+#define LOCKSTEP_ON_COMPILING_DEVICES(suite) LOCKSTEP_ON_DEVICES(suite, "cpu", "cuda", "opencl")
+
 #define EXPECT_SAME(...) EXPECT_TRUE(::lockstep::testing::same_bits(__VA_ARGS__))

@@ -10,7 +10,7 @@ using ls::array;
 using arrays = std::vector<array>;
 
 using TimeLoops = compiled_on_each_device;
-LOCKSTEP_ON_DEVICES(TimeLoops, "cpu", "cuda");
+LOCKSTEP_ON_COMPILING_DEVICES(TimeLoops);
 
 array start(int seed, std::int64_t size = 1000) {
   return ls::eval(ls::random::default_rng(seed).random(size, ls::float32));

@@ -10,7 +10,7 @@ using ls::asarray;
 using ls::slice;
 
 using Views = compiled_on_each_device;
-LOCKSTEP_ON_EACH_DEVICE(Views);
+LOCKSTEP_ON_ARRAY_DEVICES(Views);
 
 array numbers(const ls::shape& extents) {
   return ls::reshape(ls::arange(ls::zeros(extents).size(), ls::int32), extents);
@@ -65,7 +65,7 @@ TEST_P(Views, MayOverlapWhatIsWrittenToThem) {
 }
 
 using CompiledViews = compiled_on_each_device;
-LOCKSTEP_ON_DEVICES(CompiledViews, "cpu", "cuda");
+LOCKSTEP_ON_COMPILING_DEVICES(CompiledViews);
 
 TEST_P(CompiledViews, TransposeLongRows) {
   EXPECT_TRUE(matches_reference([] {

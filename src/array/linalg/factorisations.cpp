@@ -6,6 +6,7 @@
 #include <lockstep/array/padding.hpp>
 
 #include "backends/math_libraries.hpp"
+#include "routines/host_trip.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -129,7 +130,8 @@ ir::prepared_routine prepare_factorisation(const ir::routine_site& site) {
   const auto share = [&](ir::value_type each) { return static_cast<std::int64_t>(each.bytes()) / problem.count; };
   std::ranges::transform(site.operands, problem.operand_bytes.begin(), share);
   std::ranges::transform(site.asked.results, problem.result_bytes.begin(), share);
-  return site.device.description().is_accelerator ? cuda::prepare(site.device, problem)
+  if (libraries::has_gpu_libraries(site.device)) return cuda::prepare(site.device, problem);
+  return site.device.description().is_accelerator ? routines::factorise_on_cpu(site, problem)
                                                   : cpu::prepare(site.device, problem);
 }
 

@@ -47,6 +47,7 @@ bool uses_library(const char* call, const array& a) {
   const runtime::execution_model model = state_of(call, a).device->target().model;
   if (get_math_mode() == math_mode::strict || model == runtime::execution_model::interpreted) return false;
   if (model == runtime::execution_model::simd) return cpu::has_blas();
+  if (!libraries::has_gpu_libraries(*state_of(call, a).device)) return false;
   libraries::require(*state_of(call, a).device, libraries::family::blas);
   return true;
 }

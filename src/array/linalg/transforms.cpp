@@ -37,7 +37,7 @@ class transformer {
 public:
   transformer(const char* call, const array& a, std::int64_t real_length, double scale)
       : call_(call),
-        by_library_(state_of(call, a).device->description().is_accelerator && get_math_mode() != math_mode::strict),
+        by_library_(libraries::has_gpu_libraries(*state_of(call, a).device) && get_math_mode() != math_mode::strict),
         real_length_(real_length),
         scale_(scale) {
     if (by_library_) libraries::require(*state_of(call, a).device, libraries::family::fft);

@@ -16,8 +16,8 @@ array scatter(const char* call, combiner how, const array& whole, const array& o
   array_state& spread = state_of(call, terms);
   const bool is_single = spread.view.walk->low == spread.view.walk->high;
   if (is_single) terms = make_view(spread, {ir::dense_layout(shape{}), spread.view.offset});
-  if (state_of(call, whole).device->target().model == runtime::execution_model::simt &&
-      order::needs_runs(how, whole.dtype())) {
+  if (const runtime::code_target target = state_of(call, whole).device->target();
+      target.model == runtime::execution_model::simt && order::needs_runs(how, whole.dtype(), target.lacks)) {
     const array by_offset = argsort(places = ravel(std::move(places)));
     places = pick(call, std::move(places), by_offset);
     if (!is_single) terms = pick(call, ravel(std::move(terms)), by_offset);

@@ -15,8 +15,8 @@ constexpr int most_instructions = 2400;
 
 class simt_pass final : public schedule {
 public:
-  simt_pass(step work, simt_layout layout, point tile)
-      : work_(std::move(work)), layout_(layout), fields_(work_.constants) {
+  simt_pass(step work, simt_layout layout, point tile, const dialect& language)
+      : work_(std::move(work)), layout_(layout), dialect_(language), fields_(work_.constants) {
     point tiles;
     for (int axis = 0; axis < grid_rank; ++axis) blocks_ *= tiles[axis] = divide_up(work_.grid.high[axis], tile[axis]);
     fields_.insert(fields_.end(), work_.grid.high.begin(), work_.grid.high.end());
@@ -35,7 +35,7 @@ public:
     return key;
   }
 
-  std::string source(math_mode mode) const override { return simt_source(work_, layout_, mode); }
+  std::string source(math_mode mode) const override { return simt_source(work_, layout_, dialect_, mode); }
   entry_points find(const runtime::module& compiled) const override { return {compiled.function("lockstep_run")}; }
 
   void launch(runtime::stream& on, entry_points entry, std::span<const ir::word> words) const override {
@@ -54,6 +54,7 @@ public:
 private:
   step work_;
   simt_layout layout_;
+  const dialect& dialect_;
   std::vector<ir::word> fields_;  ///< those that follow a launch's words
   std::int64_t blocks_ = 1;
 };
@@ -171,6 +172,7 @@ double single_cycles(const step& work, int multiprocessors) {
 }  // namespace
 
 pass fit_simt(step work, const runtime::code_target& target) {
+  if (target.warp_size == 0) throw obstacle{"a pass needs shuffles, which OpenCL 1.2 lacks"};
   using bands = std::vector<std::pair<int, int>>;  // rows of a warp, and warps
   const bands all_bands =
       work.grid.extent(y_axis) == 1 ? bands{{1, 1}} : bands{{1, 16}, {2, 8}, {2, 16}, {4, 4}, {4, 8}, {4, 16}};
@@ -192,7 +194,7 @@ pass fit_simt(step work, const runtime::code_target& target) {
         }
       }
   if (chosen.depth == 0) throw obstacle{no_gain};
-  return {std::make_shared<simt_pass>(std::move(work), chosen, tile), chosen.depth, tile};
+  return {std::make_shared<simt_pass>(std::move(work), chosen, tile, simt_dialect(target.dialect)), chosen.depth, tile};
 }
 
 }  // namespace lockstep::compiler::stencil

@@ -117,8 +117,8 @@ extern "C" __global__ void __launch_bounds__(warps * warp) lockstep_run(const pa
 
 class source_writer {
 public:
-  source_writer(const step& work, const simt_layout& layout, math_mode mode)
-      : work_(work), layout_(layout), file_(cuda_dialect, mode), windows_(window_depths(work)) {}
+  source_writer(const step& work, const simt_layout& layout, const dialect& language, math_mode mode)
+      : work_(work), layout_(layout), file_(language, mode), windows_(window_depths(work)) {}
 
   std::string write() && {
     std::string members, tests;
@@ -354,8 +354,8 @@ std::vector<border> borders_of(const stage& of) {
   return borders;
 }
 
-std::string simt_source(const step& work, const simt_layout& layout, math_mode mode) {
-  return source_writer{work, layout, mode}.write();
+std::string simt_source(const step& work, const simt_layout& layout, const dialect& language, math_mode mode) {
+  return source_writer{work, layout, language, mode}.write();
 }
 
 }  // namespace lockstep::compiler::stencil

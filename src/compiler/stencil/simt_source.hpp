@@ -5,6 +5,7 @@
 // by shuffle, and other rows through shared memory. So a grid of two dimensions needs no barrier.
 #pragma once
 
+#include "compiler/dialect.hpp"
 #include "compiler/stencil/step.hpp"
 
 namespace lockstep::compiler::stencil {
@@ -49,6 +50,7 @@ enum : std::uint8_t {
   stride_words,  ///< three for each array, and then each log
 };
 
-[[nodiscard]] std::string simt_source(const step& work, const simt_layout& layout, math_mode mode);
+[[nodiscard]] std::string simt_source(const step& work, const simt_layout& layout, const dialect& language,
+                                      math_mode mode);
 
 }  // namespace lockstep::compiler::stencil

@@ -1,6 +1,7 @@
 #include "routines/fft/fft.hpp"
 
 #include "routines/fft/plan.hpp"
+#include "routines/opencl/program.hpp"
 #include "runtime/fork.hpp"
 
 #include <bit>
@@ -61,6 +62,7 @@ ir::prepared_routine fixed_order_fft(const ir::routine_site& site) {
   work.outer = problem.outer;
   work.inner = problem.inner;
   work.steps.back().scale = std::bit_cast<double>(site.asked.parameters[3]);
+  if (opencl::is_opencl(site.device)) return fft::prepare_on_opencl(site.device, site.mode, std::move(work));
   return site.device.description().is_accelerator ? fft::prepare_on_gpu(site.device, std::move(work))
                                                   : fft::prepare_on_host(site.device, std::move(work));
 }

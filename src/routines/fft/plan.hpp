@@ -34,6 +34,7 @@ struct job {
 
 [[nodiscard]] ir::prepared_routine prepare_on_host(runtime::device& on, job work);
 [[nodiscard]] ir::prepared_routine prepare_on_gpu(runtime::device& on, job work);
+[[nodiscard]] ir::prepared_routine prepare_on_opencl(runtime::device& on, math_mode mode, job work);
 
 /// Transforms one line here and now. The steps keep its length.
 void transform_now(const plan& how, table& line);

@@ -1,6 +1,6 @@
 #include "routines/matmul/matmul.hpp"
 
-#include "runtime/backend.hpp"
+#include "routines/opencl/program.hpp"
 
 namespace lockstep::routines {
 namespace {
@@ -24,6 +24,7 @@ ir::prepared_routine library_matmul(const ir::routine_site& site) {
 }
 
 ir::prepared_routine fixed_order_matmul(const ir::routine_site& site) {
+  if (opencl::is_opencl(site.device)) return fixed_order_on_opencl(site.device, site.mode, problem_at(site));
   return site.device.description().is_accelerator ? fixed_order_on_gpu(site.device, problem_at(site))
                                                   : fixed_order_on_host(site.device, problem_at(site));
 }

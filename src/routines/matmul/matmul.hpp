@@ -13,5 +13,7 @@ namespace lockstep::routines {
 [[nodiscard]] ir::prepared_routine fixed_order_matmul(const ir::routine_site& site);
 [[nodiscard]] ir::prepared_routine fixed_order_on_host(runtime::device& on, const libraries::product& problem);
 [[nodiscard]] ir::prepared_routine fixed_order_on_gpu(runtime::device& on, const libraries::product& problem);
+[[nodiscard]] ir::prepared_routine fixed_order_on_opencl(runtime::device& on, math_mode mode,
+                                                         const libraries::product& problem);
 
 }  // namespace lockstep::routines

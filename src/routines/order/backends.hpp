@@ -1,4 +1,4 @@
-// What the host and a GPU each supply. routines.cpp reads a site into a job without addresses, and gives it to one.
+// What each kind of device supplies. routines.cpp reads a site into a job without addresses, and gives it to one.
 #pragma once
 
 #include "routines/order/jobs.hpp"
@@ -37,6 +37,13 @@ inline void clear(runtime::stream& stream, void* memory, std::size_t bytes) {
   stream.fill(static_cast<std::byte*>(memory), zero, bytes);
 }
 
+/// As the rules of elements.hpp begin.
+[[nodiscard]] inline const char* name_of(combiner how) {
+  constexpr const char* names[] = {"assign",  "add",         "multiply",   "minimum",
+                                   "maximum", "bitwise_and", "bitwise_or", "bitwise_xor"};
+  return names[static_cast<int>(how)];
+}
+
 enum class search_for : std::uint8_t { insertion_points, bins, counts };
 
 // Integers come as unsigned wherever the sign makes no difference.
@@ -58,5 +65,14 @@ namespace gpu {
 [[nodiscard]] runner<sort_job> sort(const ir::routine_site& site, sort_job job, dtype type, bool positions);
 [[nodiscard]] runner<search_job> search(const ir::routine_site& site, search_job job, search_for what, dtype type);
 }  // namespace gpu
+
+namespace opencl {
+[[nodiscard]] runner<scan_job> scan(const ir::routine_site& site, scan_job job, combiner how, dtype type);
+[[nodiscard]] runner<select_job> pack_mask(const ir::routine_site& site);
+[[nodiscard]] runner<select_job> select(const ir::routine_site& site, std::size_t item_bytes);
+[[nodiscard]] runner<scatter_job> scatter(const ir::routine_site& site, scatter_job job, combiner how, dtype type);
+[[nodiscard]] runner<sort_job> sort(const ir::routine_site& site, sort_job job, dtype type, bool positions);
+[[nodiscard]] runner<search_job> search(const ir::routine_site& site, search_job job, search_for what, dtype type);
+}  // namespace opencl
 
 }  // namespace lockstep::order

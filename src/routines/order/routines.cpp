@@ -1,5 +1,6 @@
 #include "routines/order/routines.hpp"
 
+#include "routines/opencl/program.hpp"
 #include "routines/order/backends.hpp"
 
 #include <bit>
@@ -11,7 +12,11 @@ using ir::prepared_routine;
 using ir::routine_arguments;
 using ir::routine_site;
 
-bool on_gpu(const routine_site& site) { return site.device.target().model == runtime::execution_model::simt; }
+template <class Function>
+Function* choose(const routine_site& site, Function* on_host, Function* on_gpu, Function* on_opencl) {
+  if (site.device.target().model != runtime::execution_model::simt) return on_host;
+  return lockstep::opencl::is_opencl(site.device) ? on_opencl : on_gpu;
+}
 
 /// `place` gives a copy of the job the addresses of one run.
 template <class Job, class Place>
@@ -34,7 +39,7 @@ prepared_routine search_as(const routine_site& site, search_for what) {
                        .count = site.operands[1].shape->size,
                        .right = what == search_for::insertion_points && site.asked.parameters[0] != 0};
   const dtype type = site.operands[0].type == bool_ ? uint8 : site.operands[0].type;
-  return bind((on_gpu(site) ? gpu::search : host::search)(site, job, what, type), job,
+  return bind(choose(site, host::search, gpu::search, opencl::search)(site, job, what, type), job,
               [](search_job& now, const routine_arguments& given) {
                 now.table = given.operands[0];
                 now.values = given.operands[1];
@@ -51,8 +56,8 @@ prepared_routine scan(const routine_site& site) {
   scan_job job{.outer = 1, .length = all.shape[axis]};
   for (int k = 0; k < axis; ++k) job.outer *= all.shape[k];
   job.inner = all.size / job.outer / job.length;
-  return bind((on_gpu(site) ? gpu::scan : host::scan)(site, job, how, type_for(how, site.operands[0].type)), job,
-              [](scan_job& now, const routine_arguments& given) {
+  return bind(choose(site, host::scan, gpu::scan, opencl::scan)(site, job, how, type_for(how, site.operands[0].type)),
+              job, [](scan_job& now, const routine_arguments& given) {
                 now.in = given.operands[0];
                 now.out = given.results[0];
                 now.nodes = given.scratch;
@@ -60,8 +65,8 @@ prepared_routine scan(const routine_site& site) {
 }
 
 prepared_routine pack_mask(const routine_site& site) {
-  return bind((on_gpu(site) ? gpu::pack_mask : host::pack_mask)(site), {.length = site.operands[0].shape->size},
-              [](select_job& now, const routine_arguments& given) {
+  return bind(choose(site, host::pack_mask, gpu::pack_mask, opencl::pack_mask)(site),
+              {.length = site.operands[0].shape->size}, [](select_job& now, const routine_arguments& given) {
                 now.mask = at<u8>(given.operands[0]);
                 now.words = at<u32>(given.results[0]);
                 now.counts = at<i64>(given.results[1]);
@@ -69,7 +74,7 @@ prepared_routine pack_mask(const routine_site& site) {
 }
 
 prepared_routine select(const routine_site& site) {
-  return bind((on_gpu(site) ? gpu::select : host::select)(site, itemsize(site.asked.results[0].type)),
+  return bind(choose(site, host::select, gpu::select, opencl::select)(site, itemsize(site.asked.results[0].type)),
               {.length = site.asked.parameters[0]}, [](select_job& now, const routine_arguments& given) {
                 now.words = at<u32>(given.operands[0]);
                 now.counts = at<i64>(given.operands[1]);
@@ -88,13 +93,14 @@ prepared_routine scatter(const routine_site& site) {
                         .value_step = site.operands[2].shape->size == 1 ? 0 : 1,
                         .limb_width = 62 - term_bits,
                         .hash_shift = hashed ? 63 - term_bits : 0};
-  return bind((on_gpu(site) ? gpu::scatter : host::scatter)(site, job, how, type_for(how, site.operands[0].type)), job,
-              [](scatter_job& now, const routine_arguments& given) {
-                now.cells = given.results[0];
-                now.offsets = given.operands[1];
-                now.values = given.operands[2];
-                now.enabled = given.operands.size() > 3 ? at<u8>(given.operands[3]) : nullptr;
-              });
+  return bind(
+      choose(site, host::scatter, gpu::scatter, opencl::scatter)(site, job, how, type_for(how, site.operands[0].type)),
+      job, [](scatter_job& now, const routine_arguments& given) {
+        now.cells = given.results[0];
+        now.offsets = given.operands[1];
+        now.values = given.operands[2];
+        now.enabled = given.operands.size() > 3 ? at<u8>(given.operands[3]) : nullptr;
+      });
 }
 
 prepared_routine sort(const routine_site& site) {
@@ -103,7 +109,7 @@ prepared_routine sort(const routine_site& site) {
   const i64 length = all->shape[all->rank() - 1];
   const u64 sign = ir::is_signed(type) ? u64{1} << (ir::bits_of(type) - 1) : 0;
   const sort_job job{.rows = all->size / length, .length = length, .flip = descending ? ~sign : sign};
-  return bind((on_gpu(site) ? gpu::sort : host::sort)(site, job, without_sign(type), positions), job,
+  return bind(choose(site, host::sort, gpu::sort, opencl::sort)(site, job, without_sign(type), positions), job,
               [positions](sort_job& now, const routine_arguments& given) {
                 now.in = given.operands[0];
                 (positions ? now.places_out : now.out) = given.results[0];

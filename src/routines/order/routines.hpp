@@ -4,6 +4,7 @@
 #include <lockstep/array/indexing.hpp>
 
 #include "ir/routine.hpp"
+#include "runtime/abilities.hpp"
 
 namespace lockstep::order {
 
@@ -20,9 +21,10 @@ namespace lockstep::order {
 /// `combiner`. A negative offset is skipped.
 [[nodiscard]] ir::prepared_routine scatter(const ir::routine_site& site);
 /// Whether a GPU needs the terms of a scatter sorted by offset: where their order shows, or no atomic is wide enough.
-[[nodiscard]] constexpr bool needs_runs(combiner how, dtype type) {
+[[nodiscard]] constexpr bool needs_runs(combiner how, dtype type, unsigned lacks) {
   return how != combiner::assign && how != combiner::add &&
-         (ir::is_complex(type) || (ir::is_real(type) && how == combiner::multiply));
+         (ir::is_complex(type) || (ir::is_real(type) && how == combiner::multiply) ||
+          (ir::bytes_of(type) == 8 && (lacks & runtime::wide_atomics) != 0));
 }
 
 /// Stable, along the last axis, of any type that is not complex. Parameters: whether the result is the positions and

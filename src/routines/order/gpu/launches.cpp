@@ -58,9 +58,7 @@ std::string name_of(dtype type) {
 }
 
 std::string rule_for(combiner how, dtype type) {
-  constexpr const char* names[] = {"assign",  "add",         "multiply",   "minimum",
-                                   "maximum", "bitwise_and", "bitwise_or", "bitwise_xor"};
-  return fmt::format("using Rule = {}_rule; using T = {};", names[static_cast<int>(how)], name_of(type));
+  return fmt::format("using Rule = {}_rule; using T = {};", order::name_of(how), name_of(type));
 }
 
 /// For kernels that loop: enough to fill the GPU, and so many that no block counts to 2^31.
