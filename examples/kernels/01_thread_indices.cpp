@@ -9,7 +9,7 @@ LS_FN void introduce(ls::span<ls::index_t> roll_call) {
 }
 
 int main() {
-  constexpr int blocks = 3, threads = 32;
+  constexpr int blocks = 3, threads = 64;
   ls::queue queue{ls::default_device()};
   ls::buffer<ls::index_t> roll_call{queue, blocks * threads};
   queue.launch<introduce>({.grid = blocks, .block = threads}, roll_call);

@@ -7,7 +7,7 @@ LS_FN void add_scalar(ls::span<float> data, float value) {
 }
 
 int main() {
-  constexpr int size = 10, block = 32;
+  constexpr int size = 10, block = 64;
   ls::queue queue{ls::default_device()};
   ls::host_buffer<float> host{queue, size};
   ls::buffer<float> data{queue, size};

@@ -99,6 +99,13 @@ TEST_F(Checker, CatchesEachMistakeAndPassesItsMendedTwin) {
   const auto fine = check({"fine"});
   EXPECT_EQ(fine.status, 0) << fine.output;
   EXPECT_HAS(fine.output, "20000 143 0 288 done");
+
+  // In a warp of 64, the threads of these blocks are one warp.
+  environment = {"LOCKSTEP_CPU_WARP_SIZE=64"};
+  EXPECT_EQ(check({"two_warps_race"}).output, "done");
+  EXPECT_HAS(check({"odd_vote"}).output, "(32 in all) of block 0");
+  expect_caught_and_mended({"half_shuffle", lone_warp_operation, {"16 to 63 of block 0: at the barrier"}});
+  expect_caught_and_mended({"warp_race", shared_race, {}});
 }
 
 TEST_F(Checker, FindsNothingInTheExamples) {
@@ -108,6 +115,9 @@ TEST_F(Checker, FindsNothingInTheExamples) {
     if (example.extension() != ".cpp") continue;
     EXPECT_LACKS(output_of({"run", "--check", example}), "lockstep: warning: the program launched no kernel")
         << example;
+    environment = {"LOCKSTEP_CPU_WARP_SIZE=64"};
+    output_of({"run", "--check", example});
+    environment = {};
     ++checked;
   }
   EXPECT_GE(checked, 12);

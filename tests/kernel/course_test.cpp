@@ -14,11 +14,13 @@ TEST_P(Course, EveryLessonFindsItsAnswerRight) {
   const std::string praise = " on " + std::string{device().name()} + ": every bit is right";
   int lessons = 0;
   for (const auto& program : std::filesystem::directory_iterator{LOCKSTEP_LESSONS}) {
-    const auto [status, output] =
-        lockstep::runtime::run_process({"env", std::string{"LOCKSTEP_DEVICE="} + GetParam(), program.path()});
-    EXPECT_EQ(status, 0) << program.path() << '\n' << output;
-    EXPECT_PRED_FORMAT2(::testing::IsSubstring, praise, output);
-    EXPECT_PRED_FORMAT2(::testing::IsNotSubstring, "warning", output);
+    for (const char* warp : {"LOCKSTEP_CPU_WARP_SIZE=32", "LOCKSTEP_CPU_WARP_SIZE=64"}) {
+      const auto [status, output] =
+          lockstep::runtime::run_process({"env", "LOCKSTEP_DEVICE=" + device().id(), warp, program.path()});
+      EXPECT_EQ(status, 0) << program.path() << ' ' << warp << '\n' << output;
+      EXPECT_PRED_FORMAT2(::testing::IsSubstring, praise, output);
+      EXPECT_PRED_FORMAT2(::testing::IsNotSubstring, "warning", output);
+    }
     ++lessons;
   }
   EXPECT_GE(lessons, 12);

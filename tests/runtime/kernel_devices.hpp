@@ -1,6 +1,7 @@
 // A fixture for tests that launch kernels compiled with them.
 #pragma once
 
+#include <lockstep/detail/launch.hpp>
 #include <lockstep/queue.hpp>
 
 #include "support/devices.hpp"
@@ -12,12 +13,12 @@ protected:
   void SetUp() override {
     on_each_device::SetUp();
     if (IsSkipped() || HasFatalFailure()) return;
-#ifndef __CUDACC__
-    if (device().is_accelerator()) {
-      ASSERT_FALSE(gpu_required()) << "this test was built without nvcc";
-      GTEST_SKIP() << "this test was built without nvcc";
+    constexpr detail::gpu_api built_for = detail::api_of<detail::this_compiler>;
+    if (device().is_accelerator() &&
+        built_for != (device().api() == "hip" ? detail::gpu_api::hip : detail::gpu_api::cuda)) {
+      ASSERT_FALSE(gpu_required()) << "this test was not built for " << device().id();
+      GTEST_SKIP() << "this test was not built for " << device().id();
     }
-#endif
     queue_.emplace(device());
   }
 
