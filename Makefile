@@ -5,6 +5,8 @@ BUILD_PACKAGES = g++ cmake ninja-build libfmt-dev libcli11-dev libxxhash-dev lib
   libpng-dev libzip-dev libzstd-dev liblz4-dev nlohmann-json3-dev
 TEST_PACKAGES = libgtest-dev libmpfr-dev git libopenmpi-dev
 BENCH_PACKAGES = ocl-icd-opencl-dev pocl-opencl-icd
+# Tests of code for other processors are skipped without these.
+CROSS_PACKAGES = g++-aarch64-linux-gnu qemu-user
 LINT_PACKAGES = clang-format-19 clang-tidy-22 git
 PYTHON_PACKAGES = python3-dev python3-venv
 
@@ -35,7 +37,7 @@ configure = @mkdir -p build; \
   else cmake/install-packages $(BUILD_PACKAGES) $(2) && $(call cmake,$(1)); fi
 build = cmake --build build -j $(JOBS)
 
-.PHONY: all python run test test-gpu test-python wheel test-wheel bench lint format clean
+.PHONY: all python run test cross-packages test-gpu test-python wheel test-wheel bench lint format clean
 .NOTPARALLEL:
 
 all:
@@ -57,6 +59,9 @@ test: $(call pip,test)
 	$(build)
 	ctest --preset release -j $(JOBS)
 	@$(MAKE) --no-print-directory test-python
+
+cross-packages:
+	@cmake/install-packages $(CROSS_PACKAGES)
 
 test-python: python $(call pip,test)
 	OPENBLAS_NUM_THREADS=1 $(python) -m pytest -q -n $(JOBS)

@@ -73,15 +73,20 @@ std::size_t memory_used(const fs::path& group) {
   return used - std::min(used, bytes("inactive_file") + bytes("active_file"));
 }
 
+std::size_t cores_in_affinity() {
+#ifdef __linux__
+  if (cpu_set_t allowed; sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0)
+    return static_cast<std::size_t>(CPU_COUNT(&allowed));
+#endif
+  return std::thread::hardware_concurrency();
+}
+
 std::size_t physical_memory() { return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)); }
 
 }  // namespace
 
 int usable_cores() {
-  cpu_set_t allowed;
-  std::size_t cores = sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0
-                          ? static_cast<std::size_t>(CPU_COUNT(&allowed))
-                          : std::thread::hardware_concurrency();
+  std::size_t cores = cores_in_affinity();
   for (const fs::path& group : control_groups("cpu")) cores = std::min(cores, core_quota(group).value_or(cores));
   return std::max(1, static_cast<int>(cores));
 }

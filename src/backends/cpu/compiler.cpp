@@ -30,31 +30,12 @@ command command_for(const runtime::compile_request& request) {
                     "or set LOCKSTEP_CXX to its path",
                     get_host_compiler()));
   }
-  words.insert(words.end(), {request.uses_vocabulary ? "-O3" : "-O2", "-fno-math-errno", "-fPIC", "-shared",
-                             "-nostdlib", "-pipe", "-w"});
+  std::ranges::copy(portable_flags(request), std::back_inserter(words));
 #if defined(__x86_64__)
   words.insert(words.end(), {"-march=native", "-mprefer-vector-width=512"});
 #else
   words.emplace_back("-mcpu=native");
 #endif
-  const bool fast = request.mode == math_mode::fast;
-  words.emplace_back(fast ? "-ffp-contract=fast" : "-ffp-contract=off");
-  if (request.uses_vocabulary) {
-    words.insert(words.end(), {"-std=c++20", "-fno-exceptions", "-fno-threadsafe-statics", "-DLOCKSTEP_FROM_TEXT"});
-    // Otherwise GCC makes one test of `y < rows && x < columns`, and cannot split the loop over threads on it.
-    words.emplace_back("--param=logical-op-non-short-circuit=0");
-    words.emplace_back("-falign-loops=32");  // a short loop that crosses a cache line takes a fifth longer
-    if (fast) words.emplace_back("-DLOCKSTEP_FAST_MATH=1");
-    if (runtime::installed_observer != nullptr) {
-      std::ranges::copy(instrumenting_flags(), std::back_inserter(words));
-      // The checker tells our headers from the user's text by their folder.
-      words.insert(words.end(), {instrumenting_link_flag, "-fdebug-prefix-map=lockstep/=/include/lockstep/"});
-    }
-  } else {
-    // Kernels cannot have -fno-trapping-math: with it, GCC 12 makes -0 of `double(long(-0.5))`.
-    words.insert(words.end(), {"-std=c++17", "-fno-trapping-math", "-fwrapv", "-fno-strict-aliasing"});
-    if (!fast) words.emplace_back("-fno-tree-vectorize");  // array code has its own vectors
-  }
   return words;
 }
 
@@ -103,6 +84,30 @@ std::vector<std::string> compiler_command() {
   std::istringstream text{chosen};
   command words{std::istream_iterator<std::string>{text}, {}};
   if (!words.empty() && !runtime::find_program(words.front())) words.clear();
+  return words;
+}
+
+std::vector<std::string> portable_flags(const runtime::compile_request& request) {
+  command words{
+      request.uses_vocabulary ? "-O3" : "-O2", "-fno-math-errno", "-fPIC", "-shared", "-nostdlib", "-pipe", "-w"};
+  const bool fast = request.mode == math_mode::fast;
+  words.emplace_back(fast ? "-ffp-contract=fast" : "-ffp-contract=off");
+  if (request.uses_vocabulary) {
+    words.insert(words.end(), {"-std=c++20", "-fno-exceptions", "-fno-threadsafe-statics", "-DLOCKSTEP_FROM_TEXT"});
+    // Otherwise GCC makes one test of `y < rows && x < columns`, and cannot split the loop over threads on it.
+    words.emplace_back("--param=logical-op-non-short-circuit=0");
+    words.emplace_back("-falign-loops=32");  // a short loop that crosses a cache line takes a fifth longer
+    if (fast) words.emplace_back("-DLOCKSTEP_FAST_MATH=1");
+    if (runtime::installed_observer != nullptr) {
+      std::ranges::copy(instrumenting_flags(), std::back_inserter(words));
+      // The checker tells our headers from the user's text by their folder.
+      words.insert(words.end(), {instrumenting_link_flag, "-fdebug-prefix-map=lockstep/=/include/lockstep/"});
+    }
+  } else {
+    // Kernels cannot have -fno-trapping-math: with it, GCC 12 makes -0 of `double(long(-0.5))`.
+    words.insert(words.end(), {"-std=c++17", "-fno-trapping-math", "-fwrapv", "-fno-strict-aliasing"});
+    if (!fast) words.emplace_back("-fno-tree-vectorize");  // array code has its own vectors
+  }
   return words;
 }
 
