@@ -126,6 +126,12 @@ class _Reduction:
         return made
 
 
+class _LocalBits(random.BitGenerator):
+    def __getstate__(self) -> NoReturn:
+        # A copy would come back without its rows, and draw those of process 0.
+        raise TypeError("a Partition's generator cannot be copied or pickled; do that to the one that it was made from")
+
+
 def _axes(axis: Any) -> list[int] | None:
     return None if axis is None else [operator.index(each) for each in (axis if isinstance(axis, Iterable) else [axis])]
 
@@ -174,7 +180,7 @@ class Partition:
         """A copy of the local rows of a whole array, or a generator that draws just those from the same stream."""
         if not isinstance(whole, random.Generator):
             return self._rows.local(whole)
-        bits = random.BitGenerator(0)
+        bits = _LocalBits(0)
         bits._stream = self._rows.local_stream(whole._stream)
         return random.Generator(bits)
 

@@ -1,5 +1,6 @@
 """lockstep.mpi. The rules are tested in C++; this checks the binding. Run as a program, this file is a job's process."""
 
+import copy
 import importlib.util
 import os
 import shutil
@@ -36,6 +37,8 @@ def compare_with_the_whole(mpi):
     rng = rows.local(ls.random.default_rng(1))
     u = rng.standard_normal((rows.count, 3), dtype=ls.float32)
     same(u, whole[rows.indices()])
+    with pytest.raises(TypeError, match="cannot be copied"):
+        copy.deepcopy(rng)
     same(u, rows.scatter(whole.get() if world.rank == 1 else None, root=1))
     for name in ["sum", "prod", "min", "max", "argmin", "argmax", "any", "all", "mean", "var", "std"]:
         same(getattr(rows, name)(u), getattr(ls, name)(whole))
