@@ -16,6 +16,8 @@ target_sources(lockstep PRIVATE
   opencl/stream.cpp
   reference/device.cpp reference/interpreter.cpp reference/interpreter_blocks.cpp reference/interpreter_nodes.cpp)
 
+add_subdirectory(hip)
+
 include(${PROJECT_SOURCE_DIR}/cmake/LockstepFlags.cmake)
 list(JOIN LOCKSTEP_FUSING_GCC_VERSIONS [[","]] versions)
 set_source_files_properties(cpu/compiler.cpp TARGET_DIRECTORY lockstep

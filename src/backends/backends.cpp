@@ -7,8 +7,9 @@
 namespace lockstep::runtime {
 
 std::span<const backend> backends() {
-  static constexpr std::array<backend, 4> all{{
+  static constexpr std::array<backend, 5> all{{
       {"cuda", cuda::discover},
+      {"hip", hip::discover, true},
       {"cpu", cpu::discover},
       {"reference", reference::discover},
       {"opencl", opencl::discover, true},

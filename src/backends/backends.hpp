@@ -10,6 +10,9 @@ namespace cuda {
 [[nodiscard]] runtime::discovery discover();
 [[nodiscard]] runtime::peak_rates peak_of(runtime::device& gpu);
 }  // namespace cuda
+namespace hip {
+[[nodiscard]] runtime::discovery discover();
+}
 namespace cpu {
 [[nodiscard]] runtime::discovery discover();
 [[nodiscard]] runtime::peak_rates peak_of(runtime::device& host);

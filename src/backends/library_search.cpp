@@ -58,4 +58,17 @@ std::vector<fs::path> cuda_folders(std::string_view wheel) {
   return folders;
 }
 
+std::vector<std::string> rocm_candidates(std::string_view name) {
+  std::vector<fs::path> folders{""};  // the loader's own search
+  if (const fs::path chosen = runtime::environment("ROCM_PATH"); chosen.is_absolute())
+    folders.insert(folders.begin(), chosen / "lib");
+  folders.emplace_back("/opt/rocm/lib");
+  std::vector<std::string> paths;
+  for (const fs::path& folder : folders) {
+    for (const char* ending : {".so.7", ".so.6", ".so.5", ".so"})
+      paths.push_back(folder / ("lib" + std::string{name} + ending));
+  }
+  return paths;
+}
+
 }  // namespace lockstep::libraries

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,5 +20,8 @@ namespace lockstep::libraries {
 
 /// Where toolkits and NVIDIA's Python wheels put their libraries. For CUDA 12 each has a `wheel` folder of its own.
 [[nodiscard]] std::vector<std::filesystem::path> cuda_folders(std::string_view wheel);
+
+/// What to try for one of ROCm's libraries, such as "amdhip64", the newest release first.
+[[nodiscard]] std::vector<std::string> rocm_candidates(std::string_view name);
 
 }  // namespace lockstep::libraries

@@ -43,7 +43,7 @@ struct dialect {
 /// What all dialects write for a single number.
 extern const std::span<const spelling> scalar_spellings;
 
-extern const dialect cuda_dialect, opencl_dialect;
+extern const dialect cuda_dialect, hip_dialect, opencl_dialect;
 /// C++ with GCC's vector types. The constant `lanes` must be defined before its prelude.
 extern const dialect vector_dialect;
 

@@ -48,6 +48,8 @@ constexpr spelling rows[] = {
 
 const std::span<const spelling> scalar_spellings = rows;
 
-const dialect& simt_dialect(std::string_view name) { return name == "opencl" ? opencl_dialect : cuda_dialect; }
+const dialect& simt_dialect(std::string_view name) {
+  return name == "opencl" ? opencl_dialect : name == "hip" ? hip_dialect : cuda_dialect;
+}
 
 }  // namespace lockstep::compiler

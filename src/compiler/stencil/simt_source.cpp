@@ -22,9 +22,7 @@ template <class T, int n> LS_INLINE void push(patch<T> (&window)[n], const patch
   LS_EACH(age, n - 1) window[n - 1 - age] = window[n - 2 - age];
   window[0] = newest;
 }
-template <class T> LS_INLINE T from_lane(T a, int by) {
-  return T(by < 0 ? __shfl_up_sync(~0u, +a, -by) : __shfl_down_sync(~0u, +a, by));
-}
+using ls::from_lane;
 
 // A thread's first row and column, before any wrapping, and the planes that its tile owns.
 struct place { int first, last, y, x; };

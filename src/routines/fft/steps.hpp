@@ -12,7 +12,7 @@
 
 #include <lockstep/detail/annotations.hpp>
 
-#ifdef __CUDACC_RTC__
+#if defined(__CUDACC_RTC__) || defined(__HIP__)
 #define LS_UNROLLED _Pragma("unroll")
 #else
 #define LS_UNROLLED _Pragma("GCC unroll 8")

@@ -1,5 +1,9 @@
 // What kernels in Python and in CUDA C both need, beyond the kernel vocabulary.
 
+#ifdef __HIP__
+#error "kernels in Python and CUDA C do not run on hip devices; launch this one on the cpu device"
+#endif
+
 // In place of LS_FN, for a long function. A CPU's kernel inlines all else, and its compile time grows with the square.
 #ifdef __CUDA_ARCH__
 #define LOCKSTEP_APART LS_FN

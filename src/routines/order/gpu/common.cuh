@@ -1,4 +1,6 @@
 // What the kernels share. They stand in namespace lockstep::order, after the aliases that `gpu::program` writes.
+//
+// A warp has 32 lanes. On an AMD GPU with 64, each half is one: see backends/hip/cuda_names.cuh.
 
 constexpr u32 all_lanes = ~0U;
 

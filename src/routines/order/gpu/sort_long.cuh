@@ -45,12 +45,17 @@ __device__ u32 peers_of(u32 digit) {
   u32 peers = all_lanes;
 #pragma unroll
   for (int bit = 0; bit < 8; ++bit) {
+#ifdef __HIP__
+    const bool set = (digit >> bit & 1) != 0;
+    const u32 agreeing = __ballot_sync(all_lanes, set) ^ (set ? 0 : all_lanes);
+#else
     u32 agreeing;
     asm volatile(
         "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
         "  vote.sync.ballot.b32 %0, set, 0xffffffff; @!set not.b32 %0, %0; }"
         : "=r"(agreeing)
         : "r"(digit), "r"(1U << bit));
+#endif
     peers &= agreeing;
   }
   return peers;

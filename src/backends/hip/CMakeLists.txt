@@ -1,0 +1,11 @@
+set(headers ${PROJECT_SOURCE_DIR}/include/lockstep/detail/amdgcn.hpp cuda_names.cuh)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+set(hip_preamble "")
+foreach(header IN LISTS headers)
+  file(READ ${header} text)
+  string(REPLACE "#pragma once" "" text "${text}")
+  string(APPEND hip_preamble "${text}")
+endforeach()
+configure_file(preamble.cpp.in preamble.cpp @ONLY)
+
+target_sources(lockstep PRIVATE device.cpp driver.cpp hiprtc.cpp ${CMAKE_CURRENT_BINARY_DIR}/preamble.cpp)
