@@ -6,10 +6,35 @@
 
 #include <fmt/ranges.h>
 
+#include <cctype>
+
 #include "config.hpp"
 #include "runtime/process.hpp"
 
 namespace lockstep::cli {
+namespace {
+
+/// `targets` has one of AMD's, or `native` on a machine with AMD's GPUs alone.
+gpu_code resolve_amd_targets(const words& targets) {
+  words architectures;
+  for (const std::string& target : targets) {
+    const words named = target == "native" ? local_architectures("hip") : words{target};
+    if (named.empty() || !is_amd_architecture(named.front())) {
+      throw value_error{
+          fmt::format("{} names no AMD GPU, and a build is for one maker's; build for each on its own", target)};
+    }
+    for (const std::string& architecture : named) {
+      if (!contains(architectures, architecture)) architectures.push_back(architecture);
+    }
+  }
+  return {require_hip_compiler("--target " + targets.front()), architectures};
+}
+
+}  // namespace
+
+bool is_amd_architecture(std::string_view name) {
+  return name.starts_with("gfx") && name.size() >= 6 && std::isdigit(static_cast<unsigned char>(name[3])) != 0;
+}
 
 int capability_of(std::string_view architecture) {
   return inspect::parse_target(architecture).value_or(inspect::target{}).capability;
@@ -39,11 +64,11 @@ words common_architectures(const words& known) {
   return common;
 }
 
-words local_architectures() {
+words local_architectures(std::string_view api) {
   words local;
-  for (const device& one : devices()) {
+  for (const device& one : devices(api)) {
     const std::string& architecture = one.properties().architecture;
-    if (one.api() == "cuda" && !contains(local, architecture)) local.push_back(architecture);
+    if (!contains(local, architecture)) local.push_back(architecture);
   }
   return local;
 }
@@ -61,7 +86,8 @@ words code_for(const words& gpus, const words& known) {
 
 words with_ptx(words architectures) {
   const auto is_ptx = [](const std::string& name) { return name.starts_with("compute_"); };
-  if (architectures.empty() || std::ranges::any_of(architectures, is_ptx)) return architectures;
+  if (architectures.empty() || is_amd_architecture(architectures.front())) return architectures;
+  if (std::ranges::any_of(architectures, is_ptx)) return architectures;
   // Without the suffix of sm_90a, which would tie the PTX to that one GPU.
   const int newest = capability_of(std::ranges::max(architectures, {}, capability_of));
   architectures.push_back(fmt::format("compute_{}", newest));
@@ -71,15 +97,18 @@ words with_ptx(words architectures) {
 gpu_code resolve_targets(words targets) {
   std::erase(targets, "cpu");
   for (const std::string& target : targets) {
-    if (target != "native" && capability_of(target) == 0) {
-      throw value_error{
-          fmt::format("'{}' is no target; write cpu, native or the like of sm_90 (see `lockstep targets`)", target)};
+    if (target != "native" && capability_of(target) == 0 && !is_amd_architecture(target)) {
+      throw value_error{fmt::format(
+          "'{}' is no target; write cpu, native or the like of sm_90 or gfx90a (see `lockstep targets`)", target)};
     }
   }
   if (targets.empty()) return {};
+  const bool native_is_amd =
+      targets == words{"native"} && local_architectures().empty() && !local_architectures("hip").empty();
+  if (native_is_amd || std::ranges::any_of(targets, is_amd_architecture)) return resolve_amd_targets(targets);
 
   gpu_code gpu{require_nvcc("--target " + targets.front()), {}};
-  const words known = known_architectures(gpu.nvcc);
+  const words known = known_architectures(gpu.program);
   for (const std::string& target : targets) {
     const words named = target == "native" ? code_for(local_architectures(), known) : words{target};
     if (named.empty()) {
@@ -92,7 +121,7 @@ gpu_code resolve_targets(words targets) {
         throw value_error{
             fmt::format("{} does not compile for {}, only for {}; choose one of those, or set LOCKSTEP_NVCC to "
                         "another release",
-                        gpu.nvcc.string(), architecture, fmt::join(known, ", "))};
+                        gpu.program.string(), architecture, fmt::join(known, ", "))};
       }
       if (!contains(gpu.architectures, architecture)) gpu.architectures.push_back(architecture);
     }

@@ -1,4 +1,5 @@
 // NVIDIA's architectures: "sm_90" names machine code, and "compute_90" names PTX, which later GPUs can compile too.
+// AMD's are machine code alone, such as "gfx90a".
 #pragma once
 
 #include <filesystem>
@@ -12,6 +13,8 @@ namespace lockstep::cli {
 /// 90 for "sm_90", "sm_90a" and "compute_90"; 0 for what is no architecture.
 [[nodiscard]] int capability_of(std::string_view architecture);
 
+[[nodiscard]] bool is_amd_architecture(std::string_view name);
+
 /// "compute_90" for "sm_90".
 [[nodiscard]] std::string ptx_of(std::string_view architecture);
 
@@ -21,8 +24,8 @@ namespace lockstep::cli {
 /// Those of `known` that a binary holds by default.
 [[nodiscard]] words common_architectures(const words& known);
 
-/// Those of this machine's GPUs.
-[[nodiscard]] words local_architectures();
+/// Those of this machine's GPUs, of the back end "cuda" or "hip".
+[[nodiscard]] words local_architectures(std::string_view api = "cuda");
 
 /// The best code among `known` that runs on each of these GPUs. Nothing for a GPU that is too old.
 [[nodiscard]] words code_for(const words& gpus, const words& known);
@@ -30,7 +33,8 @@ namespace lockstep::cli {
 /// Adds PTX for the newest, unless some is there already.
 [[nodiscard]] words with_ptx(words architectures);
 
-/// The architectures that the user's targets name, each once. Throws `value_error` for one that nvcc lacks.
+/// The architectures that the user's targets name, each once. Throws `value_error` for one that nvcc lacks, and
+/// for those of two makers.
 [[nodiscard]] gpu_code resolve_targets(words targets);
 
 /// What a binary holds by default.

@@ -61,6 +61,8 @@ void build_listings(const compiler& tools, const build_options& options) {
     if (target == "cpu" && options.emit != product::assembly) {
       throw value_error{"build: the CPU has no PTX or SASS; use --emit asm, or a target such as sm_90"};
     }
+    if (is_amd_architecture(target) && options.emit != product::assembly)
+      throw value_error{fmt::format("build: {} has no PTX or SASS; use --emit asm", target)};
     if (target.starts_with("compute_") && options.emit == product::sass) {
       throw value_error{
           fmt::format("build: {} names PTX, which has no SASS; write sm_{}", target, capability_of(target))};
@@ -68,14 +70,18 @@ void build_listings(const compiler& tools, const build_options& options) {
   }
 
   for (const std::string& target : targets) {
-    const std::string extension = target == "cpu" ? ".s" : options.emit == product::sass ? ".sass" : ".ptx";
+    const std::string extension = target == "cpu"                 ? ".s"
+                                  : gpu.is_for_amd()              ? ".amdgcn"
+                                  : options.emit == product::sass ? ".sass"
+                                                                  : ".ptx";
     fs::path output =
         options.output.empty() ? fs::path{file}.filename().replace_extension(extension) : fs::path{options.output};
     if (targets.size() > 1 && output != "-") output.replace_extension(target + extension);
     check_output(output);
 
-    const gpu_code one{gpu.nvcc, {target}};
+    const gpu_code one{gpu.program, {target}};
     const std::string listing = target == "cpu"                 ? tools.host_assembly(file)
+                                : gpu.is_for_amd()              ? tools.amdgcn(file, one)
                                 : options.emit == product::sass ? tools.sass(file, one)
                                                                 : tools.ptx(file, one);
     publish(output, listing, /*executable=*/false);

@@ -29,10 +29,22 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view plain_cuda_advice =
     "only kernels marked LS_FN run there, and plain CUDA needs a GPU, where compute-sanitizer can check it";
-// nvcc's own message recommends that flag.
 constexpr std::string_view host_call_advice =
-    "; mark each function that a kernel calls with LS_FN, and take min, max and the like from lockstep, not from std "
-    "(--expt-relaxed-constexpr would hide such calls, and leave the kernel empty)";
+    "; mark each function that a kernel calls with LS_FN, and take min, max and the like from lockstep, not from std";
+
+/// What to add to a compiler's complaint.
+std::string advice_for(std::string_view output) {
+  const auto says = [&](std::string_view part) { return output.find(part) != std::string_view::npos; };
+  if (says("reference to __host__ function")) return std::string{host_call_advice};
+  // nvcc's own message recommends that flag.
+  if (says("__host__ function"))
+    return fmt::format("{} (--expt-relaxed-constexpr would hide such calls, and leave the kernel empty)",
+                       host_call_advice);
+  if (says("undefined reference to `lockstep::mpi::"))
+    return "; this Lockstep was built without MPI, so install one and build it again";
+  if (says("-lamdhip64")) return "; install ROCm (on Debian: apt install libamdhip64-dev), or set ROCM_PATH";
+  return "";
+}
 
 bool fast_math() { return get_math_mode() == math_mode::fast; }
 
@@ -110,7 +122,25 @@ words library_flags(const fs::path& folder) {
   return {"-L", folder, "-Xlinker", "-rpath", "-Xlinker", fs::absolute(folder)};
 }
 
+std::string compiling(const std::string& file, const gpu_code& gpu) {
+  return fmt::format("compile {} for {}", file, fmt::join(gpu.architectures, ", "));
+}
+
+/// The maker's runtime, with which a program registers its kernels.
+words gpu_runtime_flags(const gpu_code& gpu) {
+  words flags;
+  const fs::path toolkit = gpu.is_for_amd() ? rocm_folder() : gpu.program.parent_path().parent_path();
+  for (const fs::path& folder : {toolkit / "lib64", toolkit / "lib"}) {
+    if (fs::exists(folder / (gpu.is_for_amd() ? "libamdhip64.so" : "libcudart_static.a")))
+      append(flags, library_flags(folder));
+  }
+  if (gpu.is_for_amd()) return joined(flags, {"-lamdhip64"});
+  return joined(flags, {"-L", toolkit / "lib64/stubs", "-lcudart_static", "-ldl", "-lrt"});
+}
+
 }  // namespace
+
+bool gpu_code::is_for_amd() const { return !architectures.empty() && is_amd_architecture(architectures.front()); }
 
 bool is_cuda_file(std::string_view name) { return name.ends_with(".cu"); }
 
@@ -158,12 +188,12 @@ cached_file compiler::executable(const gpu_code& gpu) const {
   const std::size_t count = program_.files.size();
   words objects(count);
   std::atomic<std::size_t> next = 0;
-  std::atomic<bool> uses_cuda = false;
+  std::atomic<bool> uses_gpu = false;
   const auto compile_some = [&] {
     for (std::size_t i = next++; i < count; i = next++) {
       const std::string& file = program_.files[i];
       const bool for_gpu = !gpu.architectures.empty() && has_kernels(file);
-      if (for_gpu) uses_cuda = true;
+      if (for_gpu) uses_gpu = true;
       objects[i] = for_gpu ? object(file, gpu) : with_host(file, {"-c"});
     }
   };
@@ -179,28 +209,23 @@ cached_file compiler::executable(const gpu_code& gpu) const {
   // A program that does not call the library, such as plain CUDA, then runs without it.
   append(flags, {"-Wl,--as-needed", "-llockstep", "-pthread"});
   if (fs::exists(library_folder() / "liblockstep-mpi.so")) flags.emplace_back("-llockstep-mpi");
-  if (uses_cuda) {
-    const fs::path toolkit = gpu.nvcc.parent_path().parent_path();
-    for (const fs::path& folder : {toolkit / "lib64", toolkit / "lib"}) {
-      if (fs::exists(folder / "libcudart_static.a")) append(flags, library_flags(folder));
-    }
-    append(flags, {"-L", toolkit / "lib64/stubs", "-lcudart_static", "-ldl", "-lrt"});
-  }
+  if (uses_gpu) append(flags, gpu_runtime_flags(gpu));
   return link(objects, flags);
 }
 
 std::string compiler::object(const std::string& file, const gpu_code& gpu) const {
+  if (gpu.is_for_amd()) return output_of(joined(clang_command(file, gpu), {"-c"}), file, compiling(file, gpu));
   return with_nvcc(file, gpu, {"-c"});
 }
 
 std::string compiler::host_assembly(const std::string& file) const { return with_host(file, {"-S"}); }
 
 std::string compiler::ptx(const std::string& file, const gpu_code& gpu) const {
-  return with_nvcc(file, {gpu.nvcc, {ptx_of(gpu.architectures.front())}}, {"--ptx", "-lineinfo"});
+  return with_nvcc(file, {gpu.program, {ptx_of(gpu.architectures.front())}}, {"--ptx", "-lineinfo"});
 }
 
 std::string compiler::sass(const std::string& file, const gpu_code& gpu) const {
-  const fs::path disassembler = require_disassembler(gpu.nvcc);
+  const fs::path disassembler = require_disassembler(gpu.program);
   const runtime::scratch_folder scratch;
   const fs::path cubin = scratch.path() / "kernels.cubin";
   write_file(cubin, with_nvcc(file, gpu, {"--cubin", "-lineinfo"}));
@@ -210,25 +235,57 @@ std::string compiler::sass(const std::string& file, const gpu_code& gpu) const {
   return listing.output;
 }
 
+std::string compiler::amdgcn(const std::string& file, const gpu_code& gpu) const {
+  // Past the cache, since Clang lists no inputs when it compiles for the GPU alone.
+  const runtime::scratch_folder scratch;
+  const fs::path output = scratch.path() / "output";
+  execute(joined(clang_command(file, gpu), {"--cuda-device-only", "-S", "-gline-tables-only", file, "-o", output}),
+          compiling(file, gpu));
+  return collect(output, {}, scratch.path()).bytes;
+}
+
 std::string compiler::with_host(const std::string& file, const words& stage) const {
   words command = joined(host_.command, {"-std=c++20", "-pipe"});
   append(command, host_flags_);
   append(command, stage);
-  append(command, {"-x", "c++", file});
+  append(command, {"-x", "c++"});
+  return output_of(command, file,
+                   is_cuda_file(file) ? fmt::format("compile {} as C++ for the CPU; {}", file, plain_cuda_advice)
+                                      : "compile " + file);
+}
+
+words compiler::clang_command(const std::string& file, const gpu_code& gpu) const {
+  if (is_cuda_file(file)) {
+    throw value_error{fmt::format("{} is CUDA, which {} cannot run; mark its kernels with LS_FN, in a .cpp file", file,
+                                  gpu.architectures.front())};
+  }
+  words command = joined({gpu.program}, split(config::hip_flags));
+  const words resources = split(runtime::run_process({gpu.program, "-print-resource-dir"}).output, '\n');
+  if (!resources.empty()) append(command, {"-isystem", resources.front() + "/include"});
+  for (const std::string& architecture : gpu.architectures) command.push_back("--offload-arch=" + architecture);
+  const words for_gcc = split(config::fusing_gcc_flags);
+  std::ranges::copy_if(host_flags_, std::back_inserter(command),
+                       [&](const std::string& flag) { return !contains(for_gcc, flag); });
+  return command;
+}
+
+std::string compiler::output_of(words command, const std::string& file, std::string_view purpose) const {
+  command.push_back(file);
+  const words all =
+      joined(recipe(command), {runtime::file_identity(runtime::find_program(command.front()).value_or(""))});
   const auto make = [&] {
     const runtime::scratch_folder scratch;
     const fs::path output = scratch.path() / "output", rule = scratch.path() / "inputs";
     append(command, {"-MD", "-MF", rule, "-o", output});
     if (isatty(STDERR_FILENO) != 0) command.emplace_back("-fdiagnostics-color");
-    execute(command, is_cuda_file(file) ? fmt::format("compile {} as C++ for the CPU; {}", file, plain_cuda_advice)
-                                        : "compile " + file);
+    execute(command, purpose);
     return collect(output, read_compiler_inputs(rule), scratch.path());
   };
-  return reuse_or_make(recipe(command), header_folders(file), make).bytes;
+  return reuse_or_make(all, header_folders(file), make).bytes;
 }
 
 std::string compiler::with_nvcc(const std::string& file, const gpu_code& gpu, const words& stage) const {
-  words command{gpu.nvcc, "-ccbin", host_.program};
+  words command{gpu.program, "-ccbin", host_.program};
   append(command, split(config::nvcc_flags));
   if (!program_.plain_nvcc) append(command, split(fast_math() ? config::nvcc_fast_flags : config::nvcc_exact_flags));
   for (const std::string& code : gpu.architectures) {
@@ -239,7 +296,7 @@ std::string compiler::with_nvcc(const std::string& file, const gpu_code& gpu, co
 
   words all = recipe(command);
   append(all, host_flags_);
-  append(all, {runtime::file_identity(gpu.nvcc), file});
+  append(all, {runtime::file_identity(gpu.program), file});
   const auto make = [&] {
     const runtime::scratch_folder scratch;
     const fs::path output = scratch.path() / "output", rule = scratch.path() / "inputs",
@@ -248,7 +305,7 @@ std::string compiler::with_nvcc(const std::string& file, const gpu_code& gpu, co
     if (program_.verbose) fmt::print(stderr, "{}: {}\n", flags.string(), fmt::join(host_flags_, " "));
     append(command, {"--threads=0", "-Xcompiler", "@" + flags.string(), "-MD", "-MF", rule, "-o", output,
                      plainly_named(file, scratch.path())});
-    execute(command, fmt::format("compile {} for {}", file, fmt::join(gpu.architectures, ", ")));
+    execute(command, compiling(file, gpu));
     return collect(output, read_compiler_inputs(rule), scratch.path());
   };
   return reuse_or_make(all, header_folders(file), make).bytes;
@@ -284,11 +341,7 @@ void compiler::execute(const words& command, std::string_view purpose) const {
   const auto result = runtime::run_process(command);
   fmt::print(stderr, "{}", result.output);
   if (result.status == 0) return;
-  if (result.output.find("undefined reference to `lockstep::mpi::") != std::string::npos)
-    throw compile_error{
-        fmt::format("could not {}; this Lockstep was built without MPI, so install one and build it again", purpose)};
-  const bool calls_host = result.output.find("__host__ function") != std::string::npos;
-  throw compile_error{fmt::format("could not {}{}", purpose, calls_host ? host_call_advice : "")};
+  throw compile_error{fmt::format("could not {}{}", purpose, advice_for(result.output))};
 }
 
 }  // namespace lockstep::cli

@@ -23,8 +23,10 @@ struct program_options {
 
 /// What its kernels are compiled for, beside the CPU.
 struct gpu_code {
-  std::filesystem::path nvcc;
-  words architectures;  ///< none: the host compiler does everything
+  std::filesystem::path program;  ///< nvcc, or Clang for AMD's GPUs
+  words architectures;            ///< of one maker; none: the host compiler does everything
+
+  [[nodiscard]] bool is_for_amd() const;
 };
 
 [[nodiscard]] bool is_source_file(std::string_view name);
@@ -47,11 +49,15 @@ public:
   [[nodiscard]] std::string host_assembly(const std::string& file) const;
   [[nodiscard]] std::string ptx(const std::string& file, const gpu_code& gpu) const;
   [[nodiscard]] std::string sass(const std::string& file, const gpu_code& gpu) const;
+  [[nodiscard]] std::string amdgcn(const std::string& file, const gpu_code& gpu) const;
 
 private:
   [[nodiscard]] bool has_kernels(const std::string& file) const;
   [[nodiscard]] std::string with_host(const std::string& file, const words& stage) const;
   [[nodiscard]] std::string with_nvcc(const std::string& file, const gpu_code& gpu, const words& stage) const;
+  [[nodiscard]] words clang_command(const std::string& file, const gpu_code& gpu) const;
+  /// Runs a compiler that takes GCC's flags, unless the cache has its output.
+  [[nodiscard]] std::string output_of(words command, const std::string& file, std::string_view purpose) const;
   [[nodiscard]] cached_file link(const words& objects, const words& flags) const;
   [[nodiscard]] words recipe(const words& command) const;
   [[nodiscard]] words header_folders(const std::string& file) const;

@@ -67,7 +67,7 @@ void add_build(CLI::App& app, build_options& options) {
   CLI::App* command = app.add_subcommand("build", "Compile a program, also for GPUs that are not here");
   command->add_option("FILE", options.program.files, "C++ or CUDA source files")->type_name("")->required();
   command->add_option("-o,--output", options.output, "Where to write; - is standard output")->type_name("OUT");
-  add_targets(*command, options.targets, "Such as sm_86,sm_90; see `lockstep targets`");
+  add_targets(*command, options.targets, "Such as sm_86,sm_90 or gfx90a; see `lockstep targets`");
   command
       ->add_option_function<std::string>(
           "--emit", [&options](const std::string& name) { options.emit = products.at(name); },

@@ -75,6 +75,7 @@ gpu_code choose_gpu_code(const compiler& tools, const words& files, const std::o
 
   // Looking for a GPU starts its driver, which is slow, so that comes last.
   if ((asked && !asked->is_accelerator()) || !tools.has_kernels()) return {};
+  if (asked && asked->api() == "hip") return {require_hip_compiler("run: " + asked->id()), local_architectures("hip")};
   const words gpus = local_architectures();
   if (gpus.empty()) return {};
 
@@ -98,6 +99,7 @@ void keep_to_the_cpu(const std::string& asked) {
   }
   setenv("LOCKSTEP_DEVICE", "cpu", 1);
   setenv("CUDA_VISIBLE_DEVICES", "", 1);
+  setenv("HIP_VISIBLE_DEVICES", "-1", 1);
 }
 
 /// An option of ours after the file goes to the program, which may well ignore it.

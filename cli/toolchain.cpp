@@ -6,6 +6,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "backends/cpu/compiler.hpp"
 #include "config.hpp"
 #include "runtime/host.hpp"
@@ -15,6 +17,19 @@ namespace lockstep::cli {
 
 namespace fs = std::filesystem;
 using runtime::environment;
+
+namespace {
+
+/// Whether it is a Clang that is new enough, and has the linker that AMD's code needs.
+bool compiles_for_amd(const fs::path& clang) {
+  const auto version = runtime::run_process({clang, "-dumpversion"});
+  if (version.status != 0 || std::atoi(version.output.c_str()) < std::stoi(std::string{config::oldest_hip_clang}))
+    return false;
+  const words linker = split(runtime::run_process({clang, "-print-prog-name=lld"}).output, '\n');
+  return !linker.empty() && runtime::find_program(linker.front());
+}
+
+}  // namespace
 
 host_compiler find_host_compiler() {
   const std::string name = get_host_compiler();
@@ -63,6 +78,37 @@ fs::path require_disassembler(const fs::path& nvcc) {
   throw missing_compiler{
       "--emit sass needs nvdisasm, which is neither beside nvcc nor in PATH; it is part of the full CUDA toolkit, and "
       "of the Python package nvidia-cuda-nvdisasm"};
+}
+
+std::string hip_compiler_remedy() {
+  return fmt::format(
+      "install ROCm, or Clang {} or later with its lld, or set LOCKSTEP_HIPCXX to the path of that clang++",
+      config::oldest_hip_clang);
+}
+
+fs::path rocm_folder() {
+  const std::string chosen = environment("ROCM_PATH");
+  return chosen.empty() ? "/opt/rocm" : chosen;
+}
+
+std::optional<fs::path> find_hip_compiler() {
+  for (const char* setting : {"LOCKSTEP_HIPCXX", "HIPCXX"}) {
+    const std::string named = environment(setting);
+    if (named.empty()) continue;
+    if (auto found = runtime::find_program(named); found && compiles_for_amd(*found)) return found;
+    throw missing_compiler{
+        fmt::format("{} names '{}', which does not compile for AMD's GPUs; {}", setting, named, hip_compiler_remedy())};
+  }
+  for (const std::string& name : joined({rocm_folder() / "llvm/bin/clang++"}, split(config::hip_compilers))) {
+    if (auto found = runtime::find_program(name); found && compiles_for_amd(*found)) return found;
+  }
+  return {};
+}
+
+fs::path require_hip_compiler(std::string_view purpose) {
+  if (const auto clang = find_hip_compiler()) return *clang;
+  throw missing_compiler{
+      fmt::format("{} needs a Clang for AMD's GPUs, which was not found; {}", purpose, hip_compiler_remedy())};
 }
 
 fs::path header_folder() {

@@ -32,6 +32,18 @@ inline constexpr std::string_view nvcc_remedy = "install the CUDA toolkit, or se
 /// nvdisasm, beside nvcc or in `PATH`. Throws `missing_compiler`.
 [[nodiscard]] std::filesystem::path require_disassembler(const std::filesystem::path& nvcc);
 
+/// A Clang that compiles for AMD's GPUs: `LOCKSTEP_HIPCXX`, else `HIPCXX`, else ROCm's, else the newest in `PATH`.
+/// Throws `missing_compiler` if a variable names one that will not do.
+[[nodiscard]] std::optional<std::filesystem::path> find_hip_compiler();
+
+/// Throws `missing_compiler`, saying that `purpose` needs it.
+[[nodiscard]] std::filesystem::path require_hip_compiler(std::string_view purpose);
+
+[[nodiscard]] std::string hip_compiler_remedy();
+
+/// `ROCM_PATH`, else /opt/rocm. It need not exist.
+[[nodiscard]] std::filesystem::path rocm_folder();
+
 /// The folder that holds `lockstep/kernel.hpp`.
 [[nodiscard]] std::filesystem::path header_folder();
 

@@ -1,6 +1,6 @@
 # lockstep_add_executable and lockstep_target_kernels; docs/building.md describes them.
 #
-# nvcc runs as a custom command. CMake's CUDA language would have to be enabled in the caller's top directory, which
+# nvcc, or Clang for AMD's GPUs, runs as a custom command. CMake's CUDA language would have to be enabled in the caller's top directory, which
 # neither a function nor a fetched project can do.
 include_guard(GLOBAL)
 
@@ -41,10 +41,21 @@ function(_lockstep_add_kernels target fast_math files)
     _lockstep_guard_vectoriser(host_flags ${target})
   endif()
 
-  _lockstep_find_cuda()
-  if(nvcc)
-    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${cudart})
-    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES $<LINK_ONLY:${cudart}>)
+  get_target_property(amd_architectures ${target} HIP_ARCHITECTURES)
+  if(amd_architectures STREQUAL amd_architectures-NOTFOUND)
+    set(amd_architectures "${CMAKE_HIP_ARCHITECTURES}")
+  endif()
+  set(nvcc "")
+  if(amd_architectures)
+    _lockstep_find_hip()
+    set(gpu_runtime ${LOCKSTEP_HIP_LIBRARY})
+  else()
+    _lockstep_find_cuda()
+    set(gpu_runtime ${cudart})
+  endif()
+  if(nvcc OR amd_architectures)
+    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${gpu_runtime})
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES $<LINK_ONLY:${gpu_runtime}>)
     set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
   endif()
 
@@ -52,8 +63,11 @@ function(_lockstep_add_kernels target fast_math files)
     cmake_path(ABSOLUTE_PATH file NORMALIZE)
     if(file MATCHES "\\.(h|hh|hpp|cuh)$")
       target_sources(${target} PRIVATE "${file}")
-    elseif(nvcc)
-      _lockstep_compile_with_nvcc(${target} "${file}")
+    elseif(amd_architectures AND file MATCHES "\\.cu$")
+      message(FATAL_ERROR "lockstep_target_kernels(${target}): ${file} is CUDA, which ${amd_architectures} cannot run. "
+                          "Mark its kernels with LS_FN in a .cpp file, or set the target's HIP_ARCHITECTURES to OFF.")
+    elseif(nvcc OR amd_architectures)
+      _lockstep_compile_for_gpu(${target} "${file}")
     elseif(file MATCHES "\\.cu$")
       message(FATAL_ERROR "lockstep_target_kernels(${target}): ${file} needs nvcc, which was not found or is turned "
                           "off. Install the CUDA toolkit, or set CUDAToolkit_ROOT and LOCKSTEP_CUDA=ON.")
@@ -103,6 +117,31 @@ macro(_lockstep_find_cuda)
     set(cudart CUDA::cudart)
   endif()
 endmacro()
+
+# Whether a Clang is new enough for AMD's GPUs, and has their linker.
+function(_lockstep_compiles_for_amd result clang)
+  execute_process(COMMAND ${clang} -dumpversion OUTPUT_VARIABLE version OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  execute_process(COMMAND ${clang} -print-prog-name=lld OUTPUT_VARIABLE lld OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  if(NOT version VERSION_GREATER_EQUAL LOCKSTEP_OLDEST_HIP_CLANG OR NOT EXISTS "${lld}")
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Sets LOCKSTEP_HIPCXX and LOCKSTEP_HIP_LIBRARY in the cache, to what is found. LockstepFlags.cmake must be included.
+function(_lockstep_look_for_hip)
+  find_program(LOCKSTEP_HIPCXX NAMES ${CMAKE_HIP_COMPILER} $ENV{LOCKSTEP_HIPCXX} $ENV{HIPCXX} ${LOCKSTEP_HIP_COMPILERS}
+               HINTS $ENV{ROCM_PATH}/llvm/bin /opt/rocm/llvm/bin VALIDATOR _lockstep_compiles_for_amd
+               DOC "The clang++ that compiles kernels for AMD's GPUs")
+  find_library(LOCKSTEP_HIP_LIBRARY amdhip64 HINTS $ENV{ROCM_PATH}/lib /opt/rocm/lib DOC "AMD's HIP runtime")
+endfunction()
+
+function(_lockstep_find_hip)
+  _lockstep_look_for_hip()
+  if(NOT LOCKSTEP_HIPCXX OR NOT LOCKSTEP_HIP_LIBRARY)
+    message(FATAL_ERROR "Kernels for ${amd_architectures} need Clang ${LOCKSTEP_OLDEST_HIP_CLANG} or later with its lld "
+                        "(${LOCKSTEP_HIPCXX}) and libamdhip64 (${LOCKSTEP_HIP_LIBRARY}). Install ROCm, or set those two.")
+  endif()
+endfunction()
 
 # The compute capabilities of this machine's GPUs, such as 90; none if it has none.
 function(_lockstep_local_architectures out)
@@ -161,8 +200,37 @@ function(_lockstep_gencode_flags out target)
   set(${out} ${flags} PARENT_SCOPE)
 endfunction()
 
-# Adds to the target an object made from the file. Reads nvcc, nvcc_flags and host_flags from its caller.
-function(_lockstep_compile_with_nvcc target file)
+# These two set `compile` to a compiler with its flags. The first also spells the flags in `host` for nvcc.
+function(_lockstep_nvcc_command target)
+  set(host_compiler "${CMAKE_CXX_COMPILER}")
+  if(CMAKE_CUDA_HOST_COMPILER)
+    set(host_compiler "${CMAKE_CUDA_HOST_COMPILER}")
+  endif()
+  separate_arguments(cuda_flags UNIX_COMMAND "${CMAKE_CUDA_FLAGS}")
+  _lockstep_gencode_flags(gencode ${target})
+  set(compile ${nvcc} -ccbin ${host_compiler} ${cuda_flags} ${nvcc_flags} ${gencode} PARENT_SCOPE)
+  # The inner quotes keep nvcc from splitting a flag at its commas.
+  set(host "-Xcompiler=\"$<JOIN:${host},\";-Xcompiler=\">\"" PARENT_SCOPE)
+endfunction()
+
+function(_lockstep_clang_command target)
+  foreach(architecture IN LISTS amd_architectures)
+    if(NOT architecture MATCHES "^(gfx[0-9].*|native)$")
+      message(FATAL_ERROR "lockstep_target_kernels(${target}): '${architecture}' is no AMD architecture. "
+                          "Write CMAKE_HIP_ARCHITECTURES like gfx90a;gfx1100, or as native.")
+    endif()
+  endforeach()
+  list(TRANSFORM amd_architectures PREPEND --offload-arch=)
+  execute_process(COMMAND ${LOCKSTEP_HIPCXX} -print-resource-dir OUTPUT_VARIABLE resources
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(hip_flags UNIX_COMMAND "${CMAKE_HIP_FLAGS}")
+  # The host's flags may be meant for GCC.
+  set(compile ${LOCKSTEP_HIPCXX} ${LOCKSTEP_HIP_FLAGS} -isystem ${resources}/include -Wno-unknown-warning-option
+              ${hip_flags} ${amd_architectures} PARENT_SCOPE)
+endfunction()
+
+# Adds to the target an object made from the file. Reads nvcc or amd_architectures, and the flags, from its caller.
+function(_lockstep_compile_for_gpu target file)
   cmake_path(GET file FILENAME name)
   string(MD5 unique "${file}")
   string(SUBSTRING ${unique} 0 8 unique)
@@ -182,19 +250,16 @@ function(_lockstep_compile_with_nvcc target file)
   set(includes "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
   set(includes "$<FILTER:${includes},EXCLUDE,^/usr/include/?$>")
   set(definitions "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
-  set(host_compiler "${CMAKE_CXX_COMPILER}")
-  if(CMAKE_CUDA_HOST_COMPILER)
-    set(host_compiler "${CMAKE_CUDA_HOST_COMPILER}")
+  if(nvcc)
+    _lockstep_nvcc_command(${target})
+  else()
+    _lockstep_clang_command(${target})
   endif()
-  separate_arguments(cuda_flags UNIX_COMMAND "${CMAKE_CUDA_FLAGS}")
-  _lockstep_gencode_flags(gencode ${target})
 
   add_custom_command(
     OUTPUT "${object}"
     COMMAND ${CMAKE_COMMAND} -E make_directory "${folder}"
-    # The inner quotes keep nvcc from splitting a flag at its commas.
-    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${nvcc} -ccbin ${host_compiler} ${cuda_flags} ${nvcc_flags} ${gencode}
-            "-Xcompiler=\"$<JOIN:${host},\";-Xcompiler=\">\"" "-I$<JOIN:${includes},;-I>"
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${compile} "${host}" "-I$<JOIN:${includes},;-I>"
             "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
             -MD -MF "${object}.d" -c "${file}" -o "${object}"
     DEPENDS "${file}"
