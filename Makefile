@@ -3,7 +3,7 @@
 # Debian packages.
 BUILD_PACKAGES = g++ cmake ninja-build libfmt-dev libcli11-dev libxxhash-dev libboost-context-dev libopenblas0 \
   libpng-dev libzip-dev libzstd-dev liblz4-dev nlohmann-json3-dev
-TEST_PACKAGES = libgtest-dev libmpfr-dev git libopenmpi-dev
+TEST_PACKAGES = pocl-opencl-icd libgtest-dev libmpfr-dev git libopenmpi-dev
 BENCH_PACKAGES = ocl-icd-opencl-dev pocl-opencl-icd
 # Tests of code for other processors are skipped without these.
 CROSS_PACKAGES = g++-aarch64-linux-gnu qemu-user clang-22 lld-22 libamdhip64-dev

@@ -1,5 +1,5 @@
-# Read by ctest. Makes a test of each GoogleTest suite, and another of the suite's cases with "cuda" in their names:
-# an absent GPU then shows as skipped, and no case pays for a process of its own.
+# Read by ctest. Makes a test of each GoogleTest suite, and others of its cases with "cuda" or "opencl" in their names:
+# an absent device then shows as skipped, and no case pays for a process of its own.
 function(add_suites name program cache)
   execute_process(COMMAND ${program} --gtest_list_tests OUTPUT_VARIABLE listing RESULT_VARIABLE failed)
   if(failed)
@@ -16,7 +16,7 @@ function(add_suites name program cache)
     endif()
 
     set(test ${name}.${suite})
-    set(filter "${suite}.*-*cuda*")
+    set(filter "${suite}.*-*cuda*:*/opencl")
     set(label host)
     if(suite MATCHES cuda)
       set(filter "${suite}.*")
@@ -25,11 +25,17 @@ function(add_suites name program cache)
       set(test ${test}.cuda)
       set(filter "${suite}.*cuda*")
       set(label gpu)
+    elseif(line MATCHES "/opencl$")
+      set(test ${test}.opencl)
+      set(filter "${suite}.*/opencl")
+      set(label opencl)
     endif()
     if(NOT added_${test})
       set(added_${test} ON)
       add_test(${test} ${program} --gtest_brief=1 --gtest_filter=${filter})
-      set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${label} ENVIRONMENT LOCKSTEP_CACHE_DIR=${cache})
+      # Otherwise PoCL compiles each kernel twice.
+      set(variables LOCKSTEP_CACHE_DIR=${cache} POCL_CACHE_DIR=${cache}-pocl POCL_WORK_GROUP_SPECIALIZATION=0)
+      set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${label} ENVIRONMENT "${variables}")
     endif()
   endforeach()
 endfunction()

@@ -22,26 +22,31 @@ __all__ = ["fromDlpack", "from_dlpack", "get_array_module"]
 
 # DLPack's kinds of device.
 _CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED = 1, 2, 3, 13
+_UNSHARED = {"opencl": 4, "hip": 10}
 # Lockstep's own stream keeps order with this one by itself.
 _LEGACY_STREAM = 1
 _NO_STREAM = -1
 
 
-def _is_gpu(device: Device) -> bool:
-    return str(device).startswith("cuda")
+def _is_cuda(device: Device) -> bool:
+    return _api_of(device) == "cuda"
+
+
+def _api_of(device: Device) -> str:
+    return str(device).partition(":")[0]
 
 
 def _device_for(kind: int, number: int) -> Device:
     if kind in (_CUDA, _CUDA_MANAGED):
         return Device(f"cuda:{number}")
     if kind in (_CPU, _CUDA_HOST):
-        return Device("cpu") if _is_gpu(Device()) else Device()
+        return Device("cpu") if Device().properties["is_accelerator"] else Device()
     raise BufferError(f"Lockstep has no back end for DLPack's device type {kind}; move the array to the CPU first")
 
 
 @method
 def __dlpack_device__(self: ndarray) -> tuple[int, int]:
-    return _CUDA if _is_gpu(self.device) else _CPU, self.device.id
+    return _CUDA if _is_cuda(self.device) else _UNSHARED.get(_api_of(self.device), _CPU), self.device.id
 
 
 @method
@@ -58,7 +63,9 @@ def __dlpack__(
     if moves and copy is False:
         raise BufferError(f"the array is on {self.device}, so that device needs a copy; pass copy=None")
     lent = asarray(self, device=_device_for(*dl_device) if dl_device and moves else None, copy=copy or None)
-    if stream not in (None, _NO_STREAM) and not _is_gpu(lent.device):
+    if _api_of(lent.device) in _UNSHARED:
+        raise BufferError(f"the memory of {lent.device} cannot be shared with other libraries; copy it with .get()")
+    if stream not in (None, _NO_STREAM) and not _is_cuda(lent.device):
         raise ValueError(f"an array on {lent.device} has no stream; pass stream=None")
     is_versioned = max_version is not None and max_version[0] >= 1
     capsule = _core._to_capsule(lent, __dlpack_device__(lent), is_versioned, lent is not self)
@@ -75,7 +82,7 @@ def toDlpack(self: ndarray) -> Any:
 
 def _capsule_of(x: Any) -> Any:
     device = _device_for(*x.__dlpack_device__())
-    stream = _core._native_stream(device) if _is_gpu(device) else None
+    stream = _core._native_stream(device) if _is_cuda(device) else None
     try:
         return x.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:  # from before DLPack 1.0
@@ -99,7 +106,7 @@ fromDlpack = from_dlpack
 
 @attribute
 def __cuda_array_interface__(self: ndarray) -> dict[str, Any]:
-    if not _is_gpu(self.device):
+    if not _is_cuda(self.device):
         raise AttributeError(f"an array on {self.device} has no __cuda_array_interface__")
     return {
         "version": 3,
@@ -125,7 +132,7 @@ def _copy_of_cuda_array(x: Any, dtype: DTypeLike | None) -> ndarray:
     interface = x.__cuda_array_interface__
     if interface.get("mask") is not None:
         raise ValueError("lockstep.asarray: Lockstep has no masked arrays; pass the data and the mask apart")
-    device = Device() if _is_gpu(Device()) else Device("cuda")
+    device = Device() if _is_cuda(Device()) else Device("cuda")
     given, shape = numpy.dtype(interface["typestr"]), tuple(interface["shape"])
     dense = [int(numpy.prod(shape[k + 1 :])) for k in range(len(shape))]
     strides = _in_elements(interface["strides"], given) if interface.get("strides") else dense

@@ -10,7 +10,7 @@ using ir::any_kind;
 constexpr std::string_view types = R"(
 typedef char i8; typedef short i16; typedef int i32; typedef long i64; typedef float f32;
 typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64;
-#ifdef cl_khr_fp64
+#ifdef LS_HAS_FLOAT64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 typedef double f64;
 #endif

@@ -99,8 +99,8 @@ void take_place_on_node(MPI_Comm among) {
 
   const device usual = default_device();
   if (!usual.is_accelerator() || runtime::environment("LOCKSTEP_DEVICE").find(':') != std::string::npos) return;
-  std::vector<device> gpus = devices();
-  std::erase_if(gpus, [&](device each) { return each.api() != usual.api() || !each.is_accelerator(); });
+  std::vector<device> gpus = devices(usual.api());
+  std::erase_if(gpus, [&](device each) { return usual.api() == "opencl" && each.name() != usual.name(); });  // no CPU
   if (usual == gpus.front()) set_default_device(gpus[place % gpus.size()]);
 }
 

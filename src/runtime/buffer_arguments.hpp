@@ -4,6 +4,7 @@
 // struct. The back end defines these for the kernel's source:
 //   LS_AT(T, buffer, address)            the `global T*` that an address in that buffer stands for
 //   LS_REPORT(buffer, witness, address)  fills the `ir::fault_cell` at a host address, by the stream's next event
+//   LS_HAS_FLOAT64                       if it has
 #pragma once
 
 #include <cstddef>

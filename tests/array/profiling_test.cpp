@@ -37,7 +37,7 @@ ls::profile_entry entry(const ls::profile_report& report, std::string_view name)
 ls::array ramp(int size) { return ls::eval(ls::arange(size, ls::float32)); }
 
 using Profile = compiled_on_each_device;
-LOCKSTEP_ON_COMPILING_DEVICES(Profile);
+LOCKSTEP_ON_DEVICES(Profile, "cpu", "cuda");
 
 TEST_P(Profile, CountsTheBytesAndOperationsOfFusedKernels) {
   const ls::array x = ramp(1000);

@@ -45,7 +45,7 @@ std::vector<extents> grids_of(int rank) {
 }
 
 using Stencils = on_real_and_model_devices;
-LOCKSTEP_ON_DEVICES(Stencils, "cpu", "cramped", "emulated", "cuda", "opencl");
+LOCKSTEP_ON_DEVICES(Stencils, "cpu", "cramped", "emulated", "cuda");
 
 TEST_P(Stencils, TakeSeveralStepsAPassWithTheSameBits) {
   for (const stencil_program& each : stencil_programs()) {

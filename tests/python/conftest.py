@@ -18,24 +18,28 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("lockstep")
 pytest.register_assert_rewrite("support")
 
+# PoCL takes ten times as long over a kernel as the other compilers, and otherwise compiles each twice.
+OPENCL = ["opencl"] if os.environ.get("LOCKSTEP_TEST_OPENCL") == "all" else []
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+
 
 def _available(name):
     try:
         return lockstep.Device(name)
     except lockstep.DeviceError as reason:
-        if os.environ.get("LOCKSTEP_TEST_REQUIRE_GPU"):
+        if os.environ.get("LOCKSTEP_TEST_REQUIRE_GPU") and name == "cuda":
             raise
         pytest.skip(str(reason))
 
 
-@pytest.fixture(params=["reference", "cpu", "cuda"])
+@pytest.fixture(params=["reference", "cpu", "cuda", *OPENCL])
 def device(request):
     """Runs the test with each device as the default one. The CPU interprets small work, as it does for users."""
     with _available(request.param) as chosen:
         yield chosen
 
 
-@pytest.fixture(params=["cpu", "cuda"])
+@pytest.fixture(params=["cpu", "cuda", *OPENCL])
 def compiled(request):
     """Runs the test on each device that generates code, and has the CPU compile even the smallest work."""
     before = lockstep.get_always_compile()

@@ -32,7 +32,7 @@ protected:
       before_ = default_device();
       set_default_device(chosen);
     } catch (const device_error& absent) {
-      if (gpu_required()) FAIL() << absent.what();
+      if (gpu_required() && std::string_view{GetParam()} == "cuda") FAIL() << absent.what();
       GTEST_SKIP() << absent.what();
     }
   }

@@ -13,8 +13,9 @@
 namespace lockstep::opencl {
 namespace {
 
-std::string preamble(math_mode mode) {
-  return fmt::format("#pragma OPENCL FP_CONTRACT {}\n{}{}", mode == math_mode::fast ? "ON" : "OFF", address_source,
+std::string preamble(math_mode mode, unsigned lacks) {
+  return fmt::format("#pragma OPENCL FP_CONTRACT {}\n{}{}{}", mode == math_mode::fast ? "ON" : "OFF",
+                     (lacks & runtime::float64_arithmetic) != 0 ? "" : "#define LS_HAS_FLOAT64\n", address_source,
                      report_source());
 }
 
@@ -60,7 +61,7 @@ std::string compiler::options(math_mode mode) const {
 
 std::string compiler::identity(const runtime::compile_request& request) {
   owner_->enter();
-  std::string text = options(request.mode) + preamble(request.mode);
+  std::string text = options(request.mode) + preamble(request.mode, lacks_);
   for (const query each : {query::device_name, query::device_version, query::driver_version})
     text += property_of<std::string>(owner_->device(), each) + '\n';
   return text;
@@ -68,7 +69,7 @@ std::string compiler::identity(const runtime::compile_request& request) {
 
 // What is stored is the options, a line break, and the driver's binary. A driver may apply options as it loads.
 std::string compiler::build(const runtime::compile_request& request) {
-  const std::string source = preamble(request.mode).append(request.source), chosen = options(request.mode);
+  const std::string source = preamble(request.mode, lacks_).append(request.source), chosen = options(request.mode);
   const char* text = source.c_str();
   status code = success;
   const auto made =
