@@ -56,8 +56,10 @@ public:
       : work_(std::move(work)), dialect_(simt_dialect(target.dialect)), lacks_(target.lacks) {
     const domain& over = work_.over;
     tuning_.shape = form_of(work_.code, over);
-    tuning_.ways = choose_ways(work_, tuning_.shape);
     tuning_.warp = target.warp_size;
+    // A team has all parts of each thread in local memory, of which a device may have only 32 KiB.
+    if (uses_teams() && work_.code.parts() > 8) tuning_.shape = form::columns;
+    tuning_.ways = choose_ways(work_, tuning_.shape);
     tuning_.wide = needs_wide_positions(over);
     // A thread of a team loads neighbours, and the more it takes, the less a warp's loads coalesce.
     if (uses_teams()) tuning_.ways = std::min(tuning_.ways, 8);

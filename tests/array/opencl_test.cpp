@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace {
 
 using namespace ls::testing;
@@ -102,6 +104,15 @@ TEST_P(OpenCl, TakesMoreArgumentsThanFitALaunch) {
   EXPECT_TRUE(matches_reference(program));
 }
 
+TEST_P(OpenCl, ReducesMoreAtOnceThanFitsLocalMemory) {
+  EXPECT_TRUE(matches_reference([] {
+    const ls::array x = scrambled<double>(5000, 999);
+    arrays sums;
+    for (int k = 0; k < 20; ++k) sums.push_back(ls::sum(x * k));
+    return sums;
+  }));
+}
+
 TEST_P(OpenCl, RunsStencilsAStepAtATime) {
   const std::uint64_t count = from_environment("LOCKSTEP_TEST_PROGRAMS", 2);
   for (std::uint64_t seed = 0; seed < count; ++seed) {
@@ -144,8 +155,8 @@ TEST_P(OpenCl, WithInexactFloat32RefusesItOutsideFastMode) {
 
 TEST_P(OpenCl, ScattersWideElementsWithAndWithoutWideAtomics) {
   const auto program = [] {
-    const ls::array cells = scrambled<std::int64_t>(50, 9);
-    const ls::subscript places[] = {scrambled<int>(999, 50)};
+    const ls::array cells = scrambled<std::int64_t>(50, 9), indices = scrambled<int>(999, 50);
+    const ls::subscript places[] = {indices};
     ls::update_at(ls::combiner::maximum, cells, places, scrambled<std::int64_t>(999, 77));
     return arrays{cells};
   };

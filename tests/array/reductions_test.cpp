@@ -64,7 +64,7 @@ TEST_P(Reductions, HandleTiesNaNsAndNothing) {
 }
 
 using CompiledReductions = compiled_on_each_device;
-LOCKSTEP_ON_COMPILING_DEVICES(CompiledReductions);
+LOCKSTEP_ON_DEVICES(CompiledReductions, "cpu", "cuda");
 
 TEST_P(CompiledReductions, StoreNoneOfTheirTerms) {
   constexpr std::int64_t size = (std::int64_t{1} << 32) + 3;
