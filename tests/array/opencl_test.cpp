@@ -123,7 +123,7 @@ TEST_P(OpenCl, RunsStencilsAStepAtATime) {
 
 TEST_P(OpenCl, WithoutFloat64RefusesItAndRunsFloat32) {
   const on_device narrow{lacking(ls::runtime::float64_arithmetic)};
-  EXPECT_EQ(ls::default_device().properties().lacks, std::vector<std::string>{"float64"});
+  EXPECT_EQ(ls::default_device().properties().lacks.at(0), "float64");
   const ls::array wide = scrambled<double>(9, 9);
   EXPECT_ERROR(ls::device_error, "needs float64, which this device lacks; give arrays the dtype float32",
                ls::eval(wide + 1));

@@ -69,6 +69,7 @@ std::string compiler::identity(const runtime::compile_request& request) {
 
 // What is stored is the options, a line break, and the driver's binary. A driver may apply options as it loads.
 std::string compiler::build(const runtime::compile_request& request) {
+  const std::scoped_lock lock{mutex_};
   const std::string source = preamble(request.mode, lacks_).append(request.source), chosen = options(request.mode);
   const char* text = source.c_str();
   status code = success;
@@ -87,6 +88,7 @@ std::string compiler::build(const runtime::compile_request& request) {
 }
 
 std::shared_ptr<const runtime::module> compiler::load(const std::string& binary) {
+  const std::scoped_lock lock{mutex_};
   const size_t start = binary.find('\n') + 1, bytes = binary.size() - start;
   const char* code_bytes = binary.data() + start;
   handle const device = owner_->device();

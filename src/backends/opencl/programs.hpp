@@ -26,6 +26,7 @@ private:
 
   context* owner_;
   unsigned lacks_;
+  std::mutex mutex_;  ///< not every driver survives two builds at once
 };
 
 }  // namespace lockstep::opencl
