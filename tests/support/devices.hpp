@@ -14,6 +14,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace lockstep::testing {
 
@@ -47,6 +48,14 @@ private:
   std::optional<lockstep::device> before_;
 };
 
+/// With LOCKSTEP_TEST_GPU=hip, that device takes the place of "cuda".
+inline std::vector<const char*> devices_to_test(std::vector<const char*> names) {
+  const char* const gpu = std::getenv("LOCKSTEP_TEST_GPU");
+  for (const char*& name : names)
+    if (gpu != nullptr && *gpu != '\0' && std::string_view{name} == "cuda") name = gpu;
+  return names;
+}
+
 /// The message of the `Error` that `action` throws, or "nothing was thrown". Any other exception fails the test.
 template <class Error, class Action>
 std::string message_of(Action&& action) {
@@ -60,8 +69,8 @@ std::string message_of(Action&& action) {
 
 }  // namespace lockstep::testing
 
-#define LOCKSTEP_ON_DEVICES(suite, ...)                               \
-  INSTANTIATE_TEST_SUITE_P(On, suite, ::testing::Values(__VA_ARGS__), \
+#define LOCKSTEP_ON_DEVICES(suite, ...)                                                                         \
+  INSTANTIATE_TEST_SUITE_P(On, suite, ::testing::ValuesIn(::lockstep::testing::devices_to_test({__VA_ARGS__})), \
                            [](const auto& instance) { return std::string{instance.param}; })
 
 #define LOCKSTEP_ON_EACH_DEVICE(suite) LOCKSTEP_ON_DEVICES(suite, "reference", "cpu", "cuda")
