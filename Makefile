@@ -6,7 +6,7 @@ BUILD_PACKAGES = g++ cmake ninja-build libfmt-dev libcli11-dev libxxhash-dev lib
 TEST_PACKAGES = pocl-opencl-icd libgtest-dev libmpfr-dev git libopenmpi-dev
 BENCH_PACKAGES = ocl-icd-opencl-dev pocl-opencl-icd
 # Tests of code for other processors are skipped without these.
-CROSS_PACKAGES = g++-aarch64-linux-gnu qemu-user clang-22 lld-22 libamdhip64-dev
+CROSS_PACKAGES = g++-aarch64-linux-gnu qemu-user clang-22 clang-tools-22 lld-22 libamdhip64-dev
 LINT_PACKAGES = clang-format-19 clang-tidy-22 git
 PYTHON_PACKAGES = python3-dev python3-venv
 

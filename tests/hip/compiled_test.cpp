@@ -170,6 +170,8 @@ TEST_F(KernelsForAmd, OfTheCourseFuseOnlyInFastMode) {
              std::string{"--cxx-flag="} + unpaired});
   expect_exact(read("course.gfx90a.amdgcn"));
   expect_exact(read("course.gfx1100.amdgcn"));
+  // The runtime can set only a variable that the code exports.
+  EXPECT_NE(read("course.gfx90a.amdgcn").find(".globl\t_ZL16lockstep_mailbox"), std::string::npos);
   output_of({"build", lessons + "/04_mandelbrot.cpp", "--target", "gfx90a", "--emit", "asm", "--math", "fast"});
   EXPECT_NE(fused_in(read("04_mandelbrot.amdgcn")), words{});
 }

@@ -18,6 +18,8 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("lockstep")
 pytest.register_assert_rewrite("support")
 
+GPU = os.environ.get("LOCKSTEP_TEST_GPU") or "cuda"
+
 # PoCL takes ten times as long over a kernel as the other compilers, and otherwise compiles each twice.
 OPENCL = ["opencl"] if os.environ.get("LOCKSTEP_TEST_OPENCL") == "all" else []
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
@@ -27,19 +29,19 @@ def _available(name):
     try:
         return lockstep.Device(name)
     except lockstep.DeviceError as reason:
-        if os.environ.get("LOCKSTEP_TEST_REQUIRE_GPU") and name == "cuda":
+        if os.environ.get("LOCKSTEP_TEST_REQUIRE_GPU") and name == GPU:
             raise
         pytest.skip(str(reason))
 
 
-@pytest.fixture(params=["reference", "cpu", "cuda", *OPENCL])
+@pytest.fixture(params=["reference", "cpu", GPU, *OPENCL])
 def device(request):
     """Runs the test with each device as the default one. The CPU interprets small work, as it does for users."""
     with _available(request.param) as chosen:
         yield chosen
 
 
-@pytest.fixture(params=["cpu", "cuda", *OPENCL])
+@pytest.fixture(params=["cpu", GPU, *OPENCL])
 def compiled(request):
     """Runs the test on each device that generates code, and has the CPU compile even the smallest work."""
     before = lockstep.get_always_compile()

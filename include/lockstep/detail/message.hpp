@@ -15,7 +15,7 @@ extern "C" {
 __attribute__((device, used)) lockstep::detail::mailbox* lockstep_mailbox;
 }
 #elif defined(__HIP__)
-[[maybe_unused]] static __attribute__((device, used)) lockstep::detail::mailbox* lockstep_mailbox;
+[[maybe_unused]] static __attribute__((device)) lockstep::detail::mailbox* lockstep_mailbox;  // `used` would hide it
 #endif
 
 namespace lockstep::detail {
