@@ -61,7 +61,8 @@ constexpr std::string_view rows_frame = R"(
 )";
 
 // The same without shuffles. A team has a thread for each pass, which takes neighbouring elements, and it joins them in
-// local memory. No thread may leave before the barriers.
+// local memory. A thread past the end must stay for the barriers, but read nothing: the last element may be
+// overwritten.
 constexpr std::string_view teams_frame = R"(
   local part totals[{block}];
   const int lane = LS_THREAD % p.passes;
@@ -69,6 +70,8 @@ constexpr std::string_view teams_frame = R"(
   position origin[walks] = {{0}};
   locate_kept(&p, unit % p.kept, origin);
   const position first = (unit / p.kept * p.passes + lane) * ways;
+  totals[LS_THREAD] = identity();
+  if (first < p.reduced) {{
   #pragma unroll
   for (int w = 0; w < ways; ++w) inside[w] = locate_reduced(&p, first + w, origin, at[w]);
 {body}
@@ -77,6 +80,7 @@ constexpr std::string_view teams_frame = R"(
     #pragma unroll
     for (int w = 0; w < ways; w += 2 * step) leaves[w] = combine(leaves[w], leaves[w + step]);
   totals[LS_THREAD] = leaves[0];
+  }}
   for (int step = 1; step < p.passes; step *= 2) {{
     barrier(CLK_LOCAL_MEM_FENCE);
     if ((LS_THREAD & (2 * step - 1)) == 0) totals[LS_THREAD] = combine(totals[LS_THREAD], totals[LS_THREAD + step]);

@@ -104,6 +104,12 @@ TEST_P(OpenCl, TakesMoreArgumentsThanFitALaunch) {
   EXPECT_TRUE(matches_reference(program));
 }
 
+TEST_P(OpenCl, ReducesAGatherThatTakesThePlaceOfItsIndices) {
+  const ls::array table = ls::asarray({1000, 2000, 3000});
+  const ls::array found = table[ls::asarray(std::vector<int>(2310, 1))], total = ls::sum(found);
+  EXPECT_EQ(total.item<int>(), 2310 * 2000);
+}
+
 TEST_P(OpenCl, ReducesMoreAtOnceThanFitsLocalMemory) {
   EXPECT_TRUE(matches_reference([] {
     const ls::array x = scrambled<double>(5000, 999);
