@@ -252,7 +252,6 @@ array_list detail::while_loop(loop_function condition, loop_function body, opera
     }
     for (array& each : values)
       each = elements->size == 0 ? make_storage(on, state(each).type, elements) : broadcast_to(each, elements->shape);
-    if (elements->size == 0) return values;
     open.emplace(on, elements);
     for (const array& each : values) open->add_variable(state(each).type, elements);
     open->add_variable(uint32, elements);
@@ -276,6 +275,7 @@ array_list detail::while_loop(loop_function condition, loop_function body, opera
   for (const array& each : checks) mask = is_inner ? std::move(mask) | ~each : std::move(mask) & each;
   if (!is_inner) checks.clear();
   array_list next = run_body(call, body, variables());
+  if (open->elements()->size == 0) return values;  // only now, so that generators go on as for any other size
   const bool counts_trips = open->counts_trips();
   if (counts_trips) next.push_back(open->trip_count() + 1);
   std::ranges::move(open->take_checks(), std::back_inserter(checks));
@@ -308,7 +308,7 @@ array_list detail::repeat(std::int64_t trips, loop_function body, operands start
   if (trips < 0) fail<value_error>(call, "the number of trips is {}, but cannot be negative", trips);
   array_list all = starting_arrays(call, start);
   const auto has_elements = [](const array& each) { return each.size() > 0; };
-  if (trips == 0 || std::ranges::none_of(all, has_elements)) {
+  if (trips == 0) {
     for (array& each : all) each = copy(std::move(each));
     return all;
   }
@@ -334,6 +334,7 @@ array_list detail::repeat(std::int64_t trips, loop_function body, operands start
   {
     const recording lock;
     open.finish_draws(trips);
+    if (values.empty()) return all;
     if (std::ranges::none_of(traced.scalars, [](const traced_loop::number& each) { return each.draws_a_trip != 0; }))
       traced.loop.space = compiler::loop_space(traced.loop).space;
     else if (is_too_long_to_inline(traced, trips) && compute_keys_in_kernel(traced))

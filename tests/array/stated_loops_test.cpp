@@ -45,6 +45,19 @@ TEST_P(StatedLoops, DrawAnewOnEachTrip) {
   EXPECT_NEAR(ls::mean(count).item<double>(), std::exp(1.0), 4 * std::sqrt(0.766 / size));
 }
 
+TEST_P(StatedLoops, DrawAsOftenOverNoElements) {
+  const auto state_after = [](std::int64_t size) {
+    const auto rng = ls::random::default_rng(4);
+    const auto grow = [&](const ls::array& x) { return x + rng.random(size); };
+    const auto walk = [&](const ls::array& x) {
+      return ls::while_loop([](const ls::array& y) { return y < 3; }, grow, ls::repeat(2, grow, x));
+    };
+    EXPECT_EQ(ls::repeat(3, walk, ls::zeros(size)).size(), size);
+    return rng.state();
+  };
+  EXPECT_EQ(state_after(0), state_after(2));
+}
+
 TEST_P(StatedLoops, RepeatEqualsThePlainLoop) {
   const auto check = [](auto body) {
     const auto first = ls::random::default_rng(2), second = ls::random::default_rng(2);

@@ -95,7 +95,6 @@ TEST_P(Group, DrawsItsOwnRowsOfOneStream) {
     for (std::size_t k = 0; k < found.size(); ++k) EXPECT_SAME(found[k], rows.local(expected[k])) << k;
     EXPECT_ERROR(ls::value_error, "the size must begin with that number", own.random(rows.count() + 1));
     EXPECT_ERROR(ls::value_error, "a random order needs them all", own.permutation(rows.count()));
-    if (rows.count() == 0) continue;  // a loop over no elements draws nothing
     EXPECT_EQ(shared.state(), plain.state());
   }
 }
