@@ -82,6 +82,8 @@ class Communicator:
         listed = indices if isinstance(indices, tuple) else (indices,)
         if not isinstance(a, ndarray):
             raise TypeError(f"Communicator.scatter_add: only a lockstep.ndarray can be written to, not {type(a)}")
+        if a.dtype.kind == "u":  # as in `add.at`, a negative term wraps
+            values = asarray(values, device=a.device).astype("int64", copy=False)
         terms = values if isinstance(values, ndarray) else asarray(values, a.dtype, device=a.device)
         self._group.scatter_add(a, [asarray(each, device=a.device) for each in listed], terms)
 

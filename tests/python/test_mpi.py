@@ -57,6 +57,9 @@ def compare_with_the_whole(mpi):
     world.scatter_add(found, ((own > 0).astype(int), 1), 0.1)
     ls.add.at(expected, ((whole > 0).astype(int), 1), 0.1)
     same(found, expected)
+    unsigned = ls.full(1, 9, ls.uint8)
+    world.scatter_add(unsigned, [0], ls.asarray([-2.0]))
+    assert unsigned[0] == 9 - 2 * world.size
     positive = own[own > 0]
     same(mpi.Partition.from_counts(world, len(positive)).allgather(positive), whole[whole > 0])
     with pytest.raises(ValueError, match=r"process 1 is in lockstep\.mpi\.partition with 2 rows"):
