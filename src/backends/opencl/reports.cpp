@@ -63,11 +63,13 @@ void report_table::deliver() noexcept {
   std::vector<entry> table(slots + 1);
   const std::scoped_lock lock{mutex};
   if (cl().read(queue_, buffer(), 1, 0, table_bytes, table.data(), 0, nullptr, nullptr) != success ||
-      clear() != success || table.back().lost != 0)
+      table.back().lost != 0)
     lost_ = true;
   for (const entry& each : table)
     if (auto* const cell = reinterpret_cast<ir::fault_cell*>(each.cell); cell != nullptr && cell->failed == 0)
       *cell = {1, each.witness};
+  // Last, since another thread whose look finds the table empty goes on to read its cells.
+  if (clear() != success) lost_ = true;
 }
 
 void report_table::throw_if_lost() {
