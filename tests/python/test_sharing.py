@@ -75,6 +75,8 @@ def test_read_only_memory_stays_so(host):
 
 
 def test_copies_and_capsules(device):
+    if device.properties["api"] in ("opencl", "hip"):
+        pytest.skip("this back end shares no memory")
     a = ls.arange(3.0)
     ls.from_dlpack(a, copy=True)[0] = 7
     np.from_dlpack(a, device="cpu", copy=True)[1] = 7
