@@ -49,7 +49,7 @@ int status_of(pid_t child) {
 
 TEST(Devices, AnUnknownOrAbsentOneIsAnErrorWithTheChoices) {
   for (const char* spec : {"gpu", "", "cpu:", "cpu:x", "cpu:-1", "CPU", "cuda:0:0"}) {
-    EXPECT_ERROR(ls::device_error, "; use one of cuda, cpu, reference", ls::device{spec});
+    EXPECT_ERROR(ls::device_error, "; use one of cuda, hip, cpu, reference, opencl,", ls::device{spec});
   }
   EXPECT_ERROR(ls::device_error, "\"cpu:1\" is absent; this machine has cpu", ls::device{"cpu:1"});
   EXPECT_IN_NEW_PROCESS("", {
