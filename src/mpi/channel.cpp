@@ -16,6 +16,9 @@ namespace {
 
 using arrays::fail;
 
+constexpr int data_tag = 0, greeting_tag = 1;
+constexpr std::int64_t no_purpose = -1;  // less than any call's
+
 /// What a process brings to a meeting. The greatest of each field comes back.
 struct ballot {
   std::int64_t purpose = 0, complement = 0;  ///< still complements if all purposes were one
@@ -27,11 +30,18 @@ void cast(ballot& own, MPI_Comm among, MPI_Request& request) {
   MPI_Iallreduce(MPI_IN_PLACE, &own, sizeof own / sizeof(std::int64_t), MPI_INT64_T, MPI_MAX, among, &request);
 }
 
+bool is_complete(MPI_Request& request) {
+  int done = 0;
+  MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  return done != 0;
+}
+
 /// `MPI_Wait` spins, and would take the core from the threads that still compute this process's arrays.
-void wait_politely(MPI_Request& request) {
+template <class Test>
+void poll_politely(Test is_done) {
   using namespace std::chrono_literals;
   const auto start = std::chrono::steady_clock::now();
-  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) {
+  while (!is_done()) {
     const std::chrono::nanoseconds so_far = std::chrono::steady_clock::now() - start;
     if (so_far > 2ms)
       std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(so_far / 128, 1ms));
@@ -79,14 +89,14 @@ std::int64_t channel::meet(const char* call, std::string_view arguments, std::in
   const std::string own = fmt::format("ls::{}{}{}", call, arguments.empty() ? "" : " with ", arguments);
   const std::int64_t purpose = std::stoll(runtime::hash_of({own}).substr(0, 15), nullptr, 16);
   ballot votes{purpose, ~purpose, number};
-  if (!gone_) {
+  {
     const arrays::waiting announced;
     MPI_Request request = MPI_REQUEST_NULL;
     cast(votes, mpi_->comm, request);
-    wait_politely(request);
-    if (votes.leaver >= 0) gone_ = static_cast<int>(votes.leaver);
+    poll_politely([&] { return is_complete(request); });
   }
-  if (gone_) fail<value_error>(call, "process {} has ended without this call, which every process must make", *gone_);
+  if (votes.leaver >= 0)
+    fail<value_error>(call, "process {} has ended without this call, which every process must make", votes.leaver);
   if (votes.purpose != ~votes.complement) refuse_mismatch(call, own);
   return votes.number;
 }
@@ -101,20 +111,38 @@ void channel::refuse_mismatch(const char* call, const std::string& own) {
                     first, differing, other);
 }
 
-void channel::say_farewell() {
-  if (gone_) return;  // that one's farewell was the last meeting
-  mpi_->farewell.leaver = rank_;
-  cast(mpi_->farewell, mpi_->comm, mpi_->leaving);
+void channel::greet(int next, int previous) {
+  MPI_Sendrecv(nullptr, 0, MPI_BYTE, next, greeting_tag, nullptr, 0, MPI_BYTE, previous, greeting_tag, mpi_->comm,
+               MPI_STATUS_IGNORE);
 }
 
-void channel::await_farewell() { wait_politely(mpi_->leaving); }
+// No process goes on into `MPI_Finalize` while another may still fail: Open MPI 4.1's mpirun can crash or hang if a job
+// is aborted then.
+void channel::leave(std::vector<channel*> groups) {
+  poll_politely([&] {
+    std::erase_if(groups, [](channel* each) { return each->all_have_left(); });
+    return groups.empty();
+  });
+}
+
+bool channel::all_have_left() {
+  int greeted = 0;
+  MPI_Iprobe(MPI_ANY_SOURCE, greeting_tag, mpi_->comm, &greeted, MPI_STATUS_IGNORE);
+  if (greeted != 0)
+    abort_job("ls::mpi::communicator: this process has ended without this call, which all of the new group must make");
+  if (!is_complete(mpi_->leaving)) return false;
+  if (mpi_->farewell.purpose == no_purpose) return true;
+  mpi_->farewell = {.purpose = no_purpose, .leaver = rank_};
+  cast(mpi_->farewell, mpi_->comm, mpi_->leaving);
+  return false;
+}
 
 void channel::transfer(std::span<const message> sends, std::span<const message> receives) {
   std::vector<MPI_Request> requests;
   const auto post = [&](std::span<const message> list, auto start) {
     for (const message& each : list)
       in_pieces(each.bytes, [&](std::size_t first, int count) {
-        start(static_cast<std::byte*>(each.data) + first, count, MPI_BYTE, each.peer, 0, mpi_->comm,
+        start(static_cast<std::byte*>(each.data) + first, count, MPI_BYTE, each.peer, data_tag, mpi_->comm,
               &requests.emplace_back());
       });
   };

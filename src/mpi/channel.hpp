@@ -31,9 +31,11 @@ public:
   /// Waits for the others, and throws on all unless all have come with the same call and `arguments`. Returns the
   /// greatest of their `number`s.
   std::int64_t meet(const char* call, std::string_view arguments, std::int64_t number = 0);
-  /// Comes to a last meeting, and does not wait. `await_farewell` does.
-  void say_farewell();
-  void await_farewell();
+  /// Stands for a meeting where a new group has no channel yet: its members greet each other round a ring in this one.
+  /// The ranks are this group's. A process that is greeted in `leave` ends the job.
+  void greet(int next, int previous);
+  /// Comes to every meeting of the groups to say that this process has ended, until all the others have too.
+  static void leave(std::vector<channel*> groups);
 
   // These follow a meeting.
 
@@ -53,11 +55,12 @@ public:
 
 private:
   [[noreturn]] void refuse_mismatch(const char* call, const std::string& own);
+  /// One turn of `leave`, which does not wait.
+  [[nodiscard]] bool all_have_left();
 
   struct handles;
   std::unique_ptr<handles> mpi_;
   int rank_ = 0, size_ = 1;
-  std::optional<int> gone_;  ///< a process that has ended
 };
 
 [[nodiscard]] inline channel& channel_of(const communicator& among) { return *detail::access::state(among); }

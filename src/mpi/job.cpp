@@ -14,6 +14,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <list>
+#include <numeric>
 #include <thread>
 
 namespace lockstep::mpi {
@@ -47,8 +48,9 @@ bool is_in_job() { return running != nullptr && running->process == getpid() && 
 
 /// The first thing that `MPI_Finalize` does, whoever calls it.
 int leave_groups(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
-  for (group& each : running->groups) each.messages.say_farewell();
-  for (group& each : running->groups) each.messages.await_farewell();
+  std::vector<channel*> all;
+  for (group& each : running->groups) all.push_back(&each.messages);
+  channel::leave(std::move(all));
   return MPI_SUCCESS;
 }
 
@@ -104,6 +106,33 @@ void take_place_on_node(MPI_Comm among) {
   if (usual == gpus.front()) set_default_device(gpus[place % gpus.size()]);
 }
 
+/// The rank in `other` of each process of `given`, or MPI_UNDEFINED.
+std::vector<int> ranks_in(MPI_Comm other, MPI_Comm given) {
+  int size = 0;
+  MPI_Comm_size(given, &size);
+  std::vector<int> own(size), translated(size);
+  std::iota(own.begin(), own.end(), 0);
+  MPI_Group from = MPI_GROUP_NULL, to = MPI_GROUP_NULL;
+  MPI_Comm_group(given, &from);
+  MPI_Comm_group(other, &to);
+  MPI_Group_translate_ranks(from, size, own.data(), to, translated.data());
+  MPI_Group_free(&from);
+  MPI_Group_free(&to);
+  return translated;
+}
+
+/// Duplicating `given` would wait for ever for a member that has ended. Only an earlier group of them all can tell.
+void call_roll(MPI_Comm given) {
+  int rank = 0;
+  MPI_Comm_rank(given, &rank);
+  for (group& each : running->groups) {
+    const std::vector<int> ranks = ranks_in(each.comm, given);
+    if (std::ranges::count(ranks, MPI_UNDEFINED) > 0) continue;
+    each.messages.greet(ranks[(rank + 1) % ranks.size()], ranks[(rank + ranks.size() - 1) % ranks.size()]);
+    return;
+  }
+}
+
 channel& channel_for(MPI_Comm given) {
   if (given == MPI_COMM_NULL)
     fail<value_error>(constructing, "the communicator is MPI_COMM_NULL, so this process is not one of its group");
@@ -114,6 +143,7 @@ channel& channel_for(MPI_Comm given) {
     MPI_Comm_compare(given, each.comm, &answer);
     if (answer != MPI_UNEQUAL && answer != MPI_SIMILAR) return each.messages;
   }
+  call_roll(given);
   MPI_Comm own = MPI_COMM_NULL;
   MPI_Comm_dup(given, &own);
   MPI_Comm_set_errhandler(own, MPI_ERRORS_ARE_FATAL);

@@ -109,6 +109,14 @@ TEST_F(Jobs, EndWhenOneProcessDoes) {
   EXPECT_EQ(left.status, 1);
   EXPECT_HAS(left.output, "barrier: process 1 has ended without this call");
   EXPECT_EQ(job("cpu cpu cpu", program("mpi_member --act fail")).status, 3);
+  const auto regrouped = job("cpu cpu cpu", program("mpi_member --act regroup"));
+  EXPECT_EQ(regrouped.status, 1);
+  EXPECT_HAS(regrouped.output, "process 1 of 3: ls::mpi::communicator: this process has ended without this call");
+}
+
+TEST_F(Jobs, EndWellIfTheOthersCatchThatOneHasEnded) {
+  const auto result = job("cpu cpu cpu", program("mpi_member --act outlast"));
+  EXPECT_EQ(result.status, 0) << result.output;
 }
 
 TEST_F(Jobs, TakeGpusByRankOnAMockDriver) {

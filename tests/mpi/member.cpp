@@ -322,11 +322,18 @@ int act(std::string_view name) {
   const ls::mpi::communicator world;
   if (name == "name_device")
     return std::cout << std::to_string(world.rank()) + " on " + ls::default_device().id() + "\n", 0;
+  MPI_Comm pair = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, world.rank() / 2, 0, &pair);
   if (world.rank() == 1) {
     if (name == "throw") throw std::runtime_error("the plasma has escaped");
     return name == "fail" ? 3 : 0;
   }
   if (name == "fail") MPI_Barrier(MPI_COMM_WORLD);  // a wait that Lockstep does not see
+  if (name == "regroup") return ls::mpi::communicator{pair}.rank();
+  if (name == "outlast") {
+    for (int again = 0; again < 3; ++again) EXPECT_ERROR(ls::value_error, "process 1 has ended", world.barrier());
+    return ::testing::Test::HasFailure() ? 1 : 0;
+  }
   world.barrier();
   return 0;
 }
