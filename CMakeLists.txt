@@ -61,4 +61,7 @@ if(LOCKSTEP_BUILD_BENCH)
 endif()
 
 include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
+endif()
 include(cmake/summary.cmake)

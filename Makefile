@@ -9,6 +9,7 @@ BENCH_PACKAGES = ocl-icd-opencl-dev pocl-opencl-icd
 CROSS_PACKAGES = g++-aarch64-linux-gnu qemu-user clang-22 clang-tools-22 lld-22 libamdhip64-dev
 LINT_PACKAGES = clang-format-19 clang-tidy-22 git
 PYTHON_PACKAGES = python3-dev python3-venv
+DEB_PACKAGES = dpkg-dev file
 
 # From PyPI, into an environment of our own. With PYTHON=python3, that one is used as it is instead.
 PIP_build = nanobind==3.1.0 'numpy>=2.1'
@@ -37,7 +38,7 @@ configure = @mkdir -p build; \
   else cmake/install-packages $(BUILD_PACKAGES) $(2) && $(call cmake,$(1)); fi
 build = cmake --build build -j $(JOBS)
 
-.PHONY: all python run test cross-packages test-gpu test-python wheel test-wheel bench lint format clean
+.PHONY: all python run test cross-packages test-gpu test-python wheel test-wheel package bench lint format clean
 .NOTPARALLEL:
 
 all:
@@ -79,6 +80,13 @@ wheel: $(call pip,wheel)
 
 test-wheel: wheel
 	tests/python/try_wheel.sh $(PYTHON) build/wheel/*.whl
+
+# A .deb and an archive in build/package, of the library, its headers and the command.
+package:
+	@cmake/install-packages $(DEB_PACKAGES)
+	$(call configure)
+	$(build) --target lockstep_command
+	cpack --config build/CPackConfig.cmake
 
 # The same tests, but one that finds no GPU fails.
 test-gpu: export LOCKSTEP_TEST_REQUIRE_GPU = 1

@@ -9,7 +9,11 @@ set_target_properties(lockstep lockstep_check lockstep_inspect lockstep_command 
 install(TARGETS lockstep lockstep_inspect lockstep_command EXPORT LockstepTargets INCLUDES DESTINATION ${installed_headers})
 install(TARGETS lockstep_check)
 install(DIRECTORY include/lockstep DESTINATION ${installed_headers})
-install(FILES LICENSE TYPE DOC)
+
+# Messages point to the manual, and the manual to the examples.
+set(manual_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/lockstep)
+install(FILES LICENSE README.md DESTINATION ${manual_folder})
+install(DIRECTORY docs examples DESTINATION ${manual_folder} PATTERN CMakeLists.txt EXCLUDE)
 
 install(EXPORT LockstepTargets NAMESPACE Lockstep:: DESTINATION ${package_folder})
 write_basic_package_version_file(LockstepConfigVersion.cmake COMPATIBILITY SameMinorVersion)
