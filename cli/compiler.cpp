@@ -207,7 +207,7 @@ cached_file compiler::executable(const gpu_code& gpu) const {
   append(flags, library_flags(library_folder()));
   if (program_.check) append(flags, {cpu::instrumenting_link_flag, "-Wl,--no-as-needed", "-llockstep-check"});
   // A program that does not call the library, such as plain CUDA, then runs without it.
-  append(flags, {"-Wl,--as-needed", "-llockstep", "-pthread"});
+  append(flags, {"-Wl,--as-needed", "-llockstep", "-llockstep-inspect", "-pthread"});
   if (fs::exists(library_folder() / "liblockstep-mpi.so")) flags.emplace_back("-llockstep-mpi");
   if (uses_gpu) append(flags, gpu_runtime_flags(gpu));
   return link(objects, flags);
