@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from ._core import *
 from ._core import __version__ as __version__
 from ._aliases import *
+from ._calculus import *
 from ._compatibility import *
 from ._creation import *
 from ._device import *
 from ._dtypes import *
+from ._elementwise import *
 from ._functional import *
 from ._grids import *
 from ._histograms import *
@@ -20,19 +22,20 @@ from ._indexing import *
 from ._interop import *
 from ._io import *
 from ._loops import *
-from ._numeric import *
+from ._nan_reductions import *
 from ._products import *
 from ._profiling import *
 from ._namespace import *
 from ._printing import *
 from ._polynomials import *
+from ._quantiles import *
 from ._reductions import *
 from ._runs import *
 from ._scans import *
 from ._sets import *
 from ._shapes import *
 from ._sorting import *
-from ._ufunc import *
+from ._views import *
 from . import ndimage as ndimage
 from . import random as random
 

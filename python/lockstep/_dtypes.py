@@ -60,16 +60,18 @@ from numpy import (
 )
 
 from ._core import ndarray
+from ._creation import asarray
 from ._typing import DType
 
 __all__ = [
     "NAN", "NINF", "NZERO", "PINF", "PZERO", "Inf", "Infinity", "NaN", "bool", "bool_", "byte", "can_cast", "cdouble",
     "cfloat", "common_type", "complex64", "complex128", "complex_", "complexfloating", "csingle", "double", "dtype",
     "e", "euler_gamma", "finfo", "float32", "float64", "float_", "floating", "generic", "iinfo", "inexact", "inf",
-    "infty", "int8", "int16", "int32", "int64", "int_", "intc", "integer", "intp", "isdtype", "isscalar", "issubdtype",
-    "long", "longlong", "min_scalar_type", "mintypecode", "nan", "newaxis", "number", "pi", "promote_types",
-    "result_type", "short", "signedinteger", "single", "singlecomplex", "typename", "ubyte", "uint", "uint8", "uint16",
-    "uint32", "uint64", "uintc", "uintp", "ulong", "ulonglong", "unsignedinteger", "ushort",
+    "infty", "int8", "int16", "int32", "int64", "int_", "intc", "integer", "intp", "iscomplexobj", "isdtype",
+    "isrealobj", "isscalar", "issubdtype", "long", "longlong", "min_scalar_type", "mintypecode", "nan", "newaxis",
+    "number", "pi", "promote_types", "result_type", "short", "signedinteger", "single", "singlecomplex", "typename",
+    "ubyte", "uint", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "ulong", "ulonglong", "unsignedinteger",
+    "ushort",
 ]  # fmt: skip
 
 # NumPy 1's names, which CuPy keeps.
@@ -129,3 +131,13 @@ def iinfo(type: Any, /) -> Any:
 def isscalar(element: object) -> builtins.bool:
     """Whether it is a number, or one of the immutable scalars that indexing and reductions give."""
     return element._is_scalar if isinstance(element, ndarray) else numpy.isscalar(element)
+
+
+def iscomplexobj(x: Any) -> builtins.bool:
+    """Whether the type is a complex one."""
+    return (x.dtype if hasattr(x, "dtype") else asarray(x).dtype).kind == "c"
+
+
+def isrealobj(x: Any) -> builtins.bool:
+    """Whether the type is not a complex one."""
+    return not iscomplexobj(x)

@@ -1,4 +1,4 @@
-"""NumPy's keywords for histograms and quantiles."""
+"""NumPy's keywords for histograms."""
 
 from __future__ import annotations
 
@@ -10,20 +10,9 @@ from . import _core
 from ._core import ndarray
 from ._creation import asarray
 from ._sorting import _require_among
-from ._typing import ArrayLike, ShapeLike
+from ._typing import ArrayLike
 
-__all__ = [
-    "histogram",
-    "histogram2d",
-    "histogram_bin_edges",
-    "histogramdd",
-    "median",
-    "nanmedian",
-    "nanpercentile",
-    "nanquantile",
-    "percentile",
-    "quantile",
-]
+__all__ = ["histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
 
 
 def _binning(call: str, bins: Any, limits: Any) -> tuple[Any, ...]:
@@ -94,92 +83,3 @@ def histogram2d(
     """The counts of the points (x, y), and the edges along x and along y. `bins` serves both, or is a pair."""
     counts, edges = _core._histogramdd([x, y], _two_binnings(bins, range), weights, bool(density), True)
     return counts, *edges
-
-
-def _method(call: str, name: str) -> _core._QuantileMethod:
-    _require_among(call, "method", name, _core._QuantileMethod.__members__)
-    return _core._QuantileMethod[name]
-
-
-def median(
-    a: ArrayLike,
-    axis: ShapeLike | None = None,
-    out: ndarray | None = None,
-    overwrite_input: bool = False,
-    keepdims: bool = False,
-) -> ndarray:
-    """The middle element, or the mean of the two. A NaN gives NaN. `a` is never overwritten."""
-    return _core._deliver(_core._median(a, axis, bool(keepdims)), out)
-
-
-def nanmedian(
-    a: ArrayLike,
-    axis: ShapeLike | None = None,
-    out: ndarray | None = None,
-    overwrite_input: bool = False,
-    keepdims: bool = False,
-) -> ndarray:
-    """The median of the elements that are not NaN."""
-    return _core._deliver(_core._nanmedian(a, axis, bool(keepdims)), out)
-
-
-def quantile(
-    a: ArrayLike,
-    q: ArrayLike,
-    axis: ShapeLike | None = None,
-    out: ndarray | None = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: ArrayLike | None = None,
-) -> ndarray:
-    """The values below which the shares `q`, from 0 to 1, of the elements lie. The axes of `q` come first."""
-    return _core._deliver(_core._quantile(a, q, axis, bool(keepdims), _method("quantile", method), weights), out)
-
-
-def nanquantile(
-    a: ArrayLike,
-    q: ArrayLike,
-    axis: ShapeLike | None = None,
-    out: ndarray | None = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: ArrayLike | None = None,
-) -> ndarray:
-    """The quantiles of the elements that are not NaN."""
-    return _core._deliver(_core._nanquantile(a, q, axis, bool(keepdims), _method("nanquantile", method), weights), out)
-
-
-def percentile(
-    a: ArrayLike,
-    q: ArrayLike,
-    axis: ShapeLike | None = None,
-    out: ndarray | None = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: ArrayLike | None = None,
-) -> ndarray:
-    """`quantile`, with `q` from 0 to 100."""
-    return _core._deliver(_core._percentile(a, q, axis, bool(keepdims), _method("percentile", method), weights), out)
-
-
-def nanpercentile(
-    a: ArrayLike,
-    q: ArrayLike,
-    axis: ShapeLike | None = None,
-    out: ndarray | None = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: ArrayLike | None = None,
-) -> ndarray:
-    """The percentiles of the elements that are not NaN."""
-    return _core._deliver(
-        _core._nanpercentile(a, q, axis, bool(keepdims), _method("nanpercentile", method), weights), out
-    )

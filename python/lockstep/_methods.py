@@ -11,7 +11,7 @@ import numpy
 
 import lockstep
 
-from . import _core, _creation, _ufunc
+from . import _core, _creation, _ufunc, _views
 from ._core import ndarray
 from ._extend import attribute, method
 from ._indexing import flatiter
@@ -187,7 +187,7 @@ def to_device(self: ndarray, device: DeviceLike, /, *, stream: object = None) ->
 @method
 def reshape(self: ndarray, *shape: Any, order: str = "C", copy: bool | None = None) -> ndarray:
     """The elements under another shape: a view where one is possible. One extent may be -1."""
-    return _creation.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
+    return _views.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
 
 @method
@@ -213,7 +213,7 @@ def copy_(self: ndarray, order: str = "C") -> ndarray:
 @method
 def flatten(self: ndarray, order: str = "C") -> ndarray:
     """A copy of the elements along one axis."""
-    return _core._copy(_creation.ravel(self, order))
+    return _core._copy(_views.ravel(self, order))
 
 
 @method

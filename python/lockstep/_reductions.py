@@ -13,8 +13,8 @@ from ._creation import asarray
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 
 __all__ = [
-    "all", "alltrue", "amax", "amin", "any", "argmax", "argmin", "max", "mean", "min", "prod", "product", "sometrue",
-    "std", "sum", "var",
+    "all", "alltrue", "amax", "amin", "any", "argmax", "argmin", "average", "max", "mean", "min", "prod", "product",
+    "ptp", "sometrue", "std", "sum", "var",
 ]  # fmt: skip
 
 
@@ -242,3 +242,26 @@ def std(
 
 
 amin, amax, product, alltrue, sometrue = min, max, prod, all, any
+
+
+def ptp(a: ArrayLike, axis: ShapeLike | None = None, out: ndarray | None = None, keepdims: bool = False) -> ndarray:
+    """The greatest element less the least."""
+    return _core._deliver(_core._ptp(a, axis, bool(keepdims)), out)
+
+
+def average(
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    weights: ArrayLike | None = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> Any:
+    """The weighted mean; if `returned`, also the sum of the weights. A sum of zero gives NaN or an infinity."""
+    if weights is not None:
+        both = _core._average(a, weights, axis, bool(keepdims))
+        return both if returned else both[0]
+    given = asarray(a)
+    result = mean(given, axis, keepdims=keepdims)
+    count = given.size / (result.size or 1)
+    return (result, _core._full(result.shape, count, result.dtype, result.device)) if returned else result

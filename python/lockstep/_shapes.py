@@ -14,10 +14,11 @@ import lockstep
 
 from . import _core
 from ._core import ndarray
-from ._creation import array, asarray, ravel
+from ._creation import array, asarray
 from ._indexing import _checked
 from ._typing import ArrayLike, DTypeLike, ShapeLike
 from ._ufunc import _as_input, _require_cast, _written
+from ._views import ravel
 
 __all__ = [
     "array_split", "asarray_chkfinite", "ascontiguousarray", "asfarray", "asfortranarray", "atleast_1d", "atleast_2d",

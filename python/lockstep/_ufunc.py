@@ -1,4 +1,4 @@
-"""A ufunc's keywords and methods, and the elementwise functions that are not ufuncs."""
+"""A ufunc's keywords and methods."""
 
 from __future__ import annotations
 
@@ -16,8 +16,6 @@ from ._creation import _is_fortran, asarray
 from ._extend import member_of
 from ._missing import not_supported
 from ._typing import ArrayLike, DTypeLike, ShapeLike
-
-__all__ = ["clip", "where"]
 
 _IDENTITIES = {
     "add": 0, "multiply": 1, "logical_and": True, "logical_or": False, "logical_xor": False, "bitwise_and": -1,
@@ -275,47 +273,10 @@ def at(self: ufunc, a: ndarray, indices: Any, b: ArrayLike | None = None, /) -> 
     elif name in ("minimum", "maximum") and a.dtype.kind in "iu" and type(b) is not int:
         # A wider value that wrapped could win.
         limits, b = numpy.iinfo(a.dtype), asarray(b, device=a.device)
-        b = clip(b, limits.min, limits.max) if b.dtype.kind in "iu" else b
+        b = lockstep.clip(b, limits.min, limits.max) if b.dtype.kind in "iu" else b
     elif name in ("logical_and", "logical_or", "logical_xor") and a.dtype == bool:
         name, b = name.replace("logical", "bitwise"), asarray(b, bool, device=a.device)
     loses_fractions = name == "multiply" and a.dtype.kind in "iu" and asarray(b).dtype.kind == "f"
     if name not in _core._Combiner.__members__ or loses_fractions:
         return _at_in_rounds(self, a, indices, [asarray(b, device=a.device)])
     return _core._update_at(_core._Combiner[name], a, indices, b)
-
-
-def where(condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None = None, /) -> Any:
-    """`x` where the condition holds and `y` elsewhere; without them, `nonzero(condition)`."""
-    if x is not None and y is not None:
-        return _core._where(condition, x, y)
-    if x is not None or y is not None:
-        raise ValueError("lockstep.where: give both x and y, or neither")
-    return lockstep.nonzero(condition)
-
-
-def clip(
-    a: ArrayLike,
-    min: ArrayLike | None = None,
-    max: ArrayLike | None = None,
-    out: ndarray | None = None,
-    *,
-    a_min: ArrayLike | None = None,
-    a_max: ArrayLike | None = None,
-    where: ArrayLike = True,
-    dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
-) -> ndarray:
-    """The elements, raised to the lower bound and then lowered to the upper. None is no bound."""
-    if (a_min is not None and min is not None) or (a_max is not None and max is not None):
-        raise ValueError("lockstep.clip: a bound is given twice")
-    low, high = min if a_min is None else a_min, max if a_max is None else a_max
-    result = a if isinstance(a, ndarray) else asarray(a)
-    if dtype is not None:
-        result = _as_input("clip", result, dtype, casting)
-        low, high = (None if end is None else _as_input("clip", end, dtype, casting) for end in (low, high))
-    if result.dtype.kind in "iu":
-        limits = numpy.iinfo(result.dtype)
-        low = None if type(low) is int and low <= limits.min else low
-        high = None if type(high) is int and high >= limits.max else high
-    result = +result if low is None else _core.maximum(result, low)
-    return _written("clip", result if high is None else _core.minimum(result, high), out, where, casting)

@@ -1,4 +1,4 @@
-// Composed functions of each element, further reductions, and calculus. lockstep/_numeric.py adds NumPy's keywords.
+// Composed functions of each element, further reductions, and calculus. The package adds NumPy's keywords.
 #include <lockstep/array/calculus.hpp>
 #include <lockstep/array/nan_reductions.hpp>
 #include <lockstep/array/numeric.hpp>

@@ -1,0 +1,66 @@
+"""The functions of each element that are not ufuncs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+import lockstep
+
+from . import _core
+from ._core import ndarray
+from ._creation import asarray
+from ._typing import ArrayLike, DTypeLike
+from ._ufunc import _as_input, _written
+
+__all__ = ["clip", "nan_to_num", "where"]
+
+
+def where(condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None = None, /) -> Any:
+    """`x` where the condition holds and `y` elsewhere; without them, `nonzero(condition)`."""
+    if x is not None and y is not None:
+        return _core._where(condition, x, y)
+    if x is not None or y is not None:
+        raise ValueError("lockstep.where: give both x and y, or neither")
+    return lockstep.nonzero(condition)
+
+
+def clip(
+    a: ArrayLike,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+    out: ndarray | None = None,
+    *,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
+    where: ArrayLike = True,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> ndarray:
+    """The elements, raised to the lower bound and then lowered to the upper. None is no bound."""
+    if (a_min is not None and min is not None) or (a_max is not None and max is not None):
+        raise ValueError("lockstep.clip: a bound is given twice")
+    low, high = min if a_min is None else a_min, max if a_max is None else a_max
+    result = a if isinstance(a, ndarray) else asarray(a)
+    if dtype is not None:
+        result = _as_input("clip", result, dtype, casting)
+        low, high = (None if end is None else _as_input("clip", end, dtype, casting) for end in (low, high))
+    if result.dtype.kind in "iu":
+        limits = numpy.iinfo(result.dtype)
+        low = None if type(low) is int and low <= limits.min else low
+        high = None if type(high) is int and high >= limits.max else high
+    result = +result if low is None else _core.maximum(result, low)
+    return _written("clip", result if high is None else _core.minimum(result, high), out, where, casting)
+
+
+def nan_to_num(
+    x: ArrayLike,
+    copy: bool = True,
+    nan: ArrayLike = 0.0,
+    posinf: ArrayLike | None = None,
+    neginf: ArrayLike | None = None,
+) -> ndarray:
+    """Replaces NaNs, and infinities, by default with the largest finite numbers. Without `copy`, in place."""
+    in_place = not copy and isinstance(x, ndarray) and not x._is_scalar
+    return _core._deliver(_core._nan_to_num(x, nan, posinf, neginf), x if in_place else None)
