@@ -10,6 +10,11 @@ import numpy.testing
 from ._io import _on_host
 from ._missing import missing_attribute
 
+__all__ = [
+    "assert_allclose", "assert_almost_equal", "assert_array_almost_equal", "assert_array_almost_equal_nulp",
+    "assert_array_equal", "assert_array_less", "assert_array_list_equal", "assert_array_max_ulp", "assert_equal",
+]  # fmt: skip
+
 assert_allclose = _on_host(numpy.testing.assert_allclose)
 assert_almost_equal = _on_host(numpy.testing.assert_almost_equal)
 assert_array_almost_equal = _on_host(numpy.testing.assert_array_almost_equal)

@@ -95,6 +95,8 @@ void def_settings(nb::module_& m) {
   LOCKSTEP_SETTING(host_compiler, "LOCKSTEP_CXX: the program that compiles kernels for the CPU.");
   LOCKSTEP_SETTING(cuda_driver, "LOCKSTEP_CUDA_DRIVER: the path of libcuda.so.1; empty means to search.");
   LOCKSTEP_SETTING(nvrtc, "LOCKSTEP_NVRTC: the path of libnvrtc.so; empty means to search.");
+  LOCKSTEP_SETTING(hip_runtime, "LOCKSTEP_HIP_RUNTIME: the path of libamdhip64.so; empty means to search.");
+  LOCKSTEP_SETTING(hiprtc, "LOCKSTEP_HIPRTC: the path of libhiprtc.so; empty means to search.");
 #undef LOCKSTEP_SETTING
 }
 

@@ -6,6 +6,11 @@ from .._core import DeviceError
 from .._device import Device, devices
 from .._missing import missing_attribute
 
+__all__ = [
+    "CUDARuntimeError", "deviceSynchronize", "getDevice", "getDeviceCount", "getDeviceProperties", "memGetInfo",
+    "setDevice",
+]  # fmt: skip
+
 CUDARuntimeError = DeviceError
 
 

@@ -12,6 +12,8 @@ from typing import Any, ClassVar, Self
 from .. import _core
 from .._device import Device
 
+__all__ = ["Event", "Stream", "default_stream", "event", "get_current_stream", "get_elapsed_time"]
+
 
 class Event:
     """A point in the default device's work, and the time at which it was reached."""
