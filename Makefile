@@ -38,7 +38,7 @@ configure = @mkdir -p build; \
   else cmake/install-packages $(BUILD_PACKAGES) $(2) && $(call cmake,$(1)); fi
 build = cmake --build build -j $(JOBS)
 
-.PHONY: all python run test cross-packages test-gpu test-python wheel test-wheel package bench lint format clean
+.PHONY: all python run test cross-packages test-gpu test-python wheel test-wheel package bench lint format reference clean
 .NOTPARALLEL:
 
 all:
@@ -65,6 +65,7 @@ cross-packages:
 	@cmake/install-packages $(CROSS_PACKAGES)
 
 test-python: python $(call pip,test)
+	$(build) --target lockstep_command
 	OPENBLAS_NUM_THREADS=1 $(python) -m pytest -q -n $(JOBS)
 	$(python) tools/count_cupy_names.py
 
@@ -112,6 +113,10 @@ format: $(call pip,lint)
 	@cmake/install-packages $(LINT_PACKAGES)
 	clang-format-19 -i $(SOURCES)
 	$(PYTHON) -m ruff format $(SCRIPTS)
+
+reference: all
+	$(python) tools/reference.py build/bin/lockstep > build/reference.md
+	mv build/reference.md docs/reference.md
 
 $(VENV)/has-%: Makefile
 	@cmake/install-packages $(PYTHON_PACKAGES)
