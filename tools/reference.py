@@ -10,7 +10,7 @@ import types
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import lockstep
+lockstep = importlib.import_module("lockstep")
 
 ROOT = Path(__file__).resolve().parents[1]
 HEADERS = ROOT / "include"
