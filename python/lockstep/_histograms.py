@@ -9,7 +9,7 @@ from typing import Any
 from . import _core
 from ._core import ndarray
 from ._creation import asarray
-from ._sorting import _require_among
+from ._missing import require_among
 from ._typing import ArrayLike
 
 __all__ = ["histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
@@ -21,7 +21,7 @@ def _binning(call: str, bins: Any, limits: Any) -> tuple[Any, ...]:
         low, high = limits
         limits = float(low), float(high)
     if isinstance(bins, str):
-        _require_among(call, "a rule for the bins", bins, _core._BinRule.__members__)
+        require_among(call, "a rule for the bins", bins, _core._BinRule.__members__)
         return 0, limits, _core._BinRule[bins], None
     return (0, None, None, bins) if _is_sequence(bins) else (operator.index(bins), limits, None, None)
 

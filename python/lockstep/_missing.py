@@ -1,8 +1,8 @@
 """Errors for what Lockstep does not have."""
 
 import sys
-from collections.abc import Callable
-from typing import NoReturn
+from collections.abc import Callable, Collection
+from typing import Any, NoReturn
 
 _HINTS = {
     "float16": "use float32",
@@ -23,3 +23,9 @@ def missing_attribute(module: str) -> Callable[[str], NoReturn]:
 def not_supported(call: str, what: str) -> NoReturn:
     """For an argument that NumPy takes and Lockstep does not."""
     raise NotImplementedError(f"lockstep.{call}: {what} is not in Lockstep yet")
+
+
+def require_among(call: str, name: str, value: Any, choices: Collection[Any]) -> None:
+    """For a keyword that chooses by name."""
+    if value not in choices:
+        raise ValueError(f"lockstep.{call}: {name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

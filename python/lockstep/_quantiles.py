@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from . import _core
 from ._core import ndarray
-from ._sorting import _require_among
+from ._missing import require_among
 from ._typing import ArrayLike, ShapeLike
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
 
 
 def _method(call: str, name: str) -> _core._QuantileMethod:
-    _require_among(call, "method", name, _core._QuantileMethod.__members__)
+    require_among(call, "method", name, _core._QuantileMethod.__members__)
     return _core._QuantileMethod[name]
 
 

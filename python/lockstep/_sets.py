@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from . import _core
 from ._core import ndarray
 from ._creation import asarray
-from ._sorting import _require_among
+from ._missing import require_among
 from ._typing import ArrayLike
 
 __all__ = [
@@ -95,7 +95,7 @@ def isin(
     kind: str | None = None,
 ) -> ndarray:
     """Whether each element is among the test elements. `assume_unique` and `kind` are hints that change nothing."""
-    _require_among("isin", "kind", kind, [None, "sort", "table"])
+    require_among("isin", "kind", kind, [None, "sort", "table"])
     found = _core._isin(element, test_elements)
     return ~found if invert else found
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from . import _core
 from ._core import ndarray
 from ._creation import asarray
+from ._missing import require_among
 from ._typing import ArrayLike, ShapeLike
 
 __all__ = [
@@ -29,11 +30,6 @@ __all__ = [
 _SORT_KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 
 
-def _require_among(call: str, name: str, value: Any, choices: Collection[Any]) -> None:
-    if value not in choices:
-        raise ValueError(f"lockstep.{call}: {name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-
-
 def _lines(call: str, a: ArrayLike, axis: int | None, order: None) -> tuple[ArrayLike, int]:
     if order is not None:
         raise ValueError(f"lockstep.{call}: order= names fields, which no array here has; see lexsort")
@@ -50,7 +46,7 @@ def sort(
     descending: bool = False,
 ) -> ndarray:
     """A sorted copy. Every kind of sort is stable, and NaN comes last in either direction."""
-    _require_among("sort", "kind", kind, _SORT_KINDS)
+    require_among("sort", "kind", kind, _SORT_KINDS)
     return _core._sort(*_lines("sort", a, axis, order), bool(descending))
 
 
@@ -64,7 +60,7 @@ def argsort(
     descending: bool = False,
 ) -> ndarray:
     """The positions of the elements in sorted order. Equal elements keep their order."""
-    _require_among("argsort", "kind", kind, _SORT_KINDS)
+    require_among("argsort", "kind", kind, _SORT_KINDS)
     return _core._argsort(*_lines("argsort", a, axis, order), bool(descending))
 
 
@@ -72,7 +68,7 @@ def partition(
     a: ArrayLike, kth: int | Sequence[int], axis: int | None = -1, kind: str = "introselect", order: None = None
 ) -> ndarray:
     """A copy with the elements at the positions `kth` where a sort puts them. It costs a sort."""
-    _require_among("partition", "kind", kind, ["introselect"])
+    require_among("partition", "kind", kind, ["introselect"])
     lines, along = _lines("partition", a, axis, order)
     return _core._partition(lines, kth, along)
 
@@ -81,7 +77,7 @@ def argpartition(
     a: ArrayLike, kth: int | Sequence[int], axis: int | None = -1, kind: str = "introselect", order: None = None
 ) -> ndarray:
     """The positions of the elements of `partition`. It costs a sort."""
-    _require_among("argpartition", "kind", kind, ["introselect"])
+    require_among("argpartition", "kind", kind, ["introselect"])
     lines, along = _lines("argpartition", a, axis, order)
     return _core._argpartition(lines, kth, along)
 
@@ -98,7 +94,7 @@ def lexsort(keys: Any, axis: int = -1) -> ndarray:
 
 def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike | None = None) -> ndarray:
     """Where each of `v` would be inserted in the sorted vector, or in the one that `sorter` sorts."""
-    _require_among("searchsorted", "side", side, ["left", "right"])
+    require_among("searchsorted", "side", side, ["left", "right"])
     return _core._searchsorted(a, v, side == "right", sorter)
 
 
@@ -120,17 +116,17 @@ def place(arr: ndarray, mask: ArrayLike, vals: ArrayLike) -> None:
 def trim_zeros(filt: ArrayLike, trim: str = "fb", axis: ShapeLike | None = None) -> ndarray:
     """A view without the zeros at the front ('f'), at the back ('b') or at both."""
     ends = trim.lower()
-    _require_among("trim_zeros", "trim", ends, ["fb", "bf", "f", "b"])
+    require_among("trim_zeros", "trim", ends, ["fb", "bf", "f", "b"])
     return _core._trim_zeros(filt, "f" in ends, "b" in ends, axis)
 
 
 def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") -> ndarray:
     """A uint8 for each eight integers or booleans. The last is padded with zeros."""
-    _require_among("packbits", "bitorder", bitorder, ["big", "little"])
+    require_among("packbits", "bitorder", bitorder, ["big", "little"])
     return _core._packbits(a, axis, bitorder == "little")
 
 
 def unpackbits(a: ArrayLike, /, axis: int | None = None, count: int | None = None, bitorder: str = "big") -> ndarray:
     """The bits of uint8: `count` of them or, if that is negative, all but so many."""
-    _require_among("unpackbits", "bitorder", bitorder, ["big", "little"])
+    require_among("unpackbits", "bitorder", bitorder, ["big", "little"])
     return _core._unpackbits(a, axis, count, bitorder == "little")

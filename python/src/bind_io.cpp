@@ -196,7 +196,8 @@ LOCKSTEP_BINDINGS(m) {
   add_tables(m);
   add_pictures(m);
   add_runs(m);
-  static constexpr bridge functions{to_array, to_target, [](array a) { return to_python(std::move(a)).value; }};
+  static constexpr bridge functions{to_array, to_target, [](array a) { return to_python(std::move(a)).value; },
+                                    to_binning};
   m.attr("_bridge") = nb::capsule(&functions, bridge::name);
 }
 

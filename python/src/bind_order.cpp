@@ -8,8 +8,15 @@
 #include <lockstep/array/sorting.hpp>
 
 #include "binding.hpp"
+#include "bridge.hpp"
 
 namespace lockstep::python {
+
+binning to_binning(nb::handle fields) {
+  return {nb::cast<std::int64_t>(fields[0]), to_optional<std::pair<double, double>>(fields[1]),
+          to_optional<bin_rule>(fields[2]), to_optional<array>(fields[3])};
+}
+
 namespace {
 
 sort_order direction(bool descending) { return descending ? sort_order::descending : sort_order::ascending; }
@@ -17,12 +24,6 @@ bit_order first_bit(bool little) { return little ? bit_order::little : bit_order
 
 nb::tuple as_tuple(const unique_result& made) {
   return nb::make_tuple(made.values, made.indices, as_ndarray(made.inverse_indices), made.counts);
-}
-
-/// From a tuple of the four fields.
-binning to_binning(nb::handle fields) {
-  return {nb::cast<std::int64_t>(fields[0]), to_optional<std::pair<double, double>>(fields[1]),
-          to_optional<bin_rule>(fields[2]), to_optional<array>(fields[3])};
 }
 
 template <auto function>

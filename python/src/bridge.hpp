@@ -1,6 +1,7 @@
 // What passes, in capsules, between lockstep._core and lockstep._mpi, which cannot link with each other.
 #pragma once
 
+#include <lockstep/array/histograms.hpp>
 #include <lockstep/io/checkpoint.hpp>
 
 #include <nanobind/nanobind.h>
@@ -9,13 +10,17 @@
 
 namespace lockstep::python {
 
-/// `_core._bridge`: the conversions of binding.hpp.
+/// From a tuple of its four fields. Only `_core` has it.
+[[nodiscard]] binning to_binning(nanobind::handle fields);
+
+/// `_core._bridge`: its conversions.
 struct bridge {
   static constexpr const char* name = "lockstep.bridge";
 
   array (*to_array)(nanobind::handle);
   const array& (*to_target)(nanobind::handle);
   nanobind::object (*to_python)(array);
+  binning (*to_binning)(nanobind::handle);
 };
 
 /// From `_mpi`, for `_core._Checkpoint`.

@@ -28,11 +28,6 @@ std::vector<array> to_arrays(nb::handle list) {
   return all;
 }
 
-binning to_binning(nb::handle fields) {
-  return {nb::cast<std::int64_t>(fields[0]), nb::cast<std::optional<std::pair<double, double>>>(fields[1]),
-          nb::cast<std::optional<bin_rule>>(fields[2]), to_optional(fields[3])};
-}
-
 axes to_axes(const std::optional<std::vector<int>>& list) { return list ? axes{*list} : axes{}; }
 
 nb::capsule store_for(const communicator& among, const nb::dict& split) {
@@ -75,7 +70,7 @@ void add_communicator(nb::module_& m) {
           "histogram",
           [](const communicator& self, nb::handle a, nb::handle bins, nb::handle weights, bool density) {
             const histogram_result made =
-                self.histogram(core->to_array(a), to_binning(bins), to_optional(weights), density);
+                self.histogram(core->to_array(a), core->to_binning(bins), to_optional(weights), density);
             return nb::make_tuple(core->to_python(made.counts), core->to_python(made.edges));
           },
           nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
@@ -85,7 +80,7 @@ void add_communicator(nb::module_& m) {
              bool is_2d) {
             const std::vector<array> points = to_arrays(sample);
             std::vector<binning> bins;
-            for (const nb::handle each : listed) bins.push_back(to_binning(each));
+            for (const nb::handle each : listed) bins.push_back(core->to_binning(each));
             const histogramdd_result made =
                 is_2d ? self.histogram2d(points.at(0), points.at(1), bins, to_optional(weights), density)
                       : self.histogramdd(points, bins, to_optional(weights), density);

@@ -19,6 +19,8 @@
 namespace lockstep {
 namespace {
 
+using detail::has_value;
+
 // A stored format: see docs/files.md. A later version must go on opening this one.
 constexpr std::int64_t format_version = 1;
 constexpr std::string_view own_prefix = "lockstep/";
@@ -36,7 +38,6 @@ array from_number(T number) {
 
 array from_text(std::string_view text) { return detail::upload(text.data(), text.size(), uint8, text.size(), host()); }
 
-bool has_value(const array& a) { return detail::access::state(a) != nullptr; }
 std::string form_of(const array& a) {
   return fmt::format("{} of shape {}", to_string(a.dtype()), to_string(a.shape()));
 }

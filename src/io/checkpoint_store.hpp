@@ -5,6 +5,9 @@
 
 namespace lockstep::detail {
 
+/// A variable may be an `array{}` until the file, or the run, gives it a value.
+[[nodiscard]] inline bool has_value(const array& a) { return access::state(a) != nullptr; }
+
 class checkpoint_store {
 public:
   virtual ~checkpoint_store() = default;

@@ -12,6 +12,7 @@
 namespace lockstep::mpi {
 namespace {
 
+using detail::has_value;
 using namespace arrays;
 
 constexpr const char* call = "mpi::checkpoint";
@@ -41,8 +42,6 @@ order report_of(const std::exception& failure) {
   if (report.numbers[0] == bad_value) throw value_error(report.text);
   throw error(report.text);
 }
-
-bool has_value(const array& a) { return detail::access::state(a) != nullptr; }
 
 std::string bytes_of(const array& a) {
   std::string bytes(a.size() * itemsize(a.dtype()), '\0');

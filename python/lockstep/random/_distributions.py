@@ -12,6 +12,7 @@ import numpy
 from .. import _core
 from .._core import ndarray
 from .._creation import asnumpy
+from .._missing import require_among
 from .._typing import ArrayLike, DTypeLike, ShapeLike
 
 Size: TypeAlias = "ShapeLike | None"
@@ -36,11 +37,6 @@ def _is_count(a: Any) -> bool:
     return hasattr(a, "__index__") and getattr(a, "ndim", 0) == 0
 
 
-def _require_among(name: str, value: str, *choices: str) -> None:
-    if value not in choices:
-        raise ValueError(f"lockstep.random: {name} must be one of {choices}, not {value!r}")
-
-
 class Distributions:
     """Parameters broadcast to `size`. One that is out of range raises ValueError: at the call if it is a number, a list
     or a NumPy array, and if it is a Lockstep array, whenever the result is read.
@@ -60,7 +56,7 @@ class Distributions:
         self, size: Size = None, dtype: DTypeLike = float, method: str = "inv", out: ndarray | None = None
     ) -> ndarray:
         """Exponential, with mean 1. Both of NumPy's methods give the same numbers, by inversion."""
-        _require_among("method", method, "inv", "zig")
+        require_among("random", "method", method, ("inv", "zig"))
         return into(out, self._stream.standard_exponential(_size_for(out, size, dtype), dtype))
 
     def standard_gamma(
@@ -228,8 +224,8 @@ class Distributions:
         To warn, the call must wait for `cov`; "raise" and "ignore" do not. Each of NumPy's methods gives the same
         numbers, from Cholesky's with pivots.
         """
-        _require_among("check_valid", check_valid, "warn", "raise", "ignore")
-        _require_among("method", method, "cholesky", "eigh", "svd")
+        require_among("random", "check_valid", check_valid, ("warn", "raise", "ignore"))
+        require_among("random", "method", method, ("cholesky", "eigh", "svd"))
         drawn = self._stream.multivariate_normal(mean, cov, size, dtype, tol if check_valid == "raise" else None)
         if check_valid == "warn":
             try:
