@@ -1,7 +1,8 @@
 # `make package`: what `cmake --install` installs, as an archive and, where dpkg is at hand, as a Debian package.
 set(CPACK_GENERATOR TGZ)
 find_program(LOCKSTEP_DPKG_SHLIBDEPS dpkg-shlibdeps)
-if(LOCKSTEP_DPKG_SHLIBDEPS)
+find_program(LOCKSTEP_FILE file)
+if(LOCKSTEP_DPKG_SHLIBDEPS AND LOCKSTEP_FILE)
   list(APPEND CPACK_GENERATOR DEB)
 endif()
 

@@ -1,4 +1,4 @@
-# Builds and runs consumer/ in a temporary folder. WAY is "installed" or "fetched".
+# Builds and runs consumer/ in a temporary folder. WAY is "installed" or "fetched"; "packed" only tries the packages.
 cmake_minimum_required(VERSION 3.25)
 
 set(shared_settings CMAKE_BUILD_TYPE CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS CMAKE_PREFIX_PATH LOCKSTEP_CUDA LOCKSTEP_WERROR)
@@ -33,6 +33,23 @@ function(expect pattern)
 endfunction()
 
 file(COPY ${CMAKE_CURRENT_LIST_DIR}/consumer DESTINATION ${work})
+if(WAY STREQUAL packed)
+  expect("tar.gz generated" ${CMAKE_CPACK_COMMAND} --config ${LOCKSTEP_BUILD}/CPackConfig.cmake -B ${temporary})
+  file(GLOB archive ${temporary}/*.tar.gz)
+  file(ARCHIVE_EXTRACT INPUT ${archive} DESTINATION ${work})
+  file(GLOB command ${work}/lockstep-*/bin/lockstep)
+  expect("-I ${work}/lockstep-[^/]*/include.*\ncpu\n$" ${command} run -v consumer/plain.cpp)
+  file(GLOB deb ${temporary}/*.deb)
+  if(deb)
+    expect("g\\+\\+.*libstdc\\+\\+" dpkg-deb --field ${deb} Depends)
+    if(output MATCHES "cuda|nvidia")
+      fail("The package needs a GPU's libraries: ${output}")
+    endif()
+  endif()
+  file(REMOVE_RECURSE ${temporary})
+  return()
+endif()
+
 foreach(setting IN LISTS shared_settings)
   file(APPEND ${work}/settings.cmake "set(${setting} [[${${setting}}]] CACHE STRING \"\")\n")
 endforeach()
