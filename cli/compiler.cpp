@@ -20,6 +20,7 @@
 #include "files.hpp"
 #include "runtime/descriptor.hpp"
 #include "runtime/disk_cache.hpp"
+#include "runtime/host.hpp"
 #include "runtime/process.hpp"
 
 namespace lockstep::cli {
@@ -81,7 +82,19 @@ words host_flags_for(const program_options& program, const host_compiler& host, 
 }
 
 // nvcc starts its parts through a shell, without quoting well. So the user's flags reach the host compiler in a
-// response file, and a source file with an unusual name is included by one with a plain name.
+// response file, a source file with an unusual name is included by one with a plain name, and its temporary files go to
+// a folder with a plain name. What cannot be kept from that shell is refused if the shell would act on it.
+
+void require_inert(const words& command) {
+  for (const std::string& word : command) {
+    if (const std::size_t at = word.find_first_of("$`;&|<>\n"); at != std::string::npos) {
+      throw value_error{
+          fmt::format("nvcc would hand '{}' to a shell, which acts on its '{}'; give such a macro or folder with -D or "
+                      "-I, and a compiler a plainer path",
+                      word, word[at])};
+    }
+  }
+}
 
 std::string response_file(const words& flags) {
   std::string text;
@@ -95,6 +108,12 @@ std::string response_file(const words& flags) {
 
 bool is_plain(std::string_view path) {
   return std::ranges::all_of(path, [](unsigned char c) { return std::isalnum(c) || std::strchr("/._+-", c); });
+}
+
+/// Empty if TMPDIR names none.
+std::string plain_temporary_folder() {
+  const std::string named = runtime::environment("TMPDIR");
+  return !named.empty() && is_plain(fs::absolute(named).string()) ? named : "";
 }
 
 std::string plainly_named(const std::string& file, const fs::path& scratch) {
@@ -293,19 +312,20 @@ std::string compiler::with_nvcc(const std::string& file, const gpu_code& gpu, co
   }
   append(command, program_.nvcc_flags);
   append(command, stage);
+  require_inert(command);
 
   words all = recipe(command);
   append(all, host_flags_);
   append(all, {runtime::file_identity(gpu.program), file});
   const auto make = [&] {
-    const runtime::scratch_folder scratch;
+    const runtime::scratch_folder scratch{plain_temporary_folder()};
     const fs::path output = scratch.path() / "output", rule = scratch.path() / "inputs",
                    flags = scratch.path() / "flags";
     write_file(flags, response_file(host_flags_));
     if (program_.verbose) fmt::print(stderr, "{}: {}\n", flags.string(), fmt::join(host_flags_, " "));
     append(command, {"--threads=0", "-Xcompiler", "@" + flags.string(), "-MD", "-MF", rule, "-o", output,
                      plainly_named(file, scratch.path())});
-    execute(command, compiling(file, gpu));
+    execute(joined({"env", "TMPDIR=" + scratch.path().string()}, command), compiling(file, gpu));
     return collect(output, read_compiler_inputs(rule), scratch.path());
   };
   return reuse_or_make(all, header_folders(file), make).bytes;

@@ -70,8 +70,10 @@ std::string file_identity(const fs::path& file) {
                      fs::last_write_time(file, ignored).time_since_epoch().count());
 }
 
-scratch_folder::scratch_folder() {
-  for (const std::string& base : {environment("TMPDIR"), std::string{"/tmp"}}) {
+scratch_folder::scratch_folder() : scratch_folder(environment("TMPDIR")) {}
+
+scratch_folder::scratch_folder(const std::string& preferred) {
+  for (const std::string& base : {preferred, std::string{"/tmp"}}) {
     std::string name = base + "/lockstep-XXXXXX";
     if (base.empty() || mkdtemp(name.data()) == nullptr) continue;
     path_ = fs::absolute(name);

@@ -27,7 +27,10 @@ struct process_result {
 /// A private folder for a compiler's files, removed with them when this goes.
 class scratch_folder {
 public:
+  /// Inside the one that TMPDIR names, or else /tmp.
   scratch_folder();
+  /// Inside `preferred`, or else /tmp.
+  explicit scratch_folder(const std::string& preferred);
   scratch_folder(const scratch_folder&) = delete;
   scratch_folder& operator=(const scratch_folder&) = delete;
   ~scratch_folder();

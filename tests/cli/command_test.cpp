@@ -227,7 +227,7 @@ const std::string odd = "it's \"odd\", $HOME `id` #1; a\\b";
 
 TEST_F(Cache, TakesAnyPath) {
   write(odd + "/my file.cpp", program(R"(printf("%d %s", value, TEXT);)", "#include <my header.hpp>"));
-  environment = {"LOCKSTEP_CACHE_DIR=" + path(odd + "/cache").string()};
+  environment = {"LOCKSTEP_CACHE_DIR=" + path(odd + "/cache").string(), "TMPDIR=" + path(odd).string()};
   const words line{"run", "-v", odd + "/my file.cpp", "-I", odd + "/inc", "-DTEXT=\"$(id) 'x'\""};
   for (const std::string value : {"1", "2"}) {
     write(odd + "/inc/my header.hpp", "int value = " + value + ";");
@@ -328,11 +328,14 @@ TEST_F(Nvcc, WritesPtxForEachTargetAndMode) {
 
 TEST_F(Nvcc, TakesAnyPath) {
   write(odd + "/my file.cu", program(R"(printf("%d %s", value, TEXT);)", "#include <my header.hpp>"));
+  environment = {"TMPDIR=" + path(odd).string()};
   for (const std::string value : {"1", "2"}) {
     write(odd + "/inc/my header.hpp", "int value = " + value + ";");
     EXPECT_EQ(output_of({"run", odd + "/my file.cu", "-I", odd + "/inc", "-DTEXT=\"$(id), 'x'\""}),
               value + " $(id), 'x'");
   }
+  EXPECT_HAS(complaint_of({"build", odd + "/my file.cu", "--nvcc-flag=-DTEXT=$HOME"}),
+             "nvcc would hand '-DTEXT=$HOME' to a shell");
 }
 
 TEST_F(Nvcc, RefusesWhatAGpuCannotDo) {
