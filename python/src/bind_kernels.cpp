@@ -17,7 +17,12 @@
 namespace lockstep::python {
 namespace {
 
-constexpr std::size_t most_parameter_bytes = 4096;
+constexpr std::size_t most_parameter_bytes = 4096, least_slot_bytes = 16;
+constexpr int deepest_tuple = 32;
+
+[[noreturn]] void refuse_size() {
+  throw nb::value_error("a kernel's arguments may take 4096 bytes; put the numbers in an array");
+}
 
 /// All that compiled code may assume of one argument. The items of a tuple follow it.
 struct argument_kind {
@@ -46,7 +51,8 @@ public:
   explicit call_arguments(const nb::tuple& given) {
     kinds.reserve(given.size());
     leaves.reserve(given.size());
-    all_native = add_items(given.ptr());
+    all_native = add_items(given.ptr(), 0);
+    if (leaves.size() > most_parameter_bytes / least_slot_bytes) refuse_size();  // before it is translated
   }
 
   [[nodiscard]] device target() const {
@@ -59,13 +65,15 @@ public:
   bool all_native = false;  ///< otherwise the lists are incomplete
 
 private:
-  bool add_items(PyObject* tuple) {
+  bool add_items(PyObject* tuple, int depth) {
+    if (depth > deepest_tuple)
+      throw nb::value_error("a kernel's tuples may be nested 32 deep; pass their items, or an array");
     for (Py_ssize_t at = 0; at < PyTuple_GET_SIZE(tuple); ++at)
-      if (!add(PyTuple_GET_ITEM(tuple, at))) return false;
+      if (!add(PyTuple_GET_ITEM(tuple, at), depth)) return false;
     return true;
   }
 
-  bool add(PyObject* given) {
+  bool add(PyObject* given, int depth) {
     if (const ndarray_object* const held = as_object(given)) {
       add_array(held->value, !held->is_scalar && is_writable(held->value));
     } else if (PyFloat_Check(given)) {
@@ -82,7 +90,7 @@ private:
     } else if (PyTuple_Check(given)) {
       kinds.push_back(
           {.is = family::tuple, .rank = static_cast<int>(PyTuple_GET_SIZE(given)), .tuple_type = Py_TYPE(given)});
-      return add_items(given);
+      return add_items(given, depth + 1);
     } else if (is_numpy_scalar(given) && !PySequence_Check(given)) {  // no record or text
       add_numpy_scalar(given);
     } else {
@@ -150,7 +158,9 @@ detail::parameter_form form_of(const argument_kind& kind, bool writes) {
   return {sizeof(void*) + sizeof(index_t) * std::max(1, 2 * kind.rank), kind.rank, writes, element};
 }
 
-constexpr std::size_t slot_bytes(const detail::parameter_form& form) { return (form.bytes + 15) / 16 * 16; }
+constexpr std::size_t slot_bytes(const detail::parameter_form& form) {
+  return (form.bytes + least_slot_bytes - 1) / least_slot_bytes * least_slot_bytes;
+}
 
 /// A kernel, compiled for one list of argument kinds.
 struct variant {
@@ -194,8 +204,7 @@ variant compile_variant(nb::handle kernel, const call_arguments& given) {
     }
     bytes += slot_bytes(made.parameters.emplace_back(form_of(kind, writes)));
   }
-  if (bytes > most_parameter_bytes)
-    throw nb::value_error("a kernel's arguments may take 4096 bytes; put the numbers in an array");
+  if (bytes > most_parameter_bytes) refuse_size();
 
   const generated_text text{generated};
   const device on = given.target();
@@ -207,7 +216,7 @@ variant compile_variant(nb::handle kernel, const call_arguments& given) {
 void submit(const variant& chosen, const launch_config& config, const call_arguments& given, const queue& on) {
   detail::launch_context launch{on, *chosen.code, config};
   alignas(16) index_t values[most_parameter_bytes / sizeof(index_t)];
-  void* addresses[most_parameter_bytes / 16 + 1];
+  void* addresses[most_parameter_bytes / least_slot_bytes + 1];
   index_t* next = values;
   for (std::size_t at = 0; at < given.leaves.size(); ++at) {
     const detail::parameter_form& form = chosen.parameters[at];

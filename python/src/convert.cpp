@@ -35,9 +35,12 @@ bool is_instance(PyObject* object, nb::handle type) {
 
 /// The first Lockstep array in nested lists.
 PyObject* array_within(PyObject* object, int depth = 0) {
-  constexpr int deepest = 64;  // a list may hold itself
+  constexpr int deepest = 32;
   if (as_object(object) != nullptr) return object;
-  if (!is_list(object) || depth == deepest) return nullptr;
+  if (!is_list(object)) return nullptr;
+  // At once, since a list that holds itself twice has 2^depth branches.
+  if (depth == deepest)
+    throw value_error("an array has at most 32 axes, and these lists are nested deeper; see whether one holds itself");
   for (Py_ssize_t k = 0; k < PySequence_Fast_GET_SIZE(object); ++k)
     if (PyObject* const found = array_within(PySequence_Fast_GET_ITEM(object, k), depth + 1)) return found;
   return nullptr;

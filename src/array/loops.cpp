@@ -22,11 +22,16 @@ namespace {
 using namespace arrays;
 using array_list = std::vector<array>;
 
+/// The passes recurse into bodies, so the stack must hold a nest.
+constexpr int deepest_nest = 32;
+
 array_state& state(const array& valid) { return state_of("repeat", valid); }
 
 /// Numbers become arrays, on the device of the others.
 array_list starting_arrays(const char* call, const detail::operands& start) {
   if (start.empty()) fail<value_error>(call, "the state has no arrays");
+  if (this_thread().innermost != nullptr && this_thread().innermost->depth() >= deepest_nest)
+    fail<value_error>(call, "loops may be nested {} deep; write the outer ones as plain loops", deepest_nest);
   runtime::device* on = this_thread().innermost != nullptr ? &this_thread().innermost->device() : nullptr;
   for (const operand& each : start) {
     if (array_in(each) == nullptr) continue;

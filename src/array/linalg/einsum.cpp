@@ -55,6 +55,10 @@ struct equation {
   labels output;
 
   equation(std::string_view subscripts, const std::vector<array>& operands) {
+    constexpr std::size_t most_operands = 64;  // choosing their order takes the fourth power of this
+    if (operands.size() > most_operands)
+      fail<value_error>(call, "it takes at most {} operands, not {}; contract them in groups", most_operands,
+                        operands.size());
     std::string text{subscripts}, letters;
     std::erase(text, ' ');
     const std::size_t arrow = text.find("->");
