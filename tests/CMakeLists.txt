@@ -32,6 +32,7 @@ add_subdirectory(math)
 add_subdirectory(kernel)
 add_subdirectory(array)
 add_subdirectory(runtime)
+add_subdirectory(reliability)
 add_subdirectory(hip)
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)  # it has a heap of its own, at a fixed address
   add_subdirectory(arm)

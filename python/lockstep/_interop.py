@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -208,7 +209,14 @@ def __array_function__(
 
 
 def _restored(elements: HostArray, is_scalar: bool) -> ndarray:
-    return asarray(elements)[()] if is_scalar else asarray(elements)
+    wanted = Device()
+    try:
+        restored = asarray(elements, device=wanted)
+    except _core.DeviceError as unusable:
+        # A pool's worker that raises while it unpickles its arguments dies, and the pool waits for it for ever.
+        warnings.warn(f"a pickled array is loaded onto the CPU instead. {unusable}", RuntimeWarning, stacklevel=2)
+        restored = asarray(elements, device="cpu")
+    return restored[()] if is_scalar else restored
 
 
 @method

@@ -34,6 +34,12 @@ constinit biased_mutex mutex;
 constinit bool must_wait = false;
 constinit std::uint64_t opened_bodies = 0;
 constinit int open_bodies = 0;
+constinit int calls_before_next_drop = 0;
+
+constexpr runtime::fork_handlers hold_the_lock{.before = [] { mutex.lock(&this_thread()); },
+                                               .in_parent = [] { mutex.unlock(); },
+                                               .in_child = [] { mutex.unlock(); }};
+[[maybe_unused]] const bool survives_fork = (runtime::on_fork(runtime::fork_stage::arrays, hold_the_lock), true);
 
 recorder& shared() { return runtime::immortal<recorder>(); }
 
@@ -48,7 +54,6 @@ tape_set& adopt_tapes() {
     }
   };
   [[maybe_unused]] static const bool hooked = [] {
-    runtime::on_fork([] { mutex.lock(&this_thread()); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
     runtime::set_flush_hook([](runtime::device& on) {
       const recording lock;
       count_selections(on);
@@ -60,13 +65,29 @@ tape_set& adopt_tapes() {
   const auto free = std::ranges::find(sets, false, &tape_set::in_use);
   this_thread().tapes = free != sets.end() ? &*free : &sets.emplace_back();
   this_thread().tapes->in_use = true;
+  if (sets.size() > 1) tape::expect_arrays_of_other_threads();
   thread_local const lease until_exit;
   return *this_thread().tapes;
 }
 
+/// False if there is no memory for some pending array, or its GPU is lost or was the parent's. That is for its reader to
+/// hear, not for a call that has nothing to do with it.
+bool flush_every_tape() {
+  try {
+    for (tape_set& set : shared().sets)
+      for (tape& each : set.tapes) each.flush();
+    return true;
+  } catch (const out_of_memory&) {
+    return false;
+  } catch (const device_error&) {
+    return false;
+  }
+}
+
 void drop_layouts() {
-  for (tape_set& set : shared().sets)
-    for (tape& each : set.tapes) each.flush();
+  constexpr int calls_between_attempts = 1 << 16;
+  if (calls_before_next_drop > 0) return void(--calls_before_next_drop);
+  if (!flush_every_tape()) return void(calls_before_next_drop = calls_between_attempts);
   for (auto& [device, engine] : shared().engines) engine.forget_plans();
   ir::drop_unpinned_layouts();
 }

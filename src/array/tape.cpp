@@ -36,6 +36,7 @@ int tape::input_for(array_state& storage) {
   const auto [known, is_new] = input_numbers_.try_emplace(storage.now.memory.get(), static_cast<int>(inputs_.size()));
   if (is_new) {
     inputs_.push_back(storage.now.memory);
+    if (several_threads) unweighed_bytes_ += storage.now.memory->bytes();
     if (storage.home) shared_inputs_.push_back(storage.home);
     graph_.add_input({storage.type, storage.now.whole});
   }
@@ -52,17 +53,30 @@ void tape::all_let_go() noexcept {
   input_numbers_.clear();
   next_look_ = 0;
   resumed_period_ = 0;
-  uploaded_bytes_ = 0;
+  uploaded_bytes_ = unweighed_bytes_ = 0;
   touches_shared_ = false;
 }
 
 void tape::make_room_for(std::size_t bytes) {
-  constexpr std::size_t most_bytes = 256 << 20;
-  if (uploaded_bytes_ > most_bytes) flush();
+  if (uploaded_bytes_ > most_dropped_bytes) flush();
   uploaded_bytes_ += bytes;
 }
 
+/// The old state of a loop is dropped too, but a flush would need as much for the new one.
+bool tape::keeps_too_much() const {
+  std::size_t dropped = 0, allowed = most_dropped_bytes;
+  for (const auto& each : inputs_) dropped += each.use_count() == 1 ? each->bytes() : 0;
+  for (int id = 0; id < graph_.size() && allowed < dropped; ++id)
+    if (holders_[id] != nullptr) allowed += ir::value_type{graph_.nodes[id].type, graph_.nodes[id].shape}.bytes();
+  return dropped > allowed;
+}
+
 void tape::look() {
+  if (unweighed_bytes_ > most_unweighed_bytes) {
+    unweighed_bytes_ = 0;
+    if (keeps_too_much()) flush();
+    if (has_room()) return;
+  }
   if (const math_mode mode = get_math_mode(); mode != mode_) {
     flush();
     mode_ = mode;

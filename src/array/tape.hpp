@@ -25,6 +25,9 @@ public:
   /// Before an upload, which the tape might keep alive after the program has dropped it.
   void make_room_for(std::size_t bytes);
 
+  /// From now on, what another thread has made may pile up on a tape in the same way.
+  static void expect_arrays_of_other_threads() { several_threads = true; }
+
   /// Starts to compute every array that the program still holds. If it throws, they are all still pending.
   void flush();
   /// The same; but if there is no memory for all of them, this one alone will do.
@@ -40,11 +43,18 @@ private:
   /// Loops are looked for when the tape has this many nodes, and then at each doubling.
   static constexpr int first_look = 512;
 
+  /// What a tape may keep of arrays that the program has dropped, and after how many new bytes it finds that out.
+  static constexpr std::size_t most_dropped_bytes = 256 << 20, most_unweighed_bytes = 32 << 20;
+  static inline constinit bool several_threads = false;
+
   int input_for(array_state& storage) override;
   void all_let_go() noexcept override;
 
-  [[nodiscard]] bool has_room() const { return graph_.size() < next_look_ && mode_ == get_math_mode(); }
+  [[nodiscard]] bool has_room() const {
+    return graph_.size() < next_look_ && mode_ == get_math_mode() && unweighed_bytes_ <= most_unweighed_bytes;
+  }
   void look();
+  [[nodiscard]] bool keeps_too_much() const;
   [[nodiscard]] int plain_cut() const;
   void list_outputs(int count);
   /// Computes what is still wanted of the first `count` nodes, and keeps the others.
@@ -62,7 +72,7 @@ private:
   math_mode mode_ = math_mode::reproducible;
   int next_look_ = 0;
   int resumed_period_ = 0;  ///< of the loop that the tape begins with, if it was cut there
-  std::size_t uploaded_bytes_ = 0;
+  std::size_t uploaded_bytes_ = 0, unweighed_bytes_ = 0;
   bool touches_shared_ = false;
 
   double seconds_unmarked_ = 0;                        ///< of the work that was queued after the last mark

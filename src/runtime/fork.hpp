@@ -15,8 +15,21 @@ public:
   ~process_mutex();
 };
 
-/// Like `pthread_atfork`, with `before` called while no `process_mutex` is held yet.
-void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
+/// What a fork brings to a stop, in this order and before it takes any `process_mutex`. A thread that holds the lock of
+/// the arrays may need a queue, so the opposite order would deadlock.
+enum class fork_stage : char { arrays, queues };
+
+struct fork_handlers {
+  void (*before)();
+  void (*in_parent)();
+  void (*in_child)();
+};
+
+/// Each stage has one owner, whose handlers last as long as the process.
+void on_fork(fork_stage stage, const fork_handlers& handlers);
+void in_forked_child(void (*action)());
+/// For after a library is loaded that stops its threads at a fork, while our queued work may still need them.
+void precede_other_fork_handlers();
 
 /// How many forks lie between the first process and this one. State that notes it can tell that it was inherited.
 [[nodiscard]] int fork_depth();

@@ -29,7 +29,7 @@ struct ledger {
   bool printed = false;
 
   ledger() {
-    on_fork(nullptr, nullptr, [] {
+    in_forked_child([] {
       // The parent's events cannot be touched in a child, even to destroy them.
       immortal<std::vector<std::vector<timed_work>>>().push_back(std::exchange(immortal<ledger>().pending, {}));
       immortal<ledger>().all = {};

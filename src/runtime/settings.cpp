@@ -170,7 +170,7 @@ int get_thread_count() {
   if (const int chosen = read(thread_setting, "LOCKSTEP_THREADS", "0", parse_threads); chosen > 0) return chosen;
   if (const int known = cores.load(std::memory_order_relaxed); known != unread) return known;
   // A forked worker often narrows its affinity before it computes.
-  [[maybe_unused]] static const bool registered = (runtime::on_fork(nullptr, nullptr, [] { cores = unread; }), true);
+  [[maybe_unused]] static const bool registered = (runtime::in_forked_child([] { cores = unread; }), true);
   return cores = runtime::usable_cores();
 }
 

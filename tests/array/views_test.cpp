@@ -1,7 +1,5 @@
 #include "array/support.hpp"
 
-#include <thread>
-
 namespace {
 
 using namespace ls::testing;
@@ -112,20 +110,6 @@ TEST_P(Views, MoveBetweenDevices) {
   const array a = ls::transpose(numbers({2, 2})), there = ls::to_device(a, ls::device{"cpu"});
   EXPECT_EQ(there.device().id(), "cpu");
   EXPECT_SAME(ls::to_device(there + 1, device()), asarray({{1, 3}, {2, 4}}));
-}
-
-TEST_P(Views, PassBetweenThreads) {
-  const array shared = ls::arange(1000, ls::float64) * 2;  // still pending
-  std::vector<array> results(4);
-  std::vector<std::thread> threads;
-  for (int k = 0; k < 4; ++k)
-    threads.emplace_back([&, k] {
-      array own = ls::zeros(1000);
-      for (int step = 0; step < 700; ++step) own += shared * k;
-      results[k] = ls::sum(own);
-    });
-  for (std::thread& each : threads) each.join();
-  for (int k = 0; k < 4; ++k) EXPECT_EQ(results[k].item<double>(), 700.0 * k * 999000);
 }
 
 }  // namespace

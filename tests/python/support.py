@@ -1,5 +1,7 @@
 """Comparisons with NumPy and with the reference device. A result is an array or a number, or a sequence of them."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -72,6 +74,14 @@ def noise(shape, dtype=np.float64, seed=0):
         return np.asarray(rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype))
     parts = rng.standard_normal(shape)
     return np.asarray(parts + 1j * rng.standard_normal(shape) if dtype.kind == "c" else parts, dtype)
+
+
+def built(name):
+    """The path of a file in the build folder. Skips the test if it is not there."""
+    path = Path(ls.__file__).parents[2] / name
+    if not path.exists():
+        pytest.skip(f"{name} is not built")
+    return str(path)
 
 
 only_strict = pytest.mark.parametrize("mode", ["strict"], indirect=True)

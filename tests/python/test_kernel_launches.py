@@ -6,16 +6,13 @@ import subprocess
 import sys
 import textwrap
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import lockstep as ls
 from lockstep import cuda
-from support import DTYPES, assert_same_bits, noise
-
-BUILD = Path(ls.__file__).parents[2]
+from support import DTYPES, assert_same_bits, built, noise
 
 
 @cuda.jit
@@ -33,12 +30,6 @@ def run_script(folder, text, **settings):
     return subprocess.run(
         [sys.executable, path], cwd=folder, env=environment, capture_output=True, text=True, check=False
     )
-
-
-def built(name):
-    if not (BUILD / name).exists():
-        pytest.skip(f"{name} is not built")
-    return str(BUILD / name)
 
 
 def ptx_of(kernel, *arguments):

@@ -54,17 +54,20 @@ def test_a_missing_device_is_an_error():
 
 
 def test_threads_share_arrays(device):
-    shared = cp.arange(1000)
+    shared, rows = cp.arange(1000), cp.zeros((8, 3), int)
 
     def work(k):
         own = shared * k
-        for _ in range(300):
+        for step in range(300):
             own += 1
+            if step % 30 == 0:
+                rows[k] += int(own[1])
             borrowed = cp.from_dlpack(np.ones(2))
         return int(own.sum()) + int(borrowed.sum())
 
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(work, range(8))) == [499_500 * k + 300_002 for k in range(8)]
+    assert rows.tolist() == [[10 * k + 1360] * 3 for k in range(8)]
 
 
 def endless_plain_loop(x):

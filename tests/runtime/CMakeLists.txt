@@ -31,6 +31,7 @@ expect_refusal(10 WrongElementType "element type is not that of the kernel's spa
 expect_refusal(11 WrongArgumentCount "wrong number of arguments")
 expect_refusal(12 IndexedOnHost "cannot be indexed on the host")
 expect_refusal(13 CopyBetweenTypes "with the element type of the source")
+expect_refusal(14 TooManyBytes "parameters may take 4096 bytes")
 expect_refusal(20 PrintfFormat "the_format_needs_one_pair_of_braces_for_each_value")
 
 find_package(CUDAToolkit 12 QUIET)

@@ -14,6 +14,7 @@ LS_FN void takes_pointer(float* data) { data[0] = 1; }
 LS_FN void takes_buffer(const ls::buffer<float>& /*data*/) {}
 LS_FN void takes_string(const std::string& /*text*/) {}
 LS_FN void takes_std_span(std::span<float> /*data*/) {}
+LS_FN void takes_too_much(ls::small_array<float, 1025> /*table*/) {}
 
 float on_the_host(float value);
 
@@ -63,5 +64,7 @@ void launch_them() {
   floats[0] = 1;
 #elif MISTAKE == 13
   queue.copy(host, doubles);
+#elif MISTAKE == 14
+  queue.launch<takes_too_much>(one, ls::small_array<float, 1025>{});
 #endif
 }

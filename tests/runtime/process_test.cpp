@@ -5,11 +5,11 @@
 #include "runtime/process.hpp"
 #include "runtime/registry.hpp"
 #include "support/devices.hpp"
+#include "support/processes.hpp"
 
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -22,30 +22,8 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// Runs the statements in a new process of this program, and expects them to print `text` to standard error.
-#define EXPECT_IN_NEW_PROCESS(text, ...)                  \
-  GTEST_FLAG_SET(death_test_style, "threadsafe");         \
-  EXPECT_EXIT(                                            \
-      [&] {                                               \
-        __VA_ARGS__;                                      \
-        std::exit(::testing::Test::HasFailure() ? 1 : 0); \
-      }(),                                                \
-      ::testing::ExitedWithCode(0), text)
-
-/// Starts a forked child, which ends with the status that `work` returns.
-template <class Work>
-pid_t in_child(Work work) {
-  const pid_t child = fork();
-  if (child != 0) return child;
-  alarm(60);
-  _exit(work());
-}
-
-int status_of(pid_t child) {
-  int status = -1;
-  waitpid(child, &status, 0);
-  return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
+using ls::testing::in_child;
+using ls::testing::status_of;
 
 TEST(Devices, AnUnknownOrAbsentOneIsAnErrorWithTheChoices) {
   for (const char* spec : {"gpu", "", "cpu:", "cpu:x", "cpu:-1", "CPU", "cuda:0:0"}) {
@@ -180,6 +158,26 @@ TEST_F(Cache, NothingIsLoadedFromAFolderThatOthersControl) {
 
   if (chown(folder.c_str(), geteuid() + 1, -1) != 0) GTEST_SKIP() << "only root can give a folder to another user";
   EXPECT_EQ(rt::cache_load(key), std::nullopt);
+}
+
+TEST_F(Cache, AReadOnlyFolderStillGivesWhatItHas) {
+  const auto use_it = [&] {
+    constexpr uid_t nobody = 65534;  // root may write anywhere
+    if (geteuid() == 0 && (chown(scratch.path().c_str(), nobody, -1) != 0 || setuid(nobody) != 0)) return 2;
+    const std::string old = rt::hash_of({"old"});
+    EXPECT_TRUE(rt::cache_store(old, "bytes"));
+    fs::permissions(folder, fs::perms::owner_write, fs::perm_options::remove);
+    ::testing::internal::CaptureStderr();
+    EXPECT_FALSE(rt::cache_store(rt::hash_of({"new"}), "other"));
+    EXPECT_PRED_FORMAT2(::testing::IsSubstring, "Permission denied; set LOCKSTEP_CACHE_DIR",
+                        ::testing::internal::GetCapturedStderr());
+    EXPECT_EQ(rt::cache_load(old), "bytes");
+    fs::permissions(folder, fs::perms::owner_all);
+    return HasFailure() ? 1 : 0;
+  };
+  const int status = status_of(in_child(use_it));
+  if (status == 2) GTEST_SKIP() << "there is no user but root";
+  EXPECT_EQ(status, 0);
 }
 
 TEST_F(Cache, ItsLossDoesNotStopTheProgram) {

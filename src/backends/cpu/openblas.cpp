@@ -49,8 +49,11 @@ const openblas& openblas::get() {
 }
 
 openblas::openblas() {
-  for (const std::string& path : candidates())
-    if (adopt(path)) return;
+  for (const std::string& path : candidates()) {
+    if (!adopt(path)) continue;
+    runtime::precede_other_fork_handlers();
+    return;
+  }
   throw device_error(
       "cpu: OpenBLAS was not found; install it (on Debian or Ubuntu: apt install libopenblas0; for Python, NumPy's "
       "wheel has it), or add the folder of libopenblas.so.0 to LD_LIBRARY_PATH");

@@ -38,8 +38,10 @@ public:
   using job = sequence::job;
 
   scheduler() {
-    runtime::on_fork([] { instance().hold_still(); }, [] { instance().carry_on(); },
-                     [] { instance().restart_in_child(); });
+    static constexpr runtime::fork_handlers handlers{.before = [] { instance().hold_still(); },
+                                                     .in_parent = [] { instance().carry_on(); },
+                                                     .in_child = [] { instance().restart_in_child(); }};
+    runtime::on_fork(runtime::fork_stage::queues, handlers);
     std::atexit([] { instance().finish_at_exit(); });
   }
 
