@@ -38,7 +38,7 @@ configure = @mkdir -p build; \
   else cmake/install-packages $(BUILD_PACKAGES) $(2) && $(call cmake,$(1)); fi
 build = cmake --build build -j $(JOBS)
 
-.PHONY: all python run test cross-packages test-gpu test-python wheel test-wheel package bench lint format reference clean
+.PHONY: all python run test cross-packages test-gpu test-python test-sanitizers wheel test-wheel package bench lint format reference clean
 .NOTPARALLEL:
 
 all:
@@ -92,6 +92,13 @@ package:
 # The same tests, but one that finds no GPU fails.
 test-gpu: export LOCKSTEP_TEST_REQUIRE_GPU = 1
 test-gpu: test
+
+# The C++ tests under AddressSanitizer and UBSan, and those with threads under ThreadSanitizer.
+test-sanitizers:
+	@cmake/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	for preset in asan tsan; do \
+	  cmake --preset $$preset $(CMAKE_FLAGS) && cmake --build --preset $$preset -j $(JOBS) && \
+	  ctest --preset $$preset -j $(JOBS) || exit; done
 
 bench: python $(call pip,test bench)
 	$(call configure,-DLOCKSTEP_BUILD_BENCH=ON,$(BENCH_PACKAGES))
