@@ -21,6 +21,14 @@ struct known_kernels {
   std::map<std::pair<std::string, math_mode>, kernel> by_source;
 };
 
+/// A CPU would end the process. Its compiler is told to test each divisor, and to call this with the source's place.
+constexpr std::string_view on_zero_divisor = R"(#ifndef LS_DETAIL_GPU_TEXT
+extern "C" [[gnu::visibility("hidden")]] void __ubsan_handle_divrem_overflow_abort(void* place, void*, void*) {
+  lockstep::detail::send_failure(*static_cast<lockstep::detail::call_site*>(place),
+                                 "an integer is divided by zero; test the divisor first");
+}
+#endif)";
+
 /// Blanks the includes of what the text has already, so that a file can be both built and compiled at run time.
 std::string without_known_includes(std::string_view source) {
   std::string kept;
@@ -60,7 +68,8 @@ std::string kernel_source(std::string_view text, std::string_view name, std::siz
   }
   // In a namespace, a function may be called `all` or `norm` though CUDA has one of that name. Unless the
   // names are hidden, the loader gives two texts' functions of one name the same shared variables.
-  return fmt::format(R"(inline namespace lockstep_text {{
+  return fmt::format(R"({on_zero_divisor}
+inline namespace lockstep_text {{
 #ifndef LS_DETAIL_GPU_TEXT
 #pragma GCC visibility push(hidden)
 #endif
@@ -80,8 +89,8 @@ extern "C" void {entry}(lockstep::detail::cpu_block& block, const lockstep::deta
 #endif
 }}
 )",
-                     fmt::arg("text", without_known_includes(text)), fmt::arg("name", name),
-                     fmt::arg("fingerprint", fingerprint), fmt::arg("entry", entry_symbol),
+                     fmt::arg("on_zero_divisor", on_zero_divisor), fmt::arg("text", without_known_includes(text)),
+                     fmt::arg("name", name), fmt::arg("fingerprint", fingerprint), fmt::arg("entry", entry_symbol),
                      fmt::arg("declared", fmt::format("{}", fmt::join(declared, ", "))),
                      fmt::arg("passed", fmt::format("{}", fmt::join(passed, ", "))));
 }

@@ -100,6 +100,23 @@ def test_printf_and_assert(capsys):
         kernel((1,), (32,), (3, 2.5))
 
 
+def test_a_zero_divisor_does_not_end_the_process(launching):
+    code = "__global__ void share(int* x, int by) {\n  x[threadIdx.x] = 60 / (by - x[threadIdx.x]);\n}"
+    kernel, x = ls.RawKernel(code, "share"), ls.arange(4, dtype=np.int32)
+
+    def shares(by):
+        result = x.copy()
+        kernel((1,), (4,), (result, by))
+        return result.tolist()
+
+    if launching.is_accelerator:
+        assert shares(3)[:3] == [20, 30, 60]
+    else:
+        with pytest.raises(RuntimeError, match=r"share:2: .*thread \(3, 0, 0\).*divided by zero; test the divisor"):
+            shares(3)
+    assert shares(4) == [15, 20, 30, 60]
+
+
 @pytest.mark.parametrize(
     "arguments, words",
     [

@@ -102,6 +102,9 @@ std::vector<std::string> portable_flags(const runtime::compile_request& request)
       std::ranges::copy(instrumenting_flags(), std::back_inserter(words));
       // The checker tells our headers from the user's text by their folder.
       words.insert(words.end(), {instrumenting_link_flag, "-fdebug-prefix-map=lockstep/=/include/lockstep/"});
+    } else {
+      // `runtime::kernel_source` defines the handler.
+      words.insert(words.end(), {"-fsanitize=integer-divide-by-zero", "-fno-sanitize-recover=integer-divide-by-zero"});
     }
   } else {
     // Kernels cannot have -fno-trapping-math: with it, GCC 12 makes -0 of `double(long(-0.5))`.
