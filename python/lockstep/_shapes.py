@@ -84,12 +84,14 @@ def hstack(tup: Iterable[ArrayLike], *, dtype: DTypeLike | None = None, casting:
 concat, row_stack = concatenate, vstack
 
 
-def _depth_and_rank(blocks: Any) -> tuple[int, int]:
+def _depth_and_rank(blocks: Any, outer: int = 0) -> tuple[int, int]:
     if isinstance(blocks, tuple):
         raise TypeError("lockstep.block: blocks are arranged by lists, not by tuples")
     if not isinstance(blocks, list):
         return 0, lockstep.ndim(blocks)
-    inner = [_depth_and_rank(each) for each in blocks]
+    if outer == 32:
+        raise ValueError("lockstep.block: an array has at most 32 axes, and these lists are nested deeper; see whether one holds itself")
+    inner = [_depth_and_rank(each, outer + 1) for each in blocks]
     if len({depth for depth, _ in inner}) != 1:
         raise ValueError("lockstep.block: no list may be empty, and all must be nested equally deep")
     return inner[0][0] + 1, max(rank for _, rank in inner)

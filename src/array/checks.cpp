@@ -12,8 +12,7 @@ int checked_axis(const char* call, std::int64_t axis, const ir::layout* of) {
 }
 
 const ir::layout* checked_shape(const char* call, const shape& extents) {
-  if (extents.size() > ir::max_rank)
-    fail<value_error>(call, "a shape has at most {} axes, not {}", ir::max_rank, extents.size());
+  check_rank<value_error>(call, std::ssize(extents));
   std::int64_t size = 1;
   for (const std::int64_t extent : extents) {
     if (extent < 0)

@@ -14,6 +14,12 @@ template <class Error, class... Values>
   throw Error(fmt::format("ls::{}: {}", call, fmt::format(problem, std::forward<Values>(values)...)));
 }
 
+template <class Error>
+void check_rank(const char* call, std::int64_t rank) {
+  if (rank > ir::max_rank)
+    fail<Error>(call, "an array has at most {} axes, not {}; join some with ls::reshape", ir::max_rank, rank);
+}
+
 /// From 0, also for an axis that counts from the last.
 [[nodiscard]] int checked_axis(const char* call, std::int64_t axis, const ir::layout* of);
 

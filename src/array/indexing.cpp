@@ -142,7 +142,7 @@ picked pick(const char* call, const array& whole, const subscripted& found, thro
       kept.push_back({walk.shape[k], walk.strides[k]});
   const int leading = found.adjacent ? found.arrays[0].position : 0, trailing = static_cast<int>(kept.size()) - leading;
   kept.insert(kept.begin() + leading, indices.rank(), {1, 0});
-  if (kept.size() > ir::max_rank) fail<index_error>(call, "an array has at most {} axes", ir::max_rank);
+  check_rank<index_error>(call, std::ssize(kept));
   ir::axis_list axes;
   for (const ir::axis each : kept) axes.push_back(each);
   elements.set_origins({ir::intern(axes), found.view.offset}, trailing);

@@ -70,8 +70,8 @@ tape_set& adopt_tapes() {
   return *this_thread().tapes;
 }
 
-/// False if there is no memory for some pending array, or its GPU is lost or was the parent's. That is for its reader to
-/// hear, not for a call that has nothing to do with it.
+/// False if there is no memory for some pending array, or its GPU is lost or was the parent's. That is for its reader
+/// to hear, not for a call that has nothing to do with it.
 bool flush_every_tape() {
   try {
     for (tape_set& set : shared().sets)

@@ -46,7 +46,7 @@ int axes_left(const ir::layout& walk, std::span<const subscript> subscripts) {
   if (taken > walk.rank())
     fail<index_error>(indexing, "{} subscripts are too many for an array of shape {}", taken, to_string(walk.shape));
   if (ellipses > 1) fail<index_error>(indexing, "there can be only one ls::ellipsis");
-  if (rank > ir::max_rank) fail<index_error>(indexing, "an array has at most {} axes", ir::max_rank);
+  check_rank<index_error>(indexing, rank);
   return walk.rank() - taken;
 }
 

@@ -117,7 +117,9 @@ header read_header(const subject& about, const byte_source& read, std::uint64_t&
   std::uint32_t length = 0;
   const std::string field = next(version == 1 ? 2 : 4);
   std::memcpy(&length, field.data(), field.size());
-  if (length > 1 << 20) about.refuse("its header is damaged: it claims to be {} bytes long", length);
+  if (length > 1 << 20)
+    about.refuse("its header is damaged: it claims to be {} bytes long, and the limit is 1 MiB; save the array again",
+                 length);
   return header_parser{about, next(length)}.parse();
 }
 

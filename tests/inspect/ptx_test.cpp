@@ -297,9 +297,10 @@ TEST(PtxReader, NamesTheLineOfAFault) {
   EXPECT_HAS(refusal_of(replaced(square, "bra DONE", "bra GONE")), "a.ptx:19: this branch leads to no label");
   EXPECT_HAS(refusal_of(replaced(square, "0f3FC00000", "0f3FC0")), "a.ptx:21: found '0f3FC0'");
   EXPECT_HAS(refusal_of(mapping("fma.rn.f32 %f2, %f1;")), "a.ptx:21: fma takes at least 4 operands");
-  EXPECT_HAS(refusal_of(kernel(std::string(100'000, '{'))), "a.ptx:18: these braces are nested too deeply");
+  EXPECT_HAS(refusal_of(kernel(std::string(100'000, '{'))),
+             "a.ptx:18: these braces are nested more than 64 deep; see whether");
   EXPECT_HAS(refusal_of(kernel("mov.u32 %r1, " + std::string(100'000, '('))),
-             "a.ptx:18: this operand is nested too deeply");
+             "a.ptx:18: this operand is nested more than 32 deep; write");
   EXPECT_HAS(refusal_of("__global__ void f() {}"), "a.ptx:1: this is no PTX; if it is CUDA source");
   EXPECT_HAS(refusal_of("<html>Not found</html>"), "a.ptx:1:");
 }

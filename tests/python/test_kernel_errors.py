@@ -12,7 +12,7 @@ HEAD = """\
 import math, random
 import numpy as np
 from lockstep import cuda
-TABLE, LISTED = np.arange(3), [1, 2]
+TABLE, LARGE, LISTED = np.arange(3), np.arange(8193), [1, 2]
 def plain(x): return x
 @cuda.jit(device=True)
 def endless(x): return endless(x)
@@ -63,6 +63,7 @@ def test_the_whole_message(tmp_path):
         ("a[0] = missing", "'missing' is not defined", "define it"),
         ("x += 1", "read before", "give it a value"),
         ("TABLE[0] = 1", "is a constant", "pass it as an argument"),
+        ("a[0] = LARGE[n]", "1 to 65536 bytes", "pass it as an argument"),
         ("s = cuda.shared.array(n, np.float32)", "must be known", "a global"),
         ("s = cuda.shared.array((99, 99), float)", "78408 bytes", "smaller tiles"),
         ("s, t = cuda.local.array(9000, float), cuda.local.array(9000, float)", "144000 bytes", "a row of an array"),

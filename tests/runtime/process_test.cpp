@@ -160,6 +160,19 @@ TEST_F(Cache, NothingIsLoadedFromAFolderThatOthersControl) {
   EXPECT_EQ(rt::cache_load(key), std::nullopt);
 }
 
+TEST_F(Cache, NoEntryIsLoadedThatOthersCouldChange) {
+  const std::string key = rt::hash_of({"key"});
+  ASSERT_TRUE(rt::cache_store(key, "bytes"));
+  const fs::path entry = entries().at(0), elsewhere = scratch.path() / "elsewhere";
+  fs::permissions(entry, fs::perms::others_write, fs::perm_options::add);
+  EXPECT_EQ(rt::cache_load(key), std::nullopt);
+  fs::permissions(entry, fs::perms::owner_all);
+  EXPECT_EQ(rt::cache_load(key), "bytes");
+  fs::rename(entry, elsewhere);
+  fs::create_symlink(elsewhere, entry);
+  EXPECT_EQ(rt::cache_load(key), std::nullopt);
+}
+
 TEST_F(Cache, AReadOnlyFolderStillGivesWhatItHas) {
   const auto use_it = [&] {
     constexpr uid_t nobody = 65534;  // root may write anywhere
@@ -186,20 +199,62 @@ TEST_F(Cache, ItsLossDoesNotStopTheProgram) {
   EXPECT_EQ(run_code_for(4) + run_code_for(5), 9);
   EXPECT_EQ(entries().size(), 1U);
 
-  // A full disk leaves no half entry.
-  EXPECT_EQ(status_of(in_child([] {
-              const rlimit small{100, 100};
-              std::signal(SIGXFSZ, SIG_IGN);
-              setrlimit(RLIMIT_FSIZE, &small);
-              return rt::cache_store(rt::hash_of({"large"}), std::string(1000, 'x')) ? 1 : 0;
-            })),
-            0);
-  EXPECT_EQ(entries().size(), 1U);
-
   ls::set_cache_dir((entries().at(0) / "inside a file").string());
   ::testing::internal::CaptureStderr();
   EXPECT_EQ(run_code_for(6), 6);
   EXPECT_PRED_FORMAT2(::testing::IsSubstring, "set LOCKSTEP_CACHE_DIR", ::testing::internal::GetCapturedStderr());
+}
+
+TEST_F(Cache, AFullDiskIsAWarningAndLeavesNoHalfEntry) {
+  const std::string old = rt::hash_of({"old"});
+  ASSERT_TRUE(rt::cache_store(old, "bytes"));
+  EXPECT_EQ(status_of(in_child([&] {
+              const rlimit small{1000, 1000};
+              std::signal(SIGXFSZ, SIG_IGN);
+              setrlimit(RLIMIT_FSIZE, &small);
+              ::testing::internal::CaptureStderr();
+              EXPECT_FALSE(rt::cache_store(rt::hash_of({"large"}), std::string(2000, 'x')));
+              EXPECT_PRED_FORMAT2(::testing::IsSubstring, "File too large; set LOCKSTEP_CACHE_DIR",
+                                  ::testing::internal::GetCapturedStderr());
+              return HasFailure() ? 1 : 0;
+            })),
+            0);
+  EXPECT_EQ(entries().size(), 1U);
+  EXPECT_EQ(rt::cache_load(old), "bytes");
+}
+
+/// Sixteen processes that store and load the same 200 entries. Each may miss, but must never get wrong bytes.
+std::vector<pid_t> start_crowd() {
+  std::vector<pid_t> children;
+  for (int child = 0; child < 16; ++child)
+    children.push_back(in_child([child] {
+      for (int step = 0; step < 100; ++step) {
+        const std::string name = std::to_string((7 * child + step) % 200), key = rt::hash_of({name});
+        const std::string bytes = name + std::string(1000, 'x');
+        rt::cache_store(key, bytes);
+        if (rt::cache_load(key).value_or(bytes) != bytes) return 1;
+      }
+      return 0;
+    }));
+  return children;
+}
+
+TEST_F(Cache, ItMayBeDeletedWhileManyUseIt) {
+  const std::vector<pid_t> children = start_crowd();
+  const std::jthread deleter{[&](const std::stop_token& stop) {
+    for (std::error_code ignored; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds{1}))
+      fs::remove_all(folder, ignored);
+  }};
+  for (const pid_t child : children) EXPECT_EQ(status_of(child), 0);
+}
+
+TEST_F(Cache, ManyProcessesKeepItUnderItsLimit) {
+  ls::set_cache_limit(50'000);
+  for (const pid_t child : start_crowd()) EXPECT_EQ(status_of(child), 0);
+  std::uintmax_t total = 0;
+  for (const fs::path& entry : entries()) total += fs::file_size(entry);
+  EXPECT_LE(total, 50'000U);
+  EXPECT_GT(total, 0U);
 }
 
 TEST_F(Cache, ItStaysUnderItsLimitAndKeepsWhatIsUsed) {

@@ -134,8 +134,7 @@ private:
   [[nodiscard]] std::int64_t& extent(char label) { return extents_[static_cast<unsigned char>(label)]; }
 
   [[nodiscard]] extents shape_of(const labels& list) {
-    if (list.size() > ir::max_rank)
-      fail<value_error>(call, "a step has {} axes, of {} allowed", list.size(), ir::max_rank);
+    check_rank<value_error>(call, std::ssize(list));
     extents result;
     for (const char label : list) result.push_back(extent(label));
     return result;

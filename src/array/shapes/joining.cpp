@@ -47,7 +47,8 @@ std::vector<array> each_of(std::vector<array> parts, Change change) {
 std::int64_t times_extent(const char* call, std::int64_t times, std::int64_t extent) {
   if (times < 0) fail<value_error>(call, "it cannot repeat {} times; counts must be 0 or more", times);
   if (times > 0 && !ir::grow_size(times, extent))
-    fail<value_error>(call, "the result would have more than 2^{} elements", ir::max_size_bits);
+    fail<value_error>(call, "the result would have more than 2^{} elements; check the counts for an overflow",
+                      ir::max_size_bits);
   return extent == 0 ? 0 : times;
 }
 

@@ -13,7 +13,7 @@ int axis_of(const char* call, const array& a, std::int64_t axis) {
 }
 
 std::vector<int> axes_among(const char* call, int rank, const axes& list) {
-  if (rank > ir::max_rank) fail<value_error>(call, "an array has at most {} axes, not {}", ir::max_rank, rank);
+  check_rank<value_error>(call, rank);
   std::vector<int> found(is_all(list) ? rank : 0);
   std::iota(found.begin(), found.end(), 0);
   for (const std::int64_t given : detail::access::state(list).value_or(shape{})) {

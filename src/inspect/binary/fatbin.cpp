@@ -72,7 +72,9 @@ code_module read_entry(const region& entries, std::size_t& at) {
     code.stored_bytes = payload.part(0, entry.compressed_bytes, "a compressed module").size();
     code.bytes = entry.plain_bytes;
   }
-  if (code.bytes > largest_module) entries.fail(at, fmt::format("a module claims to hold {} bytes", code.bytes));
+  if (code.bytes > largest_module)
+    entries.fail(
+        at, fmt::format("a module claims to hold {} bytes, and the limit is 1 GiB; build the file again", code.bytes));
   // A size is believed only as far as the codec can expand.
   const std::size_t greatest_ratio = code.codec == compression::lz4 ? 255 : 32'768;
   if (code.stored_bytes > largest_module || code.bytes / greatest_ratio > code.stored_bytes)

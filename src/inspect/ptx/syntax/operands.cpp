@@ -10,6 +10,7 @@ namespace {
 using kind = operand::kind;
 
 constexpr int deepest = 32;
+constexpr const char* too_deep = "this operand is nested more than 32 deep; write a constant as its value";
 
 template <class Number, class... Base>
 bool read_whole(std::string_view text, Number& number, Base... base) {
@@ -97,7 +98,7 @@ operand operand_parser::any(int depth) {
 }
 
 operand operand_parser::single(int depth) {
-  if (depth > deepest) tokens_.fail(tokens_.peek().line, "this operand is nested too deeply");
+  if (depth > deepest) tokens_.fail(tokens_.peek().line, too_deep);
   if (tokens_.take_if('[')) return group(kind::address, ']', depth);
   if (tokens_.take_if('{')) return group(kind::vector, '}', depth);
   if (in_call_ && depth == 0 && tokens_.take_if('(')) return group(kind::list, ')', depth);
@@ -162,7 +163,7 @@ operand operand_parser::term(int depth) {
     return {.index = names_.resolve(name), .is = kind::name};
   }
   if (tokens_.at(token::kind::number)) return literal();
-  if (depth > deepest) tokens_.fail(tokens_.peek().line, "this operand is nested too deeply");
+  if (depth > deepest) tokens_.fail(tokens_.peek().line, too_deep);
   if (tokens_.take_if('(')) {
     const operand inner = expression(0, depth + 1);
     tokens_.expect(')');

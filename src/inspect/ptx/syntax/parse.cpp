@@ -83,7 +83,8 @@ private:
     if (tokens_.at('@')) return guarded_instruction();
     if (tokens_.at('{')) {
       need_body();
-      if (names_.depth() == deepest_scope) tokens_.fail(tokens_.peek().line, "these braces are nested too deeply");
+      if (names_.depth() == deepest_scope)
+        tokens_.fail(tokens_.peek().line, "these braces are nested more than 64 deep; see whether a '}' is missing");
       names_.open();
     } else if (tokens_.at('}') && (in_body_ || module_.is_fragment())) {
       if (in_body_) close_brace();
@@ -434,7 +435,8 @@ bool has_known_instruction(const module& read) {
 
 std::vector<module> parse(std::string_view text, std::string_view name) {
   if (text.size() >= longest_text) {
-    throw value_error(fmt::format("{}: {} bytes of PTX are too many; the limit is 2 GiB", name, text.size()));
+    throw value_error(fmt::format("{}: {} bytes of PTX are too many; the limit is 2 GiB, so give one module at a time",
+                                  name, text.size()));
   }
   lexer tokens{text, name};
   std::vector<module> modules;
