@@ -26,6 +26,7 @@ template <class To, class From> LS_INLINE To bit_cast(From a) { To b; memcpy(&b,
 LS_INLINE void report(bool failed, i64 witness, u64 cell) {
   if (failed && ((volatile i64*)cell)[0] == 0) ((i64*)cell)[1] = witness, ((i64*)cell)[0] = 1;
 }
+LS_INLINE void forget(int& a) { asm volatile("" : "+r"(a)); }
 template <class T> LS_INLINE T exchange(T a, int lanes) { return T(__shfl_xor_sync(~0u, +a, lanes)); }
 template <class T> LS_INLINE T from_lane(T a, int by) {
   return T(by < 0 ? __shfl_up_sync(~0u, +a, -by) : __shfl_down_sync(~0u, +a, by));

@@ -35,6 +35,7 @@ template <class T> LS_INLINE T of_lane(T a, int lane) {
   else return bit_cast<T>(u64(amd::from_lane(bit_cast<u64>(a) >> 32, lane)) << 32 | amd::from_lane(bit_cast<u64>(a), lane));
 }
 template <class T> LS_INLINE T exchange(T a, int lanes) { return of_lane(a, amd::lane() ^ lanes); }
+LS_INLINE void forget(int&) {}
 template <class T> LS_INLINE T from_lane(T a, int by) {
   return of_lane(a, u32(amd::lane() + by) < u32(amd::warp_size()) ? amd::lane() + by : amd::lane());
 }

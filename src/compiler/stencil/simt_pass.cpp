@@ -9,7 +9,7 @@ namespace {
 
 // Of one multiprocessor, in its cycles. These have changed little since Turing.
 constexpr int register_file = 65536, shared_bytes = 48 << 10, schedulers = 4, most_blocks = 16, most_warps = 32;
-constexpr double bytes_a_cycle = 12, launch_cycles = 4000, memory_latency = 700;
+constexpr double bytes_a_cycle = 12, launch_cycles = 8000, memory_latency = 700;
 /// Compile time, and the instruction cache, bound a loop's body.
 constexpr int most_instructions = 2400;
 
@@ -120,8 +120,7 @@ public:
       moves +=
           layout_.rows * (each.next < 0 ? 1 : 2) * (layout_.packs(work_, each) ? 6 : 4 * layout_.cells * layout_.cells);
     const double slots = moves + layout_.depth * (exchanges_ + anywhere_ - (anywhere_ - plain_) * plain_tiles / tiles);
-    // A warp alone waits for each result; others, and its own other cells, fill that time.
-    const double alone = slots * (1 + 5.0 / (layout_.rows * layout_.cells)) + layout_.depth * waits_;
+    const double alone = lone_cycles(slots);
     const double plane = std::max({slots * together * layout_.warps / schedulers + alone / 4, alone, memory_latency});
     const auto trips =
         static_cast<double>(planes + layout_.halo(work_).before[z_axis] + std::int64_t{layout_.depth} * work_.lag);
@@ -132,13 +131,21 @@ public:
     // Neighbouring tiles find about half of their halos in the cache.
     const double read = (cells + tiles * trips * layout_.extent(y_axis) * layout_.extent(x_axis)) / 2;
     const double memory = (read * loaded + cells * stored) / (bytes_a_cycle * multiprocessors_);
-    return (launch_cycles + std::max(compute, memory) + std::min(compute, memory) / 4) / layout_.depth;
+    // A tile at an edge is the slowest, and the places beside it stand empty while the last of them ends.
+    const double edge = std::max(lone_cycles(moves + layout_.depth * (exchanges_ + anywhere_)), memory_latency);
+    const double tail = static_cast<double>(planes - 1) * edge * (1 - 1 / together) / 2;
+    return (launch_cycles + std::max(compute, memory) + std::min(compute, memory) / 4 + tail) / layout_.depth;
   }
 
 private:
   [[nodiscard]] int registers_of(int field) const { return ir::bytes_of(work_.fields[field].type) > 4 ? 2 : 1; }
 
-  /// A shuffle, or a word of shared memory, takes as long as four operations.
+  /// A warp alone waits for each result, but for what its own other cells fill of that time.
+  [[nodiscard]] double lone_cycles(double slots) const {
+    return slots * (1 + 5.0 / (layout_.rows * layout_.cells)) + layout_.depth * waits_;
+  }
+
+  /// A shuffle, or a write and a read of shared memory, takes as long as two operations.
   void add_exchanges(const stage& of) {
     for (const border& each : borders_of(of)) {
       const int words = (each.before + each.after) * layout_.cells * registers_of(each.field);
@@ -176,7 +183,7 @@ pass fit_simt(step work, const runtime::code_target& target) {
   using bands = std::vector<std::pair<int, int>>;  // rows of a warp, and warps
   const bands all_bands =
       work.grid.extent(y_axis) == 1 ? bands{{1, 1}} : bands{{1, 16}, {2, 8}, {2, 16}, {4, 4}, {4, 8}, {4, 16}};
-  const std::vector<int> depths = streams(work) ? std::vector{2, 3, 4, 6, 8} : std::vector{4, 12, 24, 48};
+  const std::vector<int> depths = streams(work) ? std::vector{2, 3, 4, 6, 8, 12} : std::vector{4, 12, 24, 48};
   simt_layout chosen{};
   point tile{};
   double least = single_cycles(work, target.workers);

@@ -27,6 +27,11 @@ using ls::from_lane;
 // A thread's first row and column, before any wrapping, and the planes that its tile owns.
 struct place { int first, last, y, x; };
 struct coordinates { int y[rows], x[cells]; };
+// Or the compiler makes one loop for the lanes inside a region and one for the others, and they meet at each shuffle.
+LS_INLINE void forget(coordinates& at) {
+  LS_EACH(r, rows) ls::forget(at.y[r]);
+  LS_EACH(c, cells) ls::forget(at.x[c]);
+}
 LS_INLINE int extent(const parameters& p, int axis) { return word<int>(p, geometry + axis); }
 LS_INLINE bool has(const parameters& p, int region, int axis, int at) {
   return u32(at - word<int>(p, region + axis)) < word<u32>(p, region + 3 + axis);
@@ -93,6 +98,7 @@ LS_INLINE void {name}(const parameters& p, const place& own{shared_parameter}) {
     #pragma unroll {unroll_steps}
     for (int t = 0; t < (streams ? depth : steps); ++t) {{
       const int level = streams ? t : 0, trip = plain ? t : min(t, steps - 1);
+      if (!plain) forget(read);
 {step}    }}
     const u32 wanted = z - depth * lag >= own.first && z < end ? owned : 0;
 {stores}  }}
