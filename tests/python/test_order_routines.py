@@ -102,7 +102,7 @@ def test_searches(device, dtype):
 
 
 # Few cells, which are summed in private; many; and so many that they are hashed.
-SCATTERED = [(7, 100_003), (300_000, 100_003), (400_000, 3000)]
+SCATTERED = [(7, 100_003), (5000, 100_003), (300_000, 100_003), (400_000, 3000)]
 
 
 def terms_for(cells, count, dtype):
@@ -167,6 +167,21 @@ def test_scatter_add_of_special_values(device, dtype):
     terms = np.array(rows, dtype)
     want = np.array([-0.0, 0, 0, INF, -INF, NAN, NAN, NAN, NAN, INF, top], dtype)
     assert_same_bits(added(terms[:, 0], np.arange(len(rows)).repeat(2), terms[:, 1:].ravel()), want)
+
+
+@pytest.mark.parametrize("dtype", REALS + COMPLEXES)
+@pytest.mark.parametrize("special", [[], [-0.0, 0.0], [INF, -INF, NAN]])
+@pytest.mark.parametrize("spread", [0, 20, 100])
+def test_scatter_add_of_many_terms_of_all_sizes(device, dtype, special, spread):
+    """A GPU treats terms apart that are below the least old value, or multiples of the greatest one's unit."""
+    rng, cells = np.random.default_rng(spread), 5003
+    indices = rng.integers(0, cells - 100, 8 * cells)
+    sizes = rng.integers(-spread, spread // 4 + 1, cells)
+    values = np.ldexp(rng.uniform(-1, 1, indices.size) ** 3, sizes[indices]).astype(dtype)
+    values[: 30 * len(special)] = special * 30
+    for old in (np.full(cells, -0.0), np.full(cells, 0.3), np.ldexp(rng.uniform(1, 2, cells), sizes)):
+        old[cells - len(special) :] = old[: len(special)] = special
+        assert_like_reference(lambda old=old: added(old.astype(dtype), indices, values))
 
 
 def test_routines_in_compiled_time_loops(compiled):

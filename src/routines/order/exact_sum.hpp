@@ -46,6 +46,13 @@ struct exact_sum {
     return parts;
   }
 
+  /// Whether `x` lies in the highest limb alone, and so loses nothing at this scale or at any lesser one that holds it.
+  LS_FN static bool is_multiple(Real x, u32 scale, int width) {
+    if (scale >= plus_infinity) return false;
+    const f64 units = scaled(x, -unit_of(scale, width));
+    return units == static_cast<f64>(static_cast<i64>(units));
+  }
+
   /// The sum, rounded once. A subnormal one is exact, since all terms are multiples of the least subnormal.
   LS_FN static Real rounded(limbs sum, u32 scale, int width) {
     if (scale == minus_zero) return F::from(F::sign);

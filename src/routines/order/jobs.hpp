@@ -45,6 +45,7 @@ struct scatter_job {
   u64* keys{};       ///< each slot's offset plus one; null if slots are cells
   u32* scales{};     ///< see `exact_sum`
   u64* tallies{};    ///< limbs of sums, or the number of an assignment's last term plus one
+  u32* bounds{};     ///< see gpu/scatter_dense.cuh
   int limb_width{};
   int hash_shift{};  ///< 0 if slots are cells
 

@@ -87,8 +87,32 @@ i64 term_blocks(const ir::routine_site& site, const scatter_job& job) {
   return blocks_for(site, job.terms, 4 * usual_threads);
 }
 
+runner<scatter_job> add_densely(const ir::routine_site& site, scatter_job job, dtype type) {
+  const i64 places = job.slots * ir::part_count(type), blocks = term_blocks(site, job);
+  const program code{site,
+                     fmt::format("using T = {}; constexpr int parts = {}; {}", name_of(ir::part_type(type)),
+                                 ir::part_count(type), scatter_choices(site, job, 0)),
+                     {sources::scatter_common, sources::scatter_sum, sources::scatter_dense}};
+  const kernel survey = code["survey"], measure = code["measure_densely"], deposit = code["deposit_densely"],
+               close = code["close_densely"];
+  scratch_plan plan;
+  const std::size_t bounds = plan.add(2, sizeof(u32)), scales = plan.add(places, sizeof(u32)),
+                    tallies = plan.add(2 * places, sizeof(u64));
+  return {plan.bytes(), [=, stream = &site.device.default_stream()](scatter_job now, std::byte* scratch) {
+            now.bounds = at<u32>(scratch, bounds);
+            now.scales = at<u32>(scratch, scales);
+            now.tallies = at<u64>(scratch, tallies);
+            clear(*stream, scratch, scales);
+            survey.run_threads(places, now);
+            measure.run_blocks(blocks, now);
+            deposit.run_blocks(blocks, now);
+            close.run_threads(places, now);
+          }};
+}
+
 runner<scatter_job> add_exactly(const ir::routine_site& site, scatter_job job, dtype type) {
   const i64 places = job.slots * ir::part_count(type), limbs = job.slots * ir::bytes_of(type) / 4;
+  if (limbs > 4096 && job.terms >= 4 * job.slots) return add_densely(site, job, type);
   const program code{site,
                      fmt::format("using T = {}; constexpr int parts = {}; {}", name_of(ir::part_type(type)),
                                  ir::part_count(type), scatter_choices(site, job, limbs)),
