@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace lockstep::compiler {
 namespace {
@@ -83,6 +84,7 @@ public:
 
   text write() && {
     for (int id = 0; id < std::ssize(code_.code); ++id) write_instruction(id);
+    write_reports();
     text result{std::move(text_), std::vector<std::vector<std::string>>(ways_)};
     for (int way = 0; way < ways_; ++way)
       for (const std::int32_t id : code_.results) result.results[way].push_back(lanes_of(id, way));
@@ -165,6 +167,11 @@ private:
   void write_instruction(int id) {
     const instruction& each = code_.code[id];
     if (each.code == prim::constant) return;
+    // A report is a branch, and a GPU's compiler moves no load above one: each gather would wait for the one before.
+    if (each.code == prim::report_unless && !vector_) return reports_.push_back(id);
+    if (each.code == prim::loop || each.code == prim::leave_unless || each.code == prim::assign ||
+        each.code == prim::end_loop)
+      write_reports();
     if (each.code == prim::loop) return open_loop(id);
     if (each.code == prim::leave_unless) return leave_unless(each.in[0]);
     if (each.code == prim::end_loop) {
@@ -215,6 +222,11 @@ private:
     return masking_.empty() ? mask : fmt::format("{} & {}", mask, active(masking_.back(), way));
   }
 
+  void write_reports() {
+    for (const int id : std::exchange(reports_, {}))
+      for (int way = 0; way < (varying_[id] ? ways_ : 1); ++way) report_unless(code_.code[id], way);
+  }
+
   void report_unless(const instruction& each, int way) {
     const std::string holds = lanes_of(each.in[0], way);
     line("{}({}, {}, {});", file_.dialect_.report, vector_ ? among_active("~" + holds, way) : "!" + holds,
@@ -260,6 +272,7 @@ private:
   std::vector<bool> varying_;
   std::vector<int> loops_;    ///< those that are open
   std::vector<int> masking_;  ///< those of them that some elements may have left by now
+  std::vector<int> reports_;  ///< put off until the end of this stretch of straight code
   std::string text_;
 };
 

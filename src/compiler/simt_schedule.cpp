@@ -19,6 +19,8 @@ int choose_ways(const task& work, form shape) {
   const int cost = code.body.cost() + code.combine.cost();
   if (shape == form::columns && work.over.reduced.size <= 4) return cost <= 256 ? 4 : 2;
   if (shape != form::map) return cost <= 12 ? 16 : cost <= 48 ? 8 : cost <= 256 ? 4 : 2;
+  // Many gathers are often of neighbours, as in an interpolation, and the loads of other ways would evict their lines.
+  if (code.count(prim::load_at) >= 4) return 1;
   int bytes = 0;
   for (const access& each : code.accesses) bytes += each.index ? 0 : ir::bytes_of(each.type);
   return cost <= 24 && bytes <= 8 ? 8 : cost <= 96 && bytes <= 48 ? 4 : cost <= 256 ? 2 : 1;
