@@ -1,6 +1,7 @@
 #include "compiler/simd_feeder.hpp"
 
 #include "ir/walk.hpp"
+#include "runtime/per_thread.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -56,10 +57,7 @@ simd_feeder::simd_feeder(const simd_job& job)
       outer_(job.tuning.shape == form::rows ? job.work.over.kept : job.work.over.reduced),
       group_(job.tuning.group()),
       block_(block_elements / group_ * group_),
-      space_([]() -> workspace& {
-        thread_local workspace own;
-        return own;
-      }()) {
+      space_(runtime::per_thread<workspace>()) {
   const std::size_t parts = job.work.code.parts();
   space_.buffers.reserve(accesses_.size() * workspace::buffer_bytes);
   space_.origins.resize(accesses_.size());

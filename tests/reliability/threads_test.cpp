@@ -1,6 +1,7 @@
 // Eight threads on arrays. `make test-sanitizers` runs these under ThreadSanitizer.
 #include "array/support.hpp"
 
+#include <algorithm>
 #include <barrier>
 #include <thread>
 

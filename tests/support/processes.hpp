@@ -32,12 +32,11 @@ inline int status_of(pid_t child) {
 }  // namespace lockstep::testing
 
 /// Runs the statements in a new process of this program, and expects them to print `text` to standard error.
-#define EXPECT_IN_NEW_PROCESS(text, ...)                  \
-  GTEST_FLAG_SET(death_test_style, "threadsafe");         \
-  EXPECT_EXIT(                                            \
-      [&] {                                               \
-        alarm(120);                                       \
-        __VA_ARGS__;                                      \
-        std::exit(::testing::Test::HasFailure() ? 1 : 0); \
-      }(),                                                \
-      ::testing::ExitedWithCode(0), text)
+#define EXPECT_IN_NEW_PROCESS(text, ...)                          \
+  GTEST_FLAG_SET(death_test_style, "threadsafe");                 \
+  EXPECT_EXIT(([&] {                                              \
+                alarm(120);                                       \
+                __VA_ARGS__;                                      \
+                std::exit(::testing::Test::HasFailure() ? 1 : 0); \
+              }()),                                               \
+              ::testing::ExitedWithCode(0), text)

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/fiber.hpp"
 #include "runtime/messages.hpp"
+#include "runtime/per_thread.hpp"
 #include "runtime/watch.hpp"
 
 #include <fmt/format.h>
@@ -28,17 +29,6 @@ using detail::coordinate;
 class block_runner : public detail::cpu_block {
 public:
   block_runner() : cpu_block{detail::outside_kernel} {}
-
-  static block_runner& of_this_thread() {
-    // A thread may still wait for work, and so run some, after its thread-local objects have gone.
-    static thread_local block_runner* runner = nullptr;
-    struct owner {
-      ~owner() { delete std::exchange(runner, nullptr); }
-    };
-    static thread_local owner cleanup;
-    if (runner == nullptr) runner = new block_runner;
-    return *runner;
-  }
 
   void run(grid_run& grid, std::int64_t first, std::int64_t last) {
     prepare(grid);
@@ -226,7 +216,7 @@ private:
   [[gnu::cold]] void add_fiber() {
     try {
       idle_.reserve(most_threads);
-      idle_.push_back(&fibers_.emplace_back([] { of_this_thread().run_fiber(); }));
+      idle_.push_back(&fibers_.emplace_back([] { runtime::per_thread<block_runner>().run_fiber(); }));
       return;
     } catch (...) {
       failure_ = std::current_exception();
@@ -309,7 +299,7 @@ grid_run::grid_run(const runtime::kernel_launch& launch, detail::cpu_entry entry
 grid_run::~grid_run() { runtime::print_messages(printed_); }
 
 void grid_run::run_blocks(std::int64_t first, std::int64_t last) {
-  block_runner::of_this_thread().run(*this, first, last);
+  runtime::per_thread<block_runner>().run(*this, first, last);
 }
 
 void grid_run::print(const detail::message& text) {

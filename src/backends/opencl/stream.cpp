@@ -7,6 +7,7 @@
 #include "backends/opencl/reports.hpp"
 #include "runtime/buffer_arguments.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/per_thread.hpp"
 #include "runtime/timer.hpp"
 
 #include <fmt/core.h>
@@ -248,7 +249,7 @@ private:
   }
 
   void finish_with_this_thread() {
-    static thread_local launches_of_thread own;
+    auto& own = runtime::per_thread<launches_of_thread>();
     if (std::ranges::none_of(own.streams, [this](const auto& each) { return each.lock().get() == this; }))
       own.streams.emplace_back(weak_from_this());
   }

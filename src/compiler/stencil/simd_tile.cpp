@@ -1,5 +1,7 @@
 #include "compiler/stencil/simd_tile.hpp"
 
+#include "runtime/per_thread.hpp"
+
 #include <algorithm>
 #include <cstring>
 
@@ -127,7 +129,8 @@ private:
     };
     std::int64_t total = line_bytes + 2 * guard;
     for (const pipeline::ring& each : flow_.rings) total += each.depth * plane_bytes(each);
-    thread_local std::vector<std::byte> memory;
+    struct ring_memory : std::vector<std::byte> {};
+    auto& memory = runtime::per_thread<ring_memory>();
     memory.assign(total, {});
     std::byte* next = memory.data() + guard + (-reinterpret_cast<std::uintptr_t>(memory.data()) & (line_bytes - 1));
     for (const pipeline::ring& each : flow_.rings) {
