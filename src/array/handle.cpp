@@ -24,11 +24,12 @@ array make_storage(runtime::device& on, dtype type, const ir::layout* shape) {
 
 array make_view(array_state& of, ir::view view, bool writable) {
   if (view.walk->size == 0) view.offset = 0;
-  auto* const state = new array_state{.type = of.type,
-                                      .writable = of.writable && writable,
-                                      .view = view,
-                                      .device = of.device,
-                                      .base = another_handle(of.storage())};
+  auto* const state = new array_state;
+  state->type = of.type;
+  state->writable = of.writable && writable;
+  state->view = view;
+  state->device = of.device;
+  state->base = another_handle(of.storage());
   ++view.walk->pins;
   return detail::access::make<array>(state);
 }

@@ -21,7 +21,10 @@ std::int64_t narrow(ir::axis& axis, const slice& part) {
   };
   const std::int64_t first = place(part.start, forward ? lowest : highest),
                      distance = place(part.stop, forward ? highest : lowest) - first;
-  axis.extent = distance == 0 || (distance > 0) != forward ? 0 : (distance - (forward ? 1 : -1)) / part.step + 1;
+  if (distance == 0 || (distance > 0) != forward)
+    axis.extent = 0;
+  else
+    axis.extent = part.step == 1 ? distance : (distance - (forward ? 1 : -1)) / part.step + 1;
   if (axis.extent > 1) axis.stride *= part.step;
   return first;
 }

@@ -19,6 +19,7 @@ namespace {
 
 struct layout_table {
   std::unordered_multimap<std::size_t, std::unique_ptr<layout>> by_hash;
+  std::array<const layout*, 256> recent{};  ///< by the top of the hash
   std::size_t crowded_at = 1 << 16;
 };
 
@@ -76,8 +77,10 @@ const layout* intern(axis_list axes) {
   for (const axis a : axes)
     hash = (hash * 0x9e3779b97f4a7c15 + static_cast<std::size_t>(a.extent)) * 0x100000001b3 +
            static_cast<std::size_t>(a.stride);
+  const layout*& recent = table().recent[hash * 0x9e3779b97f4a7c15 >> 56];
+  if (recent != nullptr && equal(*recent, axes)) return recent;
   for (auto [known, last] = table().by_hash.equal_range(hash); known != last; ++known)
-    if (equal(*known->second, axes)) return known->second.get();
+    if (equal(*known->second, axes)) return recent = known->second.get();
 
   auto made = std::make_unique<layout>();
   std::vector<std::int64_t> extents;
@@ -112,6 +115,7 @@ void drop_unpinned_layouts() {
   for (const auto& [hash, known] : table().by_hash)
     if (known->pins > 0) kept.insert(kept.end(), {known.get(), known->dense});
   std::ranges::sort(kept);
+  table().recent = {};
   std::erase_if(table().by_hash, [&](const auto& row) { return !std::ranges::binary_search(kept, row.second.get()); });
   table().crowded_at = std::max(table().crowded_at, 2 * table().by_hash.size());
 }

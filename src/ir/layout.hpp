@@ -30,6 +30,13 @@ class axis_list {
 public:
   // NOLINTNEXTLINE(*-member-init, *-use-equals-default): only the first `size_` axes are ever read
   axis_list() {}
+  axis_list(const axis_list& other) { *this = other; }  // NOLINT(*-member-init)
+  axis_list& operator=(const axis_list& other) {        // NOLINT(*-self-assignment): harmless
+    for (int i = 0; i < other.size_; ++i) axes_[i] = other.axes_[i];
+    size_ = other.size_;
+    return *this;
+  }
+  ~axis_list() = default;
   void push_back(axis next) { axes_[size_++] = next; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] axis& operator[](int i) { return axes_[i]; }
