@@ -5,6 +5,7 @@
 
 #include "ir/meaning.hpp"
 #include "ir/symbolic.hpp"
+#include "ir/wide_vectors.hpp"
 
 #include <limits>
 
@@ -16,6 +17,17 @@ using library::sym;
 
 /// `F` is a lambda that forwards to one template of the library.
 template <class T, int arity, class F>
+LOCKSTEP_WIDE_VECTORS void apply(void* result, const void* first, const void* second, int count) {
+  const T *const a = static_cast<const T*>(first), *const b = static_cast<const T*>(second);
+  for (int i = 0; i < count; ++i) {
+    if constexpr (arity == 1)
+      static_cast<T*>(result)[i] = F{}(a[i]);
+    else
+      static_cast<T*>(result)[i] = F{}(a[i], b[i]);
+  }
+}
+
+template <class T, int arity, class F>
 const function& function_of(const char* name, F) {
   static const function* const made = [&] {
     function* traced = nullptr;
@@ -23,15 +35,7 @@ const function& function_of(const char* name, F) {
       traced = library::trace<T>(name, F{});
     else
       traced = library::trace<T, T>(name, F{});
-    traced->plain = [](void* result, const void* first, const void* second, int count) {
-      const T *const a = static_cast<const T*>(first), *const b = static_cast<const T*>(second);
-      for (int i = 0; i < count; ++i) {
-        if constexpr (arity == 1)
-          static_cast<T*>(result)[i] = F{}(a[i]);
-        else
-          static_cast<T*>(result)[i] = F{}(a[i], b[i]);
-      }
-    };
+    traced->plain = apply<T, arity, F>;
     return traced;
   }();
   return *made;

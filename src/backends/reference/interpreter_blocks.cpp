@@ -59,7 +59,7 @@ LOCKSTEP_WIDE_VECTORS void run_real(prim code, const operation& on) {
 }
 
 template <class T>
-void run_integer(prim code, const operation& on) {
+LOCKSTEP_WIDE_VECTORS void run_integer(prim code, const operation& on) {
   using wide = std::conditional_t<sizeof(T) == 8, detail::math::u64, detail::math::u32>;  // wraps, and is not promoted
   constexpr wide widest_shift = 8 * sizeof(T) - 1;
   switch (code) {

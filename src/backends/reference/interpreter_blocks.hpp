@@ -2,18 +2,11 @@
 #pragma once
 
 #include "ir/program.hpp"
+#include "ir/wide_vectors.hpp"
 
 #include <cstddef>
 #include <span>
 #include <vector>
-
-// Marks the few loops that decide whether the interpreter keeps up with NumPy. The choice among the copies is made
-// before ThreadSanitizer is ready.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
-#define LOCKSTEP_WIDE_VECTORS [[gnu::target_clones("avx2", "default"), gnu::flatten]]
-#else
-#define LOCKSTEP_WIDE_VECTORS
-#endif
 
 namespace lockstep::reference {
 

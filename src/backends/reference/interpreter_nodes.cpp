@@ -28,30 +28,29 @@ struct workspace {
 /// The recorder's lock covers it. A thread's own would be gone by the time that a global's destructor reads an array.
 workspace& own_workspace() { return runtime::immortal<workspace>(); }
 
-/// In parts rather than elements, and with the reduced axes last, so that each result's elements are consecutive.
-void set_walk(ir::axis_list& into, const operand& each, std::uint32_t reduced) {
+/// In parts rather than elements, and with the axes of the mask `inner` last.
+void set_walk(ir::axis_list& into, const operand& each, std::uint32_t inner) {
   const ir::layout& walk = *each.view.walk;
   ir::axis_list ordered;
   for (const unsigned pass : {0U, 1U})
     for (int k = 0; k < walk.rank(); ++k)
-      if ((reduced >> k & 1U) == pass) ordered.push_back({walk.shape[k], walk.strides[k] * ir::part_count(each.type)});
+      if ((inner >> k & 1U) == pass) ordered.push_back({walk.shape[k], walk.strides[k] * ir::part_count(each.type)});
   into = walk.size == 1 ? repeated(1) : ir::collapse(ordered);
 }
 
-/// Calls `take(first, count, parameters)` for each block of the node's operands, in C order.
+/// Calls `take(first, count, parameters)` for each block of the node's operands, in C order but for `inner`.
 template <class Take>
-void for_each_block(const ir::graph& graph, int id, const operand_places& places, std::uint32_t reduced,
-                    workspace& space, Take take) {
+void for_each_block(const ir::graph& graph, int id, const operand_places& places, std::uint32_t inner, workspace& space,
+                    Take take) {
   const std::span<const operand> operands = graph.operands_of(id);
   const std::int64_t size = graph.space_of(id)->size;
-  const bool trailing = reduced == 0 || reduced + (reduced & -reduced) == std::uint64_t{1}
-                                                                              << graph.space_of(id)->rank();
+  const bool trailing = inner == 0 || inner + std::uint64_t{inner & -inner} == std::uint64_t{1}
+                                                                                   << graph.space_of(id)->rank();
   const auto side_by_side = [&](const operand& each) {
     return each.is_array() && each.view.walk->is_dense() && trailing && !ir::is_complex(each.type);
   };
   for (std::size_t k = 0; k < operands.size(); ++k)
-    if (operands[k].from != source::scalar && !side_by_side(operands[k]))
-      set_walk(space.walks[k], operands[k], reduced);
+    if (operands[k].from != source::scalar && !side_by_side(operands[k])) set_walk(space.walks[k], operands[k], inner);
 
   std::array<const std::byte*, most_parameters> parameters{};
   for (std::int64_t first = 0; first < size; first += block_size) {
@@ -68,7 +67,8 @@ void for_each_block(const ir::graph& graph, int id, const operand_places& places
           ir::number(room, each.view.offset, 1, bytes, stretch);
         else if (each.from == source::scalar && first == 0)
           ir::gather(room, places[k], bytes, {{&still, 1}, 0, count});
-        else if (parameters[next] == room && each.is_array())
+        else if (parameters[next] == room && each.is_array() &&
+                 (first == 0 || each.view.walk->low < each.view.walk->high))
           ir::gather(room, places[k] + part * bytes, bytes, stretch);
       }
     }
@@ -133,6 +133,26 @@ void combine_neighbours(const reduction_code& code, std::span<std::byte* const> 
   }
 }
 
+/// The same for `length` rows, each with a partial result of every one of `width` results.
+void combine_rows(const reduction_code& code, std::span<std::byte* const> parts, std::int64_t width,
+                  std::int64_t length, workspace& space) {
+  const std::size_t count = parts.size();
+  const auto at = [&](std::size_t k, std::int64_t row) { return parts[k] + row * width * code.bytes[k]; };
+  std::array<const std::byte*, most_parameters> parameters{};
+  for (std::int64_t row = 0; row + 1 < length; row += 2) {
+    for (std::int64_t first = 0; first < width; first += block_size) {
+      const auto now = static_cast<int>(std::min<std::int64_t>(block_size, width - first));
+      for (std::size_t k = 0; k < 2 * count; ++k)
+        parameters[k] = at(k % count, row + (k < count ? 0 : 1)) + first * code.bytes[k % count];
+      const auto results = space.evaluator.run(code.combine, parameters, now);
+      for (std::size_t k = 0; k < count; ++k)
+        std::memcpy(at(k, row / 2) + first * code.bytes[k], results[k], std::size_t{1} * now * code.bytes[k]);
+    }
+  }
+  for (std::size_t k = 0; k < count && length % 2 != 0; ++k)
+    std::memcpy(at(k, length / 2), at(k, length - 1), width * code.bytes[k]);
+}
+
 constexpr std::int64_t short_sum = 1024;
 
 template <class T>
@@ -192,13 +212,18 @@ void reduce(const ir::graph& graph, int id, const operand_places& places, std::b
   const std::shared_ptr<runtime::memory> memory = host.allocate(count * room);
   std::array<std::byte*, most_parameters / 2> parts{};
   for (std::size_t k = 0; k < count; ++k) parts[k] = memory->data() + k * room;
-  for_each_block(graph, id, places, node.detail, space, [&](std::int64_t first, int now, const auto& parameters) {
-    const auto leaves = space.evaluator.run(code.leaves, parameters, now);
-    for (std::size_t k = 0; k < count; ++k)
-      std::memcpy(parts[k] + first * code.bytes[k], leaves[k], std::size_t{1} * now * code.bytes[k]);
-  });
+  // Results side by side are combined with no shuffling, but to bring long rows there is a slow transposition.
+  const int rank = graph.space_of(id)->rank();
+  const bool side_by_side = rows >= 16 && (size <= 16 * rows || (node.detail >> (rank - 1) & 1) == 0);
+  const auto kept = static_cast<std::uint32_t>((std::uint64_t{1} << rank) - 1 - node.detail);
+  for_each_block(graph, id, places, side_by_side ? kept : node.detail, space,
+                 [&](std::int64_t first, int now, const auto& parameters) {
+                   const auto leaves = space.evaluator.run(code.leaves, parameters, now);
+                   for (std::size_t k = 0; k < count; ++k)
+                     std::memcpy(parts[k] + first * code.bytes[k], leaves[k], std::size_t{1} * now * code.bytes[k]);
+                 });
   for (std::int64_t length = size / rows; length > 1; length = (length + 1) / 2)
-    combine_neighbours(code, std::span{parts}.first(count), rows, length, space);
+    (side_by_side ? combine_rows : combine_neighbours)(code, std::span{parts}.first(count), rows, length, space);
   for (int k = 0; k < ir::part_count(node.type); ++k)
     store_part(result, node.type, k, 0, parts[code.first_result + k], rows);
 }
