@@ -66,7 +66,11 @@ def format_float_scientific(x: Any, *arguments: Any, **keywords: Any) -> str:
 
 @method
 def __repr__(self: ndarray) -> str:
-    return array_repr(self)
+    # A worker of multiprocessing that cannot send a result asks for its repr, and the pool hangs if that fails too.
+    try:
+        return array_repr(self)
+    except Exception as problem:
+        return f"<an array that cannot be read: {type(problem).__name__}: {problem}>"
 
 
 @method

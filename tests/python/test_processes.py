@@ -19,7 +19,7 @@ def output_of(folder, device, script, *arguments, **variables):
 
 
 POOL = """
-import multiprocessing, sys
+import multiprocessing.pool, sys
 import lockstep as cp
 
 def on_the_default_device(k):
@@ -38,7 +38,7 @@ if __name__ == "__main__":
         for work in [on_the_cpu, on_the_default_device] + [inherited] * (sys.argv[1:] == ["fork", "before"]):
             try:
                 print([int(cp.sum(each)) for each in pool.map_async(work, range(3)).get(100)])
-            except cp.DeviceError as refusal:
+            except (cp.DeviceError, multiprocessing.pool.MaybeEncodingError) as refusal:
                 print(refusal)
     print(pending)
 """
@@ -47,10 +47,27 @@ if __name__ == "__main__":
 def test_forked_workers_have_the_cpu_and_are_told_why_not_the_gpu(launching, tmp_path):
     cpu, default, inherited, parent = output_of(tmp_path, launching, POOL, "fork", "before").splitlines()
     assert (cpu, parent) == ("[0, 6, 12]", "[10 11 12 13]")
-    if launching.is_accelerator:
-        assert default == inherited and "a forked process cannot use" in default and '"spawn"' in default
+    if launching.properties["is_accelerator"]:
+        assert all("a forked process cannot use" in each and '"spawn"' in each for each in (default, inherited))
     else:
         assert (default, inherited) == ("[0, 6, 12]", "[10, 11, 12]")
+
+
+def test_a_result_that_cannot_be_read_does_not_hang_the_pool(tmp_path):
+    script = """
+import multiprocessing.pool
+import lockstep as cp
+
+def past_the_end(k):
+    return cp.arange(3)[cp.arange(4) + k]
+
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    try:
+        pool.map_async(past_the_end, [0]).get(60)
+    except multiprocessing.pool.MaybeEncodingError as refusal:
+        print(refusal)
+"""
+    assert "an array that cannot be read: IndexError" in output_of(tmp_path, "cpu", script)
 
 
 def test_a_forked_worker_without_its_gpu_takes_arguments_on_the_cpu(tmp_path):
@@ -76,7 +93,7 @@ def test_both_remedies_give_workers_the_device(launching, tmp_path):
 
 
 def test_processes_share_a_cache_with_any_name_and_mend_it(compiled, tmp_path):
-    odd = tmp_path / "it's \"odd\", $HOME `id` #1; a\\b"
+    odd = tmp_path / 'it\'s "odd", $HOME `id` #1; a\\b'
     odd.mkdir()
     script = "import lockstep as cp; print(cp.sqrt(cp.arange(3.0) * 4).tolist()[1], cp.stats().compiles > 0)"
 
