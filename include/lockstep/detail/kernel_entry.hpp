@@ -29,6 +29,11 @@ template <int Index, class Signature>
 struct parameter_at;
 template <int Index, class Result, class First, class... Rest>
 struct parameter_at<Index, signature<Result, First, Rest...>> : parameter_at<Index - 1, signature<Result, Rest...>> {};
+// In strides, since NVRTC follows a recursion only 200 deep.
+template <int Index, class Result, class A, class B, class C, class D, class... Rest>
+  requires(Index >= 4)
+struct parameter_at<Index, signature<Result, A, B, C, D, Rest...>>
+    : parameter_at<Index - 4, signature<Result, Rest...>> {};
 template <class Result, class First, class... Rest>
 struct parameter_at<0, signature<Result, First, Rest...>> : plain_of<First> {};
 
