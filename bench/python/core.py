@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -85,11 +84,9 @@ def cold(name: str, prepare: Callable[[Any], Work]) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as cache:
-        lockstep.set_cache_dir(cache)
-        if not ON_GPU:
-            cold("10,000 small slices", small_slices)
-            cold("10,000 shrinking slices", shrinking_slices)
-        recording()
-        compare("boris.py", boris, "50x" if ON_GPU else "", repeats=3 if ON_GPU else 1)
-        compare("sum(sin(x)**2 + cos(x)**2)", identity, "6x" if ON_GPU else "")
+    if not ON_GPU:
+        cold("10,000 small slices", small_slices)
+        cold("10,000 shrinking slices", shrinking_slices)
+    recording()
+    compare("boris.py", boris, "50x" if ON_GPU else "", repeats=3 if ON_GPU else 1)
+    compare("sum(sin(x)**2 + cos(x)**2)", identity, "6x" if ON_GPU else "")

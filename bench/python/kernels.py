@@ -39,10 +39,10 @@ def mandelbrot(counts: Any, width: int, height: int, limit: int) -> None:
     if column < width and row < height:
         cx = float32(-2.2) + (float32(column) + float32(0.5)) * (float32(3) / float32(width))
         cy = float32(-1.2) + (float32(row) + float32(0.5)) * (float32(2.4) / float32(height))
-        x, y, count = float32(0), float32(0), 0
+        x, y, count = float32(0), float32(0), int32(0)
         while count < limit and not x * x + y * y > float32(4):
             x, y = x * x - y * y + cx, float32(2) * x * y + cy
-            count += 1
+            count = int32(count + 1)  # as in C++; `count += 1` would make it an int64
         counts[row * width + column] = count
 
 
@@ -109,7 +109,7 @@ def workloads() -> dict[str, Callable[[], None]]:
     return {
         "add": lambda: add[COUNT // 256, 256](a, b, c),
         "laplacian": lambda: laplacian[(SIDE // 128, SIDE // 2), (128, 2)](u, interior),
-        "mandelbrot": lambda: mandelbrot[(half // 16, half // 16), (16, 16)](counts, half, half, 100),
+        "mandelbrot": lambda: mandelbrot[(half // 16, half // 16), (16, 16)](counts, half, half, int32(100)),
         "block_sum": lambda: block_sum[COUNT // 4096, 256](a, c),
         "matmul": lambda: matmul[(MATRIX // TILE, MATRIX // TILE), (TILE, TILE)](*matrices),
     }
