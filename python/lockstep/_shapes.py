@@ -90,7 +90,9 @@ def _depth_and_rank(blocks: Any, outer: int = 0) -> tuple[int, int]:
     if not isinstance(blocks, list):
         return 0, lockstep.ndim(blocks)
     if outer == 32:
-        raise ValueError("lockstep.block: an array has at most 32 axes, and these lists are nested deeper; see whether one holds itself")
+        raise ValueError(
+            "lockstep.block: an array has at most 32 axes, and these lists are nested deeper; see whether one holds itself"
+        )
     inner = [_depth_and_rank(each, outer + 1) for each in blocks]
     if len({depth for depth, _ in inner}) != 1:
         raise ValueError("lockstep.block: no list may be empty, and all must be nested equally deep")

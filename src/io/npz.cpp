@@ -209,11 +209,13 @@ void write_archive(const output_file& out, std::vector<archive_entry> arrays, bo
 
   for (auto& [name, content] : arrays) {
     if (name.find('\0') != std::string::npos) about.refuse<value_error>("an array's name holds a null character");
+    if (name.size() + suffix.size() > 0xFFFF)
+      about.refuse<value_error>("an array's name may have 65531 bytes, not {}; choose a shorter one", name.size());
     zip_source_t* const entry = entries.emplace_back(thrown, std::move(content)).make();
     const zip_int64_t index = zip_file_add(archive.get(), (name + std::string{suffix}).c_str(), entry, 0);
     if (index < 0) {
       zip_source_free(entry);
-      about.refuse<value_error>("the name '{}' is given twice, or is too long", name);
+      about.refuse<value_error>("the name '{}' is given twice", name);
     }
     constexpr int level = 6, first_of_1980 = 1 << 5 | 1;  // both as in NumPy
     zip_set_file_compression(archive.get(), index, compressed ? ZIP_CM_DEFLATE : ZIP_CM_STORE, compressed ? level : 0);

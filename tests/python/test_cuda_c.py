@@ -109,7 +109,7 @@ def test_a_zero_divisor_does_not_end_the_process(launching):
         kernel((1,), (4,), (result, by))
         return result.tolist()
 
-    if launching.is_accelerator:
+    if launching.properties["is_accelerator"]:
         assert shares(3)[:3] == [20, 30, 60]
     else:
         with pytest.raises(RuntimeError, match=r"share:2: .*thread \(3, 0, 0\).*divided by zero; test the divisor"):

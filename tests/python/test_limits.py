@@ -147,5 +147,5 @@ def test_the_size_of_ptx(tmp_path):
     file = tmp_path / "sparse.ptx"
     file.write_text(".version 8.4\n")
     os.truncate(file, 2**30 + 1)
-    ended = subprocess.run([built("bin/lockstep"), "ptx", file], capture_output=True, text=True, check=False)
+    ended = subprocess.run([built("bin/lockstep"), "ptx", "explain", file], capture_output=True, text=True, check=False)
     assert ended.returncode == 2 and "too many for PTX; give a file of one module" in ended.stderr

@@ -55,7 +55,9 @@ def test_python_names(has_mpi):
     assert gone == []
 
 
-@pytest.mark.parametrize(("command", "flags"), recorded("command.txt"), ids=lambda each: each * isinstance(each, str) or "")
+@pytest.mark.parametrize(
+    ("command", "flags"), recorded("command.txt"), ids=lambda each: each * isinstance(each, str) or ""
+)
 def test_command_flags(command, flags):
     usage = subprocess.check_output([built("bin/lockstep"), *command.split()[1:], "--help"], text=True)
     declared = re.findall(r"^ {2,10}((?:-?-?[a-zA-Z][\w-]*,? ?)+)", usage, re.MULTILINE)
