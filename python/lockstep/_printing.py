@@ -69,7 +69,7 @@ def __repr__(self: ndarray) -> str:
     # A worker of multiprocessing that cannot send a result asks for its repr, and the pool hangs if that fails too.
     try:
         return array_repr(self)
-    except Exception as problem:
+    except Exception as problem:  # noqa: BLE001
         return f"<an array that cannot be read: {type(problem).__name__}: {problem}>"
 
 
