@@ -38,8 +38,9 @@ def identity(xp: Any) -> Work:
 def recording() -> None:
     """The time for an operation, with the planning of its loop; on a CPU, also with what this thread computes."""
     x, y = lockstep.ones(1000, lockstep.float32), lockstep.ones(1000, lockstep.float32)
-    names = {"x": x, "y": y, "sin": lockstep.sin}
-    for statement, operations in [("x = x * 0.5 + y", 2), ("x += y", 1), ("x = sin(x)", 1), ("z = x[1:] < y[:-1]", 3)]:
+    names = {"x": x, "y": y, "sin": lockstep.sin, "numpy_half": numpy.float32(0.5)}
+    counts = {"x = x * 0.5 + y": 2, "x = x * numpy_half": 1, "x += y": 1, "x = sin(x)": 1, "z = x[1:] < y[:-1]": 3}
+    for statement, operations in counts.items():
         trips = 200_000
         exec(f"def loop(x, y):\n for _ in range({trips}): {statement}\n return x", names)
         times = []

@@ -210,6 +210,9 @@ const array& to_target(nb::handle object) {
 
 scalar to_scalar(nb::handle object) {
   if (is_python_number(object.ptr())) return python_number(object.ptr(), true);
+  // Constants of a time loop are often NumPy's reals, whose `item` takes longer than the recording of an operation.
+  for (const dtype real : {float32, float64})
+    if (object.type().is(numpy.scalar_types[static_cast<int>(real)])) return PyFloat_AsDouble(object.ptr());
   if (nb::hasattr(object, "item"))
     if (const nb::object number = object.attr("item")(); is_python_number(number.ptr())) return to_scalar(number);
   throw type_error("a number is needed, not " + text_of(object));
