@@ -69,18 +69,8 @@ launch_trace::launch_trace(const runtime::kernel_launch& launch, detail::cpu_ent
     shared_variables_.erase(own);
   }
 
-  barrier = [](cpu_block&, int index, detail::call_site call) {
-    cpu_block& executor = *running->executor_;
-    running->wait_at(stop::kind::barrier, true, __builtin_return_address(0),
-                     [&] { executor.barrier(executor, index, call); });
-  };
-  exchange = [](cpu_block&, int index, unsigned long long value,
-                detail::call_site call) -> const detail::warp_exchange& {
-    cpu_block& executor = *running->executor_;
-    running->exchanged_ = &running->wait_at(stop::kind::warp_operation, call.line < 0, __builtin_return_address(0),
-                                            [&]() -> auto& { return executor.exchange(executor, index, value, call); });
-    return *running->exchanged_;
-  };
+  barrier = at_barrier;
+  exchange = at_exchange;
   print = [](cpu_block&, const detail::message& text) {
     const scoped_value<launch_trace*> outside{current, nullptr};
     running->executor_->print(*running->executor_, text);
@@ -89,6 +79,21 @@ launch_trace::launch_trace(const runtime::kernel_launch& launch, detail::cpu_ent
     current = nullptr;
     running->executor_->fail(*running->executor_, why);
   };
+}
+
+// These are no lambdas, whose pointers lead to a stub: unless it is inlined, the return address would be the stub's.
+void launch_trace::at_barrier(cpu_block& /*traced*/, int index, detail::call_site call) {
+  cpu_block& executor = *running->executor_;
+  running->wait_at(stop::kind::barrier, true, __builtin_return_address(0),
+                   [&] { executor.barrier(executor, index, call); });
+}
+
+const detail::warp_exchange& launch_trace::at_exchange(cpu_block& /*traced*/, int index, unsigned long long value,
+                                                       detail::call_site call) {
+  cpu_block& executor = *running->executor_;
+  running->exchanged_ = &running->wait_at(stop::kind::warp_operation, call.line < 0, __builtin_return_address(0),
+                                          [&]() -> auto& { return executor.exchange(executor, index, value, call); });
+  return *running->exchanged_;
 }
 
 void launch_trace::run() {

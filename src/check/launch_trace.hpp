@@ -72,6 +72,9 @@ private:
     bool has_waited = false;
   };
 
+  static void at_barrier(cpu_block& traced, int index, detail::call_site call);
+  static const detail::warp_exchange& at_exchange(cpu_block& traced, int index, unsigned long long value,
+                                                  detail::call_site call);
   static void run_threads(cpu_block& executor, const detail::thread_range& range);
   [[nodiscard]] bool run_thread(int x, int y, int z);
   void start_block(cpu_block& executor);
