@@ -14,7 +14,7 @@ WORK = {"boris": "-n 2e6 -s 2000", "heat": "-n 4096 -s 240", "pic": "-g 128 -n 1
 
 def timed(command: list[str]) -> tuple[float, str]:
     """The milliseconds that the program reports for its steps, and its checksum."""
-    settings = dict(each.split("=") for each in (ROOT / "tests/mpi/launch.env").read_text().split())
+    settings = dict(each.split("=", 1) for each in (ROOT / "tests/mpi/launch.env").read_text().split())
     environment = os.environ | settings | {"LOCKSTEP_DEVICE": "cpu"}
     output = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
     return float(re.findall(r"\(([\d.]+) ms\)", output)[0]), re.findall(r"checksum (\w+)", output)[0]

@@ -20,7 +20,7 @@ needs_mpi = pytest.mark.skipif(
 
 def job(folder, name):
     settings = (Path(__file__).parents[1] / "mpi/launch.env").read_text().split()
-    environment = os.environ | dict(each.split("=") for each in settings) | {"LOCKSTEP_DEVICE": "reference"}
+    environment = os.environ | dict(each.split("=", 1) for each in settings) | {"LOCKSTEP_DEVICE": "reference"}
     command = ["mpiexec", "-n", "3", sys.executable, __file__, name]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
 
