@@ -1,4 +1,5 @@
 // LOCKSTEP_TEST_PROGRAMS=N and LOCKSTEP_TEST_SEED=FIRST choose other programs than the usual ones.
+// LOCKSTEP_TEST_COMPILE_EVERY=K compiles one in K whole, and lets the CPU choose for the others, as it does for users.
 #include "array/random_program.hpp"
 #include "array/support.hpp"
 
@@ -11,10 +12,11 @@ LOCKSTEP_ON_COMPILING_DEVICES(RandomPrograms);
 
 TEST_P(RandomPrograms, MatchTheReferenceByBits) {
   const std::uint64_t first = from_environment("LOCKSTEP_TEST_SEED", 0),
-                      count = from_environment("LOCKSTEP_TEST_PROGRAMS", device().api() == "opencl" ? 8 : 100);
+                      count = from_environment("LOCKSTEP_TEST_PROGRAMS", device().api() == "opencl" ? 8 : 200),
+                      every = from_environment("LOCKSTEP_TEST_COMPILE_EVERY", 1);
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    const always_compile always{seed % 8 != 7};
+    const always_compile always{seed % 8 != 7 && seed % every == 0};
     const flush_bound bound{seed % 3 == 0 ? 256 : 16384};
     const thread_count threads{static_cast<int>(1 + seed % 5)};
     EXPECT_NO_THROW(EXPECT_TRUE(matches_reference([&] { return run_random_program(seed); })));
