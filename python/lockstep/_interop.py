@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 import warnings
 from collections.abc import Callable
 from types import ModuleType
@@ -182,11 +183,25 @@ def __array__(self: ndarray, dtype: DTypeLike | None = None, copy: bool | None =
     return numpy.asarray(self.get(), dtype)
 
 
+_AS_IN_SCIPY = {"cbrt", "erf", "erfc", "exp2", "expm1", "log1p"}
+
+
+def _twin_of(function: Any) -> Any:
+    """Our ufunc with the same meaning. A name proves nothing: anyone may call theirs `power`."""
+    name = function.__name__
+    makers = [numpy, sys.modules.get("scipy.special")] if name in _AS_IN_SCIPY else [numpy]
+    return getattr(lockstep, name, None) if any(getattr(each, name, None) is function for each in makers) else None
+
+
 @method
 def __array_ufunc__(self: ndarray, function: Any, kind: str, *inputs: Any, **keywords: Any) -> Any:
-    ours = getattr(lockstep, function.__name__, None)
-    if ours is None or (kind != "__call__" and not hasattr(ours, kind)):
-        return NotImplemented
+    ours = _twin_of(function)
+    if ours is None or not hasattr(ours, kind):
+        others = [each for each in inputs if not isinstance(each, ndarray | numpy.ndarray)]
+        if any(hasattr(each, "__array_ufunc__") for each in others):
+            return NotImplemented
+        name = function.__name__ + ("" if kind == "__call__" else f".{kind}")
+        raise TypeError(f"the ufunc {name} cannot run on a Lockstep array; call it on a.get(), a copy on the host")
     if len(keywords.get("out", ())) == 1:
         keywords["out"] = keywords["out"][0]
     if type(host := keywords.get("out")) is numpy.ndarray:  # as in `host /= a.sum()`
@@ -200,7 +215,7 @@ def __array_ufunc__(self: ndarray, function: Any, kind: str, *inputs: Any, **key
 def __array_function__(
     self: ndarray, function: Callable[..., Any], kinds: Any, arguments: Any, keywords: dict[str, Any]
 ) -> Any:
-    ours: Any = lockstep
+    ours: Any = lockstep if function.__module__.partition(".")[0] == "numpy" else None
     for name in (*function.__module__.split(".")[1:], function.__name__):
         ours = getattr(ours, name, None)
     if ours is None or ours is function or not all(issubclass(each, ndarray | numpy.ndarray) for each in kinds):

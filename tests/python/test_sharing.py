@@ -140,3 +140,16 @@ def test_a_worker_gives_borrowed_memory_back_while_the_main_thread_waits(host):
     worker.start()
     worker.join()
     assert len(lenders) == 20 and len(alive) <= 3
+
+
+def test_a_ufunc_is_not_known_by_its_name_alone():
+    special, a = pytest.importorskip("scipy.special"), ls.asarray([0.5, 2.0])
+    assert_same_bits((special.erf(a), np.power(a, 3)), (ls.erf(a), ls.power(a, 3)))
+
+    class power:  # as numba.vectorize makes of a user's function
+        __name__ = "power"
+
+    with pytest.raises(TypeError, match=r"power cannot run on a Lockstep array; call it on a.get\(\)"):
+        a.__array_ufunc__(power(), "__call__", a, a)
+    with pytest.raises(TypeError, match=r"jv cannot run .* a.get"):
+        special.jv(0, a)
