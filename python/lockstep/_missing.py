@@ -14,7 +14,7 @@ def missing_attribute(module: str) -> Callable[[str], NoReturn]:
     """A module's `__getattr__`."""
 
     def refuse(name: str) -> NoReturn:
-        hint = _HINTS.get(name, "docs/python.md lists what is missing")
+        hint = _HINTS.get(name, "docs/reference.md lists what is there")
         raise AttributeError(f"{module}.{name} is not in Lockstep yet; {hint}", name=name, obj=sys.modules[module])
 
     return refuse

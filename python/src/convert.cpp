@@ -224,6 +224,8 @@ dtype to_dtype(nb::handle object) {
   const nb::object type = numpy.dtype_class(object);
   for (int k = 0; k < dtype_count; ++k)
     if (type.equal(numpy.dtypes[k])) return static_cast<dtype>(k);
+  if (nb::cast<std::string_view>(type.attr("kind")) == "V")
+    throw type_error("Lockstep has no records; keep an array for each field. lockstep.read_table reads named columns");
   throw type_error("Lockstep has no " + text_of(type) +
                    "; it has bool, integers of 8 to 64 bits, float32, float64, complex64 and complex128");
 }

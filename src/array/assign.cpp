@@ -101,6 +101,10 @@ array arrays::elements_for(const char* call, const operand& value, array_state& 
 // NOLINTBEGIN(performance-unnecessary-value-param, *-unconventional-assign-operator)
 const view& view::operator=(operand value) const {
   constexpr const char* call = "view::operator=";
+  if (detail::access::state(*this) == nullptr)
+    fail<value_error>(call,
+                      "the view was moved from, as by std::swap; keep views as ls::array to swap their names, and use "
+                      "ls::copy to swap elements");
   const recording lock;
   require_writable(call, state_of(call, *this));
   assign(call, state_of(call, *this), value);

@@ -174,7 +174,9 @@ array record(const char* call, runtime::device& on, ir::node node, std::span<con
 
 void require_writable(const char* call, array_state& target) {
   if (!target.writable)
-    fail<value_error>(call, "the array is read-only, as a broadcast is; write to a copy from ls::copy");
+    fail<value_error>(call,
+                      "the array is read-only, as a broadcast is, or a part of a complex array; write to a copy from "
+                      "ls::copy, or assign the whole");
   if (this_thread().innermost != nullptr && !this_thread().innermost->saw_birth(target.storage().birth))
     fail<value_error>(
         call, "the body of a loop cannot write an array from outside it; make that array part of the loop's state");

@@ -151,7 +151,8 @@ bool row_reader::next() {
 }
 
 bool marks_missing(std::string_view cell) {
-  constexpr std::string_view marks[] = {"NA", "N/A", "n/a", "NULL", "null", "None", "-", "--", "?"};
+  constexpr std::string_view marks[] = {"NA",  "N/A",   "n/a",   "NULL", "null", "None",
+                                        "ERR", "ERROR", "Error", "-",    "--",   "?"};
   return std::ranges::count(marks, cell) > 0 || begins_spreadsheet_error(cell);
 }
 

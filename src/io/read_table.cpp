@@ -152,7 +152,7 @@ private:
   [[nodiscard]] bool resembles(const cell_list& cells, const cell_list& model) const {
     cell_list chosen = wanted(cells);
     std::erase(chosen, "");
-    if (chosen.empty()) return false;
+    if (chosen.empty() || cells[0].starts_with('%')) return false;  // a comment of MATLAB or COMSOL
     const auto numbers =
         static_cast<std::size_t>(std::ranges::count_if(chosen, [](auto cell) { return is_number(cell); }));
     if (std::ranges::all_of(chosen, begins_as_number) && !has(chosen[0], ' ')) return true;
@@ -187,8 +187,19 @@ private:
            shown(fmt::to_string(fmt::join(first_.cells(), " "))));
   }
 
+  [[nodiscard]] bool is_quoted(std::string_view cell) const {
+    return !cell.empty() && cell.data() > text_.data() && cell.data()[-1] == '"';
+  }
+
   /// A row of units does not replace the header above it.
-  [[nodiscard]] cell_list names_in(const cell_list& cells, const cell_list& model) const {
+  [[nodiscard]] cell_list names_in(cell_list cells, const cell_list& model) const {
+    if (!cells.empty() && cells[0].starts_with('%')) {
+      cells[0].remove_prefix(std::min(cells[0].find_first_not_of("% "), cells[0].size()));
+      if (cells[0].empty()) cells.erase(cells.begin());
+    }
+    // R quotes its names, and has none for its first column, of row numbers.
+    if (cells.size() + 1 == model.size() && !cells.empty() && is_quoted(cells[0]) && is_quoted(model[0]))
+      cells.insert(cells.begin(), "");
     const bool are_units =
         std::ranges::all_of(cells, [](std::string_view cell) { return cell.empty() || has("[(-", cell[0]); });
     const bool fits = first_.delimiter() == ' ' ? cells.size() == model.size() : width_of(cells) >= width_of(model);
@@ -220,8 +231,11 @@ private:
 
   [[noreturn]] void refuse_ragged(const row_reader& row) const {
     const std::size_t width = width_of(row.cells());
-    refuse(row.line(), "it has {} cell{}, from '{}' on, but line {} has {}, from '{}' on", width, width == 1 ? "" : "s",
-           shown(row.cells()[0]), first_.line(), width_of(first_.cells()), shown(first_.cells()[0]));
+    refuse(row.line(),
+           "it has {} cell{}, from '{}' on, but line {} has {}, from '{}' on; correct or remove the odd one, or set "
+           "skip_lines if it is above the table",
+           width, width == 1 ? "" : "s", shown(row.cells()[0]), first_.line(), width_of(first_.cells()),
+           shown(first_.cells()[0]));
   }
 
   void note_marks(const row_reader& row, std::size_t column) {

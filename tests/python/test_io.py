@@ -245,6 +245,16 @@ def test_what_only_numpy_can_do_still_works(tmp_path):
 CLEAN = [[1.5, -2, 3000], [0.25, 5, 6.125]]
 
 
+def test_a_table_of_r_has_no_name_for_its_row_numbers():
+    table = ls.read_table(write("t.txt", '"a" "b"\n"1" 1.5 2\n"2" 3 4\n'))
+    assert table.names == ["", "a", "b"] and table["a"].tolist() == [1.5, 3]
+
+
+def test_records_are_refused_with_a_way_to_named_columns():
+    with pytest.raises(TypeError, match="read_table reads named columns"):
+        ls.genfromtxt(write("t.csv", "t,v\n1,2\n3,4\n"), delimiter=",", names=True)
+
+
 @pytest.mark.parametrize(
     ("text", "names"),
     [
@@ -258,6 +268,8 @@ CLEAN = [[1.5, -2, 3000], [0.25, 5, 6.125]]
         ('1.5, -2, "3,000.00",\n0.25, 5\u00a0, 6.125,\n', ""),
         (b"Messung f\xfcr 2024\na|b|c\n1.5|-2|3000\n0.25|5|6.125\n", "abc"),
         ("a;b;c\n(m);-;(K)\n1,5;-2;3\u202f000\n0,25;5;6,125\n", "abc"),
+        ("% Model: a.mph\n% Nodes: 2\n% a  b  c\n1.5 -2 3000\n0.25 5 6.125\n", "abc"),
+        ("% Dimension,2\n% a,b,c\n1.5,-2,3000\n0.25,5,6.125\n", "abc"),
         ('"Two\nlines"\n1.5\t\t-2\t3000\n0.25\t\t5\t6.125\n', ""),
     ],
 )
@@ -283,6 +295,8 @@ def test_a_table_as_people_save_it(text, names):
         ("x\ty\n1\t\n2\t\n", "line 2, column 2: the cell is empty"),
         ("x\ty\n\t1\n\t2\n", "line 2, column 1: the cell is empty"),
         ("1,2\n#N/A,3\n", "line 2, column 1: '#N/A'"),
+        ("t,v\nERR,ERR\n0,1.5\n", "line 2, column 1: 'ERR' is not a number; fill it in"),
+        ("2\n1 2\n3 4\n", "line 2: it has 2 cells, .* set skip_lines"),
         ("1 2\n3 1.#INF\n", "line 2, column 2: '1.#INF'"),
         ("1,2,3\n4,5\n", "line 2: it has 2 cells, .* but line 1 has 3"),
         ("1 2\n3 4\nTotal 4 6\n", "line 3: it has 3 cells, from 'Total'"),
