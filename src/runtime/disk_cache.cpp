@@ -36,10 +36,10 @@ void warn_unusable(const fs::path& folder, std::string_view why) {
                         folder.string(), why));
 }
 
-/// Whether only this user can have written it. The user's own group counts as the user, as it does under umask 002.
+/// Whether only this user can have written it. A group of the user's number is the user's alone, as umask 002 assumes.
 bool is_private(const struct stat& status) {
   return status.st_uid == geteuid() && (status.st_mode & S_IWOTH) == 0 &&
-         ((status.st_mode & S_IWGRP) == 0 || status.st_gid == getegid());
+         ((status.st_mode & S_IWGRP) == 0 || status.st_gid == geteuid());
 }
 
 /// Entries are reached through the descriptor, so the folder that was checked is the folder that is used.

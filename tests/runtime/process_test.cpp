@@ -157,6 +157,12 @@ TEST_F(Cache, NothingIsLoadedFromAFolderThatOthersControl) {
   EXPECT_EQ(rt::cache_load(key), "bytes");
 
   if (chown(folder.c_str(), geteuid() + 1, -1) != 0) GTEST_SKIP() << "only root can give a folder to another user";
+  ::testing::internal::CaptureStderr();
+  EXPECT_EQ(rt::cache_load(key), std::nullopt);
+  EXPECT_PRED_FORMAT2(::testing::IsSubstring, "belongs to another user", ::testing::internal::GetCapturedStderr());
+
+  ASSERT_EQ(chown(folder.c_str(), geteuid(), geteuid() + 1), 0);
+  fs::permissions(folder, fs::perms::group_all, fs::perm_options::add);
   EXPECT_EQ(rt::cache_load(key), std::nullopt);
 }
 
