@@ -5,6 +5,7 @@ test_kernel_errors.py, the sizes that files claim in test_io.py, and PTX and bin
 """
 
 import contextlib
+import functools
 import os
 import subprocess
 
@@ -149,3 +150,32 @@ def test_the_size_of_ptx(tmp_path):
     os.truncate(file, 2**30 + 1)
     ended = subprocess.run([built("bin/lockstep"), "ptx", "explain", file], capture_output=True, text=True, check=False)
     assert ended.returncode == 2 and "too many for PTX; give a file of one module" in ended.stderr
+
+
+def heat(u):
+    for _ in range(20):
+        u[1:-1] += 0.1 * (u[2:] + u[:-2] - 2 * u[1:-1])
+    return u
+
+
+GROWING = {
+    "an expression": lambda n: (ls.sin(ls.arange(1000.0 * n)) ** 2).cumsum(),
+    "a stencil": lambda n: heat(ls.arange(1000.0 * n)),
+    "a sort": lambda n: ls.sort(-ls.arange(1000 * n)),
+    "a scatter": lambda n: ls.bincount(ls.arange(1000 * n) // 3, ls.ones(1000 * n)),
+    "many operands": lambda n: ls.concatenate([ls.asarray([k] * 100) for k in range(n)]),
+    "a long program": lambda n: functools.reduce(lambda a, _: ls.cumsum(a) % 7, range(n), ls.arange(1000)),
+}
+
+
+@pytest.mark.parametrize("name", GROWING)
+def test_ten_times_the_size_costs_in_proportion(compiled, name):
+    def costs(n):
+        ls.synchronize()
+        ls.reset_stats()
+        before = ls.stats().bytes_in_use
+        ls.eval(GROWING[name](n)).device.synchronize()
+        return ls.stats().peak_bytes_in_use - before, ls.stats().launches, ls.stats().kernels_loaded
+
+    (memory, launches, _), (more_memory, more_launches, new_kernels) = costs(300), costs(3000)
+    assert 0 < more_memory <= 11 * memory and more_launches <= 11 * launches and new_kernels <= 3

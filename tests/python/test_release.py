@@ -67,17 +67,21 @@ def test_command_flags(command, flags):
 def simulate(file, steps):
     run = SimpleNamespace(u=ls.zeros(3, ls.float32), total=ls.zeros(3).sum(), count=0, time=0.0, odd=False)
     run.rng, run.old_rng = ls.random.default_rng(1), ls.random.RandomState(2)
-    for _ in ls.Checkpoint(file, run, parameters="dt=0.1").steps(steps):
+    taken = []
+    for step in ls.Checkpoint(file, run, parameters="dt=0.1").steps(steps):
+        taken.append(step)
         run.u += run.rng.standard_normal(3, ls.float32) * run.time
         run.total += run.old_rng.rand(4).sum()
         run.count, run.time, run.odd = run.count + 1, run.time + 0.1, not run.odd
-    return run.u, run.total, run.count, run.time, run.odd
+    return (run.u, run.total, run.count, run.time, run.odd), taken
 
 
 def test_its_checkpoint_resumes(device, tmp_path):
     """The file is `simulate` after 3 steps. Never write it anew."""
     file = shutil.copy(RELEASE / "checkpoint.npz", tmp_path)
-    assert_same_bits(simulate(file, 6), simulate(None, 6))
+    resumed, taken = simulate(file, 6)
+    assert taken == [3, 4, 5]
+    assert_same_bits(resumed, simulate(None, 6)[0])
     assert ls.load(tmp_path / "checkpoint.previous.npz")["lockstep/step"] == 3
 
 
