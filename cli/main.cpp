@@ -47,7 +47,7 @@ void add_program_options(CLI::App& command, program_options& program) {
 
 void add_run(CLI::App& app, run_options& options) {
   CLI::App* command = app.add_subcommand("run", "Compile a program, keep it in the cache, and run it");
-  command->add_option("--device", options.device, "cpu, cuda, cuda:1 or reference (default: the best)")
+  command->add_option("--device", options.device, "cpu, cuda, cuda:1, hip, opencl or reference (default: the best)")
       ->type_name("DEVICE");
   command->add_flag("--check", options.program.check, "Run the kernels on the CPU, and report races and bad accesses");
   add_program_options(*command, options.program);
@@ -101,7 +101,8 @@ void add_compat(CLI::App& app, compat_options& options, int& status) {
 
 void add_bench(CLI::App& app, bench_options& options) {
   CLI::App* command = app.add_subcommand("bench", "Measure a device's bandwidth, arithmetic, transfers and launches");
-  command->add_option("--device", options.device, "cpu, cuda or cuda:1 (default: the best)")->type_name("DEVICE");
+  command->add_option("--device", options.device, "cpu, cuda, cuda:1, hip or opencl (default: the best)")
+      ->type_name("DEVICE");
   command->add_option("--seconds", options.seconds, "How long to measure each figure (default: 0.3)")
       ->check(CLI::Range(0.0, 3600.0));
   command->add_flag("--json", options.json, "Print JSON");

@@ -108,13 +108,6 @@ void def_matrices(nb::module_& m) {
       "val"_a, "wrap"_a = false, "Writes the elements [i, i, ...], repeating the values as needed.");
 }
 
-index_mode mode_named(std::string_view name) {
-  if (name == "raise") return index_mode::raise;
-  if (name == "wrap") return index_mode::wrap;
-  if (name == "clip") return index_mode::clip;
-  throw nb::value_error("the mode must be 'raise', 'wrap' or 'clip'");
-}
-
 void def_grids(nb::module_& m) {
   m.def("_meshgrid", [](const array_list& vectors, bool cartesian, bool sparse) {
     return meshgrid(vectors, cartesian ? grid_order::xy : grid_order::ij, sparse);
@@ -126,7 +119,7 @@ void def_grids(nb::module_& m) {
   m.def("_unravel_index", unravel_index);
   m.def("_ravel_multi_index", [](const array_list& index, const shape& extents, const std::vector<std::string>& names) {
     std::vector<index_mode> modes;
-    for (const std::string& name : names) modes.push_back(mode_named(name));
+    for (const std::string& name : names) modes.push_back(to_mode(name));
     return ravel_multi_index(index, extents, modes);
   });
 
@@ -134,7 +127,7 @@ void def_grids(nb::module_& m) {
       "choose",
       [](const array& index, nb::handle choices, nb::handle out, std::string_view mode) {
         const nb::tuple items = to_items(choices);
-        return deliver(choose(index, to_list<operand>(items), mode_named(mode)), out);
+        return deliver(choose(index, to_list<operand>(items), to_mode(mode)), out);
       },
       "a"_a, "choices"_a, "out"_a = nb::none(), "mode"_a = "raise",
       "Each element is that of `choices[a]`. An index out of range raises when the result is read.");

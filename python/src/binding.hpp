@@ -5,6 +5,7 @@
 #pragma once
 
 #include <lockstep/array/handle.hpp>
+#include <lockstep/array/indexing.hpp>
 #include <lockstep/array/reductions.hpp>
 
 #include <nanobind/nanobind.h>
@@ -39,6 +40,7 @@ struct binder {
 /// A Python or NumPy number. It waits for an array of one element.
 [[nodiscard]] scalar to_scalar(nb::handle object);
 [[nodiscard]] dtype to_dtype(nb::handle object);
+[[nodiscard]] index_mode to_mode(std::string_view name);
 /// An integer or a sequence of them.
 [[nodiscard]] shape to_shape(nb::handle object);
 /// None, an integer or a sequence of them.

@@ -152,16 +152,12 @@ int set_subscript(PyObject* self, PyObject* given, PyObject* value) noexcept {
   });
 }
 
-namespace {
-
 index_mode to_mode(std::string_view name) {
   if (name == "raise") return index_mode::raise;
   if (name == "wrap") return index_mode::wrap;
   if (name == "clip") return index_mode::clip;
   throw value_error("mode must be 'raise', 'wrap' or 'clip', not '" + std::string{name} + "'");
 }
-
-}  // namespace
 
 LOCKSTEP_BINDINGS(m) {
   nb::enum_<combiner>(m, "_Combiner")

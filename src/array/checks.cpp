@@ -4,6 +4,12 @@
 
 namespace lockstep::arrays {
 
+void require_rank(const char* call, const array& a, int least) {
+  if (state_of(call, a).view.walk->rank() < least)
+    fail<value_error>(call, "it needs an array of at least {} {}, not one of shape {}", least,
+                      least == 1 ? "axis" : "axes", to_string(a.shape()));
+}
+
 int checked_axis(const char* call, std::int64_t axis, const ir::layout* of) {
   if (axis < -of->rank() || axis >= of->rank())
     fail<index_error>(call, "there is no axis {} in an array of shape {}; axes count from 0, or back from -1", axis,

@@ -20,6 +20,8 @@ void check_rank(const char* call, std::int64_t rank) {
     fail<Error>(call, "an array has at most {} axes, not {}; join some with ls::reshape", ir::max_rank, rank);
 }
 
+void require_rank(const char* call, const array& a, int least);
+
 /// From 0, also for an axis that counts from the last.
 [[nodiscard]] int checked_axis(const char* call, std::int64_t axis, const ir::layout* of);
 

@@ -2,6 +2,7 @@
 #include <lockstep/array/joining.hpp>
 #include <lockstep/array/searching.hpp>
 
+#include "array/order/density.hpp"
 #include "array/shapes/tools.hpp"
 #include "mpi/channel.hpp"
 #include "runtime/disk_cache.hpp"
@@ -63,8 +64,6 @@ array added_weights(const communicator& among, const std::vector<array>& coordin
   return copy(reshape(totals[slice{0, -1}], extents));
 }
 
-array widths_of(const array& edges) { return as_type(edges[slice{1, end}] - edges[slice{0, -1}], float64); }
-
 }  // namespace
 
 histogram_result communicator::histogram(const array& a, const binning& bins, const std::optional<array>& weights,
@@ -75,7 +74,7 @@ histogram_result communicator::histogram(const array& a, const binning& bins, co
   if (weights) counts = {};
   require_same_edges(call, *this, {edges}, weights.has_value());
   counts = weights ? added_weights(*this, {a}, {edges}, *weights) : added_counts(call, *this, counts);
-  return {density ? counts / widths_of(edges) / sum(counts) : counts, edges};
+  return {density ? as_density(counts, {&edges, 1}) : counts, edges};
 }
 
 histogramdd_result communicator::histogramdd(const std::vector<array>& coordinates, const std::vector<binning>& bins,
@@ -94,10 +93,7 @@ histogramdd_result communicator::histogramdd(const std::vector<array>& coordinat
   require_same_edges(call, *this, edges, weights.has_value());
   counts = weights ? added_weights(*this, coordinates, edges, as_type(*weights, float64))
                    : added_counts(call, *this, counts);
-  if (!density) return {counts, edges};
-  const array total = sum(counts);
-  for (int axis = 0; axis < rank; ++axis) counts = counts / along(widths_of(edges[axis]), axis, rank);
-  return {counts / total, edges};
+  return {density ? as_density(counts, edges) : counts, edges};
 }
 
 histogramdd_result communicator::histogram2d(const array& x, const array& y, const std::vector<binning>& bins,

@@ -32,11 +32,6 @@ array contracted(const char* call, const array& a, const array& b, const std::ve
                  extents_of(x, count, columns));
 }
 
-void require_rank(const char* call, const array& a, int least) {
-  if (a.ndim() < least)
-    fail<value_error>(call, "an array of shape {} has too few axes; it needs {}", to_string(a.shape()), least);
-}
-
 /// For each shift, the sum of `longer` times `shorter`. In `same` mode, `before` zeros go in front.
 array sliding_products(const array& longer, const array& shorter, overlap mode, std::int64_t before) {
   const dtype type = promote_types(longer.dtype(), shorter.dtype());

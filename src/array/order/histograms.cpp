@@ -2,6 +2,7 @@
 #include <lockstep/array/quantiles.hpp>
 #include <lockstep/array/searching.hpp>
 
+#include "array/order/density.hpp"
 #include "array/order/support.hpp"
 #include "routines/order/routines.hpp"
 
@@ -113,8 +114,6 @@ void require_same_shape(const char* call, const array& a, const std::optional<ar
                       to_string(other->shape()));
 }
 
-array widths_of(const array& edges) { return as_type(edges[slice{1, end}] - edges[slice{0, -1}], float64); }
-
 std::optional<array> as_float64(const char* call, const std::optional<array>& weights) {
   if (weights) refuse_complex(call, *weights);
   return weights ? std::optional{as_type(*weights, float64)} : std::nullopt;
@@ -138,14 +137,21 @@ histogramdd_result count_points(const char* call, const std::vector<array>& coor
   }
   require_same_shape(call, coordinates[0], weights);
   made.counts = as_type(totals_of(call, extents, cells, as_float64(call, weights)), float64);
-  if (!density) return made;
-  const array total = sum(made.counts);
-  for (int axis = 0; axis < rank; ++axis) made.counts = made.counts / along(widths_of(made.edges[axis]), axis, rank);
-  made.counts = made.counts / total;
+  if (density) made.counts = as_density(made.counts, made.edges);
   return made;
 }
 
 }  // namespace
+
+array arrays::as_density(array counts, std::span<const array> edges) {
+  const array total = sum(counts);
+  const auto rank = static_cast<int>(edges.size());
+  for (int axis = 0; axis < rank; ++axis) {
+    const array widths = as_type(edges[axis][slice{1, end}] - edges[axis][slice{0, -1}], float64);
+    counts = counts / along(widths, axis, rank);
+  }
+  return counts / total;
+}
 
 array histogram_bin_edges(const array& a, const binning& bins) {
   return edges_for("histogram_bin_edges", a, bins, real_type(a));
@@ -161,7 +167,7 @@ histogram_result histogram(const array& a, const binning& bins, const std::optio
   const array counts =
       operands ? run_routine(call, {"count bins", order::count_bins, {}}, *std::move(operands), {{int64, count}})[0]
                : totals_of(call, count, bins_of(call, edges, values), weights);
-  return {density ? counts / widths_of(edges) / sum(counts) : counts, edges};
+  return {density ? as_density(counts, {&edges, 1}) : counts, edges};
 }
 
 histogramdd_result histogramdd(const std::vector<array>& coordinates, const std::vector<binning>& bins,

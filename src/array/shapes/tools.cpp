@@ -26,12 +26,6 @@ std::vector<int> axes_among(const char* call, int rank, const axes& list) {
   return found;
 }
 
-void require_rank(const char* call, const array& a, int least) {
-  if (state_of(call, a).view.walk->rank() < least)
-    fail<value_error>(call, "it needs an array of at least {} {}, not one of shape {}", least,
-                      least == 1 ? "axis" : "axes", to_string(a.shape()));
-}
-
 std::vector<std::int64_t> extents_of(const array& a) {
   const shape& extents = state_of("array::shape", a).view.walk->shape;
   return {extents.begin(), extents.end()};

@@ -16,8 +16,6 @@ namespace lockstep::arrays {
 [[nodiscard]] std::vector<int> axes_among(const char* call, int rank, const axes& list);
 [[nodiscard]] inline bool is_all(const axes& list) { return !detail::access::state(list); }
 
-void require_rank(const char* call, const array& a, int least);
-
 [[nodiscard]] std::vector<std::int64_t> extents_of(const array& a);
 [[nodiscard]] shape with_extent(const array& a, int axis, std::int64_t extent);
 

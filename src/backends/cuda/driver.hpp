@@ -21,7 +21,6 @@ enum class status : int {
   not_found = 500,
   not_ready = 600,
   illegal_address = 700,
-  launch_out_of_resources = 701,
   system_driver_mismatch = 803,
 };
 

@@ -16,7 +16,6 @@ inline constexpr status success = 0, allocation_failure = -4, out_of_resources =
                         build_failure = -11, invalid_buffer_size = -61;
 
 enum class query : number {  // NOLINT(performance-enum-size): it is passed as a cl_uint
-  platform_name = 0x0902,
   device_type = 0x1000,
   compute_units = 0x1002,
   max_group_size = 0x1004,

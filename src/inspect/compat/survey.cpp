@@ -2,16 +2,14 @@
 
 #include <lockstep/error.hpp>
 
-#include <cxxabi.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 #include <optional>
 
 #include "inspect/binary/cubin.hpp"
 #include "inspect/binary/ptx_header.hpp"
+#include "inspect/ptx/words.hpp"
 
 namespace lockstep::inspect::compat {
 namespace {
@@ -102,13 +100,6 @@ version toolkit_of(const code_file& file) {
   return named != version{} || hinted == nullptr ? named : hinted->cuda;
 }
 
-std::string demangled(const std::string& name) {
-  const bool is_mangled = name.starts_with("_Z") && name.size() < 1000;
-  const std::unique_ptr<char, void (*)(void*)> plain{
-      is_mangled ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free};
-  return plain ? plain.get() : name;
-}
-
 }  // namespace
 
 survey::survey(code_file opened) : file(std::move(opened)) {
@@ -135,7 +126,7 @@ survey::survey(code_file opened) : file(std::move(opened)) {
 std::string describe(const code_file& file, const fatbin& one) {
   const code_module* code = smallest_of(one);
   if (code == nullptr || code->bytes > most_checked) return one.member;
-  const std::string function = demangled(look_into(file, *code).function.value_or(""));
+  const std::string function = ptx::demangled(look_into(file, *code).function.value_or("").substr(0, 1000));
   const std::string& origin = one.member.empty() ? code->source : one.member;
   return origin.empty() || function.empty() ? function + origin : fmt::format("{} in {}", function, origin);
 }
