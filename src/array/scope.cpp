@@ -17,6 +17,7 @@ std::span<const ir::operand> scope::resolve(std::span<const term> terms) {
       made.from = each.storage->now.from;
       made.id = each.storage->now.id;
     } else if (each.storage != nullptr) {
+      made.from = ir::source::input;
       made.id = input_for(*each.storage);
     }
   }

@@ -17,9 +17,13 @@ TEST_P(RandomPrograms, MatchTheReferenceByBits) {
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const always_compile always{seed % 8 != 7 && seed % every == 0};
-    const flush_bound bound{seed % 3 == 0 ? 256 : 16384};
     const thread_count threads{static_cast<int>(1 + seed % 5)};
-    EXPECT_NO_THROW(EXPECT_TRUE(matches_reference([&] { return run_random_program(seed); })));
+    const auto run = [&] {
+      // The reference's tape is not cut in the same places, or both could share a fault in the cutting.
+      const flush_bound bound{seed % 3 == 0 && ls::default_device().api() != "reference" ? 256 : 16384};
+      return run_random_program(seed);
+    };
+    EXPECT_NO_THROW(EXPECT_TRUE(matches_reference(run)));
   }
 }
 

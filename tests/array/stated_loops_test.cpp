@@ -36,6 +36,19 @@ TEST_P(StatedLoops, Nest) {
   EXPECT_SAME(total, asarray<std::int64_t>({0, 0, 8, 39}));
 }
 
+TEST_P(StatedLoops, KeepAValueThatIsComputedInTheMiddleOfATrip) {
+  const flush_bound bound{256};
+  // The sum keeps the body from being one kernel, and the chain is longer than the tape.
+  const auto body = [](const array& x) {
+    const array early = x + ls::sum(x);
+    array late = x;
+    for (int k = 0; k < 300; ++k) late = late + 1;
+    return early - late + x;
+  };
+  const array start = asarray({1.0, 2.0, 3.0});
+  EXPECT_SAME(ls::repeat(2, body, start), body(body(start)));
+}
+
 TEST_P(StatedLoops, DrawAnewOnEachTrip) {
   constexpr int size = 100'000;
   const auto rng = ls::random::default_rng(1);
