@@ -20,6 +20,7 @@
 #include "files.hpp"
 #include "runtime/descriptor.hpp"
 #include "runtime/disk_cache.hpp"
+#include "runtime/files.hpp"
 #include "runtime/host.hpp"
 #include "runtime/process.hpp"
 

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "runtime/disk_cache.hpp"
-#include "runtime/process.hpp"
+#include "runtime/files.hpp"
 
 namespace lockstep::cli {
 namespace {

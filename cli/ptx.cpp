@@ -9,6 +9,7 @@
 #include "files.hpp"
 #include "json.hpp"
 #include "options.hpp"
+#include "runtime/files.hpp"
 #include "runtime/host.hpp"
 #include "runtime/process.hpp"
 

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "../kernels/report.hpp"
+#include "runtime/files.hpp"
 #include "runtime/process.hpp"
 
 namespace {

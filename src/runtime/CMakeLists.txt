@@ -3,8 +3,8 @@ target_include_directories(lockstep SYSTEM PRIVATE ${LOCKSTEP_XXHASH_INCLUDE_DIR
 
 target_sources(lockstep PRIVATE
   buffer.cpp compile.cpp launch.cpp queue.cpp shaped.cpp storage.cpp
-  abilities.cpp counters.cpp descriptor.cpp device.cpp diagnostics.cpp disk_cache.cpp error.cpp fork.cpp host.cpp kernel_cache.cpp
-  memory_pool.cpp messages.cpp observer.cpp process.cpp registry.cpp settings.cpp
+  abilities.cpp counters.cpp descriptor.cpp device.cpp diagnostics.cpp disk_cache.cpp error.cpp files.cpp fork.cpp host.cpp
+  kernel_cache.cpp memory_pool.cpp messages.cpp observer.cpp process.cpp registry.cpp settings.cpp
   benchmark.cpp difference.cpp graph_work.cpp ledger.cpp profile.cpp reach.cpp timer.cpp watch.cpp watched_launch.cpp)
 
 set(headers ${PROJECT_SOURCE_DIR}/include/lockstep)

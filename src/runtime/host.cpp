@@ -1,6 +1,6 @@
 #include "runtime/host.hpp"
 
-#include "runtime/process.hpp"
+#include "runtime/files.hpp"
 
 #include <fmt/core.h>
 #include <sched.h>

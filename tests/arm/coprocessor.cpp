@@ -5,6 +5,7 @@
 #include "arm/protocol.hpp"
 #include "backends/cpu/compiler.hpp"
 #include "backends/cpu/host_device.hpp"
+#include "runtime/files.hpp"
 #include "runtime/process.hpp"
 #include "runtime/registry.hpp"
 

@@ -6,6 +6,7 @@
 #include <lockstep/kernel/warp.hpp>
 
 #include "backends/cpu/block_runner.hpp"
+#include "runtime/files.hpp"
 #include "runtime/process.hpp"
 #include "support/settings.hpp"
 

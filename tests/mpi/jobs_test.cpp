@@ -3,6 +3,7 @@
 
 #include <sstream>
 
+#include "runtime/files.hpp"
 #include "support/command.hpp"
 #include "support/devices.hpp"
 

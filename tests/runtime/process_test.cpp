@@ -2,7 +2,7 @@
 #include <lockstep/kernel.hpp>
 
 #include "runtime/disk_cache.hpp"
-#include "runtime/process.hpp"
+#include "runtime/files.hpp"
 #include "runtime/registry.hpp"
 #include "support/devices.hpp"
 #include "support/processes.hpp"

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/files.hpp"
 #include "runtime/process.hpp"
 
 namespace lockstep::testing {

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/processor.hpp"
 #include "runtime/descriptor.hpp"
+#include "runtime/files.hpp"
 #include "runtime/observer.hpp"
 #include "runtime/process.hpp"
 

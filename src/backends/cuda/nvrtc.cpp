@@ -5,8 +5,8 @@
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/library.hpp"
 #include "backends/library_search.hpp"
+#include "runtime/files.hpp"
 #include "runtime/kernel.hpp"
-#include "runtime/process.hpp"
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@
 
 #include "backends/cuda/library.hpp"
 #include "backends/library_search.hpp"
-#include "runtime/process.hpp"
+#include "runtime/files.hpp"
 
 #include <fmt/format.h>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/hip/calls.hpp"
+#include "runtime/files.hpp"
 #include "runtime/kernel_cache.hpp"
 
 #include <filesystem>

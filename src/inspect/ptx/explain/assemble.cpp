@@ -10,6 +10,7 @@
 #include "inspect/ptx/analysis/warp_sample.hpp"
 #include "inspect/ptx/explain/parts.hpp"
 #include "inspect/ptx/words.hpp"
+#include "runtime/files.hpp"
 #include "runtime/process.hpp"
 
 namespace lockstep::inspect::ptx {

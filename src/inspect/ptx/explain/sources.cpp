@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "inspect/ptx/words.hpp"
-#include "runtime/process.hpp"
+#include "runtime/files.hpp"
 
 namespace lockstep::inspect::ptx {
 namespace {

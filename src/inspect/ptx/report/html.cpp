@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "inspect/ptx/report/markup.hpp"
 #include "inspect/ptx/report/plot.hpp"
 #include "inspect/ptx/report/summary.hpp"
 #include "inspect/ptx/words.hpp"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "inspect/ptx/report/markup.hpp"
 #include "inspect/ptx/words.hpp"
 
 namespace lockstep::inspect::ptx {
@@ -50,21 +51,6 @@ std::string grid(const axis& x, const axis& y) {
 }
 
 }  // namespace
-
-std::string escaped(std::string_view text) {
-  std::string safe;
-  for (const char c : printable(text)) {
-    switch (c) {
-      case '&': safe += "&amp;"; break;
-      case '<': safe += "&lt;"; break;
-      case '>': safe += "&gt;"; break;
-      case '"': safe += "&quot;"; break;
-      case '\'': safe += "&#39;"; break;
-      default: safe += c;
-    }
-  }
-  return safe;
-}
 
 std::string roofline_plot(std::vector<plotted> kernels) {
   std::erase_if(kernels,

@@ -1,12 +1,9 @@
-// The roofline as a picture, and text made safe for a page.
+// The roofline as a picture.
 #pragma once
 
 #include <lockstep/inspect/explain.hpp>
 
 namespace lockstep::inspect::ptx {
-
-/// For an element's content or an attribute's value.
-[[nodiscard]] std::string escaped(std::string_view text);
 
 struct plotted {
   const roofline* limit;
