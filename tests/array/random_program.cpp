@@ -343,7 +343,8 @@ private:
     elementwise_ = was_elementwise;
     elementwise_only_ = was_only;
     a = results[0];
-    if (b.shape() == a.shape() && &a != &b) b = results[1];
+    // `fit` makes a sum of an empty array, which may have another dtype.
+    if (b.shape() == a.shape() && b.dtype() == results[1].dtype() && &a != &b) b = results[1];
   }
 
   void statement() {
