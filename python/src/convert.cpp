@@ -142,7 +142,10 @@ argument::~argument() {
 
 bool argument::from_python(nb::handle given, std::uint32_t, nb::detail::cleanup_list*) noexcept {
   given_ = given;
-  if (first_array == nullptr) first_array = array_within(given.ptr());
+  try {
+    if (first_array == nullptr) first_array = array_within(given.ptr());
+  } catch (const value_error&) {  // NOLINT(bugprone-empty-catch): the conversion, which may throw, meets it again
+  }
   return true;
 }
 

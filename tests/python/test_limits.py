@@ -63,7 +63,7 @@ def test_rank(make):
         make(33)
 
 
-@pytest.mark.parametrize("make", [ls.asarray, ls.block, ls.negative])
+@pytest.mark.parametrize("make", [ls.asarray, ls.block, ls.negative, ls.sort, lambda a: ls.where(a, 1, 2)])
 def test_the_depth_of_lists(make):
     assert make(nested(1, 32)).shape == make(nested(ls.ones(()), 32)).shape == (1,) * 32
     endless = []
