@@ -84,4 +84,9 @@ def built(name):
     return str(path)
 
 
+def mpi_settings():
+    """The environment variables that let Open MPI start a job in any container."""
+    return dict(each.split("=", 1) for each in (Path(__file__).parents[1] / "mpi/launch.env").read_text().split())
+
+
 only_strict = pytest.mark.parametrize("mode", ["strict"], indirect=True)

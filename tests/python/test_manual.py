@@ -18,6 +18,7 @@ from pathlib import Path
 import pytest
 
 import lockstep
+from support import mpi_settings
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -55,7 +56,7 @@ FRAGMENTS = [each for each in CPP if each not in PROGRAMS]
 def run(tmp_path):
     """Runs a command for a block, or for none, in a new folder."""
     shutil.copytree(Path(__file__).parent / "manual", tmp_path, dirs_exist_ok=True)
-    environment = os.environ | dict(each.split("=", 1) for each in (ROOT / "tests/mpi/launch.env").read_text().split())
+    environment = os.environ | mpi_settings()
     environment |= {"LOCKSTEP_DEVICE": "cpu", "PYTHONPATH": str(Path(lockstep.__file__).parents[1].absolute())}
 
     def run(block, *command):

@@ -6,12 +6,12 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy
 import pytest
 
 import lockstep as ls
+from support import mpi_settings
 
 needs_mpi = pytest.mark.skipif(
     not (importlib.util.find_spec("lockstep._mpi") and shutil.which("mpiexec")), reason="Lockstep has no MPI"
@@ -19,8 +19,7 @@ needs_mpi = pytest.mark.skipif(
 
 
 def job(folder, name):
-    settings = (Path(__file__).parents[1] / "mpi/launch.env").read_text().split()
-    environment = os.environ | dict(each.split("=", 1) for each in settings) | {"LOCKSTEP_DEVICE": "reference"}
+    environment = os.environ | mpi_settings() | {"LOCKSTEP_DEVICE": "reference"}
     command = ["mpiexec", "-n", "3", sys.executable, __file__, name]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
 

@@ -1,7 +1,6 @@
 // NVIDIA's run-time compiler, found at run time. It needs neither a GPU nor a driver.
 #pragma once
 
-#include "runtime/files.hpp"
 #include "runtime/kernel_cache.hpp"
 
 #include <cstdint>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "backends/hip/calls.hpp"
-#include "runtime/files.hpp"
 #include "runtime/kernel_cache.hpp"
 
 #include <filesystem>
