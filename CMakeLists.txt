@@ -16,7 +16,6 @@ include(cmake/settings.cmake)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
-# Each folder under src/ adds its own sources to this one library.
 add_library(lockstep SHARED)
 add_library(Lockstep::lockstep ALIAS lockstep)
 set_target_properties(lockstep PROPERTIES VERSION ${PROJECT_VERSION}
@@ -27,19 +26,7 @@ target_link_options(lockstep PRIVATE LINKER:-Bsymbolic-functions)
 target_link_libraries(lockstep PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 _lockstep_export_flags(lockstep)
 
-add_subdirectory(src/ir)
-add_subdirectory(src/runtime)
-add_subdirectory(src/backends)
-add_subdirectory(src/compiler)
-add_subdirectory(src/routines)
-add_subdirectory(src/array)
-add_subdirectory(src/io)
-
-add_subdirectory(src/check)
-add_subdirectory(src/inspect)
-if(LOCKSTEP_MPI)
-  add_subdirectory(src/mpi)
-endif()
+add_subdirectory(src)
 add_subdirectory(cli)
 
 if(LOCKSTEP_BUILD_PYTHON)

@@ -9,7 +9,7 @@
 #include <cctype>
 
 #include "config.hpp"
-#include "runtime/process.hpp"
+#include "os/process.hpp"
 
 namespace lockstep::cli {
 namespace {

@@ -18,11 +18,11 @@
 #include "backends/cpu/processor.hpp"
 #include "config.hpp"
 #include "files.hpp"
-#include "runtime/descriptor.hpp"
-#include "runtime/disk_cache.hpp"
-#include "runtime/files.hpp"
-#include "runtime/host.hpp"
-#include "runtime/process.hpp"
+#include "os/descriptor.hpp"
+#include "runtime/jit/disk_cache.hpp"
+#include "os/files.hpp"
+#include "os/resources.hpp"
+#include "os/process.hpp"
 
 namespace lockstep::cli {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <optional>
 
-#include "runtime/disk_cache.hpp"
-#include "runtime/files.hpp"
+#include "runtime/jit/disk_cache.hpp"
+#include "os/files.hpp"
 
 namespace lockstep::cli {
 namespace {

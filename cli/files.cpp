@@ -8,7 +8,7 @@
 
 #include <cerrno>
 
-#include "runtime/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 namespace lockstep::cli {
 namespace {

@@ -9,9 +9,9 @@
 #include "files.hpp"
 #include "json.hpp"
 #include "options.hpp"
-#include "runtime/files.hpp"
-#include "runtime/host.hpp"
-#include "runtime/process.hpp"
+#include "os/files.hpp"
+#include "os/resources.hpp"
+#include "os/process.hpp"
 
 namespace lockstep::cli {
 namespace {

@@ -11,10 +11,10 @@
 
 #include "architectures.hpp"
 #include "commands.hpp"
-#include "runtime/descriptor.hpp"
+#include "os/descriptor.hpp"
 #include "runtime/diagnostics.hpp"
-#include "runtime/disk_cache.hpp"
-#include "runtime/host.hpp"
+#include "runtime/jit/disk_cache.hpp"
+#include "os/resources.hpp"
 
 namespace lockstep::cli {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "backends/cpu/compiler.hpp"
 #include "config.hpp"
-#include "runtime/host.hpp"
-#include "runtime/process.hpp"
+#include "os/resources.hpp"
+#include "os/process.hpp"
 
 namespace lockstep::cli {
 

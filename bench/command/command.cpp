@@ -2,8 +2,8 @@
 #include <cstdlib>
 
 #include "../kernels/report.hpp"
-#include "runtime/files.hpp"
-#include "runtime/process.hpp"
+#include "os/files.hpp"
+#include "os/process.hpp"
 
 namespace {
 

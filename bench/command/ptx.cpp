@@ -6,7 +6,7 @@
 
 #include "../kernels/report.hpp"
 #include "inspect/ptx/syntax/module.hpp"
-#include "runtime/process.hpp"
+#include "os/process.hpp"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/backend.hpp"
-#include "runtime/timer.hpp"
+#include "runtime/profile/timer.hpp"
 
 namespace lockstep {
 

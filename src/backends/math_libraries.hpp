@@ -3,7 +3,7 @@
 // All of this needs the recorder's lock.
 #pragma once
 
-#include "ir/routine.hpp"
+#include "ir/graph/routine.hpp"
 
 #include <optional>
 #include <string>

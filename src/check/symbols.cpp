@@ -12,7 +12,7 @@
 #include <span>
 #include <sstream>
 
-#include "runtime/process.hpp"
+#include "os/process.hpp"
 
 namespace lockstep::check {
 namespace {

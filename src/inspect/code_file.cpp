@@ -15,7 +15,7 @@
 #include "inspect/binary/fatbin.hpp"
 #include "inspect/binary/host.hpp"
 #include "inspect/binary/ptx_header.hpp"
-#include "runtime/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 namespace lockstep::inspect {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "runtime/host.hpp"
+#include "os/resources.hpp"
 
 namespace lockstep::inspect {
 

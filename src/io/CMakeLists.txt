@@ -4,7 +4,3 @@ find_path(LOCKSTEP_ZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(LOCKSTEP_ZIP_LIBRARY zip REQUIRED)
 target_include_directories(lockstep SYSTEM PRIVATE ${PNG_PNG_INCLUDE_DIR} ${LOCKSTEP_ZIP_INCLUDE_DIR})
 target_link_libraries(lockstep PRIVATE ${PNG_LIBRARIES} ${LOCKSTEP_ZIP_LIBRARY})
-
-target_sources(lockstep PRIVATE
-  cells.cpp checkpoint.cpp checkpoint_arrays.cpp checkpoint_generators.cpp colors.cpp file.cpp npy.cpp npz.cpp
-  placement.cpp png.cpp progress.cpp read_table.cpp signals.cpp write_table.cpp)

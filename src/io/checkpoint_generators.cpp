@@ -1,6 +1,6 @@
 #include "io/checkpoint_generators.hpp"
 
-#include "array/random/draw.hpp"
+#include "numpy/random/draw.hpp"
 
 #include <algorithm>
 

@@ -6,7 +6,7 @@
 #include <lockstep/io/png.hpp>
 #include <lockstep/math.hpp>
 
-#include "array/checks.hpp"
+#include "trace/checks.hpp"
 #include "io/color_tables.hpp"
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 #include <lockstep/io/replace.hpp>
 
-#include "runtime/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -4,7 +4,7 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/io/npy.hpp>
 
-#include "array/host.hpp"
+#include "numpy/host.hpp"
 #include "runtime/registry.hpp"
 
 #include <algorithm>

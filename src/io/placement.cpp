@@ -3,8 +3,8 @@
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/views.hpp>
 
-#include "array/recorder.hpp"
-#include "array/state.hpp"
+#include "trace/recorder.hpp"
+#include "trace/state.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -4,7 +4,7 @@
 #include <lockstep/io/progress.hpp>
 #include <lockstep/stats.hpp>
 
-#include "runtime/fork.hpp"
+#include "os/fork.hpp"
 #include "runtime/registry.hpp"
 
 #include <fmt/core.h>

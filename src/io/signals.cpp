@@ -1,6 +1,6 @@
 #include "io/signals.hpp"
 
-#include "runtime/fork.hpp"
+#include "os/fork.hpp"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 #include "mpi/channel.hpp"
 
-#include "array/checks.hpp"
-#include "array/waiting.hpp"
+#include "trace/checks.hpp"
+#include "trace/waiting.hpp"
 #include "mpi/job.hpp"
-#include "runtime/disk_cache.hpp"
+#include "runtime/jit/disk_cache.hpp"
 
 #include <mpi.h>
 

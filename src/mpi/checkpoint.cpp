@@ -1,9 +1,9 @@
 // Process 0 reads and writes the file, and leads the others through it with orders: each is broadcast after a meeting,
 // and the last is `done` or `failed`, so that all return or all throw.
-#include "array/shapes/tools.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "io/checkpoint_store.hpp"
 #include "mpi/rows.hpp"
-#include "runtime/disk_cache.hpp"
+#include "runtime/jit/disk_cache.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -2,10 +2,10 @@
 #include <lockstep/array/joining.hpp>
 #include <lockstep/array/searching.hpp>
 
-#include "array/order/density.hpp"
-#include "array/shapes/tools.hpp"
+#include "numpy/order/density.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "mpi/channel.hpp"
-#include "runtime/disk_cache.hpp"
+#include "runtime/jit/disk_cache.hpp"
 
 namespace lockstep::mpi {
 namespace {

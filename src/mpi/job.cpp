@@ -2,9 +2,9 @@
 
 #include <lockstep/settings.hpp>
 
-#include "array/checks.hpp"
+#include "trace/checks.hpp"
 #include "mpi/channel.hpp"
-#include "runtime/host.hpp"
+#include "os/resources.hpp"
 
 #include <dlfcn.h>
 #include <mpi.h>

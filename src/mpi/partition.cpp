@@ -1,9 +1,9 @@
 #include <lockstep/array/sharing.hpp>
 
-#include "array/random/draw.hpp"
-#include "array/shapes/tools.hpp"
+#include "numpy/random/draw.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "mpi/rows.hpp"
-#include "runtime/disk_cache.hpp"
+#include "runtime/jit/disk_cache.hpp"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include <lockstep/array/joining.hpp>
 #include <lockstep/array/numeric.hpp>
 
-#include "array/shapes/tools.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "ir/types.hpp"
 #include "mpi/channel.hpp"
 #include "routines/order/exact_sum.hpp"

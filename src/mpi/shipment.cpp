@@ -1,7 +1,7 @@
 // The elements of arrays, between a device and MPI.
 #include <lockstep/array/sharing.hpp>
 
-#include "array/shapes/tools.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "mpi/job.hpp"
 #include "mpi/rows.hpp"
 

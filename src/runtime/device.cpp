@@ -1,6 +1,6 @@
 #include <lockstep/device.hpp>
 
-#include "runtime/memory_pool.hpp"
+#include "runtime/memory/pool.hpp"
 #include "runtime/registry.hpp"
 
 namespace lockstep {

@@ -1,6 +1,6 @@
 #include "runtime/diagnostics.hpp"
 
-#include "runtime/fork.hpp"
+#include "os/fork.hpp"
 
 #include <fmt/core.h>
 

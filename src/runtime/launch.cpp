@@ -4,9 +4,9 @@
 #include "runtime/diagnostics.hpp"
 #include "runtime/kernel.hpp"
 #include "runtime/registry.hpp"
-#include "runtime/storage.hpp"
-#include "runtime/watch.hpp"
-#include "runtime/watched_launch.hpp"
+#include "runtime/memory/storage.hpp"
+#include "runtime/profile/instrumentation.hpp"
+#include "runtime/profile/instrumented_launch.hpp"
 
 #include <fmt/core.h>
 

@@ -4,7 +4,7 @@
 #include <lockstep/detail/generated_kernel.hpp>
 #include <lockstep/error.hpp>
 
-#include "runtime/fork.hpp"
+#include "os/fork.hpp"
 
 #include <fmt/args.h>
 #include <fmt/format.h>

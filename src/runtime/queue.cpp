@@ -3,8 +3,8 @@
 
 #include "runtime/counters.hpp"
 #include "runtime/registry.hpp"
-#include "runtime/storage.hpp"
-#include "runtime/timer.hpp"
+#include "runtime/memory/storage.hpp"
+#include "runtime/profile/timer.hpp"
 
 #include <fmt/core.h>
 

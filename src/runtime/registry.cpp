@@ -4,8 +4,8 @@
 #include <lockstep/error.hpp>
 
 #include "runtime/diagnostics.hpp"
-#include "runtime/fork.hpp"
-#include "runtime/host.hpp"
+#include "os/fork.hpp"
+#include "os/resources.hpp"
 
 #include <fmt/format.h>
 

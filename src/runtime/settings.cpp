@@ -2,8 +2,8 @@
 #include <lockstep/settings.hpp>
 
 #include "runtime/diagnostics.hpp"
-#include "runtime/fork.hpp"
-#include "runtime/host.hpp"
+#include "os/fork.hpp"
+#include "os/resources.hpp"
 #include "runtime/registry.hpp"
 
 #include <fmt/format.h>

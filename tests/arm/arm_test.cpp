@@ -5,7 +5,7 @@
 #include "array/support.hpp"
 #include "math/arguments.hpp"
 #include "math/function_list.hpp"
-#include "runtime/process.hpp"
+#include "os/process.hpp"
 
 extern "C" void math_values(long bytes, const void* pairs, long count, void* values);
 

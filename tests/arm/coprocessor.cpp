@@ -5,8 +5,8 @@
 #include "arm/protocol.hpp"
 #include "backends/cpu/compiler.hpp"
 #include "backends/cpu/host_device.hpp"
-#include "runtime/files.hpp"
-#include "runtime/process.hpp"
+#include "os/files.hpp"
+#include "os/process.hpp"
 #include "runtime/registry.hpp"
 
 #include <dlfcn.h>

@@ -6,8 +6,8 @@
 #include <lockstep/kernel/warp.hpp>
 
 #include "backends/cpu/block_runner.hpp"
-#include "runtime/files.hpp"
-#include "runtime/process.hpp"
+#include "os/files.hpp"
+#include "os/process.hpp"
 #include "support/settings.hpp"
 
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
 #include <lockstep/io.hpp>
 
 #include "array/support.hpp"
-#include "runtime/files.hpp"
+#include "os/files.hpp"
 
 #include <csignal>
 #include <filesystem>

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "runtime/kernel_devices.hpp"
-#include "runtime/process.hpp"
+#include "os/process.hpp"
 
 namespace {
 

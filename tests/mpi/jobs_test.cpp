@@ -3,7 +3,7 @@
 
 #include <sstream>
 
-#include "runtime/files.hpp"
+#include "os/files.hpp"
 #include "support/command.hpp"
 #include "support/devices.hpp"
 

@@ -4,7 +4,7 @@
 #include "backends/cuda/nvrtc.hpp"
 #include "runtime/kernel.hpp"
 #include "runtime/registry.hpp"
-#include "runtime/storage.hpp"
+#include "runtime/memory/storage.hpp"
 #include "support/devices.hpp"
 
 #include <array>

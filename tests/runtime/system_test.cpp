@@ -4,8 +4,8 @@
 #include "backends/cpu/compiler.hpp"
 #include "backends/cpu/openblas.hpp"
 #include "backends/cuda/nvrtc.hpp"
-#include "runtime/files.hpp"
-#include "runtime/host.hpp"
+#include "os/files.hpp"
+#include "os/resources.hpp"
 #include "support/devices.hpp"
 #include "support/processes.hpp"
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/files.hpp"
-#include "runtime/process.hpp"
+#include "os/files.hpp"
+#include "os/process.hpp"
 
 namespace lockstep::testing {
 

@@ -6,8 +6,8 @@
 #include "backends/cpu/fiber.hpp"
 #include "backends/cpu/lane_groups.hpp"
 #include "runtime/messages.hpp"
-#include "runtime/per_thread.hpp"
-#include "runtime/watch.hpp"
+#include "os/per_thread.hpp"
+#include "runtime/profile/instrumentation.hpp"
 
 #include <fmt/format.h>
 

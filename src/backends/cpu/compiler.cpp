@@ -3,10 +3,10 @@
 #include <lockstep/error.hpp>
 
 #include "backends/cpu/processor.hpp"
-#include "runtime/descriptor.hpp"
-#include "runtime/files.hpp"
+#include "os/descriptor.hpp"
+#include "os/files.hpp"
 #include "runtime/observer.hpp"
-#include "runtime/process.hpp"
+#include "os/process.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 // The host's C++ compiler, and loading what it makes.
 #pragma once
 
-#include "runtime/kernel_cache.hpp"
+#include "runtime/jit/kernel_cache.hpp"
 
 #include <vector>
 

@@ -3,7 +3,7 @@
 #include "backends/cpu/host_device.hpp"
 #include "backends/cpu/host_stream.hpp"
 #include "backends/cpu/processor.hpp"
-#include "runtime/host.hpp"
+#include "os/resources.hpp"
 
 namespace lockstep::cpu {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "backends/cpu/compiler.hpp"
 #include "backends/cpu/processor.hpp"
-#include "runtime/host.hpp"
+#include "os/resources.hpp"
 
 namespace lockstep::cpu {
 namespace {

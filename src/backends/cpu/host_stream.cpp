@@ -6,7 +6,7 @@
 #include "backends/cpu/host_device.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/observer.hpp"
-#include "runtime/timer.hpp"
+#include "runtime/profile/timer.hpp"
 
 #include <algorithm>
 #include <cstring>

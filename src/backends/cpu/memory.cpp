@@ -1,6 +1,6 @@
 #include "backends/cpu/memory.hpp"
 
-#include "runtime/host.hpp"
+#include "os/resources.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>

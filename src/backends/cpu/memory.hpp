@@ -1,7 +1,7 @@
 // Host memory for a pool.
 #pragma once
 
-#include "runtime/memory_pool.hpp"
+#include "runtime/memory/pool.hpp"
 
 namespace lockstep::cpu {
 

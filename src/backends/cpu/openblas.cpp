@@ -2,8 +2,8 @@
 
 #include <lockstep/error.hpp>
 
-#include "backends/library_search.hpp"
-#include "runtime/fork.hpp"
+#include "os/library_search.hpp"
+#include "os/fork.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>

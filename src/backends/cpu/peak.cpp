@@ -1,8 +1,8 @@
 // What the processor can do at best. It does not say, so this measures for about a tenth of a second.
 #include "backends/backends.hpp"
 #include "backends/cpu/processor.hpp"
-#include "runtime/fork.hpp"
-#include "runtime/host.hpp"
+#include "os/fork.hpp"
+#include "os/resources.hpp"
 
 #include <algorithm>
 #include <barrier>

@@ -1,6 +1,6 @@
 #include "backends/cpu/processor.hpp"
 
-#include "runtime/host.hpp"
+#include "os/resources.hpp"
 
 #include <sys/utsname.h>
 #include <unistd.h>

@@ -2,10 +2,10 @@
 
 #include <lockstep/settings.hpp>
 
-#include "backends/cpu/crew.hpp"
+#include "backends/cpu/thread_pool.hpp"
 #include "backends/cpu/spin.hpp"
 #include "runtime/diagnostics.hpp"
-#include "runtime/fork.hpp"
+#include "os/fork.hpp"
 
 #include <algorithm>
 #include <cstdlib>

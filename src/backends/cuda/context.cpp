@@ -4,7 +4,7 @@
 
 #include "runtime/diagnostics.hpp"
 #include "runtime/messages.hpp"
-#include "runtime/watch.hpp"
+#include "runtime/profile/instrumentation.hpp"
 
 #include <fmt/core.h>
 

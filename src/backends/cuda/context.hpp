@@ -4,7 +4,7 @@
 #include <lockstep/detail/kernel_abi.hpp>
 
 #include "backends/cuda/driver.hpp"
-#include "runtime/fork.hpp"
+#include "os/fork.hpp"
 
 #include <atomic>
 #include <vector>

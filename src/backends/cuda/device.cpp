@@ -6,8 +6,8 @@
 #include "backends/cuda/math_library.hpp"
 #include "backends/cuda/nvidia_kernels.hpp"
 #include "backends/cuda/stream.hpp"
-#include "runtime/host.hpp"
-#include "runtime/memory_pool.hpp"
+#include "os/resources.hpp"
+#include "runtime/memory/pool.hpp"
 
 #include <fmt/core.h>
 

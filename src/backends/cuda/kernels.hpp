@@ -3,7 +3,7 @@
 
 #include "backends/cuda/context.hpp"
 #include "runtime/kernel.hpp"
-#include "runtime/kernel_cache.hpp"
+#include "runtime/jit/kernel_cache.hpp"
 
 #include <optional>
 

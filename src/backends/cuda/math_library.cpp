@@ -1,6 +1,6 @@
 #include "backends/cuda/math_library.hpp"
 
-#include "backends/library_search.hpp"
+#include "os/library_search.hpp"
 
 #include <fmt/core.h>
 

@@ -3,8 +3,8 @@
 #include <lockstep/detail/generated_kernel.hpp>
 
 #include "backends/cuda/driver.hpp"
-#include "backends/library_search.hpp"
-#include "runtime/files.hpp"
+#include "os/library_search.hpp"
+#include "os/files.hpp"
 #include "runtime/kernel.hpp"
 
 #include <fmt/format.h>

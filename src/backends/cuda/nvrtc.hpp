@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cuda/library.hpp"
-#include "runtime/kernel_cache.hpp"
+#include "runtime/jit/kernel_cache.hpp"
 
 #include <cstdint>
 

@@ -1,8 +1,8 @@
 // NVTX, through the toolkit's library, which passes each call on to the tool that NVTX_INJECTION64_PATH names.
-#include "backends/library_search.hpp"
+#include "os/library_search.hpp"
 #include "runtime/diagnostics.hpp"
-#include "runtime/host.hpp"
-#include "runtime/timer.hpp"
+#include "os/resources.hpp"
+#include "runtime/profile/timer.hpp"
 
 #include <dlfcn.h>
 

@@ -3,7 +3,7 @@
 #include <lockstep/error.hpp>
 
 #include "runtime/counters.hpp"
-#include "runtime/timer.hpp"
+#include "runtime/profile/timer.hpp"
 
 #include <fmt/core.h>
 

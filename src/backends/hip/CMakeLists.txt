@@ -8,4 +8,4 @@ foreach(header IN LISTS headers)
 endforeach()
 configure_file(preamble.cpp.in preamble.cpp @ONLY)
 
-target_sources(lockstep PRIVATE device.cpp driver.cpp hiprtc.cpp ${CMAKE_CURRENT_BINARY_DIR}/preamble.cpp)
+target_sources(lockstep PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/preamble.cpp)

@@ -5,7 +5,7 @@
 #include "backends/cuda/device.hpp"
 #include "backends/hip/driver.hpp"
 #include "backends/hip/hiprtc.hpp"
-#include "backends/library_search.hpp"
+#include "os/library_search.hpp"
 
 #include <fmt/core.h>
 

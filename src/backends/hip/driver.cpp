@@ -3,7 +3,7 @@
 #include <lockstep/settings.hpp>
 
 #include "backends/cuda/library.hpp"
-#include "backends/library_search.hpp"
+#include "os/library_search.hpp"
 
 #include <fmt/core.h>
 

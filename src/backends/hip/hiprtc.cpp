@@ -1,8 +1,8 @@
 #include "backends/hip/hiprtc.hpp"
 
 #include "backends/cuda/library.hpp"
-#include "backends/library_search.hpp"
-#include "runtime/files.hpp"
+#include "os/library_search.hpp"
+#include "os/files.hpp"
 
 #include <fmt/format.h>
 

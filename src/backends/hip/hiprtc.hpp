@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/hip/calls.hpp"
-#include "runtime/kernel_cache.hpp"
+#include "runtime/jit/kernel_cache.hpp"
 
 #include <filesystem>
 

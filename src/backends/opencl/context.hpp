@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/opencl/api.hpp"
-#include "runtime/fork.hpp"
+#include "os/fork.hpp"
 
 #include <memory>
 #include <string>

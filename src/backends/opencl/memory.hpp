@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/opencl/context.hpp"
-#include "runtime/memory_pool.hpp"
+#include "runtime/memory/pool.hpp"
 
 #include <atomic>
 

@@ -2,7 +2,7 @@
 
 #include <lockstep/error.hpp>
 
-#include "ir/ops.hpp"
+#include "ir/ops/ops.hpp"
 
 #include <fmt/core.h>
 

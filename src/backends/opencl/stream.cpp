@@ -7,8 +7,8 @@
 #include "backends/opencl/reports.hpp"
 #include "runtime/buffer_arguments.hpp"
 #include "runtime/counters.hpp"
-#include "runtime/per_thread.hpp"
-#include "runtime/timer.hpp"
+#include "os/per_thread.hpp"
+#include "runtime/profile/timer.hpp"
 
 #include <fmt/core.h>
 

@@ -4,7 +4,7 @@ file(READ steps.hpp fft_steps)
 string(REGEX REPLACE "#(include|pragma once)[^\n]*" "" fft_steps "${fft_steps}")
 configure_file(steps_text.cpp.in steps_text.cpp @ONLY)
 
-target_sources(lockstep PRIVATE fft.cpp gpu.cpp host.cpp plan.cpp ${CMAKE_CURRENT_BINARY_DIR}/steps_text.cpp)
+target_sources(lockstep PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/steps_text.cpp)
 
 # Its wide vectors never cross from one object file to another.
 set_source_files_properties(host.cpp TARGET_DIRECTORY lockstep PROPERTIES COMPILE_OPTIONS -Wno-psabi)

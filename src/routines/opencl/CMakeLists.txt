@@ -9,4 +9,4 @@ foreach(path IN LISTS kernels)
 endforeach()
 configure_file(sources.cpp.in sources.cpp @ONLY)
 
-target_sources(lockstep PRIVATE algebra.cpp order.cpp program.cpp ${CMAKE_CURRENT_BINARY_DIR}/sources.cpp)
+target_sources(lockstep PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/sources.cpp)

@@ -1,6 +1,6 @@
 #include "routines/opencl/program.hpp"
 
-#include "compiler/emit.hpp"
+#include "codegen/emit/emit.hpp"
 #include "runtime/abilities.hpp"
 
 #include <fmt/format.h>

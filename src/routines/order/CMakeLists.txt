@@ -10,7 +10,4 @@ add_custom_command(
   VERBATIM)
 add_custom_target(lockstep_order_sources DEPENDS ${embedded})
 add_dependencies(lockstep lockstep_order_sources)
-
-target_sources(lockstep PRIVATE
-  routines.cpp gpu/launches.cpp ${embedded}
-  host/scan.cpp host/scatter.cpp host/search.cpp host/select.cpp host/sort.cpp)
+target_sources(lockstep PRIVATE ${embedded})

@@ -90,7 +90,7 @@ struct multiply_rule {
   }
 };
 
-/// A partial product of real or complex floats, as ir/scaled_product.hpp defines it. It converts from and to `T`.
+/// A partial product of real or complex floats, as ir/ops/scaled_product.hpp defines it. It converts from and to `T`.
 template <class T>
 struct scaled {
   scaled() = default;

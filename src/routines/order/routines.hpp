@@ -3,7 +3,7 @@
 
 #include <lockstep/array/indexing.hpp>
 
-#include "ir/routine.hpp"
+#include "ir/graph/routine.hpp"
 #include "runtime/abilities.hpp"
 
 namespace lockstep::order {

@@ -10,8 +10,8 @@
 #include "inspect/ptx/analysis/warp_sample.hpp"
 #include "inspect/ptx/explain/parts.hpp"
 #include "inspect/ptx/words.hpp"
-#include "runtime/files.hpp"
-#include "runtime/process.hpp"
+#include "os/files.hpp"
+#include "os/process.hpp"
 
 namespace lockstep::inspect::ptx {
 namespace {

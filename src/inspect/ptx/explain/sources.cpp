@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "inspect/ptx/words.hpp"
-#include "runtime/files.hpp"
+#include "os/files.hpp"
 
 namespace lockstep::inspect::ptx {
 namespace {

@@ -1,6 +1,6 @@
 // A radix sort. Threads share the rows if these are many or short. A long row is first split into buckets by a sample
 // of its keys, so that threads can share those, and each fits a cache.
-#include "backends/reference/interpreter_blocks.hpp"
+#include "ir/wide_vectors.hpp"
 #include "routines/order/host/tasks.hpp"
 
 #include <array>

@@ -1,7 +1,7 @@
-// Running products of real floats, which stay vectorised however far they leave the range. See ir/split_float.hpp.
+// Running products of real floats, which stay vectorised however far they leave the range. See ir/ops/split_float.hpp.
 #pragma once
 
-#include "ir/split_float.hpp"
+#include "ir/ops/split_float.hpp"
 #include "ir/wide_vectors.hpp"
 #include "routines/order/backends.hpp"
 

@@ -1,0 +1,120 @@
+#include "backends/cpu/thread_pool.hpp"
+
+#include <lockstep/error.hpp>
+
+#include "backends/cpu/spin.hpp"
+
+#include <fmt/core.h>
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cfenv>
+#include <csignal>
+#include <system_error>
+
+namespace lockstep::cpu {
+namespace {
+
+/// Undoes what a thread inherits from whichever thread happened to start it.
+void prepare_thread() {
+  std::fesetenv(FE_DFL_ENV);
+  pthread_setname_np(pthread_self(), "lockstep");
+  if (cpu_set_t allowed; sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0) {
+    sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+  sigset_t blocked;  // the program's signals belong to the program's threads
+  sigfillset(&blocked);
+  for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGPROF}) sigdelset(&blocked, own);
+  pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
+}
+
+}  // namespace
+
+std::shared_ptr<crew> crew::start(int threads, duties what) {
+  auto started = std::make_shared<crew>(threads - 1, what);
+  try {
+    std::thread{&crew::run_reserve, started}.detach();
+    for (int worker = 1; worker < threads; ++worker) std::thread{&crew::run_worker, started, worker}.detach();
+  } catch (const std::system_error& problem) {
+    started->dismiss();
+    throw device_error(
+        fmt::format("cpu: cannot start {} threads: {}; lower LOCKSTEP_THREADS", threads, problem.what()));
+  }
+  return started;
+}
+
+void crew::call(std::int64_t wanted) {
+  int before = calls_.load();
+  int now = 0;
+  do {
+    now = static_cast<int>(std::min<std::int64_t>(before + std::min<std::int64_t>(wanted, workers_), workers_));
+  } while (now > before && !calls_.compare_exchange_weak(before, now));
+
+  const int to_wake = std::min(now - before, now - spinning_.load());
+  const int asleep = sleeping_.load();
+  if ((to_wake <= 0 || asleep == 0) && !reserve_sleeping_) return;
+  {
+    const std::scoped_lock lock{mutex_};  // whoever is about to sleep has now done so
+    if (reserve_sleeping_.exchange(false)) reserve_bell_.notify_one();
+  }
+  if (to_wake >= asleep) {
+    workers_bell_.notify_all();
+  } else {
+    for (int woken = 0; woken < to_wake; ++woken) workers_bell_.notify_one();
+  }
+}
+
+void crew::dismiss() {
+  const std::scoped_lock lock{mutex_};
+  dismissed_ = true;
+  workers_bell_.notify_all();
+  reserve_bell_.notify_all();
+}
+
+bool crew::answer_call() {
+  int open = calls_.load();
+  while (open > 0) {
+    if (calls_.compare_exchange_weak(open, open - 1)) return true;
+  }
+  return false;
+}
+
+void crew::run_worker(int seat) {
+  prepare_thread();
+  const auto summoned = [this] { return dismissed_ || answer_call(); };
+  for (;;) {
+    ++spinning_;
+    const bool soon = spin_until(summoned, spin_time);
+    --spinning_;
+    if (!soon) {
+      std::unique_lock lock{mutex_};
+      ++sleeping_;
+      workers_bell_.wait(lock, summoned);
+      --sleeping_;
+    }
+    if (dismissed_) return;
+    duties_.work(seat);
+  }
+}
+
+void crew::run_reserve() {
+  prepare_thread();
+  constexpr int ticks_before_sleep = 50;
+  for (int idle_ticks = 0; !dismissed_;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    // Raised before the last look, so that a job which that look misses rings the bell.
+    if (idle_ticks >= ticks_before_sleep) reserve_sleeping_ = true;
+    if (duties_.stand_in()) {
+      idle_ticks = 0;
+      reserve_sleeping_ = false;
+    } else if (++idle_ticks > ticks_before_sleep) {
+      std::unique_lock lock{mutex_};
+      reserve_bell_.wait(lock, [this] { return dismissed_ || !reserve_sleeping_; });
+      idle_ticks = 0;
+    }
+  }
+}
+
+}  // namespace lockstep::cpu

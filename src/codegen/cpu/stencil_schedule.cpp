@@ -1,0 +1,153 @@
+// Fits a step to a pool of threads with vectors: how many steps a pass takes, and in which tiles.
+#include "codegen/cpu/stencil_tile.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace lockstep::compiler::stencil {
+namespace {
+
+// In cycles of one core. They need to be right only about which layout is faster.
+constexpr double launch_cycles = 4000, wake_cycles = 20000, call_cycles = 80, row_cycles = 20, run_cycles = 150;
+constexpr double cycles_a_byte = 0.3;  ///< to or from memory, with every core at it
+constexpr int first_cache_bytes = 28 << 10;
+
+class simd_pass final : public schedule, public std::enable_shared_from_this<simd_pass> {
+public:
+  simd_pass(step work, int lanes, point tile) : work_(std::move(work)), lanes_(lanes), tile_(tile) {}
+
+  std::int64_t chunks() const override { return 1; }
+  std::string key() const override { return work_.key(); }
+  std::string source(math_mode mode) const override { return simd_source(work_, lanes_, mode); }
+  entry_points find(const runtime::module& compiled) const override { return {compiled.function("lockstep_run")}; }
+
+  void launch(runtime::stream& on, entry_points entry, std::span<const ir::word> words) const override {
+    simd_job job{work_, lanes_, {work_, static_cast<int>(words[work_.steps_word()])}, {}, {words.begin(), words.end()}};
+    job.words.insert(job.words.end(), work_.constants.begin(), work_.constants.end());
+    for (int k = 0; k < std::ssize(work_.stages); ++k)
+      job.functions.push_back(reinterpret_cast<stage_finder*>(entry.run)(k));
+    on.run_tasks(
+        tiles(z_axis) * tiles(y_axis) * tiles(x_axis),
+        [self = shared_from_this(), job = std::move(job)](std::int64_t task) { run_tile(job, self->tile(task)); });
+  }
+
+private:
+  [[nodiscard]] std::int64_t tiles(int axis) const { return divide_up(work_.grid.high[axis], tile_[axis]); }
+
+  [[nodiscard]] box tile(std::int64_t number) const {
+    box cells;
+    for (int axis = x_axis; axis >= z_axis; number /= tiles(axis--)) {
+      cells.low[axis] = number % tiles(axis) * tile_[axis];
+      cells.high[axis] = cells.low[axis] + tile_[axis];
+    }
+    return cells.within(work_.grid);
+  }
+
+  step work_;
+  int lanes_;
+  point tile_;
+};
+
+class cost_model {
+public:
+  cost_model(const step& work, const runtime::code_target& target, int lanes)
+      : work_(work), target_(target), lanes_(lanes) {
+    for (const stage& each : work.stages) {
+      instructions_ += each.plain.cost() + static_cast<double>(each.results.size());
+      for (const tap& from : planes_read(each)) touched_ += ir::bytes_of(work.fields[from.field].type);
+      for (const int result : each.results) touched_ += 2 * ir::bytes_of(work.fields[result].type);
+    }
+    std::tie(loaded_, stored_) = work.traffic();
+    const double bytes = static_cast<double>(work.grid.size()) * (loaded_ + stored_);
+    memory_cycles_ = cycles_a_byte / (bytes < static_cast<double>(target.cache_bytes) * target.workers ? 4 : 1);
+  }
+
+  /// For a step in kernels of its own.
+  [[nodiscard]] double single() const {
+    const auto kernels = static_cast<double>(work_.stages.size() + work_.regions.size() - 1);
+    const double cell = instructions_ / lanes_ + memory_cycles_ * (loaded_ + 2 * stored_);
+    const auto rows = static_cast<double>(work_.grid.high[z_axis] * work_.grid.high[y_axis]);
+    const double row = std::min(run_cycles, 8 * static_cast<double>(work_.grid.high[x_axis]));  // short ones are packed
+    const double all =
+        static_cast<double>(work_.grid.size()) * cell + rows * row * static_cast<double>(work_.stages.size());
+    return kernels * launch_cycles + std::min(all, all / target_.workers + wake_cycles);
+  }
+
+  /// For a step in a pass of `steps`.
+  [[nodiscard]] double blocked(int steps, int ring_bytes, const point& tile) const {
+    std::array<double, grid_rank> held{}, mean{};
+    double tiles = 1;
+    for (int axis = 0; axis < grid_rank; ++axis) {
+      const std::int64_t count = divide_up(work_.grid.high[axis], tile[axis]);
+      const double halo =
+          count > 1 || work_.periodic[axis] ? steps * (work_.reach.before[axis] + work_.reach.after[axis]) : 0;
+      held[axis] = static_cast<double>(tile[axis]) + halo + (axis == x_axis && halo > 0 ? lanes_ : 0);
+      mean[axis] = held[axis] - halo / 2;
+      tiles *= static_cast<double>(count);
+    }
+    const double plane = held[y_axis] * held[x_axis], cached = plane * ring_bytes;
+    const double cycles_a_cached_byte = cached <= std::min(first_cache_bytes, target_.cache_bytes / 8) ? 0
+                                        : cached <= 0.5 * target_.cache_bytes                          ? 0.008
+                                                                              : 0.02 * cached / target_.cache_bytes;
+    const auto stages = static_cast<double>(work_.stages.size());
+    const double row =
+        stages * row_cycles + mean[x_axis] * (instructions_ / 2 / lanes_ + cycles_a_cached_byte * touched_);
+    const double copies =
+        held[z_axis] * held[y_axis] *
+        (static_cast<double>(work_.arrays.size()) * run_cycles + held[x_axis] * (loaded_ + stored_) / 32);
+    const double compute = copies + steps * mean[z_axis] * (stages * call_cycles + mean[y_axis] * row);
+    // A short run from memory is over before the prefetcher has caught on.
+    const double run = 1 + 256 / (held[x_axis] * loaded_ + 1);
+    const double memory = memory_cycles_ * run *
+                          (plane * held[z_axis] * loaded_ +
+                           2.0 * stored_ * static_cast<double>(tile[z_axis] * tile[y_axis] * tile[x_axis]));
+    // A thread that starts late holds the others up by a part of a tile.
+    const double rounds = std::ceil(tiles / target_.workers) + (tiles > 1 && target_.workers > 1 ? 0.2 : 0);
+    return (launch_cycles + (tiles > 1 ? wake_cycles : 0) + rounds * (compute + memory + cached / 16)) / steps;
+  }
+
+private:
+  const step& work_;
+  const runtime::code_target& target_;
+  int lanes_;
+  double instructions_ = 0, touched_ = 0, memory_cycles_;
+  int loaded_ = 0, stored_ = 0;
+};
+
+/// The extents of tiles that divide an axis into 1, 2, 3, 4, 6, 8, 12, ... parts.
+std::vector<std::int64_t> divisions(std::int64_t length, std::int64_t unit, std::int64_t least) {
+  std::vector<std::int64_t> extents;
+  for (std::int64_t parts = 1; parts == 1 || length / parts >= least;
+       parts += std::max<std::int64_t>(power_of_two_below(parts) / 2, 1))
+    extents.push_back(divide_up(divide_up(length, parts), unit) * unit);
+  return extents;
+}
+
+}  // namespace
+
+pass fit_simd(step work, const runtime::code_target& target) {
+  const int lanes = target.vector_bytes / lane_bytes_of(work);
+  const cost_model cycles{work, target, lanes};
+  const point& extents = work.grid.high;
+  const std::vector<std::int64_t> planes = divisions(extents[z_axis], 1,
+                                                     std::max<std::int64_t>(8, extents[z_axis] / 4 / target.workers)),
+                                  rows = divisions(extents[y_axis], 1, 4),
+                                  columns = divisions(extents[x_axis], lanes, 2 * std::int64_t{lanes});
+  pass best{nullptr, 0, {}};
+  double least = cycles.single();
+  for (const int steps : {2, 3, 4, 6, 8, 12, 24, 48}) {
+    const int ring_bytes = pipeline{work, steps}.bytes();
+    for (const std::int64_t z : planes)
+      for (const std::int64_t y : rows)
+        for (const std::int64_t x : columns)
+          if (const double cost = cycles.blocked(steps, ring_bytes, {z, y, x}); cost < least) {
+            least = cost;
+            best = {nullptr, steps, {z, y, x}};
+          }
+  }
+  if (best.depth == 0) throw obstacle{no_gain};
+  best.how = std::make_shared<simd_pass>(std::move(work), lanes, best.tile);
+  return best;
+}
+
+}  // namespace lockstep::compiler::stencil

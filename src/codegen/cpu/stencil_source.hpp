@@ -1,0 +1,30 @@
+// The stages of a step, as functions for a CPU with vectors. They know nothing of tiles or of the depth of a pass.
+#pragma once
+
+#include "passes/stencil/step.hpp"
+
+namespace lockstep::compiler::stencil {
+
+/// Some rows and columns of one plane of a tile. Columns come in whole vectors.
+struct patch {
+  std::byte* const* planes;            ///< those of `planes_read`, then one for each result
+  const ir::word* words;               ///< a launch's, then the step's constants
+  const std::int32_t *rows, *columns;  ///< the coordinates of the tile's
+  std::int64_t pitch;                  ///< cells in a row of the tile
+  struct rectangle {
+    std::int64_t top, bottom, left, right;
+  } all, plain;  ///< the second's columns are among the first's
+  std::int32_t plane, trip;
+};
+
+using stage_function = void(const patch&);
+/// The entry point, which gives the function of a stage.
+using stage_finder = stage_function*(int);
+
+/// The taps of a stage, without their shifts within a plane, and each once.
+[[nodiscard]] std::vector<tap> planes_read(const stage& of);
+
+[[nodiscard]] int lane_bytes_of(const step& work);
+[[nodiscard]] std::string simd_source(const step& work, int lanes, math_mode mode);
+
+}  // namespace lockstep::compiler::stencil

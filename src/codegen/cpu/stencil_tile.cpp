@@ -1,0 +1,288 @@
+#include "codegen/cpu/stencil_tile.hpp"
+
+#include "os/per_thread.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace lockstep::compiler::stencil {
+namespace {
+
+constexpr std::int64_t line_bytes = 64;
+
+std::int64_t wrapped(std::int64_t at, std::int64_t length) {
+  return at >= 0 && at < length ? at : (at % length + length) % length;
+}
+
+std::int64_t rounded_down(std::int64_t at, std::int64_t power_of_two) { return at & -power_of_two; }
+std::int64_t rounded_up(std::int64_t at, std::int64_t power_of_two) { return -rounded_down(-at, power_of_two); }
+
+void copy_cells(std::byte* to, std::int64_t to_stride, const std::byte* from, std::int64_t from_stride,
+                std::int64_t count, dtype type) {
+  if (to_stride == 1 && from_stride == 1) return void(std::memcpy(to, from, count * itemsize(type)));
+  ir::with_type(type, [&]<class T>(T) {
+    for (std::int64_t k = 0; k < count; ++k)
+      reinterpret_cast<T*>(to)[k * to_stride] = reinterpret_cast<const T*>(from)[k * from_stride];
+  });
+}
+
+class tile_runner {
+public:
+  tile_runner(const simd_job& job, const box& owned) : job_(job), work_(job.work), flow_(job.flow), owned_(owned) {
+    margin all;
+    for (int axis = 0; axis < grid_rank; ++axis) {
+      all.before[axis] = flow_.steps * work_.reach.before[axis];
+      all.after[axis] = flow_.steps * work_.reach.after[axis];
+    }
+    held_ = loaded_ = around(all);
+    // At the edge of the grid the cells of a stage still look past it, though they use nothing of what they see.
+    for (const int axis : {y_axis, x_axis}) {
+      held_.low[axis] -= work_.periodic[axis] ? 0 : work_.reach.before[axis];
+      held_.high[axis] += work_.periodic[axis] ? 0 : work_.reach.after[axis];
+    }
+    held_ = in_vectors(held_);
+    for (const int axis : {y_axis, x_axis})
+      for (std::int64_t at = held_.low[axis]; at < held_.high[axis]; ++at)
+        (axis == y_axis ? rows_ : columns_).push_back(static_cast<std::int32_t>(coordinate(axis, at)));
+    for (const pipeline::call& each : flow_.calls) computed_.push_back(in_vectors(around(each.needed)));
+    for (std::int64_t z = loaded_.low[z_axis]; z < loaded_.high[z_axis]; ++z) plain_.push_back(in_plane(plain_part(z)));
+    for (const pipeline::call& each : flow_.calls) planes_.resize(std::max(planes_.size(), each.planes.size()));
+    make_rings();
+  }
+
+  void run() {
+    const std::int64_t lag = std::int64_t{flow_.steps} * work_.lag;
+    for (std::int64_t z = loaded_.low[z_axis]; z < owned_.high[z_axis] + lag; ++z) {
+      for (ring& each : rings_)
+        each.newest = each.newest + each.step == each.end ? each.begin : each.newest + each.step;
+      ahead_.clear();
+      for (std::size_t k = 0; k < work_.arrays.size() && z < loaded_.high[z_axis]; ++k) load(static_cast<int>(k), z);
+      for (int k = 0; k < work_.state && z - lag >= owned_.low[z_axis]; ++k) expect_store(k, z - lag);
+      for (std::size_t k = 0; k < flow_.calls.size(); ++k) {
+        prefetch_part(flow_.calls.size() - k);
+        compute(flow_.calls[k], computed_[k], z - flow_.calls[k].lag);
+      }
+      for (int k = 0; k < work_.state && z - lag >= owned_.low[z_axis]; ++k) store(k, z - lag);
+      for (std::size_t k = 0; k < flow_.logged.size(); ++k) log(k, z);
+    }
+  }
+
+private:
+  struct ring {
+    std::byte *begin, *end, *newest;
+    std::int64_t step;
+  };
+
+  [[nodiscard]] std::int64_t coordinate(int axis, std::int64_t at) const {
+    return work_.periodic[axis] ? wrapped(at, work_.grid.high[axis]) : at;
+  }
+
+  [[nodiscard]] box around(const margin& by) const {
+    box cells;
+    for (int axis = 0; axis < grid_rank; ++axis) {
+      cells.low[axis] = owned_.low[axis] - by.before[axis];
+      cells.high[axis] = owned_.high[axis] + by.after[axis];
+      if (work_.periodic[axis]) continue;
+      cells.low[axis] = std::max<std::int64_t>(cells.low[axis], 0);
+      cells.high[axis] = std::min(cells.high[axis], work_.grid.high[axis]);
+    }
+    return cells;
+  }
+
+  [[nodiscard]] box in_vectors(box cells) const {
+    cells.low[x_axis] = rounded_down(cells.low[x_axis], job_.lanes);
+    cells.high[x_axis] = rounded_up(cells.high[x_axis], job_.lanes);
+    return cells;
+  }
+
+  /// A large rectangle of a plane in which every cell is plain.
+  [[nodiscard]] box plain_part(std::int64_t z) const {
+    box part = held_;
+    for (const region& each : work_.regions) {
+      const bool in_plane = each.cells.has(z_axis, coordinate(z_axis, z));
+      if (each.large && !in_plane) return {};
+      box cells = each.cells;
+      cells.low[z_axis] = held_.low[z_axis];
+      cells.high[z_axis] = held_.high[z_axis];
+      if (each.large) part = part.within(cells);
+      if (each.large || !in_plane || part.within(cells).size() == 0) continue;
+      box best{};
+      for (const int axis : {y_axis, x_axis}) {
+        box before = part, after = part;
+        before.high[axis] = cells.low[axis];
+        after.low[axis] = cells.high[axis];
+        best = std::ranges::max({best, before, after}, {}, &box::size);
+      }
+      part = best;
+    }
+    part.low[x_axis] = rounded_up(part.low[x_axis], job_.lanes);
+    part.high[x_axis] = rounded_down(part.high[x_axis], job_.lanes);
+    return part;
+  }
+
+  /// Cleared, since the cells that mean nothing would be slow to compute with if they held subnormals.
+  void make_rings() {
+    constexpr std::int64_t guard = widest_radius * sizeof(double);
+    // An odd number of lines spreads the planes over the cache's sets.
+    const auto plane_bytes = [&](const pipeline::ring& each) {
+      return rounded_up(held_.extent(y_axis) * held_.extent(x_axis) * each.bytes, line_bytes) | line_bytes;
+    };
+    std::int64_t total = line_bytes + 2 * guard;
+    for (const pipeline::ring& each : flow_.rings) total += each.depth * plane_bytes(each);
+    struct ring_memory : std::vector<std::byte> {};
+    auto& memory = runtime::per_thread<ring_memory>();
+    memory.assign(total, {});
+    std::byte* next = memory.data() + guard + (-reinterpret_cast<std::uintptr_t>(memory.data()) & (line_bytes - 1));
+    for (const pipeline::ring& each : flow_.rings) {
+      rings_.push_back({next, next + each.depth * plane_bytes(each), next, plane_bytes(each)});
+      next = rings_.back().end;
+    }
+  }
+
+  [[nodiscard]] std::byte* plane(pipeline::plane which) const {
+    const ring& in = rings_[which.ring];
+    const std::int64_t at = in.newest - in.begin - which.age * in.step;
+    return (at < 0 ? in.end : in.begin) + at;
+  }
+
+  /// Calls `visit(place in the array, place in the tile's plane, cells)` for each piece of a row that they share.
+  template <class Visitor>
+  void for_each_run(int word, const array& of, const box& cells, std::int64_t z, Visitor visit) const {
+    const box& has = work_.regions[of.region].cells;
+    const std::int64_t bytes = ir::bytes_of(work_.fields[of.field].type), width = work_.grid.high[x_axis];
+    if (z = coordinate(z_axis, z); !has.has(z_axis, z)) return;
+    for (std::int64_t y = cells.low[y_axis]; y < cells.high[y_axis]; ++y) {
+      const std::int64_t row = rows_[y - held_.low[y_axis]];
+      if (!has.has(y_axis, row)) continue;
+      for (std::int64_t turn = cells.low[x_axis] - wrapped(cells.low[x_axis], width); turn < cells.high[x_axis];
+           turn += width) {
+        const std::int64_t first = std::max(cells.low[x_axis] - turn, has.low[x_axis]),
+                           count = std::min(cells.high[x_axis] - turn, has.high[x_axis]) - first;
+        const std::int64_t cell = z * of.strides[z_axis] + row * of.strides[y_axis] + first * of.strides[x_axis];
+        if (count > 0)
+          visit(ir::from_word<std::byte*>(job_.words[word] + cell * bytes),
+                ((y - held_.low[y_axis]) * held_.extent(x_axis) + turn + first - held_.low[x_axis]) * bytes, count);
+      }
+    }
+  }
+
+  void load(int k, std::int64_t z) {
+    const array& from = work_.arrays[k];
+    for_each_run(k, from, loaded_, z, [&](const std::byte* cells, std::int64_t at, std::int64_t count) {
+      copy_cells(rings_[k].newest + at, 1, cells, from.strides[x_axis], count, work_.fields[from.field].type);
+    });
+    if (z + 1 < loaded_.high[z_axis]) expect(k, from, loaded_, z + 1);
+  }
+
+  void store(int k, std::int64_t z) const {
+    const array& to = work_.arrays[k];
+    for_each_run(work_.result_word(k), to, owned_, z, [&](std::byte* cells, std::int64_t at, std::int64_t count) {
+      copy_cells(cells, to.strides[x_axis], plane(flow_.results[k]) + at, 1, count, work_.fields[to.field].type);
+    });
+  }
+
+  void log(std::size_t entry, std::int64_t z) const {
+    const std::size_t k = entry % work_.logs.size(), trip = entry / work_.logs.size();
+    const array& to = work_.logs[k];
+    if (z -= static_cast<std::int64_t>(trip + 1) * work_.lag; !owned_.has(z_axis, z)) return;
+    const dtype type = work_.fields[to.field].type;
+    const auto* const table = ir::from_word<const std::int64_t*>(job_.words[work_.table_word()]);
+    const std::int64_t moved = table[job_.words[work_.word_of(to.shift)] + trip] * to.parts * ir::bytes_of(type);
+    for_each_run(work_.log_word(static_cast<int>(k)), to, owned_, z,
+                 [&](std::byte* cells, std::int64_t at, std::int64_t count) {
+                   copy_cells(cells + moved, to.strides[x_axis], plane(flow_.logged[entry]) + at, 1, count, type);
+                 });
+  }
+
+  void expect_store(int k, std::int64_t z) { expect(work_.result_word(k), work_.arrays[k], owned_, z); }
+
+  void expect(int word, const array& of, const box& cells, std::int64_t z) {
+    if (of.strides[x_axis] != 1) return;
+    for_each_run(word, of, cells, z, [&](const std::byte* first, std::int64_t, std::int64_t count) {
+      const std::int64_t bytes = count * ir::bytes_of(work_.fields[of.field].type);
+      ahead_.emplace_back(first, bytes);
+      lines_ahead_ += divide_up(bytes, line_bytes);
+    });
+  }
+
+  /// A share before each call, so that memory works while the core computes.
+  void prefetch_part(std::size_t parts_left) {
+    for (std::int64_t lines = lines_ahead_ / static_cast<std::int64_t>(parts_left); lines > 0;
+         --lines, --lines_ahead_) {
+      auto& [first, bytes] = ahead_.back();
+      __builtin_prefetch(first + (bytes - 1), 0, 2);
+      if ((bytes -= line_bytes) <= 0) ahead_.pop_back();
+    }
+  }
+
+  void compute(const pipeline::call& call, const box& cells, std::int64_t z) {
+    if (!cells.has(z_axis, z)) return;
+    for (std::size_t k = 0; k < call.planes.size(); ++k) planes_[k] = plane(call.planes[k]);
+    const patch::rectangle all = in_plane(cells), part = plain_[z - loaded_.low[z_axis]];
+    patch::rectangle plain{part.top, part.bottom, std::max(all.left, part.left), std::min(all.right, part.right)};
+    if (plain.right <= plain.left) plain = {};
+    job_.functions[call.stage]({planes_.data(), job_.words.data(), rows_.data(), columns_.data(), held_.extent(x_axis),
+                                all, plain, static_cast<std::int32_t>(coordinate(z_axis, z)), call.trip});
+  }
+
+  [[nodiscard]] patch::rectangle in_plane(const box& cells) const {
+    return {cells.low[y_axis] - held_.low[y_axis], cells.high[y_axis] - held_.low[y_axis],
+            cells.low[x_axis] - held_.low[x_axis], cells.high[x_axis] - held_.low[x_axis]};
+  }
+
+  const simd_job& job_;
+  const step& work_;
+  const pipeline& flow_;
+  box owned_, loaded_, held_;
+  std::vector<std::int32_t> rows_, columns_;
+  std::vector<box> computed_;            ///< by each call
+  std::vector<patch::rectangle> plain_;  ///< of each plane that is loaded
+  std::vector<ring> rings_;
+  std::vector<std::byte*> planes_;
+  std::vector<std::pair<const std::byte*, std::int64_t>> ahead_;
+  std::int64_t lines_ahead_ = 0;
+};
+
+}  // namespace
+
+pipeline::pipeline(const step& work, int its_steps) : steps(its_steps) {
+  std::vector<int> ring_of(work.fields.size());
+  const auto add_ring = [&](int field, int lag) {
+    ring_of[field] = static_cast<int>(rings.size());
+    rings.push_back({ir::bytes_of(work.fields[field].type), lag});
+    return plane{ring_of[field], 0};
+  };
+  const auto read = [&](int field, int lag) {
+    ring& from = rings[ring_of[field]];
+    from.depth = std::max(from.depth, lag - from.lag + 1);
+    return plane{ring_of[field], lag - from.lag};
+  };
+  for (const array& each : work.arrays) add_ring(each.field, 0);
+  const auto state = std::span{work.arrays}.first(work.state);
+  for (int trip = 0; trip < steps; ++trip) {
+    for (const stage& each : work.stages) {
+      call made{static_cast<int>(&each - work.stages.data()), trip, trip * work.lag + each.lag, each.needed, {}};
+      for (int axis = 0; axis < grid_rank; ++axis) {
+        made.needed.before[axis] += (steps - 1 - trip) * work.reach.before[axis];
+        made.needed.after[axis] += (steps - 1 - trip) * work.reach.after[axis];
+      }
+      for (const tap& from : planes_read(each)) made.planes.push_back(read(from.field, made.lag - from.by[z_axis]));
+      for (const int result : each.results) made.planes.push_back(add_ring(result, made.lag));
+      calls.push_back(std::move(made));
+    }
+    for (const array& each : work.logs) logged.push_back(read(each.field, (trip + 1) * work.lag));
+    const std::vector<int> before = ring_of;
+    for (const array& each : state) ring_of[each.field] = before[each.next];
+  }
+  for (const array& each : state) results.push_back(read(each.field, steps * work.lag));
+}
+
+int pipeline::bytes() const {
+  int total = 0;
+  for (const ring& each : rings) total += each.bytes * each.depth;
+  return total;
+}
+
+void run_tile(const simd_job& job, const box& owned) { tile_runner{job, owned}.run(); }
+
+}  // namespace lockstep::compiler::stencil

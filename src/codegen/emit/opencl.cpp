@@ -1,0 +1,83 @@
+#include "codegen/emit/dialect.hpp"
+
+namespace lockstep::compiler {
+namespace {
+
+using enum ir::prim;
+using ir::any_kind;
+
+// Where a type's name is followed by a parenthesis, a macro turns it into a cast.
+constexpr std::string_view types = R"(
+typedef char i8; typedef short i16; typedef int i32; typedef long i64; typedef float f32;
+typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64;
+#ifdef LS_HAS_FLOAT64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double f64;
+#endif
+#define i8(a) ((i8)(a))
+#define i16(a) ((i16)(a))
+#define i32(a) ((i32)(a))
+#define i64(a) ((i64)(a))
+#define u8(a) ((u8)(a))
+#define u16(a) ((u16)(a))
+#define u32(a) ((u32)(a))
+#define u64(a) ((u64)(a))
+#define f32(a) ((f32)(a))
+#define f64(a) ((f64)(a)))";
+
+constexpr std::string_view prelude = R"(
+#define LS_INLINE static inline __attribute__((always_inline))
+#define LS_KERNEL(threads) kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define LS_BLOCK u32(get_group_id(0))
+#define LS_THREAD u32(get_local_id(0))
+#define LS_GLOBAL global
+#define LS_MULTIPLY_HIGH mul_hi
+#define LS_TRAILING_ONES(a) popcount((a) & ~((a) + 1))
+#define as_i8 as_char
+#define as_i16 as_short
+#define as_i32 as_int
+#define as_i64 as_long
+#define as_u8 as_uchar
+#define as_u16 as_ushort
+#define as_u32 as_uint
+#define as_u64 as_ulong
+#define as_f32 as_float
+#define as_f64 as_double
+#define LS_REPORT_IF(failed, witness, cell) if (failed) LS_REPORT(reports, witness, cell)
+)";
+
+constexpr spelling scalars[] = {
+    {remainder, any_kind, "fmod({0}, {1})"},
+    {abs, any_kind, "fabs({0})"},
+    {sqrt, any_kind, "sqrt({0})"},
+    {fma, any_kind, "fma({0}, {1}, {2})"},
+    {floor, any_kind, "floor({0})"},
+    {ceil, any_kind, "ceil({0})"},
+    {trunc, any_kind, "trunc({0})"},
+    {rint, any_kind, "rint({0})"},
+    {multiply_high, any_kind, "mul_hi({0}, {1})"},
+    {bit_cast, any_kind, "as_{T}({0})"},
+};
+
+constexpr approximation approximations[] = {
+    {"exp", "native_exp"},     {"exp2", "native_exp2"}, {"log", "native_log"}, {"log2", "native_log2"},
+    {"log10", "native_log10"}, {"sin", "native_sin"},   {"cos", "native_cos"}, {"tan", "native_tan"},
+};
+
+}  // namespace
+
+const dialect opencl_dialect{
+    .prelude = prelude,
+    .inline_function = "LS_INLINE",
+    .rare_function = "static __attribute__((noinline))",
+    .unroll = "#pragma unroll {}",
+    .vectors = {},
+    .approximations = approximations,
+    .types = types,
+    .scalars = scalars,
+    .report = "LS_REPORT_IF",
+    .by_reference = "",
+    .takes_buffers = true,
+};
+
+}  // namespace lockstep::compiler

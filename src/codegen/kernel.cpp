@@ -1,0 +1,30 @@
+#include "codegen/kernel.hpp"
+
+#include <algorithm>
+
+namespace lockstep::compiler {
+
+int kernel::count(ir::prim code) const {
+  return static_cast<int>(std::ranges::count(body.code, code, &ir::instruction::code));
+}
+
+std::string kernel::key() const {
+  std::string key;
+  body.append_key(key);
+  combine.append_key(key);
+  ir::append_key(key, accesses.size(), arguments.size());
+  for (const access& each : accesses) ir::append_key(key, each);
+  for (const dtype each : arguments) ir::append_key(key, each);
+  for (const ir::word each : identity) ir::append_key(key, each);
+  return key;
+}
+
+form form_of(const kernel& code, const domain& over) {
+  if (code.parts() == 0) return form::map;
+  // Lanes go along the axis that is contiguous, unless it is too short to fill them or to repay a call for each row.
+  constexpr std::int64_t short_axis = 32, short_row = 112;
+  if (over.kept.size < short_axis) return form::rows;
+  return over.reduces_innermost && over.reduced.size >= short_row ? form::rows : form::columns;
+}
+
+}  // namespace lockstep::compiler

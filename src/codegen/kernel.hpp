@@ -1,0 +1,104 @@
+// A kernel in IR, the elements that it runs over, and how a kind of device runs the two.
+#pragma once
+
+#include "ir/layout.hpp"
+#include "ir/kernel/program.hpp"
+#include "runtime/backend.hpp"
+
+#include <bit>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace lockstep::compiler {
+
+/// One strided walk through memory, or through the numbers 0, 1, 2, ...
+struct access {
+  dtype type;  ///< neither boolean nor complex
+  bool index = false;
+  bool written = false;
+  bool moves = false;  ///< reached by `load_at` and `store_at`
+};
+
+/// Holds no size, stride, address or scalar: those are arguments of a launch.
+struct kernel {
+  ir::program body;  ///< its results are the leaves of the reduction, if there is one
+  std::vector<access> accesses;
+  std::vector<dtype> arguments;
+  ir::program combine, shortcut;  ///< see `ir::reduction`
+  std::vector<ir::word> identity;
+
+  [[nodiscard]] int parts() const { return static_cast<int>(identity.size()); }
+  [[nodiscard]] dtype part_type(int part) const { return body.code[body.results[part]].type; }
+  [[nodiscard]] int count(ir::prim code) const;
+  [[nodiscard]] std::string key() const;
+
+  // A launch's words are: each access's address or first index, each part's result address, the table's address, and
+  // the arguments.
+  [[nodiscard]] std::size_t first_result_word() const { return accesses.size(); }
+  [[nodiscard]] std::size_t table_word() const { return accesses.size() + identity.size(); }
+};
+
+/// Some axes, with neighbours joined wherever every access allows it. There is always at least one.
+struct axis_set {
+  std::int64_t size = 1;
+  std::vector<std::int64_t> extents;
+  std::vector<std::vector<ir::axis>> walks;  ///< for each access
+
+  [[nodiscard]] int rank() const { return static_cast<int>(extents.size()); }
+};
+
+struct domain {
+  axis_set kept, reduced;
+  bool reduces_innermost = false;  ///< whether neighbours in memory fall into the same result
+};
+
+enum class form : std::uint8_t {
+  map,      ///< no reduction
+  rows,     ///< the lanes of a vector or a warp share one result
+  columns,  ///< each lane has a result of its own
+};
+
+[[nodiscard]] form form_of(const kernel& code, const domain& over);
+
+struct entry_points {
+  void* run = nullptr;
+  void* finish = nullptr;  ///< only where the schedule asks for it
+};
+
+/// A kernel and its domain, fitted to a device.
+///
+/// A long reduction is done in `chunks()` aligned pieces whose length is a power of two. Part p of result r of chunk c
+/// goes to element `c * results + r` of that part's result, and a further kernel reduces the chunks. With one chunk,
+/// the elements are `result_strides[p]` apart.
+class schedule {
+public:
+  virtual ~schedule() = default;
+
+  [[nodiscard]] virtual std::int64_t chunks() const = 0;
+  /// Equal for schedules whose sources are, and much quicker to make.
+  [[nodiscard]] virtual std::string key() const = 0;
+  [[nodiscard]] virtual std::string source(math_mode mode) const = 0;
+  [[nodiscard]] virtual entry_points find(const runtime::module& compiled) const = 0;
+  virtual void launch(runtime::stream& on, entry_points entry, std::span<const ir::word> words) const = 0;
+};
+
+struct task {
+  kernel code;
+  domain over;
+  std::vector<int> result_strides;
+};
+
+[[nodiscard]] std::shared_ptr<const schedule> schedule_simd(task work, const runtime::code_target& target);
+[[nodiscard]] std::shared_ptr<const schedule> schedule_simt(task work, const runtime::code_target& target);
+
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr std::int64_t power_of_two_above(std::int64_t n) {
+  return static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(n));
+}
+constexpr std::int64_t power_of_two_below(std::int64_t n) {
+  return static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(n));
+}
+
+}  // namespace lockstep::compiler

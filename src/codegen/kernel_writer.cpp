@@ -1,0 +1,119 @@
+#include "codegen/kernel_writer.hpp"
+
+#include <algorithm>
+
+namespace lockstep::compiler {
+namespace {
+
+using ir::prim;
+using ir::value;
+
+value in_parts(value elements, dtype type) {
+  return ir::is_complex(type) && elements.id >= 0 ? elements * 2 : elements;
+}
+
+}  // namespace
+
+ir::word kernel_writer::access_for(const use& wanted) {
+  const auto known = std::ranges::find(uses_, wanted);
+  if (known != uses_.end()) return known - uses_.begin();
+  uses_.push_back(wanted);
+  return uses_.size() - 1;
+}
+
+ir::element kernel_writer::load(int slot, const ir::view& view, dtype type, value moved) {
+  const bool moves = moved.id >= 0;
+  if (slot < 0 && moves) return load(slot, view, type).re + ir::convert(type, moved);
+  const auto part = [&](int k) {
+    const value loaded = ir::emit(moves ? prim::load_at : prim::load, stored_type(type), {in_parts(moved, type)},
+                                  access_for({slot, view, type, k, false, moves}));
+    return ir::convert(ir::part_type(type), loaded);
+  };
+  const value re = part(0);
+  return {re, ir::is_complex(type) ? part(1) : value{}};
+}
+
+void kernel_writer::store(int slot, const ir::view& view, dtype type, ir::element content, value moved) {
+  const bool moves = moved.id >= 0;
+  for (int k = 0; k < ir::part_count(type); ++k)
+    ir::emit(moves ? prim::store_at : prim::store, stored_type(type),
+             {ir::convert(stored_type(type), content.part(k)), in_parts(moved, type)},
+             access_for({slot, view, type, k, true, moves}));
+}
+
+value kernel_writer::scalar(int id, dtype type) {
+  const auto known = std::ranges::find(scalars_, id) - scalars_.begin();
+  if (known == std::ssize(scalars_)) {
+    scalars_.push_back(id);
+    scalar_types_.push_back(stored_type(type));
+  }
+  return ir::convert(type, ir::emit(prim::argument, stored_type(type), {}, known));
+}
+
+value kernel_writer::tabled(value position, dtype type) {
+  return ir::convert(type, ir::emit(prim::table, stored_type(type), {position}));
+}
+
+axis_set kernel_writer::axes(bool reduced) const {
+  axis_set set;
+  set.walks.resize(uses_.size());
+  for (int k = 0; k < space_->rank(); ++k) {
+    const std::int64_t extent = space_->shape[k];
+    if (extent == 1 || ((reduced_ >> k & 1U) != 0) != reduced) continue;
+    const auto stride = [&](std::size_t a) { return uses_[a].view.walk->strides[k] * ir::part_count(uses_[a].type); };
+    bool joins = set.rank() > 0;
+    for (std::size_t a = 0; a < uses_.size() && joins; ++a) joins = set.walks[a].back().stride == stride(a) * extent;
+    if (!joins) set.extents.push_back(1);
+    set.extents.back() *= extent;
+    set.size *= extent;
+    for (std::size_t a = 0; a < uses_.size(); ++a) {
+      set.walks[a].resize(set.rank());
+      set.walks[a].back() = {set.extents.back(), stride(a)};
+    }
+  }
+  if (set.rank() == 0) {
+    // Any stride walks a single element. This one makes it the same kernel as for a longer array.
+    set.extents = {1};
+    for (std::vector<ir::axis>& walk : set.walks) walk = {{1, 1}};
+  }
+  return set;
+}
+
+int kernel_writer::innermost_axis() const {
+  // A transposed array lies in memory along another axis than the last.
+  for (const use& each : uses_) {
+    const ir::layout& walk = *each.view.walk;
+    const auto contiguous = std::ranges::find(walk.strides, 1);
+    if (each.slot >= 0 && contiguous != walk.strides.end() && walk.high - walk.low + 1 >= walk.size)
+      return static_cast<int>(contiguous - walk.strides.begin());
+  }
+  int last = space_->rank() - 1;
+  while (last > 0 && space_->shape[last] == 1) --last;
+  return std::max(last, 0);
+}
+
+kernel_writer::finished kernel_writer::finish() const {
+  finished result;
+  kernel& code = result.work.code;
+  code.body = builder_.finish(reduction_.leaves());
+  code.arguments = scalar_types_;
+  code.identity = reduction_.identity();
+  if (code.parts() > 0) code.combine = reduction_.combine();
+  code.shortcut = reduction_.shortcut();
+  for (const use& each : uses_) {
+    const dtype type = stored_type(each.type);
+    code.accesses.push_back({type, each.slot < 0, each.written, each.moves});
+    const int scale = each.slot < 0 ? 1 : ir::bytes_of(each.type);
+    result.addresses.push_back(
+        {each.slot, each.view.offset * scale + each.part * ir::bytes_of(type), each.view.shift, scale});
+  }
+  result.scalars = scalars_;
+
+  domain& over = result.work.over;
+  over.kept = axes(false);
+  over.reduced = axes(true);
+  over.reduces_innermost = (reduced_ >> innermost_axis() & 1U) != 0;
+  return result;
+}
+
+}  // namespace lockstep::compiler

@@ -1,0 +1,43 @@
+// Writes the nodes of one group as kernel IR.
+#pragma once
+
+#include "passes/fuse.hpp"
+#include "codegen/kernel_writer.hpp"
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+namespace lockstep::compiler {
+
+/// A plan has a slot for each input of its graph, then one for each node.
+[[nodiscard]] inline int slot_of(const ir::graph& graph, ir::source from, int id) {
+  return id + (from == ir::source::node ? static_cast<int>(graph.inputs.size()) : 0);
+}
+[[nodiscard]] inline int slot_of(const ir::graph& graph, const ir::operand& array) {
+  return slot_of(graph, array.from, array.id);
+}
+
+class lowering {
+public:
+  lowering(const ir::graph& graph, const fusion& fused, int group, kernel_writer& into)
+      : graph_(graph), fused_(fused), group_(group), writer_(into) {}
+
+  /// An operand of a member of the group, computed in place or loaded.
+  ir::element read(const ir::operand& each);
+  /// An elementwise member of the group.
+  ir::element compute(int id) { return read(graph_.whole(ir::source::node, id)); }
+
+  /// Runs the group's loop, and stores each result whose slot in `results` is not -1. The slot of a state array of
+  /// which the body writes slices must start as a copy of that array.
+  void run_loop(int id, std::span<const int> results);
+
+private:
+  const ir::graph& graph_;
+  const fusion& fused_;
+  int group_;
+  kernel_writer& writer_;
+  std::map<std::tuple<int, const ir::layout*, std::int64_t>, ir::element> computed_;
+};
+
+}  // namespace lockstep::compiler

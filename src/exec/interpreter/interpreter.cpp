@@ -1,0 +1,395 @@
+#include "exec/interpreter/interpreter.hpp"
+
+#include "exec/interpreter/nodes.hpp"
+#include "ir/strided_copy.hpp"
+#include "runtime/counters.hpp"
+#include "runtime/profile/graph_work.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <optional>
+#include <utility>
+
+namespace lockstep::reference {
+namespace {
+
+using ir::op;
+using ir::operand;
+using ir::source;
+using value = std::shared_ptr<runtime::memory>;
+
+/// Passes small temporaries on to later ones, many times faster than the device's pool.
+class temporaries {
+public:
+  explicit temporaries(runtime::device& host) : host_(host) {}
+
+  [[nodiscard]] runtime::device& host() const { return host_; }
+
+  value take(std::size_t bytes) {
+    const std::size_t size_class = std::bit_width(bytes - 1);
+    if (size_class >= spare_.size()) return host_.allocate(bytes);
+    if (spare_[size_class].empty()) return host_.allocate(std::size_t{1} << size_class);
+    value found = std::move(spare_[size_class].back());
+    spare_[size_class].pop_back();
+    return found;
+  }
+
+  void give(value dead) {
+    const std::size_t size_class = std::bit_width(dead->bytes()) - 1;
+    if (size_class < spare_.size() && dead.use_count() == 1 && !dead->verdict)
+      spare_[size_class].push_back(std::move(dead));
+  }
+
+private:
+  runtime::device& host_;
+  std::array<values, 21> spare_;  ///< by the logarithm of their size
+};
+
+/// The profile's one entry for all operations but routines.
+class stopwatch {
+public:
+  explicit stopwatch(runtime::device& host) : host_(host) { start(); }
+
+  void start() {
+    if (!runtime::maybe_watching()) return;
+    running_.emplace(host_.default_stream(), host_.id(),
+                     [] { return runtime::work{"interpreted operations", work_kind::interpreted}; });
+  }
+  void stop() { running_.reset(); }
+
+private:
+  runtime::device& host_;
+  std::optional<runtime::timer> running_;
+};
+
+/// Frees nothing.
+struct loan {
+  const value* original;
+  void operator()(runtime::memory*) const {}
+};
+
+/// The elements that a conditional loop still runs.
+struct activity {
+  const ir::layout* space;
+  std::vector<std::byte> marks;
+};
+
+class interpreter {
+public:
+  /// `active` is of the enclosing conditional loop, or null.
+  interpreter(temporaries& memory, stopwatch& clock, math_mode mode, const ir::graph& graph, values inputs,
+              std::span<const ir::word> scalars, const activity* active)
+      : memory_(memory),
+        clock_(clock),
+        mode_(mode),
+        graph_(graph),
+        inputs_(std::move(inputs)),
+        scalars_(scalars),
+        active_(active) {}
+
+  values run(std::span<const operand> wanted) {
+    int count = 0;
+    for (const operand& each : wanted)
+      if (each.from == source::node) count = std::max(count, each.id + 1);
+    const std::vector<bool> needed = graph_.needed_for(wanted, count);
+    nodes_.resize(graph_.size());
+    uses_.resize(inputs_.size() + graph_.size());
+    kept_.resize(graph_.size());
+    for (const operand& each : wanted) {
+      ++uses_of(each);
+      if (each.from == source::node) kept_[each.id] = true;
+    }
+    int operations = 0;
+    for (int id = 0; id < count; ++id) {
+      if (!needed[id]) continue;
+      ++operations;
+      for (const operand& each : graph_.operands_of(id))
+        if (each.is_array()) ++uses_of(each);
+    }
+    runtime::count(runtime::counter::operations_interpreted, operations);
+
+    for (int id = 0; id < count; ++id) {
+      const op code = graph_.nodes[id].code;
+      if (!needed[id] || code == op::result) continue;
+      if (code == op::loop) {
+        run_loop(id);
+      } else if (code == op::routine) {
+        run_routine(id);
+      } else if (id + 1 < count && needed[id + 1] && goes_straight_into_write(id)) {
+        const operand& target = graph_.operands_of(id + 1)[0];
+        map(graph_, id, places_of(id), address_of(target));
+        drop_operands(id++);
+        nodes_[id] = value_of(target);
+      } else {
+        nodes_[id] = compute(id);
+      }
+      drop_operands(id);
+    }
+    values results;
+    for (const operand& each : wanted) results.push_back(value_of(each));
+    return results;
+  }
+
+private:
+  int& uses_of(const operand& array) { return uses_[array.id + (array.from == source::node ? inputs_.size() : 0)]; }
+
+  void drop_operands(int id) {
+    for (const operand& each : graph_.operands_of(id))
+      if (each.is_array() && --uses_of(each) == 0 && value_of(each))
+        memory_.give(std::move((each.from == source::node ? nodes_ : inputs_)[each.id]));
+  }
+
+  const value& value_of(const operand& array) const {
+    return (array.from == source::node ? nodes_ : inputs_)[array.id];
+  }
+
+  std::byte* address_of(const operand& array) const {
+    return value_of(array)->data() + array.view.offset * ir::bytes_of(array.type);
+  }
+
+  const std::byte* place_of(const operand& each) const {
+    if (each.from == source::scalar) return reinterpret_cast<const std::byte*>(&scalars_[each.id]);
+    return each.is_array() ? address_of(each) : nullptr;
+  }
+
+  operand_places places_of(int id) const {
+    operand_places places{};
+    for (std::size_t k = 0; const operand& each : graph_.operands_of(id)) places.at(k++) = place_of(each);
+    return places;
+  }
+
+  /// Whether only this many more operands read the value, and nothing outside does.
+  bool is_ours(const operand& array, int readers) {
+    return uses_of(array) == readers && value_of(array).use_count() == 1;
+  }
+
+  /// As in `a[slice] += b`, which then needs no temporary.
+  bool goes_straight_into_write(int id) {
+    if (graph_.nodes[id + 1].code != op::write || graph_.nodes[id].code >= op::gather) return false;
+    const operand &target = graph_.operands_of(id + 1)[0], &content = graph_.operands_of(id + 1)[1];
+    if (content.from != source::node || content.id != id || uses_of(content) != 1 ||
+        !content.view.is_whole(graph_.nodes[id].shape) || !target.view.walk->is_dense())
+      return false;
+    int readers = 1;
+    for (const operand& each : graph_.operands_of(id)) {
+      if (each.from != target.from || each.id != target.id) continue;
+      if (each.view != target.view) return false;
+      ++readers;
+    }
+    return is_ours(target, readers);
+  }
+
+  value allocate(ir::value_type type) { return memory_.take(type.bytes()); }
+  value allocate(int id) {
+    const ir::value_type type{graph_.nodes[id].type, graph_.nodes[id].shape};
+    return kept_[id] ? memory_.host().allocate(type.bytes()) : allocate(type);
+  }
+
+  value compute(int id) {
+    switch (const op code = graph_.nodes[id].code) {
+      case op::write: return write(id);
+      case op::gather: return gather(id);
+      case op::check: return check(id);
+      default:
+        value result = allocate(id);
+        is_reduction(code) ? reduce(graph_, id, places_of(id), result->data(), memory_.host())
+                           : map(graph_, id, places_of(id), result->data());
+        return result;
+    }
+  }
+
+  /// A dense copy of an operand's elements.
+  value densify(const operand& each, const ir::layout* shape) {
+    if (each.is_array() && each.view.is_whole(graph_.value_of(each).shape)) return value_of(each);
+    value result = allocate({each.type, shape});
+    const ir::axis_list axes = each.is_array() ? walk_of(*each.view.walk) : repeated(shape->size);
+    ir::gather(result->data(), place_of(each), ir::bytes_of(each.type), {{axes.begin(), axes.end()}, 0, shape->size});
+    return result;
+  }
+
+  /// An operand's elements, which are integers, as int64.
+  std::vector<std::int64_t> integers_of(const operand& each, const ir::layout* shape) {
+    const value elements = densify(each, shape);
+    return ir::with_type(each.type, [&]<class T>(T) {
+      const T* const first = reinterpret_cast<const T*>(elements->data());
+      return std::vector<std::int64_t>(first, first + shape->size);
+    });
+  }
+
+  value gather(int id) {
+    const ir::node& node = graph_.nodes[id];
+    const operand& table = graph_.operands_of(id)[0];
+    const std::vector<std::int64_t> offsets = integers_of(graph_.operands_of(id)[1], node.shape);
+    std::vector<std::int64_t> origins(offsets.size());
+    const ir::axis_list axes = walk_of(*table.view.walk);
+    ir::number(reinterpret_cast<std::byte*>(origins.data()), table.view.offset, 1, sizeof origins[0],
+               {{axes.begin(), axes.end()}, 0, node.shape->size});
+    value result = allocate(id);
+    std::byte* const to = result->data();
+    const std::byte* const from = value_of(table)->data();
+    const int parts = ir::part_count(node.type);
+    ir::with_type(ir::unsigned_type(ir::bytes_of(node.type) / parts), [&]<class T>(T) {
+      for (int k = 0; k < parts; ++k)
+        for (std::size_t i = 0; i < offsets.size(); ++i)
+          std::memcpy(to + (i * parts + k) * sizeof(T), from + ((origins[i] + offsets[i]) * parts + k) * sizeof(T),
+                      sizeof(T));
+    });
+    return result;
+  }
+
+  value check(int id) {
+    const std::span<const operand> in = graph_.operands_of(id);
+    // A `repeat` inside a conditional loop may have fewer elements than that loop.
+    const ir::layout* const shape = active_ != nullptr ? active_->space : graph_.nodes[id].shape;
+    const auto spread = [&](operand each) {
+      each.view.walk = ir::broadcast(each.view.walk, shape);
+      return each;
+    };
+    value holds = densify(spread(in[0]), shape);
+    for (std::int64_t i = 0; i < shape->size; ++i) {
+      if (holds->data()[i] != std::byte{0} || (active_ != nullptr && active_->marks[i] == std::byte{0})) continue;
+      *ir::from_word<ir::fault_cell*>(scalars_[in[2].id]) = {1, integers_of(spread(in[1]), shape)[i]};
+      break;
+    }
+    return shape == graph_.nodes[id].shape ? holds : densify(in[0], graph_.nodes[id].shape);
+  }
+
+  /// Memory with the operand's whole value that may be changed: its own, if nothing else reads that.
+  value writable(const operand& target, int readers = 1) {
+    if (is_ours(target, readers)) return value_of(target);
+    value result = memory_.host().allocate(graph_.value_of(target).bytes());
+    std::memcpy(result->data(), value_of(target)->data(), graph_.value_of(target).bytes());
+    return result;
+  }
+
+  void run_routine(int id) {
+    clock_.stop();
+    const ir::routine& routine = graph_.routine_of(id);
+    const ir::prepared_routine prepared = ir::prepare(graph_, id, memory_.host(), mode_);
+    std::vector<std::byte*> operands, places;
+    for (const operand& each : graph_.operands_of(id)) operands.push_back(address_of(each));
+    values results;
+    for (const ir::value_type each : routine.results) {
+      results.push_back(routine.updates && results.empty() ? writable(graph_.operands_of(id)[0])
+                                                           : memory_.host().allocate(each.bytes()));
+      places.push_back(results.back()->data());
+    }
+    const value scratch = prepared.scratch_bytes > 0 ? memory_.host().allocate(prepared.scratch_bytes) : nullptr;
+    runtime::stream& stream = memory_.host().default_stream();
+    {
+      const runtime::timer timed{stream, memory_.host().id(), [&] { return runtime::work_of_routine(graph_, id); }};
+      prepared.run({operands, places, scratch ? scratch->data() : nullptr});
+    }
+    stream.synchronize();
+    clock_.start();
+    keep_results(id, results);
+  }
+
+  void keep_results(int id, const values& results) {
+    for (int k = id + 1; k < graph_.size() && graph_.nodes[k].code == op::result; ++k)
+      if (uses_[inputs_.size() + k] > 0) nodes_[k] = results[graph_.nodes[k].detail];
+  }
+
+  value write(int id) {
+    const operand &target = graph_.operands_of(id)[0], &given = graph_.operands_of(id)[1];
+    // As in `a[0] = a[1]`: copying that part first spares a copy of the whole.
+    const bool from_itself = given.from == target.from && given.id == target.id;
+    const bool side_by_side = given.is_array() && given.view.walk->is_dense() && !from_itself;
+    value content = side_by_side ? nullptr : densify(given, target.view.walk->dense);
+    const std::byte* const from = side_by_side ? address_of(given) : content->data();
+    value result = writable(target, from_itself ? 2 : 1);
+    const ir::axis_list axes = walk_of(*target.view.walk);
+    const int bytes = ir::bytes_of(target.type);
+    ir::scatter(result->data() + target.view.offset * bytes, from, bytes,
+                {{axes.begin(), axes.end()}, 0, target.view.walk->size});
+    if (content) memory_.give(std::move(content));
+    return result;
+  }
+
+  void run_loop(int id) {
+    const ir::loop& loop = graph_.loop_of(id);
+    const std::span<const operand> in = graph_.operands_of(id);
+    values arrays;
+    for (const operand& each : loop.arrays_among(in)) arrays.push_back(densify(each, each.view.walk->dense));
+    std::vector<ir::word> scalars;
+    for (const operand& each : loop.scalars_among(in)) scalars.push_back(scalars_[each.id]);
+
+    if (loop.conditional) {
+      run_while(loop, arrays, scalars);
+    } else {
+      for (auto trips = ir::from_word<std::int32_t>(scalars_[in[0].id]); trips > 0; --trips)
+        std::ranges::move(
+            interpreter{memory_, clock_, mode_, loop.body, arrays, scalars, active_}.run(loop.body.outputs),
+            arrays.begin());
+    }
+    keep_results(id, arrays);
+  }
+
+  void run_while(const ir::loop& loop, values& arrays, std::span<const ir::word> scalars) {
+    const std::span<const operand> outputs = loop.body.outputs;
+    activity running =
+        active_ != nullptr ? *active_ : activity{loop.space, std::vector(loop.space->size, std::byte{1})};
+    std::vector<std::byte>& active = running.marks;
+    while (true) {
+      const value goes_on =
+          interpreter{memory_, clock_, mode_, loop.body, arrays, scalars, &running}.run(outputs.last(1))[0];
+      std::ranges::transform(active, std::span{goes_on->data(), active.size()}, active.begin(), std::bit_and{});
+      if (std::ranges::find(active, std::byte{1}) == active.end()) return;
+
+      const values next =
+          interpreter{memory_, clock_, mode_, loop.body, arrays, scalars, &running}.run(outputs.first(loop.state));
+      for (int k = 0; k < loop.state; ++k) {
+        const value merged = allocate(loop.body.inputs[k]);
+        merge(merged->data(), next[k]->data(), arrays[k]->data(), active, outputs[k].type);
+        arrays[k] = merged;
+      }
+    }
+  }
+
+  static void merge(std::byte* to, const std::byte* taken, const std::byte* kept, std::span<const std::byte> mask,
+                    dtype type) {
+    ir::with_type(ir::unsigned_type(ir::bytes_of(ir::part_type(type))), [&]<class T>(T) {
+      const int shift = ir::part_count(type) - 1;
+      for (std::size_t i = 0; i < mask.size() << shift; ++i)
+        reinterpret_cast<T*>(to)[i] = reinterpret_cast<const T*>(mask[i >> shift] != std::byte{0} ? taken : kept)[i];
+    });
+  }
+
+  temporaries& memory_;
+  stopwatch& clock_;
+  math_mode mode_;
+  const ir::graph& graph_;
+  values inputs_, nodes_;
+  std::span<const ir::word> scalars_;
+  const activity* active_;
+  std::vector<int> uses_;  ///< that are still to come, of each input and then each node
+  std::vector<bool> kept_;
+};
+
+}  // namespace
+
+values interpret(runtime::device& host, math_mode mode, const ir::graph& tape, const values& inputs,
+                 std::span<const ir::word> scalars, bool in_place) {
+  runtime::count(runtime::counter::launches);
+  temporaries memory{host};
+  stopwatch clock{host};
+  // An input may be overwritten if the interpreter has the only reference, so those that may get a count of their own.
+  values lent;
+  for (const value& each : inputs)
+    lent.push_back(in_place && each.use_count() == 1 ? value{each.get(), loan{&each}} : each);
+  values results = interpreter{memory, clock, mode, tape, std::move(lent), scalars, nullptr}.run(tape.outputs);
+  for (std::size_t k = 0; k < results.size(); ++k) {
+    value& each = results[k];
+    // A loop may hand a variable on as it is, but a fault is noted in a result's memory and must not reach its source.
+    if (each.use_count() > 1) {
+      const std::size_t bytes = tape.value_of(tape.outputs[k]).bytes();
+      const value shared = std::exchange(each, host.allocate(bytes));
+      std::memcpy(each->data(), shared->data(), bytes);
+    }
+    if (const auto* const lender = std::get_deleter<loan>(each)) each = *lender->original;
+  }
+  return results;
+}
+
+}  // namespace lockstep::reference

@@ -1,0 +1,26 @@
+// Computes one elementwise node or one reduction from operands in host memory.
+#pragma once
+
+#include "ir/graph/graph.hpp"
+#include "runtime/backend.hpp"
+
+#include <array>
+
+namespace lockstep::reference {
+
+/// Of an elementwise node or a reduction. A draw has this many.
+inline constexpr std::size_t most_operands = 4;
+
+/// For each operand of a node: its view's first element, or its scalar's word. Null for an index.
+using operand_places = std::array<const std::byte*, most_operands>;
+
+/// `result` is dense. It may be an operand's own elements, but overlaps them in no other way.
+void map(const ir::graph& graph, int id, const operand_places& places, std::byte* result);
+/// Large partial results come from `host`.
+void reduce(const ir::graph& graph, int id, const operand_places& places, std::byte* result, runtime::device& host);
+
+/// The fewest axes that walk the same elements, and at least one.
+[[nodiscard]] ir::axis_list walk_of(const ir::layout& walk);
+[[nodiscard]] ir::axis_list repeated(std::int64_t times);
+
+}  // namespace lockstep::reference

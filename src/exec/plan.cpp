@@ -1,0 +1,360 @@
+#include "exec/plan.hpp"
+
+#include "exec/describe.hpp"
+#include "passes/loops/loop_space.hpp"
+#include "codegen/lower.hpp"
+#include "exec/plan_stencil.hpp"
+#include "runtime/diagnostics.hpp"
+
+#include <algorithm>
+
+namespace lockstep::compiler {
+namespace {
+
+using ir::op;
+using ir::operand;
+using ir::source;
+
+/// Where a reduction's result goes.
+struct result_place {
+  int slot;
+  dtype type;
+  int first_part;
+};
+
+/// A reduction as a kernel sees it.
+struct reduction_member {
+  op code;
+  std::vector<dtype> operand_types;
+  result_place result;
+  std::size_t first_leaf;
+};
+
+/// The views that cover what `inner` leaves out of `whole`, if it is a box there.
+std::optional<std::vector<ir::view>> borders_of(const ir::view& inner, const ir::layout* whole) {
+  if (inner.moves() || inner.walk->strides != whole->strides) return std::nullopt;
+  std::vector<ir::view> borders;
+  ir::axis_list box = whole->axes();
+  std::int64_t corner = 0;
+  for (int k = 0; k < whole->rank(); ++k) {
+    const std::int64_t stride = whole->strides[k], extent = inner.walk->shape[k];
+    const std::int64_t before = stride == 0 ? 0 : inner.offset / stride % whole->shape[k];
+    const std::int64_t after = whole->shape[k] - before - extent;
+    if (after < 0) return std::nullopt;
+    const auto add = [&](std::int64_t start, std::int64_t thickness, std::int64_t twin) {
+      ir::axis_list slab;
+      slab.push_back({twin > 0 ? 2 : 1, twin * stride});
+      for (int i = 0; i < box.size(); ++i) slab.push_back({i == k ? thickness : box[i].extent, box[i].stride});
+      if (thickness > 0) borders.push_back({ir::intern(slab), corner + start * stride});
+    };
+    add(0, before, before == after ? before + extent : 0);
+    if (before != after) add(before + extent, after, 0);
+    box[k].extent = extent;
+    corner += before * stride;
+  }
+  return borders;
+}
+
+class plan_builder {
+public:
+  plan_builder(planner& owner, const ir::graph& graph) : planner_(owner), graph_(graph), fused_(fuse(graph)) {
+    plan_.slots = slot_of(graph, source::node, graph.size());
+  }
+
+  plan build() && {
+    if (runtime::dumping("plan")) describe(graph_, fused_, planner_);
+    for (int k = 0; k < std::ssize(fused_.groups); ++k) {
+      const int first = fused_.groups[k].members[0];
+      if (graph_.nodes[first].code == op::routine)
+        add_routine(first);
+      else if (graph_.nodes[first].code != op::loop)
+        add_kernel(k);
+      else if (graph_.loop_of(first).space != nullptr)
+        add_loop_kernel(k, first);
+      else
+        add_replay(first);
+      for (auto at = plan_.steps.rbegin(); at != plan_.steps.rend() && at->group < 0; ++at) at->group = k;
+    }
+    for (const operand& each : graph_.outputs) plan_.outputs.push_back(slot_of(graph_, each));
+    find_lifetimes();
+    return std::move(plan_);
+  }
+
+private:
+  [[nodiscard]] int slot(int id) const { return slot_of(graph_, source::node, id); }
+  [[nodiscard]] std::size_t bytes(int id) const { return graph_.value_of({.from = source::node, .id = id}).bytes(); }
+
+  launch launch_of(kernel_writer::finished written) {
+    const bool reads_table = written.work.code.count(ir::prim::table) > 0;
+    std::shared_ptr<const schedule> how = planner_.fit(std::move(written.work));
+    entry_points* const entry = planner_.entry_for(*how);
+    return {std::move(how), entry, std::move(written.addresses), std::move(written.scalars), reads_table};
+  }
+
+  launch copy(int to, const ir::view& to_view, int from, const ir::view& from_view, dtype type) {
+    kernel_writer writer{to_view.walk->dense, 0};
+    writer.store(to, to_view, type, writer.load(from, from_view, type));
+    return launch_of(writer.finish());
+  }
+
+  /// A result may take the memory of an array that the kernel reads only where it writes the result.
+  [[nodiscard]] claim claim_for(int result, ir::value_type value, const kernel_writer& writer) const {
+    claim made{result, value.bytes()};
+    const auto in_step = [&](const kernel_writer::use& each) {
+      return each.view.is_whole(value.shape) && !each.moves && !each.written &&
+             itemsize(each.type) == itemsize(value.type);
+    };
+    for (const kernel_writer::use& each : writer.uses()) {
+      const auto agrees = [&](const kernel_writer::use& other) { return other.slot != each.slot || in_step(other); };
+      if (each.slot >= 0 && std::ranges::all_of(writer.uses(), agrees)) made.donors.push_back(each.slot);
+    }
+    return made;
+  }
+
+  /// A write goes straight into the old version's memory unless the kernel still reads there. Then a large slice goes
+  /// into a new array, and a small one by way of a temporary, in a step that is added to `later`.
+  void add_write(int id, ir::element content, kernel_writer& writer, step& now, std::vector<step>& later) {
+    const operand& target = graph_.operands_of(id)[0];
+    const int original = slot_of(graph_, target);
+    const bool clashes = std::ranges::any_of(writer.uses(), [&](const kernel_writer::use& each) {
+      return each.slot == original &&
+             (each.moves || (each.view != target.view && ir::may_overlap(each.view, target.view)));
+    });
+    claim version{slot(id), bytes(id), {original}, original};
+    if (target.from == source::node && fused_.blank[target.id]) version = {slot(id), bytes(id)};
+    const ir::layout* const whole = graph_.nodes[id].shape;
+    const auto borders = version.original >= 0 && 2 * target.view.walk->size >= whole->size
+                             ? borders_of(target.view, whole)
+                             : std::nullopt;
+    if (borders) {
+      version.borders.emplace();
+      for (const ir::view& each : *borders)
+        version.borders->push_back(copy(slot(id), each, original, each, target.type));
+    }
+    if (!clashes || borders) {
+      if (clashes) version.donors.clear();
+      now.claims.insert(now.claims.begin(), std::move(version));
+      return writer.store(slot(id), target.view, target.type, content);
+    }
+    const int temporary = plan_.slots++;
+    const ir::view dense{target.view.walk->dense};
+    now.claims.push_back({temporary, ir::value_type{target.type, dense.walk}.bytes()});
+    writer.store(temporary, dense, target.type, content);
+    later.push_back({{std::move(version)}, copy(slot(id), target.view, temporary, dense, target.type)});
+  }
+
+  void add_kernel(int number) {
+    const group& members = fused_.groups[number];
+    kernel_writer writer{members.space, members.reduced.value_or(0)};
+    lowering lower{graph_, fused_, number, writer};
+    std::vector<std::pair<int, ir::element>> contents;
+    std::vector<reduction_member> reductions;
+    for (const int id : members.members) {
+      const ir::node& node = graph_.nodes[id];
+      if (!is_reduction(node.code)) {
+        contents.emplace_back(id, node.code == op::write ? lower.read(graph_.operands_of(id)[1]) : lower.compute(id));
+        continue;
+      }
+      reduction_member member{node.code, {}, {slot(id), node.type, 0}, writer.reduction().leaves().size()};
+      std::vector<ir::element> in;
+      for (const operand& each : graph_.operands_of(id)) {
+        in.push_back(lower.read(each));
+        member.operand_types.push_back(each.type);
+      }
+      member.result.first_part = writer.reduction().add(node.code, in);
+      reductions.push_back(std::move(member));
+    }
+
+    // Stores come after all loads, as a result may share memory with an operand.
+    step now;
+    std::vector<step> later;
+    for (const auto& [id, content] : contents) {
+      const ir::node& node = graph_.nodes[id];
+      if (node.code == op::write) {
+        add_write(id, content, writer, now, later);
+      } else if (fused_.stored[id]) {
+        now.claims.push_back(claim_for(slot(id), {node.type, node.shape}, writer));
+        writer.store(slot(id), {node.shape}, node.type, content);
+      }
+    }
+    add_with_reductions(std::move(now), writer, reductions);
+    std::ranges::move(later, std::back_inserter(plan_.steps));
+  }
+
+  /// Adds the kernel's step, and further steps for as long as its reductions come out in chunks.
+  void add_with_reductions(step now, const kernel_writer& writer, const std::vector<reduction_member>& reductions) {
+    kernel_writer::finished written = writer.finish();
+    const std::int64_t results = written.work.over.kept.size;
+    std::vector<dtype> part_types;
+    for (int part = 0; part < written.work.code.parts(); ++part)
+      part_types.push_back(written.work.code.part_type(part));
+    std::vector<address> places(part_types.size());
+    written.work.result_strides.assign(part_types.size(), 1);
+    for (const reduction_member& each : reductions)
+      for (int part = 0; part < ir::part_count(each.result.type); ++part) {
+        written.work.result_strides[each.result.first_part + part] = ir::part_count(each.result.type);
+        places[each.result.first_part + part] = {each.result.slot,
+                                                 part * ir::bytes_of(ir::part_type(each.result.type))};
+      }
+    now.kernel = launch_of(std::move(written));
+
+    const std::int64_t chunks = now.kernel->how->chunks();
+    for (const reduction_member& each : reductions)
+      if (chunks == 1) now.claims.push_back({each.result.slot, results * itemsize(each.result.type)});
+    for (std::size_t part = 0; part < places.size(); ++part)
+      if (chunks > 1 || places[part].slot < 0) {
+        places[part] = {plan_.slots++};
+        now.claims.push_back({places[part].slot, chunks * results * itemsize(part_types[part])});
+      }
+    now.kernel->addresses.insert(now.kernel->addresses.end(), places.begin(), places.end());
+    plan_.steps.push_back(std::move(now));
+    if (chunks == 1) return;
+
+    const ir::layout* const partials = ir::dense_layout(shape{chunks, results});
+    kernel_writer next{partials, 1};
+    for (const reduction_member& each : reductions) {
+      std::size_t part = each.first_leaf;
+      const auto load = [&] {
+        ++part;
+        return next.load(places[part - 1].slot, {partials}, part_types[part - 1]).re;
+      };
+      std::vector<ir::element> in;
+      for (const dtype type : each.operand_types) {
+        const ir::value re = load();
+        in.emplace_back(re, ir::is_complex(type) ? load() : ir::value{});
+      }
+      next.reduction().add(each.code, in);
+    }
+    add_with_reductions({}, next, reductions);
+  }
+
+  /// The slot of each result of a loop or a routine that something reads, and -1 for the others.
+  [[nodiscard]] std::vector<int> results_of(int node) const {
+    const bool is_loop = graph_.nodes[node].code == op::loop;
+    std::vector<int> slots(is_loop ? graph_.loop_of(node).result_count() : graph_.routine_of(node).results.size(), -1);
+    for (int id = node + 1; id < graph_.size() && graph_.nodes[id].code == op::result; ++id)
+      if (fused_.stored[id]) slots[graph_.nodes[id].detail] = slot(id);
+    return slots;
+  }
+
+  void add_loop_kernel(int number, int id) {
+    const ir::loop& loop = graph_.loop_of(id);
+    const std::vector<int> patched = patched_state(loop);
+    // A time loop stores all of its state, wanted or not: its last part is then the same kernel as the others.
+    std::vector<int> results = results_of(id);
+    for (int& each : results)
+      if (each < 0 && !loop.conditional) each = plan_.slots++;
+
+    kernel_writer writer{loop.space, 0};
+    lowering{graph_, fused_, number, writer}.run_loop(id, results);
+    step now;
+    for (int k = 0; k < loop.state; ++k) {
+      const operand& start = loop.arrays_among(graph_.operands_of(id))[k];
+      if (patched[k] >= 0) {
+        const int original = slot_of(graph_, start);
+        claim version{results[k], loop.body.inputs[k].bytes(), {}, original};
+        if (std::ranges::count(writer.uses(), original, &kernel_writer::use::slot) == 0) version.donors = {original};
+        now.claims.insert(now.claims.begin(), std::move(version));
+      } else if (results[k] >= 0) {
+        now.claims.push_back(claim_for(results[k], loop.body.inputs[k], writer));
+      }
+    }
+    now.kernel = launch_of(writer.finish());
+    plan_.steps.push_back(std::move(now));
+  }
+
+  void add_replay(int id) {
+    const ir::loop& loop = graph_.loop_of(id);
+    const std::span<const operand> operands = graph_.operands_of(id);
+    replay made{graph_.loops[graph_.nodes[id].detail], {}, operands[0].id, {}, {}, results_of(id)};
+    std::shared_ptr<const plan>& body = bodies_[&loop];
+    if (!body) body = planner_.pass_for(loop);
+    if (body->steps.empty()) body = planner_.plan_for(loop.body);
+    made.body = body;
+    for (const operand& each : loop.arrays_among(operands)) made.arrays.push_back(slot_of(graph_, each));
+    for (const operand& each : loop.scalars_among(operands)) made.scalars.push_back(each.id);
+    plan_.steps.push_back({.loop = std::move(made)});
+  }
+
+  void add_routine(int id) {
+    const ir::routine& routine = graph_.routine_of(id);
+    const std::span<const operand> operands = graph_.operands_of(id);
+    routine_call call{planner_.fit(graph_, id), {}, operands.size()};
+    for (const operand& each : operands)
+      call.addresses.push_back({slot_of(graph_, each), each.view.offset * ir::bytes_of(each.type), each.view.shift,
+                                ir::bytes_of(each.type)});
+
+    step now;
+    const std::vector<int> results = results_of(id);
+    for (std::size_t k = 0; k < results.size(); ++k)
+      now.claims.push_back({results[k] >= 0 ? results[k] : plan_.slots++, routine.results[k].bytes()});
+    if (routine.updates) {
+      const int original = now.claims[0].original = call.addresses[0].slot;
+      if (std::ranges::count(call.addresses, original, &address::slot) == 1) now.claims[0].donors = {original};
+    }
+    for (const claim& each : now.claims) call.addresses.push_back({each.slot});
+    if (call.prepared.scratch_bytes > 0) now.claims.push_back({plan_.slots++, call.prepared.scratch_bytes});
+    call.addresses.push_back({call.prepared.scratch_bytes > 0 ? now.claims.back().slot : -1});
+    now.routine = std::move(call);
+    plan_.steps.push_back(std::move(now));
+  }
+
+  void find_lifetimes() {
+    std::vector<int> last(plan_.slots, -1);
+    for (int k = 0; k < std::ssize(plan_.steps); ++k) {
+      const step& each = plan_.steps[k];
+      const auto use = [&](int used) {
+        if (used >= 0) last[used] = k;
+      };
+      for (const claim& made : each.claims) use(made.slot), use(made.original);
+      if (each.kernel)
+        for (const address& place : each.kernel->addresses) use(place.slot);
+      if (each.routine)
+        for (const address& place : each.routine->addresses) use(place.slot);
+      if (each.loop) std::ranges::for_each(each.loop->arrays, use), std::ranges::for_each(each.loop->results, use);
+    }
+    const auto never = static_cast<int>(plan_.steps.size());
+    for (const int output : plan_.outputs) last[output] = never;
+    for (int used = 0; used < plan_.slots; ++used) {
+      if (last[used] >= 0 && last[used] != never) plan_.steps[last[used]].releases.push_back(used);
+      if (last[used] < 0 && used < std::ssize(graph_.inputs)) plan_.unused_inputs.push_back(used);
+    }
+    for (int k = 0; k < never; ++k)
+      for (claim& made : plan_.steps[k].claims) std::erase_if(made.donors, [&](int donor) { return last[donor] != k; });
+  }
+
+  planner& planner_;
+  const ir::graph& graph_;
+  fusion fused_;
+  std::unordered_map<const ir::loop*, std::shared_ptr<const plan>> bodies_;
+  plan plan_;
+};
+
+}  // namespace
+
+std::shared_ptr<const plan> planner::plan_for(const ir::graph& graph) {
+  std::string key = graph.key();
+  if (const auto known = plans_.find(key); known != plans_.end() && !runtime::dumping("plan")) return known->second;
+  return remember(std::move(key), plan_builder{*this, graph}.build());
+}
+
+std::shared_ptr<const plan> planner::pass_for(const ir::loop& loop) {
+  if (const auto known = plans_.find(loop.key); known != plans_.end()) return known->second;
+  return remember(loop.key, stencil::plan_pass(loop, target_, *this));
+}
+
+std::shared_ptr<const plan> planner::remember(std::string key, plan made) {
+  // A program whose slices keep moving never repeats a plan, so the cache must not only grow.
+  constexpr std::size_t most_steps = 1 << 14;
+  if ((cached_steps_ += made.steps.size() + 1) > most_steps) {
+    plans_.clear();
+    cached_steps_ = made.steps.size();
+  }
+  return plans_[std::move(key)] = std::make_shared<const plan>(std::move(made));
+}
+
+std::shared_ptr<const schedule> planner::fit(task work) const {
+  return (target_.model == runtime::execution_model::simt ? schedule_simt : schedule_simd)(std::move(work), target_);
+}
+
+}  // namespace lockstep::compiler

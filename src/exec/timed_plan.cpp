@@ -1,0 +1,195 @@
+#include "exec/timed_plan.hpp"
+
+#include "passes/fuse.hpp"
+#include "runtime/profile/graph_work.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace lockstep::compiler {
+namespace {
+
+using ir::op;
+using ir::operand;
+using ir::source;
+using words = std::span<const ir::word>;
+
+class timed_schedule final : public schedule {
+public:
+  timed_schedule(std::shared_ptr<const schedule> inner, const runtime::device& on, runtime::work what)
+      : inner_(std::move(inner)), device_(on), what_(std::move(what)) {}
+
+  [[nodiscard]] std::int64_t chunks() const override { return inner_->chunks(); }
+  [[nodiscard]] std::string key() const override { return inner_->key(); }
+  [[nodiscard]] std::string source(math_mode mode) const override { return inner_->source(mode); }
+  [[nodiscard]] entry_points find(const runtime::module& compiled) const override { return inner_->find(compiled); }
+
+  void launch(runtime::stream& on, entry_points entry, words given) const override {
+    const runtime::timer timed{on, device_.id(), [&] { return what_; }};
+    inner_->launch(on, entry, given);
+  }
+
+private:
+  std::shared_ptr<const schedule> inner_;
+  const runtime::device& device_;
+  runtime::work what_;
+};
+
+/// Those of the first trip.
+std::vector<ir::word> scalars_in_body(const ir::graph& graph, int id, words scalars, words table) {
+  const ir::loop& loop = graph.loop_of(id);
+  std::vector<ir::word> own;
+  for (const operand& each : loop.scalars_among(graph.operands_of(id)))
+    own.push_back(loop.tabled[own.size()] ? table[scalars[each.id]] : scalars[each.id]);
+  return own;
+}
+
+/// Adds up the work of one kernel.
+class tally {
+public:
+  explicit tally(words table) : table_(table) {}
+
+  void add_operation(const ir::graph& graph, int id, double elements) {
+    const ir::node& node = graph.nodes[id];
+    if (std::ranges::count(names_, ir::info(node.code).name) == 0) names_.push_back(ir::info(node.code).name);
+    if (node.code == op::write) return;
+    const double operations = elements * (ir::is_reduction(node.code) ? 1 : ir::cost_of(graph, id));
+    const bool wide = ir::part_type(node.type) == float64 || ir::part_type(graph.operands_of(id)[0].type) == float64;
+    sum_.operations += operations;
+    sum_.wide_operations += wide ? operations : 0;
+  }
+
+  void add_body(const ir::graph& body, words scalars, double trips) {
+    for (int id = 0; id < body.size(); ++id) {
+      if (body.nodes[id].code == op::loop)
+        add_loop(body, id, scalars, trips);
+      else if (body.nodes[id].code != op::result)
+        add_operation(body, id, trips * static_cast<double>(body.space_of(id)->size));
+    }
+  }
+
+  void add_loop(const ir::graph& graph, int id, words scalars, double outer_trips) {
+    const ir::loop& loop = graph.loop_of(id);
+    trips_known_ = trips_known_ && !loop.conditional;
+    const double trips = loop.conditional ? 1 : ir::from_word<std::int32_t>(scalars[graph.operands_of(id)[0].id]);
+    add_body(loop.body, scalars_in_body(graph, id, scalars, table_), outer_trips * trips);
+  }
+
+  /// Views of one array may overlap, so together they count as no more than all of it.
+  void add_read(const ir::graph& graph, const operand& array, std::int64_t elements) {
+    if (!views_.emplace(array.from, array.id, array.view.walk, array.view.offset).second) return;
+    std::int64_t& counted = elements_read_[{array.from, array.id}];
+    const std::int64_t more = std::min(elements, graph.value_of(array).shape->size - counted);
+    counted += more;
+    add_bytes(more * ir::bytes_of(array.type));
+  }
+
+  template <class Count>
+  void add_bytes(Count bytes) {
+    sum_.bytes += static_cast<double>(bytes);
+  }
+
+  [[nodiscard]] runtime::work result(std::string_view lead, const ir::layout* space, dtype type) const {
+    constexpr std::size_t most_named = 8;
+    runtime::work all = sum_;
+    all.name = fmt::format("{}{}{} over {} {}", lead,
+                           fmt::join(std::span{names_}.first(std::min(names_.size(), most_named)), ", "),
+                           names_.size() > most_named ? ", ..." : "", to_string(space->shape), to_string(type));
+    if (!trips_known_) all.operations = all.wide_operations = 0;
+    return all;
+  }
+
+private:
+  words table_;
+  runtime::work sum_{.name = {}, .kind = work_kind::fused};
+  bool trips_known_ = true;
+  std::vector<std::string_view> names_;
+  std::set<std::tuple<source, int, const ir::layout*, std::int64_t>> views_;
+  std::map<std::pair<source, int>, std::int64_t> elements_read_;
+};
+
+runtime::work work_of_kernel(const ir::graph& graph, const fusion& fused, int number) {
+  const group& members = fused.groups[number];
+  const std::int64_t size = members.space->size;
+  tally sum{{}};
+  std::set<int> inside(members.members.begin(), members.members.end());
+  for (auto at = inside.end(); at != inside.begin();) {  // backwards, as operands come before their readers
+    for (const operand& each : graph.operands_of(*--at))
+      if (each.from == source::node && fused.group_of[each.id] < 0) inside.insert(each.id);
+  }
+  for (const int id : inside) {
+    const ir::node& node = graph.nodes[id];
+    const std::span<const operand> operands = graph.operands_of(id);
+    sum.add_operation(graph, id, static_cast<double>(size));
+    for (const operand& each : operands.subspan(node.code == op::write ? 1 : 0)) {
+      if (!each.is_array() || (each.from == source::node && inside.contains(each.id))) continue;
+      const bool is_table = node.code == op::gather && &each == operands.data();
+      sum.add_read(graph, each, is_table ? size : std::min(size, runtime::elements_of(each.view)));
+    }
+    if (node.code == op::write)
+      sum.add_bytes(size * ir::bytes_of(node.type));
+    else if (fused.group_of[id] == number && fused.stored[id])
+      sum.add_bytes(ir::value_type{node.type, node.shape}.bytes());
+  }
+  return sum.result("", members.space, graph.nodes[members.members.back()].type);
+}
+
+/// Of one launch among `launches` that share the trips.
+runtime::work work_of_loop(const ir::graph& graph, int id, words scalars, words table, std::int64_t launches = 1) {
+  const ir::loop& loop = graph.loop_of(id);
+  tally sum{table};
+  sum.add_loop(graph, id, scalars, 1 / static_cast<double>(launches));
+  for (int k = 0; const ir::value_type each : loop.body.inputs)
+    sum.add_bytes(each.bytes() * (k++ < loop.state ? 2 : 1));
+  if (loop.space == nullptr) {
+    const ir::value_type field =
+        std::ranges::max(std::span{loop.body.inputs}.first(loop.state), {}, &ir::value_type::bytes);
+    return sum.result("stencil pass of ", field.shape, field.type);
+  }
+  return sum.result(loop.conditional ? "while loop of " : "loop of ", loop.space, loop.body.inputs[0].type);
+}
+
+}  // namespace
+
+plan with_timers(plan steps, runtime::device& on, const ir::graph& graph, words scalars, words table) {
+  const auto time = [&](launch& kernel, runtime::work what) {
+    kernel.how = std::make_shared<timed_schedule>(std::move(kernel.how), on, std::move(what));
+  };
+  const fusion fused = fuse(graph);
+  int number = -1;
+  for (step& each : steps.steps) {
+    const bool is_first = std::exchange(number, each.group) != each.group;
+    const group& members = fused.groups[number];
+    const int id = members.members[0];
+    for (claim& made : each.claims) {
+      if (!made.borders) continue;
+      for (launch& kernel : *made.borders) time(kernel, {"copy of the elements around a slice", work_kind::fused});
+    }
+    if (each.loop && each.loop->body->depth > 0) {
+      plan pass = *each.loop->body;
+      const std::int64_t trips = ir::from_word<std::int32_t>(scalars[each.loop->trips]);
+      time(pass.steps[0].kernel.value(), work_of_loop(graph, id, scalars, table, divide_up(trips, pass.depth)));
+      each.loop->body = std::make_shared<const plan>(std::move(pass));
+    } else if (each.loop) {
+      each.loop->body = std::make_shared<const plan>(
+          with_timers(*each.loop->body, on, graph.loop_of(id).body, scalars_in_body(graph, id, scalars, table), table));
+    } else if (each.routine) {
+      auto& run = each.routine->prepared.run;
+      run = [&on, what = runtime::work_of_routine(graph, id), inner = run](const ir::routine_arguments& places) {
+        const runtime::timer timed{on.default_stream(), on.id(), [&] { return what; }};
+        inner(places);
+      };
+    } else if (each.kernel && graph.nodes[id].code == op::loop) {
+      time(*each.kernel, work_of_loop(graph, id, scalars, table));
+    } else if (each.kernel) {
+      const runtime::work what = work_of_kernel(graph, fused, number);
+      time(*each.kernel, is_first ? what : runtime::work{"end of " + what.name, work_kind::fused});
+    }
+  }
+  return steps;
+}
+
+}  // namespace lockstep::compiler

@@ -1,0 +1,12 @@
+// `LOCKSTEP_PROFILE` for arrays: what each launch of a plan is called, and the bytes and operations that it stands for.
+#pragma once
+
+#include "exec/plan.hpp"
+
+namespace lockstep::compiler {
+
+/// A copy of the graph's plan whose kernels and routines time themselves. It serves these scalars only.
+[[nodiscard]] plan with_timers(plan steps, runtime::device& on, const ir::graph& graph,
+                               std::span<const ir::word> scalars, std::span<const ir::word> table);
+
+}  // namespace lockstep::compiler

@@ -1,0 +1,187 @@
+#include "ir/graph/graph.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <atomic>
+#include <limits>
+#include <utility>
+
+namespace lockstep::ir {
+namespace {
+
+std::string digest(std::string_view bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  std::string result;
+  append_key(result, hash.low64, hash.high64);
+  return result;
+}
+
+void append_operand(std::string& key, const operand& each) {
+  append_key(key, each.from, each.type, each.id, each.view.walk, each.view.offset, each.view.shift);
+}
+
+template <class T>
+std::uint32_t enlist(std::vector<T>& list, const T& entry) {
+  list.push_back(entry);
+  return static_cast<std::uint32_t>(list.size() - 1);
+}
+
+void append_routine_key(std::string& key, const routine& called) {
+  append_key(key, called.prepare, called.results.size(), called.parameters.size());
+  key += called.updates ? 'u' : 'n';
+  for (const value_type& each : called.results) append_key(key, each.type, each.shape);
+  for (const std::int64_t each : called.parameters) append_key(key, each);
+}
+
+const expansion* make_expansion(const node& each, std::span<const operand> operands) {
+  builder into;
+  const element result = info(each.code).meaning(parameters_for(operands), each.type);
+  const value parts[] = {result.re, result.im};
+  program body = into.finish(std::span{parts}.first(part_count(each.type)));
+  const int cost = body.cost();
+  return new expansion{std::move(body), cost};
+}
+
+}  // namespace
+
+const layout* graph::space_of(int id) const {
+  const node& each = nodes[id];
+  if (each.code == op::loop) return loop_of(id).space;
+  return is_reduction(each.code) || each.code == op::write ? operands[each.first].view.walk->dense : each.shape;
+}
+
+int graph::append(node next, std::span<const operand> its_operands) {
+  next.first = static_cast<std::int32_t>(operands.size());
+  next.count = static_cast<std::int32_t>(its_operands.size());
+  for (const operand& each : its_operands) operands.push_back(each);
+  nodes.push_back(next);
+  return size() - 1;
+}
+
+int graph::append(const graph& from, int id, std::span<const operand> its_operands) {
+  node copy = from.nodes[id];
+  if (copy.code == op::loop) copy.detail = enlist(loops, from.loops[copy.detail]);
+  if (copy.code == op::routine) copy.detail = enlist(routines, from.routines[copy.detail]);
+  return append(copy, its_operands);
+}
+
+void graph::append_result(int of, value_type value) {
+  const operand link{.from = source::node, .id = of};
+  // No statement ends between a node and its results.
+  append({.code = op::result,
+          .type = value.type,
+          .detail = static_cast<std::uint32_t>(size() - of - 1),
+          .shape = value.shape,
+          .held = std::numeric_limits<std::int32_t>::max()},
+         {&link, 1});
+}
+
+int graph::append_loop(const std::shared_ptr<const loop>& repeated, std::span<const operand> its_operands, int held) {
+  const int id =
+      append({.code = op::loop, .type = bool_, .detail = enlist(loops, repeated), .held = held}, its_operands);
+  for (const operand& output : std::span{repeated->body.outputs}.first(repeated->result_count()))
+    append_result(id, {output.type, output.view.walk});
+  return id + 1;
+}
+
+int graph::append_routine(const std::shared_ptr<const routine>& called, std::span<const operand> its_operands,
+                          int held) {
+  const int id =
+      append({.code = op::routine, .type = bool_, .detail = enlist(routines, called), .held = held}, its_operands);
+  for (const value_type each : called->results) append_result(id, each);
+  return id + 1;
+}
+
+int graph::add_input(value_type value) {
+  inputs.push_back(value);
+  return static_cast<int>(inputs.size()) - 1;
+}
+
+void graph::clear() {
+  inputs.clear();
+  nodes.clear();
+  operands.clear();
+  loops.clear();
+  routines.clear();
+  outputs.clear();
+}
+
+std::vector<bool> graph::needed_for(std::span<const operand> roots, int count) const {
+  std::vector<bool> needed(count);
+  const auto mark = [&](std::span<const operand> list) {
+    for (const operand& each : list)
+      if (each.from == source::node) needed[each.id] = true;
+  };
+  mark(roots);
+  for (int id = count - 1; id >= 0; --id)
+    if (needed[id]) mark(operands_of(id));
+  return needed;
+}
+
+std::string graph::key() const {
+  std::string key;
+  key.reserve(64 + 32 * (nodes.size() + operands.size()));
+  append_key(key, inputs.size(), nodes.size(), outputs.size());
+  for (const value_type& each : inputs) append_key(key, each.type, each.shape);
+  for (int id = 0; id < size(); ++id) {
+    const node& each = nodes[id];
+    append_key(key, each.code, each.type, each.detail, each.shape, each.count);
+    for (const operand& one : operands_of(id)) append_operand(key, one);
+    if (each.code == op::loop) key += loop_of(id).key;
+    if (each.code == op::routine) append_routine_key(key, routine_of(id));
+  }
+  for (const operand& each : outputs) append_operand(key, each);
+  return digest(key);
+}
+
+std::shared_ptr<const loop> seal(loop complete) {
+  complete.key = complete.body.key();
+  append_key(complete.key, complete.state, complete.space, complete.tabled.size());
+  complete.key += complete.conditional ? 'w' : 'r';
+  for (const bool tabled : complete.tabled) complete.key += tabled ? 't' : 's';
+  for (const int log : complete.logs) append_key(complete.key, log);
+  complete.key = digest(complete.key);
+  return std::make_shared<const loop>(std::move(complete));
+}
+
+prepared_routine prepare(const graph& within, int id, runtime::device& on, math_mode mode) {
+  std::vector<value_type> operands;
+  for (const operand& each : within.operands_of(id)) operands.push_back({each.type, each.view.walk});
+  return within.routine_of(id).prepare({on, mode, within.routine_of(id), operands});
+}
+
+std::vector<element> parameters_for(std::span<const operand> operands) {
+  word position = 0;
+  std::vector<element> in;
+  for (const operand& one : operands) {
+    const value re = emit(prim::parameter, part_type(one.type), {}, position++);
+    in.emplace_back(re, is_complex(one.type) ? emit(prim::parameter, re.type, {}, position++) : value{});
+  }
+  return in;
+}
+
+const expansion& expand(const graph& within, int id) {
+  // The operation, the result's type and the first operand's type fix the types of the others.
+  constexpr int types = static_cast<int>(complex128) + 1;
+  static std::atomic<const expansion*> known[static_cast<int>(op::sum)][types][types];
+  const node& each = within.nodes[id];
+  const std::span<const operand> operands = within.operands_of(id);
+  auto& entry = known[static_cast<int>(each.code)][static_cast<int>(each.type)][static_cast<int>(operands[0].type)];
+  if (entry.load(std::memory_order_acquire) == nullptr) entry = make_expansion(each, operands);
+  return *entry.load(std::memory_order_acquire);
+}
+
+int cost_of(const graph& within, int id) {
+  const op code = within.nodes[id].code;
+  if (code == op::gather) return 10;  // too much to repeat, as it may miss the caches
+  if (is_elementwise(code)) return expand(within, id).cost;
+  if (code != op::loop) return code == op::result ? 0 : 2;
+  const graph& body = within.loop_of(id).body;
+  int total = 0;
+  for (int inner = 0; inner < body.size(); ++inner) total += cost_of(body, inner);
+  return total;
+}
+
+}  // namespace lockstep::ir

@@ -1,0 +1,142 @@
+// Recorded array operations, in the order in which they were asked for.
+//
+// Each node has a value that never changes: a flat sequence of elements, which operands read through strided views.
+// A write through a view is a node too, whose value is the next version of that storage.
+#pragma once
+
+#include "ir/layout.hpp"
+#include "ir/ops/ops.hpp"
+#include "ir/graph/routine.hpp"
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace lockstep::ir {
+
+enum class source : std::uint8_t {
+  node,    ///< an earlier node of the same graph
+  input,   ///< one of the graph's inputs
+  scalar,  ///< one of the graph's scalars; it has no view
+  index,   ///< the endless sequence 0, 1, 2, ..., as int32 or int64
+};
+
+/// Its view has the shape that the node works over: broadcasting is already in the strides.
+struct operand {
+  source from = source::scalar;
+  dtype type = bool_;
+  std::int32_t id = 0;
+  ir::view view{};
+
+  [[nodiscard]] bool is_array() const { return from == source::node || from == source::input; }
+};
+
+struct node {
+  op code;
+  dtype type;
+  /// A reduction's axes as bits; a loop's or routine's place in its list; a result's number; a gather's note.
+  std::uint32_t detail = 0;
+  const layout* shape = nullptr;
+  std::int32_t first = 0, count = 0;  ///< its operands
+  std::int32_t held = 0;  ///< how many arrays the program held when it recorded this: least between two statements
+};
+
+struct loop;
+
+/// Scalars are only numbered here. Their values travel beside the graph, so that a new value is the same graph.
+struct graph {
+  std::vector<value_type> inputs;
+  std::vector<node> nodes;
+  std::vector<operand> operands;
+  std::vector<std::shared_ptr<const loop>> loops;
+  std::vector<std::shared_ptr<const routine>> routines;
+  std::vector<operand> outputs;  ///< whole values of nodes or inputs
+
+  [[nodiscard]] int size() const { return static_cast<int>(nodes.size()); }
+  [[nodiscard]] std::span<const operand> operands_of(int id) const {
+    return {operands.data() + nodes[id].first, static_cast<std::size_t>(nodes[id].count)};
+  }
+  [[nodiscard]] const loop& loop_of(int id) const { return *loops[nodes[id].detail]; }
+  [[nodiscard]] const routine& routine_of(int id) const { return *routines[nodes[id].detail]; }
+  [[nodiscard]] value_type value_of(const operand& array) const {
+    return array.from == source::input ? inputs[array.id] : value_type{nodes[array.id].type, nodes[array.id].shape};
+  }
+  [[nodiscard]] operand whole(source from, int id) const {
+    const value_type value = value_of({.from = from, .id = id});
+    return {.from = from, .type = value.type, .id = id, .view = {value.shape}};
+  }
+  /// The shape that a node works over: a reduction's operand's, a write's view's, and otherwise its own. Null for a
+  /// routine, and for a loop that is replayed.
+  [[nodiscard]] const layout* space_of(int id) const;
+
+  /// Returns the new node's number.
+  int append(node next, std::span<const operand> its_operands);
+  /// Appends a copy of another graph's node, with other operands.
+  int append(const graph& from, int id, std::span<const operand> its_operands);
+  /// These also append a node for each result, and return the number of the first of those.
+  int append_loop(const std::shared_ptr<const loop>& repeated, std::span<const operand> its_operands, int held);
+  int append_routine(const std::shared_ptr<const routine>& called, std::span<const operand> its_operands, int held);
+  int add_input(value_type value);
+  void clear();
+
+  /// Which of the first `count` nodes lead to one of `roots`.
+  [[nodiscard]] std::vector<bool> needed_for(std::span<const operand> roots, int count) const;
+  /// A 128-bit digest, equal for graphs that differ at most in the values of their scalars.
+  [[nodiscard]] std::string key() const;
+
+private:
+  void append_result(int of, value_type value);
+};
+
+/// A body that runs many times. The operands of its node are: the number of trips, an int32; an array for each input
+/// of the body, the starting state first; and the scalars of the body.
+///
+/// The first `state` outputs of the body are the next trip's first `state` inputs. A conditional loop has one more, a
+/// boolean: each element takes trips for as long as it is true there, whatever the number of trips says. Any other
+/// loop's further outputs are results of its last trip.
+struct loop {
+  graph body;
+  int state = 0;
+  bool conditional = false;
+  /// For each scalar of the body: whether the node's operand is, in its place, the start of a row in the table of
+  /// words that travels with the scalars. The row has the scalar's value for each trip.
+  std::vector<bool> tabled;
+  /// The elements over which all trips can run inside one kernel. Null if the host must start each trip.
+  const layout* space = nullptr;
+  /// The state arrays that the body never reads, and fills with slices of which no two overlap, as in `trace[step] =
+  /// x`.
+  std::vector<int> logs;
+  /// Long enough to repay its own pass over memory, so it is never made part of an outer loop.
+  bool stands_alone = false;
+  std::string key;  ///< equal for equal loops
+
+  [[nodiscard]] int result_count() const { return conditional ? state : static_cast<int>(body.outputs.size()); }
+  [[nodiscard]] std::span<const operand> arrays_among(std::span<const operand> in) const {
+    return in.subspan(1, body.inputs.size());
+  }
+  [[nodiscard]] std::span<const operand> scalars_among(std::span<const operand> in) const {
+    return in.subspan(1 + body.inputs.size());
+  }
+};
+
+/// Gives a complete loop its key.
+[[nodiscard]] std::shared_ptr<const loop> seal(loop complete);
+
+/// Fits the routine of node `id` to a device.
+[[nodiscard]] prepared_routine prepare(const graph& within, int id, runtime::device& on, math_mode mode);
+
+/// Writes a parameter for each part of each operand into the current builder.
+[[nodiscard]] std::vector<element> parameters_for(std::span<const operand> operands);
+
+/// An elementwise node as a function of those parameters.
+struct expansion {
+  program body;
+  int cost;
+};
+[[nodiscard]] const expansion& expand(const graph& within, int id);
+
+/// Roughly the machine instructions that one element of a node takes; for a loop, in one trip.
+[[nodiscard]] int cost_of(const graph& within, int id);
+
+}  // namespace lockstep::ir

@@ -1,0 +1,143 @@
+// Writing elements: the `=` of a view, and the operators that update in place.
+#include <lockstep/array/creation.hpp>
+
+#include "trace/checks.hpp"
+#include "numpy/elementwise.hpp"
+#include "trace/recorder.hpp"
+#include "trace/shortcut.hpp"
+#include "trace/stored_type.hpp"
+#include "trace/tape.hpp"
+#include "numpy/lazy_selection.hpp"
+
+namespace lockstep {
+namespace {
+
+using namespace arrays;
+using ir::op;
+
+/// The value without the leading axes of extent 1 that the target lacks. Throws unless it then broadcasts to the
+/// target.
+array fitted(const char* call, array_state& value, array_state& target, const ir::layout* shape) {
+  require_same_device(call, *target.device, *value.device);
+  if (ir::is_complex(value.type) && !ir::is_complex(target.type) && target.type != bool_)
+    fail<type_error>(call, "complex numbers cannot be written to an array of {}; take ls::real of them",
+                     to_string(target.type));
+  const ir::layout* const walk = value.view.walk;
+  ir::axis_list axes;
+  for (int k = 0; k < walk->rank(); ++k)
+    if (walk->shape[k] != 1 || walk->rank() - k <= shape->rank()) axes.push_back({walk->shape[k], walk->strides[k]});
+  const ir::layout* const shorter = axes.size() == walk->rank() ? walk : ir::intern(axes);
+  if (ir::broadcast(shorter, shape) == nullptr)
+    fail<value_error>(
+        call, "a value of shape {} cannot be written to elements of shape {}; each of its extents must be theirs, or 1",
+        to_string(walk->shape), to_string(shape->shape));
+  return make_view(value, {shorter, value.view.offset});
+}
+
+/// Whether the target can take over the value's own node, in place of a copy of it.
+bool can_take(const operand& value, array_state& target) {
+  array_state* const state = detail::access::state(detail::access::state(value).temporary);
+  return state != nullptr && state->handles == 1 && state->now.pending != nullptr &&
+         state->now.from == ir::source::node && state->type == target.type && state->view.walk == target.view.walk &&
+         state->device == target.device && !target.storage().home && this_thread().innermost == nullptr &&
+         state->now.pending->depth() == 0;
+}
+
+/// The storage's whole value after the write.
+array next_version(const char* call, array_state& target, const operand& value) {
+  if (target.covers_storage() && can_take(value, target)) return std::move(detail::access::state(value).temporary);
+  const postponement until_written;
+  array_state* const given = array_in(value) != nullptr ? &state_of(call, *array_in(value)) : nullptr;
+  const bool fits = given == nullptr ||
+                    (given->shape() == target.shape() && given->type == target.type && given->device == target.device);
+  const operand narrowed = fits ? array{} : fitted(call, *given, target, target.shape());
+  const operand& source = fits ? value : narrowed;
+  const axis_order order = axis_order::of_memory(target.view.walk);
+  if (target.covers_storage() || target.size() == 0)
+    return filled(call, *target.device, source, target.type, target.shape(), order);
+
+  term terms[] = {term::of(target), term_for(call, *target.device, source, target.type, target.shape())};
+  order.permute(terms);
+  return record(call, *target.device, {.code = op::write, .type = target.type, .shape = target.storage().now.whole},
+                terms);
+}
+
+void assign(const char* call, array_state& target, const operand& value) {
+  if (target.is_stored_as_another_type()) [[unlikely]] {
+    const array stored = stored_elements(target);
+    array next = to_stored(target, stored, elements_for(call, value, target, target.shape()));
+    consume(value);
+    return assign(call, state_of(call, stored), std::move(next));
+  }
+  array next = next_version(call, target, value);
+  consume(value);
+  if (target.size() > 0) replace_version(target.storage(), std::move(next));
+  tape_for(*target.device).flush_if_shared();
+}
+
+void update(const char* call, op code, const array& target, const operand& value) {
+  if (code >= op::add && code <= op::divide && try_update(code, target, value)) return;
+  const recording lock;
+  const operand old{target};
+  require_writable(call, sizeless_state_of(call, target));
+  array result = [&] {
+    const postponement until_written;
+    return apply(call, code, {&old, &value});
+  }();
+  if (ir::kind_of(result.dtype()) > ir::kind_of(target.dtype()))
+    fail<type_error>(call,
+                     "the result is {}, and cannot be written to the array of {}; write a = a op b to get a new array",
+                     to_string(result.dtype()), to_string(target.dtype()));
+  if (update_lazily(call, target, result)) return;
+  array_state& state = state_of(call, target);
+  if (const ir::layout* const made = state_of(call, result).shape(); made != state.shape())
+    fail<value_error>(
+        call,
+        "the result has shape {}, and cannot be written to the array of shape {}; write a = a op b to get a new array",
+        to_string(made->shape), to_string(state.shape()->shape));
+  assign(call, state, std::move(result));
+}
+
+}  // namespace
+
+array arrays::elements_for(const char* call, const operand& value, array_state& target, const ir::layout* shape) {
+  if (array_in(value) == nullptr)
+    return filled(call, *target.device, value, target.type, ir::dense_layout(lockstep::shape{}));
+  const array given = fitted(call, state_of(call, *array_in(value)), target, shape);
+  return given.dtype() == target.type ? given : astype(given, target.type);
+}
+
+// NOLINTBEGIN(performance-unnecessary-value-param, *-unconventional-assign-operator)
+const view& view::operator=(operand value) const {
+  constexpr const char* call = "view::operator=";
+  if (detail::access::state(*this) == nullptr)
+    fail<value_error>(call,
+                      "the view was moved from, as by std::swap; keep views as ls::array to swap their names, and use "
+                      "ls::copy to swap elements");
+  const recording lock;
+  require_writable(call, state_of(call, *this));
+  assign(call, state_of(call, *this), value);
+  return *this;
+}
+
+const array& array::operator+=(operand b) const { return update("array::operator+=", op::add, *this, b), *this; }
+const array& array::operator-=(operand b) const { return update("array::operator-=", op::subtract, *this, b), *this; }
+const array& array::operator*=(operand b) const { return update("array::operator*=", op::multiply, *this, b), *this; }
+const array& array::operator/=(operand b) const { return update("array::operator/=", op::divide, *this, b), *this; }
+const array& array::operator%=(operand b) const { return update("array::operator%=", op::remainder, *this, b), *this; }
+const array& array::operator&=(operand b) const {
+  return update("array::operator&=", op::bitwise_and, *this, b), *this;
+}
+const array& array::operator|=(operand b) const { return update("array::operator|=", op::bitwise_or, *this, b), *this; }
+const array& array::operator^=(operand b) const {
+  return update("array::operator^=", op::bitwise_xor, *this, b), *this;
+}
+const array& array::operator<<=(operand b) const {
+  return update("array::operator<<=", op::left_shift, *this, b), *this;
+}
+const array& array::operator>>=(operand b) const {
+  return update("array::operator>>=", op::right_shift, *this, b), *this;
+}
+// NOLINTEND(performance-unnecessary-value-param, *-unconventional-assign-operator)
+
+}  // namespace lockstep

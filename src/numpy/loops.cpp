@@ -1,0 +1,355 @@
+#include <lockstep/array/creation.hpp>
+#include <lockstep/array/loops.hpp>
+#include <lockstep/array/views.hpp>
+#include <lockstep/detail/math/philox.hpp>
+
+#include "trace/checks.hpp"
+#include "numpy/elementwise.hpp"
+#include "numpy/loop_slices.hpp"
+#include "trace/promotion.hpp"
+#include "trace/recorder.hpp"
+#include "trace/tape.hpp"
+#include "trace/loop_trace.hpp"
+#include "trace/waiting.hpp"
+#include "passes/loops/loop_space.hpp"
+#include "runtime/registry.hpp"
+
+#include <algorithm>
+
+namespace lockstep {
+namespace {
+
+using namespace arrays;
+using array_list = std::vector<array>;
+
+/// The passes recurse into bodies, so the stack must hold a nest.
+constexpr int deepest_nest = 32;
+
+array_state& state(const array& valid) { return state_of("repeat", valid); }
+
+/// Numbers become arrays, on the device of the others.
+array_list starting_arrays(const char* call, const detail::operands& start) {
+  if (start.empty()) fail<value_error>(call, "the state has no arrays");
+  if (this_thread().innermost != nullptr && this_thread().innermost->depth() >= deepest_nest)
+    fail<value_error>(call, "loops may be nested {} deep; write the outer ones as plain loops", deepest_nest);
+  runtime::device* on = this_thread().innermost != nullptr ? &this_thread().innermost->device() : nullptr;
+  for (const operand& each : start) {
+    if (array_in(each) == nullptr) continue;
+    if (on != nullptr) require_same_device(call, *on, *state_of(call, *array_in(each)).device);
+    on = state_of(call, *array_in(each)).device;
+  }
+  array_list arrays;
+  for (const operand& each : start) {
+    arrays.push_back(array_in(each) != nullptr
+                         ? *array_in(each)
+                         : full({}, scalar_in(each), {}, on != nullptr ? runtime::handle_of(*on) : default_device()));
+    consume(each);
+  }
+  return arrays;
+}
+
+/// A result of the body, with the type and the shape of the variable that it is for.
+array fitted(const char* call, std::string_view what, const operand& value, dtype type, const ir::layout* shape) {
+  const recording lock;
+  runtime::device& on = this_thread().innermost->device();
+  if (array_in(value) == nullptr) return filled(call, on, value, type, shape);
+  array_state& given = state_of(call, *array_in(value));
+  if (given.type != type)
+    fail<type_error>(call, "{} comes back as {}, but starts as {}; start it with that type, or convert with ls::astype",
+                     what, to_string(given.type), to_string(type));
+  if (ir::broadcast(given.view.walk, shape) == nullptr)
+    fail<value_error>(call,
+                      "{} comes back with shape {}, but the state starts with shape {}; start it with the larger shape",
+                      what, to_string(given.shape()->shape), to_string(shape->shape));
+  const term used = term::of(given, shape);
+  if (given.size() > 0) static_cast<void>(scope_for(call, on, {&used, 1}, true));  // checks where it is from
+  return make_view(given, used.view);
+}
+
+array_list run_body(const char* call, detail::loop_function body, array_list variables) {
+  const array_list models = variables;
+  const detail::operands results = body.call(body.context, variables);
+  if (results.size() != models.size())
+    fail<value_error>(call, "the state has {} arrays, but the body returns {}; return a next value for each",
+                      models.size(), results.size());
+  array_list next;
+  for (std::size_t k = 0; k < results.size(); ++k)
+    next.push_back(
+        fitted(call, fmt::format("variable {}", k), results[k], state(models[k]).type, state(models[k]).shape()));
+  return next;
+}
+
+/// Records one trip of the body, operation by operation, as the plain loop would have.
+class inliner {
+public:
+  explicit inliner(const traced_loop& traced)
+      : traced_(traced), body_(traced.loop.body), last_use_(body_.inputs.size() + body_.size()) {
+    for (int id = 0; id < body_.size(); ++id)
+      for (const ir::operand& each : body_.operands_of(id))
+        if (each.is_array()) last_use_[compiler::place_of(body_, each)] = id;
+    for (const ir::operand& each : body_.outputs) last_use_[compiler::place_of(body_, each)] = body_.size();
+  }
+
+  array_list run(array_list values, std::int64_t trip) {
+    std::optional<recording> lock{std::in_place};
+    runtime::device& on = *state(values[0]).device;
+    values.insert(values.end(), traced_.captures.begin(), traced_.captures.end());
+    values.resize(last_use_.size());
+    array_list several;
+    for (int id = 0; id < body_.size(); ++id) {
+      const ir::node& node = body_.nodes[id];
+      array& result = values[body_.inputs.size() + id];
+      if (node.code == ir::op::result) {
+        result = std::move(several[node.detail]);
+        continue;
+      }
+      terms_.clear();
+      for (const ir::operand& each : body_.operands_of(id)) terms_.push_back(term_of(each, values, trip));
+      scope& into = scope_for("repeat", on, terms_, true);
+      if (node.code == ir::op::loop && launches_under_watchdog(on))
+        several = slice_inner_loop(body_.loop_of(id), lock);
+      else if (node.code == ir::op::loop)
+        several = into.append_loop(body_.loops[node.detail], terms_);
+      else if (node.code == ir::op::routine)
+        several = into.append_routine(body_.routines[node.detail], terms_);
+      else
+        result = into.append(node, terms_);
+      for (const ir::operand& each : body_.operands_of(id))
+        if (each.is_array() && last_use_[compiler::place_of(body_, each)] == id)
+          values[compiler::place_of(body_, each)] = {};
+    }
+    array_list next;
+    for (const ir::operand& each : body_.outputs) next.push_back(values[compiler::place_of(body_, each)]);
+    return next;
+  }
+
+private:
+  /// `terms_` has the loop's operands. Leaves the lock meanwhile.
+  array_list slice_inner_loop(const ir::loop& inner, std::optional<recording>& lock) const {
+    traced_loop traced{inner, {}, {}};
+    array_list start;
+    for (const term& each : std::span{terms_}.subspan(1)) {
+      if (each.from == ir::source::scalar)
+        traced.scalars.push_back({each.type, each.value, each.generator, 0, each.check ? *each.check : nullptr});
+      else if (std::ssize(start) < inner.state)
+        start.push_back(make_view(*each.storage, each.view));
+      else
+        traced.captures.push_back(another_handle(*each.storage));
+    }
+    lock.reset();
+    array_list results =
+        record_slices("repeat", std::move(traced), ir::from_word<std::int32_t>(terms_[0].value), start);
+    lock.emplace();
+    return results;
+  }
+
+  [[nodiscard]] term term_of(const ir::operand& each, const array_list& values, std::int64_t trip) const {
+    term made{each.from, each.type, each.view};
+    if (each.is_array()) made.storage = &state(values[compiler::place_of(body_, each)]).storage();
+    if (each.from != ir::source::scalar) return made;
+    const traced_loop::number& number = traced_.scalars[each.id];
+    made.value = number.value + trip * number.draws_a_trip * detail::math::draw_key_step;
+    made.generator = number.generator;
+    if (number.check) made.check = &number.check;
+    return made;
+  }
+
+  const traced_loop& traced_;
+  const ir::graph& body_;
+  std::vector<int> last_use_;  ///< of each input, then each node
+  std::vector<term> terms_;
+};
+
+/// Adds a last variable that counts the trips, and computes the key of each draw from it, so that the body is the same
+/// on every trip. Changes nothing, and returns false, unless the loop then fits one kernel.
+bool compute_keys_in_kernel(traced_loop& traced) {
+  const ir::graph& old = traced.loop.body;
+  const int count = traced.loop.state;
+  traced_loop made = traced;
+  ir::graph& body = made.loop.body = {};
+  body.inputs = old.inputs;
+  body.inputs.insert(body.inputs.begin() + count, {uint64, ir::dense_layout(shape{})});
+  const ir::operand trip = body.whole(ir::source::input, made.loop.state++);
+  const auto number = [&](std::uint64_t value) {
+    made.scalars.push_back({uint64, value, nullptr, 0});
+    return ir::operand{ir::source::scalar, uint64, static_cast<int>(made.scalars.size()) - 1};
+  };
+  const auto compute = [&](ir::op code, ir::operand a, ir::operand b) {
+    return body.whole(ir::source::node, body.append({code, uint64, 0, trip.view.walk}, std::array{a, b}));
+  };
+  std::vector<int> nodes;
+  const auto renamed = [&](ir::operand each) {
+    if (each.from == ir::source::node) each.id = nodes[each.id];
+    if (each.from == ir::source::input && each.id >= count) ++each.id;
+    return each;
+  };
+  for (int id = 0; id < old.size(); ++id) {
+    std::vector<ir::operand> operands;
+    for (const ir::operand& each : old.operands_of(id)) {
+      ir::operand& key = operands.emplace_back(renamed(each));
+      const std::uint64_t draws = each.from == ir::source::scalar ? traced.scalars[each.id].draws_a_trip : 0;
+      if (draws == 0) continue;
+      if (old.nodes[id].code == ir::op::loop) return false;  // it takes its keys as numbers
+      key = compute(ir::op::add, compute(ir::op::multiply, trip, number(draws * detail::math::draw_key_step)), each);
+      key.view.walk = ir::broadcast(key.view.walk, old.nodes[id].shape);
+    }
+    nodes.push_back(body.append(old, id, operands));
+  }
+  std::ranges::transform(old.outputs, std::back_inserter(body.outputs), renamed);
+  body.outputs.push_back(compute(ir::op::add, trip, number(1)));
+  made.loop.tabled.resize(made.scalars.size());
+  made.loop.space = compiler::loop_space(made.loop).space;
+  if (made.loop.space != nullptr) traced = std::move(made);
+  return traced.loop.space != nullptr;
+}
+
+/// A body around it would hold every trip of an inlined loop, and a `while_loop` would compile them all.
+bool is_too_long_to_inline(const traced_loop& traced, std::int64_t trips) {
+  trace* const outer = this_thread().innermost;
+  return outer != nullptr &&
+         trips > (outer->conditional() != nullptr ? 32 : 4096) / std::max(traced.loop.body.size(), 1);
+}
+
+}  // namespace
+
+array_list detail::while_loop(loop_function condition, loop_function body, operands start) {
+  constexpr const char* call = "while_loop";
+  array_list values = starting_arrays(call, start);
+  const std::size_t count = values.size();
+  runtime::device& on = *state(values[0]).device;
+  std::optional<trace> open;
+  {
+    const recording lock;
+    const ir::layout* elements = state(values[0]).shape();
+    for (const array& each : values) elements = common_shape(call, elements, state(each).shape());
+    // An inner loop runs inside each element of the outer one.
+    if (const trace* const outer =
+            this_thread().innermost != nullptr ? this_thread().innermost->conditional() : nullptr) {
+      if (ir::broadcast(elements, outer->elements()) == nullptr)
+        fail<value_error>(call,
+                          "its state has shape {}, which does not broadcast to the shape {} of the loop around it",
+                          to_string(elements->shape), to_string(outer->elements()->shape));
+      elements = outer->elements();
+    }
+    for (array& each : values)
+      each = elements->size == 0 ? make_storage(on, state(each).type, elements) : broadcast_to(each, elements->shape);
+    open.emplace(on, elements);
+    for (const array& each : values) open->add_variable(state(each).type, elements);
+    open->add_variable(uint32, elements);
+    open->add_variable(bool_, elements);
+  }
+  const auto variables = [&] {
+    array_list list;
+    for (std::size_t k = 0; k < count; ++k) list.push_back(open->variable(static_cast<int>(k)));
+    return list;
+  };
+
+  array_list tested = variables();
+  const operands goes_on = condition.call(condition.context, tested);
+  if (goes_on.size() != 1 || array_in(goes_on[0]) == nullptr || state_of(call, *array_in(goes_on[0])).type != bool_)
+    fail<type_error>(call, "the condition must return one array of booleans, such as (n < limit) & (x > 0)");
+  // An element leaves once an index is out of range, or a search that has run off its table might never end.
+  array mask = fitted(call, "the condition", goes_on[0], bool_, open->elements());
+  std::vector<array> checks = open->take_checks();
+  // A loop around this one must hear of it too, and it takes one more trip to get it into a variable.
+  const bool is_inner = open->outer() != nullptr && open->outer()->elements() != nullptr;
+  for (const array& each : checks) mask = is_inner ? std::move(mask) | ~each : std::move(mask) & each;
+  if (!is_inner) checks.clear();
+  array_list next = run_body(call, body, variables());
+  if (open->elements()->size == 0) return values;  // only now, so that generators go on as for any other size
+  const bool counts_trips = open->counts_trips();
+  if (counts_trips) next.push_back(open->trip_count() + 1);
+  std::ranges::move(open->take_checks(), std::back_inserter(checks));
+  if (!checks.empty()) {
+    array sound = open->variable(static_cast<int>(count) + 1);
+    mask = std::move(mask) & sound;
+    for (const array& each : checks) sound = std::move(sound) & each;
+    next.push_back(sound);
+  }
+  next.push_back(mask);
+  traced_loop traced = open->close(next);
+
+  {
+    const recording lock;
+    const compiler::loop_verdict verdict = compiler::loop_space(traced.loop);
+    if (verdict.space == nullptr)
+      fail<value_error>(
+          call, "each element must go its own way, but {}; write a plain C++ loop, and test ls::any of the condition",
+          verdict.obstacle);
+  }
+  traced.loop.space = open->elements();
+  if (counts_trips) values.push_back(zeros(open->elements()->shape, uint32, runtime::handle_of(on)));
+  if (!checks.empty()) values.push_back(ones(open->elements()->shape, bool_, runtime::handle_of(on)));
+  values = record_slices(call, std::move(traced), brief_loops::mark(), std::move(values));
+  const recording lock;
+  if (!checks.empty() && is_inner) open->outer()->note_check(values.back());
+  values.resize(count);
+  return values;
+}
+
+array_list detail::repeat(std::int64_t trips, loop_function body, operands start) {
+  constexpr const char* call = "repeat";
+  if (trips < 0) fail<value_error>(call, "the number of trips is {}, but cannot be negative", trips);
+  array_list all = starting_arrays(call, start);
+  // The loop's own variables are in C order, so it takes each array with its axes as they lie in memory.
+  std::vector<axis_order> orders;
+  for (array& each : all) each = orders.emplace_back(axis_order::of_operand(each)).permuted(each);
+  const auto restored = [&](array_list arrays) {
+    for (std::size_t k = 0; k < arrays.size(); ++k) arrays[k] = orders[k].restored(std::move(arrays[k]));
+    return arrays;
+  };
+  const auto has_elements = [](const array& each) { return each.size() > 0; };
+  if (trips == 0) {
+    for (array& each : all) each = copy(std::move(each));
+    return restored(std::move(all));
+  }
+
+  // A loop takes its state as whole storages, and has none for an array without elements.
+  array_list values, variables;
+  {
+    const recording lock;
+    for (array& each : all)
+      if (has_elements(each)) values.push_back(state(each).is_its_version() ? each : copy(each));
+  }
+  trace open{*state(all[0]).device, nullptr};
+  for (array& each : all) {
+    variables.push_back(has_elements(each) ? open.variable(open.add_variable(state(each).type, state(each).shape()))
+                                           : copy(each));
+    each = has_elements(each) ? array{} : copy(each);
+  }
+  array_list next = run_body(call, body, restored(std::move(variables)));
+  for (std::size_t k = 0; k < next.size(); ++k) next[k] = orders[k].permuted(next[k]);
+  std::erase_if(next, std::not_fn(has_elements));
+  traced_loop traced = open.close(next);
+
+  {
+    const recording lock;
+    open.finish_draws(trips);
+    if (values.empty()) return restored(std::move(all));
+    if (std::ranges::none_of(traced.scalars, [](const traced_loop::number& each) { return each.draws_a_trip != 0; }))
+      traced.loop.space = compiler::loop_space(traced.loop).space;
+    else if (is_too_long_to_inline(traced, trips) && compute_keys_in_kernel(traced))
+      values.push_back(zeros({}, uint64, runtime::handle_of(open.device())));
+  }
+  if (traced.loop.space != nullptr && can_slice(traced, open.device())) {
+    values = record_slices(call, std::move(traced), trips, std::move(values));
+  } else {
+    inliner one_trip{traced};
+    for (std::int64_t trip = 0; trip < trips; ++trip) {
+      values = one_trip.run(std::move(values), trip);
+      allow_interruption();
+    }
+    // A variable that the body only hands on is still the caller's array.
+    for (array& each : values)
+      if (state(each).handles > 1 || state(each).storage().home || &state(each).storage() != &state(each))
+        each = copy(each);
+    const recording lock;
+    tape_for(open.device()).flush_if_shared();
+  }
+  auto result = values.begin();
+  for (array& each : all)
+    if (access::state(each) == nullptr) each = std::move(*result++);
+  return restored(std::move(all));
+}
+
+}  // namespace lockstep

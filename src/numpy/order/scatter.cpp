@@ -1,0 +1,32 @@
+#include <lockstep/array/sorting.hpp>
+
+#include "numpy/order/combiners.hpp"
+#include "numpy/order/support.hpp"
+#include "trace/recorder.hpp"
+#include "routines/order/routines.hpp"
+
+namespace lockstep::arrays {
+
+array scatter(const char* call, combiner how, const array& whole, const array& offsets, const array& values,
+              const std::optional<array>& enabled) {
+  const recording lock;
+  how = combiner_for(call, how, whole.dtype());
+  if (whole.size() == 0 || offsets.size() == 0) return copy(whole);
+  array places = offsets, terms = broadcast_to(values, offsets.shape());
+  array_state& spread = state_of(call, terms);
+  const bool is_single = spread.view.walk->low == spread.view.walk->high;
+  if (is_single) terms = make_view(spread, {ir::dense_layout(shape{}), spread.view.offset});
+  if (const runtime::code_target target = state_of(call, whole).device->target();
+      target.model == runtime::execution_model::simt && order::needs_runs(how, whole.dtype(), target.lacks)) {
+    const array by_offset = argsort(places = ravel(std::move(places)));
+    places = pick(call, std::move(places), by_offset);
+    if (!is_single) terms = pick(call, ravel(std::move(terms)), by_offset);
+  }
+  std::vector operands{whole, std::move(places), std::move(terms)};
+  if (enabled) operands.push_back(*enabled);
+  return run_routine(
+      call, {"scatter", order::scatter, {}, {static_cast<int>(how)}, true, 40 * static_cast<double>(offsets.size())},
+      std::move(operands), {{whole.dtype(), whole.shape()}})[0];
+}
+
+}  // namespace lockstep::arrays

@@ -1,0 +1,224 @@
+#include <lockstep/array/joining.hpp>
+#include <lockstep/array/padding.hpp>
+#include <lockstep/array/quantiles.hpp>
+
+#include "trace/axis_order.hpp"
+#include "trace/primitives.hpp"
+#include "trace/promotion.hpp"
+#include "trace/recorder.hpp"
+#include "numpy/shapes/tools.hpp"
+#include "ir/graph/gather_note.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace lockstep {
+namespace {
+
+using namespace arrays;
+using widths_of_axis = both_ends<std::int64_t>;
+
+/// Reads an array at other positions along some of its axes, as one gather.
+class rereading {
+public:
+  rereading(const char* call, const array& a) : call_(call), origins_(a), strides_(strides_of(a)) {}
+
+  /// `positions` lie along that axis and are in range.
+  void set(int axis, array positions) {
+    origins_ = slice_along_axis(origins_, {0, 1}, axis);
+    array steps = strides_[axis] == 1 ? std::move(positions) : std::move(positions) * strides_[axis];
+    offsets_ = offsets_ ? std::move(*offsets_) + std::move(steps) : std::move(steps);
+  }
+
+  array result(std::uint32_t note) && {
+    const std::optional<array> offsets = std::move(offsets_);
+    return offsets ? gather(call_, origins_, *offsets, note) : copy(origins_);
+  }
+
+private:
+  const char* call_;
+  array origins_;
+  std::vector<std::int64_t> strides_;
+  std::optional<array> offsets_;
+};
+
+/// Where in an axis of `length` the elements come from that lie at `at`, counted from its first.
+array sources(array at, std::int64_t length, widths_of_axis width, pad_mode mode) {
+  if (mode <= pad_mode::edge || length == 1) return clip(std::move(at), 0, length - 1);
+  const bool near = std::max(width.before, width.after) < length;  // then no division is needed
+  if (mode == pad_mode::wrap) return near ? at + where(at < 0, length, where(at < length, 0, -length)) : at % length;
+  const std::int64_t doubled = mode == pad_mode::symmetric ? 1 : 0, period = 2 * (length - 1 + doubled);
+  at = near ? maximum(at, -doubled - at) : at % period;
+  return minimum(at, period - doubled - at);
+}
+
+/// Reals are truncated in integers, and out of range they are an error.
+array number_like(const array& a, const scalar& value) { return full({}, value, a.dtype(), a.device()); }
+
+std::uint32_t note_for(const array& a, const std::vector<widths_of_axis>& widths, pad_mode mode) {
+  using enum ir::pad_note::rule;
+  if (!is_contiguous(a)) return 0;
+  std::uint32_t note =
+      ir::pad_note::mark | ir::pad_note::of(std::array{edge, edge, reflect, symmetric, wrap}[static_cast<int>(mode)]);
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    const auto [before, after] = widths[axis];
+    if (before + after == 0) continue;
+    if (std::max(before, after) > std::min<std::int64_t>(ir::widest_noted, a.shape(axis) - 1) ||
+        a.ndim() - axis > ir::pad_note::axes)
+      return 0;
+    note |= ir::pad_note::of(static_cast<int>(before), static_cast<int>(after), a.ndim() - 1 - axis);
+  }
+  return note;
+}
+
+/// The axes of all arguments are permuted by `order`. In a corner, the constant of the user's last axis wins.
+array pad_by_rereading(const array& a, const std::vector<widths_of_axis>& widths, pad_mode mode,
+                       const std::vector<both_ends<scalar>>& values, const shape& extents, const axis_order& order) {
+  const auto positions = [&](int axis) { return positions_along(a, axis, extents[axis]) - widths[axis].before; };
+  rereading inner{"pad", a};
+  for (int axis = 0; axis < a.ndim() && a.size() > 0; ++axis)
+    if (extents[axis] > a.shape(axis)) inner.set(axis, sources(positions(axis), a.shape(axis), widths[axis], mode));
+  array result =
+      a.size() > 0 ? std::move(inner).result(note_for(a, widths, mode)) : zeros(extents, a.dtype(), a.device());
+  for (int given = 0; given < a.ndim() && mode == pad_mode::constant; ++given) {
+    const int axis = order.position_of(given);
+    if (extents[axis] == a.shape(axis)) continue;
+    const array at = positions(axis);
+    result = where(at < 0, number_like(a, values[axis].before), std::move(result));
+    result = where(at < a.shape(axis), std::move(result), number_like(a, values[axis].after));
+  }
+  return result;
+}
+
+/// The border before the start of an axis, for a ramp or a statistic.
+array border(const array& a, int axis, std::int64_t width, pad_mode mode, const scalar& value) {
+  const shape extents = with_extent(a, axis, width);
+  if (mode == pad_mode::linear_ramp) {
+    const array edge = slice_along_axis(a, {0, 1}, axis);
+    const dtype type = ir::is_inexact(a.dtype()) ? a.dtype() : float64;
+    const array steps = along(arange(width, ir::part_type(type), a.device()), axis, a.ndim());
+    array ramp = steps * ((astype(edge, type) - value) / std::max<std::int64_t>(width, 1)) + value;
+    return full(extents, ir::is_integer(a.dtype()) ? floor(std::move(ramp)) : std::move(ramp), a.dtype(), a.device());
+  }
+  const double count = real_of(value);
+  if (!(count >= 0)) fail<value_error>("pad", "a statistic cannot be of {} elements", count);
+  const auto length = static_cast<std::int64_t>(std::min(count, static_cast<double>(a.shape(axis))));
+  const array nearest = slice_along_axis(a, {0, length}, axis);
+  array statistic = mode == pad_mode::minimum   ? min(nearest, axis, keepdims)
+                    : mode == pad_mode::maximum ? max(nearest, axis, keepdims)
+                    : mode == pad_mode::median  ? median(nearest, axis, keepdims)
+                                                : mean(nearest, axis, keepdims);
+  if (ir::is_integer(a.dtype()) && ir::is_real(statistic.dtype())) statistic = rint(std::move(statistic));
+  return broadcast_to(as_type(std::move(statistic), a.dtype()), extents);
+}
+
+/// Mirrors through the edge, in rounds where a border is longer than the array.
+array pad_oddly(array a, int axis, widths_of_axis left, pad_mode mode) {
+  const std::int64_t skipped = mode == pad_mode::reflect_odd ? 1 : 0, period = a.shape(axis) - skipped;
+  while (left.before + left.after > 0) {
+    const std::int64_t most = (a.shape(axis) - skipped) / period * period;
+    const auto mirrored = [&](const array& from, std::int64_t& width) {
+      const std::int64_t count = std::min(width, most);
+      width -= count;
+      return as_type(
+          2 * slice_along_axis(from, {0, 1}, axis) - slice_along_axis(from, {skipped, skipped + count}, axis),
+          from.dtype());
+    };
+    a = concatenate({flip(mirrored(a, left.before), axis), a, mirrored(flip(a, axis), left.after)}, axis);
+  }
+  return a;
+}
+
+/// `shifts` are from 0 up to the length of their axis.
+std::uint32_t note_for(const array& a, const std::vector<std::optional<std::int64_t>>& shifts) {
+  if (!is_contiguous(a)) return 0;
+  std::uint32_t note = ir::roll_note::mark;
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    const std::int64_t ahead = shifts[axis].value_or(0),
+                       shift = 2 * ahead > a.shape(axis) ? ahead - a.shape(axis) : ahead;
+    if (shift == 0) continue;
+    if (std::abs(shift) > ir::widest_noted || a.ndim() - axis > ir::roll_note::axes) return 0;
+    note |= ir::roll_note::of(static_cast<int>(shift), a.ndim() - 1 - axis);
+  }
+  return note;
+}
+
+array rolled(const array& a, const std::vector<std::optional<std::int64_t>>& shifts) {
+  rereading moved{"roll", a};
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    if (!shifts[axis]) continue;
+    const array at = positions_along(a, axis, a.shape(axis)) - *shifts[axis];
+    moved.set(axis, where(at < 0, at + a.shape(axis), at));
+  }
+  return std::move(moved).result(note_for(a, shifts));
+}
+
+template <class T>
+std::vector<T> for_each_axis(const array& a, const std::vector<T>& given, const char* what) {
+  if (given.size() == 1) return std::vector<T>(a.ndim(), given[0]);
+  if (std::ssize(given) != a.ndim())
+    fail<value_error>("pad", "{} pairs of {} do not fit an array of shape {}; give one for each axis, or one for all",
+                      given.size(), what, to_string(a.shape()));
+  return given;
+}
+
+}  // namespace
+
+array roll(const array& a, const shape& shifts, const axes& along) {
+  if (is_all(along)) return reshape(roll(ravel(a), shifts, 0), a.shape());
+  const shape& listed = *detail::access::state(along);
+  if (shifts.size() != listed.size() && shifts.size() != 1 && listed.size() != 1)
+    fail<value_error>("roll", "{} shifts do not pair up with {} axes", shifts.size(), listed.size());
+  std::vector<std::optional<std::int64_t>> total(a.ndim());
+  for (std::size_t k = 0; k < (shifts.size() == 1 ? listed.size() : shifts.size()); ++k) {
+    const int axis = axis_of("roll", a, listed[k % listed.size()]);
+    if (const std::int64_t length = a.shape(axis); length > 1 && a.size() > 0)
+      total[axis] = (total[axis].value_or(0) + shifts[k % shifts.size()] % length + length) % length;
+  }
+  const axis_order order = axis_order::of_model(a);
+  return order.restored(rolled(order.permuted(a), order.permuted(std::move(total))));
+}
+
+array pad(const array& a, const std::vector<widths_of_axis>& given_widths, pad_mode mode,
+          const std::vector<both_ends<scalar>>& given_values) {
+  const std::vector<widths_of_axis> widths = for_each_axis(a, given_widths, "widths");
+  const both_ends<scalar> usual{mode >= pad_mode::minimum ? INT64_MAX : 0};
+  const auto values = for_each_axis(a, given_values.empty() ? std::vector{usual} : given_values, "values");
+  std::vector<std::int64_t> extents = extents_of(a);
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    const auto [before, after] = widths[axis];
+    if (std::min(before, after) < 0 || std::max(before, after) >> ir::max_size_bits != 0)
+      fail<value_error>("pad", "axis {} cannot get borders of {} and {} elements", axis, before, after);
+    if (extents[axis] == 0 && before + after > 0 && mode != pad_mode::constant)
+      fail<value_error>("pad", "axis {} is empty, so only a constant can extend it", axis);
+    extents[axis] += before + after;
+  }
+  // As in NumPy, only Fortran's order is kept.
+  const bool is_fortran = !is_contiguous(a) && is_contiguous(a, storage_order::fortran);
+  const axis_order order = is_fortran ? axis_order::fortran(a.ndim()) : axis_order{};
+  if (mode <= pad_mode::wrap || a.size() == 0)
+    return order.restored(pad_by_rereading(order.permuted(a), order.permuted(widths), mode, order.permuted(values),
+                                           order.permuted(extents), order));
+
+  array result = copy(a);
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    const auto [before, after] = widths[axis];
+    if (before + after == 0) continue;
+    if (mode >= pad_mode::linear_ramp) {
+      result = concatenate({border(result, axis, before, mode, values[axis].before), result,
+                            flip(border(flip(result, axis), axis, after, mode, values[axis].after), axis)},
+                           axis);
+    } else {
+      result = a.shape(axis) == 1 ? repeat(result, extents[axis], axis) : pad_oddly(result, axis, widths[axis], mode);
+    }
+  }
+  return is_fortran ? asfortranarray(result) : dense(std::move(result));
+}
+
+array pad(const array& a, std::int64_t width, pad_mode mode, std::optional<scalar> value) {
+  std::vector<both_ends<scalar>> values;
+  if (value) values.emplace_back(*value);
+  return pad(a, std::vector{widths_of_axis{width}}, mode, values);
+}
+
+}  // namespace lockstep

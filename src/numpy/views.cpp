@@ -1,0 +1,90 @@
+#include <lockstep/array/views.hpp>
+
+#include "trace/checks.hpp"
+#include "numpy/elementwise.hpp"
+#include "trace/primitives.hpp"
+#include "trace/recorder.hpp"
+
+#include <algorithm>
+
+namespace lockstep {
+namespace {
+
+using namespace arrays;
+
+/// Replaces an extent of -1.
+shape inferred(const shape& extents, const array_state& from) {
+  std::vector<std::int64_t> known(extents.begin(), extents.end());
+  const auto open = std::ranges::find(known, -1);
+  if (open == known.end()) return extents;
+  *open = 1;
+  if (std::ranges::count(known, -1) > 0)
+    fail<value_error>("reshape", "only one extent of {} can be -1", to_string(extents));
+  const std::int64_t others = checked_shape("reshape", known)->size;
+  if (others == 0 || from.size() % others != 0)
+    fail<value_error>("reshape", "the {} elements of shape {} do not divide into shape {}", from.size(),
+                      to_string(from.shape()->shape), to_string(extents));
+  *open = from.size() / others;
+  return known;
+}
+
+}  // namespace
+
+array reshape(array a, const shape& extents) {
+  const recording lock;
+  const array given = std::move(a);
+  array_state& state = state_of("reshape", given);
+  const ir::layout* const to = checked_shape("reshape", inferred(extents, state));
+  if (to->size != state.size())
+    fail<value_error>("reshape", "shape {} has {} elements but {} has {}; pass -1 for one axis to have it inferred",
+                      to_string(state.shape()->shape), state.size(), to_string(extents), to->size);
+  if (const ir::layout* const walk = ir::reshape(state.view.walk, to))
+    return make_view(state, {walk, state.view.offset});
+  return make_view(state_of("reshape", converted("reshape", state, state.type)), {to});
+}
+
+array ravel(array a) {
+  const shape flat{a.size()};
+  return reshape(dense(std::move(a)), flat);
+}
+
+array ravel(const array& a, storage_order order) {
+  if (order != storage_order::keep) return ravel(order == storage_order::c ? a : transpose(a));
+  const recording lock;
+  return ravel(axis_order::of_operand(state_of("ravel", a).view.walk).permuted(a));
+}
+
+array transpose(const array& a) {
+  std::vector<int> order(a.ndim());
+  for (int k = 0; k < a.ndim(); ++k) order[k] = a.ndim() - 1 - k;
+  return transpose(a, order);
+}
+
+array transpose(const array& a, const std::vector<int>& order) {
+  const recording lock;
+  array_state& state = state_of("transpose", a);
+  const ir::layout* const walk = state.view.walk;
+  ir::axis_list axes;
+  std::vector<bool> seen(walk->rank());
+  for (const int given : order) {
+    const int k = checked_axis("transpose", given, walk);
+    if (!seen[k]) axes.push_back({walk->shape[k], walk->strides[k]});
+    seen[k] = true;
+  }
+  if (axes.size() != walk->rank() || std::ssize(order) != walk->rank())
+    fail<value_error>("transpose", "the order must name each of the {} axes once", walk->rank());
+  return make_view(state, {ir::intern(axes), state.view.offset});
+}
+
+array broadcast_to(const array& a, const shape& extents) {
+  const recording lock;
+  array_state& state = state_of("broadcast_to", a);
+  const ir::layout* const walk = ir::broadcast(state.view.walk, checked_shape("broadcast_to", extents));
+  if (walk == nullptr)
+    fail<value_error>("broadcast_to",
+                      "shape {} does not broadcast to {}; from the last axis on, each extent must be equal or 1",
+                      to_string(state.shape()->shape), to_string(extents));
+  return make_view(state, {walk, state.view.offset}, false);
+}
+
+}  // namespace lockstep

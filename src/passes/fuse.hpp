@@ -1,0 +1,30 @@
+// Divides a graph into kernels.
+#pragma once
+
+#include "ir/graph/graph.hpp"
+
+#include <optional>
+#include <vector>
+
+namespace lockstep::compiler {
+
+/// Nodes that one kernel computes, each element of each at the same position of `space`. A loop or a routine is
+/// alone in its group.
+struct group {
+  const ir::layout* space;
+  std::optional<std::uint32_t> reduced;  ///< the axes, if a member is a reduction
+  std::vector<int> members;
+};
+
+/// A node that is in no group is computed inside whatever reads it, at the positions that the reader wants.
+struct fusion {
+  std::vector<group> groups;  ///< in an order in which they can run
+  std::vector<int> group_of;  ///< or -1
+  std::vector<bool> stored;   ///< whether a group's member is needed in memory
+  std::vector<bool> blank;    ///< whether writes replace all of it before anything reads it, so that memory will do
+};
+
+/// Stores what is costly and is broadcast or reused, recomputes what is cheap, and bounds the size of a kernel.
+[[nodiscard]] fusion fuse(const ir::graph& graph);
+
+}  // namespace lockstep::compiler

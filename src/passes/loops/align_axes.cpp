@@ -1,0 +1,164 @@
+#include "passes/loops/align_axes.hpp"
+
+#include "passes/loops/loop_space.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace lockstep::compiler {
+namespace {
+
+using ir::op;
+using ir::operand;
+using ir::source;
+
+/// Axis `k` after it is axis `order[k]` before it.
+using permutation = std::vector<int>;
+
+permutation identity(int rank) {
+  permutation order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+permutation inverse(const permutation& order) {
+  permutation back(order.size());
+  for (int k = 0; k < std::ssize(order); ++k) back[order[k]] = k;
+  return back;
+}
+
+const ir::layout* permuted(const ir::layout* walk, const permutation& order) {
+  ir::axis_list axes;
+  for (const int k : order) axes.push_back({walk->shape[k], walk->strides[k]});
+  return ir::intern(axes);
+}
+
+/// The axes along which a view steps from element to element.
+int moving_axes(const ir::layout* walk) {
+  return walk->rank() - static_cast<int>(std::ranges::count(walk->strides, 0));
+}
+
+class aligner {
+public:
+  explicit aligner(const ir::loop& loop)
+      : loop_(loop), body_(loop.body), of_values_(body_.inputs.size() + body_.size()), of_spaces_(body_.size()) {}
+
+  std::optional<aligned_loop> run() && {
+    if (std::ranges::any_of(body_.nodes,
+                            [](const ir::node& each) { return !is_elementwise(each.code) && each.code != op::write; }))
+      return std::nullopt;
+    // What a gather reads and what a moving slice lies in must stay as it is. The rest follows it, or the state.
+    for (int id = 0; id < body_.size(); ++id)
+      for (const operand& each : body_.operands_of(id))
+        if (each.is_array() && (each.view.moves() || is_table(id, each))) keep(place_of(body_, each));
+    for (std::size_t place = 0; place < of_values_.size(); ++place) {
+      while (spread()) {
+      }
+      keep(place);
+    }
+    while (spread()) {
+    }
+    return rewritten();
+  }
+
+private:
+  [[nodiscard]] bool is_table(int id, const operand& each) const {
+    return body_.nodes[id].code == op::gather && &each == body_.operands_of(id).data();
+  }
+
+  [[nodiscard]] const ir::layout* shape_at(std::size_t place) const {
+    return place < body_.inputs.size() ? body_.inputs[place].shape : body_.nodes[place - body_.inputs.size()].shape;
+  }
+
+  void keep(std::size_t place) {
+    if (!of_values_[place]) of_values_[place] = identity(shape_at(place)->rank());
+  }
+
+  /// The same elements, within the transposed value.
+  [[nodiscard]] std::optional<ir::view> moved(const operand& each) const {
+    const std::size_t place = place_of(body_, each);
+    const permutation& order = of_values_[place].value();
+    if (std::ranges::is_sorted(order)) return each.view;
+    return ir::compose(each.view, {permuted(permuted(shape_at(place), order)->dense, inverse(order))});
+  }
+
+  /// Gives each undecided value and node the order of a decided neighbour. Returns whether it decided any.
+  bool spread() {
+    bool changed = false;
+    const auto tie = [&](std::optional<permutation>& a, std::optional<permutation>& b) {
+      if (a.has_value() == b.has_value()) return;
+      (a ? b : a) = a ? a : b;
+      changed = true;
+    };
+    for (int k = 0; k < loop_.state; ++k) tie(of_values_[k], of_values_[place_of(body_, body_.outputs[k])]);
+    for (int id = 0; id < body_.size(); ++id) {
+      const std::span<const operand> operands = body_.operands_of(id);
+      const bool writes = body_.nodes[id].code == op::write;
+      tie(of_values_[body_.inputs.size() + id], writes ? of_values_[place_of(body_, operands[0])] : of_spaces_[id]);
+      for (const operand& each : operands)
+        if (each.is_array() && !is_table(id, each)) changed = follow(of_spaces_[id], each) || changed;
+    }
+    return changed;
+  }
+
+  /// Makes a node's space and a value that it reads agree, if exactly one of them is decided.
+  bool follow(std::optional<permutation>& space, const operand& each) {
+    const std::size_t place = place_of(body_, each);
+    std::optional<permutation>& value = of_values_[place];
+    const ir::layout* const walk = each.view.walk;
+    const bool is_broadcast = moving_axes(walk) < moving_axes(walk->dense);
+    if (space.has_value() == value.has_value() || is_broadcast) return false;
+    if (value) {
+      const std::optional<ir::view> view = moved(each);
+      if (view) space = ir::axes_by_stride(view->walk->axes());
+      return view.has_value();
+    }
+    if (moving_axes(walk) != walk->rank() || walk->rank() != shape_at(place)->rank()) return false;
+    value = inverse(ir::axes_by_stride(permuted(walk, space.value())->axes()));
+    return true;
+  }
+
+  [[nodiscard]] std::optional<aligned_loop> rewritten() const {
+    const auto is_kept = [](const std::optional<permutation>& order) { return std::ranges::is_sorted(order.value()); };
+    if (std::ranges::all_of(of_values_, is_kept)) return std::nullopt;
+    aligned_loop made{loop_, {}, {}};
+    ir::graph& body = made.loop.body;
+    for (std::size_t k = 0; k < body.inputs.size(); ++k) {
+      made.inputs.push_back({permuted(body_.inputs[k].shape, of_values_[k].value())});
+      body.inputs[k].shape = made.inputs[k].walk->dense;
+    }
+    for (int id = 0; id < body.size(); ++id) {
+      ir::node& node = body.nodes[id];
+      const permutation& own = of_values_[body.inputs.size() + id].value();
+      const permutation space =
+          node.code == op::write ? of_spaces_[id].value_or(identity(body_.space_of(id)->rank())) : own;
+      // A write keeps the order of its array, and a gather's note names axes.
+      if (node.code == op::write && own != of_values_[place_of(body_, body_.operands_of(id)[0])]) return std::nullopt;
+      if (node.code == op::gather && !std::ranges::is_sorted(own)) node.detail = 0;
+      node.shape = permuted(node.shape, own)->dense;
+      for (operand& each : std::span{body.operands}.subspan(node.first, node.count)) {
+        if (each.from == source::scalar) continue;
+        const std::optional<ir::view> view = each.is_array() ? moved(each) : each.view;
+        if (!view) return std::nullopt;
+        each.view = {permuted(view->walk, space), view->offset, view->shift};
+      }
+    }
+    for (int k = 0; k < loop_.state; ++k) {
+      if (of_values_[k] != of_values_[place_of(body_, body_.outputs[k])]) return std::nullopt;
+      made.results.push_back(moved(body_.whole(source::input, k)).value());
+      body.outputs[k] = body.whole(body.outputs[k].from, body.outputs[k].id);
+    }
+    return made;
+  }
+
+  const ir::loop& loop_;
+  const ir::graph& body_;
+  std::vector<std::optional<permutation>> of_values_;  ///< the inputs, then the nodes
+  std::vector<std::optional<permutation>> of_spaces_;  ///< the shape that each node works over
+};
+
+}  // namespace
+
+std::optional<aligned_loop> align_axes(const ir::loop& loop) { return aligner{loop}.run(); }
+
+}  // namespace lockstep::compiler

@@ -1,0 +1,43 @@
+// Finds the stretches of a graph that a plain loop in the user's program has left there.
+#pragma once
+
+#include "ir/graph/graph.hpp"
+
+#include <vector>
+
+namespace lockstep::compiler {
+
+/// A loop is seen once it has made this many trips, and its operations number at least `least_run_weight`.
+/// Anything shorter is better fused with what surrounds it.
+inline constexpr int least_trips = 4;
+inline constexpr std::int64_t least_run_weight = 48;
+
+/// Whether a loop of this many operations in all repays a pass over memory of its own.
+constexpr bool is_long(std::int64_t trips, std::int64_t weight) { return trips >= 16 && weight >= 256; }
+
+/// `trips` copies of `period` nodes. From trip to trip only scalars and offsets change, and each array operand is
+/// either the same value, made before the run, or the node the same distance back. Where that distance leads to
+/// before `start`, the operand is a starting value.
+struct run {
+  int start, period, trips;
+  /// For each position in the period: for how many later trips its value is still read.
+  std::vector<int> depth;
+  std::int64_t trip_weight;  ///< operations in a trip, with those of inner loops counted for each of theirs
+  bool stands_alone;
+
+  [[nodiscard]] int end() const { return start + period * trips; }
+  [[nodiscard]] int node(int trip, int position) const { return start + trip * period + position; }
+};
+
+/// Runs among the first `count` nodes, in order and without overlap. Short periods go first, so of two nested loops
+/// this finds the inner one. `resumed` is the period of a run that the graph begins with, if one is known.
+[[nodiscard]] std::vector<run> find_runs(const ir::graph& graph, std::span<const ir::word> scalars, int count,
+                                         int resumed = 0);
+
+/// How far back operand `k` of a run's node `position` reaches; 0 if it is the same on every trip, or is no array.
+[[nodiscard]] int distance_of(const ir::graph& graph, const run& found, int position, int k);
+
+/// The operations that a node stands for.
+[[nodiscard]] std::int64_t weight_of(const ir::graph& graph, std::span<const ir::word> scalars, int id);
+
+}  // namespace lockstep::compiler

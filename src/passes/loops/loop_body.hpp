@@ -1,0 +1,59 @@
+// Builds the body of a loop from the trips of a run.
+#pragma once
+
+#include "passes/loops/find_runs.hpp"
+
+#include <map>
+#include <vector>
+
+namespace lockstep::compiler {
+
+class loop_bodies {
+public:
+  /// The value that a position in the period had `age` trips ago.
+  struct variable {
+    int position, age;
+    ir::operand start;
+  };
+
+  struct scalar {
+    dtype type;
+    ir::word value;
+    int row;  ///< where its values start in the table, or -1 if it has only one
+  };
+
+  struct body {
+    std::shared_ptr<const ir::loop> loop;
+    std::vector<ir::operand> invariants;  ///< the inputs that follow the state, as whole values of the run's graph
+    std::vector<scalar> scalars;
+    std::vector<int> temporaries;
+  };
+
+  /// Appends to `table` a row for each scalar and offset that changes.
+  loop_bodies(const ir::graph& graph, std::span<const ir::word> scalars, const run& found,
+              std::vector<ir::word>& table);
+
+  [[nodiscard]] const std::vector<variable>& state() const { return state_; }
+  /// The body whose results are the state and, for a single trip, the values at these positions.
+  const body& with(const std::vector<int>& temporaries);
+
+private:
+  /// The position and the age of the value that is `distance` before `position`.
+  [[nodiscard]] std::pair<int, int> source_of(int position, int distance) const;
+  [[nodiscard]] int variable_for(int position, int age) const { return first_variable_[position] + age - 1; }
+  [[nodiscard]] std::vector<bool> positions_needed(const std::vector<int>& temporaries) const;
+  ir::operand operand_in(body& made, ir::loop& loop, const std::vector<int>& nodes, int position, int k);
+  scalar tabulate(int position, int k);
+
+  const ir::graph& graph_;
+  std::span<const ir::word> scalars_;
+  const run& run_;
+  std::vector<ir::word>& table_;
+  std::vector<variable> state_;
+  std::vector<int> first_variable_;
+  std::map<std::pair<int, int>, scalar> tabulated_;
+  std::map<std::vector<ir::word>, int> offset_rows_;
+  std::map<std::vector<int>, body> bodies_;
+};
+
+}  // namespace lockstep::compiler

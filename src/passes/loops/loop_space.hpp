@@ -1,0 +1,33 @@
+// Decides whether a loop can run inside one kernel, with its state in registers.
+#pragma once
+
+#include "ir/graph/graph.hpp"
+
+#include <string_view>
+#include <vector>
+
+namespace lockstep::compiler {
+
+struct loop_verdict {
+  const ir::layout* space = nullptr;  ///< the elements of that kernel, or null
+  std::string_view obstacle{};        ///< if null, why
+};
+
+/// It can if no element depends on another. The body may read arrays that the loop does not change through any view.
+/// It may write slices of a state array, provided that it reads that array only at those slices or beside them, or,
+/// where the slices move, not at all. `rows` has each tabled scalar's values.
+[[nodiscard]] loop_verdict loop_space(const ir::loop& loop, std::span<const std::span<const ir::word>> rows = {});
+
+/// See `ir::loop::logs`.
+[[nodiscard]] std::vector<int> find_logs(const ir::loop& loop, std::span<const std::span<const ir::word>> rows);
+
+/// For each input of the body, then each node: the state array that it is a version of, if the body writes slices of
+/// that array, and otherwise -1.
+[[nodiscard]] std::vector<int> patched_state(const ir::loop& loop);
+
+/// An array operand's place in that list.
+[[nodiscard]] inline std::size_t place_of(const ir::graph& body, const ir::operand& array) {
+  return array.id + (array.from == ir::source::node ? body.inputs.size() : 0);
+}
+
+}  // namespace lockstep::compiler

@@ -1,0 +1,226 @@
+#include "passes/loops/roll_loops.hpp"
+
+#include "passes/loops/loop_body.hpp"
+
+#include <algorithm>
+
+namespace lockstep::compiler {
+namespace {
+
+using ir::operand;
+using ir::source;
+
+/// Rolls one level of loops.
+class roller {
+public:
+  roller(const ir::graph& graph, std::span<const ir::word> scalars, int count, std::vector<ir::word> table)
+      : graph_(graph), scalars_(scalars), live_(count), nodes_(count, -1), inputs_(graph.inputs.size(), -1) {
+    out_.table = std::move(table);
+  }
+
+  rolled roll(const std::vector<run>& runs) && {
+    const std::vector<int> trips = mark_live(runs);
+    int id = 0;
+    for (std::size_t k = 0; k <= runs.size(); ++k) {
+      for (const int end = k < runs.size() ? runs[k].start : static_cast<int>(live_.size()); id < end; ++id)
+        if (live_[id]) copy_node(id);
+      if (k == runs.size()) break;
+      roll_run(runs[k], trips[k]);
+      id = runs[k].node(trips[k], 0);
+    }
+    for (const operand& each : graph_.outputs) out_.graph.outputs.push_back(renamed(each));
+    return std::move(out_);
+  }
+
+private:
+  void mark(std::span<const operand> operands, int below) {
+    for (const operand& each : operands)
+      if (each.from == source::node && each.id < below) live_[each.id] = true;
+  }
+
+  void mark_straight(int begin, int end) {
+    for (int id = end - 1; id >= begin; --id)
+      if (live_[id]) mark(graph_.operands_of(id), id);
+  }
+
+  /// Inside a run, marks only the values that something after it uses. Returns how many trips of each run to roll.
+  std::vector<int> mark_live(const std::vector<run>& runs) {
+    int end = static_cast<int>(live_.size());
+    mark(graph_.outputs, end);
+    std::vector<int> trips(runs.size());
+    for (std::size_t k = runs.size(); k-- > 0;) {
+      const run& each = runs[k];
+      mark_straight(each.end(), end);
+      // A last trip whose temporaries are wanted stays straight code, and fuses with what wants them.
+      trips[k] = each.trips - (temporaries_of(each, each.trips - 1).empty() ? 0 : 1);
+      mark_straight(each.node(trips[k], 0), each.end());
+      if (any_live(each, 0, trips[k]))
+        for (int id = each.start; id < each.node(std::ranges::max(each.depth), 0); ++id)
+          mark(graph_.operands_of(id), each.start);
+      end = each.start;
+    }
+    mark_straight(0, end);
+    return trips;
+  }
+
+  [[nodiscard]] bool any_live(const run& found, int first_trip, int stop) const {
+    const auto end = live_.begin() + found.node(stop, 0);
+    return std::find(live_.begin() + found.node(first_trip, 0), end, 1) != end;
+  }
+
+  /// The positions of a trip's live values that no later trip reads.
+  [[nodiscard]] std::vector<int> temporaries_of(const run& found, int trip) const {
+    std::vector<int> positions;
+    for (int position = 0; position < found.period; ++position)
+      if (live_[found.node(trip, position)] && found.depth[position] == 0) positions.push_back(position);
+    return positions;
+  }
+
+  operand scalar(dtype type, ir::word value) {
+    out_.scalars.push_back(value);
+    return {.from = source::scalar, .type = type, .id = static_cast<int>(out_.scalars.size()) - 1};
+  }
+
+  operand renamed(operand each) {
+    if (each.from == source::scalar) return scalar(each.type, scalars_[each.id]);
+    if (each.from == source::node) each.id = nodes_[each.id];
+    if (each.from != source::input) return each;
+    if (inputs_[each.id] < 0) {
+      inputs_[each.id] = out_.graph.add_input(graph_.inputs[each.id]);
+      out_.input_origins.push_back(each.id);
+    }
+    each.id = inputs_[each.id];
+    return each;
+  }
+
+  void copy_node(int id) {
+    operands_.clear();
+    for (const operand& each : graph_.operands_of(id)) operands_.push_back(renamed(each));
+    nodes_[id] = out_.graph.append(graph_, id, operands_);
+    out_.node_origins.push_back(id);
+  }
+
+  /// Cuts the run into pieces, so that each value that is used later is the state at the end of one.
+  void roll_run(const run& found, int trips) {
+    if (!any_live(found, 0, trips)) return;
+    loop_bodies bodies{graph_, scalars_, found, out_.table};
+    std::vector<operand> state;
+    for (const loop_bodies::variable& each : bodies.state()) state.push_back(renamed(each.start));
+    int done = 0, deadline = trips + 1;
+    const auto run_until = [&](int stop, const std::vector<int>& temporaries) {
+      if (stop > done) append_piece(found, bodies, bodies.with(temporaries), done, stop, state);
+      done = stop;
+      deadline = trips + 1;
+    };
+    for (int trip = 0; trip < trips; ++trip) {
+      if (const std::vector<int> temporaries = temporaries_of(found, trip); !temporaries.empty()) {
+        run_until(trip, {});
+        run_until(trip + 1, temporaries);
+        continue;
+      }
+      for (const loop_bodies::variable& each : bodies.state())
+        if (live_[found.node(trip, each.position)]) deadline = std::min(deadline, trip + found.depth[each.position]);
+      if (deadline == trip + 1) run_until(deadline, {});
+    }
+    if (any_live(found, done, trips)) run_until(trips, {});
+  }
+
+  void append_piece(const run& found, const loop_bodies& bodies, const loop_bodies::body& body, int first, int stop,
+                    std::vector<operand>& state) {
+    operands_.assign(1, scalar(int32, ir::word_as(int32, stop - first)));
+    operands_.insert(operands_.end(), state.begin(), state.end());
+    for (const operand& each : body.invariants) operands_.push_back(renamed(each));
+    for (const loop_bodies::scalar& each : body.scalars)
+      operands_.push_back(each.row < 0 ? scalar(each.type, each.value)
+                                       : scalar(int32, ir::word_as(int32, each.row + first)));
+
+    const int results = out_.graph.append_loop(body.loop, operands_, graph_.nodes[found.node(first, 0)].held);
+    out_.node_origins.resize(out_.graph.size(), found.node(first, 0));
+    for (std::size_t k = 0; k < state.size(); ++k) {
+      const loop_bodies::variable& each = bodies.state()[k];
+      state[k] = out_.graph.whole(source::node, results + static_cast<int>(k));
+      if (stop >= each.age) nodes_[found.node(stop - each.age, each.position)] = state[k].id;
+    }
+    for (std::size_t k = 0; k < body.temporaries.size(); ++k)
+      nodes_[found.node(first, body.temporaries[k])] = results + static_cast<int>(state.size() + k);
+  }
+
+  const ir::graph& graph_;
+  std::span<const ir::word> scalars_;
+  std::vector<char> live_;
+  std::vector<int> nodes_, inputs_;  ///< their new numbers
+  std::vector<operand> operands_;
+  rolled out_;
+};
+
+bool may_nest(const std::vector<run>& runs) { return !std::ranges::all_of(runs, &run::stands_alone); }
+
+rolled roll_again(rolled inner, const std::vector<run>& runs) {
+  rolled outer = roller{inner.graph, inner.scalars, inner.graph.size(), std::move(inner.table)}.roll(runs);
+  for (int& origin : outer.input_origins) origin = inner.input_origins[origin];
+  for (int& origin : outer.node_origins) origin = inner.node_origins[origin];
+  return outer;
+}
+
+bool may_be_a_stencil(const ir::graph& graph, const run& found) {
+  const auto nodes = std::span{graph.nodes}.subspan(found.start, found.period);
+  const auto shifts = [](const ir::node& each) {
+    return each.code == ir::op::write || (each.code == ir::op::gather && each.detail != 0);
+  };
+  return std::ranges::any_of(nodes, shifts) &&
+         std::ranges::all_of(nodes, [&](const ir::node& each) { return shifts(each) || is_elementwise(each.code); });
+}
+
+/// In terms of the graph's own nodes.
+std::optional<cut> cut_in(const ir::graph& graph, const std::vector<run>& runs, bool urgent) {
+  for (std::size_t k = runs.size(); k-- > 0;) {
+    const run& each = runs[k];
+    auto kept = static_cast<int>(std::max<std::int64_t>(std::ranges::max(each.depth) + least_trips - 1,
+                                                        (least_run_weight + each.trip_weight - 1) / each.trip_weight));
+    if (each.trips < 2 * kept || !(urgent || is_long(each.trips, each.trips * each.trip_weight))) continue;
+    if (may_be_a_stencil(graph, each)) {
+      constexpr int whole_passes = 24;  // whatever their depth
+      if (each.trips - kept >= whole_passes)
+        kept += (each.trips - kept) % whole_passes;
+      else if (!urgent)
+        continue;
+    }
+    std::size_t bytes = 0;
+    for (int position = 0; position < each.period; ++position)
+      if (each.depth[position] > 0)
+        bytes += each.depth[position] * graph.value_of({.from = source::node, .id = each.node(0, position)}).bytes();
+    cut found{each.start, each.node(each.trips - kept, 0), bytes, runs};
+    found.runs.resize(k + 1);
+    found.runs[k].trips -= kept;
+    return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+rolled roll_loops(const ir::graph& tape, std::span<const ir::word> scalars, int count, std::vector<run> runs) {
+  rolled result = roller{tape, scalars, count, {}}.roll(runs);
+  while (may_nest(runs)) {
+    runs = find_runs(result.graph, result.scalars, result.graph.size());
+    if (!runs.empty()) result = roll_again(std::move(result), runs);
+  }
+  return result;
+}
+
+std::optional<cut> find_cut(const ir::graph& tape, std::span<const ir::word> scalars, int resumed, bool urgent) {
+  std::vector<run> runs = find_runs(tape, scalars, tape.size(), resumed);
+  std::optional<cut> best = cut_in(tape, runs, urgent);
+  if (!may_nest(runs)) return best;
+  // An outer loop's cut is better than one inside its last inner loop.
+  rolled level = roller{tape, scalars, tape.size(), {}}.roll(runs);
+  while (true) {
+    runs = find_runs(level.graph, level.scalars, level.graph.size());
+    if (const std::optional<cut> outer = cut_in(level.graph, runs, urgent))
+      best = {level.node_origins[outer->start], level.node_origins[outer->position], outer->state_bytes};
+    if (!may_nest(runs)) return best;
+    level = roll_again(std::move(level), runs);
+  }
+}
+
+}  // namespace lockstep::compiler

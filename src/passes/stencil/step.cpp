@@ -1,0 +1,385 @@
+// Writes the body of a loop as stages.
+#include "passes/loops/loop_space.hpp"
+#include "passes/stencil/placement.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <ranges>
+
+namespace lockstep::compiler::stencil {
+namespace {
+
+using ir::element;
+using ir::operand;
+using ir::prim;
+using ir::source;
+using ir::value;
+
+constexpr int most_instructions = 4000, most_words = 400, most_fields = 64;
+
+/// A value that is kept in a field for each of its parts.
+struct kept {
+  operand of;
+  reading home;
+  int field = -1;
+};
+
+/// How far the cells of `read` are from those of `home` that hold their elements.
+point distance_to(const reading& home, const reading& read) {
+  point by{};
+  for (int axis = 0; axis < grid_rank; ++axis) {
+    const std::int64_t stride = home.strides[axis], extent = read.cells.extent(axis);
+    const std::int64_t index = stride == 0 ? 0 : read.first / stride % home.cells.extent(axis);
+    if (extent > 1 && read.strides[axis] == 0) throw obstacle{"it broadcasts an array that it changes"};
+    if ((extent > 1 && read.strides[axis] != stride) || index + extent > home.cells.extent(axis))
+      throw obstacle{"it reads an array that it changes transposed, reshaped, or in steps other than 1"};
+    by[axis] = home.cells.low[axis] + index - read.cells.low[axis];
+  }
+  return by;
+}
+
+/// Lets `home` grow to serve `read` as well, if that is the same array a few cells further on.
+std::optional<point> share(reading& home, const reading& read, const box& grid, std::int64_t elements) {
+  point by{};
+  reading grown = home;
+  std::int64_t left = read.first - home.at(read.cells.low);
+  for (int axis = 0; axis < grid_rank; ++axis) {
+    const std::int64_t stride = home.strides[axis];
+    if (read.cells.extent(axis) > 1 && read.strides[axis] != stride) return std::nullopt;
+    if (home.cells.extent(axis) == 1 && read.cells.low[axis] != home.cells.low[axis]) return std::nullopt;
+    if (stride != 0) by[axis] = std::llround(static_cast<double>(left) / static_cast<double>(stride));
+    if (std::abs(by[axis]) > widest_radius) return std::nullopt;
+    left -= by[axis] * stride;
+    grown.cells.low[axis] = std::min(home.cells.low[axis], read.cells.low[axis] + by[axis]);
+    grown.cells.high[axis] = std::max(home.cells.high[axis], read.cells.high[axis] + by[axis]);
+  }
+  std::int64_t lowest = grown.first = home.at(grown.cells.low), highest = lowest;
+  for (int axis = 0; axis < grid_rank; ++axis)
+    (home.strides[axis] < 0 ? lowest : highest) += home.strides[axis] * (grown.cells.extent(axis) - 1);
+  if (left != 0 || lowest < 0 || highest >= elements || !grid.contains(grown.cells)) return std::nullopt;
+  home = grown;
+  return by;
+}
+
+class step_writer {
+public:
+  explicit step_writer(const ir::loop& loop) : loop_(loop), body_(loop.body), placed_(place(loop)) {
+    made_.grid = placed_.grid;
+    made_.scalars = static_cast<int>(loop.tabled.size());
+    fields_.assign(placed_.homes.size(), -1);
+  }
+
+  step write() && {
+    for (int k = 0; k < loop_.state; ++k)
+      if (placed_.homes[k]) fields_[k] = add_fields(body_.inputs[k].type, 0);
+    for (int id = 0; id < body_.size(); ++id)
+      if (const std::optional<reading>& home = placed_.homes[body_.inputs.size() + id])
+        fields_[body_.inputs.size() + id] = keep({body_.whole(source::node, id), *home});
+    std::vector<kept> next;
+    for (int k = 0; k < loop_.state; ++k) {
+      const std::optional<reading>& home = placed_.homes[k];
+      if (!home) continue;
+      next.push_back({body_.outputs[k], *home, keep({body_.outputs[k], *home})});
+      add_arrays(made_.arrays, {body_.whole(source::input, k), *home, fields_[k]}, next.back().field);
+    }
+    made_.state = static_cast<int>(made_.arrays.size());
+    for (const log_entry& each : placed_.entries) add_log(each, next);
+    for (const std::vector<kept>& results : stages_) add_stage(results);
+    for (const kept& each : coefficients_) add_arrays(made_.arrays, each);
+    if (made_.word_of(next_constant()) + 3 * (made_.arrays.size() + made_.logs.size()) > most_words)
+      throw obstacle{too_large};
+    find_lags();
+    find_margins();
+    return std::move(made_);
+  }
+
+private:
+  int add_fields(dtype type, int round) {
+    if (made_.fields.size() > most_fields) throw obstacle{too_large};
+    made_.fields.insert(made_.fields.end(), ir::part_count(type), {stored_type(type)});
+    rounds_.resize(made_.fields.size(), round);
+    return static_cast<int>(made_.fields.size()) - ir::part_count(type);
+  }
+
+  void add_arrays(std::vector<array>& to, const kept& whole, int next = -1, int shift = -1) {
+    const int parts = ir::part_count(whole.of.type);
+    point strides = whole.home.strides;
+    for (std::int64_t& each : strides) each *= parts;
+    for (int part = 0; part < parts; ++part)
+      to.push_back({whole.field + part, whole.of.id,
+                    (whole.home.at({}) * parts + part) * ir::bytes_of(stored_type(whole.of.type)), strides,
+                    region_for(whole.home.cells), next < 0 ? -1 : next + part, parts, shift});
+  }
+
+  void add_log(const log_entry& entry, const std::vector<kept>& next) {
+    const operand& of = entry.content.of;
+    reading cells = entry.content.read;
+    cells.cells = entry.target.cells;
+    const auto known = std::ranges::find_if(next, [&](const kept& each) {
+      return each.of.from == of.from && each.of.id == of.id && each.home.extends_to(cells);
+    });
+    const int field = known != next.end() ? known->field : keep({of, cells});
+    add_arrays(made_.logs, {body_.whole(source::input, entry.state), entry.target, field}, -1,
+               first_word_argument + entry.shift);
+  }
+
+  /// Gives a value to the first stage that can compute it, unless a field holds it already. Returns its field.
+  int keep(kept value) {
+    const ir::builder scratch;
+    begin_program(false);
+    taps_.clear();
+    const element content = read({value.of, value.home});
+    const auto is_tap = [&](int part) {
+      const ir::instruction& found = scratch[content.part(part)];
+      return found.code == prim::load && taps_[found.immediate] == tap{taps_[0].field + part, {}};
+    };
+    if (std::ssize(taps_) == ir::part_count(value.of.type) && is_tap(0) && (!content.is_complex() || is_tap(1)) &&
+        std::ranges::none_of(coefficients_, [&](const kept& each) { return each.field == taps_[0].field; }))
+      return taps_[0].field;
+
+    int round = 0;
+    for (const tap& each : taps_) round = std::max(round, rounds_[each.field]);
+    value.field = add_fields(value.of.type, round + 1);
+    stages_.resize(std::max<std::size_t>(stages_.size(), round + 1));
+    stages_[round].push_back(value);
+    return value.field;
+  }
+
+  void add_stage(const std::vector<kept>& results) {
+    stage& made = made_.stages.emplace_back();
+    taps_.clear();
+    for (const bool plain : {false, true}) {
+      const ir::builder into;
+      begin_program(plain);
+      std::vector<value> parts;
+      for (const kept& each : results) {
+        const bool computes_it = each.of.from == source::node && fields_[place_of(body_, each.of)] == each.field;
+        const element content = computes_it ? compute(each.of.id, each.home) : read({each.of, each.home});
+        for (int part = 0; part < ir::part_count(each.of.type); ++part) {
+          const dtype type = stored_type(each.of.type);
+          const bool absent = plain && !each.home.cells.fills_most_of(made_.grid);
+          parts.push_back(absent ? ir::constant(type, 0) : ir::convert(type, content.part(part)));
+          if (absent) region_for(each.home.cells);
+          if (plain) made.results.push_back(each.field + part);
+        }
+      }
+      (plain ? made.plain : made.anywhere) = into.finish(parts);
+    }
+    made.taps = taps_;
+    if ((instructions_ += made.anywhere.cost()) > most_instructions) throw obstacle{too_large};
+  }
+
+  void begin_program(bool plain) {
+    plain_ = plain;
+    computed_.clear();
+  }
+
+  element read(const use& wanted) {
+    const operand& of = wanted.of;
+    if (of.from == source::scalar) return scalar(of.id, of.type);
+    if (of.from == source::index) return numbers(of, wanted.read);
+    const std::size_t place = place_of(body_, of);
+    if (fields_[place] >= 0)
+      return load(fields_[place], distance_to(placed_.homes[place].value(), wanted.read), wanted);
+    if (of.from == source::node) return compute(of.id, wanted.read);
+    if (wanted.read.strides == point{}) return single(of, wanted.read.first);
+    if (of.view.moves()) throw obstacle{"it reads a slice that moves from trip to trip"};
+    const auto [field, by] = coefficient(of, wanted.read);
+    return load(field, by, wanted);
+  }
+
+  element compute(int id, const reading& cells) {
+    if (const auto known = computed_.find({id, cells}); known != computed_.end()) return known->second;
+    const ir::node& node = body_.nodes[id];
+    const std::vector<use> uses = uses_of(body_, id, cells, made_.grid);
+    std::vector<element> in;
+    for (const use& each : uses) in.push_back(read(each));
+    if (!is_pieced(node.code)) return computed_[{id, cells}] = ir::info(node.code).meaning(in, node.type);
+    element content = in[0];
+    for (std::size_t k = 1; k < uses.size(); ++k) content = choose(uses[k].region.value(), in[k], content);
+    return computed_[{id, cells}] = content;
+  }
+
+  element choose(const box& cells, const element& inside, const element& outside) {
+    const region where = made_.regions[region_for(cells)];
+    if (plain_) return where.large ? inside : outside;
+    value holds;
+    for (int axis = 0; axis < grid_rank; ++axis) {
+      if (cells.extent(axis) == made_.grid.extent(axis)) continue;
+      const value past = coordinate(axis) - argument(where.constants + axis, int32);
+      const value along = ir::convert(uint32, past) < argument(where.constants + grid_rank + axis, uint32);
+      holds = holds.id < 0 ? along : holds & along;
+    }
+    return {ir::select(holds, inside.re, outside.re),
+            inside.is_complex() ? ir::select(holds, inside.im, outside.im) : value{}};
+  }
+
+  int region_for(const box& cells) {
+    const auto known = std::ranges::find(made_.regions, cells, &region::cells) - made_.regions.begin();
+    if (known == std::ssize(made_.regions)) {
+      made_.regions.push_back({cells, cells.fills_most_of(made_.grid), next_constant()});
+      made_.constants.insert(made_.constants.end(), cells.low.begin(), cells.low.end());
+      for (int axis = 0; axis < grid_rank; ++axis) made_.constants.push_back(cells.extent(axis));
+    }
+    return static_cast<int>(known);
+  }
+
+  template <class Part>
+  static element of_parts(dtype type, Part part) {
+    const value re = ir::convert(ir::part_type(type), part(0));
+    return {re, ir::is_complex(type) ? part(1) : value{}};
+  }
+
+  element load(int field, point by, const use& wanted) {
+    offset near{};
+    for (int axis = 0; axis < grid_rank; ++axis) {
+      const std::int64_t length = made_.grid.extent(axis), turn = wanted.turned.value_or(point{})[axis];
+      by[axis] += turn;
+      // The other end of the grid is near too, as it is for a row of ghost cells.
+      if (turn != 0 || std::abs(by[axis]) > widest_radius) made_.periodic[axis] = true;
+      if (std::abs(by[axis]) > widest_radius) by[axis] += by[axis] < 0 ? length : -length;
+      if (std::abs(by[axis]) > widest_radius) throw obstacle{"an element depends on one that is over 8 cells away"};
+      near[axis] = static_cast<int>(by[axis]);
+    }
+    return of_parts(wanted.of.type, [&](int part) {
+      return ir::emit(prim::load, stored_type(wanted.of.type), {}, number_in(taps_, tap{field + part, near}));
+    });
+  }
+
+  /// The field of an array that the loop does not change.
+  std::pair<int, point> coefficient(const operand& of, const reading& cells) {
+    if (const auto known = shared_.find({of.id, cells}); known != shared_.end()) return known->second;
+    for (kept& each : coefficients_)
+      if (each.of.id == of.id)
+        if (const auto by = share(each.home, cells, made_.grid, body_.inputs[of.id].shape->size))
+          return shared_[{of.id, cells}] = {each.field, *by};
+    coefficients_.push_back({of, cells, add_fields(of.type, 0)});
+    return shared_[{of.id, cells}] = {coefficients_.back().field, {}};
+  }
+
+  element single(const operand& of, std::int64_t first) {
+    value at = constants({first})[0];
+    if (of.view.moves()) at = at + scalar(of.view.shift, int64);
+    return of_parts(of.type, [&](int part) {
+      return ir::emit(prim::table, stored_type(of.type), {at * ir::part_count(of.type) + part},
+                      1 + number_in(made_.singles, of.id));
+    });
+  }
+
+  value numbers(const operand& of, const reading& cells) {
+    const auto [z, y, x] = cells.strides;
+    const std::vector<value> terms = constants({z, y, x, cells.at({})}, of.type);
+    value number = terms[grid_rank];
+    if (of.view.moves()) number = number + ir::convert(of.type, scalar(of.view.shift, int64));
+    for (int axis = 0; axis < grid_rank; ++axis)
+      if (cells.strides[axis] != 0) number = number + ir::convert(of.type, coordinate(axis)) * terms[axis];
+    return number;
+  }
+
+  std::vector<value> constants(const std::vector<std::int64_t>& numbers, dtype type = int64) {
+    const auto [known, is_new] = constants_.try_emplace(numbers, next_constant());
+    if (is_new) made_.constants.insert(made_.constants.end(), numbers.begin(), numbers.end());
+    std::vector<value> values;
+    for (int k = 0; k < std::ssize(numbers); ++k) values.push_back(argument(known->second + k, type));
+    return values;
+  }
+
+  [[nodiscard]] int next_constant() const {
+    return first_word_argument + made_.scalars + static_cast<int>(made_.constants.size());
+  }
+
+  [[nodiscard]] value scalar(int id, dtype type) const {
+    if (!loop_.tabled[id]) return ir::convert(type, argument(first_word_argument + id, stored_type(type)));
+    return kernel_writer::tabled(argument(first_word_argument + id, int32) + argument(trip_argument, int32), type);
+  }
+
+  static value argument(int number, dtype type) { return ir::emit(prim::argument, type, {}, number); }
+
+  static value coordinate(int axis) {
+    return axis == x_axis ? ir::emit(prim::parameter, int32)
+                          : argument(axis == z_axis ? plane_argument : row_argument, int32);
+  }
+
+  template <class T>
+  static ir::word number_in(std::vector<T>& list, const T& entry) {
+    const auto known = std::ranges::find(list, entry) - list.begin();
+    if (known == std::ssize(list)) list.push_back(entry);
+    return known;
+  }
+
+  void find_lags() {
+    for (stage& each : made_.stages) {
+      for (const tap& from : each.taps) each.lag = std::max(each.lag, made_.fields[from.field].lag + from.by[z_axis]);
+      for (const int result : each.results) made_.fields[result].lag = each.lag;
+      made_.lag = std::max(made_.lag, each.lag);
+    }
+  }
+
+  void find_margins() {
+    const auto widen = [](margin& to, const margin& around, const offset& by) {
+      for (int axis = 0; axis < grid_rank; ++axis) {
+        to.before[axis] = std::max(to.before[axis], around.before[axis] - by[axis]);
+        to.after[axis] = std::max(to.after[axis], around.after[axis] + by[axis]);
+      }
+    };
+    std::vector<margin> needed(made_.fields.size());
+    for (stage& each : std::views::reverse(made_.stages)) {
+      for (const int result : each.results) widen(each.needed, needed[result], {});
+      for (const tap& from : each.taps) widen(needed[from.field], each.needed, from.by);
+    }
+    for (const margin& each : needed) widen(made_.reach, each, {});
+  }
+
+  const ir::loop& loop_;
+  const ir::graph& body_;
+  placement placed_;
+  step made_;
+  std::vector<int> fields_;  ///< for each value of the body that has one
+  std::vector<int> rounds_;  ///< for each field: how many stages come before it can be read
+  std::vector<std::vector<kept>> stages_;
+  std::vector<kept> coefficients_;
+  std::map<std::pair<int, reading>, std::pair<int, point>> shared_;
+  std::map<std::vector<std::int64_t>, int> constants_;
+  int instructions_ = 0;
+
+  // Of the stage and the program that are being written.
+  std::vector<tap> taps_;
+  bool plain_ = false;
+  std::map<std::pair<int, reading>, element> computed_;
+};
+
+}  // namespace
+
+std::pair<int, int> step::traffic() const {
+  int loaded = 0, stored = 0;
+  for (const array& each : arrays) {
+    const int bytes = regions[each.region].large ? ir::bytes_of(fields[each.field].type) : 0;
+    loaded += bytes;
+    if (each.next >= 0) stored += bytes;
+  }
+  return {loaded, stored};
+}
+
+std::string step::key() const {
+  std::string key = "stencil";
+  ir::append_key(key, fields.size(), arrays.size(), logs.size(), singles.size(), stages.size(), regions.size(), scalars,
+                 constants.size());
+  for (const bool each : periodic) key += each ? 'p' : 'e';
+  for (const field& each : fields) ir::append_key(key, each.type);
+  for (const array& each : arrays) ir::append_key(key, each.field, each.region, each.next);
+  for (const array& each : logs) ir::append_key(key, each.field, each.region, each.parts, each.shift);
+  for (const region& each : regions) ir::append_key(key, each.large, each.constants);
+  for (const stage& each : stages) {
+    each.anywhere.append_key(key);
+    each.plain.append_key(key);
+    ir::append_key(key, each.taps.size());
+    for (const tap& from : each.taps) ir::append_key(key, from);
+    for (const int result : each.results) ir::append_key(key, result);
+  }
+  return key;
+}
+
+step find_step(const ir::loop& loop) { return step_writer{loop}.write(); }
+
+}  // namespace lockstep::compiler::stencil

@@ -1,0 +1,31 @@
+// What the cells that want a node's elements must read for them.
+#pragma once
+
+#include "passes/stencil/grid.hpp"
+#include "ir/graph/graph.hpp"
+
+#include <optional>
+
+namespace lockstep::compiler::stencil {
+
+inline constexpr std::string_view moving_write = "it writes a slice that moves from trip to trip";
+
+/// An operand, as some cells read it.
+struct use {
+  ir::operand of;
+  reading read;
+  /// Where it replaces the uses before it, if the node is pieced together from several.
+  std::optional<box> region{};
+  /// For a roll: each cell takes what `read` gives to the cell that lies this far on, round the grid.
+  std::optional<point> turned{};
+};
+
+/// Whether a node is pieced together from its uses, and not computed from them.
+constexpr bool is_pieced(ir::op code) { return code == ir::op::write || code == ir::op::gather; }
+
+[[nodiscard]] bool is_pad(const ir::node& node);
+
+/// What it takes to give some cells their elements of a node.
+[[nodiscard]] std::vector<use> uses_of(const ir::graph& body, int id, const reading& read, const box& grid);
+
+}  // namespace lockstep::compiler::stencil

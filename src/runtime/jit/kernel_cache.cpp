@@ -1,0 +1,71 @@
+#include "runtime/jit/kernel_cache.hpp"
+
+#include "runtime/counters.hpp"
+#include "runtime/diagnostics.hpp"
+#include "runtime/jit/disk_cache.hpp"
+#include "runtime/profile/profiler.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <cstdio>
+
+namespace lockstep::runtime {
+namespace {
+
+void dump(std::string_view topic, std::string_view key, std::string_view text) {
+  if (!text.empty()) std::fputs(fmt::format("// lockstep: {} of {}\n{}\n", topic, key, text).c_str(), stderr);
+}
+
+}  // namespace
+
+std::shared_ptr<const module> kernel_cache::get(const compile_request& request) {
+  const std::string name = hash_of(
+      {request.source, request.mode == math_mode::fast ? "fast" : "exact", request.uses_vocabulary ? "kernel" : ""});
+  std::shared_ptr<entry> found;
+  {
+    const std::scoped_lock lock{mutex_};
+    std::shared_ptr<entry>& slot = entries_[name];
+    if (slot && slot->loaded) {
+      count(counter::memory_cache_hits);
+      return slot->loaded;
+    }
+    // The thread that was compiling when this process was forked does not exist here.
+    if (!slot || slot->made_at_depth != fork_depth()) slot = std::make_shared<entry>();
+    found = slot;
+  }
+
+  const std::scoped_lock building{found->building};
+  if (found->loaded) {
+    count(counter::memory_cache_hits);
+    return found->loaded;
+  }
+  std::shared_ptr<const module> loaded = fetch(request);
+  count(counter::kernels_loaded);
+  const std::scoped_lock lock{mutex_};
+  return found->loaded = std::move(loaded);
+}
+
+std::shared_ptr<const module> kernel_cache::fetch(const compile_request& request) {
+  const std::string key =
+      hash_of({tools_->identity(request), request.uses_vocabulary ? kernel_vocabulary() : "", request.source});
+  if (dumping("source")) dump("source", key, request.source);
+  if (dumping("ptx")) dump("ptx", key, tools_->ptx(request));
+
+  if (const auto stored = cache_load(key)) {
+    count(counter::disk_cache_hits);
+    enter_compile(0, true);
+    return tools_->load(*stored);
+  }
+  const auto start = std::chrono::steady_clock::now();
+  const std::string binary = tools_->build(request);
+  count(counter::compiles);
+  const std::chrono::nanoseconds taken = std::chrono::steady_clock::now() - start;
+  count(counter::compile_nanoseconds, taken.count());
+  enter_compile(std::chrono::duration<double>{taken}.count(), false);
+  std::shared_ptr<const module> loaded = tools_->load(binary);
+  cache_store(key, binary);
+  return loaded;
+}
+
+}  // namespace lockstep::runtime

@@ -1,0 +1,76 @@
+// Keeps dropped memory for reuse, and gives it back when something else needs the room.
+#pragma once
+
+#include "runtime/backend.hpp"
+#include "os/fork.hpp"
+
+#include <map>
+
+namespace lockstep::runtime {
+
+/// Where a pool gets its blocks.
+class memory_source {
+public:
+  virtual ~memory_source() = default;
+  /// Aligned to 256 bytes; null if there is no room.
+  [[nodiscard]] virtual std::byte* take(std::size_t bytes) = 0;
+  virtual void give_back(std::byte* block, std::size_t bytes) = 0;
+  /// Waits for the stream whose order the pool relies on.
+  virtual void settle() = 0;
+  [[nodiscard]] virtual std::size_t free_bytes() = 0;
+  /// Whether its blocks are the memory of a host device.
+  [[nodiscard]] virtual bool on_host() const { return false; }
+};
+
+/// Lives until the process ends.
+class memory_pool {
+public:
+  /// `name` is for messages. Only a `counted` pool shows in `stats()`.
+  memory_pool(std::string name, memory_source& source, bool counted)
+      : name_(std::move(name)), source_(&source), counted_(counted) {}
+
+  /// Throws `out_of_memory`.
+  [[nodiscard]] std::shared_ptr<memory> allocate(std::size_t bytes);
+  /// Waits for queued work, and gives back all that is not in use.
+  void release();
+
+  void set_limit(std::size_t bytes);
+  [[nodiscard]] std::size_t limit();
+  [[nodiscard]] std::size_t in_use();
+  [[nodiscard]] std::size_t held();
+  /// The block, in use or not, that holds the address. Empty if there is none.
+  [[nodiscard]] std::span<std::byte> block_at(std::byte* address);
+
+private:
+  class lease;
+  struct block {
+    std::byte* data = nullptr;
+    std::size_t capacity = 0;
+    std::uint64_t dropped_at = 0;
+    std::vector<std::shared_ptr<event>> fences;  ///< work on other streams that may still use it
+  };
+
+  [[nodiscard]] std::shared_ptr<memory> lend(std::size_t bytes);
+  [[nodiscard]] block reuse(std::size_t capacity);
+  [[nodiscard]] std::size_t budget(std::size_t capacity) const;
+  [[nodiscard]] block grow(std::size_t capacity);
+  void shrink_to(std::size_t bytes);
+  void drop(block returned, std::size_t bytes);
+  [[noreturn]] void refuse(std::size_t bytes);
+
+  std::string name_;
+  memory_source* source_;
+  bool counted_;
+
+  process_mutex mutex_;
+  std::multimap<std::size_t, block> idle_;        // by capacity
+  std::map<std::byte*, std::size_t> capacities_;  // of all blocks
+  std::uint64_t drops_ = 0;
+  std::size_t limit_ = 0;
+  std::size_t held_ = 0;
+  std::size_t in_use_ = 0;
+  std::size_t leased_ = 0;  // `in_use_` with its rounding
+  std::size_t peak_leased_ = 0;
+};
+
+}  // namespace lockstep::runtime

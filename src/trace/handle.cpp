@@ -1,0 +1,109 @@
+#include "trace/checks.hpp"
+#include "numpy/elementwise.hpp"
+#include "trace/recorder.hpp"
+#include "trace/scope.hpp"
+#include "numpy/lazy_selection.hpp"
+#include "runtime/registry.hpp"
+
+namespace lockstep {
+namespace arrays {
+namespace {
+
+/// Drops the storage's version, and gives it one of this shape that has no value yet.
+void reset_version(array_state& storage, const ir::layout* whole) {
+  ++whole->pins;
+  const version old = std::exchange(storage.now, {whole, storage.type});
+  --old.whole->pins;
+  if (old.pending != nullptr && old.from == ir::source::node) old.pending->let_go(old.id);
+}
+
+}  // namespace
+
+void refuse_unset(const char* call) {
+  fail<value_error>(call, "the array has no value; it was declared without one, or moved from");
+}
+
+array make_storage(runtime::device& on, dtype type, const ir::layout* shape) {
+  auto* const state = new array_state;  // braces would clear it with a slow string instruction
+  state->type = state->now.type = type;
+  state->view.walk = state->now.whole = shape;
+  state->device = &on;
+  state->birth = bodies_opened();
+  shape->pins += 2;
+  ++this_thread().storages;
+  return detail::access::make<array>(state);
+}
+
+array make_view(array_state& of, ir::view view, bool writable) {
+  if (view.walk->size == 0) view.offset = 0;
+  auto* const state = new array_state;
+  state->type = of.type;
+  state->writable = of.writable && writable;
+  state->view = view;
+  state->device = of.device;
+  state->base = another_handle(of.storage());
+  ++view.walk->pins;
+  return detail::access::make<array>(state);
+}
+
+array another_handle(array_state& state) {
+  detail::retain(state);
+  return detail::access::make<array>(&state);
+}
+
+void set_walk(array_state& state, const ir::layout* walk) {
+  ++walk->pins;
+  --std::exchange(state.view.walk, walk)->pins;
+}
+
+void move_version(array_state& to, array_state& from) {
+  reset_version(to, from.now.whole);
+  std::swap(to.now, from.now);
+  if (to.now.pending != nullptr && to.now.from == ir::source::node) to.now.pending->hand_over(to.now.id, to);
+}
+
+}  // namespace arrays
+
+void detail::retain(array_state& state) noexcept { state.handles.fetch_add(1, std::memory_order_relaxed); }
+
+void detail::release(array_state& state) noexcept {
+  // Nobody can copy the only handle, so the usual case needs no atomic change.
+  if (state.handles.load(std::memory_order_acquire) != 1 && state.handles.fetch_sub(1, std::memory_order_acq_rel) != 1)
+    return;
+  const arrays::recorder_lock lock;
+  if (state.is_uncounted) arrays::forget_selection(state);
+  --state.view.walk->pins;
+  if (&state.storage() == &state) {
+    arrays::reset_version(state, state.now.whole);
+    --state.now.whole->pins;
+    --lock.thread().storages;
+  }
+  delete &state;
+}
+
+using arrays::sizeless_state_of;
+using arrays::state_of;
+
+detail::array_state* array::copy_of_element() const {
+  const arrays::recording lock;
+  return arrays::converted("array", *state_, state_->type).released();
+}
+
+dtype array::dtype() const { return sizeless_state_of("array::dtype", *this).type; }
+device array::device() const { return runtime::handle_of(*sizeless_state_of("array::device", *this).device); }
+shape array::shape() const { return state_of("array::shape", *this).view.walk->shape; }
+std::int64_t array::size() const { return state_of("array::size", *this).size(); }
+
+int array::ndim() const {
+  const detail::array_state& state = sizeless_state_of("array::ndim", *this);
+  if (!state.is_uncounted) return state.view.walk->rank();
+  const arrays::recorder_lock lock;  // another thread may be counting it
+  return state.view.walk->rank();
+}
+
+std::int64_t array::shape(int axis) const {
+  const ir::layout* const walk = state_of("array::shape", *this).view.walk;
+  return walk->shape[arrays::checked_axis("array::shape", axis, walk)];
+}
+
+}  // namespace lockstep

@@ -1,0 +1,158 @@
+#include "trace/loop_trace.hpp"
+
+#include "trace/generator.hpp"
+#include "trace/recorder.hpp"
+
+#include <algorithm>
+
+namespace lockstep::arrays {
+
+using ir::operand;
+using ir::source;
+
+trace::trace(runtime::device& on, const ir::layout* elements)
+    : scope(on, this_thread().innermost == nullptr ? 1 : this_thread().innermost->depth() + 1),
+      outer_(this_thread().innermost),
+      elements_(elements) {
+  const recorder_lock lock;
+  serial_ = open_body();
+  this_thread().innermost = this;
+}
+
+trace::~trace() {
+  const recorder_lock lock;
+  end();
+  close_body();
+}
+
+void trace::end() {
+  if (!std::exchange(open_, false)) return;
+  this_thread().innermost = outer_;
+  for (array_state* const storage : holders_)
+    if (storage != nullptr) storage->now.pending = nullptr;
+  for (const array& each : stand_ins_)
+    if (version& now = detail::access::state(each)->now; now.pending == this) now.pending = nullptr;
+}
+
+trace* trace::conditional() {
+  trace* each = this;
+  while (each != nullptr && each->elements_ == nullptr) each = each->outer_;
+  return each;
+}
+
+int trace::add_variable(dtype type, const ir::layout* shape) {
+  graph_.add_input({type, shape});
+  return variables_++;
+}
+
+array trace::variable(int number) {
+  const recorder_lock lock;
+  const array& made =
+      stand_ins_.emplace_back(make_storage(device(), graph_.inputs[number].type, graph_.inputs[number].shape));
+  version& now = detail::access::state(made)->now;
+  now.pending = this;
+  now.from = source::input;
+  now.id = number;
+  return made;
+}
+
+array trace::trip_count() {
+  counts_trips_ = true;
+  return variable(variables_ - 2);
+}
+
+void trace::note_check(const array& holds) {
+  const array_state& state = *detail::access::state(holds);
+  if (elements_ != nullptr && state.device == &device() && ir::broadcast(state.shape(), elements_) != nullptr)
+    checked_.push_back(holds);
+}
+
+int trace::input_for(array_state& storage) {
+  const auto known = std::ranges::find(captures_, &storage, detail::access::state<array>);
+  if (known != captures_.end()) return variables_ + static_cast<int>(known - captures_.begin());
+  captures_.push_back(another_handle(storage));
+  return graph_.add_input({storage.now.type, storage.now.whole});
+}
+
+void trace::keep_version(array_state& storage, array& keeper) {
+  for (array& each : captures_) {
+    if (detail::access::state(each) != &storage) continue;
+    if (detail::access::state(keeper) == nullptr) keeper = make_storage(device(), storage.type, storage.now.whole);
+    each = keeper;
+  }
+}
+
+void trace::before_draw(const std::shared_ptr<detail::generator_state>& generator) {
+  if (std::ranges::find(draws_, generator, &drawn::generator) == draws_.end())
+    draws_.push_back({generator, generator->draws, 0});
+}
+
+void trace::finish_draws(std::int64_t trips) const {
+  for (const drawn& each : draws_) each.generator->draws += (trips - 1) * each.a_trip;
+}
+
+operand trace::output_for(const array& value) {
+  array_state& state = *detail::access::state(value);
+  const version& now = state.storage().now;
+  if (now.pending == this && state.is_its_version()) return graph_.whole(now.from, now.id);
+  const term source = term::of(state);
+  const array copy = append({.code = ir::op::cast, .type = state.type, .shape = state.shape()}, {&source, 1});
+  return graph_.whole(source::node, graph_.size() - 1);
+}
+
+traced_loop::number trace::number_for(const operand& scalar) const {
+  traced_loop::number made{scalar.type, scalars_[scalar.id], nullptr, 0};
+  if (const auto check = checks_.find(scalar.id); check != checks_.end()) made.check = check->second;
+  const auto id = static_cast<std::size_t>(scalar.id);
+  const auto key = std::ranges::lower_bound(keys_, id, {}, [](const auto& each) { return each.first; });
+  if (key == keys_.end() || key->first != id) return made;
+  made.generator = key->second;
+  made.draws_a_trip =
+      std::ranges::find_if(draws_, [&](const drawn& each) { return each.generator.get() == key->second; })->a_trip;
+  return made;
+}
+
+traced_loop trace::close(std::span<const array> outputs) {
+  const recorder_lock lock;
+  std::vector<operand> roots;
+  for (const array& each : outputs) roots.push_back(output_for(each));
+  end();
+  // A generator that the body makes for itself starts anew on every trip.
+  for (drawn& each : draws_) each.a_trip = saw_birth(each.generator->birth) ? 0 : each.generator->draws - each.before;
+
+  traced_loop made;
+  ir::graph& body = made.loop.body;
+  made.loop.conditional = elements_ != nullptr;
+  made.loop.state = static_cast<int>(outputs.size()) - (made.loop.conditional ? 1 : 0);
+  std::vector<int> inputs(graph_.inputs.size(), -1), nodes(graph_.size());
+  const int unused = made.loop.conditional && !counts_trips_ ? variables_ - 2 : -1;
+  for (int k = 0; std::ssize(body.inputs) < made.loop.state; ++k)
+    if (k != unused) inputs[k] = body.add_input(graph_.inputs[k]);
+  const auto renamed = [&](operand each) {
+    if (each.from == source::scalar) {
+      made.scalars.push_back(number_for(each));
+      each.id = static_cast<int>(made.scalars.size()) - 1;
+    } else if (each.from == source::node) {
+      each.id = nodes[each.id];
+    } else if (each.from == source::input) {
+      if (inputs[each.id] < 0) {
+        inputs[each.id] = body.add_input(graph_.inputs[each.id]);
+        made.captures.push_back(captures_[each.id - variables_]);
+      }
+      each.id = inputs[each.id];
+    }
+    return each;
+  };
+  const std::vector<bool> needed = graph_.needed_for(roots, graph_.size());
+  for (int id = 0; id < graph_.size(); ++id) {
+    if (!needed[id]) continue;
+    std::vector<operand> operands;
+    for (const operand& each : graph_.operands_of(id)) operands.push_back(renamed(each));
+    nodes[id] = body.append(graph_, id, operands);
+  }
+  for (const operand& each : roots) body.outputs.push_back(renamed(each));
+  made.loop.tabled.resize(made.scalars.size());
+  return made;
+}
+
+}  // namespace lockstep::arrays

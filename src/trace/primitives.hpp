@@ -1,0 +1,47 @@
+// What NumPy's vocabulary is composed of, beside the public functions. Each takes the recorder's lock itself.
+// `call` is the public name for messages, without "ls::".
+#pragma once
+
+#include <lockstep/array/indexing.hpp>
+
+#include "ir/graph/routine.hpp"
+
+#include <exception>
+
+namespace lockstep::arrays {
+
+/// Records a routine, and returns its results. No operand or result may be empty. The caller holds a `recording`
+/// lock from before it makes the results' layouts.
+[[nodiscard]] std::vector<array> call_routine(const char* call, ir::routine routine, std::span<const array> operands);
+
+/// `a` if its elements lie side by side in C order, and otherwise a copy.
+[[nodiscard]] array dense(array a);
+
+/// Element i of the result lies `offsets[i]` elements past element i of the view `origins`, in that view's storage.
+/// The two broadcast together. The offsets are int32 or int64, and none may lead outside the storage. It fuses like
+/// any elementwise operation. int32 offsets are for a storage of fewer than 2^30 elements; see `offset_type`.
+/// For `note`, see ir/graph/gather_note.hpp.
+[[nodiscard]] array gather(const char* call, const array& origins, const array& offsets, std::uint32_t note = 0);
+/// The narrowest type for offsets within the storage of `a`.
+[[nodiscard]] dtype offset_type(const array& a);
+
+/// A copy of the dense array `whole` (all of a storage; in place where nothing else reads it), in which each of
+/// `values` is merged into the element at its offset in C order. `offsets` is int32 or int64, and `values` has the type
+/// of `whole` and broadcasts to its shape. If `enabled` is given, a single boolean, and is false, nothing changes and
+/// the offsets may be anything. A negative offset is skipped.
+[[nodiscard]] array scatter(const char* call, combiner how, const array& whole, const array& offsets,
+                            const array& values, const std::optional<array>& enabled = {});
+
+using fault_maker = std::function<std::exception_ptr(std::int64_t witness)>;
+
+/// A test that only the device can make. Returns `holds`, an array of booleans, from which the caller goes on. If an
+/// element is false, `fault` gets that element of `witness`, an array of integers. Its exception is thrown by each read
+/// of an array that was computed from the result.
+[[nodiscard]] array check(const char* call, const array& holds, const array& witness, fault_maker fault);
+
+/// The same for the indices of a `scatter` into `target`, which writes nothing if it fails. The array stays valid, so
+/// only the first read throws, or a `synchronize` in this thread.
+[[nodiscard]] array check_write(const char* call, const array& target, const array& holds, const array& witness,
+                                fault_maker fault);
+
+}  // namespace lockstep::arrays

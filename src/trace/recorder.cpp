@@ -1,0 +1,222 @@
+#include "trace/recorder.hpp"
+
+#include "os/biased_mutex.hpp"
+#include "trace/checks.hpp"
+#include "trace/tape.hpp"
+#include "trace/loop_trace.hpp"
+#include "numpy/lazy_selection.hpp"
+#include "trace/waiting.hpp"
+#include "os/fork.hpp"
+#include "runtime/registry.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <list>
+#include <map>
+
+namespace lockstep::arrays {
+
+/// A thread's tapes. Its arrays may outlive it, so they stay, and pass to a later thread.
+struct tape_set {
+  std::list<tape> tapes;
+  bool in_use = true;
+};
+
+namespace {
+
+struct recorder {
+  std::list<tape_set> sets;
+  std::map<runtime::device*, compiler::engine> engines;
+  std::shared_ptr<runtime::event> wait_for;
+};
+
+// Arrays in globals outlive any object of ours that has a destructor.
+constinit biased_mutex mutex;
+constinit bool must_wait = false;
+constinit std::uint64_t opened_bodies = 0;
+constinit int open_bodies = 0;
+constinit int calls_before_next_drop = 0;
+
+constexpr runtime::fork_handlers hold_the_lock{.before = [] { mutex.lock(&this_thread()); },
+                                               .in_parent = [] { mutex.unlock(); },
+                                               .in_child = [] { mutex.unlock(); }};
+[[maybe_unused]] const bool survives_fork = (runtime::on_fork(runtime::fork_stage::arrays, hold_the_lock), true);
+
+recorder& shared() { return runtime::immortal<recorder>(); }
+
+tape_set& adopt_tapes() {
+  struct lease {
+    lease() = default;
+    lease(const lease&) = delete;
+    lease& operator=(const lease&) = delete;
+    ~lease() {
+      const recorder_lock lock;
+      // The program is ending, and the compilers that this may need are still whole. An `atexit` handler comes later.
+      if (gettid() == getpid()) make_pending_checks();
+      this_thread().tapes->in_use = false;
+    }
+  };
+  [[maybe_unused]] static const bool hooked = [] {
+    runtime::set_flush_hook([](runtime::device& on) {
+      const recording lock;
+      count_selections(on);
+      tape_for(on).flush();
+    });
+    return true;
+  }();
+  std::list<tape_set>& sets = shared().sets;
+  const auto free = std::ranges::find(sets, false, &tape_set::in_use);
+  this_thread().tapes = free != sets.end() ? &*free : &sets.emplace_back();
+  this_thread().tapes->in_use = true;
+  if (sets.size() > 1) tape::expect_arrays_of_other_threads();
+  thread_local const lease until_exit;
+  return *this_thread().tapes;
+}
+
+/// False if there is no memory for some pending array, it cannot be compiled, or its GPU is lost or was the parent's.
+/// That is for its reader to hear, not for a call that has nothing to do with it.
+bool try_to_flush(tape& pending) {
+  try {
+    pending.flush();
+    return true;
+  } catch (const out_of_memory&) {
+    return false;
+  } catch (const device_error&) {
+    return false;
+  } catch (const compile_error&) {
+    return false;
+  }
+}
+
+bool flush_every_tape() {
+  return std::ranges::all_of(shared().sets, [](tape_set& set) { return std::ranges::all_of(set.tapes, try_to_flush); });
+}
+
+void drop_layouts() {
+  constexpr int calls_between_attempts = 1 << 16;
+  if (calls_before_next_drop > 0) return void(--calls_before_next_drop);
+  if (!flush_every_tape()) return void(calls_before_next_drop = calls_between_attempts);
+  for (auto& [device, engine] : shared().engines) engine.forget_plans();
+  ir::drop_unpinned_layouts();
+}
+
+[[noreturn]] void refuse_ended(const char* call) {
+  fail<value_error>(
+      call,
+      "the array was computed in the body of a loop, and has no value outside it; make it part of the loop's state");
+}
+
+}  // namespace
+
+thread_state& this_thread() {
+  static constinit thread_local thread_state own;
+  return own;
+}
+
+void recorder_lock::take() const noexcept { mutex.lock(&thread_); }
+
+void recorder_lock::leave() noexcept {
+  if (!must_wait) return mutex.unlock();
+  must_wait = false;
+  const std::shared_ptr<runtime::event> point = std::move(shared().wait_for);
+  mutex.unlock();
+  const waiting announced;
+  point->wait_quietly();
+}
+
+recording::recording() {
+  if (this_thread().lock_depth == 1 && open_bodies == 0 && ir::layouts_crowded()) drop_layouts();
+}
+
+void wait_after_unlock(std::shared_ptr<runtime::event> point) {
+  shared().wait_for = std::move(point);
+  must_wait = true;
+}
+
+std::uint64_t open_body() {
+  ++open_bodies;
+  return ++opened_bodies;
+}
+
+void close_body() { --open_bodies; }
+std::uint64_t bodies_opened() { return opened_bodies; }
+
+tape& tape_for(runtime::device& on) {
+  thread_state& thread = this_thread();
+  std::list<tape>& tapes = (thread.tapes != nullptr ? *thread.tapes : adopt_tapes()).tapes;
+  for (tape& each : tapes)
+    if (&each.device() == &on) return *(thread.latest_tape = &each);
+  return tapes.emplace_back(on, shared().engines.try_emplace(&on, on).first->second);
+}
+
+void make_pending_checks() {
+  for (tape_set& set : shared().sets)
+    for (tape& each : set.tapes)
+      if (each.has_checks()) try_to_flush(each);
+}
+
+scope& scope_for(const char* call, runtime::device& on, std::span<const term> terms, bool every_trip) {
+  tape& own = tape_for(on);
+  scope* chosen =
+      every_trip && this_thread().innermost != nullptr ? static_cast<scope*>(this_thread().innermost) : &own;
+  require_same_device(call, on, chosen->device());
+  for (const term& each : terms) {
+    if (each.storage == nullptr) continue;
+    if (each.storage->device != &on) require_same_device(call, on, *each.storage->device);
+    scope* const holder = each.storage->now.pending;
+    if (holder == &own) continue;
+    if (holder == nullptr || holder->depth() == 0) {
+      memory_of(call, *each.storage);  // another thread's pending array is computed first
+      continue;
+    }
+    const trace* open = this_thread().innermost;
+    while (open != nullptr && open != holder) open = open->outer();
+    if (open == nullptr) refuse_ended(call);
+    if (holder->depth() > chosen->depth()) chosen = holder;
+  }
+  if (chosen == &own) own.make_room();
+  return *chosen;
+}
+
+array record(const char* call, runtime::device& on, ir::node node, std::span<const term> terms, bool every_trip) {
+  if (node.shape->size == 0) return make_storage(on, node.type, node.shape);
+  scope& into = scope_for(call, on, terms, every_trip);
+  array result = into.append(node, terms);
+  if (into.depth() == 0 && this_thread().postponing == 0) static_cast<tape&>(into).flush_if_shared();
+  return result;
+}
+
+void require_writable(const char* call, array_state& target) {
+  if (!target.writable)
+    fail<value_error>(call, "the array is read-only, as a broadcast is; write to a copy from ls::copy");
+  if (const auto& home = target.storage().home) home->refuse_if_mapped(true, call);
+  if (this_thread().innermost != nullptr && !this_thread().innermost->saw_birth(target.storage().birth))
+    fail<value_error>(
+        call, "the body of a loop cannot write an array from outside it; make that array part of the loop's state");
+}
+
+void replace_version(array_state& storage, array value) {
+  array keeper;
+  for (trace* each = this_thread().innermost; each != nullptr; each = each->outer())
+    each->keep_version(storage, keeper);
+  if (array_state* const kept = detail::access::state(keeper)) move_version(*kept, storage);
+  move_version(storage, *detail::access::state(value));
+  storage.stamp = 0;
+  if (storage.home) tape_for(*storage.device).note_shared();
+}
+
+const std::shared_ptr<runtime::memory>& memory_of(const char* call, array_state& storage) {
+  if (scope* const holder = storage.now.pending) {
+    if (holder->depth() > 0)
+      fail<value_error>(call,
+                        "inside the body of a loop, the array stands for every trip and has no one value; choose with "
+                        "ls::where, or read it after the loop");
+    static_cast<tape*>(holder)->flush_for(storage);
+  }
+  if (storage.home) storage.home->refuse_if_mapped(false, call);
+  if (!storage.now.memory && storage.now.whole->size > 0) refuse_ended(call);
+  return storage.now.memory;
+}
+
+}  // namespace lockstep::arrays

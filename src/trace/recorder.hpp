@@ -1,0 +1,89 @@
+// Puts each operation in the right scope, under the one lock that covers tapes, versions, layouts and plans.
+#pragma once
+
+#include "trace/scope.hpp"
+
+namespace lockstep::arrays {
+
+class tape;
+class trace;
+struct tape_set;
+
+struct thread_state {
+  int lock_depth = 0;
+  int storages = 0;  ///< made less dropped, by this thread
+  int postponing = 0;
+  trace* innermost = nullptr;
+  tape_set* tapes = nullptr;
+  tape* latest_tape = nullptr;
+};
+
+[[nodiscard]] thread_state& this_thread();
+
+/// A thread may take it again. No function of the user's is called under it.
+class recorder_lock {
+public:
+  recorder_lock() noexcept : thread_(this_thread()) {
+    if (thread_.lock_depth++ == 0) take();
+  }
+  recorder_lock(const recorder_lock&) = delete;
+  recorder_lock& operator=(const recorder_lock&) = delete;
+  ~recorder_lock() {
+    if (--thread_.lock_depth == 0) leave();
+  }
+
+  [[nodiscard]] thread_state& thread() const { return thread_; }
+
+private:
+  void take() const noexcept;
+  static void leave() noexcept;
+
+  thread_state& thread_;
+};
+
+/// The lock at the start of a public call, where unused layouts may be dropped.
+class recording : recorder_lock {
+public:
+  recording();
+};
+
+// All the rest needs the lock.
+
+/// This thread waits for the point once it has left the lock, so that other threads go on.
+void wait_after_unlock(std::shared_ptr<runtime::event> point);
+
+[[nodiscard]] tape& tape_for(runtime::device& on);
+/// Starts the work of every tape that has a check in it.
+void make_pending_checks();
+
+/// Where a node with these operands belongs: in the innermost scope that holds one of them. So what a loop's body
+/// computes from outside arrays alone is done once, before the loop. With `every_trip`, the innermost scope of all.
+[[nodiscard]] scope& scope_for(const char* call, runtime::device& on, std::span<const term> terms, bool every_trip);
+
+/// A node without elements is not recorded.
+[[nodiscard]] array record(const char* call, runtime::device& on, ir::node node, std::span<const term> terms,
+                           bool every_trip = false);
+
+/// Makes `value`, a storage that nothing else refers to, the next version of `storage`.
+void replace_version(array_state& storage, array value);
+/// Throws unless this is a place where the array may be written.
+void require_writable(const char* call, array_state& target);
+
+/// Starts to compute the storage, if that is still to do. Returns its memory, which is null if it has no elements.
+const std::shared_ptr<runtime::memory>& memory_of(const char* call, array_state& storage);
+
+/// While it lives, operations on shared memory are not yet queued, so that those of one statement fuse.
+class postponement {
+public:
+  postponement() { ++this_thread().postponing; }
+  postponement(const postponement&) = delete;
+  postponement& operator=(const postponement&) = delete;
+  ~postponement() { --this_thread().postponing; }
+};
+
+/// Counts bodies of loops. Returns this one's number, from 1.
+std::uint64_t open_body();
+void close_body();
+[[nodiscard]] std::uint64_t bodies_opened();
+
+}  // namespace lockstep::arrays

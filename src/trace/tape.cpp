@@ -1,0 +1,318 @@
+#include "trace/tape.hpp"
+
+#include <lockstep/error.hpp>
+
+#include "trace/recorder.hpp"
+#include "trace/verifier.hpp"
+#include "passes/loops/roll_loops.hpp"
+#include "runtime/profile/instrumentation.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace lockstep::arrays {
+
+using ir::operand;
+using ir::source;
+
+namespace {
+
+/// Two arrays of one buffer are different storages, so the planner cannot see that they overlap.
+bool overlaps_another(const runtime::memory& one, const compiler::values& all) {
+  return std::ranges::any_of(all, [&](const auto& other) {
+    return other.get() != &one && other->data() < one.data() + one.bytes() &&
+           one.data() < other->data() + other->bytes();
+  });
+}
+
+/// Whether a plan may put any of its results there. Routines, and the libraries behind them, expect the pool's
+/// alignment.
+bool can_hold_results(const runtime::memory& shared, const ir::graph& graph) {
+  return graph.routines.empty() || reinterpret_cast<std::uintptr_t>(shared.data()) % 256 == 0;
+}
+
+}  // namespace
+
+int tape::input_for(array_state& storage) {
+  if (storage.home) touches_shared_ = true;
+  const auto [known, is_new] = input_numbers_.try_emplace(storage.now.memory.get(), static_cast<int>(inputs_.size()));
+  if (is_new) {
+    inputs_.push_back(storage.now.memory);
+    if (several_threads) unweighed_bytes_ += storage.now.memory->bytes();
+    if (storage.home) shared_inputs_.push_back(storage.home);
+    graph_.add_input({storage.now.type, storage.now.whole});
+  }
+  return known->second;
+}
+
+void tape::all_let_go() noexcept {
+  if (!has_checks()) clear();
+}
+
+void tape::clear() noexcept {
+  graph_.clear();
+  scalars_.clear();
+  checks_.clear();
+  holders_.clear();
+  inputs_.clear();
+  shared_inputs_.clear();
+  input_numbers_.clear();
+  next_look_ = 0;
+  resumed_period_ = 0;
+  uploaded_bytes_ = unweighed_bytes_ = 0;
+  touches_shared_ = false;
+}
+
+void tape::make_room_for(std::size_t bytes) {
+  if (uploaded_bytes_ > most_dropped_bytes) flush();
+  uploaded_bytes_ += bytes;
+}
+
+/// The old state of a loop is dropped too, but a flush would need as much for the new one.
+bool tape::keeps_too_much() const {
+  std::size_t dropped = 0, allowed = most_dropped_bytes;
+  for (const auto& each : inputs_) dropped += each.use_count() == 1 ? each->bytes() : 0;
+  for (int id = 0; id < graph_.size() && allowed < dropped; ++id)
+    if (holders_[id] != nullptr) allowed += ir::value_type{graph_.nodes[id].type, graph_.nodes[id].shape}.bytes();
+  return dropped > allowed;
+}
+
+void tape::look() {
+  if (unweighed_bytes_ > most_unweighed_bytes) {
+    unweighed_bytes_ = 0;
+    if (keeps_too_much()) flush();
+    if (has_room()) return;
+  }
+  if (const math_mode mode = get_math_mode(); mode != mode_) {
+    flush();
+    mode_ = mode;
+  }
+  const int size = graph_.size(), bound = get_flush_bound();
+  const bool urgent = size >= bound;
+  // Set first, so that after a flush has run out of memory the program can record what frees some.
+  next_look_ = urgent ? 2 * size : std::min(bound, std::max(first_look, 2 * size));
+  if (size < std::min(bound, first_look)) return;
+
+  const runtime::code_target target = device().target();
+  list_outputs(size);
+  const std::optional<compiler::cut> cut = target.model == runtime::execution_model::interpreted
+                                               ? std::nullopt
+                                               : compiler::find_cut(graph_, scalars_, resumed_period_, urgent);
+  if (urgent) {
+    cut && cut->position >= size / 4 ? flush_first(cut->position, cut->runs) : flush_first(plain_cut());
+    next_look_ = bound;
+  } else if (cut) {
+    // Cutting a loop costs a pass over its state and a launch, and lets the device work while the host records.
+    constexpr double seconds_to_record = 1e-7, seconds_to_launch = 2e-5;
+    const compiler::estimate speed{target};
+    const double host = size * seconds_to_record, work = speed.seconds(graph_, scalars_, cut->position, cut->runs),
+                 price = speed.pass_seconds(cut->state_bytes) + seconds_to_launch;
+    const bool is_slice = work >= speed.slice_seconds_for(cut->state_bytes);
+    if (!is_slice && host < price / 2) return;
+    flush_first(cut->position, cut->runs);
+    // The device waits for the whole of the next window, so windows grow only while it has other work for that long.
+    if (is_slice || (work < 4 * host && host > price + 12 * seconds_to_launch)) next_look_ = size;
+  }
+}
+
+/// Between two statements, at a place that depends only on the operations around it. A loop that is too long to be
+/// found is then cut at the same place each time, and so compiles few kernels.
+int tape::plain_cut() const {
+  constexpr int context = 8;
+  int best = graph_.size();
+  std::pair least{std::numeric_limits<std::int32_t>::max(), std::uint64_t{0}};
+  for (int id = graph_.size() / 2; id + context <= graph_.size(); ++id) {
+    std::pair mark{graph_.nodes[id].held, std::uint64_t{0}};
+    for (int k = 0; k < context; ++k)
+      mark.second = mark.second * 0x9e3779b97f4a7c15 + static_cast<std::uint64_t>(graph_.nodes[id + k].code) + 1;
+    if (mark > least) continue;
+    least = mark;
+    best = id;
+  }
+  return best;
+}
+
+void tape::list_outputs(int count) {
+  std::vector<char> read_later(count);
+  for (int id = count; id < graph_.size(); ++id)
+    for (const operand& each : graph_.operands_of(id))
+      if (each.from == source::node && each.id < count) read_later[each.id] = 1;
+  graph_.outputs.clear();
+  for (int id = 0; id < count; ++id)
+    if (holders_[id] != nullptr || read_later[id] != 0) graph_.outputs.push_back(graph_.whole(source::node, id));
+}
+
+bool tape::list_unneeded_checks(int count) {
+  if (!has_checks()) return false;
+  const std::size_t listed = graph_.outputs.size();
+  const auto is_cell = [&](const operand& each) {
+    const auto check = each.from == source::scalar ? checks_.find(each.id) : checks_.end();
+    return check != checks_.end() && !check->second->is_waived();
+  };
+  const auto follows = [&](int id, int source) {
+    const std::span<const operand> read = id < count ? graph_.operands_of(id) : std::span<const operand>{};
+    return read.size() == 1 && read[0].from == source::node && read[0].id == source;
+  };
+  std::vector<bool> needed(count);
+  for (const operand& each : graph_.outputs) needed[each.id] = true;
+  for (int id = count - 1; id >= 0; --id) {
+    if (!needed[id] && std::ranges::any_of(graph_.operands_of(id), is_cell)) {
+      needed[id] = true;
+      // A loop is followed by its results, and a check by one of its elements.
+      int next = id + 1;
+      for (; follows(next, id); ++next) graph_.outputs.push_back(graph_.whole(source::node, next));
+      if (next == id + 1) graph_.outputs.push_back(graph_.whole(source::node, id));
+    }
+    if (!needed[id]) continue;
+    for (const operand& each : graph_.operands_of(id))
+      if (each.from == source::node) needed[each.id] = true;
+  }
+  std::ranges::sort(graph_.outputs, {}, &operand::id);
+  return graph_.outputs.size() > listed;
+}
+
+void tape::flush() {
+  if (held_ > 0 || has_checks()) flush_first(graph_.size());
+}
+
+void tape::flush_for(array_state& wanted) {
+  try {
+    flush();
+  } catch (const out_of_memory&) {
+    if (held_ == 1 || touches_shared_) throw;
+    const int id = wanted.now.id;
+    const compiler::values still_needed = inputs_;
+    graph_.outputs = {graph_.whole(source::node, id)};
+    deliver(id, compute(id + 1)[0]);
+  }
+}
+
+void tape::flush_if_shared() {
+  if (!touches_shared_) return;
+  flush();
+  // Nothing else orders a CPU's queue with whoever else sees the memory.
+  if (!device().description().is_accelerator) wait_after_unlock(device().default_stream().record());
+}
+
+void tape::flush_first(int count, std::vector<compiler::run> runs) {
+  const int period = runs.empty() ? 0 : runs.back().period;
+  compiler::values still_needed;  // a second reference keeps an input from being overwritten
+  for (int id = count; id < graph_.size(); ++id)
+    for (const operand& each : graph_.operands_of(id))
+      if (each.from == source::input) still_needed.push_back(inputs_[each.id]);
+  const compiler::values results = compute_with_checks(count, std::move(runs));
+  for (std::size_t k = 0; k < results.size(); ++k) deliver(graph_.outputs[k].id, results[k]);
+  if (count == graph_.size()) return clear();
+  keep_tail(count, results);
+  resumed_period_ = period;
+  if (held_ == 0) all_let_go();
+}
+
+compiler::values tape::compute_with_checks(int count, std::vector<compiler::run> runs) {
+  list_outputs(count);
+  if (list_unneeded_checks(count)) {
+    try {
+      return compute(count, runs);
+    } catch (const out_of_memory&) {
+      // A program recovers by dropping the results that cannot be had. Their checks must not keep the error alive.
+    } catch (const device_error&) {
+    }
+    list_outputs(count);
+  }
+  return compute(count, std::move(runs));
+}
+
+compiler::values tape::compute(int count, std::vector<compiler::run> runs) {
+  if (graph_.outputs.empty()) return {};
+  const runtime::code_target target = device().target();
+  if (runs.empty() && target.model != runtime::execution_model::interpreted)
+    runs = compiler::find_runs(graph_, scalars_, count, resumed_period_);
+  // A buffer refers to its memory too, but a write that is all there is to compute may go straight into it.
+  compiler::values as_sole_owner;
+  if (const array_state* const written = holders_[graph_.outputs[0].id];
+      graph_.outputs.size() == 1 && held_ == 1 && written != nullptr && written->home &&
+      can_hold_results(*written->home, graph_) && !overlaps_another(*written->home, shared_inputs_)) {
+    as_sole_owner = inputs_;
+    for (auto& each : as_sole_owner)
+      if (each == written->home) each = {written->home.get(), [](runtime::memory*) {}};
+  }
+  audit faults{device(), graph_, count, inputs_, checks_};
+  const compiler::values& inputs = as_sole_owner.empty() ? inputs_ : as_sole_owner;
+  compiler::values results = runtime::maybe_watching()
+                                 ? compute_verified(engine_, device(), graph_, count, runs, inputs, scalars_, mode_)
+                                 : engine_.compute(graph_, count, runs, inputs, scalars_, mode_);
+  std::move(faults).start(results);
+  // What the host spends, which bounds the length of the queue where the device's work is slight.
+  constexpr double least_seconds = 2e-5, seconds_a_node = 1e-6;
+  limit_queue(least_seconds + seconds_a_node * count +
+              compiler::estimate{target}.seconds(graph_, scalars_, count, runs));
+  return results;
+}
+
+void tape::deliver(int id, const std::shared_ptr<runtime::memory>& result) {
+  array_state* const storage = std::exchange(holders_[id], nullptr);
+  if (storage == nullptr) return;
+  --held_;
+  storage->now.pending = nullptr;
+  storage->now.memory = storage->home ? storage->home : result;
+  storage->now.memory->verdict = result->verdict;
+  if (storage->home && storage->home.get() != result.get())
+    device().default_stream().copy(storage->home->data(), result->data(),
+                                   ir::value_type{storage->type, storage->now.whole}.bytes());
+}
+
+void tape::keep_tail(int count, const compiler::values& results) {
+  ir::graph tail;
+  std::vector<ir::word> tail_scalars;
+  compiler::values tail_inputs;
+  check_list tail_checks;
+  std::vector<operand> operands;
+  input_numbers_.clear();
+  const auto input_of = [&](const operand& each) {
+    const auto output = std::ranges::lower_bound(graph_.outputs, each.id, {}, &operand::id);
+    const auto& memory = each.from == source::input ? inputs_[each.id] : results[output - graph_.outputs.begin()];
+    const auto [known, is_new] = input_numbers_.try_emplace(memory.get(), static_cast<int>(tail_inputs.size()));
+    if (is_new) {
+      tail_inputs.push_back(memory);
+      tail.add_input(graph_.value_of(each));
+    }
+    return known->second;
+  };
+  for (int id = count; id < graph_.size(); ++id) {
+    operands.clear();
+    for (operand each : graph_.operands_of(id)) {
+      if (each.from == source::scalar) {
+        if (const auto check = checks_.find(each.id); check != checks_.end())
+          tail_checks.emplace(tail_scalars.size(), check->second);
+        tail_scalars.push_back(scalars_[each.id]);
+        each.id = static_cast<int>(tail_scalars.size()) - 1;
+      } else if (each.from == source::node && each.id >= count) {
+        each.id -= count;
+      } else if (each.is_array()) {
+        each.id = input_of(each);
+        each.from = source::input;
+      }
+      operands.push_back(each);
+    }
+    tail.append(graph_, id, operands);
+    if (holders_[id] != nullptr) holders_[id]->now.id -= count;
+  }
+  holders_.erase(holders_.begin(), holders_.begin() + count);
+  graph_ = tail;  // copies, so that the tape keeps its capacity
+  scalars_ = tail_scalars;
+  checks_ = std::move(tail_checks);
+  inputs_ = std::move(tail_inputs);
+  uploaded_bytes_ = 0;
+}
+
+void tape::limit_queue(double seconds) {
+  constexpr std::size_t slices_ahead = 4;
+  if ((seconds_unmarked_ += seconds) < compiler::slice_seconds) return;
+  seconds_unmarked_ = 0;
+  marks_.push_back(device().default_stream().record());
+  if (marks_.size() <= slices_ahead) return;
+  wait_after_unlock(std::move(marks_.front()));
+  marks_.pop_front();
+}
+
+}  // namespace lockstep::arrays

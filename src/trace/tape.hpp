@@ -1,0 +1,83 @@
+// The operations that one thread has recorded for one device, and the decision when to compute them.
+#pragma once
+
+#include "trace/scope.hpp"
+#include "exec/engine.hpp"
+
+#include <deque>
+
+namespace lockstep::arrays {
+
+class tape final : public scope {
+public:
+  tape(runtime::device& on, compiler::engine& engine) : scope(on, 0), engine_(engine) {}
+
+  /// Before each operation: computes the older part of the tape if the time has come.
+  void make_room() {
+    if (!has_room()) look();
+  }
+  /// Before an upload, which the tape might keep alive after the program has dropped it.
+  void make_room_for(std::size_t bytes);
+
+  /// From now on, what another thread has made may pile up on a tape in the same way.
+  static void expect_arrays_of_other_threads() { several_threads = true; }
+
+  [[nodiscard]] bool has_checks() const { return !checks_.empty(); }
+
+  /// Starts to compute every array that the program still holds, and to make every check. If it throws, the arrays
+  /// are all still pending.
+  void flush();
+  /// The same; but if there is no memory for all of them, this one alone will do.
+  void flush_for(array_state& wanted);
+
+  /// Memory that others can see must be read and written at once, so this flushes if the tape touches any.
+  void flush_if_shared();
+  void note_shared() { touches_shared_ = true; }
+
+private:
+  friend class shortcut;
+
+  /// Loops are looked for when the tape has this many nodes, and then at each doubling.
+  static constexpr int first_look = 512;
+
+  /// What a tape may keep of arrays that the program has dropped, and after how many new bytes it finds that out.
+  static constexpr std::size_t most_dropped_bytes = 256 << 20, most_unweighed_bytes = 32 << 20;
+  static inline constinit bool several_threads = false;
+
+  int input_for(array_state& storage) override;
+  void all_let_go() noexcept override;
+
+  [[nodiscard]] bool has_room() const {
+    return graph_.size() < next_look_ && mode_ == get_math_mode() && unweighed_bytes_ <= most_unweighed_bytes;
+  }
+  void look();
+  [[nodiscard]] bool keeps_too_much() const;
+  [[nodiscard]] int plain_cut() const;
+  void clear() noexcept;
+  void list_outputs(int count);
+  /// Adds outputs for the checks that no other output needs. Returns whether there were any.
+  bool list_unneeded_checks(int count);
+  /// Computes what is still wanted of the first `count` nodes, and keeps the others.
+  void flush_first(int count, std::vector<compiler::run> runs = {});
+  [[nodiscard]] compiler::values compute_with_checks(int count, std::vector<compiler::run> runs);
+  /// Looks for `runs` if there are none.
+  [[nodiscard]] compiler::values compute(int count, std::vector<compiler::run> runs = {});
+  void deliver(int id, const std::shared_ptr<runtime::memory>& result);
+  void keep_tail(int count, const compiler::values& results);
+  void limit_queue(double seconds);
+
+  compiler::engine& engine_;
+  compiler::values inputs_;
+  compiler::values shared_inputs_;  ///< those that a buffer sees, held twice so that no result takes their memory
+  std::unordered_map<const runtime::memory*, int> input_numbers_;
+  math_mode mode_ = math_mode::reproducible;
+  int next_look_ = 0;
+  int resumed_period_ = 0;  ///< of the loop that the tape begins with, if it was cut there
+  std::size_t uploaded_bytes_ = 0, unweighed_bytes_ = 0;
+  bool touches_shared_ = false;
+
+  double seconds_unmarked_ = 0;                        ///< of the work that was queued after the last mark
+  std::deque<std::shared_ptr<runtime::event>> marks_;  ///< about one slice apart
+};
+
+}  // namespace lockstep::arrays

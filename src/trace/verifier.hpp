@@ -1,0 +1,15 @@
+// `LOCKSTEP_VERIFY` for arrays: a second device computes each flush again, from copies of its inputs.
+#pragma once
+
+#include "exec/engine.hpp"
+
+namespace lockstep::arrays {
+
+/// In place of `engine.compute`, where `engine` is that of `first`. With a second device it waits for the results, and
+/// throws `mismatch_error` if they differ. No input has changed then.
+[[nodiscard]] compiler::values compute_verified(compiler::engine& engine, runtime::device& first, const ir::graph& tape,
+                                                int count, const std::vector<compiler::run>& runs,
+                                                const compiler::values& inputs, std::span<const ir::word> scalars,
+                                                math_mode mode);
+
+}  // namespace lockstep::arrays
