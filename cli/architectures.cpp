@@ -45,7 +45,7 @@ std::string ptx_of(std::string_view architecture) {
 }
 
 words known_architectures(const std::filesystem::path& nvcc) {
-  const auto answer = runtime::run_process({nvcc, "--list-gpu-code"});
+  const auto answer = os::run_process({nvcc, "--list-gpu-code"});
   words known = split(answer.output, '\n');
   std::erase_if(known, [](const std::string& line) { return capability_of(line) == 0; });
   if (answer.status != 0 || known.empty()) {

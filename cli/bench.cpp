@@ -38,7 +38,7 @@ public:
     const std::int64_t count = units * (on_.is_accelerator() ? 16'384 : 8192);
     std::vector<array> start;
     for (int k = 0; k < chains; ++k) start.push_back(eval(full({count}, k, type, on_)));
-    const auto trip = [](std::vector<array> state) {
+    const auto iteration = [](std::vector<array> state) {
       const array factor = full({}, 0.5, state[0].dtype(), state[0].device());
       for (int link = 0; link < links; ++link) {
         for (array& x : state) x = fma(x, factor, factor);
@@ -46,10 +46,10 @@ public:
       return state;
     };
     // Long enough to dwarf the launch, on a device of any speed.
-    int trips = 1;
-    const auto run = [&] { return repeat(trips, trip, start); };
-    while (trips < 1 << 16 && benchmark(run, {.warmups = 1, .runs = 1}).min() < 5e-3) trips *= 4;
-    return 2.0 * chains * links * trips * static_cast<double>(count) / benchmark(run, options_).min();
+    int iterations = 1;
+    const auto run = [&] { return repeat(iterations, iteration, start); };
+    while (iterations < 1 << 16 && benchmark(run, {.warmups = 1, .runs = 1}).min() < 5e-3) iterations *= 4;
+    return 2.0 * chains * links * iterations * static_cast<double>(count) / benchmark(run, options_).min();
   }
 
   [[nodiscard]] double transfer(bool to_device, bool pinned) const {

@@ -19,10 +19,10 @@
 #include "config.hpp"
 #include "files.hpp"
 #include "os/descriptor.hpp"
-#include "runtime/jit/disk_cache.hpp"
 #include "os/files.hpp"
-#include "os/resources.hpp"
 #include "os/process.hpp"
+#include "os/resources.hpp"
+#include "runtime/jit/disk_cache.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -52,7 +52,7 @@ bool fast_math() { return get_math_mode() == math_mode::fast; }
 
 void check_readable(const std::string& file) {
   if (access(file.c_str(), R_OK) != 0)
-    throw value_error{fmt::format("cannot read {}: {}", file, runtime::system_message(errno))};
+    throw value_error{fmt::format("cannot read {}: {}", file, os::system_message(errno))};
   if (!is_source_file(file) || !fs::is_regular_file(file)) {
     throw value_error{fmt::format("{} is no source file; give files that end in .cpp, .cc, .cxx or .cu", file)};
   }
@@ -113,7 +113,7 @@ bool is_plain(std::string_view path) {
 
 /// Empty if TMPDIR names none.
 std::string plain_temporary_folder() {
-  const std::string named = runtime::environment("TMPDIR");
+  const std::string named = os::environment("TMPDIR");
   return !named.empty() && is_plain(fs::absolute(named).string()) ? named : "";
 }
 
@@ -131,7 +131,7 @@ std::string plainly_named(const std::string& file, const fs::path& scratch) {
 
 made_file collect(const fs::path& output, words inputs, const fs::path& scratch) {
   std::erase_if(inputs, [&](const std::string& input) { return input.starts_with(scratch.string()); });
-  auto bytes = runtime::read_file(output);
+  auto bytes = os::read_file(output);
   if (!bytes)
     throw compile_error{"the compiler reported success but wrote nothing; look at --cxx-flag and --nvcc-flag"};
   return {std::move(*bytes), std::move(inputs)};
@@ -176,8 +176,8 @@ compiler::compiler(program_options program, bool local) : program_(std::move(pro
   host_ = find_host_compiler();
   host_flags_ = host_flags_for(program_, host_, local);
 
-  surroundings_ = {std::string{config::version}, fs::current_path(), runtime::file_identity(host_.program),
-                   host_.version, cpu::host_processor().identity};
+  surroundings_ = {std::string{config::version}, fs::current_path(), os::file_identity(host_.program), host_.version,
+                   cpu::host_processor().identity};
   for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
     if (const char* value = std::getenv(name)) append(surroundings_, {name, value});
   }
@@ -193,13 +193,13 @@ bool compiler::has_kernels(const std::string& file) const {
   append(command, host_flags_);
   append(command, {"-M", "-MG", "-w", "-x", "c++", file});
   const cached_file headers = reuse_or_make(recipe(command), header_folders(file), [&] {
-    const runtime::scratch_folder scratch;
+    const os::scratch_folder scratch;
     const fs::path rule = scratch.path() / "inputs";
     append(command, {"-MF", rule});
     // A failure here is for the compile itself to report: the file may be meant for nvcc alone.
-    const bool read = runtime::run_process(command).status == 0;
-    return read ? made_file{runtime::read_file(rule).value_or(""), read_compiler_inputs(rule)}
-                : made_file{runtime::read_file(file).value_or(""), {}};
+    const bool read = os::run_process(command).status == 0;
+    return read ? made_file{os::read_file(rule).value_or(""), read_compiler_inputs(rule)}
+                : made_file{os::read_file(file).value_or(""), {}};
   });
   return headers.bytes.find("lockstep/kernel.hpp") != std::string::npos;
 }
@@ -246,10 +246,10 @@ std::string compiler::ptx(const std::string& file, const gpu_code& gpu) const {
 
 std::string compiler::sass(const std::string& file, const gpu_code& gpu) const {
   const fs::path disassembler = require_disassembler(gpu.program);
-  const runtime::scratch_folder scratch;
+  const os::scratch_folder scratch;
   const fs::path cubin = scratch.path() / "kernels.cubin";
   write_file(cubin, with_nvcc(file, gpu, {"--cubin", "-lineinfo"}));
-  const auto listing = runtime::run_process({disassembler, "--print-code", "--print-line-info", cubin});
+  const auto listing = os::run_process({disassembler, "--print-code", "--print-line-info", cubin});
   if (listing.status != 0)
     throw compile_error{fmt::format("nvdisasm failed on the code of {}\n{}", file, listing.output)};
   return listing.output;
@@ -257,7 +257,7 @@ std::string compiler::sass(const std::string& file, const gpu_code& gpu) const {
 
 std::string compiler::amdgcn(const std::string& file, const gpu_code& gpu) const {
   // Past the cache, since Clang lists no inputs when it compiles for the GPU alone.
-  const runtime::scratch_folder scratch;
+  const os::scratch_folder scratch;
   const fs::path output = scratch.path() / "output";
   execute(joined(clang_command(file, gpu), {"--cuda-device-only", "-S", "-gline-tables-only", file, "-o", output}),
           compiling(file, gpu));
@@ -280,7 +280,7 @@ words compiler::clang_command(const std::string& file, const gpu_code& gpu) cons
                                   gpu.architectures.front())};
   }
   words command = joined({gpu.program}, split(config::hip_flags));
-  const words resources = split(runtime::run_process({gpu.program, "-print-resource-dir"}).output, '\n');
+  const words resources = split(os::run_process({gpu.program, "-print-resource-dir"}).output, '\n');
   if (!resources.empty()) append(command, {"-isystem", resources.front() + "/include"});
   for (const std::string& architecture : gpu.architectures) command.push_back("--offload-arch=" + architecture);
   const words for_gcc = split(config::fusing_gcc_flags);
@@ -291,10 +291,9 @@ words compiler::clang_command(const std::string& file, const gpu_code& gpu) cons
 
 std::string compiler::output_of(words command, const std::string& file, std::string_view purpose) const {
   command.push_back(file);
-  const words all =
-      joined(recipe(command), {runtime::file_identity(runtime::find_program(command.front()).value_or(""))});
+  const words all = joined(recipe(command), {os::file_identity(os::find_program(command.front()).value_or(""))});
   const auto make = [&] {
-    const runtime::scratch_folder scratch;
+    const os::scratch_folder scratch;
     const fs::path output = scratch.path() / "output", rule = scratch.path() / "inputs";
     append(command, {"-MD", "-MF", rule, "-o", output});
     if (isatty(STDERR_FILENO) != 0) command.emplace_back("-fdiagnostics-color");
@@ -317,9 +316,9 @@ std::string compiler::with_nvcc(const std::string& file, const gpu_code& gpu, co
 
   words all = recipe(command);
   append(all, host_flags_);
-  append(all, {runtime::file_identity(gpu.program), file});
+  append(all, {os::file_identity(gpu.program), file});
   const auto make = [&] {
-    const runtime::scratch_folder scratch{plain_temporary_folder()};
+    const os::scratch_folder scratch{plain_temporary_folder()};
     const fs::path output = scratch.path() / "output", rule = scratch.path() / "inputs",
                    flags = scratch.path() / "flags";
     write_file(flags, response_file(host_flags_));
@@ -336,7 +335,7 @@ cached_file compiler::link(const words& objects, const words& flags) const {
   words all = joined(recipe(host_.command), flags);
   for (const std::string& object : objects) all.push_back(runtime::hash_of({object}));
   return reuse_or_make(all, program_.library_folders, [&] {
-    const runtime::scratch_folder scratch;
+    const os::scratch_folder scratch;
     const fs::path output = scratch.path() / "program", rule = scratch.path() / "inputs";
     words command = joined(host_.command, {"-o", output, "-Xlinker", "--dependency-file=" + rule.string()});
     for (std::size_t i = 0; i < objects.size(); ++i) {
@@ -359,7 +358,7 @@ words compiler::header_folders(const std::string& file) const {
 
 void compiler::execute(const words& command, std::string_view purpose) const {
   if (program_.verbose) fmt::print(stderr, "{}\n", fmt::join(command, " "));
-  const auto result = runtime::run_process(command);
+  const auto result = os::run_process(command);
   fmt::print(stderr, "{}", result.output);
   if (result.status == 0) return;
   throw compile_error{fmt::format("could not {}{}", purpose, advice_for(result.output))};

@@ -7,8 +7,8 @@
 
 #include <optional>
 
-#include "runtime/jit/disk_cache.hpp"
 #include "os/files.hpp"
+#include "runtime/jit/disk_cache.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -22,8 +22,8 @@ bool is_library(const std::string& file) { return file.ends_with(".a") || file.f
 /// Text that changes when the file does. Libraries are too large to read at every start.
 std::optional<std::string> state_of(const std::string& file) {
   if (access(file.c_str(), R_OK) != 0) return std::nullopt;
-  if (is_library(file)) return runtime::file_identity(file);
-  const auto text = runtime::read_file(file);
+  if (is_library(file)) return os::file_identity(file);
+  const auto text = os::read_file(file);
   return text ? std::optional{runtime::hash_of({*text})} : std::nullopt;
 }
 
@@ -73,7 +73,7 @@ cached_file reuse_or_make(const words& recipe, const words& searched, const std:
 }
 
 words read_compiler_inputs(const fs::path& rule) {
-  const std::string text = runtime::read_file(rule).value_or("");
+  const std::string text = os::read_file(rule).value_or("");
   const std::size_t colon = text.find(": ");
   if (colon == std::string::npos) return {};
 
@@ -91,7 +91,7 @@ words read_compiler_inputs(const fs::path& rule) {
 
 words read_linker_inputs(const fs::path& rule) {
   words inputs;
-  for (std::string line : split(runtime::read_file(rule).value_or(""), '\n')) {
+  for (std::string line : split(os::read_file(rule).value_or(""), '\n')) {
     if (!line.starts_with(' ')) continue;
     if (line.ends_with(" \\")) line.resize(line.size() - 2);
     line.erase(0, line.find_first_not_of(' '));

@@ -16,11 +16,11 @@ namespace {
 namespace fs = std::filesystem;
 
 [[noreturn]] void cannot_write(const fs::path& file, int cause) {
-  throw error{fmt::format("cannot write {}: {}", file.string(), runtime::system_message(cause))};
+  throw error{fmt::format("cannot write {}: {}", file.string(), os::system_message(cause))};
 }
 
 bool create(const fs::path& file, std::string_view bytes, mode_t mode) {
-  const runtime::descriptor opened{open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode)};
+  const os::descriptor opened{open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode)};
   return opened && opened.write_all(bytes);
 }
 
@@ -32,7 +32,7 @@ void write_file(const fs::path& file, std::string_view bytes) {
 
 void publish(const fs::path& file, std::string_view bytes, bool executable) {
   if (file == "-") {
-    if (!runtime::descriptor{dup(STDOUT_FILENO)}.write_all(bytes)) cannot_write("standard output", errno);
+    if (!os::descriptor{dup(STDOUT_FILENO)}.write_all(bytes)) cannot_write("standard output", errno);
     return;
   }
   std::error_code ignored;

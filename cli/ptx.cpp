@@ -10,8 +10,8 @@
 #include "json.hpp"
 #include "options.hpp"
 #include "os/files.hpp"
-#include "os/resources.hpp"
 #include "os/process.hpp"
+#include "os/resources.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -33,8 +33,8 @@ struct ptx_options {
 
 fs::path find_ptxas() {
   const std::optional<fs::path> nvcc = find_nvcc();
-  const auto beside = nvcc ? runtime::find_program((nvcc->parent_path() / "ptxas").string()) : std::nullopt;
-  return beside ? *beside : runtime::find_program("ptxas").value_or("");
+  const auto beside = nvcc ? os::find_program((nvcc->parent_path() / "ptxas").string()) : std::nullopt;
+  return beside ? *beside : os::find_program("ptxas").value_or("");
 }
 
 inspect::explain_options settings_of(const ptx_options& options) {
@@ -48,8 +48,8 @@ inspect::explain_options settings_of(const ptx_options& options) {
 
 /// Others' CUDA is built by nvcc, not by us, so its flags are nvcc's unless the user names a math mode.
 bool is_plain_cuda(const std::string& file) {
-  return is_cuda_file(file) && runtime::environment("LOCKSTEP_MATH").empty() && fs::is_regular_file(file) &&
-         runtime::read_file(file).value_or("").find("lockstep/") == std::string::npos;
+  return is_cuda_file(file) && os::environment("LOCKSTEP_MATH").empty() && fs::is_regular_file(file) &&
+         os::read_file(file).value_or("").find("lockstep/") == std::string::npos;
 }
 
 inspect::code_file open_code(const std::string& file, source_options source) {

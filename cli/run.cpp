@@ -12,9 +12,9 @@
 #include "architectures.hpp"
 #include "commands.hpp"
 #include "os/descriptor.hpp"
+#include "os/resources.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/jit/disk_cache.hpp"
-#include "os/resources.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -66,7 +66,7 @@ words take_program(const words& rest, program_options& program) {
 
 /// Throws if that device is absent.
 std::optional<device> device_asked_for() {
-  const std::string spec = runtime::environment("LOCKSTEP_DEVICE");
+  const std::string spec = os::environment("LOCKSTEP_DEVICE");
   return spec.empty() ? std::nullopt : std::optional{device{spec}};
 }
 
@@ -129,9 +129,9 @@ void refuse_misplaced_options(const words& arguments, std::string_view binary) {
   if (const auto file = binary.key.empty() ? std::nullopt : runtime::cache_file(binary.key)) {
     execv(file->c_str(), argv.data());
   }
-  fexecve(runtime::descriptor::in_memory("lockstep-program", binary.bytes).number(), argv.data(), environ);
+  fexecve(os::descriptor::in_memory("lockstep-program", binary.bytes).number(), argv.data(), environ);
   throw error{fmt::format("run: cannot start {}: {}; `lockstep build` writes it to a file", arguments.front(),
-                          runtime::system_message(errno))};
+                          os::system_message(errno))};
 }
 
 }  // namespace

@@ -10,23 +10,23 @@
 
 #include "backends/cpu/compiler.hpp"
 #include "config.hpp"
-#include "os/resources.hpp"
 #include "os/process.hpp"
+#include "os/resources.hpp"
 
 namespace lockstep::cli {
 
 namespace fs = std::filesystem;
-using runtime::environment;
+using os::environment;
 
 namespace {
 
 /// Whether it is a Clang that is new enough, and has the linker that AMD's code needs.
 bool compiles_for_amd(const fs::path& clang) {
-  const auto version = runtime::run_process({clang, "-dumpversion"});
+  const auto version = os::run_process({clang, "-dumpversion"});
   if (version.status != 0 || std::atoi(version.output.c_str()) < std::stoi(std::string{config::oldest_hip_clang}))
     return false;
-  const words linker = split(runtime::run_process({clang, "-print-prog-name=lld"}).output, '\n');
-  return !linker.empty() && runtime::find_program(linker.front());
+  const words linker = split(os::run_process({clang, "-print-prog-name=lld"}).output, '\n');
+  return !linker.empty() && os::find_program(linker.front());
 }
 
 }  // namespace
@@ -38,10 +38,10 @@ host_compiler find_host_compiler() {
     throw missing_compiler{fmt::format(
         "the C++ compiler '{}' was not found; install g++ or clang, or set LOCKSTEP_CXX to the path of one", name)};
   }
-  for (const std::string& word : host.command) host.program = runtime::find_program(word).value_or(host.program);
+  for (const std::string& word : host.command) host.program = os::find_program(word).value_or(host.program);
 
   // GCC answers the first of these flags, and Clang the second.
-  const auto answer = runtime::run_process(joined(host.command, {"-dumpfullversion", "-dumpversion"}));
+  const auto answer = os::run_process(joined(host.command, {"-dumpfullversion", "-dumpversion"}));
   if (answer.status != 0) {
     throw missing_compiler{fmt::format(
         "'{}' does not answer as g++ or clang would; set LOCKSTEP_CXX to one of them\n{}", name, answer.output)};
@@ -54,16 +54,16 @@ std::optional<fs::path> find_nvcc() {
   for (const char* setting : {"LOCKSTEP_NVCC", "CUDACXX"}) {
     const std::string named = environment(setting);
     if (named.empty()) continue;
-    if (const auto found = runtime::find_program(named)) return fs::canonical(*found);
+    if (const auto found = os::find_program(named)) return fs::canonical(*found);
     throw missing_compiler{fmt::format("{} names '{}', which was not found; {}", setting, named, nvcc_remedy)};
   }
   // nvcc finds its other parts from the path by which it was started, so that path must be no link.
-  if (const auto found = runtime::find_program("nvcc")) {
+  if (const auto found = os::find_program("nvcc")) {
     const fs::path real = fs::canonical(*found);
     return real.filename() == "nvcc" ? real : *found;  // but ccache may stand in for it
   }
   const std::string chosen = environment("CUDA_HOME").empty() ? environment("CUDA_PATH") : environment("CUDA_HOME");
-  return runtime::find_program((chosen.empty() ? "/usr/local/cuda" : chosen) + "/bin/nvcc");
+  return os::find_program((chosen.empty() ? "/usr/local/cuda" : chosen) + "/bin/nvcc");
 }
 
 fs::path require_nvcc(std::string_view purpose) {
@@ -73,7 +73,7 @@ fs::path require_nvcc(std::string_view purpose) {
 
 fs::path require_disassembler(const fs::path& nvcc) {
   for (const fs::path& place : {nvcc.parent_path() / "nvdisasm", fs::path{"nvdisasm"}}) {
-    if (const auto found = runtime::find_program(place.string())) return *found;
+    if (const auto found = os::find_program(place.string())) return *found;
   }
   throw missing_compiler{
       "--emit sass needs nvdisasm, which is neither beside nvcc nor in PATH; it is part of the full CUDA toolkit, and "
@@ -95,12 +95,12 @@ std::optional<fs::path> find_hip_compiler() {
   for (const char* setting : {"LOCKSTEP_HIPCXX", "HIPCXX"}) {
     const std::string named = environment(setting);
     if (named.empty()) continue;
-    if (auto found = runtime::find_program(named); found && compiles_for_amd(*found)) return found;
+    if (auto found = os::find_program(named); found && compiles_for_amd(*found)) return found;
     throw missing_compiler{
         fmt::format("{} names '{}', which does not compile for AMD's GPUs; {}", setting, named, hip_compiler_remedy())};
   }
   for (const std::string& name : joined({rocm_folder() / "llvm/bin/clang++"}, split(config::hip_compilers))) {
-    if (auto found = runtime::find_program(name); found && compiles_for_amd(*found)) return found;
+    if (auto found = os::find_program(name); found && compiles_for_amd(*found)) return found;
   }
   return {};
 }

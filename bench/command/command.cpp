@@ -11,7 +11,7 @@ namespace runtime = lockstep::runtime;
 
 void run(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {LOCKSTEP_COMMAND, "run", "--device", "cpu"});
-  const runtime::process_result result = runtime::run_process(arguments);
+  const os::process_result result = os::run_process(arguments);
   if (result.status != 0) throw std::runtime_error(result.output);
 }
 
@@ -20,7 +20,7 @@ void run(std::vector<std::string> arguments) {
 int main() {
   const std::string add_scalar = LOCKSTEP_SOURCE_DIR "/examples/kernels/02_add_scalar.cpp";
   const std::string million = LOCKSTEP_SOURCE_DIR "/bench/command/million_threads.cpp";
-  const runtime::scratch_folder cache;
+  const os::scratch_folder cache;
   setenv("LOCKSTEP_CACHE_DIR", (cache.path() / "cache").c_str(), 1);
 
   std::printf("The command, on the CPU\n");

@@ -52,9 +52,9 @@ std::set<fs::path> toolkit_libraries(const fs::path& nvcc) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::optional<fs::path> cuobjdump = runtime::find_program("cuobjdump");
+  const std::optional<fs::path> cuobjdump = os::find_program("cuobjdump");
   std::set<fs::path> libraries{argv + 1, argv + argc};
-  if (const auto nvcc = runtime::find_program("nvcc"); nvcc && libraries.empty()) libraries = toolkit_libraries(*nvcc);
+  if (const auto nvcc = os::find_program("nvcc"); nvcc && libraries.empty()) libraries = toolkit_libraries(*nvcc);
   std::printf("PTX of %zu libraries\n", libraries.size());
 
   totals sum;
@@ -65,9 +65,8 @@ int main(int argc, char** argv) {
     if (sum.modules > before && !cuobjdump) report(work, seconds);
     if (sum.modules == before || !cuobjdump) continue;
     // The peer only unpacks the text.
-    const double peer = seconds_of([&] {
-      static_cast<void>(runtime::run_process({"sh", "-c", R"("$0" -ptx "$1" >/dev/null)", *cuobjdump, library}));
-    });
+    const double peer = seconds_of(
+        [&] { static_cast<void>(os::run_process({"sh", "-c", R"("$0" -ptx "$1" >/dev/null)", *cuobjdump, library})); });
     report(work, seconds, "cuobjdump -ptx", peer);
   }
   if (sum.modules == 0) return 0;

@@ -41,15 +41,15 @@ def recording() -> None:
     names = {"x": x, "y": y, "sin": lockstep.sin, "numpy_half": numpy.float32(0.5)}
     counts = {"x = x * 0.5 + y": 2, "x = x * numpy_half": 1, "x += y": 1, "x = sin(x)": 1, "z = x[1:] < y[:-1]": 3}
     for statement, operations in counts.items():
-        trips = 200_000
-        exec(f"def loop(x, y):\n for _ in range({trips}): {statement}\n return x", names)
+        iterations = 200_000
+        exec(f"def loop(x, y):\n for _ in range({iterations}): {statement}\n return x", names)
         times = []
         for _ in range(5):
             start = time.perf_counter()
             result = names["loop"](x, y)  # type: ignore[operator]
             times.append(time.perf_counter() - start)
             lockstep.eval(result).device.synchronize()
-        print(f"{'recording ' + statement:<44} {min(times) / trips / operations * 1e6:10.3f} us   target 0.4 us")
+        print(f"{'recording ' + statement:<44} {min(times) / iterations / operations * 1e6:10.3f} us   target 0.4 us")
 
 
 def small_slices(xp: Any) -> Work:

@@ -30,14 +30,55 @@ inline constexpr dtype uint8 = dtype::uint8, uint16 = dtype::uint16, uint32 = dt
 inline constexpr dtype float32 = dtype::float32, float64 = dtype::float64;
 inline constexpr dtype complex64 = dtype::complex64, complex128 = dtype::complex128;
 
+namespace detail {
+
+enum class dtype_kind : std::uint8_t { boolean, unsigned_integer, signed_integer, floating, complex };
+
+struct dtype_traits {
+  dtype type;
+  std::string_view name;
+  dtype_kind kind;
+  int bytes;
+};
+
+/// All that is known of a dtype follows from its row. The rows are in the order of the enumeration.
+inline constexpr dtype_traits dtype_table[] = {
+    {bool_, "bool", dtype_kind::boolean, 1},
+    {int8, "int8", dtype_kind::signed_integer, 1},
+    {int16, "int16", dtype_kind::signed_integer, 2},
+    {int32, "int32", dtype_kind::signed_integer, 4},
+    {int64, "int64", dtype_kind::signed_integer, 8},
+    {uint8, "uint8", dtype_kind::unsigned_integer, 1},
+    {uint16, "uint16", dtype_kind::unsigned_integer, 2},
+    {uint32, "uint32", dtype_kind::unsigned_integer, 4},
+    {uint64, "uint64", dtype_kind::unsigned_integer, 8},
+    {float32, "float32", dtype_kind::floating, 4},
+    {float64, "float64", dtype_kind::floating, 8},
+    {complex64, "complex64", dtype_kind::complex, 8},
+    {complex128, "complex128", dtype_kind::complex, 16},
+};
+
+constexpr const dtype_traits& traits_of(dtype type) { return dtype_table[static_cast<int>(type)]; }
+
+/// The narrowest dtype of this kind with at least so many bytes, or else the widest.
+constexpr dtype find_dtype(dtype_kind kind, int bytes) {
+  const dtype_traits* best = nullptr;
+  for (const dtype_traits& row : dtype_table) {
+    if (row.kind != kind) continue;
+    const bool is_better = best == nullptr || (best->bytes < bytes ? row.bytes > best->bytes
+                                                                   : row.bytes >= bytes && row.bytes < best->bytes);
+    if (is_better) best = &row;
+  }
+  return best->type;
+}
+
+}  // namespace detail
+
 /// NumPy's name: "bool", "int8", ..., "complex128".
-[[nodiscard]] std::string_view to_string(dtype type);
+[[nodiscard]] constexpr std::string_view to_string(dtype type) { return detail::traits_of(type).name; }
 
 /// The bytes of one element.
-[[nodiscard]] constexpr std::size_t itemsize(dtype type) {
-  constexpr std::uint8_t sizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 8, 16};
-  return sizes[static_cast<int>(type)];
-}
+[[nodiscard]] constexpr std::size_t itemsize(dtype type) { return detail::traits_of(type).bytes; }
 
 /// The type in which NumPy 2 combines arrays of these two types.
 [[nodiscard]] dtype promote_types(dtype a, dtype b);
@@ -59,11 +100,11 @@ concept element = (std::is_arithmetic_v<T> && sizeof(T) <= 8) || (detail::comple
 
 template <element T>
 inline constexpr dtype dtype_of = [] {
-  constexpr int width = sizeof(T) == 1 ? 0 : sizeof(T) == 2 ? 1 : sizeof(T) == 4 ? 2 : 3;
-  if constexpr (std::is_same_v<T, bool>) return bool_;
-  if constexpr (detail::complex_number<T>) return sizeof(T) == 8 ? complex64 : complex128;
-  if constexpr (std::is_floating_point_v<T>) return sizeof(T) == 4 ? float32 : float64;
-  return static_cast<dtype>(static_cast<int>(std::is_signed_v<T> ? int8 : uint8) + width);
+  using kind = detail::dtype_kind;
+  if (std::is_same_v<T, bool>) return bool_;
+  if (detail::complex_number<T>) return detail::find_dtype(kind::complex, sizeof(T));
+  if (std::is_floating_point_v<T>) return detail::find_dtype(kind::floating, sizeof(T));
+  return detail::find_dtype(std::is_signed_v<T> ? kind::signed_integer : kind::unsigned_integer, sizeof(T));
 }();
 
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-// New arrays, reshaping, reductions and stated loops. The package gives them NumPy's keywords.
+// New arrays, reshaping, reductions and explicit loops. The package gives them NumPy's keywords.
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/loops.hpp>
 #include <lockstep/array/views.hpp>
@@ -14,10 +14,10 @@ detail::loop_function erased(nb::handle& function) {
             nb::list given;
             for (array& each : state) given.append(as_ndarray(std::move(each)).value);
             detail::operands next;
-            const bool was_in_loop = std::exchange(in_stated_loop, true);
+            const bool was_in_loop = std::exchange(in_explicit_loop, true);
             const nb::object results =
                 nb::steal(PyObject_CallOneArg(static_cast<nb::handle*>(context)->ptr(), given.ptr()));
-            in_stated_loop = was_in_loop;
+            in_explicit_loop = was_in_loop;
             if (!results.is_valid()) throw nb::python_error();
             const beside place{PyList_GET_ITEM(given.ptr(), 0)};
             for (const nb::handle each : results)
@@ -83,8 +83,8 @@ LOCKSTEP_BINDINGS(m) {
     note_unbounded_loop(state[0].device());
     return state;
   });
-  m.def("_repeat_loop", [](std::int64_t trips, nb::handle body, detail::operands start) {
-    return detail::repeat(trips, erased(body), std::move(start));
+  m.def("_repeat_loop", [](std::int64_t iterations, nb::handle body, detail::operands start) {
+    return detail::repeat(iterations, erased(body), std::move(start));
   });
 }
 

@@ -136,7 +136,7 @@ private:
 };
 
 /// Whether this thread is in a function of `while_loop` or `repeat`, whose arrays have no values to wait for.
-inline thread_local bool in_stated_loop = false;
+inline thread_local bool in_explicit_loop = false;
 
 /// All other work is queued in short slices, but a `while_loop` may never end.
 void note_unbounded_loop(device on);

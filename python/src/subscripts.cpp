@@ -46,7 +46,7 @@ public:
   /// With an integer, `a[k]` is a view unless it is one element. So a scalar `k` has to be waited for, there alone.
   void read_scalars_of_a_view() {
     using enum subscript::kind;
-    if (scalars_.empty() || in_stated_loop) return;
+    if (scalars_.empty() || in_explicit_loop) return;
     const auto count = [&](subscript::kind of) { return std::ranges::count(list_, of, &subscript::of); };
     const bool is_element =
         std::ssize(list_) == as_object(self_)->value.ndim() && count(position) + count(array) == std::ssize(list_);

@@ -47,7 +47,7 @@ image image_of(const void* code) {
 }
 
 std::vector<std::string> lines_from(const std::vector<std::string>& command) {
-  const auto answer = runtime::run_process(command);
+  const auto answer = os::run_process(command);
   if (answer.status != 0)
     throw error{fmt::format("the checker needs {}, which failed:\n{}", command[0], answer.output)};
   std::vector<std::string> lines;

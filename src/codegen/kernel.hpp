@@ -1,8 +1,8 @@
 // A kernel in IR, the elements that it runs over, and how a kind of device runs the two.
 #pragma once
 
-#include "ir/layout.hpp"
 #include "ir/kernel/program.hpp"
+#include "ir/layout.hpp"
 #include "runtime/backend.hpp"
 
 #include <bit>
@@ -13,7 +13,7 @@
 
 namespace lockstep::compiler {
 
-/// One strided walk through memory, or through the numbers 0, 1, 2, ...
+/// A strided view of memory, or of the numbers 0, 1, 2, ...
 struct access {
   dtype type;  ///< neither boolean nor complex
   bool index = false;
@@ -44,7 +44,7 @@ struct kernel {
 struct axis_set {
   std::int64_t size = 1;
   std::vector<std::int64_t> extents;
-  std::vector<std::vector<ir::axis>> walks;  ///< for each access
+  std::vector<std::vector<ir::axis>> layouts;  ///< for each access
 
   [[nodiscard]] int rank() const { return static_cast<int>(extents.size()); }
 };

@@ -56,25 +56,25 @@ value kernel_writer::tabled(value position, dtype type) {
 
 axis_set kernel_writer::axes(bool reduced) const {
   axis_set set;
-  set.walks.resize(uses_.size());
+  set.layouts.resize(uses_.size());
   for (int k = 0; k < space_->rank(); ++k) {
     const std::int64_t extent = space_->shape[k];
     if (extent == 1 || ((reduced_ >> k & 1U) != 0) != reduced) continue;
-    const auto stride = [&](std::size_t a) { return uses_[a].view.walk->strides[k] * ir::part_count(uses_[a].type); };
+    const auto stride = [&](std::size_t a) { return uses_[a].view.layout->strides[k] * ir::part_count(uses_[a].type); };
     bool joins = set.rank() > 0;
-    for (std::size_t a = 0; a < uses_.size() && joins; ++a) joins = set.walks[a].back().stride == stride(a) * extent;
+    for (std::size_t a = 0; a < uses_.size() && joins; ++a) joins = set.layouts[a].back().stride == stride(a) * extent;
     if (!joins) set.extents.push_back(1);
     set.extents.back() *= extent;
     set.size *= extent;
     for (std::size_t a = 0; a < uses_.size(); ++a) {
-      set.walks[a].resize(set.rank());
-      set.walks[a].back() = {set.extents.back(), stride(a)};
+      set.layouts[a].resize(set.rank());
+      set.layouts[a].back() = {set.extents.back(), stride(a)};
     }
   }
   if (set.rank() == 0) {
-    // Any stride walks a single element. This one makes it the same kernel as for a longer array.
+    // Any stride will do for a single element. This one makes it the same kernel as for a longer array.
     set.extents = {1};
-    for (std::vector<ir::axis>& walk : set.walks) walk = {{1, 1}};
+    for (std::vector<ir::axis>& layout : set.layouts) layout = {{1, 1}};
   }
   return set;
 }
@@ -82,10 +82,10 @@ axis_set kernel_writer::axes(bool reduced) const {
 int kernel_writer::innermost_axis() const {
   // A transposed array lies in memory along another axis than the last.
   for (const use& each : uses_) {
-    const ir::layout& walk = *each.view.walk;
-    const auto contiguous = std::ranges::find(walk.strides, 1);
-    if (each.slot >= 0 && contiguous != walk.strides.end() && walk.high - walk.low + 1 >= walk.size)
-      return static_cast<int>(contiguous - walk.strides.begin());
+    const ir::layout& layout = *each.view.layout;
+    const auto contiguous = std::ranges::find(layout.strides, 1);
+    if (each.slot >= 0 && contiguous != layout.strides.end() && layout.high - layout.low + 1 >= layout.size)
+      return static_cast<int>(contiguous - layout.strides.begin());
   }
   int last = space_->rank() - 1;
   while (last > 0 && space_->shape[last] == 1) --last;

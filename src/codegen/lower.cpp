@@ -46,10 +46,10 @@ public:
   }
 
   /// Returns the final state.
-  std::vector<binding> run(value trips) && {
+  std::vector<binding> run(value iterations) && {
     const std::span<binding> state{values_.data(), static_cast<std::size_t>(loop_.state)};
     std::vector<value> variables = registers_of(state);
-    trip_ = ir::builder::current().open_loop(loop_.conditional ? value{} : trips, variables);
+    iteration_ = ir::builder::current().open_loop(loop_.conditional ? value{} : iterations, variables);
     auto variable = variables.begin();
     for (binding& each : state) each.for_each_register([&](value& part) { part = *variable++; });
 
@@ -76,10 +76,10 @@ public:
 private:
   binding& value_of(const operand& array) { return values_[place_of(body_, array)]; }
   value scalar(int id, dtype type) {
-    return loop_.tabled[id] ? kernel_writer::tabled(scalars_[id] + trip_, type) : scalars_[id];
+    return loop_.tabled[id] ? kernel_writer::tabled(scalars_[id] + iteration_, type) : scalars_[id];
   }
   value moved(const ir::view& view) { return view.moves() ? scalar(view.shift, int64) : value{}; }
-  ir::view over_space(const ir::view& view) { return {ir::broadcast(view.walk, writer_.space()), view.offset}; }
+  ir::view over_space(const ir::view& view) { return {ir::broadcast(view.layout, writer_.space()), view.offset}; }
 
   element read(const operand& each) {
     if (each.from == source::scalar) return scalar(each.id, each.type);
@@ -133,7 +133,7 @@ private:
   std::vector<binding> values_;  ///< the inputs, then the nodes
   std::vector<value> scalars_;
   std::map<int, std::vector<binding>> inner_results_;
-  value trip_;
+  value iteration_;
 };
 
 }  // namespace
@@ -144,7 +144,7 @@ element lowering::read(const operand& each) {
   if (each.from == source::input || (fused_.group_of[each.id] >= 0 && fused_.group_of[each.id] != group_))
     return writer_.load(slot_of(graph_, each), each.view, each.type);
 
-  const std::tuple key{each.id, each.view.walk, each.view.offset};
+  const std::tuple key{each.id, each.view.layout, each.view.offset};
   if (const auto known = computed_.find(key); known != computed_.end()) return known->second;
   const auto at_these_places = [&](operand inner) {
     if (inner.from != source::scalar) inner.view = *ir::compose(each.view, inner.view);
@@ -173,7 +173,7 @@ void lowering::run_loop(int id, std::span<const int> results) {
     if (patched[k] >= 0 || std::ssize(inputs) >= loop.state) {
       inputs.push_back({each.type, patched[k] >= 0 ? results[k] : slot_of(graph_, each), {}, {}});
     } else {
-      each.view.walk = over_space(each.view.walk);
+      each.view.layout = over_space(each.view.layout);
       inputs.push_back({each.type, -1, read(each), {}});
     }
   }

@@ -1,8 +1,8 @@
 // Writes the nodes of one group as kernel IR.
 #pragma once
 
-#include "passes/fuse.hpp"
 #include "codegen/kernel_writer.hpp"
+#include "passes/fuse.hpp"
 
 #include <map>
 #include <tuple>

@@ -36,10 +36,10 @@ std::string describe_loop(const ir::loop& loop, planner& plans) {
   if (loop.space != nullptr)
     return fmt::format("{} in one kernel over {}: {}", loop.conditional ? "while loop" : "loop",
                        to_string(loop.space->shape), body);
-  if (loop.result_count() > loop.state) return fmt::format("one trip whose temporaries are kept: {}", body);
+  if (loop.result_count() > loop.state) return fmt::format("one iteration whose temporaries are kept: {}", body);
   const std::shared_ptr<const plan> pass = plans.pass_for(loop);
   if (pass->depth > 0) return fmt::format("stencil loop {}: {}", pass->remark, body);
-  return fmt::format("loop replayed trip by trip, because {}: {}", pass->remark, body);
+  return fmt::format("loop replayed iteration by iteration, because {}: {}", pass->remark, body);
 }
 
 }  // namespace

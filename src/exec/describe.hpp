@@ -1,8 +1,8 @@
 // `LOCKSTEP_DUMP=plan`: what was fused, and why a loop was not.
 #pragma once
 
-#include "passes/fuse.hpp"
 #include "exec/plan.hpp"
+#include "passes/fuse.hpp"
 
 namespace lockstep::compiler {
 

@@ -4,8 +4,8 @@
 
 #include "backends/cpu/scheduler.hpp"
 #include "exec/interpreter/interpreter.hpp"
-#include "passes/loops/split_loops.hpp"
 #include "exec/timed_plan.hpp"
+#include "passes/loops/split_loops.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/memory/pool.hpp"
 #include "runtime/profile/instrumentation.hpp"
@@ -31,15 +31,15 @@ double handling_of(const ir::graph& tape, int id) {
   const ir::node& node = tape.nodes[id];
   double handling = tape.space_of(id)->size > cached_elements ? 5 : 0;
   for (const ir::operand& each : tape.operands_of(id))
-    if (each.from != ir::source::scalar && (!each.view.walk->is_dense() || ir::is_complex(each.type))) handling += 3;
-  const bool plain_sum = node.code == ir::op::sum && ir::is_real(node.type) && node.shape->size == 1;
+    if (each.from != ir::source::scalar && (!each.view.layout->is_dense() || ir::is_complex(each.type))) handling += 3;
+  const bool plain_sum = node.code == ir::op::sum && ir::is_float(node.type) && node.shape->size == 1;
   return handling + (node.code >= ir::op::gather && node.code < ir::op::write && !plain_sum ? 15 : 0);
 }
 
 /// How much longer the interpreter takes for nodes [first, last) than compiled code that costs `overhead` a node.
 double seconds_lost(const ir::graph& tape, std::span<const ir::word> scalars, int first, int last, double overhead) {
   constexpr double per_node = 1e-7, per_operation = 2e-10;
-  const estimate interpreter{runtime::code_target{}};
+  const cost_model interpreter{runtime::code_target{}};
   double seconds = 0;
   for (int id = first; id < last; ++id) {
     double operations = interpreter.operations_of(tape, scalars, id);
@@ -70,8 +70,9 @@ bool engine::is_too_small_to_compile(const ir::graph& tape, int count, const std
   for (const run& each : runs) {
     const auto nodes = std::span{tape.nodes}.subspan(each.start, each.period);
     const bool one_kernel = std::ranges::all_of(nodes, ir::is_elementwise, &ir::node::code);
-    lost += seconds_lost(tape, scalars, done, each.start, plan_seconds) +
-            each.trips * seconds_lost(tape, scalars, each.start, each.node(1, 0), one_kernel ? 0 : launch_seconds / 4);
+    lost +=
+        seconds_lost(tape, scalars, done, each.start, plan_seconds) +
+        each.iterations * seconds_lost(tape, scalars, each.start, each.node(1, 0), one_kernel ? 0 : launch_seconds / 4);
     done = each.end();
   }
   lost += seconds_lost(tape, scalars, done, count, plan_seconds);
@@ -99,7 +100,7 @@ values engine::compute(const ir::graph& tape, int count, const std::vector<run>&
   const runtime::code_target target = device_.target();
   const auto interpret = [&](bool small) {
     device_.default_stream().synchronize();
-    return reference::interpret(device_, mode, tape, inputs, scalars, small && can_interpret_in_place(tape));
+    return interpreter::interpret(device_, mode, tape, inputs, scalars, small && can_interpret_in_place(tape));
   };
   const bool on_host = target.model != execution_model::simt;
   if (target.model == execution_model::interpreted) return interpret(false);
@@ -114,7 +115,7 @@ values engine::compute(const ir::graph& tape, int count, const std::vector<run>&
   }
   try {
     std::shared_ptr<const plan> steps = plans.plan_for(work.graph);
-    if (runtime::maybe_watching() && runtime::profiling()) [[unlikely]] {
+    if (runtime::maybe_instrumented() && runtime::profiling()) [[unlikely]] {
       steps = std::make_shared<const plan>(with_timers(*steps, device_, work.graph, work.scalars, work.table));
     }
     return execute(device_, mode, *steps, used, work.scalars, work.table);

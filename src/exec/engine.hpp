@@ -1,8 +1,8 @@
 // The compiler's entrance: computes a recorded graph on a device, by the quickest means that the device has.
 #pragma once
 
-#include "passes/cost_model.hpp"
 #include "exec/execute.hpp"
+#include "passes/cost_model.hpp"
 
 #include <map>
 #include <unordered_map>

@@ -9,9 +9,9 @@ namespace lockstep::compiler {
 namespace {
 
 /// Lays out the commands of a plan on buffers that do not exist yet.
-class rehearsal {
+class buffer_assignment {
 public:
-  explicit rehearsal(std::span<const ir::word> table) : table_(table) {}
+  explicit buffer_assignment(std::span<const ir::word> table) : table_(table) {}
 
   int adopt(const plan_input& input) {
     buffers_.push_back({input.memory, input.memory->bytes(), input.disposable ? 1 : 2});
@@ -27,7 +27,7 @@ public:
         replay_loop(each, slots, scalars);
         continue;
       }
-      for (const claim& wanted : each.claims) satisfy(wanted, slots, scalars);
+      for (const allocation& wanted : each.allocations) satisfy(wanted, slots, scalars);
       if (each.routine) {
         commands_.push_back({nullptr, words_.size(), each.routine->addresses.size(), &*each.routine});
         add_addresses(each.routine->addresses, slots, scalars);
@@ -132,7 +132,7 @@ private:
     return share(free_.extract(fit).mapped());
   }
 
-  void satisfy(const claim& wanted, std::vector<int>& slots, std::span<const ir::word> scalars) {
+  void satisfy(const allocation& wanted, std::vector<int>& slots, std::span<const ir::word> scalars) {
     for (const int donor : wanted.donors) {
       const buffer& offered = buffers_[slots[donor]];
       if (offered.users == 1 && (wanted.original >= 0 || offered.bytes <= 2 * with_slack(wanted.bytes)))
@@ -179,12 +179,12 @@ private:
     const auto invariants = std::span{arrays}.subspan(loop.loop->state);
     std::vector<int> results;
     std::vector<ir::word> own(loop.scalars.size() + 1);
-    const int trips = ir::from_word<std::int32_t>(scalars[loop.trips]), depth = loop.body->depth;
-    for (int trip = 0; trip < trips; trip += static_cast<int>(own.back())) {
-      own.back() = std::clamp(depth, 1, trips - trip);
+    const int iterations = ir::from_word<std::int32_t>(scalars[loop.iterations]), depth = loop.body->depth;
+    for (int iteration = 0; iteration < iterations; iteration += static_cast<int>(own.back())) {
+      own.back() = std::clamp(depth, 1, iterations - iteration);
       for (std::size_t k = 0; k < loop.scalars.size(); ++k) {
         own[k] = scalars[loop.scalars[k]];
-        if (loop.loop->tabled[k]) own[k] = depth > 0 ? own[k] + trip : table_[own[k] + trip];
+        if (loop.loop->tabled[k]) own[k] = depth > 0 ? own[k] + iteration : table_[own[k] + iteration];
       }
       for (const int buffer : invariants) share(buffer);
       results = run(*loop.body, arrays, own);
@@ -213,7 +213,7 @@ private:
 
 values execute(runtime::device& device, math_mode mode, const plan& steps, std::span<const plan_input> inputs,
                std::span<const ir::word> scalars, std::span<const ir::word> table) {
-  rehearsal work{table};
+  buffer_assignment work{table};
   std::vector<int> slots;
   for (const plan_input& each : inputs) slots.push_back(work.adopt(each));
   const std::vector<int> outputs = work.run(steps, std::move(slots), scalars);

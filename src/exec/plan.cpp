@@ -1,9 +1,9 @@
 #include "exec/plan.hpp"
 
-#include "exec/describe.hpp"
-#include "passes/loops/loop_space.hpp"
 #include "codegen/lower.hpp"
+#include "exec/describe.hpp"
 #include "exec/plan_stencil.hpp"
+#include "passes/loops/loop_space.hpp"
 #include "runtime/diagnostics.hpp"
 
 #include <algorithm>
@@ -32,12 +32,12 @@ struct reduction_member {
 
 /// The views that cover what `inner` leaves out of `whole`, if it is a box there.
 std::optional<std::vector<ir::view>> borders_of(const ir::view& inner, const ir::layout* whole) {
-  if (inner.moves() || inner.walk->strides != whole->strides) return std::nullopt;
+  if (inner.moves() || inner.layout->strides != whole->strides) return std::nullopt;
   std::vector<ir::view> borders;
   ir::axis_list box = whole->axes();
   std::int64_t corner = 0;
   for (int k = 0; k < whole->rank(); ++k) {
-    const std::int64_t stride = whole->strides[k], extent = inner.walk->shape[k];
+    const std::int64_t stride = whole->strides[k], extent = inner.layout->shape[k];
     const std::int64_t before = stride == 0 ? 0 : inner.offset / stride % whole->shape[k];
     const std::int64_t after = whole->shape[k] - before - extent;
     if (after < 0) return std::nullopt;
@@ -92,14 +92,14 @@ private:
   }
 
   launch copy(int to, const ir::view& to_view, int from, const ir::view& from_view, dtype type) {
-    kernel_writer writer{to_view.walk->dense, 0};
+    kernel_writer writer{to_view.layout->dense, 0};
     writer.store(to, to_view, type, writer.load(from, from_view, type));
     return launch_of(writer.finish());
   }
 
   /// A result may take the memory of an array that the kernel reads only where it writes the result.
-  [[nodiscard]] claim claim_for(int result, ir::value_type value, const kernel_writer& writer) const {
-    claim made{result, value.bytes()};
+  [[nodiscard]] allocation allocation_for(int result, ir::value_type value, const kernel_writer& writer) const {
+    allocation made{result, value.bytes()};
     const auto in_step = [&](const kernel_writer::use& each) {
       return each.view.is_whole(value.shape) && !each.moves && !each.written &&
              itemsize(each.type) == itemsize(value.type);
@@ -120,10 +120,10 @@ private:
       return each.slot == original &&
              (each.moves || (each.view != target.view && ir::may_overlap(each.view, target.view)));
     });
-    claim version{slot(id), bytes(id), {original}, original};
+    allocation version{slot(id), bytes(id), {original}, original};
     if (target.from == source::node && fused_.blank[target.id]) version = {slot(id), bytes(id)};
     const ir::layout* const whole = graph_.nodes[id].shape;
-    const auto borders = version.original >= 0 && 2 * target.view.walk->size >= whole->size
+    const auto borders = version.original >= 0 && 2 * target.view.layout->size >= whole->size
                              ? borders_of(target.view, whole)
                              : std::nullopt;
     if (borders) {
@@ -133,12 +133,12 @@ private:
     }
     if (!clashes || borders) {
       if (clashes) version.donors.clear();
-      now.claims.insert(now.claims.begin(), std::move(version));
+      now.allocations.insert(now.allocations.begin(), std::move(version));
       return writer.store(slot(id), target.view, target.type, content);
     }
     const int temporary = plan_.slots++;
-    const ir::view dense{target.view.walk->dense};
-    now.claims.push_back({temporary, ir::value_type{target.type, dense.walk}.bytes()});
+    const ir::view dense{target.view.layout->dense};
+    now.allocations.push_back({temporary, ir::value_type{target.type, dense.layout}.bytes()});
     writer.store(temporary, dense, target.type, content);
     later.push_back({{std::move(version)}, copy(slot(id), target.view, temporary, dense, target.type)});
   }
@@ -173,7 +173,7 @@ private:
       if (node.code == op::write) {
         add_write(id, content, writer, now, later);
       } else if (fused_.stored[id]) {
-        now.claims.push_back(claim_for(slot(id), {node.type, node.shape}, writer));
+        now.allocations.push_back(allocation_for(slot(id), {node.type, node.shape}, writer));
         writer.store(slot(id), {node.shape}, node.type, content);
       }
     }
@@ -200,11 +200,11 @@ private:
 
     const std::int64_t chunks = now.kernel->how->chunks();
     for (const reduction_member& each : reductions)
-      if (chunks == 1) now.claims.push_back({each.result.slot, results * itemsize(each.result.type)});
+      if (chunks == 1) now.allocations.push_back({each.result.slot, results * itemsize(each.result.type)});
     for (std::size_t part = 0; part < places.size(); ++part)
       if (chunks > 1 || places[part].slot < 0) {
         places[part] = {plan_.slots++};
-        now.claims.push_back({places[part].slot, chunks * results * itemsize(part_types[part])});
+        now.allocations.push_back({places[part].slot, chunks * results * itemsize(part_types[part])});
       }
     now.kernel->addresses.insert(now.kernel->addresses.end(), places.begin(), places.end());
     plan_.steps.push_back(std::move(now));
@@ -252,11 +252,11 @@ private:
       const operand& start = loop.arrays_among(graph_.operands_of(id))[k];
       if (patched[k] >= 0) {
         const int original = slot_of(graph_, start);
-        claim version{results[k], loop.body.inputs[k].bytes(), {}, original};
+        allocation version{results[k], loop.body.inputs[k].bytes(), {}, original};
         if (std::ranges::count(writer.uses(), original, &kernel_writer::use::slot) == 0) version.donors = {original};
-        now.claims.insert(now.claims.begin(), std::move(version));
+        now.allocations.insert(now.allocations.begin(), std::move(version));
       } else if (results[k] >= 0) {
-        now.claims.push_back(claim_for(results[k], loop.body.inputs[k], writer));
+        now.allocations.push_back(allocation_for(results[k], loop.body.inputs[k], writer));
       }
     }
     now.kernel = launch_of(writer.finish());
@@ -287,14 +287,14 @@ private:
     step now;
     const std::vector<int> results = results_of(id);
     for (std::size_t k = 0; k < results.size(); ++k)
-      now.claims.push_back({results[k] >= 0 ? results[k] : plan_.slots++, routine.results[k].bytes()});
+      now.allocations.push_back({results[k] >= 0 ? results[k] : plan_.slots++, routine.results[k].bytes()});
     if (routine.updates) {
-      const int original = now.claims[0].original = call.addresses[0].slot;
-      if (std::ranges::count(call.addresses, original, &address::slot) == 1) now.claims[0].donors = {original};
+      const int original = now.allocations[0].original = call.addresses[0].slot;
+      if (std::ranges::count(call.addresses, original, &address::slot) == 1) now.allocations[0].donors = {original};
     }
-    for (const claim& each : now.claims) call.addresses.push_back({each.slot});
-    if (call.prepared.scratch_bytes > 0) now.claims.push_back({plan_.slots++, call.prepared.scratch_bytes});
-    call.addresses.push_back({call.prepared.scratch_bytes > 0 ? now.claims.back().slot : -1});
+    for (const allocation& each : now.allocations) call.addresses.push_back({each.slot});
+    if (call.prepared.scratch_bytes > 0) now.allocations.push_back({plan_.slots++, call.prepared.scratch_bytes});
+    call.addresses.push_back({call.prepared.scratch_bytes > 0 ? now.allocations.back().slot : -1});
     now.routine = std::move(call);
     plan_.steps.push_back(std::move(now));
   }
@@ -306,7 +306,7 @@ private:
       const auto use = [&](int used) {
         if (used >= 0) last[used] = k;
       };
-      for (const claim& made : each.claims) use(made.slot), use(made.original);
+      for (const allocation& made : each.allocations) use(made.slot), use(made.original);
       if (each.kernel)
         for (const address& place : each.kernel->addresses) use(place.slot);
       if (each.routine)
@@ -320,7 +320,8 @@ private:
       if (last[used] < 0 && used < std::ssize(graph_.inputs)) plan_.unused_inputs.push_back(used);
     }
     for (int k = 0; k < never; ++k)
-      for (claim& made : plan_.steps[k].claims) std::erase_if(made.donors, [&](int donor) { return last[donor] != k; });
+      for (allocation& made : plan_.steps[k].allocations)
+        std::erase_if(made.donors, [&](int donor) { return last[donor] != k; });
   }
 
   planner& planner_;

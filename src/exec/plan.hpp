@@ -21,7 +21,7 @@ struct launch {
 };
 
 /// Gives a slot its memory.
-struct claim {
+struct allocation {
   int slot;
   std::size_t bytes;
   std::vector<int> donors{};  ///< slots whose memory it may take, if nothing else uses that
@@ -32,11 +32,11 @@ struct claim {
 
 struct plan;
 
-/// A loop whose trips the host starts.
+/// A loop whose iterations the host starts.
 struct replay {
   std::shared_ptr<const ir::loop> loop;
-  std::shared_ptr<const plan> body;  ///< of one trip, or of one pass
-  int trips;                         ///< a scalar's number
+  std::shared_ptr<const plan> body;  ///< of one iteration, or of one pass
+  int iterations;                    ///< a scalar's number
   std::vector<int> arrays, scalars;
   std::vector<int> results;  ///< slots, or -1
 };
@@ -48,7 +48,7 @@ struct routine_call {
 };
 
 struct step {
-  std::vector<claim> claims{};
+  std::vector<allocation> allocations{};
   std::optional<launch> kernel{};
   std::optional<replay> loop{};
   std::optional<routine_call> routine{};
@@ -61,8 +61,8 @@ struct plan {
   std::vector<int> unused_inputs;
   std::vector<step> steps;
   std::vector<int> outputs;
-  /// If not 0, this is a pass that takes up to so many trips of a loop. Their number is a scalar after the body's own,
-  /// and a changing scalar is given as its place in the table.
+  /// If not 0, this is a pass that takes up to so many iterations of a loop. Their number is a scalar after the body's
+  /// own, and a changing scalar is given as its place in the table.
   int depth = 0;
   std::string remark{};  ///< how a pass is laid out, or why a loop has none
 };

@@ -36,7 +36,7 @@ plan plan_of(const ir::loop& loop, const step& work, const pass& fitted, planner
   plan made{inputs + loop.state, {}, {{.kernel = std::move(kernel)}}, {}, fitted.depth};
   for (int k = 0; k < loop.state; ++k) {
     const bool in_place = std::ranges::count(loop.logs, k) > 0;
-    made.steps[0].claims.push_back(
+    made.steps[0].allocations.push_back(
         {inputs + k, loop.body.inputs[k].bytes(), std::vector<int>(in_place ? 1 : 0, k), in_place ? k : -1});
     made.outputs.push_back(inputs + k);
   }

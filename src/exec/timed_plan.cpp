@@ -38,7 +38,7 @@ private:
   runtime::work what_;
 };
 
-/// Those of the first trip.
+/// Those of the first iteration.
 std::vector<ir::word> scalars_in_body(const ir::graph& graph, int id, words scalars, words table) {
   const ir::loop& loop = graph.loop_of(id);
   std::vector<ir::word> own;
@@ -62,25 +62,25 @@ public:
     sum_.wide_operations += wide ? operations : 0;
   }
 
-  void add_body(const ir::graph& body, words scalars, double trips) {
+  void add_body(const ir::graph& body, words scalars, double iterations) {
     for (int id = 0; id < body.size(); ++id) {
       if (body.nodes[id].code == op::loop)
-        add_loop(body, id, scalars, trips);
+        add_loop(body, id, scalars, iterations);
       else if (body.nodes[id].code != op::result)
-        add_operation(body, id, trips * static_cast<double>(body.space_of(id)->size));
+        add_operation(body, id, iterations * static_cast<double>(body.space_of(id)->size));
     }
   }
 
-  void add_loop(const ir::graph& graph, int id, words scalars, double outer_trips) {
+  void add_loop(const ir::graph& graph, int id, words scalars, double outer_iterations) {
     const ir::loop& loop = graph.loop_of(id);
-    trips_known_ = trips_known_ && !loop.conditional;
-    const double trips = loop.conditional ? 1 : ir::from_word<std::int32_t>(scalars[graph.operands_of(id)[0].id]);
-    add_body(loop.body, scalars_in_body(graph, id, scalars, table_), outer_trips * trips);
+    iterations_known_ = iterations_known_ && !loop.conditional;
+    const double iterations = loop.conditional ? 1 : ir::from_word<std::int32_t>(scalars[graph.operands_of(id)[0].id]);
+    add_body(loop.body, scalars_in_body(graph, id, scalars, table_), outer_iterations * iterations);
   }
 
   /// Views of one array may overlap, so together they count as no more than all of it.
   void add_read(const ir::graph& graph, const operand& array, std::int64_t elements) {
-    if (!views_.emplace(array.from, array.id, array.view.walk, array.view.offset).second) return;
+    if (!views_.emplace(array.from, array.id, array.view.layout, array.view.offset).second) return;
     std::int64_t& counted = elements_read_[{array.from, array.id}];
     const std::int64_t more = std::min(elements, graph.value_of(array).shape->size - counted);
     counted += more;
@@ -98,14 +98,14 @@ public:
     all.name = fmt::format("{}{}{} over {} {}", lead,
                            fmt::join(std::span{names_}.first(std::min(names_.size(), most_named)), ", "),
                            names_.size() > most_named ? ", ..." : "", to_string(space->shape), to_string(type));
-    if (!trips_known_) all.operations = all.wide_operations = 0;
+    if (!iterations_known_) all.operations = all.wide_operations = 0;
     return all;
   }
 
 private:
   words table_;
   runtime::work sum_{.name = {}, .kind = work_kind::fused};
-  bool trips_known_ = true;
+  bool iterations_known_ = true;
   std::vector<std::string_view> names_;
   std::set<std::tuple<source, int, const ir::layout*, std::int64_t>> views_;
   std::map<std::pair<source, int>, std::int64_t> elements_read_;
@@ -137,7 +137,7 @@ runtime::work work_of_kernel(const ir::graph& graph, const fusion& fused, int nu
   return sum.result("", members.space, graph.nodes[members.members.back()].type);
 }
 
-/// Of one launch among `launches` that share the trips.
+/// Of one launch among `launches` that share the iterations.
 runtime::work work_of_loop(const ir::graph& graph, int id, words scalars, words table, std::int64_t launches = 1) {
   const ir::loop& loop = graph.loop_of(id);
   tally sum{table};
@@ -164,14 +164,14 @@ plan with_timers(plan steps, runtime::device& on, const ir::graph& graph, words 
     const bool is_first = std::exchange(number, each.group) != each.group;
     const group& members = fused.groups[number];
     const int id = members.members[0];
-    for (claim& made : each.claims) {
+    for (allocation& made : each.allocations) {
       if (!made.borders) continue;
       for (launch& kernel : *made.borders) time(kernel, {"copy of the elements around a slice", work_kind::fused});
     }
     if (each.loop && each.loop->body->depth > 0) {
       plan pass = *each.loop->body;
-      const std::int64_t trips = ir::from_word<std::int32_t>(scalars[each.loop->trips]);
-      time(pass.steps[0].kernel.value(), work_of_loop(graph, id, scalars, table, divide_up(trips, pass.depth)));
+      const std::int64_t iterations = ir::from_word<std::int32_t>(scalars[each.loop->iterations]);
+      time(pass.steps[0].kernel.value(), work_of_loop(graph, id, scalars, table, divide_up(iterations, pass.depth)));
       each.loop->body = std::make_shared<const plan>(std::move(pass));
     } else if (each.loop) {
       each.loop->body = std::make_shared<const plan>(

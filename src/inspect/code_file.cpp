@@ -33,7 +33,7 @@ std::string drain(int pipe, std::string_view name) {
   std::string bytes;
   std::array<char, 1 << 16> block;
   while (const ssize_t count = ::read(pipe, block.data(), block.size())) {
-    if (count < 0 && errno != EINTR) cannot_read(name, runtime::system_message(errno));
+    if (count < 0 && errno != EINTR) cannot_read(name, os::system_message(errno));
     if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
     if (bytes.size() >= largest_text) cannot_read(name, "a pipe may bring 1 GiB at most; save it to a file");
   }
@@ -109,9 +109,9 @@ std::string_view to_string(fatbin_role role) {
 }
 
 code_file::code_file(const std::filesystem::path& path) : name_(path.string()) {
-  const runtime::descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  const os::descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   struct stat status{};
-  if (!file || fstat(file.number(), &status) != 0) cannot_read(name_, runtime::system_message(errno));
+  if (!file || fstat(file.number(), &status) != 0) cannot_read(name_, os::system_message(errno));
   if (S_ISDIR(status.st_mode)) cannot_read(name_, "it is a folder; name a file in it");
   if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode) && isatty(file.number()) == 0) {
     cannot_read(name_, "it is a device, not a file");
@@ -120,7 +120,7 @@ code_file::code_file(const std::filesystem::path& path) : name_(path.string()) {
   const auto size = static_cast<std::size_t>(status.st_size);
   if (S_ISREG(status.st_mode) && size > 0) {
     void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
-    if (start == MAP_FAILED) cannot_read(name_, runtime::system_message(errno));
+    if (start == MAP_FAILED) cannot_read(name_, os::system_message(errno));
     owner_ = std::shared_ptr<void>{start, [size](void* mapped) { munmap(mapped, size); }};
     bytes_ = {static_cast<const char*>(start), size};
     is_mapped_ = true;

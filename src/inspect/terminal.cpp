@@ -10,7 +10,7 @@
 namespace lockstep::inspect {
 
 painter painter::for_standard_output() {
-  using runtime::environment;
+  using os::environment;
   return {isatty(STDOUT_FILENO) != 0 && environment("NO_COLOR").empty() && environment("TERM") != "dumb"};
 }
 

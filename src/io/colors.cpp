@@ -6,8 +6,9 @@
 #include <lockstep/io/png.hpp>
 #include <lockstep/math.hpp>
 
-#include "trace/checks.hpp"
 #include "io/color_tables.hpp"
+#include "ir/types.hpp"
+#include "trace/checks.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -104,7 +105,7 @@ std::pair<double, double> ends_of(const array& x, std::string_view name, const c
 }  // namespace
 
 array colorize(const array& values, const color_scale& scale) {
-  if (values.dtype() >= complex64)
+  if (ir::is_complex(values.dtype()))
     fail<type_error>(call, "the values are complex; take ls::abs, ls::real or ls::angle");
   const bool reversed = scale.colormap.ends_with("_r");
   const std::string name = scale.colormap.substr(0, scale.colormap.size() - (reversed ? 2 : 0));

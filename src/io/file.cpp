@@ -57,12 +57,12 @@ std::string subject::message(std::string_view problem) const {
 }
 
 void subject::cannot_read(int code) const {
-  throw file_error(message("cannot be read: " + runtime::system_message(code)), code);
+  throw file_error(message("cannot be read: " + os::system_message(code)), code);
 }
 
 void subject::cannot_write(int code) const {
   const char* const advice = code == ENOENT ? "; make its folder first" : "";
-  throw file_error(message("cannot be written: " + runtime::system_message(code) + advice), code);
+  throw file_error(message("cannot be written: " + os::system_message(code) + advice), code);
 }
 
 void subject::refuse_foreign(std::string_view start, std::string_view expected) const {
@@ -185,7 +185,7 @@ void output_file::commit_durably(const std::string& previous) {
   }
   commit();
   const fs::path folder = fs::path{target_}.replace_filename(".");
-  if (const runtime::descriptor opened{open(folder.c_str(), O_RDONLY | O_CLOEXEC)}) fsync(opened.number());
+  if (const os::descriptor opened{open(folder.c_str(), O_RDONLY | O_CLOEXEC)}) fsync(opened.number());
 }
 
 }  // namespace lockstep::io

@@ -4,6 +4,7 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/io/npy.hpp>
 
+#include "ir/types.hpp"
 #include "numpy/host.hpp"
 #include "runtime/registry.hpp"
 
@@ -196,7 +197,7 @@ std::vector<element_range> choose(const subject& about, header& found, std::size
 
 /// An array that is in both orders counts as one in C order.
 bool is_in_fortran_order(const array& a) {
-  const auto is_dense = [](const array& each) { return arrays::state_of("save", each).view.walk->is_dense(); };
+  const auto is_dense = [](const array& each) { return arrays::state_of("save", each).view.layout->is_dense(); };
   return !is_dense(a) && is_dense(transpose(a));
 }
 
@@ -230,8 +231,7 @@ array read_npy(const subject& about, const byte_source& read, std::uint64_t size
   for (std::size_t done = 0; done < count; done += most) {
     const std::size_t taken = std::min(most, count - done), bytes = taken * stored_size;
     if (const std::size_t got = read(piece.data(), bytes); got < bytes) refuse_short(done * stored_size + got);
-    if (found.descr.starts_with('>'))
-      swap_bytes(piece.data(), bytes, type >= complex64 ? stored_size / 2 : stored_size);
+    if (found.descr.starts_with('>')) swap_bytes(piece.data(), bytes, stored_size / ir::part_count(type));
     if (is_half) widen_halves(piece.data(), taken);
     if (type == bool_)
       for (std::byte& each : piece) each = std::min(each, std::byte{1});

@@ -63,7 +63,7 @@ placement placement_of(const array& a) {
 
 array storage_of(const array& a) { return arrays::another_handle(state_of(a).storage()); }
 
-bool is_c_contiguous(const array& a) { return state_of(a).view.walk->is_dense(); }
+bool is_c_contiguous(const array& a) { return state_of(a).view.layout->is_dense(); }
 
 bool covers_storage(const array& a) {
   array_state& state = state_of(a);

@@ -64,7 +64,7 @@ public:
 
   [[nodiscard]] std::int64_t steps() const { return steps_; }
   /// A forked child has no painter to stop.
-  [[nodiscard]] bool is_inherited() const { return fork_depth_ != runtime::fork_depth(); }
+  [[nodiscard]] bool is_inherited() const { return fork_depth_ != os::fork_depth(); }
 
   void update(std::int64_t steps_done) {
     constexpr std::int64_t most_marks = 1000;  // besides one for each tick
@@ -140,7 +140,7 @@ private:
       take_passed_marks(seconds);
       if (seconds < next_paint) continue;
       if (!redraws_) next_paint = seconds + std::min(seconds, most_seconds_between_lines);
-      paint(estimate(seconds));
+      paint(cost_model(seconds));
     }
   }
 
@@ -154,7 +154,7 @@ private:
     while (samples_.size() > 2 && samples_[1].seconds < seconds - seconds_averaged) samples_.pop_front();
   }
 
-  [[nodiscard]] std::string estimate(double seconds) const {
+  [[nodiscard]] std::string cost_model(double seconds) const {
     if (samples_.size() < 2 || done_ <= samples_.front().step) return "after " + time_text(seconds);
     // The first steps include the compiles, so they count only until there is something better.
     const sample last = samples_.back(), first = samples_[last.seconds - samples_[1].seconds >= quiet_seconds ? 1 : 0];
@@ -187,7 +187,7 @@ private:
   const device device_ = default_device();
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   const bool redraws_ = can_redraw();
-  const int fork_depth_ = runtime::fork_depth();
+  const int fork_depth_ = os::fork_depth();
 
   // The program's thread alone uses these.
   std::int64_t reported_ = 0, marked_ = -1, submitted_ = 0, first_step_ = 0;

@@ -339,7 +339,7 @@ private:
 
 table read_table(const std::string& file, const read_table_options& options) {
   const subject about{"read_table", file};
-  if (options.type >= complex64) about.refuse<type_error>("a cell cannot be complex; read two real columns");
+  if (ir::is_complex(options.type)) about.refuse<type_error>("a cell cannot be complex; read two real columns");
   if (options.decimal && !has(".,", *options.decimal)) about.refuse<value_error>("the decimal mark is '.' or ','");
   if (options.skip_lines < 0) about.refuse<value_error>("the lines to skip cannot be negative");
   const table_reader reader{file, options};

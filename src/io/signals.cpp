@@ -15,7 +15,7 @@ namespace lockstep::io {
 namespace {
 
 struct listeners {
-  runtime::process_mutex mutex;
+  os::process_mutex mutex;
   int for_requests = 0, for_stops = 0;
 };
 
@@ -64,13 +64,13 @@ void restore(int signal, void (*handler)(int)) {
 }  // namespace
 
 save_requests::save_requests() {
-  auto& all = runtime::immortal<listeners>();
+  auto& all = os::immortal<listeners>();
   const std::scoped_lock lock{all.mutex};
   if (all.for_requests++ == 0) install(SIGUSR1, count_request);
 }
 
 save_requests::~save_requests() {
-  auto& all = runtime::immortal<listeners>();
+  auto& all = os::immortal<listeners>();
   const std::scoped_lock lock{all.mutex};
   if (--all.for_requests == 0) restore(SIGUSR1, count_request);
 }
@@ -78,7 +78,7 @@ save_requests::~save_requests() {
 unsigned save_requests::count() { return requests; }
 
 stop_delay::stop_delay() {
-  auto& all = runtime::immortal<listeners>();
+  auto& all = os::immortal<listeners>();
   const std::scoped_lock lock{all.mutex};
   holder = getpid();
   if (all.for_stops++ > 0) return;
@@ -86,7 +86,7 @@ stop_delay::stop_delay() {
 }
 
 stop_delay::~stop_delay() {
-  auto& all = runtime::immortal<listeners>();
+  auto& all = os::immortal<listeners>();
   {
     const std::scoped_lock lock{all.mutex};
     if (--all.for_stops > 0) return;

@@ -34,7 +34,8 @@ std::string header_of(const std::vector<std::string>& names, char delimiter) {
 
 void write_table(const std::string& file, const array& values, const write_table_options& options) {
   const io::subject about{"write_table", file};
-  if (values.dtype() >= complex64) about.refuse<type_error>("a cell cannot be complex; write the parts as two columns");
+  if (ir::is_complex(values.dtype()))
+    about.refuse<type_error>("a cell cannot be complex; write the parts as two columns");
   if (values.ndim() != 1 && values.ndim() != 2)
     about.refuse<value_error>("shape {} is not that of a table; reshape it, or use ls::save",
                               to_string(values.shape()));

@@ -59,10 +59,10 @@ bool is_in_c_order(const axis_list& axes) {
   return true;
 }
 
-const layout* packed_layout(const layout& walk) {
-  if (walk.is_dense()) return &walk;
-  if (walk.is_in_c_order || walk.high != walk.size - 1) return nullptr;
-  const axis_list axes = walk.axes();
+const layout* packed_layout(const layout& given) {
+  if (given.is_dense()) return &given;
+  if (given.is_in_c_order || given.high != given.size - 1) return nullptr;
+  const axis_list axes = given.axes();
   axis_list sorted;
   for (const int k : axes_by_stride(axes)) sorted.push_back(axes[k]);
   const layout* const dense = dense_layout(sorted);
@@ -184,7 +184,7 @@ const layout* broadcast(const layout* from, const layout* to) {
 const layout* reshape(const layout* from, const layout* to) {
   if (from->size == 0) return to;
   const std::optional<view> reshaped = compose({to}, {from});
-  return reshaped ? reshaped->walk : nullptr;
+  return reshaped ? reshaped->layout : nullptr;
 }
 
 axis_list collapse(const axis_list& axes) {
@@ -202,11 +202,11 @@ axis_list collapse(const axis_list& axes) {
 
 std::optional<view> compose(const view& outer, const view& inner) {
   if (outer.moves()) return std::nullopt;
-  if (outer.is_whole(inner.walk->dense)) return inner;
-  if (inner.walk->is_dense()) return view{outer.walk, outer.offset + inner.offset, inner.shift};
+  if (outer.is_whole(inner.layout->dense)) return inner;
+  if (inner.layout->is_dense()) return view{outer.layout, outer.offset + inner.offset, inner.shift};
 
   // Write the start of `outer` and each of its strides as digits in the mixed radix of `inner`'s extents.
-  const axis_list radix = collapse(inner.walk->axes());
+  const axis_list radix = collapse(inner.layout->axes());
   using digits = std::array<std::int64_t, max_rank + 2>;
   const auto digits_of = [&](std::int64_t position) {
     digits result{};
@@ -218,7 +218,7 @@ std::optional<view> compose(const view& outer, const view& inner) {
   std::int64_t offset = inner.offset;
   for (int k = 0; k < radix.size(); ++k) offset += start[k] * radix[k].stride;
 
-  axis_list axes = outer.walk->axes();
+  axis_list axes = outer.layout->axes();
   for (axis& a : axes) {
     const digits next = digits_of(outer.offset + a.stride);
     a.stride = 0;
@@ -236,11 +236,11 @@ std::optional<view> compose(const view& outer, const view& inner) {
 
 bool may_overlap(const view& a, const view& b) {
   if (a.shift != b.shift) return true;
-  if (a.offset + a.walk->high < b.offset + b.walk->low || b.offset + b.walk->high < a.offset + a.walk->low)
+  if (a.offset + a.layout->high < b.offset + b.layout->low || b.offset + b.layout->high < a.offset + a.layout->low)
     return false;
-  if (a.walk != b.walk) return true;
+  if (a.layout != b.layout) return true;
   axis_list axes;
-  for (const axis each : a.walk->axes())
+  for (const axis each : a.layout->axes())
     if (each.stride != 0) axes.push_back({each.extent, std::abs(each.stride)});
   std::ranges::sort(axes, std::greater{}, &axis::stride);
   int budget = 256;

@@ -1,4 +1,4 @@
-// How an array's axes walk through a flat sequence of elements.
+// Shapes and strides: where an array's elements lie in a flat sequence.
 #pragma once
 
 #include <lockstep/array/shape.hpp>
@@ -87,13 +87,13 @@ void drop_unpinned_layouts();
 
 /// A layout placed in a value. In a loop's body, the scalar numbered `shift` adds to the offset.
 struct view {
-  const layout* walk = nullptr;
+  const ir::layout* layout = nullptr;
   std::int64_t offset = 0;
   std::int32_t shift = -1;
 
   [[nodiscard]] bool moves() const { return shift >= 0; }
   /// Whether it visits the elements of a value of this shape, each at its own position.
-  [[nodiscard]] bool is_whole(const layout* value) const { return walk == value && offset == 0 && !moves(); }
+  [[nodiscard]] bool is_whole(const ir::layout* value) const { return layout == value && offset == 0 && !moves(); }
   friend bool operator==(const view&, const view&) = default;
 };
 
@@ -111,7 +111,7 @@ struct view {
 /// False only if the two views certainly share no element.
 [[nodiscard]] bool may_overlap(const view& a, const view& b);
 
-/// Drops axes of extent 1 and joins neighbours that one stride walks.
+/// Drops axes of extent 1 and joins neighbours that one stride covers.
 [[nodiscard]] axis_list collapse(const axis_list& axes);
 
 }  // namespace lockstep::ir

@@ -9,7 +9,7 @@
 
 namespace lockstep::ir {
 
-/// `count` consecutive positions, in C order from position `first`, of a walk along `axes`. Needs at least one axis.
+/// `count` consecutive positions, in C order from position `first`, along `axes`. Needs at least one axis.
 struct stretch {
   std::span<const axis> axes;
   std::int64_t first;

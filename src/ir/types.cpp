@@ -5,21 +5,20 @@
 
 namespace lockstep {
 
-std::string_view to_string(dtype type) {
-  constexpr std::string_view names[] = {"bool",   "int8",   "int16",   "int32",   "int64",     "uint8",     "uint16",
-                                        "uint32", "uint64", "float32", "float64", "complex64", "complex128"};
-  return names[static_cast<int>(type)];
-}
+static_assert(std::ranges::all_of(detail::dtype_table,
+                                  [](const detail::dtype_traits& row) { return &row == &detail::traits_of(row.type); }),
+              "the rows of the dtype table are in the order of the enumeration");
 
 dtype promote_types(dtype a, dtype b) {
   using namespace ir;
-  if (kind_of(a) > kind_of(b)) std::swap(a, b);
-  if (kind_of(a) == kind_of(b)) return std::max(a, b);
+  if (a == b) return a;
+  if (!casts_within_kind(a, b)) std::swap(a, b);
   if (a == bool_) return b;
-  if (is_signed(b)) return a == uint64 ? float64 : std::max(b, signed_type(2 * bytes_of(a)));
-  const bool needs_double = a == float64 || (is_integer(a) && bytes_of(a) > 2);
-  if (!needs_double) return b;
-  return is_complex(b) ? complex128 : float64;
+  // Only a type twice as wide holds all the values of an integer of another kind.
+  const bool must_widen = is_integer(a) && kind_of(a) != kind_of(b);
+  const int part_bytes = std::max(bytes_of(part_type(a)) * (must_widen ? 2 : 1), bytes_of(part_type(b)));
+  if (is_integer(b) && part_bytes > bytes_of(int64)) return float64;
+  return detail::find_dtype(kind_of(b), part_bytes * part_count(b));
 }
 
 }  // namespace lockstep

@@ -5,36 +5,49 @@
 
 #include <cstdint>
 #include <cstring>
+#include <iterator>
 
 namespace lockstep::ir {
 
-/// Ordered so that NumPy's `same_kind` casts never go down.
-enum class kind : std::uint8_t { boolean, unsigned_integer, signed_integer, real, complex };
+using kind = detail::dtype_kind;
 
-constexpr kind kind_of(dtype type) {
-  if (type == bool_) return kind::boolean;
-  if (type <= int64) return kind::signed_integer;
-  if (type <= uint64) return kind::unsigned_integer;
-  return type <= float64 ? kind::real : kind::complex;
+inline constexpr int dtype_count = std::size(detail::dtype_table);
+
+constexpr kind kind_of(dtype type) { return detail::traits_of(type).kind; }
+
+/// Promotion goes from a kind with a lower number to one with a higher.
+constexpr int promotion_order(kind given) {
+  switch (given) {
+    case kind::boolean: return 0;
+    case kind::unsigned_integer: return 1;
+    case kind::signed_integer: return 2;
+    case kind::floating: return 3;
+    case kind::complex: return 4;
+  }
+  return 0;
+}
+
+/// NumPy's `same_kind` rule.
+constexpr bool casts_within_kind(dtype from, dtype to) {
+  return promotion_order(kind_of(from)) <= promotion_order(kind_of(to));
 }
 
 constexpr bool is_signed(dtype type) { return kind_of(type) == kind::signed_integer; }
 constexpr bool is_unsigned(dtype type) { return kind_of(type) == kind::unsigned_integer; }
 constexpr bool is_integer(dtype type) { return is_signed(type) || is_unsigned(type); }
-constexpr bool is_real(dtype type) { return kind_of(type) == kind::real; }
+constexpr bool is_float(dtype type) { return kind_of(type) == kind::floating; }
 constexpr bool is_complex(dtype type) { return kind_of(type) == kind::complex; }
-constexpr bool is_inexact(dtype type) { return kind_of(type) >= kind::real; }
+constexpr bool is_inexact(dtype type) { return is_float(type) || is_complex(type); }
 
 constexpr int bytes_of(dtype type) { return static_cast<int>(itemsize(type)); }
 constexpr int bits_of(dtype type) { return 8 * bytes_of(type); }
 
-constexpr dtype signed_type(int bytes) { return bytes == 1 ? int8 : bytes == 2 ? int16 : bytes == 4 ? int32 : int64; }
-constexpr dtype unsigned_type(int bytes) {
-  return bytes == 1 ? uint8 : bytes == 2 ? uint16 : bytes == 4 ? uint32 : uint64;
-}
+constexpr dtype signed_type(int bytes) { return detail::find_dtype(kind::signed_integer, bytes); }
+constexpr dtype unsigned_type(int bytes) { return detail::find_dtype(kind::unsigned_integer, bytes); }
+constexpr dtype float_type(int bytes) { return detail::find_dtype(kind::floating, bytes); }
 
 /// Kernels see a complex number as two real parts; every other type is its own single part.
-constexpr dtype part_type(dtype type) { return type == complex64 ? float32 : type == complex128 ? float64 : type; }
+constexpr dtype part_type(dtype type) { return is_complex(type) ? float_type(bytes_of(type) / 2) : type; }
 constexpr int part_count(dtype type) { return is_complex(type) ? 2 : 1; }
 
 /// The range of an integer type.
@@ -43,7 +56,7 @@ constexpr std::uint64_t highest(dtype type) {
 }
 constexpr std::int64_t lowest(dtype type) { return is_signed(type) ? static_cast<std::int64_t>(~highest(type)) : 0; }
 
-/// A real, integer or boolean value travels as the low bytes of a word; the others are zero.
+/// A float, integer or boolean value travels as the low bytes of a word; the others are zero.
 using word = std::uint64_t;
 
 template <class T>

@@ -1,9 +1,9 @@
 #include "mpi/channel.hpp"
 
-#include "trace/checks.hpp"
-#include "trace/waiting.hpp"
 #include "mpi/job.hpp"
 #include "runtime/jit/disk_cache.hpp"
+#include "trace/checks.hpp"
+#include "trace/waiting.hpp"
 
 #include <mpi.h>
 

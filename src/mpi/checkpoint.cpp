@@ -1,8 +1,8 @@
 // Process 0 reads and writes the file, and leads the others through it with orders: each is broadcast after a meeting,
 // and the last is `done` or `failed`, so that all return or all throw.
-#include "numpy/shapes/tools.hpp"
 #include "io/checkpoint_store.hpp"
 #include "mpi/rows.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "runtime/jit/disk_cache.hpp"
 
 #include <algorithm>

@@ -2,9 +2,9 @@
 #include <lockstep/array/joining.hpp>
 #include <lockstep/array/searching.hpp>
 
+#include "mpi/channel.hpp"
 #include "numpy/order/density.hpp"
 #include "numpy/shapes/tools.hpp"
-#include "mpi/channel.hpp"
 #include "runtime/jit/disk_cache.hpp"
 
 namespace lockstep::mpi {

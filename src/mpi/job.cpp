@@ -2,9 +2,9 @@
 
 #include <lockstep/settings.hpp>
 
-#include "trace/checks.hpp"
 #include "mpi/channel.hpp"
 #include "os/resources.hpp"
+#include "trace/checks.hpp"
 
 #include <dlfcn.h>
 #include <mpi.h>
@@ -103,14 +103,14 @@ std::vector<int> count_sharers(MPI_Comm node, const std::vector<std::uint64_t>& 
 
 /// Each core, and each CPU quota, is divided among the processes that can use it.
 int share_of_cores(MPI_Comm node) {
-  const std::vector<int> cores = runtime::allowed_cores();
+  const std::vector<int> cores = os::allowed_cores();
   double share = 1e-6;  // against rounding
   for (const int sharers : count_sharers(node, {cores.begin(), cores.end()})) share += 1.0 / sharers;
 
   // Containers each see their own group under the same path, but its inode tells them apart.
-  const std::vector<runtime::cpu_quota> quotas = runtime::cpu_quotas();
+  const std::vector<os::cpu_quota> quotas = os::cpu_quotas();
   std::vector<std::uint64_t> groups;
-  for (const runtime::cpu_quota& each : quotas) {
+  for (const os::cpu_quota& each : quotas) {
     struct stat about{};
     stat(each.group.c_str(), &about);
     groups.push_back(about.st_ino);
@@ -130,11 +130,11 @@ void take_place_on_node(MPI_Comm among) {
   const int share = share_of_cores(node);
   MPI_Comm_free(&node);
 
-  if (runtime::environment("LOCKSTEP_THREADS").empty() && get_thread_count() == runtime::usable_cores())
+  if (os::environment("LOCKSTEP_THREADS").empty() && get_thread_count() == os::usable_cores())
     set_thread_count(std::min(get_thread_count(), share));
 
   const device usual = default_device();
-  if (!usual.is_accelerator() || runtime::environment("LOCKSTEP_DEVICE").find(':') != std::string::npos) return;
+  if (!usual.is_accelerator() || os::environment("LOCKSTEP_DEVICE").find(':') != std::string::npos) return;
   std::vector<device> gpus = devices(usual.api());
   std::erase_if(gpus, [&](device each) { return usual.api() == "opencl" && each.name() != usual.name(); });  // no CPU
   if (usual == gpus.front()) set_default_device(gpus[place % gpus.size()]);
@@ -224,7 +224,7 @@ bool reaches_memory_of(device on) {
     const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
     return query != nullptr && query() == 1;
   }();
-  static const bool wanted = runtime::environment("LOCKSTEP_MPI_DIRECT") != "0";
+  static const bool wanted = os::environment("LOCKSTEP_MPI_DIRECT") != "0";
   return wanted && (on.api() == "cpu" || (on.api() == "cuda" && takes_cuda));
 }
 

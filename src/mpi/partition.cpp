@@ -1,8 +1,8 @@
 #include <lockstep/array/sharing.hpp>
 
+#include "mpi/rows.hpp"
 #include "numpy/random/draw.hpp"
 #include "numpy/shapes/tools.hpp"
-#include "mpi/rows.hpp"
 #include "runtime/jit/disk_cache.hpp"
 
 #include <algorithm>

@@ -1,11 +1,11 @@
-// A reduction is a fixed tree: see ir/ops/reduction.hpp. Each process computes the largest nodes that lie within its block,
-// and neighbours join their lists of nodes in pairs, until process 0 has the list for the whole.
+// A reduction is a fixed tree: see ir/ops/reduction.hpp. Each process computes the largest nodes that lie within its
+// block, and neighbours join their lists of nodes in pairs, until process 0 has the list for the whole.
 #include <lockstep/array/joining.hpp>
 
-#include "numpy/scaled_product.hpp"
-#include "numpy/shapes/tools.hpp"
 #include "ir/types.hpp"
 #include "mpi/rows.hpp"
+#include "numpy/scaled_product.hpp"
+#include "numpy/shapes/tools.hpp"
 
 #include <fmt/ranges.h>
 

@@ -4,9 +4,9 @@
 #include <lockstep/array/joining.hpp>
 #include <lockstep/array/numeric.hpp>
 
-#include "numpy/shapes/tools.hpp"
 #include "ir/types.hpp"
 #include "mpi/channel.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "routines/order/exact_sum.hpp"
 
 #include <algorithm>
@@ -136,7 +136,7 @@ void communicator::scatter_add(const array& a, std::span<const subscript> subscr
     const array real_sums = add(*state_, real(a), {subscripts, real(own.values)}, width);
     a(ellipsis) = make_complex(real_sums, add(*state_, imag(a), {subscripts, imag(own.values)}, width));
   } else {
-    a(ellipsis) = ir::is_real(a.dtype()) ? add(*state_, a, own, width) : add_integers(*state_, a, own);
+    a(ellipsis) = ir::is_float(a.dtype()) ? add(*state_, a, own, width) : add_integers(*state_, a, own);
   }
 }
 

@@ -1,9 +1,9 @@
 // The elements of arrays, between a device and MPI.
 #include <lockstep/array/sharing.hpp>
 
-#include "numpy/shapes/tools.hpp"
 #include "mpi/job.hpp"
 #include "mpi/rows.hpp"
+#include "numpy/shapes/tools.hpp"
 
 #include <algorithm>
 

@@ -1,13 +1,13 @@
 // Writing elements: the `=` of a view, and the operators that update in place.
 #include <lockstep/array/creation.hpp>
 
-#include "trace/checks.hpp"
 #include "numpy/elementwise.hpp"
+#include "numpy/lazy_selection.hpp"
+#include "trace/checks.hpp"
 #include "trace/recorder.hpp"
 #include "trace/shortcut.hpp"
 #include "trace/stored_type.hpp"
 #include "trace/tape.hpp"
-#include "numpy/lazy_selection.hpp"
 
 namespace lockstep {
 namespace {
@@ -22,15 +22,16 @@ array fitted(const char* call, array_state& value, array_state& target, const ir
   if (ir::is_complex(value.type) && !ir::is_complex(target.type) && target.type != bool_)
     fail<type_error>(call, "complex numbers cannot be written to an array of {}; take ls::real of them",
                      to_string(target.type));
-  const ir::layout* const walk = value.view.walk;
+  const ir::layout* const layout = value.view.layout;
   ir::axis_list axes;
-  for (int k = 0; k < walk->rank(); ++k)
-    if (walk->shape[k] != 1 || walk->rank() - k <= shape->rank()) axes.push_back({walk->shape[k], walk->strides[k]});
-  const ir::layout* const shorter = axes.size() == walk->rank() ? walk : ir::intern(axes);
+  for (int k = 0; k < layout->rank(); ++k)
+    if (layout->shape[k] != 1 || layout->rank() - k <= shape->rank())
+      axes.push_back({layout->shape[k], layout->strides[k]});
+  const ir::layout* const shorter = axes.size() == layout->rank() ? layout : ir::intern(axes);
   if (ir::broadcast(shorter, shape) == nullptr)
     fail<value_error>(
         call, "a value of shape {} cannot be written to elements of shape {}; each of its extents must be theirs, or 1",
-        to_string(walk->shape), to_string(shape->shape));
+        to_string(layout->shape), to_string(shape->shape));
   return make_view(value, {shorter, value.view.offset});
 }
 
@@ -38,9 +39,9 @@ array fitted(const char* call, array_state& value, array_state& target, const ir
 bool can_take(const operand& value, array_state& target) {
   array_state* const state = detail::access::state(detail::access::state(value).temporary);
   return state != nullptr && state->handles == 1 && state->now.pending != nullptr &&
-         state->now.from == ir::source::node && state->type == target.type && state->view.walk == target.view.walk &&
-         state->device == target.device && !target.storage().home && this_thread().innermost == nullptr &&
-         state->now.pending->depth() == 0;
+         state->now.from == ir::source::node && state->type == target.type &&
+         state->view.layout == target.view.layout && state->device == target.device && !target.storage().home &&
+         this_thread().innermost == nullptr && state->now.pending->depth() == 0;
 }
 
 /// The storage's whole value after the write.
@@ -52,7 +53,7 @@ array next_version(const char* call, array_state& target, const operand& value) 
                     (given->shape() == target.shape() && given->type == target.type && given->device == target.device);
   const operand narrowed = fits ? array{} : fitted(call, *given, target, target.shape());
   const operand& source = fits ? value : narrowed;
-  const axis_order order = axis_order::of_memory(target.view.walk);
+  const axis_order order = axis_order::of_memory(target.view.layout);
   if (target.covers_storage() || target.size() == 0)
     return filled(call, *target.device, source, target.type, target.shape(), order);
 
@@ -84,7 +85,7 @@ void update(const char* call, op code, const array& target, const operand& value
     const postponement until_written;
     return apply(call, code, {&old, &value});
   }();
-  if (ir::kind_of(result.dtype()) > ir::kind_of(target.dtype()))
+  if (!ir::casts_within_kind(result.dtype(), target.dtype()))
     fail<type_error>(call,
                      "the result is {}, and cannot be written to the array of {}; write a = a op b to get a new array",
                      to_string(result.dtype()), to_string(target.dtype()));

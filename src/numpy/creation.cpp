@@ -2,12 +2,12 @@
 #include <lockstep/array/elementwise.hpp>
 #include <lockstep/array/views.hpp>
 
-#include "trace/checks.hpp"
 #include "numpy/elementwise.hpp"
-#include "trace/promotion.hpp"
-#include "trace/recorder.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/registry.hpp"
+#include "trace/checks.hpp"
+#include "trace/promotion.hpp"
+#include "trace/recorder.hpp"
 
 #include <cmath>
 
@@ -27,7 +27,7 @@ array constant(const char* call, const shape& extents, const operand& value, dty
     fail<out_of_memory>(call, "shape {} of {} takes {}, but {} has {} in all; use a smaller shape or type",
                         to_string(extents), to_string(type), runtime::size_text(bytes), on.id(),
                         runtime::size_text(capacity));
-  if (array_in(value) != nullptr && ir::broadcast(state_of(call, *array_in(value)).view.walk, shape) == nullptr)
+  if (array_in(value) != nullptr && ir::broadcast(state_of(call, *array_in(value)).view.layout, shape) == nullptr)
     fail<value_error>(call, "a value of shape {} does not broadcast to {}", to_string(array_in(value)->shape()),
                       to_string(extents));
   array made = filled(call, target, value, type, shape, order);
@@ -42,7 +42,9 @@ array counting(const char* call, std::int64_t count, dtype type, device on) {
   return record(call, runtime::state_of(on), {.code = ir::op::cast, .type = type, .shape = shape}, {&numbers, 1});
 }
 
-bool is_whole(const scalar& number) { return kind_of(number) < ir::kind::real; }
+bool is_whole(const scalar& number) {
+  return kind_of(number) != ir::kind::floating && kind_of(number) != ir::kind::complex;
+}
 
 __int128_t whole_of(const scalar& number) {
   const auto& parts = detail::access::state(number);
@@ -50,7 +52,7 @@ __int128_t whole_of(const scalar& number) {
 }
 
 std::int64_t length_of(const scalar& start, const scalar& stop, const scalar& step) {
-  if (std::max({kind_of(start), kind_of(stop), kind_of(step)}) == ir::kind::complex)
+  if (kind_of(start) == ir::kind::complex || kind_of(stop) == ir::kind::complex || kind_of(step) == ir::kind::complex)
     fail<type_error>("arange", "its arguments must be real");
   if (real_of(step) == 0) fail<value_error>("arange", "the step cannot be 0");
   double length = std::ceil((real_of(stop) - real_of(start)) / real_of(step));
@@ -87,10 +89,10 @@ array full(const shape& extents, operand value, std::optional<dtype> type, devic
 array full_like(const array& model, operand value, std::optional<dtype> type, const std::optional<shape>& extents,
                 std::optional<device> on) {
   const recording lock;
-  const ir::layout* const walk = state_of("full_like", model).view.walk;
-  const bool has_its_axes = !extents || std::ssize(*extents) == walk->rank();
-  return constant("full_like", extents.value_or(walk->shape), value, type.value_or(model.dtype()),
-                  on.value_or(model.device()), has_its_axes ? axis_order::of_model(walk) : axis_order{});
+  const ir::layout* const layout = state_of("full_like", model).view.layout;
+  const bool has_its_axes = !extents || std::ssize(*extents) == layout->rank();
+  return constant("full_like", extents.value_or(layout->shape), value, type.value_or(model.dtype()),
+                  on.value_or(model.device()), has_its_axes ? axis_order::of_model(layout) : axis_order{});
 }
 // NOLINTEND(performance-unnecessary-value-param)
 
@@ -146,10 +148,10 @@ array copy(array a, storage_order order) {
   const recording lock;
   const array given = std::move(a);
   array_state& state = state_of("copy", given);
-  const ir::layout* const walk = state.view.walk;
+  const ir::layout* const layout = state.view.layout;
   return converted("copy", state, state.type,
-                   order == storage_order::keep      ? axis_order::of_model(walk)
-                   : order == storage_order::fortran ? axis_order::fortran(walk->rank())
+                   order == storage_order::keep      ? axis_order::of_model(layout)
+                   : order == storage_order::fortran ? axis_order::fortran(layout->rank())
                                                      : axis_order{});
 }
 
@@ -157,7 +159,7 @@ array astype(array a, dtype type) {
   const recording lock;
   const array given = std::move(a);
   array_state& state = state_of("astype", given);
-  return converted("astype", state, type, axis_order::of_model(state.view.walk));
+  return converted("astype", state, type, axis_order::of_model(state.view.layout));
 }
 
 }  // namespace lockstep

@@ -3,13 +3,13 @@
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/elementwise.hpp>
 
+#include "numpy/lazy_selection.hpp"
+#include "runtime/registry.hpp"
 #include "trace/checks.hpp"
 #include "trace/primitives.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
 #include "trace/shortcut.hpp"
-#include "numpy/lazy_selection.hpp"
-#include "runtime/registry.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -35,17 +35,18 @@ place place_of(const char* call, operand_list operands) {
     if (found.on == nullptr) found = {state.device, state.shape()};
     if (state.device != found.on) require_same_device(call, *found.on, *state.device);
     if (state.shape() != found.shape) found.shape = common_shape(call, found.shape, state.shape());
-    found.is_in_c_order = found.is_in_c_order && state.view.walk->is_in_c_order;
+    found.is_in_c_order = found.is_in_c_order && state.view.layout->is_in_c_order;
   }
   return found.on != nullptr ? found : place{&runtime::state_of(default_device()), ir::dense_layout(shape{})};
 }
 
 axis_order order_of(const char* call, operand_list operands, const ir::layout* shape) {
-  std::array<const ir::layout*, 3> walks{};
+  std::array<const ir::layout*, 3> layouts{};
   std::size_t count = 0;
   for (const operand* const each : operands)
-    if (array_in(*each) != nullptr) walks[count++] = ir::broadcast(state_of(call, *array_in(*each)).view.walk, shape);
-  return axis_order::of_operands(std::span{walks}.first(count));
+    if (array_in(*each) != nullptr)
+      layouts[count++] = ir::broadcast(state_of(call, *array_in(*each)).view.layout, shape);
+  return axis_order::of_operands(std::span{layouts}.first(count));
 }
 
 array call(op code, std::initializer_list<const operand*> operands, const char* name = nullptr) {
@@ -107,7 +108,7 @@ array compare(const char* name, op code, const operand& a, const operand& b) {
     if (side == 0 || array_in(first ? b : a) == nullptr) return apply(name, code, {&a, &b});
     const array_state& other = state_of(name, *array_in(first ? b : a));
     return filled(name, *other.device, first ? compares(code, side, 0) : compares(code, 0, side), bool_, other.shape(),
-                  axis_order::of_operand(other.view.walk));
+                  axis_order::of_operand(other.view.layout));
   }
   if (promote_types(left, right) != float64) return apply(name, code, {&a, &b});
   const operand* const both[] = {&a, &b};
@@ -128,7 +129,7 @@ term term_for(const char* call, runtime::device& on, const operand& value, dtype
   if (const array* const held = array_in(value)) {
     array_state& state = state_of(call, *held);
     if (state.type == type) return term::of(state, shape);
-    return term::holding(converted(call, state, type, axis_order::of_operand(state.view.walk)), shape);
+    return term::holding(converted(call, state, type, axis_order::of_operand(state.view.layout)), shape);
   }
   const std::array<ir::word, 2> words = words_of(call, scalar_in(value), type);
   if (!ir::is_complex(type)) return term::number(type, words[0]);

@@ -5,13 +5,13 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/detail/late_errors.hpp>
 
-#include "trace/checks.hpp"
 #include "numpy/elementwise.hpp"
+#include "runtime/registry.hpp"
+#include "trace/checks.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
 #include "trace/tape.hpp"
 #include "trace/waiting.hpp"
-#include "runtime/registry.hpp"
 
 #include <complex>
 #include <numeric>
@@ -28,7 +28,7 @@ void download(const char* call, const array& from, dtype type, void* to) {
   std::int64_t offset = 0;
   {
     const recording lock;
-    const bool is_ready = given.view.walk->is_dense() && given.type == type && !given.is_stored_as_another_type();
+    const bool is_ready = given.view.layout->is_dense() && given.type == type && !given.is_stored_as_another_type();
     const array dense = is_ready ? another_handle(given) : converted(call, given, type);
     array_state& state = state_of(call, dense);
     memory = memory_of(call, state.storage());

@@ -6,14 +6,14 @@
 #include <lockstep/array/searching.hpp>
 #include <lockstep/array/views.hpp>
 
-#include "trace/checks.hpp"
 #include "numpy/elementwise.hpp"
+#include "numpy/lazy_selection.hpp"
+#include "numpy/subscripts.hpp"
+#include "trace/checks.hpp"
 #include "trace/primitives.hpp"
 #include "trace/recorder.hpp"
 #include "trace/stored_type.hpp"
-#include "numpy/subscripts.hpp"
 #include "trace/tape.hpp"
-#include "numpy/lazy_selection.hpp"
 
 #include <algorithm>
 
@@ -32,7 +32,7 @@ array with_trailing_axes(array a, int count) {
 void require_countable(const char* call, const array& mask) {
   if (const scope* const holder = state_of(call, mask).storage().now.pending; holder != nullptr && holder->depth() > 0)
     fail<value_error>(call,
-                      "inside the body of a loop, a mask would select another number of elements on each trip; "
+                      "inside the body of a loop, a mask would select another number of elements on each iteration; "
                       "write a = ls::where(mask, value, a)");
 }
 
@@ -46,12 +46,12 @@ public:
 
   /// Moves along an axis of the whole by these indices.
   void add_indices(const array& indices, int axis) {
-    const ir::layout& walk = *state_of(call_, whole_).view.walk;
-    const std::int64_t extent = walk.shape[axis];
+    const ir::layout& layout = *state_of(call_, whole_).view.layout;
+    const std::int64_t extent = layout.shape[axis];
     if (extent == 0 && indices.size() > 0)
-      fail<index_error>(call_, "axis {} of shape {} has no element to index", axis, to_string(walk.shape));
+      fail<index_error>(call_, "axis {} of shape {} has no element to index", axis, to_string(layout.shape));
     const bool is_signed = ir::is_signed(indices.dtype());
-    const auto fault = [call = call_, axis, is_signed, extents = walk.shape](std::int64_t bits) {
+    const auto fault = [call = call_, axis, is_signed, extents = layout.shape](std::int64_t bits) {
       const __int128_t index = is_signed ? __int128_t{bits} : __int128_t{static_cast<std::uint64_t>(bits)};
       return std::make_exception_ptr(index_error(fmt::format("ls::{}: {}", call, out_of_range(index, axis, extents))));
     };
@@ -59,20 +59,20 @@ public:
     valid = purpose_ == access::read ? check(call_, valid, indices, fault)
                                      : check_write(call_, whole_, valid, indices, fault);
     // A broadcast axis may be longer than its storage, but its stride is 0.
-    array position = astype(indices, walk.strides[axis] == 0 ? int64 : type_);
+    array position = astype(indices, layout.strides[axis] == 0 ? int64 : type_);
     if (is_signed) position = where(position < 0, position + extent, position);
     if (purpose_ == access::read)
       position = where(valid, std::move(position), 0);
     else
       enabled_ = enabled_ ? *enabled_ & all(valid) : all(valid);
-    add_positions(std::move(position), walk.strides[axis]);
+    add_positions(std::move(position), layout.strides[axis]);
   }
 
   void add_mask(const array& mask, int first_axis) {
     require_countable(call_, mask);
-    const ir::layout& walk = *state_of(call_, whole_).view.walk;
+    const ir::layout& layout = *state_of(call_, whole_).view.layout;
     ir::axis_list taken;
-    for (int k = first_axis; k < first_axis + mask.ndim(); ++k) taken.push_back({walk.shape[k], walk.strides[k]});
+    for (int k = first_axis; k < first_axis + mask.ndim(); ++k) taken.push_back({layout.shape[k], layout.strides[k]});
     if (const ir::axis_list joined = ir::collapse(taken); joined.size() <= 1 || mask.size() == 0)
       return add_positions(flatnonzero(mask), joined.size() == 1 ? joined[0].stride : 0);
     std::vector<array> positions = nonzero(mask);
@@ -94,9 +94,9 @@ public:
     const ir::layout* const shape = common_shape(call_, origins.shape(), index_shape());
     const array values = elements_for(call_, value, target, shape);
     if (shape->size == 0) return;
-    const term places = term::offsets(origins.view.walk);
+    const term places = term::offsets(origins.view.layout);
     // The view's own axes often add nothing.
-    if (origins.view.walk->low != origins.view.walk->high)
+    if (origins.view.layout->low != origins.view.layout->high)
       offsets_ =
           std::move(*offsets_) +
           record(call_, *target.device, {.code = ir::op::cast, .type = type_, .shape = origins.shape()}, {&places, 1});
@@ -143,13 +143,13 @@ picked pick(const char* call, const array& whole, const subscripted& found, acce
   for (const array_subscript& each : found.arrays)
     if (each.given->dtype() != bool_) elements.add_indices(*each.given, each.axis);
 
-  const ir::layout &walk = *found.view.walk, &indices = *elements.index_shape();
+  const ir::layout &layout = *found.view.layout, &indices = *elements.index_shape();
   std::vector<ir::axis> kept;
-  for (int k = 0; k < walk.rank(); ++k)
+  for (int k = 0; k < layout.rank(); ++k)
     if (std::ranges::none_of(found.arrays, [&](const array_subscript& each) {
           return k >= each.position && k < each.position + each.count;
         }))
-      kept.push_back({walk.shape[k], walk.strides[k]});
+      kept.push_back({layout.shape[k], layout.strides[k]});
   const int leading = found.adjacent ? found.arrays[0].position : 0, trailing = static_cast<int>(kept.size()) - leading;
   kept.insert(kept.begin() + leading, indices.rank(), {1, 0});
   check_rank<index_error>(call, std::ssize(kept));
@@ -169,7 +169,7 @@ picked pick_along(const char* call, const array& whole, const array& indices, in
                       to_string(indices.shape()), whole.ndim());
   picked elements{call, whole, purpose};
   elements.add_indices(indices, axis);
-  ir::axis_list axes = state.view.walk->axes();
+  ir::axis_list axes = state.view.layout->axes();
   axes[axis] = {1, 0};
   if (ir::broadcast_shapes(ir::dense_layout(axes), elements.index_shape()) == nullptr)
     fail<index_error>(call, "indices of shape {} do not fit the other axes of shape {}", to_string(indices.shape()),
@@ -209,14 +209,14 @@ void update(const char* call, combiner how, const array& a, std::span<const subs
   const bool one_value = array_in(value) == nullptr || array_in(value)->ndim() == 0;
   // What the same mask has selected lies at the same places among all elements.
   const std::optional<array> in_step = mask != nullptr && found.arrays[0].position == 0
-                                           ? with_all_elements(value, *mask, found.view.walk->shape)
+                                           ? with_all_elements(value, *mask, found.view.layout->shape)
                                            : std::nullopt;
   if (!found.arrays.empty() && !(mask != nullptr && (one_value || in_step)))
     return pick(call, a, found, access::write).write(how, value);
 
   const array target = make_view(state, found.view);
   if (mask == nullptr && how == combiner::assign) return void(target(ellipsis) = value);
-  array next = merged(how, target, elements_for(call, in_step ? *in_step : value, state, found.view.walk->dense));
+  array next = merged(how, target, elements_for(call, in_step ? *in_step : value, state, found.view.layout->dense));
   if (mask != nullptr)
     next = where(with_trailing_axes(*mask, target.ndim() - found.arrays[0].position - mask->ndim()), std::move(next),
                  target);

@@ -3,9 +3,9 @@
 #include <lockstep/array/creation.hpp>
 
 #include "numpy/elementwise.hpp"
+#include "os/fork.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
-#include "os/fork.hpp"
 
 #include <algorithm>
 #include <list>
@@ -39,7 +39,7 @@ struct step {
 };
 using step_list = std::vector<std::shared_ptr<const step>>;
 
-struct uncounted {
+struct lazy_selection {
   array mask;  ///< as it was then
   mask_identity by;
   step_list steps;  ///< each after those that it reads; the last gives the value
@@ -49,20 +49,20 @@ struct uncounted {
 
 struct entry {
   array_state* state;
-  uncounted parts;
+  lazy_selection parts;
   bool was_tried = false;  ///< one that has failed throws again only when it is used
 };
 
 /// The oldest comes first.
-std::list<entry>& waiting() { return runtime::immortal<std::list<entry>>(); }
+std::list<entry>& waiting() { return os::immortal<std::list<entry>>(); }
 std::list<entry>::iterator entry_of(const array_state& state) {
   return std::ranges::find(waiting(), &state, &entry::state);
 }
 
 /// Null for a number, and for an array whose size is known.
-uncounted* uncounted_in(const operand& each) {
+lazy_selection* lazy_selection_in(const operand& each) {
   array_state* const state = array_in(each) != nullptr ? detail::access::state(*array_in(each)) : nullptr;
-  return state != nullptr && state->is_uncounted ? &entry_of(*state)->parts : nullptr;
+  return state != nullptr && state->is_lazy_selection ? &entry_of(*state)->parts : nullptr;
 }
 
 mask_identity identity_of(const array& mask) {
@@ -70,7 +70,7 @@ mask_identity identity_of(const array& mask) {
   array_state& state = state_of("array", mask);
   std::uint64_t& stamp = state.storage().stamp;
   if (stamp == 0) stamp = ++stamps;
-  return {stamp, state.view.walk->shape, state.view.walk->strides, state.view.offset};
+  return {stamp, state.view.layout->shape, state.view.layout->strides, state.view.offset};
 }
 
 std::size_t sources_kept() {
@@ -98,14 +98,14 @@ array snapshot(const array& a) {
   array_state& given = state_of("array", a);
   const version& now = given.storage().now;
   if (!now.memory || given.is_stored_as_another_type())
-    return converted("array", given, given.type, axis_order::of_operand(given.view.walk));
+    return converted("array", given, given.type, axis_order::of_operand(given.view.layout));
   const array same = make_storage(*given.device, given.type, now.whole);
   state_of("array", same).now.memory = now.memory;
   return make_view(state_of("array", same), given.view);
 }
 
 /// It has no rows until it is counted, which keeps it out of the recorder's shortcut.
-array make_waiting(uncounted selection, dtype type) {
+array make_waiting(lazy_selection selection, dtype type) {
   const ir::layout* const whole = selection.whole_shape();
   ir::axis_list axes;
   axes.push_back({0, 0});
@@ -113,15 +113,16 @@ array make_waiting(uncounted selection, dtype type) {
   array made = make_storage(*state_of("array", selection.mask).device, type, ir::dense_layout(axes));
   array_state* const state = detail::access::state(made);
   waiting().push_back({state, std::move(selection)});
-  state->is_uncounted = true;
+  state->is_lazy_selection = true;
   return made;
 }
 
 /// Whether the operand is a number, a selection like the model, or an array that broadcasts to one of its rows.
-bool goes_with(const uncounted& model, const operand& each) {
+bool goes_with(const lazy_selection& model, const operand& each) {
   if (array_in(each) == nullptr) return true;
   const ir::layout* const whole = model.whole_shape();
-  if (const uncounted* const other = uncounted_in(each)) return other->by == model.by && other->whole_shape() == whole;
+  if (const lazy_selection* const other = lazy_selection_in(each))
+    return other->by == model.by && other->whole_shape() == whole;
   const array& given = *array_in(each);
   return given.ndim() <= whole->rank() - model.mask.ndim() && given.device() == model.mask.device() &&
          !is_shared(given) && ir::broadcast(state_of("array", given).shape(), whole) != nullptr;
@@ -159,7 +160,7 @@ public:
   ~outside_of_loops() { this_thread().innermost = body_; }
 
 private:
-  trace* body_ = std::exchange(this_thread().innermost, nullptr);
+  loop_trace* body_ = std::exchange(this_thread().innermost, nullptr);
 };
 
 }  // namespace
@@ -176,18 +177,18 @@ array select_lazily(const array& a, const array& mask) {
 
 std::optional<array> apply_lazily(const char* call, ir::op code, std::span<const operand* const> operands, dtype type,
                                   dtype result) {
-  const uncounted* model = nullptr;
+  const lazy_selection* model = nullptr;
   for (const operand* const each : operands)
-    if (model == nullptr) model = uncounted_in(*each);
+    if (model == nullptr) model = lazy_selection_in(*each);
   if (model == nullptr || code >= ir::op::exp || this_thread().innermost != nullptr ||
       waiting().size() >= most_waiting ||
       !std::ranges::all_of(operands, [&](const operand* each) { return goes_with(*model, *each); }))
     return std::nullopt;
 
-  uncounted made = *model;
+  lazy_selection made = *model;
   step last{.call = call, .code = code, .type = type, .result = result};
   for (const operand* const each : operands) {
-    if (const uncounted* const selection = uncounted_in(*each)) {
+    if (const lazy_selection* const selection = lazy_selection_in(*each)) {
       for (const auto& earlier : selection->steps)
         if (std::ranges::count(made.steps, earlier) == 0) made.steps.push_back(earlier);
       last.operands.emplace_back(selection->steps.back().get());
@@ -206,7 +207,7 @@ std::optional<array> apply_lazily(const char* call, ir::op code, std::span<const
 }
 
 bool update_lazily(const char* call, const array& target, const array& result) {
-  uncounted *const old = uncounted_in(target), *const next = uncounted_in(result);
+  lazy_selection *const old = lazy_selection_in(target), *const next = lazy_selection_in(result);
   if (old == nullptr || next == nullptr) return false;
   old->steps = next->steps;
   if (const dtype type = target.dtype(); type != result.dtype())
@@ -216,7 +217,7 @@ bool update_lazily(const char* call, const array& target, const array& result) {
 }
 
 std::optional<array> with_all_elements(const operand& value, const array& mask, const shape& extents) {
-  const uncounted* const selection = uncounted_in(value);
+  const lazy_selection* const selection = lazy_selection_in(value);
   if (selection == nullptr || selection->by != identity_of(mask) || selection->whole_shape()->shape != extents)
     return std::nullopt;
   return replayed(selection->steps, std::identity{});
@@ -224,14 +225,14 @@ std::optional<array> with_all_elements(const operand& value, const array& mask, 
 
 void count_selection(array_state& selection) {
   const recorder_lock lock;
-  if (!selection.is_uncounted) return;  // another thread came first
+  if (!selection.is_lazy_selection) return;  // another thread came first
   const outside_of_loops outside;
   entry& known = *entry_of(selection);
   known.was_tried = true;
   const array counted =
       replayed(known.parts.steps, [&](const array& source) { return select_now(source, known.parts.mask); });
   array_state& result = state_of("array", counted);
-  set_walk(selection, result.view.walk);
+  set_layout(selection, result.view.layout);
   move_version(selection, result);
   forget_selection(selection);
 }
@@ -243,7 +244,7 @@ void count_selections(runtime::device& on) {
 
 void forget_selection(array_state& state) noexcept {
   waiting().erase(entry_of(state));
-  state.is_uncounted = false;
+  state.is_lazy_selection = false;
 }
 
 }  // namespace lockstep::arrays

@@ -5,12 +5,12 @@
 #include <lockstep/array/reductions.hpp>
 #include <lockstep/array/views.hpp>
 
-#include "trace/recorder.hpp"
-#include "trace/tape.hpp"
-#include "trace/waiting.hpp"
 #include "passes/loops/loop_space.hpp"
 #include "passes/loops/resumable_loop.hpp"
 #include "runtime/registry.hpp"
+#include "trace/recorder.hpp"
+#include "trace/tape.hpp"
+#include "trace/waiting.hpp"
 
 #include <algorithm>
 
@@ -43,7 +43,7 @@ std::vector<ir::word> scalars_of(const traced_loop& traced) {
   return scalars;
 }
 
-double iteration_seconds(const traced_loop& traced, const compiler::estimate& speed) {
+double iteration_seconds(const traced_loop& traced, const compiler::cost_model& speed) {
   const recording lock;
   return std::max(speed.seconds(traced.loop.body, scalars_of(traced), 0, traced.loop.body.size()), 1e-9);
 }
@@ -65,7 +65,7 @@ bool has_unbounded_loop(const ir::graph& body, std::span<const ir::word> scalars
 bool has_long_inner_loop(const traced_loop& traced, runtime::device& on) {
   return !traced.loop.body.loops.empty() &&
          (has_unbounded_loop(traced.loop.body, scalars_of(traced)) ||
-          iteration_seconds(traced, compiler::estimate{on.target()}) > compiler::slice_seconds);
+          iteration_seconds(traced, compiler::cost_model{on.target()}) > compiler::slice_seconds);
 }
 
 /// Waits for it. A failed check is left for the program's own read to find.
@@ -87,7 +87,7 @@ array narrowed(const char* call, const array& wide, const ir::layout* own) {
   const recording lock;
   array_state& state = state_of(call, wide);
   if (state.shape() == own) return wide;
-  const ir::axis_list all = state.view.walk->axes();
+  const ir::axis_list all = state.view.layout->axes();
   ir::axis_list kept;
   for (int k = 0; k < own->rank(); ++k) kept.push_back({own->shape[k], all[all.size() - own->rank() + k].stride});
   return copy(make_view(state, {ir::intern(kept)}));
@@ -97,7 +97,7 @@ array narrowed(const char* call, const array& wide, const ir::layout* own) {
 array_list run_with_budgets(const char* call, traced_loop traced, std::int64_t iterations, array_list values) {
   runtime::device& on = *state_of(call, values[0]).device;
   const runtime::code_target target = on.target();
-  const compiler::estimate speed{target};
+  const compiler::cost_model speed{target};
   const ir::layout& space = *traced.loop.space;
   const compiler::resumable_loop resumable = [&] {
     const recording lock;
@@ -141,7 +141,7 @@ array_list record_counted(const char* call, traced_loop traced, std::int64_t ite
   if (this_thread().innermost == nullptr && !needs_budgets) {
     std::size_t bytes = 0;
     for (int k = 0; k < loop->state; ++k) bytes += loop->body.inputs[k].bytes();
-    const compiler::estimate speed{on.target()};
+    const compiler::cost_model speed{on.target()};
     most = std::clamp(speed.slice_seconds_for(bytes) / iteration_seconds(traced, speed), 1.0, most);
   }
   while (true) {

@@ -3,16 +3,16 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/detail/math/philox.hpp>
 
-#include "trace/checks.hpp"
 #include "numpy/elementwise.hpp"
 #include "numpy/loop_slices.hpp"
+#include "passes/loops/loop_space.hpp"
+#include "runtime/registry.hpp"
+#include "trace/checks.hpp"
+#include "trace/loop_trace.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
 #include "trace/tape.hpp"
-#include "trace/loop_trace.hpp"
 #include "trace/waiting.hpp"
-#include "passes/loops/loop_space.hpp"
-#include "runtime/registry.hpp"
 
 #include <algorithm>
 
@@ -57,7 +57,7 @@ array fitted(const char* call, std::string_view what, const operand& value, dtyp
   if (given.type != type)
     fail<type_error>(call, "{} comes back as {}, but starts as {}; start it with that type, or convert with ls::astype",
                      what, to_string(given.type), to_string(type));
-  if (ir::broadcast(given.view.walk, shape) == nullptr)
+  if (ir::broadcast(given.view.layout, shape) == nullptr)
     fail<value_error>(call,
                       "{} comes back with shape {}, but the state starts with shape {}; start it with the larger shape",
                       what, to_string(given.shape()->shape), to_string(shape->shape));
@@ -79,7 +79,7 @@ array_list run_body(const char* call, detail::loop_function body, array_list var
   return next;
 }
 
-/// Records one trip of the body, operation by operation, as the plain loop would have.
+/// Records one iteration of the body, operation by operation, as the plain loop would have.
 class inliner {
 public:
   explicit inliner(const traced_loop& traced)
@@ -90,7 +90,7 @@ public:
     for (const ir::operand& each : body_.outputs) last_use_[compiler::place_of(body_, each)] = body_.size();
   }
 
-  array_list run(array_list values, std::int64_t trip) {
+  array_list run(array_list values, std::int64_t iteration) {
     std::optional<recording> lock{std::in_place};
     runtime::device& on = *state(values[0]).device;
     values.insert(values.end(), traced_.captures.begin(), traced_.captures.end());
@@ -104,7 +104,7 @@ public:
         continue;
       }
       terms_.clear();
-      for (const ir::operand& each : body_.operands_of(id)) terms_.push_back(term_of(each, values, trip));
+      for (const ir::operand& each : body_.operands_of(id)) terms_.push_back(term_of(each, values, iteration));
       scope& into = scope_for("repeat", on, terms_, true);
       if (node.code == ir::op::loop && launches_under_watchdog(on))
         several = slice_inner_loop(body_.loop_of(id), lock);
@@ -143,12 +143,12 @@ private:
     return results;
   }
 
-  [[nodiscard]] term term_of(const ir::operand& each, const array_list& values, std::int64_t trip) const {
+  [[nodiscard]] term term_of(const ir::operand& each, const array_list& values, std::int64_t iteration) const {
     term made{each.from, each.type, each.view};
     if (each.is_array()) made.storage = &state(values[compiler::place_of(body_, each)]).storage();
     if (each.from != ir::source::scalar) return made;
     const traced_loop::number& number = traced_.scalars[each.id];
-    made.value = number.value + trip * number.draws_a_trip * detail::math::draw_key_step;
+    made.value = number.value + iteration * number.draws_per_iteration * detail::math::draw_key_step;
     made.generator = number.generator;
     if (number.check) made.check = &number.check;
     return made;
@@ -160,8 +160,8 @@ private:
   std::vector<term> terms_;
 };
 
-/// Adds a last variable that counts the trips, and computes the key of each draw from it, so that the body is the same
-/// on every trip. Changes nothing, and returns false, unless the loop then fits one kernel.
+/// Adds a last variable that counts the iterations, and computes the key of each draw from it, so that the body is the
+/// same on every iteration. Changes nothing, and returns false, unless the loop then fits one kernel.
 bool compute_keys_in_kernel(traced_loop& traced) {
   const ir::graph& old = traced.loop.body;
   const int count = traced.loop.state;
@@ -169,13 +169,13 @@ bool compute_keys_in_kernel(traced_loop& traced) {
   ir::graph& body = made.loop.body = {};
   body.inputs = old.inputs;
   body.inputs.insert(body.inputs.begin() + count, {uint64, ir::dense_layout(shape{})});
-  const ir::operand trip = body.whole(ir::source::input, made.loop.state++);
+  const ir::operand iteration = body.whole(ir::source::input, made.loop.state++);
   const auto number = [&](std::uint64_t value) {
     made.scalars.push_back({uint64, value, nullptr, 0});
     return ir::operand{ir::source::scalar, uint64, static_cast<int>(made.scalars.size()) - 1};
   };
   const auto compute = [&](ir::op code, ir::operand a, ir::operand b) {
-    return body.whole(ir::source::node, body.append({code, uint64, 0, trip.view.walk}, std::array{a, b}));
+    return body.whole(ir::source::node, body.append({code, uint64, 0, iteration.view.layout}, std::array{a, b}));
   };
   std::vector<int> nodes;
   const auto renamed = [&](ir::operand each) {
@@ -187,27 +187,28 @@ bool compute_keys_in_kernel(traced_loop& traced) {
     std::vector<ir::operand> operands;
     for (const ir::operand& each : old.operands_of(id)) {
       ir::operand& key = operands.emplace_back(renamed(each));
-      const std::uint64_t draws = each.from == ir::source::scalar ? traced.scalars[each.id].draws_a_trip : 0;
+      const std::uint64_t draws = each.from == ir::source::scalar ? traced.scalars[each.id].draws_per_iteration : 0;
       if (draws == 0) continue;
       if (old.nodes[id].code == ir::op::loop) return false;  // it takes its keys as numbers
-      key = compute(ir::op::add, compute(ir::op::multiply, trip, number(draws * detail::math::draw_key_step)), each);
-      key.view.walk = ir::broadcast(key.view.walk, old.nodes[id].shape);
+      key =
+          compute(ir::op::add, compute(ir::op::multiply, iteration, number(draws * detail::math::draw_key_step)), each);
+      key.view.layout = ir::broadcast(key.view.layout, old.nodes[id].shape);
     }
     nodes.push_back(body.append(old, id, operands));
   }
   std::ranges::transform(old.outputs, std::back_inserter(body.outputs), renamed);
-  body.outputs.push_back(compute(ir::op::add, trip, number(1)));
+  body.outputs.push_back(compute(ir::op::add, iteration, number(1)));
   made.loop.tabled.resize(made.scalars.size());
   made.loop.space = compiler::loop_space(made.loop).space;
   if (made.loop.space != nullptr) traced = std::move(made);
   return traced.loop.space != nullptr;
 }
 
-/// A body around it would hold every trip of an inlined loop, and a `while_loop` would compile them all.
-bool is_too_long_to_inline(const traced_loop& traced, std::int64_t trips) {
-  trace* const outer = this_thread().innermost;
+/// A body around it would hold every iteration of an inlined loop, and a `while_loop` would compile them all.
+bool is_too_long_to_inline(const traced_loop& traced, std::int64_t iterations) {
+  loop_trace* const outer = this_thread().innermost;
   return outer != nullptr &&
-         trips > (outer->conditional() != nullptr ? 32 : 4096) / std::max(traced.loop.body.size(), 1);
+         iterations > (outer->conditional() != nullptr ? 32 : 4096) / std::max(traced.loop.body.size(), 1);
 }
 
 }  // namespace
@@ -217,13 +218,13 @@ array_list detail::while_loop(loop_function condition, loop_function body, opera
   array_list values = starting_arrays(call, start);
   const std::size_t count = values.size();
   runtime::device& on = *state(values[0]).device;
-  std::optional<trace> open;
+  std::optional<loop_trace> open;
   {
     const recording lock;
     const ir::layout* elements = state(values[0]).shape();
     for (const array& each : values) elements = common_shape(call, elements, state(each).shape());
     // An inner loop runs inside each element of the outer one.
-    if (const trace* const outer =
+    if (const loop_trace* const outer =
             this_thread().innermost != nullptr ? this_thread().innermost->conditional() : nullptr) {
       if (ir::broadcast(elements, outer->elements()) == nullptr)
         fail<value_error>(call,
@@ -251,14 +252,14 @@ array_list detail::while_loop(loop_function condition, loop_function body, opera
   // An element leaves once an index is out of range, or a search that has run off its table might never end.
   array mask = fitted(call, "the condition", goes_on[0], bool_, open->elements());
   std::vector<array> checks = open->take_checks();
-  // A loop around this one must hear of it too, and it takes one more trip to get it into a variable.
+  // A loop around this one must hear of it too, and it takes one more iteration to get it into a variable.
   const bool is_inner = open->outer() != nullptr && open->outer()->elements() != nullptr;
   for (const array& each : checks) mask = is_inner ? std::move(mask) | ~each : std::move(mask) & each;
   if (!is_inner) checks.clear();
   array_list next = run_body(call, body, variables());
   if (open->elements()->size == 0) return values;  // only now, so that generators go on as for any other size
-  const bool counts_trips = open->counts_trips();
-  if (counts_trips) next.push_back(open->trip_count() + 1);
+  const bool counts_iterations = open->counts_iterations();
+  if (counts_iterations) next.push_back(open->iteration_count() + 1);
   std::ranges::move(open->take_checks(), std::back_inserter(checks));
   if (!checks.empty()) {
     array sound = open->variable(static_cast<int>(count) + 1);
@@ -278,7 +279,7 @@ array_list detail::while_loop(loop_function condition, loop_function body, opera
           verdict.obstacle);
   }
   traced.loop.space = open->elements();
-  if (counts_trips) values.push_back(zeros(open->elements()->shape, uint32, runtime::handle_of(on)));
+  if (counts_iterations) values.push_back(zeros(open->elements()->shape, uint32, runtime::handle_of(on)));
   if (!checks.empty()) values.push_back(ones(open->elements()->shape, bool_, runtime::handle_of(on)));
   values = record_slices(call, std::move(traced), brief_loops::mark(), std::move(values));
   const recording lock;
@@ -287,9 +288,9 @@ array_list detail::while_loop(loop_function condition, loop_function body, opera
   return values;
 }
 
-array_list detail::repeat(std::int64_t trips, loop_function body, operands start) {
+array_list detail::repeat(std::int64_t iterations, loop_function body, operands start) {
   constexpr const char* call = "repeat";
-  if (trips < 0) fail<value_error>(call, "the number of trips is {}, but cannot be negative", trips);
+  if (iterations < 0) fail<value_error>(call, "the number of iterations is {}, but cannot be negative", iterations);
   array_list all = starting_arrays(call, start);
   // The loop's own variables are in C order, so it takes each array with its axes as they lie in memory.
   std::vector<axis_order> orders;
@@ -299,7 +300,7 @@ array_list detail::repeat(std::int64_t trips, loop_function body, operands start
     return arrays;
   };
   const auto has_elements = [](const array& each) { return each.size() > 0; };
-  if (trips == 0) {
+  if (iterations == 0) {
     for (array& each : all) each = copy(std::move(each));
     return restored(std::move(all));
   }
@@ -311,7 +312,7 @@ array_list detail::repeat(std::int64_t trips, loop_function body, operands start
     for (array& each : all)
       if (has_elements(each)) values.push_back(state(each).is_its_version() ? each : copy(each));
   }
-  trace open{*state(all[0]).device, nullptr};
+  loop_trace open{*state(all[0]).device, nullptr};
   for (array& each : all) {
     variables.push_back(has_elements(each) ? open.variable(open.add_variable(state(each).type, state(each).shape()))
                                            : copy(each));
@@ -324,19 +325,20 @@ array_list detail::repeat(std::int64_t trips, loop_function body, operands start
 
   {
     const recording lock;
-    open.finish_draws(trips);
+    open.finish_draws(iterations);
     if (values.empty()) return restored(std::move(all));
-    if (std::ranges::none_of(traced.scalars, [](const traced_loop::number& each) { return each.draws_a_trip != 0; }))
+    if (std::ranges::none_of(traced.scalars,
+                             [](const traced_loop::number& each) { return each.draws_per_iteration != 0; }))
       traced.loop.space = compiler::loop_space(traced.loop).space;
-    else if (is_too_long_to_inline(traced, trips) && compute_keys_in_kernel(traced))
+    else if (is_too_long_to_inline(traced, iterations) && compute_keys_in_kernel(traced))
       values.push_back(zeros({}, uint64, runtime::handle_of(open.device())));
   }
   if (traced.loop.space != nullptr && can_slice(traced, open.device())) {
-    values = record_slices(call, std::move(traced), trips, std::move(values));
+    values = record_slices(call, std::move(traced), iterations, std::move(values));
   } else {
-    inliner one_trip{traced};
-    for (std::int64_t trip = 0; trip < trips; ++trip) {
-      values = one_trip.run(std::move(values), trip);
+    inliner one_iteration{traced};
+    for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
+      values = one_iteration.run(std::move(values), iteration);
       allow_interruption();
     }
     // A variable that the body only hands on is still the caller's array.

@@ -17,7 +17,7 @@ namespace {
 using namespace arrays;
 
 array coefficients(const char* call, const array& p) {
-  if (state_of(call, p).view.walk->rank() > 1)
+  if (state_of(call, p).view.layout->rank() > 1)
     fail<value_error>(call, "a polynomial is a vector of coefficients, but this has shape {}", to_string(p.shape()));
   return atleast_1d(p);
 }

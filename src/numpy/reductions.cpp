@@ -2,12 +2,12 @@
 #include <lockstep/array/elementwise.hpp>
 #include <lockstep/array/reductions.hpp>
 
-#include "trace/checks.hpp"
 #include "numpy/elementwise.hpp"
-#include "trace/promotion.hpp"
-#include "trace/recorder.hpp"
 #include "numpy/scaled_product.hpp"
 #include "numpy/shapes/tools.hpp"
+#include "trace/checks.hpp"
+#include "trace/promotion.hpp"
+#include "trace/recorder.hpp"
 
 #include <bit>
 
@@ -21,20 +21,20 @@ using ir::op;
 class reduction {
 public:
   reduction(const char* call, array a, const axes& over, bool keep) : call_(call), array_(std::move(a)) {
-    const ir::layout* const walk = state().view.walk;
+    const ir::layout* const layout = state().view.layout;
     const std::optional<shape>& listed = detail::access::state(over);
-    if (!listed) axes_ = static_cast<std::uint32_t>((std::uint64_t{1} << walk->rank()) - 1);
+    if (!listed) axes_ = static_cast<std::uint32_t>((std::uint64_t{1} << layout->rank()) - 1);
     for (const std::int64_t axis : listed.value_or(shape{})) {
-      const std::uint32_t bit = 1U << checked_axis(call, axis, walk);
+      const std::uint32_t bit = 1U << checked_axis(call, axis, layout);
       if ((axes_ & bit) != 0) fail<value_error>(call, "axis {} is named twice", axis);
       axes_ |= bit;
     }
-    ir::axis_list kept, positions = walk->axes();
-    for (int k = 0; k < walk->rank(); ++k)
-      if (!reduces(k) || keep) kept.push_back({reduces(k) ? 1 : walk->shape[k], 0});
-    for (int k = walk->rank() - 1; k >= 0; --k) {
+    ir::axis_list kept, positions = layout->axes();
+    for (int k = 0; k < layout->rank(); ++k)
+      if (!reduces(k) || keep) kept.push_back({reduces(k) ? 1 : layout->shape[k], 0});
+    for (int k = layout->rank() - 1; k >= 0; --k) {
       positions[k].stride = reduces(k) ? count_ : 0;
-      if (reduces(k)) count_ *= walk->shape[k];
+      if (reduces(k)) count_ *= layout->shape[k];
     }
     result_ = ir::dense_layout(kept);
     positions_ = ir::intern(positions);
@@ -50,7 +50,7 @@ public:
     if (count_ == 0 && !identity)
       fail<value_error>(call_, "an array of shape {} has no elements to choose from", to_string(array_.shape()));
     if (count_ == 0) return filled(call_, on, *identity, in, result_);
-    if (in != type()) array_ = converted(call_, state(), in, axis_order::of_operand(state().view.walk));
+    if (in != type()) array_ = converted(call_, state(), in, axis_order::of_operand(state().view.layout));
     if (code != op::argmin && code != op::argmax) return recorded(code, in, std::array{term::of(state())});
     const term positions = term::offsets(positions_);
     const array position = recorded(code, positions.type, std::array{term::of(state()), positions});
@@ -85,14 +85,14 @@ private:
 
   [[nodiscard]] array recorded(op code, dtype result_type, std::span<const term> terms) const {
     runtime::device& on = *state().device;
-    const ir::layout* const walk = state().view.walk;
-    if (walk->is_in_c_order)
+    const ir::layout* const layout = state().view.layout;
+    if (layout->is_in_c_order)
       return record(call_, on, {.code = code, .type = result_type, .detail = axes_, .shape = result_}, terms);
 
     // The kept axes go in their order in memory, which the result then has too. So do the reduced axes, unless the
     // bits depend on the order of the terms.
-    std::vector<int> stored = axis_order::of_operand(walk).stored(walk->rank());
-    const bool is_exact = !ir::is_inexact(type()) || (ir::is_real(type()) && (code == op::min || code == op::max));
+    std::vector<int> stored = axis_order::of_operand(layout).stored(layout->rank());
+    const bool is_exact = !ir::is_inexact(type()) || (ir::is_float(type()) && (code == op::min || code == op::max));
     if (!is_exact || code == op::argmin || code == op::argmax) {
       int next = 0;
       for (int& axis : stored) {
@@ -103,9 +103,9 @@ private:
     }
     std::uint32_t reduced = 0;
     std::vector<int> of_result;
-    for (int k = 0; k < walk->rank(); ++k) {
+    for (int k = 0; k < layout->rank(); ++k) {
       if (reduces(stored[k])) reduced |= 1U << k;
-      if (result_->rank() == walk->rank())
+      if (result_->rank() == layout->rank())
         of_result.push_back(stored[k]);
       else if (!reduces(stored[k]))
         of_result.push_back(stored[k] - std::popcount(axes_ & ((1U << stored[k]) - 1)));

@@ -4,13 +4,13 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/detail/array_argument.hpp>
 
-#include "trace/checks.hpp"
 #include "numpy/linalg/alignment.hpp"
+#include "runtime/memory/storage.hpp"
+#include "runtime/registry.hpp"
+#include "trace/checks.hpp"
 #include "trace/recorder.hpp"
 #include "trace/stored_type.hpp"
 #include "trace/tape.hpp"
-#include "runtime/registry.hpp"
-#include "runtime/memory/storage.hpp"
 
 #include <algorithm>
 
@@ -98,11 +98,11 @@ void check_parameter(array_state& given, detail::array_parameter wanted) {
     throw type_error(
         refuse(fmt::format("the kernel takes elements of {}, but the array has {}; convert it with ls::astype",
                            to_string(wanted.type), to_string(given.type))));
-  if (wanted.rank == 0 && !given.view.walk->is_dense())
+  if (wanted.rank == 0 && !given.view.layout->is_dense())
     throw value_error(
         refuse("the array's elements do not lie side by side in C order, as an ls::span's must; take an ls::mdspan, "
                "or pass ls::copy of it"));
-  if (wanted.rank != 0 && wanted.rank != given.view.walk->rank())
+  if (wanted.rank != 0 && wanted.rank != given.view.layout->rank())
     throw value_error(
         refuse(fmt::format("the kernel takes an ls::mdspan of {} axes, but the array has shape {}; use ls::reshape",
                            wanted.rank, to_string(given.shape()->shape))));
@@ -150,8 +150,8 @@ bool detail::is_view(const array& a) { return access::state(sizeless_state_of("a
 
 bool detail::is_same_view(const array& a, const array& b) {
   array_state &first = state_of("array", a), &second = state_of("array", b);
-  return &first.storage() == &second.storage() && first.type == second.type && first.view.walk == second.view.walk &&
-         first.view.offset == second.view.offset;
+  return &first.storage() == &second.storage() && first.type == second.type &&
+         first.view.layout == second.view.layout && first.view.offset == second.view.offset;
 }
 
 shared_elements share(const array& a) {
@@ -195,16 +195,16 @@ array asarray(shared_elements lent) {
     axes.push_back({lent.extents[k], lent.strides[k]});
     (lent.strides[k] < 0 ? before : after) += std::abs(lent.strides[k]) * (lent.extents[k] - 1);
   }
-  const ir::layout* const walk = ir::intern(axes);
+  const ir::layout* const layout = ir::intern(axes);
   const array whole =
-      make_storage(on, lent.type, walk->packed != nullptr ? walk->packed : checked_shape(call, before + after + 1));
+      make_storage(on, lent.type, layout->packed != nullptr ? layout->packed : checked_shape(call, before + after + 1));
   array_state& storage = *detail::access::state(whole);
   storage.birth = 0;  // it is outside every loop
   storage.now.memory = storage.home =
       std::make_shared<foreign_memory>(on, static_cast<std::byte*>(lent.first) - before * element_bytes,
                                        (before + after + 1) * element_bytes, std::move(lent.owner));
   expect_any_bytes(storage);
-  return make_view(storage, {walk, before}, lent.writable && is_one_to_one(axes));
+  return make_view(storage, {layout, before}, lent.writable && is_one_to_one(axes));
 }
 
 void* detail::lend_array(launch_context& launch, const array& argument, array_parameter wanted, index_t* extents,
@@ -216,8 +216,8 @@ void* detail::lend_array(launch_context& launch, const array& argument, array_pa
         "queue.launch: a kernel loads a complex number whole, but this array begins at an odd float; pass a copy of "
         "it");
   extents[0] = given.size();
-  std::copy_n(given.view.walk->shape.begin(), wanted.rank, extents);
-  std::copy_n(given.view.walk->strides.begin(), wanted.rank, strides);
+  std::copy_n(given.view.layout->shape.begin(), wanted.rank, extents);
+  std::copy_n(given.view.layout->strides.begin(), wanted.rank, strides);
 
   runtime::memory* memory = nullptr;
   bool in_doubt = false;

@@ -39,18 +39,18 @@ int axes_taken(const subscript& each) {
 }
 
 /// Checks the subscripts as a whole, and returns how many axes an ellipsis stands for.
-int axes_left(const ir::layout& walk, std::span<const subscript> subscripts) {
-  int taken = 0, rank = walk.rank(), ellipses = 0;
+int axes_left(const ir::layout& layout, std::span<const subscript> subscripts) {
+  int taken = 0, rank = layout.rank(), ellipses = 0;
   for (const subscript& each : subscripts) {
     taken += axes_taken(each);
     rank += each.of == kind::new_axis ? 1 : each.of == kind::position ? -1 : 0;
     ellipses += each.of == kind::rest ? 1 : 0;
   }
-  if (taken > walk.rank())
-    fail<index_error>(indexing, "{} subscripts are too many for an array of shape {}", taken, to_string(walk.shape));
+  if (taken > layout.rank())
+    fail<index_error>(indexing, "{} subscripts are too many for an array of shape {}", taken, to_string(layout.shape));
   if (ellipses > 1) fail<index_error>(indexing, "there can be only one ls::ellipsis");
   check_rank<index_error>(indexing, rank);
-  return walk.rank() - taken;
+  return layout.rank() - taken;
 }
 
 void require_mask_fits(const array& mask, const shape& extents, int first) {
@@ -69,13 +69,13 @@ std::string out_of_range(__int128_t index, int axis, const shape& extents) {
 }
 
 subscripted apply_subscripts(array_state& whole, std::span<const subscript> subscripts) {
-  const ir::layout& walk = *whole.view.walk;
-  const int left = axes_left(walk, subscripts);
+  const ir::layout& layout = *whole.view.layout;
+  const int left = axes_left(layout, subscripts);
   subscripted result{{nullptr, whole.view.offset}, {}};
   ir::axis_list axes;
   int next = 0;
   const auto keep = [&](int count) {
-    for (const int stop = next + count; next < stop; ++next) axes.push_back({walk.shape[next], walk.strides[next]});
+    for (const int stop = next + count; next < stop; ++next) axes.push_back({layout.shape[next], layout.strides[next]});
   };
   const subscript* last_picker = nullptr;
   for (const subscript& each : subscripts) {
@@ -89,19 +89,19 @@ subscripted apply_subscripts(array_state& whole, std::span<const subscript> subs
       keep(left);
     } else if (each.of == kind::range) {
       keep(1);
-      result.view.offset += narrow(axes[axes.size() - 1], each.range) * walk.strides[next - 1];
+      result.view.offset += narrow(axes[axes.size() - 1], each.range) * layout.strides[next - 1];
     } else if (each.of == kind::array) {
-      require_mask_fits(*each.indices, walk.shape, next);
+      require_mask_fits(*each.indices, layout.shape, next);
       keep(result.arrays.emplace_back(array_subscript{each.indices, next, axes.size(), axes_taken(each)}).count);
     } else {
-      const std::int64_t extent = walk.shape[next];
+      const std::int64_t extent = layout.shape[next];
       if (each.at < -extent || each.at >= extent)
-        fail<index_error>(indexing, "{}", out_of_range(each.at, next, walk.shape));
-      result.view.offset += (each.at < 0 ? each.at + extent : each.at) * walk.strides[next++];
+        fail<index_error>(indexing, "{}", out_of_range(each.at, next, layout.shape));
+      result.view.offset += (each.at < 0 ? each.at + extent : each.at) * layout.strides[next++];
     }
   }
-  keep(walk.rank() - next);
-  result.view.walk = ir::intern(axes);
+  keep(layout.rank() - next);
+  result.view.layout = ir::intern(axes);
   return result;
 }
 

@@ -1,7 +1,7 @@
 #include <lockstep/array/views.hpp>
 
-#include "trace/checks.hpp"
 #include "numpy/elementwise.hpp"
+#include "trace/checks.hpp"
 #include "trace/primitives.hpp"
 #include "trace/recorder.hpp"
 
@@ -38,8 +38,8 @@ array reshape(array a, const shape& extents) {
   if (to->size != state.size())
     fail<value_error>("reshape", "shape {} has {} elements but {} has {}; pass -1 for one axis to have it inferred",
                       to_string(state.shape()->shape), state.size(), to_string(extents), to->size);
-  if (const ir::layout* const walk = ir::reshape(state.view.walk, to))
-    return make_view(state, {walk, state.view.offset});
+  if (const ir::layout* const layout = ir::reshape(state.view.layout, to))
+    return make_view(state, {layout, state.view.offset});
   return make_view(state_of("reshape", converted("reshape", state, state.type)), {to});
 }
 
@@ -51,7 +51,7 @@ array ravel(array a) {
 array ravel(const array& a, storage_order order) {
   if (order != storage_order::keep) return ravel(order == storage_order::c ? a : transpose(a));
   const recording lock;
-  return ravel(axis_order::of_operand(state_of("ravel", a).view.walk).permuted(a));
+  return ravel(axis_order::of_operand(state_of("ravel", a).view.layout).permuted(a));
 }
 
 array transpose(const array& a) {
@@ -63,28 +63,28 @@ array transpose(const array& a) {
 array transpose(const array& a, const std::vector<int>& order) {
   const recording lock;
   array_state& state = state_of("transpose", a);
-  const ir::layout* const walk = state.view.walk;
+  const ir::layout* const layout = state.view.layout;
   ir::axis_list axes;
-  std::vector<bool> seen(walk->rank());
+  std::vector<bool> seen(layout->rank());
   for (const int given : order) {
-    const int k = checked_axis("transpose", given, walk);
-    if (!seen[k]) axes.push_back({walk->shape[k], walk->strides[k]});
+    const int k = checked_axis("transpose", given, layout);
+    if (!seen[k]) axes.push_back({layout->shape[k], layout->strides[k]});
     seen[k] = true;
   }
-  if (axes.size() != walk->rank() || std::ssize(order) != walk->rank())
-    fail<value_error>("transpose", "the order must name each of the {} axes once", walk->rank());
+  if (axes.size() != layout->rank() || std::ssize(order) != layout->rank())
+    fail<value_error>("transpose", "the order must name each of the {} axes once", layout->rank());
   return make_view(state, {ir::intern(axes), state.view.offset});
 }
 
 array broadcast_to(const array& a, const shape& extents) {
   const recording lock;
   array_state& state = state_of("broadcast_to", a);
-  const ir::layout* const walk = ir::broadcast(state.view.walk, checked_shape("broadcast_to", extents));
-  if (walk == nullptr)
+  const ir::layout* const layout = ir::broadcast(state.view.layout, checked_shape("broadcast_to", extents));
+  if (layout == nullptr)
     fail<value_error>("broadcast_to",
                       "shape {} does not broadcast to {}; from the last axis on, each extent must be equal or 1",
                       to_string(state.shape()->shape), to_string(extents));
-  return make_view(state, {walk, state.view.offset}, false);
+  return make_view(state, {layout, state.view.offset}, false);
 }
 
 }  // namespace lockstep

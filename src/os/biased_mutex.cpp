@@ -10,7 +10,7 @@
 #include <thread>
 #include <utility>
 
-namespace lockstep::arrays {
+namespace lockstep::os {
 namespace {
 
 #ifdef __linux__
@@ -44,4 +44,4 @@ void biased_mutex::lock_plainly(const void* thread) {
   held_plainly_ = true;
 }
 
-}  // namespace lockstep::arrays
+}  // namespace lockstep::os

@@ -8,7 +8,7 @@
 #include <atomic>
 #include <mutex>
 
-namespace lockstep::arrays {
+namespace lockstep::os {
 
 class biased_mutex {
 public:
@@ -42,4 +42,4 @@ private:
   bool used_ = false;
 };
 
-}  // namespace lockstep::arrays
+}  // namespace lockstep::os

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <system_error>
 
-namespace lockstep::runtime {
+namespace lockstep::os {
 
 descriptor::~descriptor() {
   if (number_ >= 0) close(number_);
@@ -45,4 +45,4 @@ bool descriptor::write_all(std::string_view bytes) const {
 
 std::string system_message(int code) { return std::generic_category().message(code); }
 
-}  // namespace lockstep::runtime
+}  // namespace lockstep::os

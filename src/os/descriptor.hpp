@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-namespace lockstep::runtime {
+namespace lockstep::os {
 
 class descriptor {
 public:
@@ -34,4 +34,4 @@ private:
 /// What `errno`, or another such code, means.
 [[nodiscard]] std::string system_message(int code);
 
-}  // namespace lockstep::runtime
+}  // namespace lockstep::os

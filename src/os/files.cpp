@@ -11,7 +11,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-namespace lockstep::runtime {
+namespace lockstep::os {
 
 namespace fs = std::filesystem;
 
@@ -44,4 +44,4 @@ std::optional<std::string> read_file(const fs::path& file) {
   return opened ? opened.read_all() : std::nullopt;
 }
 
-}  // namespace lockstep::runtime
+}  // namespace lockstep::os

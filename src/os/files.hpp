@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-namespace lockstep::runtime {
+namespace lockstep::os {
 
 /// Text that changes when the file is replaced or edited: its real path, size and time. Starts no process.
 [[nodiscard]] std::string file_identity(const std::filesystem::path& file);
@@ -30,4 +30,4 @@ private:
 /// All of a file, or nothing if it cannot be read.
 [[nodiscard]] std::optional<std::string> read_file(const std::filesystem::path& file);
 
-}  // namespace lockstep::runtime
+}  // namespace lockstep::os

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace lockstep::runtime {
+namespace lockstep::os {
 namespace {
 
 class fork_guard {
@@ -101,4 +101,4 @@ void precede_other_fork_handlers() { fork_guard::enrol(); }
 
 int fork_depth() { return immortal<fork_guard>().depth(); }
 
-}  // namespace lockstep::runtime
+}  // namespace lockstep::os

@@ -3,7 +3,7 @@
 
 #include <mutex>
 
-namespace lockstep::runtime {
+namespace lockstep::os {
 
 /// A mutex for state that all threads share. `fork` waits until nobody holds one, so the child finds that
 /// state whole and unlocked. Never submit work, or wait for it, while holding one.
@@ -41,4 +41,4 @@ template <class T>
   return *instance;
 }
 
-}  // namespace lockstep::runtime
+}  // namespace lockstep::os

@@ -1,13 +1,13 @@
 #include "os/library_search.hpp"
 
-#include "os/resources.hpp"
 #include "os/process.hpp"
+#include "os/resources.hpp"
 
 #include <dlfcn.h>
 
 #include <algorithm>
 
-namespace lockstep::libraries {
+namespace lockstep::os {
 
 namespace fs = std::filesystem;
 
@@ -48,12 +48,12 @@ std::vector<fs::path> cuda_folders(std::string_view wheel) {
 
   for (const fs::path& packages : own_package_folders()) add_wheels(packages);
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"})
-    add_prefix(runtime::environment(variable));
-  if (const auto nvcc = runtime::find_program("nvcc")) add_prefix(nvcc->parent_path().parent_path());
+    add_prefix(environment(variable));
+  if (const auto nvcc = find_program("nvcc")) add_prefix(nvcc->parent_path().parent_path());
   for (const char* base : {"/usr/local", "/opt"}) {
     for (const fs::path& toolkit : entries_of(base, "cuda")) add_prefix(toolkit);
   }
-  add_prefix(fs::path{runtime::environment("HOME")} / ".local");
+  add_prefix(fs::path{environment("HOME")} / ".local");
   add_prefix("/usr/local");
   return folders;
 }
@@ -67,7 +67,7 @@ std::vector<std::string> cuda_candidates(std::string_view wheel, const std::stri
 
 std::vector<std::string> rocm_candidates(std::string_view name) {
   std::vector<fs::path> folders{""};  // the loader's own search
-  if (const fs::path chosen = runtime::environment("ROCM_PATH"); chosen.is_absolute())
+  if (const fs::path chosen = environment("ROCM_PATH"); chosen.is_absolute())
     folders.insert(folders.begin(), chosen / "lib");
   folders.emplace_back("/opt/rocm/lib");
   std::vector<std::string> paths;
@@ -78,4 +78,4 @@ std::vector<std::string> rocm_candidates(std::string_view name) {
   return paths;
 }
 
-}  // namespace lockstep::libraries
+}  // namespace lockstep::os

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace lockstep::libraries {
+namespace lockstep::os {
 
 /// The shared library that holds the address, or an empty path.
 [[nodiscard]] std::filesystem::path file_holding(const void* address);
@@ -27,4 +27,4 @@ namespace lockstep::libraries {
 /// What to try for one of ROCm's libraries, such as "amdhip64", the newest release first.
 [[nodiscard]] std::vector<std::string> rocm_candidates(std::string_view name);
 
-}  // namespace lockstep::libraries
+}  // namespace lockstep::os

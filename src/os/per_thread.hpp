@@ -3,7 +3,7 @@
 
 #include <utility>
 
-namespace lockstep::runtime {
+namespace lockstep::os {
 
 /// For any `T` with a destructor, in place of `thread_local`. At exit the main thread still waits for work, and so runs
 /// some, after its thread-local objects have gone. It then gets a new `T`, which is never destroyed.
@@ -20,4 +20,4 @@ template <class T>
   return *own;
 }
 
-}  // namespace lockstep::runtime
+}  // namespace lockstep::os

@@ -17,7 +17,7 @@
 #include <csignal>
 #include <cstdlib>
 
-namespace lockstep::runtime {
+namespace lockstep::os {
 
 namespace fs = std::filesystem;
 
@@ -99,4 +99,4 @@ std::optional<fs::path> find_program(std::string_view name) {
   return {};
 }
 
-}  // namespace lockstep::runtime
+}  // namespace lockstep::os

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace lockstep::runtime {
+namespace lockstep::os {
 
 struct process_result {
   int status = 0;      ///< the exit status, or 128 plus the signal that ended it
@@ -22,4 +22,4 @@ struct process_result {
 /// The file that `run_process` would run for this name.
 [[nodiscard]] std::optional<std::filesystem::path> find_program(std::string_view name);
 
-}  // namespace lockstep::runtime
+}  // namespace lockstep::os

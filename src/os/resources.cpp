@@ -13,7 +13,7 @@
 #include <sstream>
 #include <thread>
 
-namespace lockstep::runtime {
+namespace lockstep::os {
 namespace {
 
 namespace fs = std::filesystem;
@@ -145,4 +145,4 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-}  // namespace lockstep::runtime
+}  // namespace lockstep::os

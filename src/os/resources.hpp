@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace lockstep::runtime {
+namespace lockstep::os {
 
 /// The cores in the process's affinity mask, or fewer under a CPU quota.
 [[nodiscard]] int usable_cores();
@@ -38,4 +38,4 @@ struct cpu_quota {
 /// An environment variable; empty if it is not set.
 [[nodiscard]] std::string environment(const char* name);
 
-}  // namespace lockstep::runtime
+}  // namespace lockstep::os

@@ -48,7 +48,7 @@ double nodes_run(const ir::graph& graph, std::span<const ir::word> scalars, int 
   return over_iterations(graph, scalars, id, [](const ir::graph&, int) { return 1; });
 }
 
-estimate::estimate(const runtime::code_target& target) : watchdog_(target.watchdog) {
+cost_model::cost_model(const runtime::code_target& target) : watchdog_(target.watchdog) {
   const bool gpu = target.model == runtime::execution_model::simt;
   operations_per_second_ = target.workers * (gpu ? 2e11 : 1e9 * std::max(target.vector_bytes, 1));
   bytes_per_second_ = target.workers * (gpu ? 2e10 : 8e9);
@@ -59,7 +59,7 @@ estimate::estimate(const runtime::code_target& target) : watchdog_(target.watchd
   cache_miss_ = sector_bytes * operations_per_second_ / bytes_per_second_;
 }
 
-double estimate::element_operations(const ir::graph& graph, int id) const {
+double cost_model::element_operations(const ir::graph& graph, int id) const {
   const ir::node& node = graph.nodes[id];
   const int cost = ir::cost_of(graph, id);
   if (node.code == ir::op::gather) return cost + cache_miss_;
@@ -68,7 +68,7 @@ double estimate::element_operations(const ir::graph& graph, int id) const {
   return cost + (float64_weight_ - 1) * float64_cost(ir::expand(graph, id).body);
 }
 
-double estimate::element_operations(const ir::program& code, std::span<const ir::word> arguments) const {
+double cost_model::element_operations(const ir::program& code, std::span<const ir::word> arguments) const {
   constexpr int usual_iterations = 16;
   const auto iterations_of = [&](const ir::instruction& loop) {
     const bool is_known = loop.in[0] >= 0 && code.code[loop.in[0]].code == prim::argument;
@@ -85,14 +85,14 @@ double estimate::element_operations(const ir::program& code, std::span<const ir:
   return total;
 }
 
-double estimate::operations_of(const ir::graph& graph, std::span<const ir::word> scalars, int id) const {
+double cost_model::operations_of(const ir::graph& graph, std::span<const ir::word> scalars, int id) const {
   if (graph.nodes[id].code == ir::op::result || graph.nodes[id].code == ir::op::routine) return 0;
   const auto of_element = [&](const ir::graph& within, int each) { return element_operations(within, each); };
   return std::max(static_cast<double>(graph.space_of(id)->size), least_elements_) *
          over_iterations(graph, scalars, id, of_element);
 }
 
-double estimate::seconds(const ir::graph& graph, std::span<const ir::word> scalars, int first, int last) const {
+double cost_model::seconds(const ir::graph& graph, std::span<const ir::word> scalars, int first, int last) const {
   double total = 0;
   for (int id = first; id < last; ++id) {
     total += operations_of(graph, scalars, id) / operations_per_second_;
@@ -103,24 +103,24 @@ double estimate::seconds(const ir::graph& graph, std::span<const ir::word> scala
     const ir::routine& called = graph.routine_of(id);
     total += called.operations * weight_of(called.results[0].type) / operations_per_second_;
     for (const ir::operand& each : graph.operands_of(id))
-      total += pass_seconds(ir::value_type{each.type, each.view.walk}.bytes());
+      total += pass_seconds(ir::value_type{each.type, each.view.layout}.bytes());
   }
   return total;
 }
 
-double estimate::seconds(const ir::graph& graph, std::span<const ir::word> scalars, int count,
-                         std::span<const run> runs) const {
+double cost_model::seconds(const ir::graph& graph, std::span<const ir::word> scalars, int count,
+                           std::span<const run> runs) const {
   double total = 0;
   int done = 0;
   for (const run& each : runs) {
-    total +=
-        seconds(graph, scalars, done, each.start) + each.trips * seconds(graph, scalars, each.start, each.node(1, 0));
+    total += seconds(graph, scalars, done, each.start) +
+             each.iterations * seconds(graph, scalars, each.start, each.node(1, 0));
     done = each.end();
   }
   return total + seconds(graph, scalars, done, count);
 }
 
-double estimate::slice_seconds_for(std::size_t state_bytes) const {
+double cost_model::slice_seconds_for(std::size_t state_bytes) const {
   return watchdog_ ? slice_seconds : std::max(slice_seconds, 20 * pass_seconds(state_bytes));
 }
 

@@ -15,9 +15,9 @@ inline constexpr double slice_seconds = 0.05;
 [[nodiscard]] int float64_cost(const ir::program& code);
 
 /// An operation is one instruction on float32 numbers. Slower instructions count as several.
-class estimate {
+class cost_model {
 public:
-  explicit estimate(const runtime::code_target& target);
+  explicit cost_model(const runtime::code_target& target);
 
   /// For nodes [first, last) once they are fused.
   [[nodiscard]] double seconds(const ir::graph& graph, std::span<const ir::word> scalars, int first, int last) const;

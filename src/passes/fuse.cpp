@@ -22,7 +22,7 @@ struct bulk {
   }
 };
 
-// Recomputing this much costs less than a trip through memory or, for a small array that is broadcast, a launch.
+// Recomputing this much costs less than an iteration through memory or, for a small array that is broadcast, a launch.
 constexpr bulk cheap_to_repeat{8, 2, 12}, cheap_to_broadcast{16, 3, 16};
 // Compile time grows faster than a kernel, and parameters have 4 KiB.
 constexpr bulk largest_expression{768, 24, 64}, largest_kernel{2048, 64, 256};
@@ -30,14 +30,14 @@ constexpr bulk largest_expression{768, 24, 64}, largest_kernel{2048, 64, 256};
 bulk bulk_of_leaf(const operand& leaf) {
   if (leaf.from == source::scalar) return {0, 0, 1};
   return {0, leaf.is_array() ? 1 : 0,
-          ir::part_count(leaf.type) + (leaf.view.walk->is_dense() ? 0 : leaf.view.walk->rank())};
+          ir::part_count(leaf.type) + (leaf.view.layout->is_dense() ? 0 : leaf.view.layout->rank())};
 }
 
 bool same_read(const operand& a, const operand& b) { return a.from == b.from && a.id == b.id && a.view == b.view; }
 
-std::int64_t distinct_elements(const ir::layout& walk) {
+std::int64_t distinct_elements(const ir::layout& layout) {
   std::int64_t count = 1;
-  for (const ir::axis each : walk.axes()) count *= each.stride == 0 ? 1 : each.extent;
+  for (const ir::axis each : layout.axes()) count *= each.stride == 0 ? 1 : each.extent;
   return count;
 }
 
@@ -52,16 +52,16 @@ public:
 
   fusion run() && {
     find_uses();
-    anchor_by_cost();
-    anchor_where_views_clash();
+    materialise_by_cost();
+    materialise_where_views_clash();
     for (int id = 0; id < graph_.size(); ++id)
-      if (needed_[id] && facts_[id].anchored && !(result_.blank[id] = is_blank(id))) place(id);
+      if (needed_[id] && facts_[id].materialised && !(result_.blank[id] = is_blank(id))) place(id);
     return std::move(result_);
   }
 
 private:
   struct facts {
-    bool anchored = false;  ///< computed once, over its own shape
+    bool materialised = false;  ///< computed once, over its own shape
     bool broadcast = false, is_output = false;
     int uses = 0, last_use = 0;
     int expires = std::numeric_limits<int>::max();  ///< the first write that replaces it or something that it reads
@@ -75,12 +75,12 @@ private:
   };
 
   [[nodiscard]] bool is_inlined(const operand& each) const {
-    return each.from == source::node && !facts_[each.id].anchored;
+    return each.from == source::node && !facts_[each.id].materialised;
   }
 
   void keep_in_memory(const operand& each) {
     if (each.from != source::node) return;
-    facts_[each.id].anchored = true;
+    facts_[each.id].materialised = true;
     result_.stored[each.id] = true;
   }
 
@@ -106,7 +106,7 @@ private:
     for (int id = 0; id < graph_.size(); ++id) {
       if (!needed_[id]) continue;
       const op code = graph_.nodes[id].code;
-      facts_[id].anchored = facts_[id].anchored || !is_elementwise(code);
+      facts_[id].materialised = facts_[id].materialised || !is_elementwise(code);
       const std::span<const operand> all = graph_.operands_of(id), read = read_operands(id);
       if (code == op::write || (code == op::routine && graph_.routine_of(id).updates))
         expiry_of(all[0]) = std::min(expiry_of(all[0]), id);
@@ -117,7 +117,7 @@ private:
         facts& used = facts_[each.id];
         if (std::none_of(all.data(), &each, [&](const operand& earlier) { return same_read(earlier, each); }))
           ++used.uses;
-        used.broadcast = used.broadcast || each.view.walk->size > graph_.nodes[each.id].shape->size;
+        used.broadcast = used.broadcast || each.view.layout->size > graph_.nodes[each.id].shape->size;
         used.last_use = id;
       }
     }
@@ -128,14 +128,14 @@ private:
     constexpr std::size_t most_writes = 64;
     if (graph_.nodes[id].code != op::cast || graph_.operands_of(id)[0].from != source::scalar) return false;
     std::vector<ir::view> written;
-    for (std::int64_t left = graph_.nodes[id].shape->size; left > 0; left -= written.back().walk->size) {
+    for (std::int64_t left = graph_.nodes[id].shape->size; left > 0; left -= written.back().layout->size) {
       if (facts_[id].uses != 1 || facts_[id].is_output || written.size() == most_writes) return false;
       const int write = facts_[id].last_use;
       if (graph_.nodes[write].code != op::write) return false;
       const std::span<const operand> in = graph_.operands_of(write);
       const auto overlaps = [&](const ir::view& other) { return ir::may_overlap(other, in[0].view); };
       if ((in[1].from == source::node && in[1].id == id) || in[0].view.moves() ||
-          distinct_elements(*in[0].view.walk) < in[0].view.walk->size || std::ranges::any_of(written, overlaps))
+          distinct_elements(*in[0].view.layout) < in[0].view.layout->size || std::ranges::any_of(written, overlaps))
         return false;
       written.push_back(in[0].view);
       id = write;
@@ -147,10 +147,10 @@ private:
     return array.from == source::input ? input_expires_[array.id] : facts_[array.id].expires;
   }
 
-  void anchor_by_cost() {
+  void materialise_by_cost() {
     for (int id = 0; id < graph_.size(); ++id) {
       facts& node = facts_[id];
-      if (!needed_[id] || node.anchored) continue;
+      if (!needed_[id] || node.materialised) continue;
       node.inlined.cost = ir::cost_of(graph_, id);
       int expires = node.expires;
       const std::span<const operand> operands = graph_.operands_of(id);
@@ -161,34 +161,34 @@ private:
         if (each.is_array()) expires = std::min(expires, expiry_of(each));
       }
       // Reading an old version after a write would make that write copy the whole array.
-      node.anchored = node.last_use > expires || !node.inlined.within(node.broadcast  ? cheap_to_broadcast
-                                                                      : node.uses > 1 ? cheap_to_repeat
-                                                                                      : largest_expression);
-      if (!node.anchored) node.expires = expires;
+      node.materialised = node.last_use > expires || !node.inlined.within(node.broadcast  ? cheap_to_broadcast
+                                                                          : node.uses > 1 ? cheap_to_repeat
+                                                                                          : largest_expression);
+      if (!node.materialised) node.expires = expires;
     }
   }
 
   /// A reshaped view of a value that is made from transposed or sliced arrays may have no strides of its own.
-  void anchor_where_views_clash() {
+  void materialise_where_views_clash() {
     std::vector<std::vector<ir::view>> wanted(graph_.size());
     for (int id = graph_.size() - 1; id >= 0; --id) {
       if (!needed_[id]) continue;
       const std::span<const operand> operands = read_operands(id);
       for (const ir::view& outer : wanted[id]) {
         for (const operand& each : operands)
-          if (each.from != source::scalar && !ir::compose(outer, each.view)) facts_[id].anchored = true;
+          if (each.from != source::scalar && !ir::compose(outer, each.view)) facts_[id].materialised = true;
         // All of a check is made, whatever part of it is read.
-        if (graph_.nodes[id].code == op::check && distinct_elements(*outer.walk) < graph_.nodes[id].shape->size)
-          facts_[id].anchored = true;
+        if (graph_.nodes[id].code == op::check && distinct_elements(*outer.layout) < graph_.nodes[id].shape->size)
+          facts_[id].materialised = true;
       }
       for (const operand& each : operands) {
         if (!is_inlined(each)) continue;
         const auto want = [&](const ir::view& view) {
           if (std::ranges::find(wanted[each.id], view) == wanted[each.id].end()) wanted[each.id].push_back(view);
         };
-        if (facts_[id].anchored) want(each.view);
+        if (facts_[id].materialised) want(each.view);
         for (const ir::view& outer : wanted[id])
-          if (!facts_[id].anchored) want(*ir::compose(outer, each.view));
+          if (!facts_[id].materialised) want(*ir::compose(outer, each.view));
       }
     }
   }

@@ -12,14 +12,14 @@ namespace lockstep::runtime {
 namespace {
 
 struct warnings {
-  process_mutex mutex;
+  os::process_mutex mutex;
   std::set<std::string, std::less<>> given;
 };
 
 }  // namespace
 
 void warn_once(std::string_view text) {
-  auto& state = immortal<warnings>();
+  auto& state = os::immortal<warnings>();
   const std::scoped_lock lock{state.mutex};
   if (state.given.emplace(text).second) std::fputs(fmt::format("lockstep: warning: {}\n", text).c_str(), stderr);
 }

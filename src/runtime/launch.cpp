@@ -3,10 +3,10 @@
 
 #include "runtime/diagnostics.hpp"
 #include "runtime/kernel.hpp"
-#include "runtime/registry.hpp"
 #include "runtime/memory/storage.hpp"
 #include "runtime/profile/instrumentation.hpp"
 #include "runtime/profile/instrumented_launch.hpp"
+#include "runtime/registry.hpp"
 
 #include <fmt/core.h>
 
@@ -152,8 +152,8 @@ void launch_context::submit(void** arguments) {
   runtime::device& target = state_of(queue_->device());
   runtime::stream& stream = *stream_of(*queue_);
   if (in_default_order_) runtime::follow_default_stream(target, stream);
-  if (runtime::maybe_watching()) [[unlikely]] {
-    runtime::launch_watched(target, stream, launch);
+  if (runtime::maybe_instrumented()) [[unlikely]] {
+    runtime::launch_instrumented(target, stream, launch);
   } else {
     stream.launch_kernel(launch);
   }

@@ -77,7 +77,7 @@ private:
 };
 
 struct captured_text {
-  process_mutex mutex;
+  os::process_mutex mutex;
   int captures = 0;
   std::string text;
 };
@@ -105,7 +105,7 @@ void print_messages(std::span<const message> messages) {
   });
   std::string text;
   for (const message* each : ordered) text += reader{*each}.formatted();
-  auto& captured = immortal<captured_text>();
+  auto& captured = os::immortal<captured_text>();
   const std::scoped_lock lock{captured.mutex};
   if (captured.captures > 0) {
     captured.text += text;
@@ -127,19 +127,19 @@ std::string describe_failure(const message& failure) {
 namespace lockstep::detail {
 
 print_capture::print_capture() {
-  auto& captured = runtime::immortal<runtime::captured_text>();
+  auto& captured = os::immortal<runtime::captured_text>();
   const std::scoped_lock lock{captured.mutex};
   ++captured.captures;
 }
 
 print_capture::~print_capture() {
-  auto& captured = runtime::immortal<runtime::captured_text>();
+  auto& captured = os::immortal<runtime::captured_text>();
   const std::scoped_lock lock{captured.mutex};
   if (--captured.captures == 0) runtime::write_out(std::exchange(captured.text, {}));
 }
 
 std::string print_capture::take() {
-  auto& captured = runtime::immortal<runtime::captured_text>();
+  auto& captured = os::immortal<runtime::captured_text>();
   const std::scoped_lock lock{captured.mutex};
   return std::exchange(captured.text, {});
 }

@@ -2,9 +2,9 @@
 #include <lockstep/queue.hpp>
 
 #include "runtime/counters.hpp"
-#include "runtime/registry.hpp"
 #include "runtime/memory/storage.hpp"
 #include "runtime/profile/timer.hpp"
+#include "runtime/registry.hpp"
 
 #include <fmt/core.h>
 

@@ -3,9 +3,9 @@
 #include <lockstep/detail/thread_device.hpp>
 #include <lockstep/error.hpp>
 
-#include "runtime/diagnostics.hpp"
 #include "os/fork.hpp"
 #include "os/resources.hpp"
+#include "runtime/diagnostics.hpp"
 
 #include <fmt/format.h>
 
@@ -52,11 +52,11 @@ public:
   }
 
 private:
-  runtime::process_mutex mutex_;
+  os::process_mutex mutex_;
   std::map<std::string_view, discovery> found_;
 };
 
-const discovery& start(const backend& which) { return runtime::immortal<started_backends>().start(which); }
+const discovery& start(const backend& which) { return os::immortal<started_backends>().start(which); }
 
 bool can_run_program(runtime::device& candidate) {
   const runtime::device_description& about = candidate.description();
@@ -76,7 +76,7 @@ bool can_run_program(runtime::device& candidate) {
 }
 
 runtime::device& choose_default() {
-  if (const std::string spec = runtime::environment("LOCKSTEP_DEVICE"); !spec.empty()) {
+  if (const std::string spec = os::environment("LOCKSTEP_DEVICE"); !spec.empty()) {
     return find_device(spec, "LOCKSTEP_DEVICE");
   }
   for (const backend& which : runtime::backends()) {
@@ -146,7 +146,7 @@ void runtime::flush(device& target) {
 }
 
 void runtime::flush_all() {
-  for (device* each : immortal<started_backends>().devices()) flush(*each);
+  for (device* each : os::immortal<started_backends>().devices()) flush(*each);
 }
 
 void runtime::note_kernel(detail::gpu_api built_for) noexcept { kernels_held |= bit_of(built_for); }
@@ -205,7 +205,7 @@ std::optional<device> detail::exchange_thread_device(std::optional<device> own) 
 }
 
 void synchronize() {
-  const std::vector<runtime::device*> started = runtime::immortal<started_backends>().devices();
+  const std::vector<runtime::device*> started = os::immortal<started_backends>().devices();
   for (runtime::device* each : started) runtime::flush(*each);
   for (runtime::device* each : started) each->synchronize();
   for (runtime::device* each : started) runtime::throw_faults(*each);

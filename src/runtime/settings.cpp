@@ -1,9 +1,9 @@
 #include <lockstep/error.hpp>
 #include <lockstep/settings.hpp>
 
-#include "runtime/diagnostics.hpp"
 #include "os/fork.hpp"
 #include "os/resources.hpp"
+#include "runtime/diagnostics.hpp"
 #include "runtime/registry.hpp"
 
 #include <fmt/format.h>
@@ -19,7 +19,7 @@
 namespace lockstep {
 namespace {
 
-using runtime::environment;
+using os::environment;
 
 constexpr std::array<std::string_view, 3> mode_names{"reproducible", "strict", "fast"};
 constexpr std::array<std::string_view, 3> dump_topics{"plan", "source", "ptx"};
@@ -36,7 +36,7 @@ constinit std::atomic<int> compile_setting{unread};
 constinit std::atomic<int> dump_setting{unread};  // a bit for each topic
 
 struct other_settings {
-  runtime::process_mutex mutex;
+  os::process_mutex mutex;
   std::string cache_dir;
   std::string host_compiler;
   std::string cuda_driver;
@@ -54,26 +54,26 @@ int read(std::atomic<int>& setting, const char* variable, std::string_view other
   if (value != unread) [[likely]] {
     return value;
   }
-  const std::string text = environment(variable);
+  const std::string text = os::environment(variable);
   setting.compare_exchange_strong(value, parse(text.empty() ? otherwise : text, variable));
   return setting.load();
 }
 
 template <class T>
 T read(T other_settings::* setting) {
-  auto& all = runtime::immortal<other_settings>();
+  auto& all = os::immortal<other_settings>();
   const std::scoped_lock lock{all.mutex};
   return all.*setting;
 }
 
 std::string read(std::string other_settings::* setting, const char* variable) {
   const std::string chosen = read(setting);
-  return chosen.empty() ? environment(variable) : chosen;
+  return chosen.empty() ? os::environment(variable) : chosen;
 }
 
 template <class T, class Value>
 void write(T other_settings::* setting, const Value& value) {
-  auto& all = runtime::immortal<other_settings>();
+  auto& all = os::immortal<other_settings>();
   const std::scoped_lock lock{all.mutex};
   all.*setting = value;
 }
@@ -170,8 +170,8 @@ int get_thread_count() {
   if (const int chosen = read(thread_setting, "LOCKSTEP_THREADS", "0", parse_threads); chosen > 0) return chosen;
   if (const int known = cores.load(std::memory_order_relaxed); known != unread) return known;
   // A forked worker often narrows its affinity before it computes.
-  [[maybe_unused]] static const bool registered = (runtime::in_forked_child([] { cores = unread; }), true);
-  return cores = runtime::usable_cores();
+  [[maybe_unused]] static const bool registered = (os::in_forked_child([] { cores = unread; }), true);
+  return cores = os::usable_cores();
 }
 
 void set_thread_count(int threads) {
@@ -192,8 +192,8 @@ void set_always_compile(bool always) { compile_setting = always ? 1 : 0; }
 
 std::string get_cache_dir() {
   if (std::string chosen = read(&other_settings::cache_dir, "LOCKSTEP_CACHE_DIR"); !chosen.empty()) return chosen;
-  if (const std::string base = environment("XDG_CACHE_HOME"); base.starts_with('/')) return base + "/lockstep";
-  if (const std::string home = environment("HOME"); home.starts_with('/')) return home + "/.cache/lockstep";
+  if (const std::string base = os::environment("XDG_CACHE_HOME"); base.starts_with('/')) return base + "/lockstep";
+  if (const std::string home = os::environment("HOME"); home.starts_with('/')) return home + "/.cache/lockstep";
   return fmt::format("/tmp/lockstep-{}", geteuid());
 }
 
@@ -201,7 +201,7 @@ void set_cache_dir(std::string_view folder) { write(&other_settings::cache_dir, 
 
 std::size_t get_cache_limit() {
   if (const auto chosen = read(&other_settings::cache_limit)) return *chosen;
-  const std::string text = environment("LOCKSTEP_CACHE_LIMIT");
+  const std::string text = os::environment("LOCKSTEP_CACHE_LIMIT");
   return parse_cache_limit(text.empty() ? "1G" : text);
 }
 
@@ -224,7 +224,7 @@ void set_dump(std::string_view topics) { dump_setting = parse_dump(topics, "ls::
 
 std::string get_host_compiler() {
   std::string chosen = read(&other_settings::host_compiler, "LOCKSTEP_CXX");
-  if (chosen.empty()) chosen = environment("CXX");
+  if (chosen.empty()) chosen = os::environment("CXX");
   return chosen.empty() ? "c++" : chosen;
 }
 

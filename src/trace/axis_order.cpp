@@ -1,8 +1,8 @@
 #include "trace/axis_order.hpp"
 
 #include "numpy/elementwise.hpp"
-#include "trace/recorder.hpp"
 #include "trace/loop_trace.hpp"
+#include "trace/recorder.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -55,7 +55,7 @@ axis_order axis_order::of_operands(std::span<const ir::layout* const> operands) 
   return axis_order{std::move(stored)};
 }
 
-axis_order axis_order::of_operand(const array& only) { return of_operand(state_of("array", only).view.walk); }
+axis_order axis_order::of_operand(const array& only) { return of_operand(state_of("array", only).view.layout); }
 
 axis_order axis_order::of_parts(std::span<const ir::layout* const> parts) {
   std::vector<int> stored;
@@ -71,7 +71,7 @@ axis_order axis_order::of_parts(std::span<const ir::layout* const> parts) {
   return axis_order{std::move(stored)};
 }
 
-axis_order axis_order::of_model(const array& model) { return of_model(state_of("array", model).view.walk); }
+axis_order axis_order::of_model(const array& model) { return of_model(state_of("array", model).view.layout); }
 
 axis_order axis_order::of_model(const ir::layout* model) {
   return model->is_dense() || is_in_while_loop() ? axis_order{} : axis_order{ir::axes_by_stride(model->axes())};
@@ -96,12 +96,12 @@ int axis_order::position_of(int axis) const {
 
 void axis_order::permute(std::span<term> terms) const {
   for (term& each : terms)
-    if (each.from != ir::source::scalar) each.view.walk = permuted(each.view.walk);
+    if (each.from != ir::source::scalar) each.view.layout = permuted(each.view.layout);
 }
 
-const ir::layout* axis_order::reordered(const ir::layout* walk) const {
+const ir::layout* axis_order::reordered(const ir::layout* layout) const {
   ir::axis_list axes;
-  for (const int k : stored_) axes.push_back({walk->shape[k], walk->strides[k]});
+  for (const int k : stored_) axes.push_back({layout->shape[k], layout->strides[k]});
   return ir::intern(axes);
 }
 
@@ -109,17 +109,17 @@ array axis_order::permuted(const array& a) const {
   if (is_c()) return a;
   const recorder_lock lock;
   array_state& state = state_of("transpose", a);
-  return make_view(state, {reordered(state.view.walk), state.view.offset});
+  return make_view(state, {reordered(state.view.layout), state.view.offset});
 }
 
 array axis_order::restored(array a) const {
   if (is_c()) return a;
   const recorder_lock lock;
   array_state& state = state_of("transpose", a);
-  ir::axis_list axes = state.view.walk->axes();
-  for (int k = 0; k < axes.size(); ++k) axes[stored_[k]] = {state.view.walk->shape[k], state.view.walk->strides[k]};
+  ir::axis_list axes = state.view.layout->axes();
+  for (int k = 0; k < axes.size(); ++k) axes[stored_[k]] = {state.view.layout->shape[k], state.view.layout->strides[k]};
   if (state.handles > 1) return make_view(state, {ir::intern(axes), state.view.offset});
-  set_walk(state, ir::intern(axes));
+  set_layout(state, ir::intern(axes));
   return a;
 }
 
@@ -134,7 +134,7 @@ array record_in_order(const char* call, runtime::device& on, ir::node node, std:
 array laid_out(array a, const axis_order& order) {
   const recording lock;
   array_state& state = state_of("copy", a);
-  return order.permuted(state.view.walk)->is_dense() ? std::move(a) : converted("copy", state, state.type, order);
+  return order.permuted(state.view.layout)->is_dense() ? std::move(a) : converted("copy", state, state.type, order);
 }
 
 }  // namespace lockstep::arrays

@@ -29,8 +29,8 @@ public:
   [[nodiscard]] static axis_order of_model(const ir::layout* model);
   [[nodiscard]] static axis_order of_model(const array& model);
   /// The order in which the elements of a view without broadcast axes do lie.
-  [[nodiscard]] static axis_order of_memory(const ir::layout* walk) {
-    return walk->is_in_c_order ? axis_order{} : axis_order{ir::axes_by_stride(walk->axes())};
+  [[nodiscard]] static axis_order of_memory(const ir::layout* layout) {
+    return layout->is_in_c_order ? axis_order{} : axis_order{ir::axes_by_stride(layout->axes())};
   }
   [[nodiscard]] static axis_order fortran(int rank);
 
@@ -41,7 +41,9 @@ public:
   [[nodiscard]] int position_of(int axis) const;
 
   /// The layout with its axes from the slowest to the fastest.
-  [[nodiscard]] const ir::layout* permuted(const ir::layout* walk) const { return is_c() ? walk : reordered(walk); }
+  [[nodiscard]] const ir::layout* permuted(const ir::layout* layout) const {
+    return is_c() ? layout : reordered(layout);
+  }
   void permute(std::span<term> terms) const;
   /// Such a view of an array.
   [[nodiscard]] array permuted(const array& a) const;
@@ -56,7 +58,7 @@ public:
   [[nodiscard]] array restored(array a) const;
 
 private:
-  [[nodiscard]] const ir::layout* reordered(const ir::layout* walk) const;
+  [[nodiscard]] const ir::layout* reordered(const ir::layout* layout) const;
 
   std::vector<int> stored_;  ///< empty for C order
 };

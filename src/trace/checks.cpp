@@ -5,7 +5,7 @@
 namespace lockstep::arrays {
 
 void require_rank(const char* call, const array& a, int least) {
-  if (state_of(call, a).view.walk->rank() < least)
+  if (state_of(call, a).view.layout->rank() < least)
     fail<value_error>(call, "it needs an array of at least {} {}, not one of shape {}", least,
                       least == 1 ? "axis" : "axes", to_string(a.shape()));
 }

@@ -2,11 +2,11 @@
 
 #include <lockstep/detail/late_errors.hpp>
 
-#include "trace/recorder.hpp"
-#include "runtime/diagnostics.hpp"
 #include "os/fork.hpp"
+#include "runtime/diagnostics.hpp"
 #include "runtime/memory/pool.hpp"
 #include "runtime/registry.hpp"
+#include "trace/recorder.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -103,7 +103,7 @@ struct device_faults {
 };
 
 std::map<runtime::device*, device_faults>& all_faults() {
-  return runtime::immortal<std::map<runtime::device*, device_faults>>();
+  return os::immortal<std::map<runtime::device*, device_faults>>();
 }
 
 device_faults& faults_of(runtime::device& on) { return all_faults()[&on]; }
@@ -208,7 +208,7 @@ std::shared_ptr<ir::fault_cell> make_fault_cell(runtime::device& on) {
   return {faults.cells, new (faults.cells->data() + faults.cells_used++ * sizeof(ir::fault_cell)) ir::fault_cell{}};
 }
 
-std::shared_ptr<const pending_check> make_check(runtime::device& on, array_state* written, fault_maker fault) {
+std::shared_ptr<const pending_check> make_check(runtime::device& on, array_state* written, fault_factory fault) {
   static constinit std::uint64_t numbered_storages = 0;
   if (written != nullptr && written->number == 0) written->number = ++numbered_storages;
   return std::make_shared<const pending_check>(pending_check{make_fault_cell(on), std::move(fault),

@@ -6,9 +6,9 @@
 // the end of the program is printed then. All of it needs the recorder's lock.
 #pragma once
 
+#include "exec/execute.hpp"
 #include "trace/primitives.hpp"
 #include "trace/state.hpp"
-#include "exec/execute.hpp"
 
 #include <map>
 
@@ -16,7 +16,7 @@ namespace lockstep::arrays {
 
 struct pending_check {
   std::shared_ptr<ir::fault_cell> cell;
-  fault_maker fault;
+  fault_factory fault;
   std::uint64_t written;  ///< the number of the storage that `check_write` guards; 0 for any other check
   std::uint64_t thread;   ///< the one that recorded it
   std::shared_ptr<const bool> waiver;
@@ -45,7 +45,7 @@ using check_list = std::map<int, std::shared_ptr<const pending_check>>;
 
 [[nodiscard]] std::shared_ptr<ir::fault_cell> make_fault_cell(runtime::device& on);
 [[nodiscard]] std::shared_ptr<const pending_check> make_check(runtime::device& on, array_state* written,
-                                                              fault_maker fault);
+                                                              fault_factory fault);
 
 class audit {
 public:

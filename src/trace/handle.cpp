@@ -1,9 +1,9 @@
-#include "trace/checks.hpp"
 #include "numpy/elementwise.hpp"
-#include "trace/recorder.hpp"
-#include "trace/scope.hpp"
 #include "numpy/lazy_selection.hpp"
 #include "runtime/registry.hpp"
+#include "trace/checks.hpp"
+#include "trace/recorder.hpp"
+#include "trace/scope.hpp"
 
 namespace lockstep {
 namespace arrays {
@@ -26,7 +26,7 @@ void refuse_unset(const char* call) {
 array make_storage(runtime::device& on, dtype type, const ir::layout* shape) {
   auto* const state = new array_state;  // braces would clear it with a slow string instruction
   state->type = state->now.type = type;
-  state->view.walk = state->now.whole = shape;
+  state->view.layout = state->now.whole = shape;
   state->device = &on;
   state->birth = bodies_opened();
   shape->pins += 2;
@@ -35,14 +35,14 @@ array make_storage(runtime::device& on, dtype type, const ir::layout* shape) {
 }
 
 array make_view(array_state& of, ir::view view, bool writable) {
-  if (view.walk->size == 0) view.offset = 0;
+  if (view.layout->size == 0) view.offset = 0;
   auto* const state = new array_state;
   state->type = of.type;
   state->writable = of.writable && writable;
   state->view = view;
   state->device = of.device;
   state->base = another_handle(of.storage());
-  ++view.walk->pins;
+  ++view.layout->pins;
   return detail::access::make<array>(state);
 }
 
@@ -51,9 +51,9 @@ array another_handle(array_state& state) {
   return detail::access::make<array>(&state);
 }
 
-void set_walk(array_state& state, const ir::layout* walk) {
-  ++walk->pins;
-  --std::exchange(state.view.walk, walk)->pins;
+void set_layout(array_state& state, const ir::layout* layout) {
+  ++layout->pins;
+  --std::exchange(state.view.layout, layout)->pins;
 }
 
 void move_version(array_state& to, array_state& from) {
@@ -71,8 +71,8 @@ void detail::release(array_state& state) noexcept {
   if (state.handles.load(std::memory_order_acquire) != 1 && state.handles.fetch_sub(1, std::memory_order_acq_rel) != 1)
     return;
   const arrays::recorder_lock lock;
-  if (state.is_uncounted) arrays::forget_selection(state);
-  --state.view.walk->pins;
+  if (state.is_lazy_selection) arrays::forget_selection(state);
+  --state.view.layout->pins;
   if (&state.storage() == &state) {
     arrays::reset_version(state, state.now.whole);
     --state.now.whole->pins;
@@ -91,19 +91,19 @@ detail::array_state* array::copy_of_element() const {
 
 dtype array::dtype() const { return sizeless_state_of("array::dtype", *this).type; }
 device array::device() const { return runtime::handle_of(*sizeless_state_of("array::device", *this).device); }
-shape array::shape() const { return state_of("array::shape", *this).view.walk->shape; }
+shape array::shape() const { return state_of("array::shape", *this).view.layout->shape; }
 std::int64_t array::size() const { return state_of("array::size", *this).size(); }
 
 int array::ndim() const {
   const detail::array_state& state = sizeless_state_of("array::ndim", *this);
-  if (!state.is_uncounted) return state.view.walk->rank();
+  if (!state.is_lazy_selection) return state.view.layout->rank();
   const arrays::recorder_lock lock;  // another thread may be counting it
-  return state.view.walk->rank();
+  return state.view.layout->rank();
 }
 
 std::int64_t array::shape(int axis) const {
-  const ir::layout* const walk = state_of("array::shape", *this).view.walk;
-  return walk->shape[arrays::checked_axis("array::shape", axis, walk)];
+  const ir::layout* const layout = state_of("array::shape", *this).view.layout;
+  return layout->shape[arrays::checked_axis("array::shape", axis, layout)];
 }
 
 }  // namespace lockstep

@@ -10,7 +10,7 @@ namespace lockstep::arrays {
 using ir::operand;
 using ir::source;
 
-trace::trace(runtime::device& on, const ir::layout* elements)
+loop_trace::loop_trace(runtime::device& on, const ir::layout* elements)
     : scope(on, this_thread().innermost == nullptr ? 1 : this_thread().innermost->depth() + 1),
       outer_(this_thread().innermost),
       elements_(elements) {
@@ -19,13 +19,13 @@ trace::trace(runtime::device& on, const ir::layout* elements)
   this_thread().innermost = this;
 }
 
-trace::~trace() {
+loop_trace::~loop_trace() {
   const recorder_lock lock;
   end();
   close_body();
 }
 
-void trace::end() {
+void loop_trace::end() {
   if (!std::exchange(open_, false)) return;
   this_thread().innermost = outer_;
   for (array_state* const storage : holders_)
@@ -34,18 +34,18 @@ void trace::end() {
     if (version& now = detail::access::state(each)->now; now.pending == this) now.pending = nullptr;
 }
 
-trace* trace::conditional() {
-  trace* each = this;
+loop_trace* loop_trace::conditional() {
+  loop_trace* each = this;
   while (each != nullptr && each->elements_ == nullptr) each = each->outer_;
   return each;
 }
 
-int trace::add_variable(dtype type, const ir::layout* shape) {
+int loop_trace::add_variable(dtype type, const ir::layout* shape) {
   graph_.add_input({type, shape});
   return variables_++;
 }
 
-array trace::variable(int number) {
+array loop_trace::variable(int number) {
   const recorder_lock lock;
   const array& made =
       stand_ins_.emplace_back(make_storage(device(), graph_.inputs[number].type, graph_.inputs[number].shape));
@@ -56,25 +56,25 @@ array trace::variable(int number) {
   return made;
 }
 
-array trace::trip_count() {
-  counts_trips_ = true;
+array loop_trace::iteration_count() {
+  counts_iterations_ = true;
   return variable(variables_ - 2);
 }
 
-void trace::note_check(const array& holds) {
+void loop_trace::note_check(const array& holds) {
   const array_state& state = *detail::access::state(holds);
   if (elements_ != nullptr && state.device == &device() && ir::broadcast(state.shape(), elements_) != nullptr)
     checked_.push_back(holds);
 }
 
-int trace::input_for(array_state& storage) {
+int loop_trace::input_for(array_state& storage) {
   const auto known = std::ranges::find(captures_, &storage, detail::access::state<array>);
   if (known != captures_.end()) return variables_ + static_cast<int>(known - captures_.begin());
   captures_.push_back(another_handle(storage));
   return graph_.add_input({storage.now.type, storage.now.whole});
 }
 
-void trace::keep_version(array_state& storage, array& keeper) {
+void loop_trace::keep_version(array_state& storage, array& keeper) {
   for (array& each : captures_) {
     if (detail::access::state(each) != &storage) continue;
     if (detail::access::state(keeper) == nullptr) keeper = make_storage(device(), storage.type, storage.now.whole);
@@ -82,16 +82,16 @@ void trace::keep_version(array_state& storage, array& keeper) {
   }
 }
 
-void trace::before_draw(const std::shared_ptr<detail::generator_state>& generator) {
+void loop_trace::before_draw(const std::shared_ptr<detail::generator_state>& generator) {
   if (std::ranges::find(draws_, generator, &drawn::generator) == draws_.end())
     draws_.push_back({generator, generator->draws, 0});
 }
 
-void trace::finish_draws(std::int64_t trips) const {
-  for (const drawn& each : draws_) each.generator->draws += (trips - 1) * each.a_trip;
+void loop_trace::finish_draws(std::int64_t iterations) const {
+  for (const drawn& each : draws_) each.generator->draws += (iterations - 1) * each.per_iteration;
 }
 
-operand trace::output_for(const array& value) {
+operand loop_trace::output_for(const array& value) {
   array_state& state = *detail::access::state(value);
   const version& now = state.storage().now;
   if (now.pending == this && state.is_its_version()) return graph_.whole(now.from, now.id);
@@ -100,32 +100,34 @@ operand trace::output_for(const array& value) {
   return graph_.whole(source::node, graph_.size() - 1);
 }
 
-traced_loop::number trace::number_for(const operand& scalar) const {
+traced_loop::number loop_trace::number_for(const operand& scalar) const {
   traced_loop::number made{scalar.type, scalars_[scalar.id], nullptr, 0};
   if (const auto check = checks_.find(scalar.id); check != checks_.end()) made.check = check->second;
   const auto id = static_cast<std::size_t>(scalar.id);
   const auto key = std::ranges::lower_bound(keys_, id, {}, [](const auto& each) { return each.first; });
   if (key == keys_.end() || key->first != id) return made;
   made.generator = key->second;
-  made.draws_a_trip =
-      std::ranges::find_if(draws_, [&](const drawn& each) { return each.generator.get() == key->second; })->a_trip;
+  made.draws_per_iteration = std::ranges::find_if(draws_, [&](const drawn& each) {
+                               return each.generator.get() == key->second;
+                             })->per_iteration;
   return made;
 }
 
-traced_loop trace::close(std::span<const array> outputs) {
+traced_loop loop_trace::close(std::span<const array> outputs) {
   const recorder_lock lock;
   std::vector<operand> roots;
   for (const array& each : outputs) roots.push_back(output_for(each));
   end();
-  // A generator that the body makes for itself starts anew on every trip.
-  for (drawn& each : draws_) each.a_trip = saw_birth(each.generator->birth) ? 0 : each.generator->draws - each.before;
+  // A generator that the body makes for itself starts anew on every iteration.
+  for (drawn& each : draws_)
+    each.per_iteration = saw_birth(each.generator->birth) ? 0 : each.generator->draws - each.before;
 
   traced_loop made;
   ir::graph& body = made.loop.body;
   made.loop.conditional = elements_ != nullptr;
   made.loop.state = static_cast<int>(outputs.size()) - (made.loop.conditional ? 1 : 0);
   std::vector<int> inputs(graph_.inputs.size(), -1), nodes(graph_.size());
-  const int unused = made.loop.conditional && !counts_trips_ ? variables_ - 2 : -1;
+  const int unused = made.loop.conditional && !counts_iterations_ ? variables_ - 2 : -1;
   for (int k = 0; std::ssize(body.inputs) < made.loop.state; ++k)
     if (k != unused) inputs[k] = body.add_input(graph_.inputs[k]);
   const auto renamed = [&](operand each) {

@@ -11,7 +11,7 @@ struct traced_loop {
     dtype type;
     ir::word value;
     detail::generator_state* generator;            ///< if it is the key of a draw
-    std::uint64_t draws_a_trip;                    ///< of that generator
+    std::uint64_t draws_per_iteration;             ///< of that generator
     std::shared_ptr<const pending_check> check{};  ///< if it is the address of its cell
   };
 
@@ -21,26 +21,26 @@ struct traced_loop {
 };
 
 /// Is its thread's innermost trace from its construction until `close`. It takes the recorder's lock when it needs it.
-class trace final : public scope {
+class loop_trace final : public scope {
 public:
   /// The shape of a conditional loop's elements; null for any other loop.
-  trace(runtime::device& on, const ir::layout* elements);
-  ~trace() override;
+  loop_trace(runtime::device& on, const ir::layout* elements);
+  ~loop_trace() override;
 
-  [[nodiscard]] trace* outer() const { return outer_; }
+  [[nodiscard]] loop_trace* outer() const { return outer_; }
   [[nodiscard]] bool saw_birth(std::uint64_t birth) const { return birth >= serial_; }
   [[nodiscard]] const ir::layout* elements() const { return elements_; }
   /// This one or the nearest around it that is a `while_loop`'s, or null.
-  [[nodiscard]] trace* conditional();
+  [[nodiscard]] loop_trace* conditional();
 
   /// Returns the variable's number. These come before anything is recorded.
   int add_variable(dtype type, const ir::layout* shape);
   /// An array, of a storage of its own, that stands for a variable.
   [[nodiscard]] array variable(int number);
 
-  /// Of a conditional loop: each element's count of trips, a uint32. Once asked for, it follows the state.
-  [[nodiscard]] array trip_count();
-  [[nodiscard]] bool counts_trips() const { return counts_trips_; }
+  /// Of a conditional loop: each element's count of iterations, a uint32. Once asked for, it follows the state.
+  [[nodiscard]] array iteration_count();
+  [[nodiscard]] bool counts_iterations() const { return counts_iterations_; }
 
   /// A conditional loop keeps the result of a check, so that an element which fails it can leave.
   void note_check(const array& holds);
@@ -49,7 +49,7 @@ public:
   /// Notes how many draws the generator has made, if the body has not drawn from it before.
   void before_draw(const std::shared_ptr<detail::generator_state>& generator);
   /// Makes each generator go on as if the body had run this many times.
-  void finish_draws(std::int64_t trips) const;
+  void finish_draws(std::int64_t iterations) const;
 
   /// Before a storage gets a new version: the body goes on reading the present one.
   void keep_version(array_state& storage, array& keeper);
@@ -60,7 +60,7 @@ public:
 private:
   struct drawn {
     std::shared_ptr<detail::generator_state> generator;
-    std::uint64_t before, a_trip;
+    std::uint64_t before, per_iteration;
   };
 
   int input_for(array_state& storage) override;
@@ -69,11 +69,12 @@ private:
   [[nodiscard]] traced_loop::number number_for(const ir::operand& scalar) const;
   void end();
 
-  trace* outer_;
+  loop_trace* outer_;
   const ir::layout* elements_;
   std::uint64_t serial_ = 0;
-  int variables_ = 0;  ///< a conditional loop's last two, used or not: the trip count, and whether checks have held
-  bool counts_trips_ = false;
+  int variables_ =
+      0;  ///< a conditional loop's last two, used or not: the iteration count, and whether checks have held
+  bool counts_iterations_ = false;
   bool open_ = true;
   std::vector<array> stand_ins_, captures_, checked_;
   std::vector<drawn> draws_;

@@ -4,16 +4,16 @@
 
 #include "trace/axis_order.hpp"
 #include "trace/checks.hpp"
+#include "trace/loop_trace.hpp"
 #include "trace/recorder.hpp"
 #include "trace/stored_type.hpp"
 #include "trace/tape.hpp"
-#include "trace/loop_trace.hpp"
 
 namespace lockstep::arrays {
 namespace {
 
 array record_check(const char* call, const array& holds, const array& witness, array_state* written,
-                   fault_maker fault) {
+                   fault_factory fault) {
   const recording lock;
   array_state &tested = state_of(call, holds), &shown = state_of(call, witness);
   runtime::device& on = *tested.device;
@@ -23,15 +23,15 @@ array record_check(const char* call, const array& holds, const array& witness, a
                   term::number(uint64, ir::to_word(pending->cell.get()))};
   terms[2].check = &pending;
   array result = record_in_order(call, on, {.code = ir::op::check, .type = bool_, .shape = shape}, terms,
-                                 axis_order::of_operand(terms[0].view.walk));
-  if (trace* const loop = this_thread().innermost) loop->note_check(result);
+                                 axis_order::of_operand(terms[0].view.layout));
+  if (loop_trace* const loop = this_thread().innermost) loop->note_check(result);
 
   // If nothing else needs the check, the tape asks for this one element of it. All of a check is then made.
   array_state& made = state_of(call, result);
   if (made.now.pending != nullptr && made.now.pending->depth() == 0) {
     const term first{ir::source::input, bool_, {ir::dense_layout(lockstep::shape{})}, &made};
     static_cast<void>(
-        made.now.pending->append({.code = ir::op::cast, .type = bool_, .shape = first.view.walk}, {&first, 1}));
+        made.now.pending->append({.code = ir::op::cast, .type = bool_, .shape = first.view.layout}, {&first, 1}));
   }
   return result;
 }
@@ -51,7 +51,7 @@ std::vector<array> call_routine(const char* call, ir::routine routine, std::span
   return results;
 }
 
-array dense(array a) { return state_of("copy", a).view.walk->is_dense() ? std::move(a) : copy(std::move(a)); }
+array dense(array a) { return state_of("copy", a).view.layout->is_dense() ? std::move(a) : copy(std::move(a)); }
 
 array gather(const char* call, const array& origins, const array& offsets, std::uint32_t note) {
   const recording lock;
@@ -69,11 +69,12 @@ dtype offset_type(const array& a) {
   return stored_size(state_of("take", a)) < 1 << 30 ? int32 : int64;
 }
 
-array check(const char* call, const array& holds, const array& witness, fault_maker fault) {
+array check(const char* call, const array& holds, const array& witness, fault_factory fault) {
   return record_check(call, holds, witness, nullptr, std::move(fault));
 }
 
-array check_write(const char* call, const array& target, const array& holds, const array& witness, fault_maker fault) {
+array check_write(const char* call, const array& target, const array& holds, const array& witness,
+                  fault_factory fault) {
   return record_check(call, holds, witness, &state_of(call, target).storage(), std::move(fault));
 }
 

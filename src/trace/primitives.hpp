@@ -32,16 +32,16 @@ namespace lockstep::arrays {
 [[nodiscard]] array scatter(const char* call, combiner how, const array& whole, const array& offsets,
                             const array& values, const std::optional<array>& enabled = {});
 
-using fault_maker = std::function<std::exception_ptr(std::int64_t witness)>;
+using fault_factory = std::function<std::exception_ptr(std::int64_t witness)>;
 
 /// A test that only the device can make. Returns `holds`, an array of booleans, from which the caller goes on. If an
 /// element is false, `fault` gets that element of `witness`, an array of integers. Its exception is thrown by each read
 /// of an array that was computed from the result.
-[[nodiscard]] array check(const char* call, const array& holds, const array& witness, fault_maker fault);
+[[nodiscard]] array check(const char* call, const array& holds, const array& witness, fault_factory fault);
 
 /// The same for the indices of a `scatter` into `target`, which writes nothing if it fails. The array stays valid, so
 /// only the first read throws, or a `synchronize` in this thread.
 [[nodiscard]] array check_write(const char* call, const array& target, const array& holds, const array& witness,
-                                fault_maker fault);
+                                fault_factory fault);
 
 }  // namespace lockstep::arrays

@@ -10,7 +10,7 @@ namespace {
 using ir::kind;
 
 /// Signed and unsigned are one kind to a number.
-kind rank_of(kind of) { return of == kind::unsigned_integer ? kind::signed_integer : of; }
+kind weak_kind(kind of) { return of == kind::unsigned_integer ? kind::signed_integer : of; }
 
 bool is_negative(const scalar& integer) {
   const auto& parts = detail::access::state(integer);
@@ -32,18 +32,18 @@ dtype result_type(const char* call, std::span<const operand* const> operands) {
       const dtype type = sizeless_state_of(call, *held).type;
       strong = strong && *strong != type ? promote_types(*strong, type) : type;
     } else {
-      weak = std::max(weak, rank_of(kind_of(scalar_in(*each))));
+      weak = std::ranges::max(weak, weak_kind(kind_of(scalar_in(*each))), {}, ir::promotion_order);
     }
   }
   if (!strong) {
     dtype common = bool_;
     for (const operand* const each : operands)
-      if (rank_of(kind_of(scalar_in(*each))) == weak) common = promote_types(common, natural_type(scalar_in(*each)));
+      if (weak_kind(kind_of(scalar_in(*each))) == weak) common = promote_types(common, natural_type(scalar_in(*each)));
     return common;
   }
-  if (weak <= rank_of(ir::kind_of(*strong))) return *strong;
+  if (ir::promotion_order(weak) <= ir::promotion_order(weak_kind(ir::kind_of(*strong)))) return *strong;
   if (weak == kind::complex) return *strong == float32 ? complex64 : complex128;
-  return weak == kind::real ? float64 : int64;
+  return weak == kind::floating ? float64 : int64;
 }
 
 dtype computing_type(const char* call, ir::op code, dtype common) {
@@ -73,7 +73,7 @@ std::array<ir::word, 2> words_of(const char* call, const scalar& number, dtype t
     fail<type_error>(call, "a complex number cannot become {}; take its real part", to_string(type));
   if (ir::is_inexact(type)) return {ir::word_as(part, parts.real), ir::word_as(part, parts.imag)};
 
-  const bool is_real = ir::is_real(parts.type);
+  const bool is_real = ir::is_float(parts.type);
   const double whole = std::trunc(parts.real);
   const bool fits = is_real ? whole >= static_cast<double>(ir::lowest(type)) &&
                                   whole < std::ldexp(1.0, ir::bits_of(type) - (ir::is_signed(type) ? 1 : 0))

@@ -1,13 +1,13 @@
 #include "trace/recorder.hpp"
 
-#include "os/biased_mutex.hpp"
-#include "trace/checks.hpp"
-#include "trace/tape.hpp"
-#include "trace/loop_trace.hpp"
 #include "numpy/lazy_selection.hpp"
-#include "trace/waiting.hpp"
+#include "os/biased_mutex.hpp"
 #include "os/fork.hpp"
 #include "runtime/registry.hpp"
+#include "trace/checks.hpp"
+#include "trace/loop_trace.hpp"
+#include "trace/tape.hpp"
+#include "trace/waiting.hpp"
 
 #include <unistd.h>
 
@@ -32,18 +32,18 @@ struct recorder {
 };
 
 // Arrays in globals outlive any object of ours that has a destructor.
-constinit biased_mutex mutex;
+constinit os::biased_mutex mutex;
 constinit bool must_wait = false;
 constinit std::uint64_t opened_bodies = 0;
 constinit int open_bodies = 0;
 constinit int calls_before_next_drop = 0;
 
-constexpr runtime::fork_handlers hold_the_lock{.before = [] { mutex.lock(&this_thread()); },
-                                               .in_parent = [] { mutex.unlock(); },
-                                               .in_child = [] { mutex.unlock(); }};
-[[maybe_unused]] const bool survives_fork = (runtime::on_fork(runtime::fork_stage::arrays, hold_the_lock), true);
+constexpr os::fork_handlers hold_the_lock{.before = [] { mutex.lock(&this_thread()); },
+                                          .in_parent = [] { mutex.unlock(); },
+                                          .in_child = [] { mutex.unlock(); }};
+[[maybe_unused]] const bool survives_fork = (os::on_fork(os::fork_stage::arrays, hold_the_lock), true);
 
-recorder& shared() { return runtime::immortal<recorder>(); }
+recorder& shared() { return os::immortal<recorder>(); }
 
 tape_set& adopt_tapes() {
   struct lease {
@@ -156,10 +156,10 @@ void make_pending_checks() {
       if (each.has_checks()) try_to_flush(each);
 }
 
-scope& scope_for(const char* call, runtime::device& on, std::span<const term> terms, bool every_trip) {
+scope& scope_for(const char* call, runtime::device& on, std::span<const term> terms, bool every_iteration) {
   tape& own = tape_for(on);
   scope* chosen =
-      every_trip && this_thread().innermost != nullptr ? static_cast<scope*>(this_thread().innermost) : &own;
+      every_iteration && this_thread().innermost != nullptr ? static_cast<scope*>(this_thread().innermost) : &own;
   require_same_device(call, on, chosen->device());
   for (const term& each : terms) {
     if (each.storage == nullptr) continue;
@@ -170,7 +170,7 @@ scope& scope_for(const char* call, runtime::device& on, std::span<const term> te
       memory_of(call, *each.storage);  // another thread's pending array is computed first
       continue;
     }
-    const trace* open = this_thread().innermost;
+    const loop_trace* open = this_thread().innermost;
     while (open != nullptr && open != holder) open = open->outer();
     if (open == nullptr) refuse_ended(call);
     if (holder->depth() > chosen->depth()) chosen = holder;
@@ -179,9 +179,9 @@ scope& scope_for(const char* call, runtime::device& on, std::span<const term> te
   return *chosen;
 }
 
-array record(const char* call, runtime::device& on, ir::node node, std::span<const term> terms, bool every_trip) {
+array record(const char* call, runtime::device& on, ir::node node, std::span<const term> terms, bool every_iteration) {
   if (node.shape->size == 0) return make_storage(on, node.type, node.shape);
-  scope& into = scope_for(call, on, terms, every_trip);
+  scope& into = scope_for(call, on, terms, every_iteration);
   array result = into.append(node, terms);
   if (into.depth() == 0 && this_thread().postponing == 0) static_cast<tape&>(into).flush_if_shared();
   return result;
@@ -198,7 +198,7 @@ void require_writable(const char* call, array_state& target) {
 
 void replace_version(array_state& storage, array value) {
   array keeper;
-  for (trace* each = this_thread().innermost; each != nullptr; each = each->outer())
+  for (loop_trace* each = this_thread().innermost; each != nullptr; each = each->outer())
     each->keep_version(storage, keeper);
   if (array_state* const kept = detail::access::state(keeper)) move_version(*kept, storage);
   move_version(storage, *detail::access::state(value));
@@ -209,9 +209,10 @@ void replace_version(array_state& storage, array value) {
 const std::shared_ptr<runtime::memory>& memory_of(const char* call, array_state& storage) {
   if (scope* const holder = storage.now.pending) {
     if (holder->depth() > 0)
-      fail<value_error>(call,
-                        "inside the body of a loop, the array stands for every trip and has no one value; choose with "
-                        "ls::where, or read it after the loop");
+      fail<value_error>(
+          call,
+          "inside the body of a loop, the array stands for every iteration and has no one value; choose with "
+          "ls::where, or read it after the loop");
     static_cast<tape*>(holder)->flush_for(storage);
   }
   if (storage.home) storage.home->refuse_if_mapped(false, call);

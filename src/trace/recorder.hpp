@@ -6,14 +6,14 @@
 namespace lockstep::arrays {
 
 class tape;
-class trace;
+class loop_trace;
 struct tape_set;
 
 struct thread_state {
   int lock_depth = 0;
   int storages = 0;  ///< made less dropped, by this thread
   int postponing = 0;
-  trace* innermost = nullptr;
+  loop_trace* innermost = nullptr;
   tape_set* tapes = nullptr;
   tape* latest_tape = nullptr;
 };
@@ -57,12 +57,14 @@ void wait_after_unlock(std::shared_ptr<runtime::event> point);
 void make_pending_checks();
 
 /// Where a node with these operands belongs: in the innermost scope that holds one of them. So what a loop's body
-/// computes from outside arrays alone is done once, before the loop. With `every_trip`, the innermost scope of all.
-[[nodiscard]] scope& scope_for(const char* call, runtime::device& on, std::span<const term> terms, bool every_trip);
+/// computes from outside arrays alone is done once, before the loop. With `every_iteration`, the innermost scope of
+/// all.
+[[nodiscard]] scope& scope_for(const char* call, runtime::device& on, std::span<const term> terms,
+                               bool every_iteration);
 
 /// A node without elements is not recorded.
 [[nodiscard]] array record(const char* call, runtime::device& on, ir::node node, std::span<const term> terms,
-                           bool every_trip = false);
+                           bool every_iteration = false);
 
 /// Makes `value`, a storage that nothing else refers to, the next version of `storage`.
 void replace_version(array_state& storage, array value);

@@ -27,7 +27,7 @@ struct term {
   /// Broadcast to a shape that it fits.
   static term of(array_state& array, const ir::layout* shape) {
     term made = of(array);
-    made.view.walk = ir::broadcast(made.view.walk, shape);
+    made.view.layout = ir::broadcast(made.view.layout, shape);
     return made;
   }
   /// For an array that was made for this term.
@@ -37,9 +37,9 @@ struct term {
     return {ir::source::input, storage.now.type, {storage.now.whole}, &storage};
   }
   static term number(dtype type, ir::word value) { return {.from = ir::source::scalar, .type = type, .value = value}; }
-  /// The offsets that `walk` reaches. Narrow ones make the vectors of a CPU twice as long.
-  static term offsets(const ir::layout* walk) {
-    return {ir::source::index, walk->high < INT32_MAX ? int32 : int64, {walk}};
+  /// The offsets that `layout` reaches. Narrow ones make the vectors of a CPU twice as long.
+  static term offsets(const ir::layout* layout) {
+    return {ir::source::index, layout->high < INT32_MAX ? int32 : int64, {layout}};
   }
 };
 

@@ -24,20 +24,20 @@ public:
   shortcut(const thread_state& thread, argument a, argument b)
       : thread_(thread), tape_(thread.latest_tape), a_(a), b_(b), model_(a.state != nullptr ? a.state : b.state) {
     if (model_ == nullptr) return;
-    const ir::layout* const walk = model_->view.walk;
-    is_permuted_ = !walk->is_in_c_order;
-    space_ = is_permuted_ ? walk->packed : walk->dense;
-    result_walk_ = is_permuted_ ? walk : space_;
+    const ir::layout* const layout = model_->view.layout;
+    is_permuted_ = !layout->is_in_c_order;
+    space_ = is_permuted_ ? layout->packed : layout->dense;
+    result_layout_ = is_permuted_ ? layout : space_;
   }
 
   [[nodiscard]] bool applies() const {
-    return space_ != nullptr && ir::is_real(model_->type) && thread_.innermost == nullptr && tape_ != nullptr &&
+    return space_ != nullptr && ir::is_float(model_->type) && thread_.innermost == nullptr && tape_ != nullptr &&
            !tape_->touches_shared_ && fits(a_) && fits(b_) && tape_->has_room();
   }
 
   /// Whether it is a storage of the result's shape, which can take the result as its next version.
   [[nodiscard]] bool can_hold_result(const array_state* state) const {
-    return state != nullptr && state->now.whole == space_ && state->view.walk == result_walk_;
+    return state != nullptr && state->now.whole == space_ && state->view.layout == result_layout_;
   }
 
   /// With a `count` of 1, only the first operand is used.
@@ -70,7 +70,7 @@ public:
 
   [[nodiscard]] array new_storage() const {
     array made = make_storage(tape_->device(), model_->type, space_);
-    if (is_permuted_) set_walk(*detail::access::state(made), result_walk_);
+    if (is_permuted_) set_layout(*detail::access::state(made), result_layout_);
     return made;
   }
 
@@ -78,9 +78,9 @@ private:
   [[nodiscard]] bool fits(argument each) const {
     if (each.state == nullptr) return each.number != nullptr && kind_of(*each.number) != ir::kind::complex;
     const array_state& storage = each.state->storage();
-    const ir::layout* const walk = each.state->view.walk;
+    const ir::layout* const layout = each.state->view.layout;
     return each.state->type == model_->type && storage.now.type == model_->type &&
-           (is_permuted_ ? walk == result_walk_ : walk->dense == space_) &&
+           (is_permuted_ ? layout == result_layout_ : layout->dense == space_) &&
            (storage.now.pending == tape_ || (storage.now.memory && storage.device == &tape_->device())) &&
            !storage.home && each.state->size() > 0;
   }
@@ -100,7 +100,7 @@ private:
     made.id = pending ? storage.now.id : tape_->input_for(storage);
     made.from = pending ? ir::source::node : ir::source::input;
     made.view = each.state->view;
-    if (is_permuted_) made.view.walk = space_;
+    if (is_permuted_) made.view.layout = space_;
   }
 
   const thread_state& thread_;
@@ -108,7 +108,7 @@ private:
   argument a_, b_;
   const array_state* model_;
   bool is_permuted_ = false;  ///< the operands are all in one order other than C's, as Fortran arrays are
-  const ir::layout *space_ = nullptr, *result_walk_ = nullptr;
+  const ir::layout *space_ = nullptr, *result_layout_ = nullptr;
   int storages_ = thread_.storages;
 };
 
@@ -141,7 +141,7 @@ array try_operation(ir::op code, int count, const operand& a, const operand& b) 
 
 [[gnu::flatten, gnu::hot]] array try_function(ir::op code, const operand& a) {
   const ir::op_info& row = ir::info(code);
-  return (row.accepts & ir::reals) != 0 && row.result != ir::gives::boolean ? try_operation(code, 1, a, a) : array{};
+  return (row.accepts & ir::floats) != 0 && row.result != ir::gives::boolean ? try_operation(code, 1, a, a) : array{};
 }
 
 [[gnu::flatten, gnu::hot]] bool try_update(ir::op code, const array& target, const operand& value) {

@@ -1,7 +1,7 @@
 // Records the commonest operations in a few dozen instructions.
 //
 // A GPU does an operation of a time loop in about 150 ns, so the host must record it in less. These take float
-// arrays of one type and shape, and numbers, outside the body of a stated loop. They record exactly what the general
+// arrays of one type and shape, and numbers, outside the body of an explicit loop. They record exactly what the general
 // path would, and leave everything else to it, errors included. They take the lock themselves.
 #pragma once
 

@@ -31,7 +31,7 @@ struct lockstep::detail::array_state {
   std::atomic<std::int32_t> handles{1};
   dtype type;
   bool writable = true;
-  std::atomic<bool> is_uncounted{false};  ///< see uncounted.hpp
+  std::atomic<bool> is_lazy_selection{false};  ///< see lazy_selection.hpp
   ir::view view;
   runtime::device* device;
   array base{};  ///< the storage, unless this is one
@@ -45,17 +45,17 @@ struct lockstep::detail::array_state {
   std::shared_ptr<runtime::memory> home{};
 
   [[nodiscard]] array_state& storage() { return access::state(base) != nullptr ? *access::state(base) : *this; }
-  [[nodiscard]] const ir::layout* shape() const { return view.walk->dense; }
-  [[nodiscard]] std::int64_t size() const { return view.walk->size; }
+  [[nodiscard]] const ir::layout* shape() const { return view.layout->dense; }
+  [[nodiscard]] std::int64_t size() const { return view.layout->size; }
 
   // These need the lock.
   [[nodiscard]] bool is_stored_as_another_type() { return type != storage().now.type; }
   /// Whether it is all of its storage, with the axes in any order.
   [[nodiscard]] bool covers_storage() {
-    return view.walk->packed != nullptr && size() == storage().now.whole->size && !is_stored_as_another_type();
+    return view.layout->packed != nullptr && size() == storage().now.whole->size && !is_stored_as_another_type();
   }
   /// Whether it is all of its storage, in C order.
-  [[nodiscard]] bool is_whole() { return view.walk->is_dense() && covers_storage(); }
+  [[nodiscard]] bool is_whole() { return view.layout->is_dense() && covers_storage(); }
   /// Whether it is its storage's version as that stands, with the same shape.
   [[nodiscard]] bool is_its_version() { return view.is_whole(storage().now.whole) && !is_stored_as_another_type(); }
 };
@@ -79,7 +79,7 @@ void count_selection(array_state& selection);
 /// `call` is the public name for messages, without "ls::".
 [[nodiscard]] inline array_state& state_of(const char* call, const array& handle) {
   array_state& state = sizeless_state_of(call, handle);
-  if (state.is_uncounted.load(std::memory_order_acquire)) [[unlikely]] {
+  if (state.is_lazy_selection.load(std::memory_order_acquire)) [[unlikely]] {
     count_selection(state);
   }
   return state;
@@ -92,7 +92,7 @@ void count_selection(array_state& selection);
 [[nodiscard]] array make_view(array_state& of, ir::view view, bool writable = true);
 [[nodiscard]] array another_handle(array_state& state);
 /// For an array that has not been handed out yet.
-void set_walk(array_state& state, const ir::layout* walk);
+void set_layout(array_state& state, const ir::layout* layout);
 
 /// Gives `to` the version of `from`, which is left without a value.
 void move_version(array_state& to, array_state& from);

@@ -20,7 +20,7 @@ bool is_imaginary(const array_state& part) { return part.view.offset % 2 != 0; }
 
 /// `part` is 0 for the real parts and 1 for the imaginary ones.
 array view_of_part(array_state& whole, int part) {
-  ir::axis_list axes = whole.view.walk->axes();
+  ir::axis_list axes = whole.view.layout->axes();
   for (ir::axis& each : axes) each.stride *= 2;
   return view_as(ir::part_type(whole.type), whole, {ir::intern(axes), 2 * whole.view.offset + part});
 }
@@ -33,7 +33,7 @@ array stored_offsets(array_state& state, const array& offsets) {
 
 array stored_elements(array_state& state) {
   const int count = elements_per_stored(state);
-  ir::axis_list axes = state.view.walk->axes();
+  ir::axis_list axes = state.view.layout->axes();
   for (ir::axis& each : axes) each.stride /= count;
   return view_as(state.storage().now.type, state, {ir::intern(axes), state.view.offset / count});
 }

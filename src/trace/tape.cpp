@@ -2,10 +2,10 @@
 
 #include <lockstep/error.hpp>
 
-#include "trace/recorder.hpp"
-#include "trace/verifier.hpp"
 #include "passes/loops/roll_loops.hpp"
 #include "runtime/profile/instrumentation.hpp"
+#include "trace/recorder.hpp"
+#include "trace/verifier.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -104,7 +104,7 @@ void tape::look() {
   } else if (cut) {
     // Cutting a loop costs a pass over its state and a launch, and lets the device work while the host records.
     constexpr double seconds_to_record = 1e-7, seconds_to_launch = 2e-5;
-    const compiler::estimate speed{target};
+    const compiler::cost_model speed{target};
     const double host = size * seconds_to_record, work = speed.seconds(graph_, scalars_, cut->position, cut->runs),
                  price = speed.pass_seconds(cut->state_bytes) + seconds_to_launch;
     const bool is_slice = work >= speed.slice_seconds_for(cut->state_bytes);
@@ -238,14 +238,14 @@ compiler::values tape::compute(int count, std::vector<compiler::run> runs) {
   }
   audit faults{device(), graph_, count, inputs_, checks_};
   const compiler::values& inputs = as_sole_owner.empty() ? inputs_ : as_sole_owner;
-  compiler::values results = runtime::maybe_watching()
+  compiler::values results = runtime::maybe_instrumented()
                                  ? compute_verified(engine_, device(), graph_, count, runs, inputs, scalars_, mode_)
                                  : engine_.compute(graph_, count, runs, inputs, scalars_, mode_);
   std::move(faults).start(results);
   // What the host spends, which bounds the length of the queue where the device's work is slight.
   constexpr double least_seconds = 2e-5, seconds_a_node = 1e-6;
   limit_queue(least_seconds + seconds_a_node * count +
-              compiler::estimate{target}.seconds(graph_, scalars_, count, runs));
+              compiler::cost_model{target}.seconds(graph_, scalars_, count, runs));
   return results;
 }
 

@@ -1,8 +1,8 @@
 // The operations that one thread has recorded for one device, and the decision when to compute them.
 #pragma once
 
-#include "trace/scope.hpp"
 #include "exec/engine.hpp"
+#include "trace/scope.hpp"
 
 #include <deque>
 

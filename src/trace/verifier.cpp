@@ -2,14 +2,14 @@
 
 #include <lockstep/verify.hpp>
 
-#include "trace/faults.hpp"
 #include "numpy/linalg/factorisations.hpp"
+#include "os/fork.hpp"
 #include "routines/fft/fft.hpp"
 #include "routines/matmul/matmul.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/profile/difference.hpp"
-#include "os/fork.hpp"
 #include "runtime/profile/instrumentation.hpp"
+#include "trace/faults.hpp"
 
 #include <fmt/core.h>
 
@@ -155,7 +155,7 @@ private:
       const dtype part = ir::part_type(graph_.nodes[id].type);
       const bool is_single = part == float32;
       const std::span<const operand> factors = graph_.operands_of(maker_of(id));
-      const auto terms = static_cast<double>(factors[0].view.walk->shape[2] * ir::part_count(graph_.nodes[id].type));
+      const auto terms = static_cast<double>(factors[0].view.layout->shape[2] * ir::part_count(graph_.nodes[id].type));
       double largest_term = 1;
       for (const operand& each : factors) {
         const memory& place = each.from == source::node ? ours.at(each.id) : first_.inputs[each.id];
@@ -263,7 +263,7 @@ compiler::values compute_verified(compiler::engine& engine, runtime::device& fir
     lent.push_back(inputs[k].use_count() == 1 ? first.allocate(bytes) : inputs[k]);
     if (lent[k] != inputs[k]) first.default_stream().transfer(lent[k]->data(), inputs[k]->data(), bytes);
   }
-  compiler::engine& other = runtime::immortal<second_engines>().try_emplace(second, *second).first->second;
+  compiler::engine& other = os::immortal<second_engines>().try_emplace(second, *second).first->second;
   other.forget_plans();  // their layouts may have been dropped since
   const std::vector<ir::word> numbers(scalars.begin(), scalars.end());
   return verification{{first, engine, numbers, inputs}, {*second, other, numbers}, tape, count, mode}.run(runs, lent);

@@ -18,7 +18,7 @@ class Arm : public ::testing::Test {
 protected:
   void SetUp() override {
     for (const char* program : {arm::compiler, arm::emulator})
-      if (!ls::runtime::find_program(program)) GTEST_SKIP() << program << " is not in PATH";
+      if (!ls::os::find_program(program)) GTEST_SKIP() << program << " is not in PATH";
   }
 
   /// Whether the program runs code on Arm, and gives the reference's bits.

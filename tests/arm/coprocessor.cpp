@@ -83,7 +83,7 @@ private:
   server() {
     const std::string program =
         build({LOCKSTEP_SOURCE_DIR "/tests/arm/server.cpp", "-std=c++17", "-Wl,--no-as-needed", "-lm"}, "");
-    const std::filesystem::path libc = runtime::run_process({compiler, "-print-file-name=libc.so.6"}).output;
+    const std::filesystem::path libc = os::run_process({compiler, "-print-file-name=libc.so.6"}).output;
     int ends[2] = {};
     socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
     socket_ = ends[0];
@@ -102,11 +102,11 @@ private:
   std::string build(std::vector<std::string> flags, std::string_view source) {
     const std::string file = folder_.path() / std::to_string(files_++);
     flags.insert(flags.begin(), {compiler, "-o", file});
-    if (const auto result = runtime::run_process(flags, source); result.status != 0) throw compile_error(result.output);
+    if (const auto result = os::run_process(flags, source); result.status != 0) throw compile_error(result.output);
     return file;
   }
 
-  runtime::scratch_folder folder_;
+  os::scratch_folder folder_;
   std::mutex mutex_;
   std::atomic<int> files_{0};
   int socket_ = -1;
@@ -210,7 +210,7 @@ void* function_of(std::string_view source, const std::vector<std::string>& flags
   return arm_module{source, flags}.function(name);
 }
 
-device cpu() { return runtime::handle_of(runtime::immortal<arm_device>()); }
+device cpu() { return runtime::handle_of(os::immortal<arm_device>()); }
 
 long calls_made() { return server::get().calls; }
 

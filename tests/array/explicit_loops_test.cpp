@@ -7,10 +7,10 @@ using namespace ls::testing;
 using ls::array;
 using ls::asarray;
 
-using StatedLoops = compiled_on_each_device;
-LOCKSTEP_ON_ARRAY_DEVICES(StatedLoops);
+using ExplicitLoops = compiled_on_each_device;
+LOCKSTEP_ON_ARRAY_DEVICES(ExplicitLoops);
 
-TEST_P(StatedLoops, KnowThePointsOfTheMandelbrotSet) {
+TEST_P(ExplicitLoops, KnowThePointsOfTheMandelbrotSet) {
   const array cx = asarray({0.0F, -0.5F, -1.0F, 2.5F, 1.0F}), cy = asarray({0.0F, 0.0F, 0.0F, 0.0F, 1.0F});
   const auto [x, y, n] = ls::while_loop(
       [](auto re, auto im, auto steps) { return (steps < 200) & (re * re + im * im <= 4); },
@@ -21,7 +21,7 @@ TEST_P(StatedLoops, KnowThePointsOfTheMandelbrotSet) {
   EXPECT_SAME(y[ls::slice{3, 5}], asarray({0.0F, 3.0F}));
 }
 
-TEST_P(StatedLoops, Nest) {
+TEST_P(ExplicitLoops, Nest) {
   // The Collatz steps of all numbers up to each of these, added up.
   const auto [rest, total] = ls::while_loop(
       [](auto k, auto) { return k > 0; },
@@ -36,7 +36,7 @@ TEST_P(StatedLoops, Nest) {
   EXPECT_SAME(total, asarray<std::int64_t>({0, 0, 8, 39}));
 }
 
-TEST_P(StatedLoops, KeepAValueThatIsComputedInTheMiddleOfATrip) {
+TEST_P(ExplicitLoops, KeepAValueThatIsComputedInTheMiddleOfATrip) {
   const flush_bound bound{256};
   // The sum keeps the body from being one kernel, and the chain is longer than the tape.
   const auto body = [](const array& x) {
@@ -49,7 +49,7 @@ TEST_P(StatedLoops, KeepAValueThatIsComputedInTheMiddleOfATrip) {
   EXPECT_SAME(ls::repeat(2, body, start), body(body(start)));
 }
 
-TEST_P(StatedLoops, DrawAnewOnEachTrip) {
+TEST_P(ExplicitLoops, DrawAnewOnEachTrip) {
   constexpr int size = 100'000;
   const auto rng = ls::random::default_rng(1);
   const auto [sum, count] = ls::while_loop(
@@ -58,7 +58,7 @@ TEST_P(StatedLoops, DrawAnewOnEachTrip) {
   EXPECT_NEAR(ls::mean(count).item<double>(), std::exp(1.0), 4 * std::sqrt(0.766 / size));
 }
 
-TEST_P(StatedLoops, DrawAsOftenOverNoElements) {
+TEST_P(ExplicitLoops, DrawAsOftenOverNoElements) {
   const auto state_after = [](std::int64_t size) {
     const auto rng = ls::random::default_rng(4);
     const auto grow = [&](const ls::array& x) { return x + rng.random(size); };
@@ -71,12 +71,12 @@ TEST_P(StatedLoops, DrawAsOftenOverNoElements) {
   EXPECT_EQ(state_after(0), state_after(2));
 }
 
-TEST_P(StatedLoops, RepeatEqualsThePlainLoop) {
+TEST_P(ExplicitLoops, RepeatEqualsThePlainLoop) {
   const auto check = [](auto body) {
     const auto first = ls::random::default_rng(2), second = ls::random::default_rng(2);
     array plain = ls::linspace(0, 1, 100);
     const array stated = ls::repeat(60, [&](const array& x) { return body(x, first); }, plain);
-    for (int trip = 0; trip < 60; ++trip) plain = body(plain, second);
+    for (int iteration = 0; iteration < 60; ++iteration) plain = body(plain, second);
     EXPECT_SAME(stated, plain);
     EXPECT_SAME(first.random(3), second.random(3));
   };
@@ -85,17 +85,17 @@ TEST_P(StatedLoops, RepeatEqualsThePlainLoop) {
   check([](const array& x, const auto&) { return x * x / ls::max(x) + x[ls::slice{{}, {}, -1}] * 0.1; });
 }
 
-TEST_P(StatedLoops, LeaveTheStartAlone) {
+TEST_P(ExplicitLoops, LeaveTheStartAlone) {
   const array start = asarray({1, 2});
-  for (const int trips : {0, 3}) {
-    const array result = ls::repeat(trips, [](const array& x) { return x += 1; }, start);
+  for (const int iterations : {0, 3}) {
+    const array result = ls::repeat(iterations, [](const array& x) { return x += 1; }, start);
     result *= 2;
-    EXPECT_SAME(result, asarray({2 + 2 * trips, 4 + 2 * trips}));
+    EXPECT_SAME(result, asarray({2 + 2 * iterations, 4 + 2 * iterations}));
   }
   EXPECT_SAME(start, asarray({1, 2}));
 }
 
-TEST_P(StatedLoops, RefuseWhatTheyCannotDoAndGoOn) {
+TEST_P(ExplicitLoops, RefuseWhatTheyCannotDoAndGoOn) {
   const array start = ls::arange(4), outside = ls::zeros(4);
   const auto small = [](const array& x) { return x < 9; };
   array leaked;

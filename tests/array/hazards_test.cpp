@@ -111,18 +111,18 @@ TEST_P(InnerDraws, OfALongRepeatAreThoseOfThePlainLoop) {
     const array end = loop(2, [&](const array& x) { return loop(1500, step, x); }, ls::zeros(5));
     return end + rng.random(5);
   };
-  EXPECT_SAME(run([](int trips, auto body, const array& x) { return ls::repeat(trips, body, x); }),
-              run([](int trips, auto body, array x) {
-                for (int trip = 0; trip < trips; ++trip) x = body(x);
+  EXPECT_SAME(run([](int iterations, auto body, const array& x) { return ls::repeat(iterations, body, x); }),
+              run([](int iterations, auto body, array x) {
+                for (int iteration = 0; iteration < iterations; ++iteration) x = body(x);
                 return x;
               }));
 }
 
 TEST_P(InnerDraws, StayALoopInsideAWhileLoop) {
-  const auto run = [](int trips, int times) {
+  const auto run = [](int iterations, int times) {
     const auto rng = ls::random::default_rng(2);
     const auto body = [&](array x) {
-      for (int k = 0; k < times; ++k) x = ls::repeat(trips, [&](auto y) { return y + rng.random(3); }, x);
+      for (int k = 0; k < times; ++k) x = ls::repeat(iterations, [&](auto y) { return y + rng.random(3); }, x);
       return x;
     };
     return ls::while_loop([](auto x) { return x < 600; }, body, ls::zeros(3));

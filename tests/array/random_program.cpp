@@ -26,7 +26,7 @@ bool broadcasts(const extents& from, const extents& to) {
 }
 
 /// Choices never depend on values, so every device runs the same program. A loop's body makes the same choices on
-/// each trip, and keeps each variable's dtype and shape.
+/// each iteration, and keeps each variable's dtype and shape.
 class program : chooser {
 public:
   explicit program(std::uint64_t seed) : chooser(seed), numbers_(random::default_rng(seed)) {}
@@ -147,7 +147,7 @@ private:
   }
 
   scalar number(const array& beside) {
-    const int changing = chance(3) ? trip_ : 0;
+    const int changing = chance(3) ? iteration_ : 0;
     if (beside.dtype() < float32 && !chance(8)) return 1 + (below(7) + changing) % 9;
     if (beside.dtype() >= complex64 && chance(3)) return std::complex{0.5, 0.01 * changing - 0.25};
     return pick<double>({0.5, -0.3, 0.9, 2, 1e-3}) + 0.001 * changing;
@@ -265,7 +265,7 @@ private:
         extent = std::min(extent, pick<std::int64_t>({1, extent / 2, std::max<std::int64_t>(extent - 2, 1)}));
     const array target = elementwise_ && !chance(4) ? whole : part_of(whole, part);
     if (chance(6)) {
-      target(ellipsis) = 1 + trip_ % 5;
+      target(ellipsis) = 1 + iteration_ % 5;
     } else if (chance(2)) {
       target(ellipsis) = astype(expression(extents_of(target), below(3)), whole.dtype());
     } else {
@@ -286,14 +286,14 @@ private:
     } else if (choice == 4 && nesting_ < 2) {
       loop();
     } else if (choice == 5 && nesting_ < 2 && chance(2)) {
-      stated_loop(a, b);
+      explicit_loop(a, b);
     } else {
       a = successor(a);
     }
   }
 
   void loop() {
-    const int trips = nesting_ > 0 ? 2 + below(7) : pick<int>({3, 5, 9, 20, 45, size_of(grid_) < 5000 ? 130 : 30});
+    const int iterations = nesting_ > 0 ? 2 + below(7) : pick<int>({3, 5, 9, 20, 45, size_of(grid_) < 5000 ? 130 : 30});
     const int statements = 1 + below(4), keep_every = pick<int>({0, 0, 0, 1, 7}),
               read_every = pick<int>({0, 0, 0, 0, 19});
     const int watched = below(variables_.size());
@@ -302,35 +302,36 @@ private:
       return traced ? ravel(variables_[watched])(slice{5, 9, 2}) : variables_[watched];
     };
     extents rows = extents_of(seen());
-    rows.insert(rows.begin(), trips);
+    rows.insert(rows.begin(), iterations);
     const array history = chance(4) && rows.size() <= 4 ? zeros(rows, variables_[watched].dtype()) : zeros(0);
     const bool was_elementwise = std::exchange(elementwise_, elementwise_ || !chance(3));
-    const int outer_trip = trip_;
+    const int outer_iteration = iteration_;
     const std::mt19937_64 start = choices_;
     ++nesting_;
-    for (int trip = 0; trip < trips; ++trip) {
+    for (int iteration = 0; iteration < iterations; ++iteration) {
       choices_ = start;
-      trip_ = outer_trip + trip;
+      iteration_ = outer_iteration + iteration;
       for (int k = 0; k < statements; ++k) update();
-      if (history.size() > 0) history(trip) = seen();
-      if (nesting_ == 1 && keep_every > 0 && trip % keep_every == 0) results_.push_back(copy(variables_[watched]));
-      if (nesting_ == 1 && read_every > 0 && trip % read_every == 0) results_.push_back(eval(sum(variables_[watched])));
+      if (history.size() > 0) history(iteration) = seen();
+      if (nesting_ == 1 && keep_every > 0 && iteration % keep_every == 0) results_.push_back(copy(variables_[watched]));
+      if (nesting_ == 1 && read_every > 0 && iteration % read_every == 0)
+        results_.push_back(eval(sum(variables_[watched])));
     }
     --nesting_;
-    trip_ = outer_trip;
+    iteration_ = outer_iteration;
     elementwise_ = was_elementwise;
     if (nesting_ == 0) results_.push_back(history);
   }
 
   /// `repeat` or `while_loop` over two variables.
-  void stated_loop(array& a, array& b) {
+  void explicit_loop(array& a, array& b) {
     const bool conditional = elementwise_only_ || chance(2);
     const bool was_elementwise = std::exchange(elementwise_, elementwise_ || conditional || chance(2));
     const bool was_only = std::exchange(elementwise_only_, conditional);
     const std::vector<array> outer_states = states_;
     const auto body = [&](std::vector<array> state) {
       states_ = state;
-      if (nesting_ < 2 && chance(5)) stated_loop(state[0], state[1]);
+      if (nesting_ < 2 && chance(5)) explicit_loop(state[0], state[1]);
       for (std::size_t k = 0; k < 2; ++k) {
         state[k] = successor(state[k]);
         if (chance(2)) states_[k] = state[k];
@@ -356,7 +357,7 @@ private:
   void statement() {
     const int choice = below(12);
     if (choice < 3) return loop();
-    if (choice == 3) return stated_loop(variable(), variable());
+    if (choice == 3) return explicit_loop(variable(), variable());
     if (choice == 4) return variables_.push_back(copy(expression(some_shape(), 1 + below(4))));
     if (choice == 5) return variables_.push_back(reduced(expression(some_shape(), below(3)), chance(2)));
     if (choice == 6) return variables_.push_back(fit(variable(), some_shape()));  // often a second view of a storage
@@ -368,8 +369,8 @@ private:
   extents grid_;
   dtype main_type_ = float32;
   std::vector<array> variables_, results_;
-  std::vector<array> states_;  ///< of the innermost stated loop
-  int trip_ = 0, nesting_ = 0;
+  std::vector<array> states_;  ///< of the innermost explicit loop
+  int iteration_ = 0, nesting_ = 0;
   bool elementwise_ = false;       ///< whether to favour a loop that fits one kernel
   bool elementwise_only_ = false;  ///< inside a `while_loop`
 };

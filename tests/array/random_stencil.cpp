@@ -8,7 +8,7 @@ namespace {
 
 using extents = std::vector<std::int64_t>;
 
-/// Each trip makes the same choices, which never depend on values.
+/// Each iteration makes the same choices, which never depend on values.
 class program : chooser {
 public:
   explicit program(std::uint64_t seed) : chooser(seed) {}
@@ -32,7 +32,7 @@ public:
     for (int count = 1 + below(3); count > 0; --count) fields_.push_back(input(chance(5) ? float64 : type));
     for (int count = below(3); count > 0; --count) coefficients_.push_back(coefficient());
 
-    const int statements = 1 + below(4), trips = 8 + below(50), kept = chance(4) ? below(trips) : -1;
+    const int statements = 1 + below(4), iterations = 8 + below(50), kept = chance(4) ? below(iterations) : -1;
     const std::uint64_t body = choices_();
     std::vector<array> results;
     const bool logs = chance(3);
@@ -42,15 +42,16 @@ public:
       logged.push_back(pick<subscript>({first, slice{first, first + 3}, slice{0, extent}}));
     }
     const shape part = get_item(fields_[0], logged).shape();
-    extents log_shape{trips};
+    extents log_shape{iterations};
     log_shape.insert(log_shape.end(), part.begin(), part.end());
     if (logs) results.push_back(noise(log_shape, fields_[0].dtype()));
-    for (trip_ = 0; trip_ < trips; ++trip_) {
+    for (iteration_ = 0; iteration_ < iterations; ++iteration_) {
       choices_.seed(body);
       update(field());
       for (int count = 1; count < statements; ++count) statement();
-      if (logs) results[0][trip_] = chance(2) ? get_item(fields_[0], logged) : get_item(fields_[0], logged) * number();
-      if (trip_ == kept) results.push_back(copy(fields_[0]));
+      if (logs)
+        results[0][iteration_] = chance(2) ? get_item(fields_[0], logged) : get_item(fields_[0], logged) * number();
+      if (iteration_ == kept) results.push_back(copy(fields_[0]));
     }
     results.insert(results.end(), fields_.begin(), fields_.end());
     return results;
@@ -103,7 +104,7 @@ private:
     return get_item(pad(a, widths, static_cast<pad_mode>(below(5))), where);
   }
 
-  double number() { return chance(3) ? 0.3 + 0.001 * trip_ : 0.1 + 0.05 * below(5); }
+  double number() { return chance(3) ? 0.3 + 0.001 * iteration_ : 0.1 + 0.05 * below(5); }
 
   template <class Leaf>
   array expression(int depth, Leaf leaf) {
@@ -181,7 +182,7 @@ private:
   }
 
   extents grid_;
-  int radius_ = 1, trip_ = 0;
+  int radius_ = 1, iteration_ = 0;
   bool staggered_ = false;
   std::vector<array> fields_, coefficients_;
 };

@@ -6,7 +6,7 @@ namespace {
 
 using extents = std::vector<std::int64_t>;
 
-/// Each trip makes the same choices, which never depend on values.
+/// Each iteration makes the same choices, which never depend on values.
 class program : chooser {
 public:
   explicit program(std::uint64_t seed) : chooser(seed) {}
@@ -24,7 +24,7 @@ public:
     fixed_ = noise(whole, type, 1 + below(1000));
     direction_ = along(noise({count_}, type));
 
-    const int statements = 1 + below(3), trips = 8 + below(40);
+    const int statements = 1 + below(3), iterations = 8 + below(40);
     const std::uint64_t body = choices_();
     const int logged = below(8);
     const auto entry = [&] {
@@ -32,20 +32,20 @@ public:
       return logged == 0 || grid_.empty() ? vectors_[0] : logged == 1 ? vectors[3] : component(vectors_[0]);
     };
     const shape part = entry().shape();
-    extents history_shape{trips};
+    extents history_shape{iterations};
     history_shape.insert(history_shape.end(), part.begin(), part.end());
     const array history = noise(history_shape, type);
-    for (trip_ = 0; trip_ < trips; ++trip_) {
+    for (iteration_ = 0; iteration_ < iterations; ++iteration_) {
       choices_.seed(body);
       for (int count = 0; count < statements; ++count) statement();
-      if (logged < 3) history[trip_] = entry();
+      if (logged < 3) history[iteration_] = entry();
     }
     vectors_.insert(vectors_.end(), {scalars_, history});
     return vectors_;
   }
 
 private:
-  double number() { return chance(3) ? 0.3 + 0.001 * trip_ : 0.1 + 0.05 * below(5); }
+  double number() { return chance(3) ? 0.3 + 0.001 * iteration_ : 0.1 + 0.05 * below(5); }
   [[nodiscard]] array typed(const array& a) const { return astype(a, scalars_.dtype()); }
 
   [[nodiscard]] array part(const array& a, int axis, const subscript& which) const {
@@ -128,7 +128,7 @@ private:
 
   random::generator draws_ = random::default_rng(1);
   extents grid_;
-  int count_ = 0, axis_ = 0, trip_ = 0;
+  int count_ = 0, axis_ = 0, iteration_ = 0;
   bool has_neighbours_ = false;
   std::vector<array> vectors_;
   array scalars_, fixed_, direction_;

@@ -132,7 +132,7 @@ TEST(Obstacles, AreNamedAndLeaveTheBitsAlone) {
   const auto expect = [](const char* why, auto step) {
     const auto run = [&] {
       const array u = noise({64, 64});
-      for (int trip = 0; trip < 40; ++trip) step(u);
+      for (int iteration = 0; iteration < 40; ++iteration) step(u);
       return arrays{u};
     };
     EXPECT_PRED_FORMAT2(::testing::IsSubstring, why, plan_of(run));
@@ -140,9 +140,9 @@ TEST(Obstacles, AreNamedAndLeaveTheBitsAlone) {
   };
   expect("it has a reduction", [](const array& u) { u[inner] += (u[after] - ls::mean(u)) / 4; });
   expect("transposed", [](const array& u) { u[inner] += (u[after] - ls::transpose(u)[before]) / 4; });
-  expect("moves from trip to trip", [trip = 0](const array& u) mutable {
+  expect("moves from iteration to iteration", [iteration = 0](const array& u) mutable {
     u[inner] = (u[after] + u[before]) / 2;
-    u[trip++ % 40] = 1;
+    u[iteration++ % 40] = 1;
   });
   expect("over 8 cells away", [](const array& u) { u[ls::slice{20, 64}] += u[ls::slice{0, 44}] / 64; });
 }

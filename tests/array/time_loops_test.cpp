@@ -248,7 +248,7 @@ TEST(SmallWork, IsInterpretedOnTheCpuUntilItRepeats) {
   const array a = ls::asarray(std::vector<float>(5000, 2));
   const auto once = [&] { EXPECT_EQ(ls::sum(ls::cbrt(a * 4) + 1).item<double>(), 15000); };
   EXPECT_EQ(counted(once).kernels_loaded, 0);
-  for (int trip = 0; trip < 5000; ++trip) once();
+  for (int iteration = 0; iteration < 5000; ++iteration) once();
   EXPECT_EQ(counted(once).operations_interpreted, 0);
 }
 

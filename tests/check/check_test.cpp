@@ -66,7 +66,7 @@ protected:
     return fmt::format("mistakes.cpp:{}", std::ranges::count(source.substr(0, at), '\n') + 1);
   }
 
-  [[nodiscard]] runtime::process_result check(words arguments) const {
+  [[nodiscard]] os::process_result check(words arguments) const {
     arguments.insert(arguments.begin(), {"run", "--check", "mistakes.cpp"});
     return command(arguments);
   }

@@ -211,7 +211,7 @@ TEST(RealHip, HasEveryCallAndCompilesForAGpuThatIsNotHere) {
             std::string::npos);
 
   const auto [status, listed] =
-      runtime::run_process({"env", "LOCKSTEP_HIP_RUNTIME=" HIP_LIBRARY, LOCKSTEP_COMMAND, "devices"});
+      os::run_process({"env", "LOCKSTEP_HIP_RUNTIME=" HIP_LIBRARY, LOCKSTEP_COMMAND, "devices"});
   EXPECT_TRUE(listed.find("AMD's runtime sees no GPU") != listed.npos || listed.find("hip:0") != listed.npos) << listed;
 }
 

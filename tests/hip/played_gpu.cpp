@@ -103,13 +103,13 @@ void* load_played(std::string source) {
   const std::string_view shared = "LS_SHARED __attribute__((shared))";
   if (const std::size_t at = source.find(shared); at != std::string::npos)
     source.replace(at, shared.size(), "LS_SHARED static");
-  static runtime::scratch_folder folder;
+  static os::scratch_folder folder;
   static std::atomic<int> modules{0};
   const std::string file = folder.path() / std::to_string(modules++);
-  const auto [status, output] = runtime::run_process(
-      {get_host_compiler(), "-std=c++20", "-w", "-fPIC", "-shared", "-nostdlib", "-fvisibility=hidden", "-fwrapv",
-       "-ffp-contract=off", "-fno-exceptions", "-x", "c++", "-", "-o", file},
-      built_ins + source + entries_of(source));
+  const auto [status, output] =
+      os::run_process({get_host_compiler(), "-std=c++20", "-w", "-fPIC", "-shared", "-nostdlib", "-fvisibility=hidden",
+                       "-fwrapv", "-ffp-contract=off", "-fno-exceptions", "-x", "c++", "-", "-o", file},
+                      built_ins + source + entries_of(source));
   if (status != 0) throw compile_error(output);
   void* const module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (module == nullptr) throw compile_error(dlerror());

@@ -251,7 +251,7 @@ TEST_F(Compat, KeepsNamesAsText) {
 class CompatOfNvcc : public Compat {
 protected:
   void SetUp() override {
-    if (!runtime::find_program("nvcc") && !gpu_required()) GTEST_SKIP() << "no nvcc in PATH";
+    if (!os::find_program("nvcc") && !gpu_required()) GTEST_SKIP() << "no nvcc in PATH";
     write("a.cu", R"(extern "C" int printf(const char*, ...);
 __global__ void scale(float* x) { if (x) *x *= 2; }
 int main() {

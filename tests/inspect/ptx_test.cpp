@@ -454,7 +454,7 @@ TEST_F(PtxCommand, KeepsNamesAndSourceAsText) {
 class PtxFromNvcc : public with_command {
 protected:
   void SetUp() override {
-    if (!runtime::find_program("nvcc")) GTEST_SKIP() << "no nvcc in PATH";
+    if (!os::find_program("nvcc")) GTEST_SKIP() << "no nvcc in PATH";
   }
 };
 

@@ -44,7 +44,7 @@ protected:
   }
 
 private:
-  ls::runtime::scratch_folder folder_;
+  ls::os::scratch_folder folder_;
 };
 LOCKSTEP_ON_EACH_DEVICE(Files);
 

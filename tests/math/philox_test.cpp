@@ -43,11 +43,11 @@ TEST(Philox, KeysStepEvenlyAndNearbySeedsShareNone) {
 }
 
 template <class T>
-std::vector<double> sample(T (*distribution)(u32, u32, u32, u32, u32), u64 draw = 0, u32 trip = 0) {
+std::vector<double> sample(T (*distribution)(u32, u32, u32, u32, u32), u64 draw = 0, u32 iteration = 0) {
   const u64 key = math::draw_key(1, draw);
   std::vector<double> values(1 << 19);
   for (u32 i = 0; i < values.size(); ++i) {
-    values[i] = distribution(static_cast<u32>(key), static_cast<u32>(key >> 32), i, 0, trip);
+    values[i] = distribution(static_cast<u32>(key), static_cast<u32>(key >> 32), i, 0, iteration);
   }
   return values;
 }
@@ -101,10 +101,10 @@ TYPED_TEST(Distributions, NormalHasTheRightShapeMomentsAndTails) {
 TYPED_TEST(Distributions, NeighbouringElementsDrawsAndTripsAreUncorrelated) {
   const auto x = sample(math::normal<TypeParam, u32>);
   const auto next_draw = sample(math::normal<TypeParam, u32>, 1);
-  const auto next_trip = sample(math::normal<TypeParam, u32>, 0, 1);
+  const auto next_iteration = sample(math::normal<TypeParam, u32>, 0, 1);
   expect_mean(x.size() - 1, [&](auto i) { return x[i] * x[i + 1]; }, 0, 1);
   expect_mean(x.size(), [&](auto i) { return x[i] * next_draw[i]; }, 0, 1);
-  expect_mean(x.size(), [&](auto i) { return x[i] * next_trip[i]; }, 0, 1);
+  expect_mean(x.size(), [&](auto i) { return x[i] * next_iteration[i]; }, 0, 1);
 }
 
 TYPED_TEST(Distributions, NormalIsFiniteAtTheExtremeWords) {

@@ -16,7 +16,7 @@ class Jobs : public with_command {
 protected:
   void SetUp() override {
     if (std::string_view{MPIEXEC}.empty()) GTEST_SKIP() << "Lockstep was built without MPI, or without its examples";
-    environment = split(ls::runtime::read_file(LOCKSTEP_SOURCE_DIR "/tests/mpi/launch.env").value());
+    environment = split(ls::os::read_file(LOCKSTEP_SOURCE_DIR "/tests/mpi/launch.env").value());
     environment.push_back("LOCKSTEP_CACHE_DIR=" + ls::get_cache_dir());
   }
 
@@ -32,7 +32,7 @@ protected:
   }
 
   /// A process on each of the devices.
-  [[nodiscard]] ls::runtime::process_result job(const std::string& devices, const words& command) const {
+  [[nodiscard]] ls::os::process_result job(const std::string& devices, const words& command) const {
     words line{MPIEXEC};
     for (const std::string& device : split(devices)) {
       if (line.size() > 1) line.emplace_back(":");
@@ -43,7 +43,7 @@ protected:
   }
 
   /// The lines that do not depend on the time or the device.
-  static std::string findings(const ls::runtime::process_result& result) {
+  static std::string findings(const ls::os::process_result& result) {
     EXPECT_EQ(result.status, 0) << result.output;
     EXPECT_HAS(result.output, "\nchecksum ");
     std::istringstream in{result.output};

@@ -38,10 +38,10 @@ def test_mandelbrot():
     @cuda.jit(device=True)
     def escape_time(c, limit=30):
         z = 0j
-        for trip in range(limit):
+        for iteration in range(limit):
             z = z * z + c
             if z.real**2 + z.imag**2 >= 4:
-                return trip
+                return iteration
         return 255
 
     @cuda.jit
@@ -57,9 +57,9 @@ def test_mandelbrot():
     cy, cx = np.mgrid[:40, :60] * 0.05 + np.reshape([-1, -2], (2, 1, 1))
     x, y, want = 0 * cx, 0 * cy, np.full(cx.shape, 255, np.uint8)
     with np.errstate(all="ignore"):
-        for trip in range(30):
+        for iteration in range(30):
             x, y = x * x - y * y + cx, x * y + y * x + cy
-            want[(want == 255) & (x * x + y * y >= 4)] = trip
+            want[(want == 255) & (x * x + y * y >= 4)] = iteration
     assert len(np.unique(want)) > 20
     assert_same_bits(image, want)
 

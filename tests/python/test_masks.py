@@ -82,7 +82,7 @@ def test_a_kernel_that_writes_a_mask_makes_it_another(launching):
     assert a.tolist() == [0, 1, 2, -1]
 
 
-def test_a_selection_from_outside_may_be_used_in_a_stated_loop(device):
+def test_a_selection_from_outside_may_be_used_in_an_explicit_loop(device):
     a = cp.arange(6.0)
     odd = a[a % 2 == 1]
     assert cp.repeat(3, lambda x: x + odd * 2, cp.zeros(3)).tolist() == [6, 18, 30]

@@ -1,4 +1,4 @@
-"""Whole programs: random ones against NumPy, stated loops, and an unchanged CuPy script."""
+"""Whole programs: random ones against NumPy, explicit loops, and an unchanged CuPy script."""
 
 import json
 import operator
@@ -21,43 +21,43 @@ UPDATES = st.sampled_from([operator.iadd, operator.isub, operator.imul])
 ROWS = st.lists(st.integers(-SIDE, SIDE - 1), min_size=SIDE, max_size=SIDE)
 
 
-def rebind(xp, v, trip, to, a, b, apply):
-    v[to] = apply(v[a], v[b] * 0.5) + trip
+def rebind(xp, v, iteration, to, a, b, apply):
+    v[to] = apply(v[a], v[b] * 0.5) + iteration
 
 
-def alias(xp, v, trip, to, a, transposed):
+def alias(xp, v, iteration, to, a, transposed):
     v[to] = v[a].T if transposed else v[a][::-1]
 
 
-def write(xp, v, trip, to, where, a, source):
+def write(xp, v, iteration, to, where, a, source):
     v[to][where] = v[a][source] * 0.25
 
 
-def update(xp, v, trip, to, where, a, source, apply):
+def update(xp, v, iteration, to, where, a, source, apply):
     v[to][where] = apply(v[to][where], v[a][source])
 
 
-def choose(xp, v, trip, to, a, b):
+def choose(xp, v, iteration, to, a, b):
     v[to] = xp.where(v[a] > v[b], v[a] % 7, abs(v[b]) ** 0.5)
 
 
-def centre(xp, v, trip, to, a, axis):
+def centre(xp, v, iteration, to, a, axis):
     v[to] = v[a] - (abs(v[a]).max(axis=axis, keepdims=True) + 1)
 
 
-def gather(xp, v, trip, to, a, rows):
+def gather(xp, v, iteration, to, a, rows):
     v[to] = v[a][xp.asarray(rows)]
 
 
-def mask(xp, v, trip, to, a):
-    v[to][v[a] < 0] = trip
+def mask(xp, v, iteration, to, a):
+    v[to][v[a] < 0] = iteration
 
 
-def element(xp, v, trip, to, a, row):
-    v[to][row, trip % SIDE] = v[a][trip % SIDE, row]
+def element(xp, v, iteration, to, a, row):
+    v[to][row, iteration % SIDE] = v[a][iteration % SIDE, row]
 
 
-def read(xp, v, trip, a):
+def read(xp, v, iteration, a):
     float(v[a][0, 0])
 
 
@@ -76,26 +76,26 @@ STEPS = st.one_of(
 PROGRAMS = st.lists(STEPS, min_size=2, max_size=8)
 
 
-def check(steps, trips, dtype):
+def check(steps, iterations, dtype):
     def program(xp, *start):
         variables = list(start)
-        for trip in range(trips):
+        for iteration in range(iterations):
             for step, *arguments in steps:
-                step(xp, variables, trip, *arguments)
+                step(xp, variables, iteration, *arguments)
         return variables
 
     assert_like_numpy(program, *np.random.default_rng(0).normal(size=(3, SIDE, SIDE)).astype(dtype))
 
 
-@given(steps=PROGRAMS, trips=st.sampled_from([1, 3, 20]), dtype=st.sampled_from("fd"))
-def test_random_programs(device, steps, trips, dtype):
-    check(steps, trips, dtype)
+@given(steps=PROGRAMS, iterations=st.sampled_from([1, 3, 20]), dtype=st.sampled_from("fd"))
+def test_random_programs(device, steps, iterations, dtype):
+    check(steps, iterations, dtype)
 
 
 @settings(max_examples=settings().max_examples // 5)
-@given(steps=PROGRAMS, trips=st.sampled_from([1, 12]))
-def test_random_programs_compiled(compiled, steps, trips):
-    check(steps, trips, "f")
+@given(steps=PROGRAMS, iterations=st.sampled_from([1, 12]))
+def test_random_programs_compiled(compiled, steps, iterations):
+    check(steps, iterations, "f")
 
 
 def test_while_loop(device):
@@ -113,7 +113,7 @@ def test_repeat_is_a_loop_or_numpys(device):
 
 
 def test_an_error_in_a_body_leaves_the_loop(device):
-    with pytest.raises(ValueError, match="stands for every trip"):
+    with pytest.raises(ValueError, match="stands for every iteration"):
         ls.repeat(3, lambda x: x + float(x[0]), ls.ones(2))
     with pytest.raises(ZeroDivisionError):
         ls.while_loop(lambda x: x < 3, lambda x: 1 // 0, ls.ones(2))

@@ -370,8 +370,8 @@ def test_draws_in_loops(reference, name):
     assert_same_bits([total, draw(stated)], [steps[0] + steps[1] + steps[2], draw(plain)])
 
     rng = default_rng(12)
-    body = lambda trip, _, last: (trip + 1, last, draw(rng, None))
-    _, first, second = ls.while_loop(lambda trip, *_: trip < 2, body, (ls.zeros(50), 0.0, 0.0))
+    body = lambda iteration, _, last: (iteration + 1, last, draw(rng, None))
+    _, first, second = ls.while_loop(lambda iteration, *_: iteration < 2, body, (ls.zeros(50), 0.0, 0.0))
     assert_same_bits(first, steps[0])
     assert not np.array_equal(first.get(), second.get())
     assert rng.bit_generator.state["draws"] == 1

@@ -75,7 +75,7 @@ def endless_plain_loop(x):
         x = cp.sin(x) + 1
 
 
-def endless_stated_loop(x):
+def endless_explicit_loop(x):
     cp.repeat(10**15, lambda x: cp.sin(x) + 1, x)
 
 
@@ -83,7 +83,7 @@ def endless_stencil(x):
     cp.repeat(10**15, lambda x: cp.sin(x[::-1]) + 1, x)
 
 
-@pytest.mark.parametrize("work", [endless_plain_loop, endless_stated_loop, endless_stencil])
+@pytest.mark.parametrize("work", [endless_plain_loop, endless_explicit_loop, endless_stencil])
 def test_another_thread_runs_and_interrupts(compiled, work):
     """The timer is a Python thread, so it fires only if the GIL is released."""
     x = cp.zeros(2**16, cp.float32)

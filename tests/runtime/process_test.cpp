@@ -1,8 +1,8 @@
 // The library within a process and a file system: settings, the kernel cache, fork and exit.
 #include <lockstep/kernel.hpp>
 
-#include "runtime/jit/disk_cache.hpp"
 #include "os/files.hpp"
+#include "runtime/jit/disk_cache.hpp"
 #include "runtime/registry.hpp"
 #include "support/devices.hpp"
 #include "support/processes.hpp"

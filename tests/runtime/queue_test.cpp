@@ -3,8 +3,8 @@
 
 #include "backends/cuda/nvrtc.hpp"
 #include "runtime/kernel.hpp"
-#include "runtime/registry.hpp"
 #include "runtime/memory/storage.hpp"
+#include "runtime/registry.hpp"
 #include "support/devices.hpp"
 
 #include <array>

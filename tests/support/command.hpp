@@ -24,17 +24,17 @@ protected:
     std::ofstream{path(name)} << text;
   }
 
-  [[nodiscard]] std::string read(const std::string& name) const { return runtime::read_file(path(name)).value_or(""); }
+  [[nodiscard]] std::string read(const std::string& name) const { return os::read_file(path(name)).value_or(""); }
 
   /// Runs a program in the folder.
-  runtime::process_result start(const words& command, std::string_view input = {}) const {
+  os::process_result start(const words& command, std::string_view input = {}) const {
     words line{"env", "--chdir", folder_.path(), "LOCKSTEP_CACHE_DIR=" + path("cache").string(), "LOCKSTEP_DEVICE="};
     line.insert(line.end(), environment.begin(), environment.end());
     line.insert(line.end(), command.begin(), command.end());
-    return runtime::run_process(line, input);
+    return os::run_process(line, input);
   }
 
-  runtime::process_result command(words arguments, std::string_view input = {}) const {
+  os::process_result command(words arguments, std::string_view input = {}) const {
     arguments.insert(arguments.begin(), LOCKSTEP_COMMAND);
     return start(arguments, input);
   }
@@ -56,7 +56,7 @@ protected:
   words environment;  ///< NAME=VALUE
 
 private:
-  runtime::scratch_folder folder_;
+  os::scratch_folder folder_;
 };
 
 }  // namespace lockstep::testing

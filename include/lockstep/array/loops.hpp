@@ -1,7 +1,7 @@
-// Loops that are stated outright. Their state is one array, a `std::tuple` of them, or a `std::vector<array>`.
+// Explicit loops. Their state is one array, a `std::tuple` of them, or a `std::vector<array>`.
 //
-// Each function that is given is called once, on arrays that stand for the state on every trip. It may read any other
-// array and draw random numbers, but it can neither read the state on the host nor write an array from outside.
+// Each function that is given is called once, on arrays that stand for the state on every iteration. It may read any
+// other array and draw random numbers, but it can neither read the state on the host nor write an array from outside.
 #pragma once
 
 #include <lockstep/array/handle.hpp>
@@ -20,7 +20,7 @@ struct loop_function {
 };
 
 [[nodiscard]] std::vector<array> while_loop(loop_function condition, loop_function body, operands start);
-[[nodiscard]] std::vector<array> repeat(std::int64_t trips, loop_function body, operands start);
+[[nodiscard]] std::vector<array> repeat(std::int64_t iterations, loop_function body, operands start);
 
 template <class T>
 concept tuple_like = requires { std::tuple_size<T>::value; };
@@ -78,11 +78,11 @@ template <class Condition, class Body, class State>
   return detail::shaped_like<State>(results);
 }
 
-/// `state = body(state)`, `trips` times, with the bits and the random numbers of the plain loop.
+/// `state = body(state)`, `iterations` times, with the bits and the random numbers of the plain loop.
 template <class Body, class State>
-[[nodiscard]] auto repeat(detail::whole_number trips, Body body, State start) {
+[[nodiscard]] auto repeat(detail::whole_number iterations, Body body, State start) {
   std::vector<array> results =
-      detail::repeat(trips.value, detail::erase<State>(body), detail::operands_of(std::move(start)));
+      detail::repeat(iterations.value, detail::erase<State>(body), detail::operands_of(std::move(start)));
   return detail::shaped_like<State>(results);
 }
 

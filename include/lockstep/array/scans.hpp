@@ -10,7 +10,7 @@ namespace lockstep {
 /// operations are the bitwise ones with `bool_` as the dtype.
 [[nodiscard]] array accumulate(combiner how, array a, int axis = 0, std::optional<dtype> type = {});
 /// NumPy's `ufunc.reduceat`: the total from each of `starts` up to the next, or else the element there alone. Types are
-/// as above, and a sum of reals is that of `scatter_add`. Waits for the number of terms.
+/// as above, and a sum of floats is that of `scatter_add`. Waits for the number of terms.
 [[nodiscard]] array reduceat(combiner how, const array& a, const array& starts, int axis = 0,
                              std::optional<dtype> type = {});
 

@@ -57,7 +57,7 @@ namespace lockstep {
 
 /// In elements, not bytes. An axis of extent 1 has stride 0.
 [[nodiscard]] std::vector<std::int64_t> strides_of(const array& a);
-/// Any walk from the first element of `a` that stays within its storage. Read-only if elements may repeat.
+/// Any strides from the first element of `a` that stays within its storage. Read-only if elements may repeat.
 [[nodiscard]] array as_strided(const array& a, const shape& extents, const std::vector<std::int64_t>& strides);
 /// Every window of these extents along these axes, as new last axes. Read-only.
 [[nodiscard]] array sliding_window_view(const array& a, const shape& window, const axes& along = {});

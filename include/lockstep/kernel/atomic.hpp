@@ -118,7 +118,7 @@ LS_FN T atomic_update(T& target, Change change) {
 
 }  // namespace detail
 
-/// A sum of reals depends on the order in which threads arrive, so its bits vary from run to run. NVIDIA's GPUs also
+/// A sum of floats depends on the order in which threads arrive, so its bits vary from run to run. NVIDIA's GPUs also
 /// flush subnormal floats here. For a repeatable sum, add integers or use block_reduce.
 template <class T>
 LS_FN T atomic_add(T& target, detail::exactly<T> value) {

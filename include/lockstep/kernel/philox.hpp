@@ -10,7 +10,7 @@ namespace lockstep {
 /// One draw of a seeded generator: a table of random numbers with no state, so any thread may read any entry.
 ///
 /// `philox{seed, n}.normal<float>(i)` is element i of the array that `random::default_rng(seed)` makes in its draw
-/// number n, counting from 0. A thread that needs several numbers counts them with `trip`. One entry serves one
+/// number n, counting from 0. A thread that needs several numbers counts them with `iteration`. One entry serves one
 /// number: `uniform` and `normal` of the same entry are not independent.
 class philox {
 public:
@@ -19,19 +19,19 @@ public:
 
   /// In [0, 1).
   template <detail::real T>
-  [[nodiscard]] LS_FN T uniform(unsigned long long element, unsigned trip = 0) const {
-    return detail::math::uniform<T>(low(key_), high(key_), low(element), high(element), trip);
+  [[nodiscard]] LS_FN T uniform(unsigned long long element, unsigned iteration = 0) const {
+    return detail::math::uniform<T>(low(key_), high(key_), low(element), high(element), iteration);
   }
 
   /// With mean 0 and variance 1.
   template <detail::real T>
-  [[nodiscard]] LS_FN T normal(unsigned long long element, unsigned trip = 0) const {
-    return detail::math::normal<T>(low(key_), high(key_), low(element), high(element), trip);
+  [[nodiscard]] LS_FN T normal(unsigned long long element, unsigned iteration = 0) const {
+    return detail::math::normal<T>(low(key_), high(key_), low(element), high(element), iteration);
   }
 
   /// The entry's 128 random bits.
-  [[nodiscard]] LS_FN small_array<unsigned, 4> bits(unsigned long long element, unsigned trip = 0) const {
-    const auto block = detail::math::random_block(low(key_), high(key_), low(element), high(element), trip);
+  [[nodiscard]] LS_FN small_array<unsigned, 4> bits(unsigned long long element, unsigned iteration = 0) const {
+    const auto block = detail::math::random_block(low(key_), high(key_), low(element), high(element), iteration);
     return {block.w0, block.w1, block.w2, block.w3};
   }
 

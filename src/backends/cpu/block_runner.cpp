@@ -5,8 +5,8 @@
 
 #include "backends/cpu/fiber.hpp"
 #include "backends/cpu/lane_groups.hpp"
-#include "runtime/messages.hpp"
 #include "os/per_thread.hpp"
+#include "runtime/messages.hpp"
 #include "runtime/profile/instrumentation.hpp"
 
 #include <fmt/format.h>
@@ -273,7 +273,7 @@ private:
   [[gnu::cold]] void add_fiber() {
     try {
       idle_.reserve(most_threads);
-      idle_.push_back(&fibers_.emplace_back([] { runtime::per_thread<block_runner>().run_fiber(); }));
+      idle_.push_back(&fibers_.emplace_back([] { os::per_thread<block_runner>().run_fiber(); }));
       return;
     } catch (...) {
       failure_ = std::current_exception();
@@ -341,9 +341,9 @@ grid_run::grid_run(const runtime::kernel_launch& launch, detail::cpu_entry entry
     : launch_(launch),
       entry_(entry),
       warp_size_(get_cpu_warp_size()),
-      gather_limit_(runtime::maybe_watching() && runtime::repetition::is_active() ? 0
-                    : print_at_once                                               ? 1
-                                                                                  : detail::mailbox::slots) {
+      gather_limit_(runtime::maybe_instrumented() && runtime::repetition::is_active() ? 0
+                    : print_at_once                                                   ? 1
+                                                                                      : detail::mailbox::slots) {
   const std::vector<detail::parameter_form>& forms = launch.code->parameters;
   const auto lines_for = [](std::size_t bytes) { return (bytes + sizeof(cache_line) - 1) / sizeof(cache_line); };
   std::size_t lines = 0;
@@ -360,7 +360,7 @@ grid_run::grid_run(const runtime::kernel_launch& launch, detail::cpu_entry entry
 grid_run::~grid_run() { runtime::print_messages(printed_); }
 
 void grid_run::run_blocks(std::int64_t first, std::int64_t last) {
-  runtime::per_thread<block_runner>().run(*this, first, last);
+  os::per_thread<block_runner>().run(*this, first, last);
 }
 
 void grid_run::print(const detail::message& text) {

@@ -5,8 +5,8 @@
 #include "backends/cpu/processor.hpp"
 #include "os/descriptor.hpp"
 #include "os/files.hpp"
-#include "runtime/observer.hpp"
 #include "os/process.hpp"
+#include "runtime/observer.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
@@ -47,7 +47,7 @@ constexpr std::array fusing_releases{LOCKSTEP_FUSING_GCC_VERSIONS};
 bool vectoriser_fuses() {
   command question = compiler_command();
   question.insert(question.end(), {"-dumpfullversion", "-dumpversion"});  // for GCC, and for Clang
-  const std::string version = runtime::run_process(question).output;
+  const std::string version = os::run_process(question).output;
   const auto is_it = [&](const std::string& release) { return version.starts_with(release + '.'); };
   return std::ranges::any_of(fusing_releases, is_it);
 }
@@ -60,7 +60,7 @@ extern "C" void probe(floats* a, integers* b) { if constexpr (true) *b = *b ? __
 )";
 
 struct attempt {
-  runtime::process_result process;
+  os::process_result process;
   std::string binary;  ///< empty if it failed
 
   [[nodiscard]] bool was_killed() const { return process.status > 128; }
@@ -68,7 +68,7 @@ struct attempt {
 
 attempt run_compiler(const runtime::compile_request& request) {
   command words = command_for(request);
-  const runtime::scratch_folder scratch;
+  const os::scratch_folder scratch;
   const std::filesystem::path header = scratch.path() / "lockstep.hpp", output = scratch.path() / "kernel.so";
   attempt made;
   try {
@@ -78,11 +78,11 @@ attempt run_compiler(const runtime::compile_request& request) {
       if (request.mode != math_mode::fast && vectoriser_fuses()) words.emplace_back("-fno-tree-vectorize");
     }
     words.insert(words.end(), {"-x", "c++", "-", "-o", output});
-    made.process = runtime::run_process(words, request.source);
+    made.process = os::run_process(words, request.source);
   } catch (const error& cannot_start) {
     made.process = {.status = 127, .output = cannot_start.what()};
   }
-  made.binary = runtime::read_file(output).value_or("");
+  made.binary = os::read_file(output).value_or("");
   if (made.process.status != 0 || !made.binary.starts_with("\177ELF")) made.binary.clear();
   return made;
 }
@@ -109,13 +109,13 @@ public:
   }
 
 private:
-  runtime::process_mutex mutex_;
+  os::process_mutex mutex_;
   std::map<std::string, std::string> reasons_;
 };
 
 class shared_object final : public runtime::module {
 public:
-  shared_object(void* handle, runtime::descriptor file) : handle_(handle), file_(std::move(file)) {}
+  shared_object(void* handle, os::descriptor file) : handle_(handle), file_(std::move(file)) {}
 
   [[nodiscard]] void* function(const char* name) const override {
     void* const address = dlsym(handle_, name);
@@ -126,12 +126,12 @@ public:
 
 private:
   void* handle_;
-  runtime::descriptor file_;
+  os::descriptor file_;
 };
 
 /// The loader takes two files of one name for the same, and descriptors are reused. So each load spells its path
 /// differently, with a serial number in the bits of "./" and "/".
-std::string unique_path(const runtime::descriptor& file) {
+std::string unique_path(const os::descriptor& file) {
   static constinit std::atomic<std::uint64_t> loads{0};
   std::error_code ignored;
   std::string path = std::filesystem::canonical("/proc/self", ignored) / "fd/";  // a debugger has its own /proc/self
@@ -143,10 +143,10 @@ std::string unique_path(const runtime::descriptor& file) {
 
 std::vector<std::string> compiler_command() {
   const std::string chosen = get_host_compiler();
-  if (runtime::find_program(chosen)) return {chosen};
+  if (os::find_program(chosen)) return {chosen};
   std::istringstream text{chosen};
   command words{std::istream_iterator<std::string>{text}, {}};
-  if (!words.empty() && !runtime::find_program(words.front())) words.clear();
+  if (!words.empty() && !os::find_program(words.front())) words.clear();
   return words;
 }
 
@@ -180,7 +180,7 @@ std::vector<std::string> portable_flags(const runtime::compile_request& request)
 std::vector<std::string> instrumenting_flags() {
   command question = compiler_command();
   question.emplace_back("--version");
-  const bool is_clang = runtime::run_process(question).output.find("clang") != std::string::npos;
+  const bool is_clang = os::run_process(question).output.find("clang") != std::string::npos;
   command flags = is_clang ? command{"-O0", "-fsanitize=array-bounds", "-mllvm", "-tsan-instrument-read-before-write"}
                            : command{"-Og", "-fsanitize=bounds-strict", "-fno-thread-jumps", "-Wno-tsan"};
   flags.insert(flags.end(),
@@ -197,13 +197,13 @@ std::string host_toolchain::identity(const runtime::compile_request& request) {
       fmt::format("{}\n{}\n{}", host_processor().identity, fmt::join(words, "\n"), fmt::join(fusing_releases, " "));
   for (const std::string& word : words) {
     if (word.starts_with('-')) break;
-    if (const auto program = runtime::find_program(word)) text.append("\n").append(runtime::file_identity(*program));
+    if (const auto program = os::find_program(word)) text.append("\n").append(os::file_identity(*program));
   }
   return text;
 }
 
 std::string host_toolchain::build(const runtime::compile_request& request) {
-  auto& broken = runtime::immortal<broken_compilers>();
+  auto& broken = os::immortal<broken_compilers>();
   const std::string compiler = identity(request);
   broken.refuse_if_known(compiler);
   attempt made = run_compiler(request);
@@ -220,12 +220,12 @@ std::string host_toolchain::build(const runtime::compile_request& request) {
 std::shared_ptr<const runtime::module> host_toolchain::load(const std::string& binary) {
   // From memory, so that nothing that happens to the cache folder can touch running code, and no folder has to
   // allow execution.
-  auto file = runtime::descriptor::in_memory("lockstep-kernel", binary);
+  auto file = os::descriptor::in_memory("lockstep-kernel", binary);
   void* const handle = dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) throw compile_error(fmt::format("cpu: cannot load a compiled kernel: {}", dlerror()));
   // The checker reads source lines from the file.
-  return std::make_shared<shared_object>(
-      handle, runtime::installed_observer != nullptr ? std::move(file) : runtime::descriptor{});
+  return std::make_shared<shared_object>(handle,
+                                         runtime::installed_observer != nullptr ? std::move(file) : os::descriptor{});
 }
 
 }  // namespace lockstep::cpu

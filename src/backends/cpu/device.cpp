@@ -61,7 +61,7 @@ private:
 class cpu_device final : public host_device {
 public:
   cpu_device()
-      : host_device("cpu", host_processor().name, runtime::usable_cores(),
+      : host_device("cpu", host_processor().name, os::usable_cores(),
                     [](host_device& owner) -> std::shared_ptr<runtime::stream> {
                       return std::make_shared<pooled_stream>(owner);
                     }) {}
@@ -80,6 +80,6 @@ public:
 
 }  // namespace
 
-runtime::discovery discover() { return {.devices = {&runtime::immortal<cpu_device>()}, .why_none = {}}; }
+runtime::discovery discover() { return {.devices = {&os::immortal<cpu_device>()}, .why_none = {}}; }
 
 }  // namespace lockstep::cpu

@@ -19,7 +19,7 @@ runtime::device_description describe(const std::string& api, std::string name, i
   properties.architecture = host_processor().architecture;
   properties.compute_units = cores;
   properties.max_shared_bytes = std::size_t{227} << 10;  // as on the largest GPUs, so that their kernels run here
-  properties.memory_bytes = runtime::host_memory_total();
+  properties.memory_bytes = os::host_memory_total();
   return {.id = api, .name = std::move(name), .api = api, .is_accelerator = false, .properties = properties};
 }
 
@@ -39,7 +39,7 @@ std::shared_ptr<runtime::stream> host_device::borrow_stream(void* /*native*/) {
 }
 
 std::shared_ptr<const runtime::module> host_device::compile(const std::string& source, math_mode mode) {
-  return runtime::immortal<host_code>().cache.get({.source = source, .mode = mode});
+  return os::immortal<host_code>().cache.get({.source = source, .mode = mode});
 }
 
 bool host_device::has_compiler() { return host_toolchain::installed(); }
@@ -50,7 +50,7 @@ detail::cpu_entry host_device::entry_of(const runtime::kernel& code) {
   if (const auto known = entries_.find(&code); known != entries_.end()) return known->second;
   lock.unlock();
   const auto loaded =
-      runtime::immortal<host_code>().cache.get({.source = code.source, .mode = code.mode, .uses_vocabulary = true});
+      os::immortal<host_code>().cache.get({.source = code.source, .mode = code.mode, .uses_vocabulary = true});
   const auto entry = reinterpret_cast<detail::cpu_entry>(loaded->function(runtime::entry_symbol));
   lock.lock();
   return entries_[&code] = entry;

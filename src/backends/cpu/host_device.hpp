@@ -39,7 +39,7 @@ private:
   runtime::memory_pool pool_;
   runtime::memory_pool host_pool_;
 
-  runtime::process_mutex entries_mutex_;
+  os::process_mutex entries_mutex_;
   std::unordered_map<const runtime::kernel*, detail::cpu_entry> entries_;  // of kernels from text
 };
 

@@ -68,8 +68,8 @@ void host_memory::settle() {
 std::size_t host_memory::free_bytes() {
   // The system does not yet count the pages that were taken and not touched.
   const std::size_t promised = taken;
-  const std::size_t untouched = promised - std::min(promised, runtime::host_memory_resident());
-  const std::size_t available = runtime::host_memory_available();
+  const std::size_t untouched = promised - std::min(promised, os::host_memory_resident());
+  const std::size_t available = os::host_memory_available();
   return available - std::min(available, untouched + check_interval);
 }
 

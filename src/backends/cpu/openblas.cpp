@@ -2,8 +2,8 @@
 
 #include <lockstep/error.hpp>
 
-#include "os/library_search.hpp"
 #include "os/fork.hpp"
+#include "os/library_search.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -15,7 +15,7 @@ namespace lockstep::cpu {
 namespace {
 
 struct limits {
-  runtime::process_mutex mutex;
+  os::process_mutex mutex;
   int living = 0, threads_before = 0;
 };
 
@@ -33,9 +33,9 @@ std::vector<std::string> candidates() {
         return 0;
       },
       &paths);
-  for (const std::filesystem::path& packages : libraries::own_package_folders())
+  for (const std::filesystem::path& packages : os::own_package_folders())
     for (const char* wheel : {"numpy.libs", "scipy.libs", "scipy_openblas64/lib", "scipy_openblas32/lib"})
-      for (const std::filesystem::path& file : libraries::entries_of(packages / wheel, "lib"))
+      for (const std::filesystem::path& file : os::entries_of(packages / wheel, "lib"))
         if (is_openblas(file)) paths.push_back(file);
   paths.insert(paths.end(), {"libopenblas.so.0", "libopenblasp.so.0"});
   return paths;
@@ -51,7 +51,7 @@ const openblas& openblas::get() {
 openblas::openblas() {
   for (const std::string& path : candidates()) {
     if (!adopt(path)) continue;
-    runtime::precede_other_fork_handlers();
+    os::precede_other_fork_handlers();
     return;
   }
   throw device_error(
@@ -95,7 +95,7 @@ void openblas::require_fits(std::int64_t extent) const {
 }
 
 openblas::thread_limit::thread_limit(const openblas& library, int threads) : library_(&library) {
-  auto& state = runtime::immortal<limits>();
+  auto& state = os::immortal<limits>();
   const std::scoped_lock lock{state.mutex};
   const int now = library.get_threads_();
   if (state.living++ == 0) state.threads_before = now;
@@ -103,7 +103,7 @@ openblas::thread_limit::thread_limit(const openblas& library, int threads) : lib
 }
 
 openblas::thread_limit::~thread_limit() {
-  auto& state = runtime::immortal<limits>();
+  auto& state = os::immortal<limits>();
   const std::scoped_lock lock{state.mutex};
   if (--state.living == 0 && library_->get_threads_() != state.threads_before)
     library_->set_threads_(state.threads_before);

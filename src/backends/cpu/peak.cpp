@@ -18,14 +18,14 @@ using clock = std::chrono::steady_clock;
 /// Each thread adds to its part of more memory than the caches hold. They are not the pool's, which ends at exit.
 double measure_bandwidth(int threads) {
   constexpr int passes = 4;
-  const std::size_t words = std::min(std::size_t{256} << 20, runtime::host_memory_available() / 8) / 8 / threads;
+  const std::size_t words = std::min(std::size_t{256} << 20, os::host_memory_available() / 8) / 8 / threads;
   std::vector<clock::time_point> marks;
   marks.reserve(passes + 1);
   std::barrier meeting{threads, [&]() noexcept { marks.push_back(clock::now()); }};
   {
-    std::vector<std::jthread> crew;
+    std::vector<std::jthread> thread_pool;
     for (int k = 0; k < threads; ++k) {
-      crew.emplace_back([&] {
+      thread_pool.emplace_back([&] {
         std::vector<std::uint64_t> part(words, 1);
         meeting.arrive_and_wait();
         for (int pass = 0; pass < passes; ++pass) {
@@ -65,8 +65,8 @@ struct measurements {
 }  // namespace
 
 runtime::peak_rates peak_of(runtime::device& host) {
-  const int threads = std::min(host.target().workers, runtime::usable_cores());
-  auto& known = runtime::immortal<measurements>();
+  const int threads = std::min(host.target().workers, os::usable_cores());
+  auto& known = os::immortal<measurements>();
   const std::scoped_lock lock{known.mutex};
   runtime::peak_rates& rates = known.by_threads[threads];
   if (rates.bytes_per_second == 0) {

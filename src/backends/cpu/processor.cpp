@@ -24,7 +24,7 @@ processor examine() {
   const std::string description = first_core_description();
   processor found;
   found.architecture = system.machine;
-  found.name = runtime::field_of(description, "model name").value_or(found.architecture + " CPU");
+  found.name = os::field_of(description, "model name").value_or(found.architecture + " CPU");
 #if defined(__x86_64__)
   __builtin_cpu_init();
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
@@ -44,7 +44,7 @@ processor examine() {
   if (const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) found.cache_bytes = static_cast<int>(bytes);
   found.identity = found.architecture + ' ' + found.name;
   for (const char* key : {"vendor_id", "cpu family", "model", "flags", "CPU implementer", "CPU part", "Features"}) {
-    found.identity.append("\n").append(runtime::field_of(description, key).value_or(""));
+    found.identity.append("\n").append(os::field_of(description, key).value_or(""));
   }
   return found;
 }

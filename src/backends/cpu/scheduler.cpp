@@ -2,10 +2,10 @@
 
 #include <lockstep/settings.hpp>
 
-#include "backends/cpu/thread_pool.hpp"
 #include "backends/cpu/spin.hpp"
-#include "runtime/diagnostics.hpp"
+#include "backends/cpu/thread_pool.hpp"
 #include "os/fork.hpp"
+#include "runtime/diagnostics.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -38,21 +38,21 @@ public:
   using job = sequence::job;
 
   scheduler() {
-    static constexpr runtime::fork_handlers handlers{.before = [] { instance().hold_still(); },
-                                                     .in_parent = [] { instance().carry_on(); },
-                                                     .in_child = [] { instance().restart_in_child(); }};
-    runtime::on_fork(runtime::fork_stage::queues, handlers);
+    static constexpr os::fork_handlers handlers{.before = [] { instance().hold_still(); },
+                                                .in_parent = [] { instance().carry_on(); },
+                                                .in_child = [] { instance().restart_in_child(); }};
+    os::on_fork(os::fork_stage::queues, handlers);
     std::atexit([] { instance().finish_at_exit(); });
   }
 
-  static scheduler& instance() { return runtime::immortal<scheduler>(); }
+  static scheduler& instance() { return os::immortal<scheduler>(); }
 
   void submit(std::shared_ptr<job> added) {
     const int threads = get_thread_count();
     added->open_shares = std::min<std::int64_t>(added->count, threads);
     added->shares = std::vector<job::share>(added->open_shares);
     const std::scoped_lock gate{gate_};
-    if (!crew_ || crew_->threads() != threads) replace_crew(threads);
+    if (!thread_pool_ || thread_pool_->threads() != threads) replace_thread_pool(threads);
 
     std::unique_lock lock{lock_};
     sequence& owner = *added->owner;
@@ -116,16 +116,16 @@ private:
   static constexpr int spare_seat = 0;
   static inline thread_local bool in_task = false;
 
-  void replace_crew(int threads) {
-    std::shared_ptr<crew> other = crew::start(
+  void replace_thread_pool(int threads) {
+    std::shared_ptr<thread_pool> other = thread_pool::start(
         threads, {.work = [](int seat) { instance().work(seat); }, .stand_in = [] { return instance().stand_in(); }});
     {
       const std::scoped_lock lock{lock_};
-      crew_.swap(other);
+      thread_pool_.swap(other);
     }
     if (!other) return;
     other->dismiss();
-    crew_->call(threads);  // for the calls that the old crew will not answer
+    thread_pool_->call(threads);  // for the calls that the old thread_pool will not answer
   }
 
   static void complete_first(sequence& owner, news& fresh) {
@@ -164,7 +164,7 @@ private:
   }
 
   void announce(std::unique_lock<spin_lock>& lock, news fresh) {
-    const std::shared_ptr<crew> current = crew_;
+    const std::shared_ptr<thread_pool> current = thread_pool_;
     // A waiter that dozed off at the tail of one job is wanted for the next.
     const bool wake = fresh.wake_waiters || (waiters_ > 0 && fresh.tasks >= current->threads() && !spare_seat_.taken());
     if (wake) ++wake_ups_;
@@ -256,7 +256,7 @@ private:
   }
 
   void restart_in_child() {
-    if (crew_) lost_crews_.push_back(std::move(crew_));
+    if (thread_pool_) lost_crews_.push_back(std::move(thread_pool_));
     spare_seat_.unlock();
     waiters_ = 0;
     carry_on();
@@ -275,8 +275,9 @@ private:
     }
   }
 
-  std::mutex gate_;                                // one submitter at a time, and none during a fork
-  std::vector<std::shared_ptr<crew>> lost_crews_;  // their threads stayed in the parent, so they cannot be destroyed
+  std::mutex gate_;  // one submitter at a time, and none during a fork
+  std::vector<std::shared_ptr<thread_pool>>
+      lost_crews_;  // their threads stayed in the parent, so they cannot be destroyed
   alignas(64) spin_lock spare_seat_;
   alignas(64) std::atomic<int> wake_ups_{0};
   std::atomic<int> waiters_{0};
@@ -284,7 +285,7 @@ private:
   alignas(64) std::atomic<int> claimable_{0};  // sequences that are, so that a worker who comes too late takes no lock
 
   alignas(64) spin_lock lock_;
-  std::shared_ptr<crew> crew_;  // written under the gate too
+  std::shared_ptr<thread_pool> thread_pool_;  // written under the gate too
   std::vector<std::shared_ptr<sequence>> busy_;
   std::vector<std::shared_ptr<sequence>> failed_;
   std::size_t turn_ = 0;

@@ -32,11 +32,11 @@ void prepare_thread() {
 
 }  // namespace
 
-std::shared_ptr<crew> crew::start(int threads, duties what) {
-  auto started = std::make_shared<crew>(threads - 1, what);
+std::shared_ptr<thread_pool> thread_pool::start(int threads, duties what) {
+  auto started = std::make_shared<thread_pool>(threads - 1, what);
   try {
-    std::thread{&crew::run_reserve, started}.detach();
-    for (int worker = 1; worker < threads; ++worker) std::thread{&crew::run_worker, started, worker}.detach();
+    std::thread{&thread_pool::run_reserve, started}.detach();
+    for (int worker = 1; worker < threads; ++worker) std::thread{&thread_pool::run_worker, started, worker}.detach();
   } catch (const std::system_error& problem) {
     started->dismiss();
     throw device_error(
@@ -45,7 +45,7 @@ std::shared_ptr<crew> crew::start(int threads, duties what) {
   return started;
 }
 
-void crew::call(std::int64_t wanted) {
+void thread_pool::call(std::int64_t wanted) {
   int before = calls_.load();
   int now = 0;
   do {
@@ -66,14 +66,14 @@ void crew::call(std::int64_t wanted) {
   }
 }
 
-void crew::dismiss() {
+void thread_pool::dismiss() {
   const std::scoped_lock lock{mutex_};
   dismissed_ = true;
   workers_bell_.notify_all();
   reserve_bell_.notify_all();
 }
 
-bool crew::answer_call() {
+bool thread_pool::answer_call() {
   int open = calls_.load();
   while (open > 0) {
     if (calls_.compare_exchange_weak(open, open - 1)) return true;
@@ -81,7 +81,7 @@ bool crew::answer_call() {
   return false;
 }
 
-void crew::run_worker(int seat) {
+void thread_pool::run_worker(int seat) {
   prepare_thread();
   const auto summoned = [this] { return dismissed_ || answer_call(); };
   for (;;) {
@@ -99,7 +99,7 @@ void crew::run_worker(int seat) {
   }
 }
 
-void crew::run_reserve() {
+void thread_pool::run_reserve() {
   prepare_thread();
   constexpr int ticks_before_sleep = 50;
   for (int idle_ticks = 0; !dismissed_;) {

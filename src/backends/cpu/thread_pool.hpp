@@ -13,7 +13,7 @@ namespace lockstep::cpu {
 /// Long enough to bridge the host's work between two launches.
 inline constexpr std::chrono::microseconds spin_time{400};
 
-class crew {
+class thread_pool {
 public:
   struct duties {
     void (*work)(int seat);  ///< a worker's, numbered from 1, when it is called: returns when nothing is left
@@ -21,7 +21,7 @@ public:
   };
 
   /// Starts `threads - 1` workers and the reserve. Throws `device_error`.
-  [[nodiscard]] static std::shared_ptr<crew> start(int threads, duties what);
+  [[nodiscard]] static std::shared_ptr<thread_pool> start(int threads, duties what);
 
   [[nodiscard]] int threads() const { return workers_ + 1; }
   /// Sends up to this many workers to work, waking no more of them than it must.
@@ -29,7 +29,7 @@ public:
   /// The threads end when they next have nothing to do.
   void dismiss();
 
-  crew(int workers, duties what) : workers_(workers), duties_(what) {}
+  thread_pool(int workers, duties what) : workers_(workers), duties_(what) {}
 
 private:
   bool answer_call();

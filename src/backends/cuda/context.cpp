@@ -20,19 +20,19 @@ using detail::message;
 std::atomic_ref<unsigned> live(unsigned& word) { return std::atomic_ref<unsigned>{word}; }
 
 struct contexts_with_mail {
-  runtime::process_mutex mutex;
+  os::process_mutex mutex;
   std::vector<context*> all;
 };
 
 /// What kernels print must appear even if the program never waits. Registered this late, the handler runs before
 /// those of the driver and the CUDA runtime.
 void finish_at_exit(context& gpu) {
-  auto& known = runtime::immortal<contexts_with_mail>();
+  auto& known = os::immortal<contexts_with_mail>();
   const std::scoped_lock lock{known.mutex};
   known.all.push_back(&gpu);
   if (known.all.size() > 1) return;
   std::atexit([] {
-    for (context* each : runtime::immortal<contexts_with_mail>().all) {
+    for (context* each : os::immortal<contexts_with_mail>().all) {
       try {
         if (!each->usable()) return;
         const context::scope scope{*each};

@@ -40,7 +40,7 @@ public:
   status call_quietly(status (*call)(void*), void* object) noexcept;
 
   /// False in a forked child, where the driver must be left alone.
-  [[nodiscard]] bool usable() const { return runtime::fork_depth() == made_at_depth_; }
+  [[nodiscard]] bool usable() const { return os::fork_depth() == made_at_depth_; }
   [[nodiscard]] bool started() const { return handle_ != nullptr; }
   [[nodiscard]] void* handle();
   [[nodiscard]] const std::string& id() const { return id_; }
@@ -61,10 +61,10 @@ private:
 
   int ordinal_;
   std::string id_;
-  int made_at_depth_ = runtime::fork_depth();
+  int made_at_depth_ = os::fork_depth();
   std::atomic<void*> handle_{nullptr};
 
-  runtime::process_mutex mutex_;
+  os::process_mutex mutex_;
   std::vector<void*> spare_events_;
   std::atomic<detail::mailbox*> mailbox_{nullptr};
   void* mailbox_stream_ = nullptr;

@@ -81,7 +81,7 @@ struct plan_cache
 
 /// Valid until the next call.
 const fft_plan& plan_for(runtime::device& on, libraries::fourier_problem problem) {
-  auto& plans = runtime::immortal<plan_cache>();
+  auto& plans = os::immortal<plan_cache>();
   if (problem.what == transform::inverse) problem.what = transform::forward;  // one plan serves both
   if (const auto* const known = plans.find({&on, problem})) return **known;
 

@@ -139,7 +139,7 @@ private:
 
   /// The default settings of the functions that take any.
   [[nodiscard]] void* settings(const std::string& name) const {
-    void*& made = runtime::immortal<std::map<std::string, void*>>()[name + on_->id()];
+    void*& made = os::immortal<std::map<std::string, void*>>()[name + on_->id()];
     if (made == nullptr) (*solver_)["Create" + name](&made);
     return made;
   }

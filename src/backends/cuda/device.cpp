@@ -46,7 +46,7 @@ public:
   }
 
   [[nodiscard]] std::size_t free_bytes() override {
-    if (pinned_) return runtime::host_memory_available();
+    if (pinned_) return os::host_memory_available();
     const context::scope scope{*gpu_};
     std::size_t free = 0, total = 0;
     gpu_->check(gpu_->api.memory_info(&free, &total), "tell its free memory");
@@ -212,7 +212,7 @@ runtime::discovery discover_gpus(const gpu_maker& maker) {
     std::vector<std::unique_ptr<gpu_device>> gpus;
   };
   runtime::discovery found;
-  machine& state = runtime::immortal<std::list<machine>>().emplace_back();
+  machine& state = os::immortal<std::list<machine>>().emplace_back();
   try {
     state.api = maker.load_driver();
     int count = 0;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backends/cuda/context.hpp"
-#include "runtime/kernel.hpp"
 #include "runtime/jit/kernel_cache.hpp"
+#include "runtime/kernel.hpp"
 
 #include <optional>
 
@@ -49,7 +49,7 @@ private:
   const runtime::device_description* about_;
   runtime::kernel_cache cache_{*this};
 
-  runtime::process_mutex kernels_mutex_;
+  os::process_mutex kernels_mutex_;
   std::unordered_map<const runtime::kernel*, loaded_kernel> kernels_;
 };
 

@@ -34,7 +34,7 @@ library open(const library_facts& facts, runtime::device& gpu) {
   std::string reasons;
   for (int major = newest; major >= 12; --major) {
     const std::string file = fmt::format("lib{}.so.{}", facts.file, major - facts.versions_behind);
-    for (const std::string& path : libraries::cuda_candidates(facts.file, file)) {
+    for (const std::string& path : os::cuda_candidates(facts.file, file)) {
       try {
         return library{path};
       } catch (const device_error& problem) {
@@ -56,7 +56,7 @@ void math_function::fail(int code) const {
 }
 
 math_library& math_library::get(name which, runtime::device& gpu) {
-  auto& opened = runtime::immortal<std::map<std::pair<name, int>, math_library>>();
+  auto& opened = os::immortal<std::map<std::pair<name, int>, math_library>>();
   const std::pair key{which, newest_release(gpu)};
   if (const auto known = opened.find(key); known != opened.end()) return known->second;
   return opened.emplace(key, math_library{which, open(facts_of(which), gpu)}).first->second;

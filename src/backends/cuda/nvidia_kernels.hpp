@@ -29,7 +29,7 @@ private:
   void check_loaded(status code, const runtime::kernel& kernel) const;
 
   int architecture_;
-  runtime::process_mutex mutex_;
+  os::process_mutex mutex_;
   std::optional<nvrtc> compiler_;
 };
 

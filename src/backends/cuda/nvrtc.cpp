@@ -3,8 +3,8 @@
 #include <lockstep/detail/generated_kernel.hpp>
 
 #include "backends/cuda/driver.hpp"
-#include "os/library_search.hpp"
 #include "os/files.hpp"
+#include "os/library_search.hpp"
 #include "runtime/kernel.hpp"
 
 #include <fmt/format.h>
@@ -65,7 +65,7 @@ std::vector<std::vector<std::string>> candidates(int driver_version) {
   if (std::string chosen = get_nvrtc(); !chosen.empty()) return {{std::move(chosen)}};
   std::vector<std::vector<std::string>> lists;
   for (int major = driver_version / 1000; major >= 12; --major)
-    lists.push_back(libraries::cuda_candidates("cuda_nvrtc", fmt::format("libnvrtc.so.{}", major)));
+    lists.push_back(os::cuda_candidates("cuda_nvrtc", fmt::format("libnvrtc.so.{}", major)));
   return lists;
 }
 
@@ -125,9 +125,9 @@ void nvrtc::adopt(const library& opened, int architecture, int driver_version) {
   makes_cubin_ = architecture_ == architecture;
 
   // NVRTC opens its built-ins by their bare name, which finds a copy beside it only if that is open already.
-  const fs::path file = libraries::file_holding(reinterpret_cast<const void*>(compile_));
+  const fs::path file = os::file_holding(reinterpret_cast<const void*>(compile_));
   const fs::path builtins = file.parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor);
-  file_identity_ = fmt::format("NVRTC {}.{} {}", major, minor, runtime::file_identity(file));
+  file_identity_ = fmt::format("NVRTC {}.{} {}", major, minor, os::file_identity(file));
   if (dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return;
   try {
     static_cast<void>(compile({.source = "__global__ void nothing() {}"}));  // it may find them elsewhere

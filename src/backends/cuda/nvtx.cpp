@@ -1,7 +1,7 @@
 // NVTX, through the toolkit's library, which passes each call on to the tool that NVTX_INJECTION64_PATH names.
 #include "os/library_search.hpp"
-#include "runtime/diagnostics.hpp"
 #include "os/resources.hpp"
+#include "runtime/diagnostics.hpp"
 #include "runtime/profile/timer.hpp"
 
 #include <dlfcn.h>
@@ -12,8 +12,8 @@ namespace lockstep::runtime {
 namespace {
 
 std::optional<nvtx_calls> load_nvtx() {
-  if (environment("NVTX_INJECTION64_PATH").empty()) return {};
-  std::vector<std::filesystem::path> folders = libraries::cuda_folders("nvtx");
+  if (os::environment("NVTX_INJECTION64_PATH").empty()) return {};
+  std::vector<std::filesystem::path> folders = os::cuda_folders("nvtx");
   folders.insert(folders.begin(), "");  // the loader's own search
   for (const std::filesystem::path& folder : folders) {
     // The library changed its name with CUDA 12.9.

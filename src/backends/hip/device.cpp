@@ -28,7 +28,7 @@ private:
 
   [[nodiscard]] const hiprtc& compiler() {
     const std::scoped_lock lock{mutex_};
-    if (!compiler_) compiler_.emplace(target_, libraries::file_holding(reinterpret_cast<const void*>(calls().hipInit)));
+    if (!compiler_) compiler_.emplace(target_, os::file_holding(reinterpret_cast<const void*>(calls().hipInit)));
     return *compiler_;
   }
 
@@ -60,7 +60,7 @@ private:
   }
 
   std::string target_;  // with its features, which code must agree with
-  runtime::process_mutex mutex_;
+  os::process_mutex mutex_;
   std::optional<hiprtc> compiler_;
 };
 

@@ -42,9 +42,9 @@ cuda::library open_runtime() {
     throw device_error("AMD's driver was not found (there is no /dev/kfd); if there is an AMD GPU, install ROCm");
   }
   // A program's own kernels are known only to the copy that it is linked with.
-  if (const void* linked = dlsym(RTLD_DEFAULT, "hipInit")) return cuda::library{libraries::file_holding(linked)};
+  if (const void* linked = dlsym(RTLD_DEFAULT, "hipInit")) return cuda::library{os::file_holding(linked)};
   std::string reason;
-  for (const std::string& path : libraries::rocm_candidates("amdhip64")) {
+  for (const std::string& path : os::rocm_candidates("amdhip64")) {
     try {
       return cuda::library{path};
     } catch (const device_error& problem) {

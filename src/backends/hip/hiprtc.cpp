@@ -1,8 +1,8 @@
 #include "backends/hip/hiprtc.hpp"
 
 #include "backends/cuda/library.hpp"
-#include "os/library_search.hpp"
 #include "os/files.hpp"
+#include "os/library_search.hpp"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@ namespace {
 
 std::vector<std::string> candidates(const std::filesystem::path& runtime) {
   if (std::string chosen = get_hiprtc(); !chosen.empty()) return {std::move(chosen)};
-  std::vector<std::string> paths = libraries::rocm_candidates("hiprtc");
+  std::vector<std::string> paths = os::rocm_candidates("hiprtc");
   if (runtime.empty()) return paths;
   // Until ROCm 7 the runtime holds the compiler too.
   const std::string name = runtime.filename();
@@ -48,8 +48,7 @@ hiprtc::hiprtc(std::string architecture, const std::filesystem::path& runtime)
 #define LOCKSTEP_BIND(result, name, ...) opened.bind(api_.name, #name);
       LOCKSTEP_HIPRTC_CALLS(LOCKSTEP_BIND)
 #undef LOCKSTEP_BIND
-      file_identity_ =
-          runtime::file_identity(libraries::file_holding(reinterpret_cast<const void*>(api_.hiprtcCompileProgram)));
+      file_identity_ = os::file_identity(os::file_holding(reinterpret_cast<const void*>(api_.hiprtcCompileProgram)));
       return;
     } catch (const device_error& problem) {
       if (reason.empty()) reason = problem.what();

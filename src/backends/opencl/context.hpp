@@ -44,7 +44,7 @@ public:
   [[nodiscard]] handle make_queue();
 
   /// A driver's threads do not exist in a forked child.
-  [[nodiscard]] bool usable() const { return runtime::fork_depth() == made_at_depth_; }
+  [[nodiscard]] bool usable() const { return os::fork_depth() == made_at_depth_; }
   /// Throws `device_error` unless `usable`.
   void enter() const;
   /// Throws unless the call succeeded. `doing` follows "could not".
@@ -57,7 +57,7 @@ public:
 private:
   handle device_;
   std::string id_;
-  int made_at_depth_ = runtime::fork_depth();
+  int made_at_depth_ = os::fork_depth();
   std::once_flag started_, spare_made_;
   handle context_ = nullptr, spare_ = nullptr;
 };

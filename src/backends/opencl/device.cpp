@@ -137,7 +137,7 @@ private:
   cpu::host_memory host_memory_{nullptr};
   runtime::memory_pool pool_{context_.id(), memory_, true};
   runtime::memory_pool host_pool_{context_.id() + " (host buffers)", host_memory_, false};
-  runtime::process_mutex mutex_;
+  os::process_mutex mutex_;
   std::vector<std::weak_ptr<runtime::stream>> streams_;
   std::once_flag default_stream_made_;
   std::shared_ptr<runtime::stream> default_stream_;
@@ -154,7 +154,7 @@ std::vector<handle> list_from(Call call) {
 }
 
 runtime::device& add_device(handle device, std::string id, unsigned lacks) {
-  return *runtime::immortal<std::vector<std::unique_ptr<opencl_device>>>().emplace_back(
+  return *os::immortal<std::vector<std::unique_ptr<opencl_device>>>().emplace_back(
       std::make_unique<opencl_device>(device, std::move(id), lacks));
 }
 

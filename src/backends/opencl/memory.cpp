@@ -16,7 +16,7 @@ constexpr std::uint64_t mark = std::uint64_t{1} << 62, half_range = std::uint64_
 constexpr size_t most_buffers = mark >> offset_bits;
 
 struct directory {
-  runtime::process_mutex mutex;
+  os::process_mutex mutex;
   std::vector<place> buffers{1};  // the first is left out, so that no offset reaches below the mark
   std::vector<size_t> unused;
 };
@@ -27,7 +27,7 @@ size_t number_of(const void* address) {
 
 /// Null if the numbers have run out.
 std::byte* enter(place added) {
-  auto& all = runtime::immortal<directory>();
+  auto& all = os::immortal<directory>();
   const std::scoped_lock lock{all.mutex};
   if (all.unused.empty()) {
     if (all.buffers.size() == most_buffers) return nullptr;
@@ -47,7 +47,7 @@ const std::string_view address_source =
 
 place place_of(const void* address) {
   const size_t number = number_of(address);
-  auto& all = runtime::immortal<directory>();
+  auto& all = os::immortal<directory>();
   const std::scoped_lock lock{all.mutex};
   if (number >= all.buffers.size()) return {};
   place found = all.buffers[number];
@@ -78,7 +78,7 @@ std::byte* device_memory::take(size_t bytes) {
 void device_memory::give_back(std::byte* block, size_t bytes) {
   if (owner_->usable()) cl().release_buffer(place_of(block).buffer);
   taken_ -= bytes;
-  auto& all = runtime::immortal<directory>();
+  auto& all = os::immortal<directory>();
   const std::scoped_lock lock{all.mutex};
   all.buffers[number_of(block)] = {};
   all.unused.push_back(number_of(block));

@@ -5,9 +5,9 @@
 #include "backends/opencl/memory.hpp"
 #include "backends/opencl/programs.hpp"
 #include "backends/opencl/reports.hpp"
+#include "os/per_thread.hpp"
 #include "runtime/buffer_arguments.hpp"
 #include "runtime/counters.hpp"
-#include "os/per_thread.hpp"
 #include "runtime/profile/timer.hpp"
 
 #include <fmt/core.h>
@@ -249,7 +249,7 @@ private:
   }
 
   void finish_with_this_thread() {
-    auto& own = runtime::per_thread<launches_of_thread>();
+    auto& own = os::per_thread<launches_of_thread>();
     if (std::ranges::none_of(own.streams, [this](const auto& each) { return each.lock().get() == this; }))
       own.streams.emplace_back(weak_from_this());
   }

@@ -22,18 +22,18 @@ public:
   }
 
 private:
-  runtime::process_mutex mutex_;
+  os::process_mutex mutex_;
   std::exception_ptr failure_;
 };
 
 class past_event final : public cpu::host_event {
 public:
   [[nodiscard]] bool done() const override { return true; }
-  void wait() const override { runtime::immortal<pending_failure>().throw_once(); }
+  void wait() const override { os::immortal<pending_failure>().throw_once(); }
   void wait_quietly() const noexcept override {}
 };
 
-struct turns : runtime::process_mutex {};
+struct turns : os::process_mutex {};
 
 class serial_stream final : public cpu::host_stream {
 public:
@@ -52,12 +52,12 @@ public:
 private:
   void submit(std::int64_t count, cpu::task work) override {
     // Threads that share a queue or a buffer must not run their work on it at once.
-    const std::scoped_lock turn{runtime::immortal<turns>()};
+    const std::scoped_lock turn{os::immortal<turns>()};
     const cpu::default_float_environment environment;
     try {
       for (std::int64_t index = 0; index < count; ++index) work(index);
     } catch (...) {
-      runtime::immortal<pending_failure>().note();
+      os::immortal<pending_failure>().note();
     }
   }
 
@@ -78,6 +78,6 @@ public:
 
 }  // namespace
 
-runtime::discovery discover() { return {.devices = {&runtime::immortal<reference_device>()}, .why_none = {}}; }
+runtime::discovery discover() { return {.devices = {&os::immortal<reference_device>()}, .why_none = {}}; }
 
 }  // namespace lockstep::reference

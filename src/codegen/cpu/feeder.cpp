@@ -60,7 +60,7 @@ simd_feeder::simd_feeder(const simd_job& job)
       outer_(job.tuning.shape == form::rows ? job.work.over.kept : job.work.over.reduced),
       group_(job.tuning.group()),
       block_(block_elements / group_ * group_),
-      space_(runtime::per_thread<workspace>()) {
+      space_(os::per_thread<workspace>()) {
   const std::size_t parts = job.work.code.parts();
   space_.buffers.reserve(accesses_.size() * workspace::buffer_bytes);
   space_.origins.resize(accesses_.size());
@@ -75,19 +75,19 @@ simd_feeder::simd_feeder(const simd_job& job)
 
 void simd_feeder::point(std::size_t k, std::int64_t first, std::int64_t count, bool in_row) {
   const access& each = accesses_[k];
-  const std::vector<ir::axis>& walk = inner_.walks[k];
+  const std::vector<ir::axis>& axes = inner_.layouts[k];
   const int bytes = ir::bytes_of(each.type);
-  const std::int64_t stride = walk.back().stride, padded = divide_up(count, group_) * group_;
+  const std::int64_t stride = axes.back().stride, padded = divide_up(count, group_) * group_;
   const ir::word origin = space_.origins[k];
   const auto set = [&](std::byte* data, feed_mode mode) { space_.data[k] = data, space_.modes[k] = mode; };
 
   // An array that is dense throughout needs no buffer where the others pass from row to row.
-  const bool one_stride = in_row || std::ranges::adjacent_find(walk, [](ir::axis outer, ir::axis inner) {
+  const bool one_stride = in_row || std::ranges::adjacent_find(axes, [](ir::axis outer, ir::axis inner) {
                                       return outer.stride != inner.stride * inner.extent;
-                                    }) == walk.end();
+                                    }) == axes.end();
   const bool repeats = one_stride && stride == 0 && (each.moves || !each.written);
   if (!each.index && ((one_stride && stride == 1 && count == padded) || (repeats && each.moves))) {
-    const ir::word address = origin + ir::offset_at(walk, first) * bytes;
+    const ir::word address = origin + ir::offset_at(axes, first) * bytes;
     const bool streams = job_.streamed[k] && address % job_.tuning.vector_bytes == 0;
     return set(ir::from_word<std::byte*>(address), repeats   ? feed_mode::repeated
                                                    : streams ? feed_mode::streamed
@@ -100,7 +100,7 @@ void simd_feeder::point(std::size_t k, std::int64_t first, std::int64_t count, b
   std::byte* const buffer = space_.buffer(k);
   set(buffer, repeats ? feed_mode::repeated : each.moves ? feed_mode::listed : feed_mode::contiguous);
   if (each.written && !each.moves) return space_.buffered_stores.push_back(k);
-  const ir::stretch part{walk, first, repeats ? std::min(count, group_) : count};
+  const ir::stretch part{axes, first, repeats ? std::min(count, group_) : count};
   if (each.moves)
     ir::number(buffer, static_cast<std::int64_t>(origin), bytes, sizeof(ir::word), part);
   else if (each.index)
@@ -115,11 +115,11 @@ void simd_feeder::feed(std::int64_t outer, std::int64_t first, std::int64_t coun
   for (std::size_t k = 0; k < accesses_.size(); ++k) {
     const access& each = accesses_[k];
     space_.origins[k] =
-        job_.words[k] + ir::offset_at(outer_.walks[k], outer) * (each.index ? 1 : ir::bytes_of(each.type));
-    const std::int64_t stride = inner_.walks[k].back().stride;
+        job_.words[k] + ir::offset_at(outer_.layouts[k], outer) * (each.index ? 1 : ir::bytes_of(each.type));
+    const std::int64_t stride = inner_.layouts[k].back().stride;
     buffers_in_row = buffers_in_row || (stride == 0 ? each.written : stride != 1 || each.index);
     space_.uses_panel[k] = stride != 1 && is_plain_load(each) &&
-                           space_.panels[k].open(inner_.walks[k], ir::bytes_of(each.type),
+                           space_.panels[k].open(inner_.layouts[k], ir::bytes_of(each.type),
                                                  ir::from_word<std::byte*>(space_.origins[k]), first, first + count);
   }
   const std::int64_t row_length = inner_.extents.back();
@@ -140,7 +140,7 @@ void simd_feeder::feed(std::int64_t outer, std::int64_t first, std::int64_t coun
              rows ? done / group_ : row, rows ? now : done / job_.tuning.lanes, space_.stack.data());
     for (const std::size_t k : space_.buffered_stores)
       ir::scatter(ir::from_word<std::byte*>(space_.origins[k]), space_.buffer(k), ir::bytes_of(accesses_[k].type),
-                  {inner_.walks[k], position, now});
+                  {inner_.layouts[k], position, now});
   }
 }
 

@@ -1,4 +1,4 @@
-// Walks a kernel's arrays on one CPU thread, and hands the generated function whole groups of elements.
+// Steps through a kernel's arrays on one CPU thread, and hands the generated function whole groups of elements.
 #pragma once
 
 #include "codegen/cpu/source.hpp"

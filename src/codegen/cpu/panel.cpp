@@ -13,23 +13,23 @@ constexpr std::int64_t least_rows = 4, least_length = 128;
 
 }  // namespace
 
-transposed_panel::extents transposed_panel::extents_for(std::span<const ir::axis> walk, int bytes) {
-  if (std::abs(walk.back().stride) < 16) return {};
+transposed_panel::extents transposed_panel::extents_for(std::span<const ir::axis> axes, int bytes) {
+  if (std::abs(axes.back().stride) < 16) return {};
   std::int64_t length = 1;
-  for (std::size_t axis = walk.size() - 1; axis-- > 0;) {
-    length *= walk[axis + 1].extent;
-    if (walk[axis].stride == 0 || std::abs(walk[axis].stride) > 2) continue;
-    const std::int64_t rows = std::min({2 * line_bytes / bytes, most_bytes / (length * bytes), walk[axis].extent});
+  for (std::size_t axis = axes.size() - 1; axis-- > 0;) {
+    length *= axes[axis + 1].extent;
+    if (axes[axis].stride == 0 || std::abs(axes[axis].stride) > 2) continue;
+    const std::int64_t rows = std::min({2 * line_bytes / bytes, most_bytes / (length * bytes), axes[axis].extent});
     return rows >= least_rows && length >= least_length ? extents{axis, rows, length} : extents{};
   }
   return {};
 }
 
-bool transposed_panel::open(std::span<const ir::axis> walk, int bytes, const std::byte* origin, std::int64_t first,
+bool transposed_panel::open(std::span<const ir::axis> axes, int bytes, const std::byte* origin, std::int64_t first,
                             std::int64_t end) {
-  extents_ = extents_for(walk, bytes);
+  extents_ = extents_for(axes, bytes);
   if (extents_.rows == 0 || end - first < least_rows * extents_.length) return false;
-  walk_ = walk;
+  axes_ = axes;
   bytes_ = bytes;
   origin_ = origin;
   pitch_ = extents_.length + line_bytes / bytes;  // not all rows in one cache set
@@ -47,10 +47,10 @@ std::byte* transposed_panel::read(std::int64_t first, std::int64_t count) {
 }
 
 void transposed_panel::load(std::int64_t row) {
-  const ir::axis down = walk_[extents_.axis];
+  const ir::axis down = axes_[extents_.axis];
   const std::int64_t rows = std::min({extents_.rows, end_row_ - row, down.extent - row % down.extent});
-  ir::gather_rows(copy_.data(), pitch_, origin_ + ir::offset_at(walk_, row * extents_.length) * bytes_, bytes_,
-                  {rows, down.stride}, {walk_.subspan(extents_.axis + 1), 0, extents_.length});
+  ir::gather_rows(copy_.data(), pitch_, origin_ + ir::offset_at(axes_, row * extents_.length) * bytes_, bytes_,
+                  {rows, down.stride}, {axes_.subspan(extents_.axis + 1), 0, extents_.length});
   first_row_ = row;
   past_row_ = row + rows;
 }

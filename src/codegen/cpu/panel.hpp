@@ -8,19 +8,19 @@
 
 namespace lockstep::compiler {
 
-/// A walk whose last axis leaps through memory, while an earlier one steps from neighbour to neighbour. A *row* is all
-/// that follows that axis. It holds a copy of several rows, made so that each line of memory is fetched once.
+/// A layout whose last axis leaps through memory, while an earlier one steps from neighbour to neighbour. A *row* is
+/// all that follows that axis. It holds a copy of several rows, made so that each line of memory is fetched once.
 class transposed_panel {
 public:
   struct extents {
     std::size_t axis = 0;
     std::int64_t rows = 0, length = 0;
   };
-  /// No rows, unless the walk is of that kind and a few rows fit in a cache.
-  [[nodiscard]] static extents extents_for(std::span<const ir::axis> walk, int bytes);
+  /// No rows, unless the layout is of that kind and a few rows fit in a cache.
+  [[nodiscard]] static extents extents_for(std::span<const ir::axis> axes, int bytes);
 
   /// Prepares for reads up to position `end`, in rising order. Returns whether they will gain from a panel.
-  bool open(std::span<const ir::axis> walk, int bytes, const std::byte* origin, std::int64_t first, std::int64_t end);
+  bool open(std::span<const ir::axis> axes, int bytes, const std::byte* origin, std::int64_t first, std::int64_t end);
 
   /// `count` elements from position `first`, side by side. Null if they lie in two rows.
   [[nodiscard]] std::byte* read(std::int64_t first, std::int64_t count);
@@ -28,7 +28,7 @@ public:
 private:
   void load(std::int64_t row);
 
-  std::span<const ir::axis> walk_;
+  std::span<const ir::axis> axes_;
   int bytes_ = 0;
   const std::byte* origin_ = nullptr;
   extents extents_;

@@ -1,7 +1,7 @@
 // Fits a kernel to a pool of threads with vectors.
-#include "codegen/emit/emit.hpp"
 #include "codegen/cpu/feeder.hpp"
 #include "codegen/cpu/panel.hpp"
+#include "codegen/emit/emit.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -24,7 +24,7 @@ simd_tuning tune(const task& work, const runtime::code_target& target) {
   const int cost = std::max(code.body.cost(), 1), variables = std::max(code.count(prim::carry), 1);
   int ways = cost <= 16 ? 4 : cost <= 128 ? 2 : 1;
   if (code.count(prim::loop) > 0) {
-    // A trip waits for the one before, so only other elements can fill the pipeline, as far as registers allow.
+    // An iteration waits for the one before, so only other elements can fill the pipeline, as far as registers allow.
     // Where elements leave one by one, more ways also mean more lanes that idle, and the old values stay in registers.
     const int most = code.count(prim::leave_unless) == 0 ? 6 : target.vector_registers > 16 ? 3 : 2;
     ways = std::clamp(std::min(target.vector_registers * 3 / 4 / variables, 1024 / cost), cost <= 512 ? 2 : 1, most);
@@ -35,9 +35,9 @@ simd_tuning tune(const task& work, const runtime::code_target& target) {
 /// The elements of the largest panel through which the feeder can read a transposed array, or 0.
 std::int64_t panel_elements(const task& work, const axis_set& inner) {
   std::int64_t most = 0;
-  for (std::size_t k = 0; k < inner.walks.size(); ++k) {
+  for (std::size_t k = 0; k < inner.layouts.size(); ++k) {
     const access& each = work.code.accesses[k];
-    const transposed_panel::extents panel = transposed_panel::extents_for(inner.walks[k], ir::bytes_of(each.type));
+    const transposed_panel::extents panel = transposed_panel::extents_for(inner.layouts[k], ir::bytes_of(each.type));
     if (is_plain_load(each)) most = std::max(most, panel.rows * panel.length);
   }
   return most;
@@ -46,8 +46,8 @@ std::int64_t panel_elements(const task& work, const axis_set& inner) {
 /// Whether some array lies across the rows, as a transposed one does.
 bool crosses_rows(const task& work, std::int64_t strip) {
   const axis_set& kept = work.over.kept;
-  return kept.rank() > 1 && kept.extents.back() > 2 * strip && std::ranges::any_of(kept.walks, [](const auto& walk) {
-           return std::abs(walk.back().stride) >= 16 && std::abs(walk[walk.size() - 2].stride) <= 2;
+  return kept.rank() > 1 && kept.extents.back() > 2 * strip && std::ranges::any_of(kept.layouts, [](const auto& axes) {
+           return std::abs(axes.back().stride) >= 16 && std::abs(axes[axes.size() - 2].stride) <= 2;
          });
 }
 
@@ -114,7 +114,7 @@ public:
                              work_.over.kept.size * work_.over.reduced.size * ir::bytes_of(each.type) >=
                                  streaming_bytes);
       // What comes after a strip of one row is the same strip of the next.
-      const std::int64_t row_bytes = work_.over.reduced.walks[k].back().stride * ir::bytes_of(each.type);
+      const std::int64_t row_bytes = work_.over.reduced.layouts[k].back().stride * ir::bytes_of(each.type);
       job.aheads.push_back(tuning_.shape == form::columns && row_bytes > page_bytes ? row_bytes : page_bytes);
     }
     on.run_tasks(divide_up(strips_ * chunks_, units_per_task_),

@@ -1,7 +1,7 @@
 // The source of a kernel for a CPU with vectors.
 //
 // The generated function knows nothing of shapes and strides. It takes `groups` groups of `lanes * ways` elements
-// from one pointer for each access; simd_schedule.cpp walks the arrays and, where elements do not lie side by side,
+// from one pointer for each access; schedule.cpp steps through the arrays and, where elements do not lie side by side,
 // passes a small buffer instead. So one kernel serves every layout.
 #pragma once
 

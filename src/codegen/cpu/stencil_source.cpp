@@ -18,7 +18,7 @@ struct patch {
   const i32 *rows, *columns;
   i64 pitch;
   struct { i64 top, bottom, left, right; } all, plain;
-  i32 plane, trip;
+  i32 plane, iteration;
 };
 // No store changes it, so what follows from it can leave the loops.
 template <class T> static __attribute__((const, noinline)) T steady(u64 address) { return ls::load<T>((const void*)address); }
@@ -26,7 +26,7 @@ template <class T> static __attribute__((const, noinline)) T steady(u64 address)
 
 constexpr std::string_view stage_frame = R"(
 static void {name}(const patch& at) {{
-  const i32 plane = at.plane, trip = at.trip;
+  const i32 plane = at.plane, iteration = at.iteration;
   const i32* const columns = at.columns;
   const i64 pitch = at.pitch;
   const auto all = at.all, plain = at.plain;
@@ -70,7 +70,7 @@ std::string stage_text(emitter& file, const step& work, const stage& of, std::st
     const std::string_view type = type_name(each.type);
     if (each.code == prim::parameter) return std::string{"ls::load<vi32>(columns + x)"};
     if (each.code == prim::argument)
-      return k < first_word_argument ? std::array{"plane", "row", "trip"}[k] : word(each.type, work.word_of(k));
+      return k < first_word_argument ? std::array{"plane", "row", "iteration"}[k] : word(each.type, work.word_of(k));
     if (each.code == prim::table)
       return fmt::format("steady<{}>({} + {} * i64({}))", type,
                          word(uint64, k == 0 ? work.table_word() : work.single_word(k - 1)),

@@ -14,7 +14,7 @@ struct patch {
   struct rectangle {
     std::int64_t top, bottom, left, right;
   } all, plain;  ///< the second's columns are among the first's
-  std::int32_t plane, trip;
+  std::int32_t plane, iteration;
 };
 
 using stage_function = void(const patch&);

@@ -130,7 +130,7 @@ private:
     std::int64_t total = line_bytes + 2 * guard;
     for (const pipeline::ring& each : flow_.rings) total += each.depth * plane_bytes(each);
     struct ring_memory : std::vector<std::byte> {};
-    auto& memory = runtime::per_thread<ring_memory>();
+    auto& memory = os::per_thread<ring_memory>();
     memory.assign(total, {});
     std::byte* next = memory.data() + guard + (-reinterpret_cast<std::uintptr_t>(memory.data()) & (line_bytes - 1));
     for (const pipeline::ring& each : flow_.rings) {
@@ -182,12 +182,12 @@ private:
   }
 
   void log(std::size_t entry, std::int64_t z) const {
-    const std::size_t k = entry % work_.logs.size(), trip = entry / work_.logs.size();
+    const std::size_t k = entry % work_.logs.size(), iteration = entry / work_.logs.size();
     const array& to = work_.logs[k];
-    if (z -= static_cast<std::int64_t>(trip + 1) * work_.lag; !owned_.has(z_axis, z)) return;
+    if (z -= static_cast<std::int64_t>(iteration + 1) * work_.lag; !owned_.has(z_axis, z)) return;
     const dtype type = work_.fields[to.field].type;
     const auto* const table = ir::from_word<const std::int64_t*>(job_.words[work_.table_word()]);
-    const std::int64_t moved = table[job_.words[work_.word_of(to.shift)] + trip] * to.parts * ir::bytes_of(type);
+    const std::int64_t moved = table[job_.words[work_.word_of(to.shift)] + iteration] * to.parts * ir::bytes_of(type);
     for_each_run(work_.log_word(static_cast<int>(k)), to, owned_, z,
                  [&](std::byte* cells, std::int64_t at, std::int64_t count) {
                    copy_cells(cells + moved, to.strides[x_axis], plane(flow_.logged[entry]) + at, 1, count, type);
@@ -222,7 +222,7 @@ private:
     patch::rectangle plain{part.top, part.bottom, std::max(all.left, part.left), std::min(all.right, part.right)};
     if (plain.right <= plain.left) plain = {};
     job_.functions[call.stage]({planes_.data(), job_.words.data(), rows_.data(), columns_.data(), held_.extent(x_axis),
-                                all, plain, static_cast<std::int32_t>(coordinate(z_axis, z)), call.trip});
+                                all, plain, static_cast<std::int32_t>(coordinate(z_axis, z)), call.iteration});
   }
 
   [[nodiscard]] patch::rectangle in_plane(const box& cells) const {
@@ -259,18 +259,19 @@ pipeline::pipeline(const step& work, int its_steps) : steps(its_steps) {
   };
   for (const array& each : work.arrays) add_ring(each.field, 0);
   const auto state = std::span{work.arrays}.first(work.state);
-  for (int trip = 0; trip < steps; ++trip) {
+  for (int iteration = 0; iteration < steps; ++iteration) {
     for (const stage& each : work.stages) {
-      call made{static_cast<int>(&each - work.stages.data()), trip, trip * work.lag + each.lag, each.needed, {}};
+      call made{
+          static_cast<int>(&each - work.stages.data()), iteration, iteration * work.lag + each.lag, each.needed, {}};
       for (int axis = 0; axis < grid_rank; ++axis) {
-        made.needed.before[axis] += (steps - 1 - trip) * work.reach.before[axis];
-        made.needed.after[axis] += (steps - 1 - trip) * work.reach.after[axis];
+        made.needed.before[axis] += (steps - 1 - iteration) * work.reach.before[axis];
+        made.needed.after[axis] += (steps - 1 - iteration) * work.reach.after[axis];
       }
       for (const tap& from : planes_read(each)) made.planes.push_back(read(from.field, made.lag - from.by[z_axis]));
       for (const int result : each.results) made.planes.push_back(add_ring(result, made.lag));
       calls.push_back(std::move(made));
     }
-    for (const array& each : work.logs) logged.push_back(read(each.field, (trip + 1) * work.lag));
+    for (const array& each : work.logs) logged.push_back(read(each.field, (iteration + 1) * work.lag));
     const std::vector<int> before = ring_of;
     for (const array& each : state) ring_of[each.field] = before[each.next];
   }

@@ -18,7 +18,7 @@ struct pipeline {
   };
 
   struct call {
-    int stage, trip, lag;
+    int stage, iteration, lag;
     margin needed;
     std::vector<plane> planes;
   };

@@ -22,7 +22,7 @@ struct approximation {
 };
 
 struct dialect {
-  /// Defines the functions that the patterns call. For a grid of threads it also defines the macros of simt_source.hpp.
+  /// Defines the functions that the patterns call. For a grid of threads it also defines the macros of gpu/source.hpp.
   std::string_view prelude;
   std::string_view inline_function, rare_function;  ///< qualifiers
   std::string_view unroll;                          ///< what precedes a loop to have it unrolled {} times

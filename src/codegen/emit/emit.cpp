@@ -45,7 +45,7 @@ std::string spelled(const dialect& language, bool vector, const instruction& eac
 
 std::string literal(const dialect& language, dtype type, ir::word bits) {
   if (type == bool_) return bits != 0 ? "true" : "false";
-  if (!ir::is_real(type))
+  if (!ir::is_float(type))
     return fmt::format(fmt::runtime(bits < 4096 ? "{}({})" : "{}({:#x}u)"), type_name(type), bits);
   const double number = type == float32 ? ir::from_word<float>(bits) : ir::from_word<double>(bits);
   if (const dtype word = ir::unsigned_type(ir::bytes_of(type)); !std::isfinite(number))
@@ -123,7 +123,7 @@ private:
   [[nodiscard]] static std::string converted(std::string vector, dtype from, dtype to) {
     while (from != to) {
       const int bytes = std::clamp(ir::bytes_of(to), ir::bytes_of(from) / 2, 2 * ir::bytes_of(from));
-      const bool last = bytes == ir::bytes_of(to) || ir::is_real(from) || ir::is_real(to);
+      const bool last = bytes == ir::bytes_of(to) || ir::is_float(from) || ir::is_float(to);
       from = last ? to : ir::is_signed(from) ? ir::signed_type(bytes) : ir::unsigned_type(bytes);
       vector = fmt::format("__builtin_convertvector({}, v{})", vector, type_name(from));
     }
@@ -233,7 +233,8 @@ private:
          lanes_of(each.in[1], way), name(each.in[2], way));
   }
 
-  /// A lane that has left keeps its variables, so its condition stays false, and no mask passes from trip to trip.
+  /// A lane that has left keeps its variables, so its condition stays false, and no mask passes from iteration to
+  /// iteration.
   void leave_unless(int condition) {
     std::vector<std::string> masks;
     for (int way = 0; way < ways_ && vector_; ++way)
@@ -244,7 +245,7 @@ private:
     line("if (!ls::any({})) break;", fmt::join(masks, " | "));
   }
 
-  /// Until a lane leaves, the next trip need not wait for blends.
+  /// Until a lane leaves, the next iteration need not wait for blends.
   void assign_while_all_are_active(int first) {
     std::vector<std::string> masks(ways_);
     for (int way = 0; way < ways_; ++way) masks[way] = active(loops_.back(), way);

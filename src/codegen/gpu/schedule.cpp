@@ -1,6 +1,6 @@
 // Fits a kernel to a grid of threads.
-#include "passes/cost_model.hpp"
 #include "codegen/gpu/source.hpp"
+#include "passes/cost_model.hpp"
 #include "runtime/abilities.hpp"
 #include "runtime/buffer_arguments.hpp"
 
@@ -30,10 +30,10 @@ int choose_ways(const task& work, form shape) {
 
 bool needs_wide_positions(const domain& over) {
   constexpr std::int64_t limit = (std::int64_t{1} << 31) - (1 << 20);  // room for the ways past the end
-  for (std::size_t k = 0; k < over.kept.walks.size(); ++k) {
+  for (std::size_t k = 0; k < over.kept.layouts.size(); ++k) {
     std::int64_t reach = 0;
     for (const axis_set* set : {&over.kept, &over.reduced})
-      for (const ir::axis each : set->walks[k]) reach += (each.extent - 1) * std::abs(each.stride);
+      for (const ir::axis each : set->layouts[k]) reach += (each.extent - 1) * std::abs(each.stride);
     if (reach >= limit) return true;
   }
   return over.kept.size * over.reduced.size >= limit;
@@ -47,7 +47,7 @@ unsigned abilities_for(const ir::program& code) {
     const bool computes = (each.code >= prim::add && each.code <= prim::less_equal) || each.code == prim::convert;
     if (!computes) continue;
     const dtype operand = code.code[each.in[0]].type;
-    if (ir::is_real(operand) && (operand == float32 || each.type == float32)) needed |= runtime::float32_subnormals;
+    if (ir::is_float(operand) && (operand == float32 || each.type == float32)) needed |= runtime::float32_subnormals;
     if (each.type == float32 && (each.code == prim::divide || each.code == prim::sqrt))
       needed |= runtime::rounded_float32_division;
   }
@@ -75,20 +75,21 @@ public:
     if (dialect_.takes_buffers) address_words_ = address_words(work_.code);
     reports_ = dialect_.takes_buffers && work_.code.count(prim::report_unless) > 0;
 
-    std::vector<std::size_t> walks;  // the first access with each set of strides
+    std::vector<std::size_t> layouts;  // the first access with each set of strides
     for (std::size_t k = 0; k < work_.code.accesses.size(); ++k) {
-      const auto known = std::ranges::find_if(walks, [&](std::size_t other) {
-        return over.kept.walks[other] == over.kept.walks[k] && over.reduced.walks[other] == over.reduced.walks[k];
+      const auto known = std::ranges::find_if(layouts, [&](std::size_t other) {
+        return over.kept.layouts[other] == over.kept.layouts[k] &&
+               over.reduced.layouts[other] == over.reduced.layouts[k];
       });
-      tuning_.kept.walk_of.push_back(static_cast<int>(known - walks.begin()));
-      if (known == walks.end()) walks.push_back(k);
+      tuning_.kept.layout_of.push_back(static_cast<int>(known - layouts.begin()));
+      if (known == layouts.end()) layouts.push_back(k);
     }
-    describe(over.kept, walks, tuning_.kept);
+    describe(over.kept, layouts, tuning_.kept);
     if (tuning_.shape == form::map) {
       blocks_ = divide_up(over.kept.size, std::int64_t{simt_block} * tuning_.ways);
       return;
     }
-    describe(over.reduced, walks, tuning_.reduced);
+    describe(over.reduced, layouts, tuning_.reduced);
     divide_reduction(target);
   }
 
@@ -97,10 +98,10 @@ public:
   std::string key() const override {
     std::string key = work_.code.key();
     ir::append_key(key, tuning_.shape, tuning_.ways, tuning_.wide, tuning_.kept.rank, tuning_.reduced.rank);
-    for (const int walk : tuning_.kept.walk_of) ir::append_key(key, walk);
+    for (const int layout : tuning_.kept.layout_of) ir::append_key(key, layout);
     for (const simt_axes* set : {&tuning_.kept, &tuning_.reduced})
-      for (const std::vector<stride_kind>& walk : set->walks)
-        for (const stride_kind each : walk) ir::append_key(key, each);
+      for (const std::vector<stride_kind>& layout : set->layouts)
+        for (const stride_kind each : layout) ir::append_key(key, each);
     return key;
   }
 
@@ -141,7 +142,7 @@ private:
 
   [[nodiscard]] bool uses_teams() const { return tuning_.shape == form::rows && tuning_.warp == 0; }
 
-  void describe(const axis_set& set, std::span<const std::size_t> walks, simt_axes& compiled) {
+  void describe(const axis_set& set, std::span<const std::size_t> layouts, simt_axes& compiled) {
     compiled.rank = set.rank();
     fields_.push_back(set.size);
     for (int k = 1; k < set.rank(); ++k) {
@@ -152,9 +153,9 @@ private:
       fields_.insert(fields_.end(), {extent, static_cast<ir::word>((excess << (tuning_.wide ? 64 : 32)) / extent + 1),
                                      static_cast<ir::word>(shift)});
     }
-    for (const std::size_t access : walks) {
-      std::vector<stride_kind>& kinds = compiled.walks.emplace_back();
-      for (const ir::axis each : set.walks[access]) {
+    for (const std::size_t access : layouts) {
+      std::vector<stride_kind>& kinds = compiled.layouts.emplace_back();
+      for (const ir::axis each : set.layouts[access]) {
         kinds.push_back(each.stride == 0 ? stride_kind::zero : each.stride == 1 ? stride_kind::one : stride_kind::any);
         if (kinds.back() == stride_kind::any) fields_.push_back(each.stride);
       }
@@ -183,7 +184,7 @@ private:
   task work_;
   const dialect& dialect_;
   unsigned lacks_;
-  estimate speed_;
+  cost_model speed_;
   std::int64_t workers_;
   simt_tuning tuning_{};
   std::vector<ir::word> fields_;  ///< those that follow a launch's words

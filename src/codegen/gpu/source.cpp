@@ -35,7 +35,7 @@ constexpr std::string_view rows_frame = R"(
   const position unit = (position){number} * ({block} / warp) + LS_THREAD / warp;
   const int lane = LS_THREAD % warp;
   if (unit >= p.units) return;
-  position origin[walks] = {{0}};
+  position origin[layouts] = {{0}};
   locate_kept(&p, unit % p.kept, origin);
   position first = unit / p.kept * p.passes * (ways * warp);
   part total = identity();
@@ -67,7 +67,7 @@ constexpr std::string_view teams_frame = R"(
   local part totals[{block}];
   const int lane = LS_THREAD % p.passes;
   const position unit = (position){number} * ({block} / p.passes) + LS_THREAD / p.passes;
-  position origin[walks] = {{0}};
+  position origin[layouts] = {{0}};
   locate_kept(&p, unit % p.kept, origin);
   const position first = (unit / p.kept * p.passes + lane) * ways;
   totals[LS_THREAD] = identity();
@@ -93,7 +93,7 @@ constexpr std::string_view teams_frame = R"(
 constexpr std::string_view columns_frame = R"(
   const position unit = (position){number} * {block} + LS_THREAD;
   if (unit >= p.units) return;
-  position origin[walks] = {{0}};
+  position origin[layouts] = {{0}};
   locate_kept(&p, unit % p.kept, origin);
   position first = unit / p.kept * p.passes * ways;
   part stack[{levels} + 1];
@@ -124,7 +124,7 @@ constexpr std::string_view reduction_helpers = R"(
 LS_INLINE part pick(bool first, const part{0} a, const part{0} b) {{ const part c = {{{1}}}; return c; }}
 LS_INLINE bool locate_reduced(const parameters* p, position n, const position* origin, position* at) {{
   #pragma unroll
-  for (int k = 0; k < walks; ++k) at[k] = origin[k];
+  for (int k = 0; k < layouts; ++k) at[k] = origin[k];
   locate_along_reduced(p, min(n, p->reduced - 1), at);
   return n < p->reduced;
 }}
@@ -163,10 +163,10 @@ public:
     }
     if (tuning_.in_parts) add_field("u32", "first_block");
     return fmt::format(
-        "{}{}enum {{ ways = {}, walks = {}, warp = {} }};\n\ntypedef struct {{\n{}}} parameters;\n{}\n"
-        "LS_KERNEL({}) lockstep_run{}{}  position at[ways][walks] = {{{{0}}}};\n  bool inside[ways];{}}}\n",
+        "{}{}enum {{ ways = {}, layouts = {}, warp = {} }};\n\ntypedef struct {{\n{}}} parameters;\n{}\n"
+        "LS_KERNEL({}) lockstep_run{}{}  position at[ways][layouts] = {{{{0}}}};\n  bool inside[ways];{}}}\n",
         file_.preamble(), fmt::format(axis_helpers, tuning_.wide ? 64 : 32), tuning_.ways,
-        std::max<std::size_t>(tuning_.kept.walks.size(), 1), tuning_.warp, fields_, helpers, simt_block, opening(),
+        std::max<std::size_t>(tuning_.kept.layouts.size(), 1), tuning_.warp, fields_, helpers, simt_block, opening(),
         pointers_,
         fmt::format(fmt::runtime(frame()), fmt::arg("block", simt_block), fmt::arg("levels", column_levels),
                     fmt::arg("number", tuning_.in_parts ? "(p.first_block + LS_BLOCK)" : "LS_BLOCK"),
@@ -211,14 +211,14 @@ private:
     if (each.code == prim::argument) return fmt::format("p.s{}", k);
     if (each.code == prim::table)
       return fmt::format("*(LS_GLOBAL const {}*)({}table + {})", type_name(each.type), owner(), in[0]);
-    const std::string at = fmt::format("at[{}][{}]", way, tuning_.kept.walk_of[k]);
+    const std::string at = fmt::format("at[{}][{}]", way, tuning_.kept.layout_of[k]);
     if (code_.accesses[k].index) return fmt::format("p.a{} + {}", k, at);
     const std::string place = code_.accesses[k].moves ? fmt::format("({}a{} + {})[{}]", owner(), k, at, in.back())
                                                       : fmt::format("{}a{}[{}]", owner(), k, at);
     return code_.accesses[k].written ? fmt::format("if (inside[{}]) {} = {};", way, place, in[0]) : place;
   }
 
-  /// Declares the fields of an axis set, and returns a function that adds a position's offset to each walk.
+  /// Declares the fields of an axis set, and returns a function that adds a position's offset to each layout.
   std::string locator(std::string_view name, std::string_view set, const simt_axes& axes) {
     add_field("position", set);
     std::string text =
@@ -229,12 +229,12 @@ private:
           "  const position n{2} = quotient(n{1}, &p->{0}_axis{1}), k{1} = n{1} - n{2} * p->{0}_axis{1}.extent;\n", set,
           k, k - 1);
     text += "  const position k0 = n0;\n";
-    for (std::size_t walk = 0; walk < axes.walks.size(); ++walk)
+    for (std::size_t layout = 0; layout < axes.layouts.size(); ++layout)
       for (int k = 0; k < axes.rank; ++k) {
-        if (axes.walks[walk][k] == stride_kind::one) text += fmt::format("  at[{}] += k{};\n", walk, k);
-        if (axes.walks[walk][k] != stride_kind::any) continue;
-        add_field("position", fmt::format("{}_stride{}_{}", set, walk, k));
-        text += fmt::format("  at[{1}] += k{2} * p->{0}_stride{1}_{2};\n", set, walk, k);
+        if (axes.layouts[layout][k] == stride_kind::one) text += fmt::format("  at[{}] += k{};\n", layout, k);
+        if (axes.layouts[layout][k] != stride_kind::any) continue;
+        add_field("position", fmt::format("{}_stride{}_{}", set, layout, k));
+        text += fmt::format("  at[{1}] += k{2} * p->{0}_stride{1}_{2};\n", set, layout, k);
       }
     return text + "}\n";
   }

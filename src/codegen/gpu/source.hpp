@@ -11,11 +11,11 @@ namespace lockstep::compiler {
 
 enum class stride_kind : std::uint8_t { zero, one, any };
 
-/// The part of an `axis_set` that is compiled in. Accesses with equal strides share a walk, and so its arithmetic.
+/// The part of an `axis_set` that is compiled in. Accesses with equal strides share a layout, and so its arithmetic.
 struct simt_axes {
   int rank;
-  std::vector<int> walk_of;                     ///< for each access
-  std::vector<std::vector<stride_kind>> walks;  ///< for each walk and axis
+  std::vector<int> layout_of;                     ///< for each access
+  std::vector<std::vector<stride_kind>> layouts;  ///< for each layout and axis
 };
 
 /// Everything beside the kernel that decides the source.

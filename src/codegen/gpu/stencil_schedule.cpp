@@ -1,6 +1,6 @@
 // Fits a step to a grid of threads: how many steps a pass takes, and how much of a tile a thread holds.
-#include "passes/cost_model.hpp"
 #include "codegen/gpu/stencil_source.hpp"
+#include "passes/cost_model.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -132,14 +132,15 @@ public:
         moves + layout_.depth * (exchanges_ + stalls_ + anywhere_ - (anywhere_ - plain_) * plain_tiles / tiles);
     const double alone = lone_cycles(slots);
     const double plane = std::max({slots * together * layout_.warps / schedulers + alone / 4, alone, memory_latency});
-    const auto trips =
+    const auto iterations =
         static_cast<double>(planes + layout_.halo(work_).before[z_axis] + std::int64_t{layout_.depth} * work_.lag);
-    const double compute = (each_gets / together + (each_gets > together ? 0.3 : 0)) * (trips * plane + memory_latency);
+    const double compute =
+        (each_gets / together + (each_gets > together ? 0.3 : 0)) * (iterations * plane + memory_latency);
 
     const auto [loaded, stored] = work_.traffic();
     const auto cells = static_cast<double>(work_.grid.size());
     // Neighbouring tiles find about half of their halos in the cache.
-    const double read = (cells + tiles * trips * layout_.extent(y_axis) * layout_.extent(x_axis)) / 2;
+    const double read = (cells + tiles * iterations * layout_.extent(y_axis) * layout_.extent(x_axis)) / 2;
     const double memory = (read * loaded + cells * stored) / (bytes_a_cycle * multiprocessors_);
     // A tile at an edge is the slowest, and the places beside it stand empty while the last of them ends.
     const double edge =

@@ -97,7 +97,7 @@ LS_INLINE void {name}(const parameters& p, const place& own{shared_parameter}) {
 {take}    if (streams) load(min(z + 1, end - 1));
     #pragma unroll {unroll_steps}
     for (int t = 0; t < (streams ? depth : steps); ++t) {{
-      const int level = streams ? t : 0, trip = plain ? t : min(t, steps - 1);
+      const int level = streams ? t : 0, iteration = plain ? t : min(t, steps - 1);
       if (!plain) forget(read);
 {step}    }}
     const u32 wanted = z - depth * lag >= own.first && z < end ? owned : 0;
@@ -291,7 +291,7 @@ private:
         if (each.code == prim::table)
           return fmt::format("((const {}*)p.words[{}])[{}]", type, work_.single_word(k - 1), in[0]);
         if (k >= first_word_argument) return fmt::format("word<{}>(p, {})", type, work_.word_of(k));
-        return k == row_argument ? fmt::format("read.y[{}]", row) : k == plane_argument ? "plane" : "trip";
+        return k == row_argument ? fmt::format("read.y[{}]", row) : k == plane_argument ? "plane" : "iteration";
       };
       const emitter::text body = file_.write(plain ? of.plain : of.anywhere, layout_.cells, outside);
       text += "      {\n" + body.statements;

@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace lockstep::reference {
+namespace lockstep::interpreter {
 namespace {
 
 using ir::prim;
@@ -157,4 +157,4 @@ std::span<const std::byte* const> block_evaluator::run(const ir::program& code,
   return results_;
 }
 
-}  // namespace lockstep::reference
+}  // namespace lockstep::interpreter

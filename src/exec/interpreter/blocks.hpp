@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-namespace lockstep::reference {
+namespace lockstep::interpreter {
 
 inline constexpr int block_size = 512;
 
@@ -31,4 +31,4 @@ private:
   std::vector<const std::byte*> values_, results_;
 };
 
-}  // namespace lockstep::reference
+}  // namespace lockstep::interpreter

@@ -11,7 +11,7 @@
 #include <optional>
 #include <utility>
 
-namespace lockstep::reference {
+namespace lockstep::interpreter {
 namespace {
 
 using ir::op;
@@ -52,7 +52,7 @@ public:
   explicit stopwatch(runtime::device& host) : host_(host) { start(); }
 
   void start() {
-    if (!runtime::maybe_watching()) return;
+    if (!runtime::maybe_instrumented()) return;
     running_.emplace(host_.default_stream(), host_.id(),
                      [] { return runtime::work{"interpreted operations", work_kind::interpreted}; });
   }
@@ -169,7 +169,7 @@ private:
     if (graph_.nodes[id + 1].code != op::write || graph_.nodes[id].code >= op::gather) return false;
     const operand &target = graph_.operands_of(id + 1)[0], &content = graph_.operands_of(id + 1)[1];
     if (content.from != source::node || content.id != id || uses_of(content) != 1 ||
-        !content.view.is_whole(graph_.nodes[id].shape) || !target.view.walk->is_dense())
+        !content.view.is_whole(graph_.nodes[id].shape) || !target.view.layout->is_dense())
       return false;
     int readers = 1;
     for (const operand& each : graph_.operands_of(id)) {
@@ -203,7 +203,7 @@ private:
   value densify(const operand& each, const ir::layout* shape) {
     if (each.is_array() && each.view.is_whole(graph_.value_of(each).shape)) return value_of(each);
     value result = allocate({each.type, shape});
-    const ir::axis_list axes = each.is_array() ? walk_of(*each.view.walk) : repeated(shape->size);
+    const ir::axis_list axes = each.is_array() ? collapsed_axes(*each.view.layout) : repeated(shape->size);
     ir::gather(result->data(), place_of(each), ir::bytes_of(each.type), {{axes.begin(), axes.end()}, 0, shape->size});
     return result;
   }
@@ -222,7 +222,7 @@ private:
     const operand& table = graph_.operands_of(id)[0];
     const std::vector<std::int64_t> offsets = integers_of(graph_.operands_of(id)[1], node.shape);
     std::vector<std::int64_t> origins(offsets.size());
-    const ir::axis_list axes = walk_of(*table.view.walk);
+    const ir::axis_list axes = collapsed_axes(*table.view.layout);
     ir::number(reinterpret_cast<std::byte*>(origins.data()), table.view.offset, 1, sizeof origins[0],
                {{axes.begin(), axes.end()}, 0, node.shape->size});
     value result = allocate(id);
@@ -243,7 +243,7 @@ private:
     // A `repeat` inside a conditional loop may have fewer elements than that loop.
     const ir::layout* const shape = active_ != nullptr ? active_->space : graph_.nodes[id].shape;
     const auto spread = [&](operand each) {
-      each.view.walk = ir::broadcast(each.view.walk, shape);
+      each.view.layout = ir::broadcast(each.view.layout, shape);
       return each;
     };
     value holds = densify(spread(in[0]), shape);
@@ -295,14 +295,14 @@ private:
     const operand &target = graph_.operands_of(id)[0], &given = graph_.operands_of(id)[1];
     // As in `a[0] = a[1]`: copying that part first spares a copy of the whole.
     const bool from_itself = given.from == target.from && given.id == target.id;
-    const bool side_by_side = given.is_array() && given.view.walk->is_dense() && !from_itself;
-    value content = side_by_side ? nullptr : densify(given, target.view.walk->dense);
+    const bool side_by_side = given.is_array() && given.view.layout->is_dense() && !from_itself;
+    value content = side_by_side ? nullptr : densify(given, target.view.layout->dense);
     const std::byte* const from = side_by_side ? address_of(given) : content->data();
     value result = writable(target, from_itself ? 2 : 1);
-    const ir::axis_list axes = walk_of(*target.view.walk);
+    const ir::axis_list axes = collapsed_axes(*target.view.layout);
     const int bytes = ir::bytes_of(target.type);
     ir::scatter(result->data() + target.view.offset * bytes, from, bytes,
-                {{axes.begin(), axes.end()}, 0, target.view.walk->size});
+                {{axes.begin(), axes.end()}, 0, target.view.layout->size});
     if (content) memory_.give(std::move(content));
     return result;
   }
@@ -311,14 +311,14 @@ private:
     const ir::loop& loop = graph_.loop_of(id);
     const std::span<const operand> in = graph_.operands_of(id);
     values arrays;
-    for (const operand& each : loop.arrays_among(in)) arrays.push_back(densify(each, each.view.walk->dense));
+    for (const operand& each : loop.arrays_among(in)) arrays.push_back(densify(each, each.view.layout->dense));
     std::vector<ir::word> scalars;
     for (const operand& each : loop.scalars_among(in)) scalars.push_back(scalars_[each.id]);
 
     if (loop.conditional) {
       run_while(loop, arrays, scalars);
     } else {
-      for (auto trips = ir::from_word<std::int32_t>(scalars_[in[0].id]); trips > 0; --trips)
+      for (auto iterations = ir::from_word<std::int32_t>(scalars_[in[0].id]); iterations > 0; --iterations)
         std::ranges::move(
             interpreter{memory_, clock_, mode_, loop.body, arrays, scalars, active_}.run(loop.body.outputs),
             arrays.begin());
@@ -392,4 +392,4 @@ values interpret(runtime::device& host, math_mode mode, const ir::graph& tape, c
   return results;
 }
 
-}  // namespace lockstep::reference
+}  // namespace lockstep::interpreter

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-namespace lockstep::reference {
+namespace lockstep::interpreter {
 
 using values = std::vector<std::shared_ptr<runtime::memory>>;
 
@@ -19,4 +19,4 @@ using values = std::vector<std::shared_ptr<runtime::memory>>;
 [[nodiscard]] values interpret(runtime::device& host, math_mode mode, const ir::graph& tape, const values& inputs,
                                std::span<const ir::word> scalars, bool in_place);
 
-}  // namespace lockstep::reference
+}  // namespace lockstep::interpreter

@@ -12,7 +12,7 @@
 #include <map>
 #include <utility>
 
-namespace lockstep::reference {
+namespace lockstep::interpreter {
 namespace {
 
 using ir::operand;
@@ -23,20 +23,21 @@ constexpr std::size_t most_parameters = 10;  // two partial products of complex 
 struct workspace {
   block_evaluator evaluator;
   std::array<block, most_parameters> rooms;
-  std::array<ir::axis_list, most_operands> walks;
+  std::array<ir::axis_list, most_operands> layouts;
 };
 
 /// The recorder's lock covers it. A thread's own would be gone by the time that a global's destructor reads an array.
-workspace& own_workspace() { return runtime::immortal<workspace>(); }
+workspace& own_workspace() { return os::immortal<workspace>(); }
 
 /// In parts rather than elements, and with the axes of the mask `inner` last.
-void set_walk(ir::axis_list& into, const operand& each, std::uint32_t inner) {
-  const ir::layout& walk = *each.view.walk;
+void set_layout(ir::axis_list& into, const operand& each, std::uint32_t inner) {
+  const ir::layout& layout = *each.view.layout;
   ir::axis_list ordered;
   for (const unsigned pass : {0U, 1U})
-    for (int k = 0; k < walk.rank(); ++k)
-      if ((inner >> k & 1U) == pass) ordered.push_back({walk.shape[k], walk.strides[k] * ir::part_count(each.type)});
-  into = walk.size == 1 ? repeated(1) : ir::collapse(ordered);
+    for (int k = 0; k < layout.rank(); ++k)
+      if ((inner >> k & 1U) == pass)
+        ordered.push_back({layout.shape[k], layout.strides[k] * ir::part_count(each.type)});
+  into = layout.size == 1 ? repeated(1) : ir::collapse(ordered);
 }
 
 /// Calls `take(first, count, parameters)` for each block of the node's operands, in C order but for `inner`.
@@ -48,10 +49,11 @@ void for_each_block(const ir::graph& graph, int id, const operand_places& places
   const bool trailing = inner == 0 || inner + std::uint64_t{inner & -inner} == std::uint64_t{1}
                                                                                    << graph.space_of(id)->rank();
   const auto side_by_side = [&](const operand& each) {
-    return each.is_array() && each.view.walk->is_dense() && trailing && !ir::is_complex(each.type);
+    return each.is_array() && each.view.layout->is_dense() && trailing && !ir::is_complex(each.type);
   };
   for (std::size_t k = 0; k < operands.size(); ++k)
-    if (operands[k].from != source::scalar && !side_by_side(operands[k])) set_walk(space.walks[k], operands[k], inner);
+    if (operands[k].from != source::scalar && !side_by_side(operands[k]))
+      set_layout(space.layouts[k], operands[k], inner);
 
   std::array<const std::byte*, most_parameters> parameters{};
   for (std::int64_t first = 0; first < size; first += block_size) {
@@ -59,7 +61,7 @@ void for_each_block(const ir::graph& graph, int id, const operand_places& places
     for (std::size_t k = 0, next = 0; k < operands.size(); ++k) {
       const operand& each = operands[k];
       const int bytes = ir::bytes_of(ir::part_type(each.type));
-      const ir::stretch stretch{{space.walks[k].begin(), space.walks[k].end()}, first, count};
+      const ir::stretch stretch{{space.layouts[k].begin(), space.layouts[k].end()}, first, count};
       for (int part = 0; part < ir::part_count(each.type); ++part, ++next) {
         std::byte* const room = space.rooms[next].bytes;
         parameters[next] = side_by_side(each) ? places[k] + first * bytes : room;
@@ -69,7 +71,7 @@ void for_each_block(const ir::graph& graph, int id, const operand_places& places
         else if (each.from == source::scalar && first == 0)
           ir::gather(room, places[k], bytes, {{&still, 1}, 0, count});
         else if (parameters[next] == room && each.is_array() &&
-                 (first == 0 || each.view.walk->low < each.view.walk->high))
+                 (first == 0 || each.view.layout->low < each.view.layout->high))
           ir::gather(room, places[k] + part * bytes, bytes, stretch);
       }
     }
@@ -189,7 +191,9 @@ ir::axis_list repeated(std::int64_t times) {
   return axes;
 }
 
-ir::axis_list walk_of(const ir::layout& walk) { return walk.size == 1 ? repeated(1) : ir::collapse(walk.axes()); }
+ir::axis_list collapsed_axes(const ir::layout& layout) {
+  return layout.size == 1 ? repeated(1) : ir::collapse(layout.axes());
+}
 
 void map(const ir::graph& graph, int id, const operand_places& places, std::byte* result) {
   const dtype type = graph.nodes[id].type;
@@ -207,7 +211,7 @@ void reduce(const ir::graph& graph, int id, const operand_places& places, std::b
   const ir::node& node = graph.nodes[id];
   const std::int64_t size = graph.space_of(id)->size, rows = node.shape->size;
   const bool is_sum_or_product = node.code == ir::op::sum || node.code == ir::op::prod;
-  if (is_sum_or_product && ir::is_real(node.type) && rows == 1 && graph.operands_of(id)[0].view.walk->is_dense()) {
+  if (is_sum_or_product && ir::is_float(node.type) && rows == 1 && graph.operands_of(id)[0].view.layout->is_dense()) {
     const auto directly = node.type == float32 ? reduce_directly<float> : reduce_directly<double>;
     return directly(node.code, places[0], size, result);
   }
@@ -234,4 +238,4 @@ void reduce(const ir::graph& graph, int id, const operand_places& places, std::b
     store_part(result, node.type, k, 0, parts[code.first_result + k], rows);
 }
 
-}  // namespace lockstep::reference
+}  // namespace lockstep::interpreter

@@ -6,7 +6,7 @@
 
 #include <array>
 
-namespace lockstep::reference {
+namespace lockstep::interpreter {
 
 /// Of an elementwise node or a reduction. A draw has this many.
 inline constexpr std::size_t most_operands = 4;
@@ -19,8 +19,8 @@ void map(const ir::graph& graph, int id, const operand_places& places, std::byte
 /// Large partial results come from `host`.
 void reduce(const ir::graph& graph, int id, const operand_places& places, std::byte* result, runtime::device& host);
 
-/// The fewest axes that walk the same elements, and at least one.
-[[nodiscard]] ir::axis_list walk_of(const ir::layout& walk);
+/// The fewest axes that reach the same elements, and at least one.
+[[nodiscard]] ir::axis_list collapsed_axes(const ir::layout& layout);
 [[nodiscard]] ir::axis_list repeated(std::int64_t times);
 
-}  // namespace lockstep::reference
+}  // namespace lockstep::interpreter

@@ -19,7 +19,7 @@ std::string digest(std::string_view bytes) {
 }
 
 void append_operand(std::string& key, const operand& each) {
-  append_key(key, each.from, each.type, each.id, each.view.walk, each.view.offset, each.view.shift);
+  append_key(key, each.from, each.type, each.id, each.view.layout, each.view.offset, each.view.shift);
 }
 
 template <class T>
@@ -49,7 +49,7 @@ const expansion* make_expansion(const node& each, std::span<const operand> opera
 const layout* graph::space_of(int id) const {
   const node& each = nodes[id];
   if (each.code == op::loop) return loop_of(id).space;
-  return is_reduction(each.code) || each.code == op::write ? operands[each.first].view.walk->dense : each.shape;
+  return is_reduction(each.code) || each.code == op::write ? operands[each.first].view.layout->dense : each.shape;
 }
 
 int graph::append(node next, std::span<const operand> its_operands) {
@@ -82,7 +82,7 @@ int graph::append_loop(const std::shared_ptr<const loop>& repeated, std::span<co
   const int id =
       append({.code = op::loop, .type = bool_, .detail = enlist(loops, repeated), .held = held}, its_operands);
   for (const operand& output : std::span{repeated->body.outputs}.first(repeated->result_count()))
-    append_result(id, {output.type, output.view.walk});
+    append_result(id, {output.type, output.view.layout});
   return id + 1;
 }
 
@@ -148,7 +148,7 @@ std::shared_ptr<const loop> seal(loop complete) {
 
 prepared_routine prepare(const graph& within, int id, runtime::device& on, math_mode mode) {
   std::vector<value_type> operands;
-  for (const operand& each : within.operands_of(id)) operands.push_back({each.type, each.view.walk});
+  for (const operand& each : within.operands_of(id)) operands.push_back({each.type, each.view.layout});
   return within.routine_of(id).prepare({on, mode, within.routine_of(id), operands});
 }
 

@@ -4,9 +4,9 @@
 // A write through a view is a node too, whose value is the next version of that storage.
 #pragma once
 
+#include "ir/graph/routine.hpp"
 #include "ir/layout.hpp"
 #include "ir/ops/ops.hpp"
-#include "ir/graph/routine.hpp"
 
 #include <memory>
 #include <span>
@@ -89,20 +89,20 @@ private:
   void append_result(int of, value_type value);
 };
 
-/// A body that runs many times. The operands of its node are: the number of trips, an int32; an array for each input
-/// of the body, the starting state first; and the scalars of the body.
+/// A body that runs many times. The operands of its node are: the number of iterations, an int32; an array for each
+/// input of the body, the starting state first; and the scalars of the body.
 ///
-/// The first `state` outputs of the body are the next trip's first `state` inputs. A conditional loop has one more, a
-/// boolean: each element takes trips for as long as it is true there, whatever the number of trips says. Any other
-/// loop's further outputs are results of its last trip.
+/// The first `state` outputs of the body are the next iteration's first `state` inputs. A conditional loop has one
+/// more, a boolean: each element takes iterations for as long as it is true there, whatever the number of iterations
+/// says. Any other loop's further outputs are results of its last iteration.
 struct loop {
   graph body;
   int state = 0;
   bool conditional = false;
   /// For each scalar of the body: whether the node's operand is, in its place, the start of a row in the table of
-  /// words that travels with the scalars. The row has the scalar's value for each trip.
+  /// words that travels with the scalars. The row has the scalar's value for each iteration.
   std::vector<bool> tabled;
-  /// The elements over which all trips can run inside one kernel. Null if the host must start each trip.
+  /// The elements over which all iterations can run inside one kernel. Null if the host must start each iteration.
   const layout* space = nullptr;
   /// The state arrays that the body never reads, and fills with slices of which no two overlap, as in `trace[step] =
   /// x`.
@@ -136,7 +136,7 @@ struct expansion {
 };
 [[nodiscard]] const expansion& expand(const graph& within, int id);
 
-/// Roughly the machine instructions that one element of a node takes; for a loop, in one trip.
+/// Roughly the machine instructions that one element of a node takes; for a loop, in one iteration.
 [[nodiscard]] int cost_of(const graph& within, int id);
 
 }  // namespace lockstep::ir

@@ -75,11 +75,11 @@ value builder::add(const instruction& next) {
   return {id, next.type};
 }
 
-value builder::open_loop(value trips, std::span<value> state) {
+value builder::open_loop(value iterations, std::span<value> state) {
   for (value& each : state) each = emit(prim::carry, each.type, {each});
   blocks_.push_back({{}, {state.begin(), state.end()}});
   for (const value each : state) depth_[each.id] = blocks_.size() - 1;
-  return emit(prim::loop, int32, {trips});
+  return emit(prim::loop, int32, {iterations});
 }
 
 void builder::close_loop(std::span<const value> next) {

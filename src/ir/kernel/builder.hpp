@@ -35,9 +35,9 @@ public:
   value add(const instruction& next);
   [[nodiscard]] const instruction& operator[](value of) const { return code_[of.id]; }
 
-  /// Opens a loop of `trips` trips, or an endless one for `value{}`. Replaces each of `state` by its variable, which
-  /// holds the final value once the loop is closed. Returns the trip's number.
-  value open_loop(value trips, std::span<value> state);
+  /// Opens a loop of `iterations` iterations, or an endless one for `value{}`. Replaces each of `state` by its
+  /// variable, which holds the final value once the loop is closed. Returns the iteration's number.
+  value open_loop(value iterations, std::span<value> state);
   void close_loop(std::span<const value> next);
 
   [[nodiscard]] program finish(std::span<const value> results) const;

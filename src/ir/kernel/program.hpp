@@ -25,9 +25,9 @@ enum class prim : std::uint8_t {
   subtract,
   multiply,
   divide,     ///< integers truncate; the divisor is not 0, nor -1 under the lowest value
-  remainder,  ///< of that division, with the dividend's sign; for reals, the exact `fmod`
+  remainder,  ///< of that division, with the dividend's sign; for floats, the exact `fmod`
   negate,
-  abs,  ///< reals only, as are the next six
+  abs,  ///< floats only, as are the next six
   sqrt,
   fma,
   floor,
@@ -52,9 +52,9 @@ enum class prim : std::uint8_t {
   rarely,    ///< `in[0] ? callee(in[2], in[3]) : in[1]`, as a branch
   // The rest are statements, which stay where they were written.
   carry,         ///< a variable that starts as `in[0]`, declared just before its loop
-  loop,          ///< `in[0]` trips, or endless without it; its value is the trip's number, an int32
+  loop,          ///< `in[0]` iterations, or endless without it; its value is the iteration's number, an int32
   leave_unless,  ///< this element leaves an endless loop, with its variables as they are, unless `in[0]`
-  assign,        ///< variable `in[0]` is `in[1]` on the next trip; these come last in a loop
+  assign,        ///< variable `in[0]` is `in[1]` on the next iteration; these come last in a loop
   end_loop,
   report_unless,  ///< unless `in[0]`, fills the `fault_cell` at address `in[2]` with the integer `in[1]`
   store,          ///< `in[0]` to this element of access number `immediate`

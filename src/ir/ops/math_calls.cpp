@@ -3,8 +3,8 @@
 #include <lockstep/detail/math/philox.hpp>
 #include <lockstep/error.hpp>
 
-#include "ir/ops/meaning.hpp"
 #include "ir/kernel/symbolic.hpp"
+#include "ir/ops/meaning.hpp"
 #include "ir/wide_vectors.hpp"
 
 #include <limits>
@@ -78,12 +78,12 @@ value real_fmod(value a, value b) {
   return a.type == float32 ? fmod_of(sym<float>{a}, sym<float>{b}) : fmod_of(sym<double>{a}, sym<double>{b});
 }
 
-value random(op code, dtype type, value position, value key, value trip, value attempt) {
+value random(op code, dtype type, value position, value key, value iteration, value attempt) {
   using half = sym<library::u32>;
   const auto low = [](value whole) { return half{convert(uint32, whole)}; };
   const auto high = [&](value whole) { return bytes_of(whole.type) == 8 ? low(whole >> 32) : 0; };
   const auto block = library::philox(
-      low(key), high(key), library::philox_block<half>{low(position), high(position), low(trip), low(attempt)});
+      low(key), high(key), library::philox_block<half>{low(position), high(position), low(iteration), low(attempt)});
   if (type == uint32) return block.w0.v;
   if (type == uint64) {
     const value upper = convert(uint64, block.w0.v) << 32;

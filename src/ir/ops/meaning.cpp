@@ -19,8 +19,8 @@ value saturate(value real, dtype type) {
 }
 
 value cast_part(value a, dtype type) {
-  if (is_real(a.type) && is_integer(type)) return saturate(a, type);
-  return convert(type, is_real(type) && bytes_of(a.type) < 4 && a.type != bool_ ? convert(int32, a) : a);
+  if (is_float(a.type) && is_integer(type)) return saturate(a, type);
+  return convert(type, is_float(type) && bytes_of(a.type) < 4 && a.type != bool_ ? convert(int32, a) : a);
 }
 
 struct division {
@@ -90,7 +90,7 @@ element negative(element a) { return a.is_complex() ? element{-a.re, -a.im} : -a
 
 element abs(element a) {
   if (a.is_complex()) return math(op::hypot, {a.re, a.im});
-  if (is_real(a.re.type)) return ir::abs(a.re);
+  if (is_float(a.re.type)) return ir::abs(a.re);
   return is_signed(a.re.type) ? select(a.re < 0, -a.re, a.re) : a.re;
 }
 
@@ -119,12 +119,12 @@ value isnan(element a) { return !equal(a, a); }
 
 value isinf(element a) {
   if (a.is_complex()) return isinf(a.re) | isinf(a.im);
-  return is_real(a.re.type) ? ir::abs(a.re) == infinity : constant(bool_, 0);
+  return is_float(a.re.type) ? ir::abs(a.re) == infinity : constant(bool_, 0);
 }
 
 value isfinite(element a) {
   if (a.is_complex()) return isfinite(a.re) & isfinite(a.im);
-  return is_real(a.re.type) ? ir::abs(a.re) < infinity : constant(bool_, 1);
+  return is_float(a.re.type) ? ir::abs(a.re) < infinity : constant(bool_, 1);
 }
 
 // Devices disagree on the sign of a NaN that they make, so it must not reach a number.
@@ -155,10 +155,10 @@ element divide(element a, element b) {
 
 value floor_divide(value a, value b) { return floor_division(a, b).quotient; }
 value remainder(value a, value b) { return floor_division(a, b).rest; }
-value fmod(value a, value b) { return is_real(a.type) ? real_fmod(a, b) : divide_integers(a, b).rest; }
+value fmod(value a, value b) { return is_float(a.type) ? real_fmod(a, b) : divide_integers(a, b).rest; }
 
 element pow(element a, element b) {
-  if (!a.is_complex()) return is_real(a.re.type) ? math(op::pow, {a.re, b.re}) : integer_power(a.re, b.re);
+  if (!a.is_complex()) return is_float(a.re.type) ? math(op::pow, {a.re, b.re}) : integer_power(a.re, b.re);
   const value zero = constant(a.re.type, 0);
   const element general = complex_math(op::exp, multiply(b, complex_math(op::log, a)));
   return where(equal(b, {zero, zero}), {zero + 1, zero},

@@ -51,7 +51,7 @@ value math(op code, std::initializer_list<value> in);
 /// The exact remainder of truncated division.
 value real_fmod(value a, value b);
 /// `op::uniform` also gives raw words, as uint32 or uint64.
-value random(op code, dtype type, value position, value key, value trip, value attempt);
+value random(op code, dtype type, value position, value key, value iteration, value attempt);
 
 /// An exponential, a logarithm, or a trigonometric or hyperbolic function or its inverse. Branch cuts, infinities, NaNs
 /// and the signs of zeros are those of the Array API standard. In complex_math.cpp.

@@ -26,7 +26,7 @@ enum class op : std::uint8_t {
   multiply_significand, multiply_scale, unscale,  ///< see scaled_product.hpp; a scale is as wide as a real part
   exp, exp2, expm1, log, log2, log10, log1p, sin, cos, tan, asin, acos, atan,
   sinh, cosh, tanh, asinh, acosh, atanh, erf, erfc, cbrt, pow, atan2, hypot,
-  uniform, normal,  ///< of an element's number, a uint64 key, and a uint32 trip and attempt
+  uniform, normal,  ///< of an element's number, a uint64 key, and a uint32 iteration and attempt
   gather,  ///< the element that lies as many places past operand 0's as operand 1 says
   check,   ///< operand 0, a boolean; where that is false, it reports operand 1 to the `fault_cell` at address operand 2
   // Over the axes in the node's `detail`. The arg forms have each element's position as a second operand.
@@ -73,9 +73,9 @@ enum class gives : std::uint8_t { same, boolean, part };
 /// A set of `kind`s.
 using kinds = unsigned;
 constexpr kinds kind_bit(kind one) { return 1U << static_cast<unsigned>(one); }
-inline constexpr kinds booleans = kind_bit(kind::boolean), reals = kind_bit(kind::real);
+inline constexpr kinds booleans = kind_bit(kind::boolean), floats = kind_bit(kind::floating);
 inline constexpr kinds integers = kind_bit(kind::signed_integer) | kind_bit(kind::unsigned_integer);
-inline constexpr kinds inexacts = reals | kind_bit(kind::complex), numbers = integers | inexacts,
+inline constexpr kinds inexacts = floats | kind_bit(kind::complex), numbers = integers | inexacts,
                        any_kind = booleans | numbers;
 
 struct op_info {

@@ -14,12 +14,12 @@ bool is_product(op code) { return code == op::prod || code == op::prod_significa
 
 word identity_of(op code, dtype type, int part) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  if (code == op::sum) return is_real(type) ? word_as(type, -0.0) : 0;  // +0 would turn a sum of -0 into +0
+  if (code == op::sum) return is_float(type) ? word_as(type, -0.0) : 0;  // +0 would turn a sum of -0 into +0
   if (code == op::any_bits || code == op::odd_bits) return 0;
   if (code == op::all_bits) return word_as(type, -1);
   if (is_product(code)) return word_as(type, part == 0 ? 1 : 0);
-  if (code == op::min || code == op::argmin) return is_real(type) ? word_as(type, infinity) : highest(type);
-  return is_real(type) ? word_as(type, -infinity) : word_as(type, lowest(type));
+  if (code == op::min || code == op::argmin) return is_float(type) ? word_as(type, infinity) : highest(type);
+  return is_float(type) ? word_as(type, -infinity) : word_as(type, lowest(type));
 }
 
 value is_one(element z) { return (z.re == 1) & (z.im == 0) & !meaning::signbit(z.im); }
@@ -48,7 +48,7 @@ int reduction::add(op code, std::span<const element> operands) {
   if (leaf.is_complex() && (code == op::min || code == op::max)) leaf = meaning::minimum(leaf, leaf);
 
   const member added{code, static_cast<int>(leaves_.size()), leaf.is_complex() ? 2 : 1,
-                     is_product(code) && is_real(leaf.re.type)};
+                     is_product(code) && is_float(leaf.re.type)};
   members_.push_back(added);
   const auto add_value = [&](element each) {
     for (int part = 0; part < added.value_parts; ++part)

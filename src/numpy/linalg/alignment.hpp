@@ -2,8 +2,8 @@
 // complex number with one instruction, which needs an address that is a multiple of its whole size.
 #pragma once
 
-#include "trace/state.hpp"
 #include "runtime/backend.hpp"
+#include "trace/state.hpp"
 
 namespace lockstep::arrays {
 

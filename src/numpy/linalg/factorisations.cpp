@@ -112,7 +112,7 @@ linalg::eigen_result general_eigen(const char* call, const array& given, bool ve
                       required(call, parts[2] == 0, "Eigenvalues did not converge");
   if (!vectors) return {guarded(valid, parts[1]), {}};
   array columns = matrix_transpose(parts[3]);
-  if (ir::is_real(type)) {
+  if (ir::is_float(type)) {
     // The vectors of a conjugate pair come as their real part, and then the imaginary part of the first.
     const array side = imag(parts[1])(ellipsis, newaxis, all);
     columns = make_complex(where(side < 0, roll(columns, 1, -1), columns),

@@ -103,7 +103,7 @@ norm opposite(norm scaling) {
 
 double frequency_step(const char* call, std::int64_t n, double spacing, dtype type) {
   require_points(call, n);
-  if (!ir::is_real(type)) fail<value_error>(call, "frequencies are float32 or float64, not {}", to_string(type));
+  if (!ir::is_float(type)) fail<value_error>(call, "frequencies are float32 or float64, not {}", to_string(type));
   return 1 / (static_cast<double>(n) * spacing);
 }
 

@@ -2,8 +2,8 @@
 
 #include <lockstep/array/creation.hpp>
 
-#include "routines/fft/plan.hpp"
 #include "os/fork.hpp"
+#include "routines/fft/plan.hpp"
 #include "runtime/lru_cache.hpp"
 #include "runtime/registry.hpp"
 
@@ -24,7 +24,7 @@ array uploaded(const routines::fft::table& factors, dtype part, device on) {
 }  // namespace
 
 const fft_plan& fft_plan_for(runtime::device& on, libraries::transform what, dtype part, std::int64_t length) {
-  auto& plans = runtime::immortal<plan_cache>();
+  auto& plans = os::immortal<plan_cache>();
   const plan_key key{&on, what, part, length};
   if (const fft_plan* const known = plans.find(key)) return *known;
 

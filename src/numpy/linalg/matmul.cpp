@@ -19,7 +19,7 @@ bool is_tiny(const array& a, const array& b, dtype type) {
 /// Whether the product is long enough for a watchdog to end it, with room for a GPU that is slower than estimated.
 bool is_too_long(const runtime::code_target& target, const ir::layout& result, std::int64_t depth, dtype type) {
   if (!target.watchdog) return false;
-  const compiler::estimate speed{target};
+  const compiler::cost_model speed{target};
   const double operations = static_cast<double>(depth) * speed.weight_of(type) * (ir::is_complex(type) ? 4 : 1);
   return operations > 2 * speed.slice_operations(static_cast<double>(result.size));
 }
@@ -98,7 +98,7 @@ array product_of_stacks(const char* call, const array& a, const array& b, dtype 
   if (ir::is_complex(type)) return fixed_order_complex(call, in_type(a, type), in_type(b, type));
   // The low bits of a wrapped product depend neither on its sign nor on its width. Booleans are counted.
   const bool wide = ir::bytes_of(type) == 8 || a.shape(2) > UINT32_MAX;
-  const dtype computed = ir::is_real(type) ? type : wide ? uint64 : uint32;
+  const dtype computed = ir::is_float(type) ? type : wide ? uint64 : uint32;
   return as_type(run(call, routines::fixed_order_matmul, in_type(a, computed), in_type(b, computed)), type);
 }
 
@@ -107,7 +107,7 @@ array fused_product(const array& a, const array& b) {
   array total = zeros({}, a.dtype(), a.device());
   for (std::int64_t k = 0; k < a.shape(-1); ++k) {
     const array x = a(ellipsis, slice{k, k + 1}), y = b(ellipsis, slice{k, k + 1}, all);
-    total = ir::is_real(a.dtype()) ? fma(x, y, total) : x * y + total;
+    total = ir::is_float(a.dtype()) ? fma(x, y, total) : x * y + total;
   }
   return dense(std::move(total));
 }
@@ -127,7 +127,7 @@ array product_of_matrices(const char* call, const array& a, const array& b, dtyp
     return sum_of_products(as_type(a, type)(ellipsis, newaxis), as_type(b, type)(ellipsis, newaxis, all, all), -2);
 
   // A whole stack times one matrix is one tall product.
-  if (b.size() == k * n && state_of(call, a).view.walk->is_dense())
+  if (b.size() == k * n && state_of(call, a).view.layout->is_dense())
     return reshape(product_of_stacks(call, reshape(a, {1, -1, k}), reshape(b, {1, k, n}), type), result);
   const auto flattened = [&](const array& x) {
     extents full = stack;

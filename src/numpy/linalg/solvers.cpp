@@ -30,7 +30,7 @@ array inverse(const char* call, const array& given) {
 
 slogdet_result logarithm_of_product(const array& pivots) {
   const array sizes = abs(pivots), singular = any(sizes == 0, -1);
-  return {where(singular, 0, prod(ir::is_real(pivots.dtype()) ? sign(pivots) : divided(pivots, sizes), -1)),
+  return {where(singular, 0, prod(ir::is_float(pivots.dtype()) ? sign(pivots) : divided(pivots, sizes), -1)),
           sum(log(sizes), -1)};
 }
 

@@ -34,7 +34,7 @@ extents joined(const char* call, const extents& a, const extents& b) {
 }
 
 int axis_in(const char* call, std::int64_t axis, const array& a) {
-  return checked_axis(call, axis, state_of(call, a).view.walk);
+  return checked_axis(call, axis, state_of(call, a).view.layout);
 }
 
 std::vector<int> distinct_axes(const char* call, const std::vector<int>& given, const array& a) {
@@ -69,7 +69,7 @@ array moved_back(const array& a, const std::vector<int>& moved) {
   return transpose(a, back);
 }
 
-ir::axis_list axes_of(const array& a) { return state_of("view", a).view.walk->axes(); }
+ir::axis_list axes_of(const array& a) { return state_of("view", a).view.layout->axes(); }
 
 array strided(const array& a, const ir::axis_list& axes) {
   const recording lock;

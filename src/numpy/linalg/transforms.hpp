@@ -1,8 +1,8 @@
 // Transforms, through cuFFT or our own kernels.
 #pragma once
 
-#include "numpy/linalg/support.hpp"
 #include "backends/math_libraries.hpp"
+#include "numpy/linalg/support.hpp"
 
 namespace lockstep::arrays::algebra {
 

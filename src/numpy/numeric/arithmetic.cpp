@@ -1,8 +1,8 @@
 #include <lockstep/array/loops.hpp>
 
-#include "trace/axis_order.hpp"
 #include "numpy/loop_slices.hpp"
 #include "numpy/numeric/common.hpp"
+#include "trace/axis_order.hpp"
 
 #include <numbers>
 

@@ -1,8 +1,8 @@
 #include <lockstep/array/calculus.hpp>
 #include <lockstep/array/joining.hpp>
 
-#include "trace/axis_order.hpp"
 #include "numpy/numeric/common.hpp"
+#include "trace/axis_order.hpp"
 
 namespace lockstep {
 namespace {
@@ -87,7 +87,7 @@ array ediff1d(const array& a, const std::optional<array>& to_end, const std::opt
   const samples f{ravel(a), 0};
   std::vector<array> parts{f(1, end) - f(0, -1)};
   const auto fitted = [&](const array& x) {
-    if (ir::kind_of(x.dtype()) > ir::kind_of(a.dtype()))
+    if (!ir::casts_within_kind(x.dtype(), a.dtype()))
       fail<type_error>("ediff1d", "{} cannot be joined to differences of {}", to_string(x.dtype()),
                        to_string(a.dtype()));
     return as_type(ravel(x), a.dtype());

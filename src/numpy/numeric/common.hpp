@@ -3,8 +3,8 @@
 
 #include <lockstep/array/numeric.hpp>
 
-#include "trace/promotion.hpp"
 #include "numpy/shapes/tools.hpp"
+#include "trace/promotion.hpp"
 
 #include <limits>
 

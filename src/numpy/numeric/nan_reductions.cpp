@@ -14,7 +14,7 @@ array replacing_nan(const array& a, double value) { return ir::is_inexact(a.dtyp
 array extreme(reducer reduce, double loser, const array& a, const axes& over, bool keep) {
   array found = reduce(replacing_nan(a, loser), over, keep);
   if (!ir::is_inexact(a.dtype())) return found;
-  // As reals, the flags fill a CPU's vectors just as the values do.
+  // As floats, the flags fill a CPU's vectors just as the values do.
   array some = sum(astype(!isnan(a), ir::part_type(a.dtype())), over, keep) > 0;
   return where(std::move(some), std::move(found), not_a_number);
 }

@@ -1,8 +1,8 @@
 // Functions of the bits that stand for a number.
 #include <lockstep/array/joining.hpp>
 
-#include "trace/axis_order.hpp"
 #include "numpy/numeric/common.hpp"
+#include "trace/axis_order.hpp"
 #include "trace/recorder.hpp"
 
 #include <cmath>
@@ -14,13 +14,13 @@ using namespace arrays;
 
 /// Between real or integer types of one size.
 array same_bits(const array& a, dtype type) {
-  if (!ir::is_real(type) && !ir::is_real(a.dtype())) return astype(a, type);
+  if (!ir::is_float(type) && !ir::is_float(a.dtype())) return astype(a, type);
   const recording lock;
   array_state& state = state_of("reinterpret", a);
   term source = term::of(state);
   return record_in_order("reinterpret", *state.device,
                          {.code = ir::op::reinterpret, .type = type, .shape = state.shape()}, {&source, 1},
-                         axis_order::of_operand(state.view.walk));
+                         axis_order::of_operand(state.view.layout));
 }
 
 struct real_format {

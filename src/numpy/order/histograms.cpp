@@ -63,7 +63,7 @@ std::int64_t count_by(const char* call, const array& a, const binning& bins, dou
   const array values = bins.range ? extract((a >= bins.range->first) & (a <= bins.range->second), a) : a;
   const double width = values.size() == 0 ? 0 : width_by(*bins.rule, values);
   if (width == 0) return 1;
-  const double count = std::ceil(span / (ir::is_real(a.dtype()) ? width : std::max(width, 1.0)));
+  const double count = std::ceil(span / (ir::is_float(a.dtype()) ? width : std::max(width, 1.0)));
   if (!(count < 0x1p56)) fail<value_error>(call, "the rule asks for {} bins; give their number", count);
   return static_cast<std::int64_t>(count);
 }
@@ -89,10 +89,10 @@ array edges_for(const char* call, const array& a, const binning& bins, std::opti
                   edges);
 }
 
-/// For the routines, which need reals.
+/// For the routines, which need floats.
 std::optional<std::vector<array>> as_reals(const array& edges, const array& values) {
   const dtype type = promote_types(edges.dtype(), values.dtype());
-  if (!ir::is_real(type) || values.size() == 0 || edges.size() < 2 || edges.size() > INT32_MAX) return {};
+  if (!ir::is_float(type) || values.size() == 0 || edges.size() < 2 || edges.size() > INT32_MAX) return {};
   return std::vector{as_type(edges, type), as_type(values, type)};
 }
 

@@ -1,11 +1,11 @@
 #include <lockstep/array/scans.hpp>
 #include <lockstep/array/searching.hpp>
 
-#include "trace/axis_order.hpp"
 #include "numpy/order/combiners.hpp"
 #include "numpy/order/support.hpp"
-#include "trace/promotion.hpp"
 #include "routines/order/routines.hpp"
+#include "trace/axis_order.hpp"
+#include "trace/promotion.hpp"
 
 #include <cmath>
 

@@ -2,8 +2,8 @@
 
 #include "numpy/order/combiners.hpp"
 #include "numpy/order/support.hpp"
-#include "trace/recorder.hpp"
 #include "routines/order/routines.hpp"
+#include "trace/recorder.hpp"
 
 namespace lockstep::arrays {
 
@@ -14,7 +14,7 @@ array scatter(const char* call, combiner how, const array& whole, const array& o
   if (whole.size() == 0 || offsets.size() == 0) return copy(whole);
   array places = offsets, terms = broadcast_to(values, offsets.shape());
   array_state& spread = state_of(call, terms);
-  const bool is_single = spread.view.walk->low == spread.view.walk->high;
+  const bool is_single = spread.view.layout->low == spread.view.layout->high;
   if (is_single) terms = make_view(spread, {ir::dense_layout(shape{}), spread.view.offset});
   if (const runtime::code_target target = state_of(call, whole).device->target();
       target.model == runtime::execution_model::simt && order::needs_runs(how, whole.dtype(), target.lacks)) {

@@ -3,8 +3,8 @@
 #include <lockstep/array/sorting.hpp>
 
 #include "numpy/order/support.hpp"
-#include "trace/promotion.hpp"
 #include "routines/order/routines.hpp"
+#include "trace/promotion.hpp"
 
 #include <cmath>
 

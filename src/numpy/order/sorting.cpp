@@ -1,8 +1,8 @@
 #include <lockstep/array/sorting.hpp>
 
-#include "trace/axis_order.hpp"
 #include "numpy/order/support.hpp"
 #include "routines/order/routines.hpp"
+#include "trace/axis_order.hpp"
 
 namespace lockstep {
 namespace {

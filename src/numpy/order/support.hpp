@@ -5,8 +5,8 @@
 
 #include <lockstep/array/joining.hpp>
 
-#include "trace/primitives.hpp"
 #include "numpy/shapes/tools.hpp"
+#include "trace/primitives.hpp"
 
 namespace lockstep::arrays {
 

@@ -2,8 +2,8 @@
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/elementwise.hpp>
 
-#include "trace/checks.hpp"
 #include "numpy/random/samplers.hpp"
+#include "trace/checks.hpp"
 
 #include <numbers>
 
@@ -47,7 +47,7 @@ array generator::uniform(in low, in high, const shape& extents, dtype type) cons
                                  first.number(), last.number(), to_string(type));
   from.require(is_finite, "high - low must be finite", {first, last});
   const quantity value = start + (stop - start) * from.uniform(type);
-  return from.reals(where(value == stop, start, value), type);
+  return from.floats(where(value == stop, start, value), type);
 }
 
 array generator::standard_normal(const shape& extents, dtype type) const {
@@ -58,7 +58,7 @@ array generator::standard_normal(const shape& extents, dtype type) const {
 array generator::normal(in loc, in scale, const shape& extents, dtype type) const {
   draw from{"random::generator::normal", *this, extents, {&loc, &scale}};
   const quantity centre = from.take(loc, from.real_type(type)), width = from.take(scale, "scale", scales, type);
-  return from.reals(centre + width * from.normal(type), type);
+  return from.floats(centre + width * from.normal(type), type);
 }
 
 array generator::standard_exponential(const shape& extents, dtype type) const {
@@ -69,30 +69,30 @@ array generator::standard_exponential(const shape& extents, dtype type) const {
 array generator::exponential(in scale, const shape& extents, dtype type) const {
   draw from{"random::generator::exponential", *this, extents, {&scale}};
   const quantity width = from.take(scale, "scale", scales, from.real_type(type));
-  return from.reals(width * exponential_number(from, type), type);
+  return from.floats(width * exponential_number(from, type), type);
 }
 
 array generator::standard_cauchy(const shape& extents, dtype type) const {
   draw from{"random::generator::standard_cauchy", *this, extents};
-  return from.reals(tan(pi * (from.open_uniform() - 0.5)), type);
+  return from.floats(tan(pi * (from.open_uniform() - 0.5)), type);
 }
 
 array generator::standard_gamma(in k, const shape& extents, dtype type) const {
   draw from{"random::generator::standard_gamma", *this, extents, {&k}};
-  return from.reals(sample_gamma(from, from.take(k, "shape", non_negative)).value(), type);
+  return from.floats(sample_gamma(from, from.take(k, "shape", non_negative)).value(), type);
 }
 
 array generator::gamma(in k, in scale, const shape& extents, dtype type) const {
   draw from{"random::generator::gamma", *this, extents, {&k, &scale}};
   const quantity form = from.take(k, "shape", non_negative), width = from.take(scale, "scale", scales);
-  return from.reals(width * sample_gamma(from, form).value(), type);
+  return from.floats(width * sample_gamma(from, form).value(), type);
 }
 
 array generator::standard_t(in df, const shape& extents, dtype type) const {
   draw from{"random::generator::standard_t", *this, extents, {&df}};
   const quantity half = minimum(from.take(df, "df", {domain::least, scales.high, "be positive"}), domain::most) / 2;
   const gamma_number spread = sample_gamma(from, half);
-  return from.reals(from.normal() * sqrt(half / spread.body) * exp(-0.5 * spread.log_factor), type);
+  return from.floats(from.normal() * sqrt(half / spread.body) * exp(-0.5 * spread.log_factor), type);
 }
 
 array generator::beta(in a, in b, const shape& extents, dtype type) const {
@@ -103,75 +103,75 @@ array generator::beta(in a, in b, const shape& extents, dtype type) const {
   const quantity own = x.body * exp(x.log_factor - larger), other = y.body * exp(y.log_factor - larger);
   // The smaller share is the accurate one.
   const quantity share = minimum(own, other) / (own + other);
-  return from.reals(where(own < other, share, 1 - share), type);
+  return from.floats(where(own < other, share, 1 - share), type);
 }
 
 array generator::chisquare(in df, const shape& extents, dtype type) const {
   draw from{"random::generator::chisquare", *this, extents, {&df}};
-  return from.reals(2 * sample_gamma(from, from.take(df, "df", positive) / 2).value(), type);
+  return from.floats(2 * sample_gamma(from, from.take(df, "df", positive) / 2).value(), type);
 }
 
 array generator::f(in dfnum, in dfden, const shape& extents, dtype type) const {
   draw from{"random::generator::f", *this, extents, {&dfnum, &dfden}};
   const quantity m = from.take(dfnum, "dfnum", positive), n = from.take(dfden, "dfden", positive);
   const gamma_number above = sample_gamma(from, m / 2), below = sample_gamma(from, n / 2);
-  return from.reals(f_ratio(above, m, below, n), type);
+  return from.floats(f_ratio(above, m, below, n), type);
 }
 
 array generator::noncentral_chisquare(in df, in nonc, const shape& extents, dtype type) const {
   draw from{"random::generator::noncentral_chisquare", *this, extents, {&df, &nonc}};
   const quantity m = from.take(df, "df", positive), shift = from.take(nonc, "nonc", non_negative);
-  return from.reals(2 * half_noncentral(from, m, shift).value(), type);
+  return from.floats(2 * half_noncentral(from, m, shift).value(), type);
 }
 
 array generator::noncentral_f(in dfnum, in dfden, in nonc, const shape& extents, dtype type) const {
   draw from{"random::generator::noncentral_f", *this, extents, {&dfnum, &dfden, &nonc}};
   const quantity m = from.take(dfnum, "dfnum", positive), n = from.take(dfden, "dfden", positive);
   const gamma_number above = half_noncentral(from, m, from.take(nonc, "nonc", non_negative));
-  return from.reals(f_ratio(above, m, sample_gamma(from, n / 2), n), type);
+  return from.floats(f_ratio(above, m, sample_gamma(from, n / 2), n), type);
 }
 
 array generator::gumbel(in loc, in scale, const shape& extents, dtype type) const {
   draw from{"random::generator::gumbel", *this, extents, {&loc, &scale}};
   const quantity centre = from.take(loc), width = from.take(scale, "scale", scales);
-  return from.reals(centre - width * log(exponential_number(from)), type);
+  return from.floats(centre - width * log(exponential_number(from)), type);
 }
 
 array generator::laplace(in loc, in scale, const shape& extents, dtype type) const {
   draw from{"random::generator::laplace", *this, extents, {&loc, &scale}};
   const quantity centre = from.take(loc), width = from.take(scale, "scale", scales);
   const quantity u = from.open_uniform(), tail = log(2 * minimum(u, 1 - u));
-  return from.reals(centre + width * where(u < 0.5, tail, -tail), type);
+  return from.floats(centre + width * where(u < 0.5, tail, -tail), type);
 }
 
 array generator::logistic(in loc, in scale, const shape& extents, dtype type) const {
   draw from{"random::generator::logistic", *this, extents, {&loc, &scale}};
   const quantity centre = from.take(loc), width = from.take(scale, "scale", scales), u = from.open_uniform();
-  return from.reals(centre + width * log(u / (1 - u)), type);
+  return from.floats(centre + width * log(u / (1 - u)), type);
 }
 
 array generator::lognormal(in mean, in sigma, const shape& extents, dtype type) const {
   draw from{"random::generator::lognormal", *this, extents, {&mean, &sigma}};
   const quantity centre = from.take(mean), width = from.take(sigma, "sigma", scales);
-  return from.reals(exp(centre + width * from.normal()), type);
+  return from.floats(exp(centre + width * from.normal()), type);
 }
 
 array generator::pareto(in a, const shape& extents, dtype type) const {
   draw from{"random::generator::pareto", *this, extents, {&a}};
   const quantity index = from.take(a, "a", positive);
-  return from.reals(expm1(exponential_number(from) / index), type);
+  return from.floats(expm1(exponential_number(from) / index), type);
 }
 
 array generator::power(in a, const shape& extents, dtype type) const {
   draw from{"random::generator::power", *this, extents, {&a}};
   const quantity index = from.take(a, "a", positive);
-  return from.reals(exp(log(from.open_uniform()) / index), type);
+  return from.floats(exp(log(from.open_uniform()) / index), type);
 }
 
 array generator::rayleigh(in scale, const shape& extents, dtype type) const {
   draw from{"random::generator::rayleigh", *this, extents, {&scale}};
   const quantity width = from.take(scale, "scale", scales);
-  return from.reals(width * sqrt(2 * exponential_number(from)), type);
+  return from.floats(width * sqrt(2 * exponential_number(from)), type);
 }
 
 array generator::triangular(in left, in mode, in right, const shape& extents, dtype type) const {
@@ -182,14 +182,14 @@ array generator::triangular(in left, in mode, in right, const shape& extents, dt
   const quantity low = from.take(left), high = from.take(right), width = high - low;
   const quantity rising = (from.take(mode) - low) / width, u = from.uniform();
   const quantity value = where(u < rising, low + width * sqrt(u * rising), high - width * sqrt((1 - u) * (1 - rising)));
-  return from.reals(minimum(maximum(value, low), high), type);
+  return from.floats(minimum(maximum(value, low), high), type);
 }
 
 array generator::vonmises(in mu, in kappa, const shape& extents, dtype type) const {
   draw from{"random::generator::vonmises", *this, extents, {&mu, &kappa}};
   const quantity centre = from.take(mu),
                  angle = centre + sample_von_mises(from, from.take(kappa, "kappa", concentrations));
-  return from.reals(minimum(maximum(angle - 2 * pi * rint(angle / (2 * pi)), -pi), pi), type);
+  return from.floats(minimum(maximum(angle - 2 * pi * rint(angle / (2 * pi)), -pi), pi), type);
 }
 
 // Michael, Schucany and Haas (1976). The two roots are mean / ratio and mean * ratio.
@@ -198,13 +198,13 @@ array generator::wald(in mean, in scale, const shape& extents, dtype type) const
   const quantity mu = from.take(mean, "mean", positive), lambda = from.take(scale, "scale", positive);
   const quantity z = from.normal(), u = from.uniform(), y = z * z * (mu / lambda / 2);
   const quantity ratio = 1 + y + sqrt(y) * sqrt(y + 2);
-  return from.reals(where(u * (1 + ratio) > ratio, mu * ratio, mu / ratio), type);
+  return from.floats(where(u * (1 + ratio) > ratio, mu * ratio, mu / ratio), type);
 }
 
 array generator::weibull(in a, const shape& extents, dtype type) const {
   draw from{"random::generator::weibull", *this, extents, {&a}};
   const quantity index = from.take(a, "a", non_negative);
-  return from.reals(where(index == 0, 0, exp(log(exponential_number(from)) / index)), type);
+  return from.floats(where(index == 0, 0, exp(log(exponential_number(from)) / index)), type);
 }
 
 array generator::poisson(in lam, const shape& extents, dtype type) const {

@@ -7,13 +7,13 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/detail/math/philox.hpp>
 
-#include "trace/checks.hpp"
 #include "numpy/loop_slices.hpp"
+#include "runtime/registry.hpp"
+#include "trace/checks.hpp"
+#include "trace/loop_trace.hpp"
 #include "trace/primitives.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
-#include "trace/loop_trace.hpp"
-#include "runtime/registry.hpp"
 
 namespace lockstep::random {
 namespace {
@@ -23,17 +23,18 @@ using namespace arrays;
 // No sampler accepts less than a fifth of its attempts, so only parameters that a check refuses reach the bound.
 constexpr std::uint32_t most_attempts = 512, words_an_attempt = 4;
 
-trace* enclosing_while_loop() {
+loop_trace* enclosing_while_loop() {
   return this_thread().innermost != nullptr ? this_thread().innermost->conditional() : nullptr;
 }
 
-/// An inner `while_loop` counts its trips from 0 on every trip of the loops around it, so those go into its keys.
-array with_outer_trips(const char* call, term key, trace& loop) {
+/// An inner `while_loop` counts its iterations from 0 on every iteration of the loops around it, so those go into its
+/// keys.
+array with_outer_iterations(const char* call, term key, loop_trace& loop) {
   constexpr std::uint64_t odd = 0xd1342543de82ef95;
   array mixed =
       record(call, loop.device(), {.code = ir::op::cast, .type = uint64, .shape = loop.elements()}, {&key, 1}, true);
-  for (trace* outer = loop.outer(); outer != nullptr; outer = outer->outer())
-    if (outer->elements() != nullptr) mixed = (std::move(mixed) + astype(outer->trip_count(), uint64)) * odd;
+  for (loop_trace* outer = loop.outer(); outer != nullptr; outer = outer->outer())
+    if (outer->elements() != nullptr) mixed = (std::move(mixed) + astype(outer->iteration_count(), uint64)) * odd;
   return mixed;
 }
 
@@ -44,7 +45,7 @@ term key_term(std::uint64_t key, detail::generator_state& stream) {
 }
 
 void announce(const std::shared_ptr<detail::generator_state>& stream) {
-  for (trace* each = this_thread().innermost; each != nullptr; each = each->outer()) each->before_draw(stream);
+  for (loop_trace* each = this_thread().innermost; each != nullptr; each = each->outer()) each->before_draw(stream);
 }
 
 }  // namespace
@@ -73,7 +74,7 @@ draw::draw(const char* call, const generator& from, const shape& extents, parame
     device_ =
         this_thread().innermost != nullptr ? &this_thread().innermost->device() : &runtime::state_of(default_device());
 
-  trace* const loop = enclosing_while_loop();
+  loop_trace* const loop = enclosing_while_loop();
   shape wanted = extents.empty() && loop != nullptr ? loop->elements()->shape : extents;
   for (const parameter* const each : elementwise) {
     if (!is_array(*each)) continue;
@@ -87,9 +88,9 @@ draw::draw(const char* call, const generator& from, const shape& extents, parame
 
   announce(stream_);
   key_ = detail::math::draw_key(stream_->seed, stream_->draws);
-  if (loop != nullptr) trips_ = loop->trip_count();
+  if (loop != nullptr) iterations_ = loop->iteration_count();
   if (loop != nullptr && loop->outer() != nullptr && loop->outer()->conditional() != nullptr)
-    keys_ = with_outer_trips(call, key_term(key_, *stream_), *loop);
+    keys_ = with_outer_iterations(call, key_term(key_, *stream_), *loop);
   number_ = stream_->draws++;
 }
 
@@ -104,7 +105,7 @@ device draw::on() const { return runtime::handle_of(*device_); }
 void draw::set_extents(shape extents) {
   const recording lock;
   const ir::layout* const layout = checked_shape(call_, extents);
-  if (const trace* const loop = enclosing_while_loop(); loop != nullptr && layout != loop->elements())
+  if (const loop_trace* const loop = enclosing_while_loop(); loop != nullptr && layout != loop->elements())
     fail<value_error>(call_,
                       "inside ls::while_loop each element draws one number for itself, so the shape must be {}, not {}",
                       to_string(loop->elements()->shape), to_string(extents));
@@ -210,7 +211,7 @@ array draw::next(ir::op code, dtype type) {
   const std::optional<array> positions = positions_in_whole(layout);
   const term terms[] = {positions ? term::of(state_of(call_, *positions)) : term::offsets(layout),
                         keys_ ? term::of(state_of(call_, *keys_)) : key_term(key_, *stream_),
-                        trips_ ? term::of(state_of(call_, *trips_)) : term::number(uint32, 0),
+                        iterations_ ? term::of(state_of(call_, *iterations_)) : term::number(uint32, 0),
                         attempt_word_ ? term::of(state_of(call_, words)) : term::number(uint32, word)};
   return record(call_, *device_, {.code = code, .type = type, .shape = layout}, terms, true);
 }
@@ -272,7 +273,7 @@ array draw::counts(const quantity& value, dtype type) const {
 }
 
 dtype draw::real_type(dtype type) const {
-  if (!ir::is_real(type))
+  if (!ir::is_float(type))
     fail<type_error>(call_, "it draws float32 or float64, not {}; convert with ls::astype", to_string(type));
   return type;
 }

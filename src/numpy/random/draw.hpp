@@ -3,10 +3,10 @@
 
 #include <lockstep/array/random.hpp>
 
-#include "trace/generator.hpp"
-#include "numpy/random/quantity.hpp"
 #include "ir/layout.hpp"
 #include "ir/ops/ops.hpp"
+#include "numpy/random/quantity.hpp"
+#include "trace/generator.hpp"
 
 #include <exception>
 #include <functional>
@@ -99,7 +99,7 @@ public:
   [[nodiscard]] array spread(const quantity& value, dtype type = float64) const;
   /// The call's result, tied to the checks that the device has to make.
   [[nodiscard]] array finish(const quantity& value, dtype type) const;
-  [[nodiscard]] array reals(const quantity& value, dtype type) const { return finish(value, real_type(type)); }
+  [[nodiscard]] array floats(const quantity& value, dtype type) const { return finish(value, real_type(type)); }
   [[nodiscard]] array counts(const quantity& value, dtype type) const;
   /// Throws unless it is float32 or float64.
   [[nodiscard]] dtype real_type(dtype type) const;
@@ -118,7 +118,7 @@ private:
   bool all_on_host_ = true;
   int exceptions_ = std::uncaught_exceptions();
   std::uint64_t number_ = 0, key_ = 0;
-  std::optional<array> trips_, keys_;  ///< of each element, inside the user's `while_loop`s
+  std::optional<array> iterations_, keys_;  ///< of each element, inside the user's `while_loop`s
   std::uint32_t next_word_ = 0;
   std::optional<array> attempt_word_;  ///< inside `first_accepted`, what `next_word_` is added to
   std::vector<array> checks_;

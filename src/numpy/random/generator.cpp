@@ -4,8 +4,8 @@
 #include <lockstep/array/creation.hpp>
 #include <lockstep/kernel/philox.hpp>
 
-#include "trace/checks.hpp"
 #include "numpy/random/draw.hpp"
+#include "trace/checks.hpp"
 #include "trace/recorder.hpp"
 
 #include <unistd.h>
@@ -45,7 +45,8 @@ std::uint64_t number_in(const char* call, std::string_view saved, std::string_vi
   return number;
 }
 
-/// A body is recorded once for all trips, so what it does to a generator on the host could not equal the plain loop.
+/// A body is recorded once for all iterations, so what it does to a generator on the host could not equal the plain
+/// loop.
 void require_outside_loops(const char* call) {
   if (this_thread().innermost != nullptr)
     fail<value_error>(call, "it cannot be called in the body of a loop; call it before or after");
@@ -100,7 +101,7 @@ generator default_rng(std::uint64_t seed, std::optional<device> on) {
   return make_generator(seed, on, bodies_opened());
 }
 
-// Even if a loop's body makes it, it does not start anew on each trip: the plain loop would have a new seed.
+// Even if a loop's body makes it, it does not start anew on each iteration: the plain loop would have a new seed.
 generator default_rng() { return make_generator(system_seed(), {}, 0); }
 
 std::uint64_t mix_seeds(std::span<const std::uint64_t> numbers) {

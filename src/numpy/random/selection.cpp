@@ -3,10 +3,10 @@
 #include <lockstep/array/scans.hpp>
 #include <lockstep/array/sorting.hpp>
 
-#include "trace/primitives.hpp"
-#include "trace/promotion.hpp"
 #include "numpy/random/draw.hpp"
 #include "numpy/shapes/tools.hpp"
+#include "trace/primitives.hpp"
+#include "trace/promotion.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -46,7 +46,7 @@ std::optional<wide> whole_number_in(const char* call, const parameter& bound) {
   const std::optional<scalar>& number = parts_of(bound).number;
   if (!number || kind_of(*number) == ir::kind::complex) fail<type_error>(call, "its bounds must be integers");
   const auto& parts = detail::access::state(*number);
-  if (!ir::is_real(parts.type))
+  if (!ir::is_float(parts.type))
     return ir::is_signed(parts.type) ? wide{static_cast<std::int64_t>(parts.integer)} : wide{parts.integer};
   if (!(std::abs(parts.real) < 0x1p100))
     fail<value_error>(call, "a bound is {}, which no integer type holds", parts.real);

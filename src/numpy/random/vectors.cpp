@@ -67,7 +67,7 @@ array generator::dirichlet(in alpha, const shape& extents, dtype type) const {
   from.require(max(from.inspect(alpha).values(), -1) > 0, "alpha must have an element above 0");
   const array log_factor = parts.log_factor.values();
   const array weights = parts.body.values() * exp(log_factor - max(log_factor, -1, keepdims));
-  return from.reals(weights / sum(weights, -1, keepdims), type);
+  return from.floats(weights / sum(weights, -1, keepdims), type);
 }
 
 // The trials are dealt out down a binary tree, with one binomial draw for all the nodes of a level.
@@ -112,7 +112,7 @@ array generator::multivariate_normal(in mean, in cov, const shape& extents, dtyp
     from.require(rest <= std::max(*tolerance, 16 * rounding_of(cov) * static_cast<double>(length)),
                  "cov must be symmetric and positive semidefinite");
   const array terms = from.normal().values()(ellipsis, newaxis) * from.placed(rows);
-  return from.reals(from.take(mean) + sum(terms, -2), type);
+  return from.floats(from.take(mean) + sum(terms, -2), type);
 }
 
 }  // namespace lockstep::random

@@ -1,6 +1,6 @@
 // Views that move, add, drop or reverse axes.
-#include "trace/recorder.hpp"
 #include "numpy/shapes/tools.hpp"
+#include "trace/recorder.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -86,13 +86,13 @@ array atleast_3d(const array& a) { return a.ndim() >= 3 ? a : expand_dims(atleas
 array flip(const array& a, const axes& along) {
   const recording lock;
   array_state& state = state_of("flip", a);
-  ir::axis_list walk = state.view.walk->axes();
+  ir::axis_list strided = state.view.layout->axes();
   std::int64_t offset = state.view.offset;
-  for (const int axis : axes_among("flip", walk.size(), along)) {
-    offset += (walk[axis].extent - 1) * walk[axis].stride;
-    walk[axis].stride = -walk[axis].stride;
+  for (const int axis : axes_among("flip", strided.size(), along)) {
+    offset += (strided[axis].extent - 1) * strided[axis].stride;
+    strided[axis].stride = -strided[axis].stride;
   }
-  return make_view(state, {ir::intern(walk), offset});
+  return make_view(state, {ir::intern(strided), offset});
 }
 
 array flipud(const array& a) {
@@ -125,14 +125,14 @@ array diagonal(const array& a, std::int64_t offset, int row_axis, int column_axi
   require_rank("diagonal", a, 2);
   const recording lock;
   array_state& state = state_of("diagonal", a);
-  const ir::axis_list walk = state.view.walk->axes();
-  const std::vector<int> plane = axes_among("diagonal", walk.size(), {row_axis, column_axis});
-  const ir::axis rows = walk[plane[0]], columns = walk[plane[1]];
+  const ir::axis_list strided = state.view.layout->axes();
+  const std::vector<int> plane = axes_among("diagonal", strided.size(), {row_axis, column_axis});
+  const ir::axis rows = strided[plane[0]], columns = strided[plane[1]];
   offset = std::clamp(offset, -rows.extent, columns.extent);
   const std::int64_t row = std::max<std::int64_t>(-offset, 0), column = std::max<std::int64_t>(offset, 0);
   ir::axis_list kept;
-  for (int axis = 0; axis < walk.size(); ++axis)
-    if (axis != plane[0] && axis != plane[1]) kept.push_back(walk[axis]);
+  for (int axis = 0; axis < strided.size(); ++axis)
+    if (axis != plane[0] && axis != plane[1]) kept.push_back(strided[axis]);
   kept.push_back({std::min(rows.extent - row, columns.extent - column), rows.stride + columns.stride});
   return make_view(state, {ir::intern(kept), state.view.offset + row * rows.stride + column * columns.stride});
 }

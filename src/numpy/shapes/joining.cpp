@@ -1,7 +1,7 @@
 #include <lockstep/array/joining.hpp>
 
-#include "trace/axis_order.hpp"
 #include "numpy/shapes/tools.hpp"
+#include "trace/axis_order.hpp"
 
 #include <algorithm>
 
@@ -22,19 +22,19 @@ array joined(const char* call, const std::vector<array>& parts, int given_axis) 
   const shape others = with_extent(first, axis, 0);
   dtype type = first.dtype();
   std::int64_t length = 0;
-  std::vector<const ir::layout*> walks;
+  std::vector<const ir::layout*> layouts;
   for (const array& each : parts) {
     require_same_device(call, *state_of(call, first).device, *state_of(call, each).device);
     if (each.ndim() != first.ndim() || with_extent(each, axis, 0) != others)
       fail<value_error>(call, "shapes {} and {} cannot be joined along axis {}; all their other extents must be equal",
                         to_string(first.shape()), to_string(each.shape()), axis);
     type = promote_types(type, each.dtype());
-    walks.push_back(state_of(call, each).view.walk);
+    layouts.push_back(state_of(call, each).view.layout);
     if (__builtin_add_overflow(length, each.shape(axis), &length)) length = INT64_MAX;
   }
   std::vector<std::int64_t> extents = extents_of(first);
   extents[axis] = length;
-  const axis_order order = axis_order::of_parts(walks);
+  const axis_order order = axis_order::of_parts(layouts);
   array whole = order.restored(empty(order.permuted(extents), type, first.device()));
   std::int64_t start = 0;
   for (const array& each : parts) {
@@ -58,11 +58,11 @@ std::int64_t times_extent(const char* call, std::int64_t times, std::int64_t ext
   return extent == 0 ? 0 : times;
 }
 
-/// A copy of the walk that these extents and strides make, under the shape `result`.
-array spread(const array& a, const std::vector<ir::axis>& walk, const shape& result) {
+/// A copy of the view that these extents and strides make, under the shape `result`.
+array spread(const array& a, const std::vector<ir::axis>& axes, const shape& result) {
   if (std::ranges::count(result, 0) > 0) return empty(result, a.dtype(), a.device());
   std::vector<std::int64_t> extents, strides;
-  for (const ir::axis each : walk)
+  for (const ir::axis each : axes)
     if (each.extent != 1) extents.push_back(each.extent), strides.push_back(each.stride);
   return reshape(copy(as_strided(a, extents, strides)), result);
 }
@@ -140,24 +140,24 @@ std::vector<array> split_at(const array& a, const std::vector<std::int64_t>& pos
 array tile(const array& a, const shape& times) {
   const std::vector<std::int64_t> strides = strides_of(a);
   const auto given = static_cast<int>(times.size());
-  std::vector<ir::axis> walk;
+  std::vector<ir::axis> axes;
   std::vector<std::int64_t> result;
   for (int back = std::max(given, a.ndim()); back > 0; --back) {
     const std::int64_t count = back <= given ? times[given - back] : 1;
     const ir::axis own = back <= a.ndim() ? ir::axis{a.shape(-back), strides[a.ndim() - back]} : ir::axis{1, 0};
     result.push_back(times_extent("tile", count, own.extent));
-    walk.insert(walk.end(), {{count, 0}, own});
+    axes.insert(axes.end(), {{count, 0}, own});
   }
-  return spread(a, walk, result);
+  return spread(a, axes, result);
 }
 
 array repeat(const array& a, std::int64_t times, std::optional<int> axis) {
   if (!axis || a.ndim() == 0) return repeat(ravel(a), times, axis.value_or(0));
   const int repeated = axis_of("repeat", a, *axis);
-  const ir::axis_list own = state_of("repeat", a).view.walk->axes();
-  std::vector<ir::axis> walk(own.begin(), own.end());
-  walk.insert(walk.begin() + repeated + 1, {times, 0});
-  return spread(a, walk, with_extent(a, repeated, times_extent("repeat", times, a.shape(repeated))));
+  const ir::axis_list own = state_of("repeat", a).view.layout->axes();
+  std::vector<ir::axis> axes(own.begin(), own.end());
+  axes.insert(axes.begin() + repeated + 1, {times, 0});
+  return spread(a, axes, with_extent(a, repeated, times_extent("repeat", times, a.shape(repeated))));
 }
 
 array resize(const array& a, const shape& extents) {

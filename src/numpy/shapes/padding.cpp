@@ -2,12 +2,12 @@
 #include <lockstep/array/padding.hpp>
 #include <lockstep/array/quantiles.hpp>
 
+#include "ir/graph/gather_note.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "trace/axis_order.hpp"
 #include "trace/primitives.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
-#include "numpy/shapes/tools.hpp"
-#include "ir/graph/gather_note.hpp"
 
 #include <algorithm>
 #include <array>
@@ -108,7 +108,7 @@ array border(const array& a, int axis, std::int64_t width, pad_mode mode, const 
                     : mode == pad_mode::maximum ? max(nearest, axis, keepdims)
                     : mode == pad_mode::median  ? median(nearest, axis, keepdims)
                                                 : mean(nearest, axis, keepdims);
-  if (ir::is_integer(a.dtype()) && ir::is_real(statistic.dtype())) statistic = rint(std::move(statistic));
+  if (ir::is_integer(a.dtype()) && ir::is_float(statistic.dtype())) statistic = rint(std::move(statistic));
   return broadcast_to(as_type(std::move(statistic), a.dtype()), extents);
 }
 

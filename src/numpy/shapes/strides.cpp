@@ -1,7 +1,7 @@
 // Views with strides of the caller's choice, and questions about where elements lie.
+#include "numpy/shapes/tools.hpp"
 #include "trace/primitives.hpp"
 #include "trace/recorder.hpp"
-#include "numpy/shapes/tools.hpp"
 #include "trace/stored_type.hpp"
 
 #include <algorithm>
@@ -13,37 +13,37 @@ namespace {
 using namespace arrays;
 
 /// The axes that move, walked forward, widest first.
-std::vector<ir::axis> moving_axes(std::initializer_list<const ir::layout*> walks) {
+std::vector<ir::axis> moving_axes(std::initializer_list<const ir::layout*> layouts) {
   std::vector<ir::axis> found;
-  for (const ir::layout* const walk : walks)
-    for (const ir::axis each : walk->axes())
+  for (const ir::layout* const layout : layouts)
+    for (const ir::axis each : layout->axes())
       if (each.stride != 0) found.push_back({each.extent, std::abs(each.stride)});
   std::ranges::sort(found, std::greater{}, &ir::axis::stride);
   return found;
 }
 
 /// True if each stride steps over all that the narrower ones reach.
-bool visits_once(const ir::layout* walk) {
-  std::int64_t reach = walk->high - walk->low, visited = 1;
-  for (const ir::axis each : moving_axes({walk})) {
+bool visits_once(const ir::layout* layout) {
+  std::int64_t reach = layout->high - layout->low, visited = 1;
+  for (const ir::axis each : moving_axes({layout})) {
     reach -= (each.extent - 1) * each.stride;
     visited *= each.extent;
     if (each.stride <= reach) return false;
   }
-  return visited >= walk->size;
+  return visited >= layout->size;
 }
 
 /// Whether some steps along each axis add up to `distance`.
-bool adds_up(std::span<const ir::axis> walk, std::int64_t distance) {
-  if (walk.empty()) return distance == 0;
-  const ir::axis widest = walk[0];
+bool adds_up(std::span<const ir::axis> axes, std::int64_t distance) {
+  if (axes.empty()) return distance == 0;
+  const ir::axis widest = axes[0];
   std::int64_t rest = 0, divisor = widest.stride;
-  for (const ir::axis each : walk.subspan(1))
+  for (const ir::axis each : axes.subspan(1))
     rest += (each.extent - 1) * each.stride, divisor = std::gcd(divisor, each.stride);
   if (distance % divisor != 0) return false;
   for (std::int64_t steps = std::min(widest.extent - 1, distance / widest.stride);
        steps >= 0 && distance - steps * widest.stride <= rest; --steps)
-    if (adds_up(walk.subspan(1), distance - steps * widest.stride)) return true;
+    if (adds_up(axes.subspan(1), distance - steps * widest.stride)) return true;
   return false;
 }
 
@@ -60,7 +60,7 @@ footprint footprint_of(const char* call, const array& a) {
   array_state& state = state_of(call, a);
   const auto bytes = static_cast<std::int64_t>(itemsize(state.type));
   ir::axis_list axes;
-  for (const ir::axis each : state.view.walk->axes()) axes.push_back({each.extent, each.stride * bytes});
+  for (const ir::axis each : state.view.layout->axes()) axes.push_back({each.extent, each.stride * bytes});
   const void* origin = &state.storage();
   std::int64_t start = state.view.offset * bytes;
   if (const auto& home = state.storage().home) {
@@ -73,7 +73,7 @@ footprint footprint_of(const char* call, const array& a) {
 
 }  // namespace
 
-std::vector<std::int64_t> strides_of(const array& a) { return state_of("strides_of", a).view.walk->strides; }
+std::vector<std::int64_t> strides_of(const array& a) { return state_of("strides_of", a).view.layout->strides; }
 
 array as_strided(const array& a, const shape& extents, const std::vector<std::int64_t>& strides) {
   constexpr const char* call = "as_strided";
@@ -82,17 +82,17 @@ array as_strided(const array& a, const shape& extents, const std::vector<std::in
   const ir::layout* const dense = checked_shape(call, extents);
   if (strides.size() != extents.size())
     fail<value_error>(call, "shape {} needs {} strides, not {}", to_string(extents), extents.size(), strides.size());
-  ir::axis_list walk = dense->axes();
+  ir::axis_list axes = dense->axes();
   __int128_t low = state.view.offset, high = low;
-  for (int k = 0; k < walk.size(); ++k) {
-    walk[k].stride = strides[k];
-    (strides[k] < 0 ? low : high) += __int128_t{strides[k]} * (walk[k].extent - 1);
+  for (int k = 0; k < axes.size(); ++k) {
+    axes[k].stride = strides[k];
+    (strides[k] < 0 ? low : high) += __int128_t{strides[k]} * (axes[k].extent - 1);
   }
   const std::int64_t stored = state.size() > 0 ? stored_size(state) : 0;
   if (dense->size > 0 && (low < 0 || high >= stored))
     fail<value_error>(call, "shape {} with strides of {} elements leaves the {} elements that the array is part of",
                       to_string(extents), to_string(shape{strides}), stored);
-  const ir::layout* const made = ir::intern(walk);
+  const ir::layout* const made = ir::intern(axes);
   if (std::ranges::any_of(made->strides, [&](std::int64_t each) { return each % elements_per_stored(state) != 0; }))
     fail<value_error>(call,
                       "strides of {} elements would mix the real and imaginary parts of a complex array; use even "
@@ -121,11 +121,12 @@ array sliding_window_view(const array& a, const shape& window, const axes& along
 }
 
 bool is_contiguous(const array& a, storage_order order) {
-  const ir::layout* const walk = state_of("is_contiguous", a).view.walk;
-  if (order != storage_order::fortran) return order == storage_order::c ? walk->is_dense() : walk->packed != nullptr;
+  const ir::layout* const layout = state_of("is_contiguous", a).view.layout;
+  if (order != storage_order::fortran)
+    return order == storage_order::c ? layout->is_dense() : layout->packed != nullptr;
   std::int64_t expected = 1;
-  for (const ir::axis each : walk->axes()) {
-    if (each.extent > 1 && each.stride != expected) return walk->size == 0;
+  for (const ir::axis each : layout->axes()) {
+    if (each.extent > 1 && each.stride != expected) return layout->size == 0;
     expected *= each.extent;
   }
   return true;
@@ -151,17 +152,17 @@ bool shares_memory(const array& a, const array& b) {
   if (!may_share_memory(a, b)) return false;
   // Steps up from the first byte of one must meet steps down from the last of the other.
   const footprint x = footprint_of("shares_memory", a), y = footprint_of("shares_memory", b);
-  std::vector<ir::axis> walk;
+  std::vector<ir::axis> axes;
   for (const ir::axis each : moving_axes({x.steps, y.steps})) {
-    if (!walk.empty() && walk.back().stride == each.stride)
-      walk.back().extent += each.extent - 1;
+    if (!axes.empty() && axes.back().stride == each.stride)
+      axes.back().extent += each.extent - 1;
     else
-      walk.push_back(each);
+      axes.push_back(each);
   }
   // The steps within the two elements are tried apart, so that `adds_up` keeps the strides' common divisor.
   const auto within = static_cast<std::int64_t>(itemsize(a.dtype()) + itemsize(b.dtype()) - 1);
   for (std::int64_t bytes = 0; bytes < within && bytes <= y.last - x.first; ++bytes)
-    if (adds_up(walk, y.last - x.first - bytes)) return true;
+    if (adds_up(axes, y.last - x.first - bytes)) return true;
   return false;
 }
 

@@ -9,7 +9,7 @@
 namespace lockstep::arrays {
 
 int axis_of(const char* call, const array& a, std::int64_t axis) {
-  return checked_axis(call, axis, state_of(call, a).view.walk);
+  return checked_axis(call, axis, state_of(call, a).view.layout);
 }
 
 std::vector<int> axes_among(const char* call, int rank, const axes& list) {
@@ -27,7 +27,7 @@ std::vector<int> axes_among(const char* call, int rank, const axes& list) {
 }
 
 std::vector<std::int64_t> extents_of(const array& a) {
-  const shape& extents = state_of("array::shape", a).view.walk->shape;
+  const shape& extents = state_of("array::shape", a).view.layout->shape;
   return {extents.begin(), extents.end()};
 }
 

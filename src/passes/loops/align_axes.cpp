@@ -27,15 +27,15 @@ permutation inverse(const permutation& order) {
   return back;
 }
 
-const ir::layout* permuted(const ir::layout* walk, const permutation& order) {
+const ir::layout* permuted(const ir::layout* layout, const permutation& order) {
   ir::axis_list axes;
-  for (const int k : order) axes.push_back({walk->shape[k], walk->strides[k]});
+  for (const int k : order) axes.push_back({layout->shape[k], layout->strides[k]});
   return ir::intern(axes);
 }
 
 /// The axes along which a view steps from element to element.
-int moving_axes(const ir::layout* walk) {
-  return walk->rank() - static_cast<int>(std::ranges::count(walk->strides, 0));
+int moving_axes(const ir::layout* layout) {
+  return layout->rank() - static_cast<int>(std::ranges::count(layout->strides, 0));
 }
 
 class aligner {
@@ -105,16 +105,16 @@ private:
   bool follow(std::optional<permutation>& space, const operand& each) {
     const std::size_t place = place_of(body_, each);
     std::optional<permutation>& value = of_values_[place];
-    const ir::layout* const walk = each.view.walk;
-    const bool is_broadcast = moving_axes(walk) < moving_axes(walk->dense);
+    const ir::layout* const layout = each.view.layout;
+    const bool is_broadcast = moving_axes(layout) < moving_axes(layout->dense);
     if (space.has_value() == value.has_value() || is_broadcast) return false;
     if (value) {
       const std::optional<ir::view> view = moved(each);
-      if (view) space = ir::axes_by_stride(view->walk->axes());
+      if (view) space = ir::axes_by_stride(view->layout->axes());
       return view.has_value();
     }
-    if (moving_axes(walk) != walk->rank() || walk->rank() != shape_at(place)->rank()) return false;
-    value = inverse(ir::axes_by_stride(permuted(walk, space.value())->axes()));
+    if (moving_axes(layout) != layout->rank() || layout->rank() != shape_at(place)->rank()) return false;
+    value = inverse(ir::axes_by_stride(permuted(layout, space.value())->axes()));
     return true;
   }
 
@@ -125,7 +125,7 @@ private:
     ir::graph& body = made.loop.body;
     for (std::size_t k = 0; k < body.inputs.size(); ++k) {
       made.inputs.push_back({permuted(body_.inputs[k].shape, of_values_[k].value())});
-      body.inputs[k].shape = made.inputs[k].walk->dense;
+      body.inputs[k].shape = made.inputs[k].layout->dense;
     }
     for (int id = 0; id < body.size(); ++id) {
       ir::node& node = body.nodes[id];
@@ -140,7 +140,7 @@ private:
         if (each.from == source::scalar) continue;
         const std::optional<ir::view> view = each.is_array() ? moved(each) : each.view;
         if (!view) return std::nullopt;
-        each.view = {permuted(view->walk, space), view->offset, view->shift};
+        each.view = {permuted(view->layout, space), view->offset, view->shift};
       }
     }
     for (int k = 0; k < loop_.state; ++k) {

@@ -1,7 +1,7 @@
 #include "passes/loops/components.hpp"
 
-#include "passes/loops/loop_space.hpp"
 #include "ir/graph/gather_note.hpp"
+#include "passes/loops/loop_space.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -21,7 +21,7 @@ std::optional<op> step_of(const ir::node& reduction) {
   if (reduction.code != op::sum && ir::is_complex(reduction.type)) return std::nullopt;
   switch (reduction.code) {
     case op::sum: return op::add;
-    case op::prod: return ir::is_real(reduction.type) ? op::multiply_significand : op::multiply;
+    case op::prod: return ir::is_float(reduction.type) ? op::multiply_significand : op::multiply;
     case op::min: return op::minimum;
     case op::max: return op::maximum;
     case op::all_bits: return op::bitwise_and;
@@ -68,7 +68,7 @@ public:
       value& input = values_.emplace_back(value{k >= loop_.state || is_history[k], {}});
       if (!input.is_whole && !has_few_components(shape)) return std::nullopt;
       for (const ir::view& each : input.is_whole ? std::vector{ir::view{shape}} : components_of({shape})) {
-        input.components.push_back(body_.whole(source::input, body_.add_input({type, each.walk->dense})));
+        input.components.push_back(body_.whole(source::input, body_.add_input({type, each.layout->dense})));
         if (k < loop_.state) made.parts.push_back({k, each});
       }
     }
@@ -120,14 +120,14 @@ private:
   /// In the C order of the short axes.
   [[nodiscard]] std::vector<ir::view> components_of(const ir::view& all) const {
     ir::axis_list rest;
-    for (const ir::axis each : all.walk->axes())
+    for (const ir::axis each : all.layout->axes())
       if (!is_short(each.extent)) rest.push_back(each);
     std::vector<ir::view> views{{ir::intern(rest), all.offset, all.shift}};
-    for (const ir::axis each : all.walk->axes()) {
+    for (const ir::axis each : all.layout->axes()) {
       if (!is_short(each.extent)) continue;
       for (const ir::view& outer : std::exchange(views, {}))
         for (std::int64_t k = 0; k < each.extent; ++k)
-          views.push_back({outer.walk, outer.offset + k * each.stride, outer.shift});
+          views.push_back({outer.layout, outer.offset + k * each.stride, outer.shift});
     }
     return views;
   }
@@ -145,7 +145,7 @@ private:
       (counts ? count : size) *= numbers[axis].extent;
     }
     const auto number = ir::compose(view, {ir::intern(numbers)}), place = ir::compose(view, {ir::intern(places)});
-    if (number && place && number->walk->low == number->walk->high) return {number->offset, *place};
+    if (number && place && number->layout->low == number->layout->high) return {number->offset, *place};
     require(false);
     return {0, view};
   }
@@ -175,7 +175,7 @@ private:
     std::vector<std::vector<operand>> operands(own.size());
     for (const operand& each : from_.operands_of(id))
       for (std::size_t k = 0; const operand& read : reads_of(each, own.size())) operands[k++].push_back(read);
-    node.shape = own[0].walk->dense;
+    node.shape = own[0].layout->dense;
     if (node.code == op::gather) adapt_gather(node, from_.operands_of(id)[0], operands);
     value made{false, {}};
     for (const std::vector<operand>& each : operands) made.components.push_back(append(node, each));
@@ -185,7 +185,7 @@ private:
   /// Only a note can tell that a gather stays within a component. It holds there if no short axis is among the others.
   void adapt_gather(ir::node& node, const operand& table, std::span<std::vector<operand>> components) {
     const bool pads = (node.detail & ir::pad_note::mark) != 0;
-    const ir::axis_list axes = table.view.walk->axes();
+    const ir::axis_list axes = table.view.layout->axes();
     bool holds = node.detail != 0;
     int dropped = 0, kept = 0;  // axes, counted from the last as in a note
     ir::axis cells{1, 1};
@@ -210,7 +210,7 @@ private:
     ir::axis_list line;
     line.push_back(cells);
     for (const ir::view& origins : components_of(table.view))
-      require(locate(table, {ir::intern(line), origins.offset}).second.walk->is_dense());
+      require(locate(table, {ir::intern(line), origins.offset}).second.layout->is_dense());
     if (cells.stride == 1 || failed_) return;
     const ir::view gap{ir::broadcast(ir::dense_layout(shape{}), node.shape), cells.stride};  // a constant
     for (std::vector<operand>& each : components) {
@@ -227,7 +227,7 @@ private:
     for (std::size_t k = 0; k < slices.size(); ++k) {
       const auto [number, slice] = locate(target, slices[k]);
       operand& component = made.components[number];
-      const ir::layout* const shape = component.view.walk;
+      const ir::layout* const shape = component.view.layout;
       component.view = slice;
       component = slice.is_whole(shape)
                       ? append({op::cast, target.type, 0, shape}, {&contents[k], 1})
@@ -255,7 +255,7 @@ private:
     const std::span<const operand> in = from_.operands_of(id);
     const std::vector<std::vector<operand>> leaves = leaves_of(in[0]), last_leaves = leaves_of(in.back());
 
-    const ir::layout* const shape = result_of[0].walk->dense;
+    const ir::layout* const shape = result_of[0].layout->dense;
     const bool is_scaled = step_of(node) == op::multiply_significand;
     value made{false, {}};
     for (std::int64_t k = 0; k < count; ++k)

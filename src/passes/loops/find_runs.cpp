@@ -11,7 +11,7 @@ namespace {
 using ir::operand;
 using ir::source;
 
-/// A multistep method reads a few earlier trips. A longer reach means that the period is a piece of a larger one.
+/// A multistep method reads a few earlier iterations. A longer reach means that the period is a piece of a larger one.
 constexpr int deepest = 6;
 
 bool same_value(const operand& a, const operand& b) { return a.from == b.from && a.id == b.id; }
@@ -30,7 +30,8 @@ public:
     for (int period = 1; !open.empty(); ++period) {
       std::vector<interval> still_open;
       for (const interval range : open) search(range, period, still_open);
-      std::erase_if(still_open, [&](interval range) { return range.end - range.begin < least_trips * (period + 1); });
+      std::erase_if(still_open,
+                    [&](interval range) { return range.end - range.begin < min_iterations * (period + 1); });
       open = std::move(still_open);
     }
     std::ranges::sort(found_, {}, &run::start);
@@ -46,9 +47,9 @@ private:
 
   /// A loop that was cut goes on with the period that it had, so shorter ones need no trial. Returns where it ends.
   int resume(int period) {
-    if (count_ < least_trips * period) return 0;
-    // The first trips read starting values, so the pattern is taken from a later one.
-    interval pairs{(least_trips - 2) * period, (least_trips - 2) * period};
+    if (count_ < min_iterations * period) return 0;
+    // The first iterations read starting values, so the pattern is taken from a later one.
+    interval pairs{(min_iterations - 2) * period, (min_iterations - 2) * period};
     extend(pairs, period, {0, count_});
     std::optional<run> found = pairs.end - pairs.begin < 2 * period ? std::nullopt : examine(pairs, period, 0);
     if (!found || found->start != 0) return 0;
@@ -77,7 +78,7 @@ private:
         return id;
       for (const operand* const end = now + a.count; now != end; ++now) {
         const operand &before = now[-stride], &later = now[stride];
-        if (later.from != now->from || later.type != now->type || later.view.walk != now->view.walk ||
+        if (later.from != now->from || later.type != now->type || later.view.layout != now->view.layout ||
             later.id - now->id != now->id - before.id)
           return id;
       }
@@ -127,7 +128,7 @@ private:
       return false;
     }
     return std::ranges::equal(graph_.operands_of(i), graph_.operands_of(j), [](const operand& x, const operand& y) {
-      return x.view.walk == y.view.walk && x.type == y.type && (x.from == y.from || (x.is_array() && y.is_array()));
+      return x.view.layout == y.view.layout && x.type == y.type && (x.from == y.from || (x.is_array() && y.is_array()));
     });
   }
 
@@ -150,17 +151,18 @@ private:
   std::optional<run> examine(interval pairs, int period, int lowest) {
     const int end = pairs.end + period;
     run found{end - 2 * period, period, 2, {}, 0, false};  // the last two periods, as a pattern
-    for (int id = pairs.end; id < end; ++id) found.trip_weight += weight_of(graph_, scalars_, id);
+    for (int id = pairs.end; id < end; ++id) found.iteration_weight += weight_of(graph_, scalars_, id);
     int start = earliest_start(found, pairs.begin, lowest);
-    if (end - start < least_trips * period) return std::nullopt;
+    if (end - start < min_iterations * period) return std::nullopt;
 
     // Begin between two of the user's statements, where the fewest arrays are held.
-    const auto second_trip = graph_.nodes.begin() + start + period;
-    start += static_cast<int>(std::ranges::min_element(second_trip, second_trip + period, {}, &ir::node::held) -
-                              second_trip);
+    const auto second_iteration = graph_.nodes.begin() + start + period;
+    start += static_cast<int>(
+        std::ranges::min_element(second_iteration, second_iteration + period, {}, &ir::node::held) - second_iteration);
     found.start = start;
-    found.trips = (end - start) / period;
-    if (found.trips < least_trips || found.trips * found.trip_weight < least_run_weight) return std::nullopt;
+    found.iterations = (end - start) / period;
+    if (found.iterations < min_iterations || found.iterations * found.iteration_weight < least_run_weight)
+      return std::nullopt;
 
     int common = 0, reach = 0;
     found.depth.assign(period, 0);
@@ -173,17 +175,17 @@ private:
     });
     // With a common factor, independent variables take turns in what is really one longer period.
     if (common == 1 && reach <= deepest) {
-      while (found.trips >= reach + least_trips - 1 && !starts_consistently(found)) {
+      while (found.iterations >= reach + min_iterations - 1 && !starts_consistently(found)) {
         found.start += period;
-        --found.trips;
+        --found.iterations;
       }
-      if (found.trips >= reach + least_trips - 1 && judge_escapes(found)) return found;
+      if (found.iterations >= reach + min_iterations - 1 && judge_escapes(found)) return found;
     }
     if (end - start >= 256) rejections_.push_back({{start, end}, period, period * (common == 1 ? reach : common)});
     return std::nullopt;
   }
 
-  /// The first trips read starting values, not earlier trips, so they match the pattern only loosely.
+  /// The first iterations read starting values, not earlier iterations, so they match the pattern only loosely.
   [[nodiscard]] int earliest_start(const run& pattern, int strict_start, int lowest) const {
     const int period = pattern.period;
     for (int position = 0; position < period; ++position) {
@@ -220,7 +222,7 @@ private:
     std::map<int, operand> seen;
     bool consistent = true;
     for_each_carried(found, [&](int position, int k, int distance) {
-      const ir::node& writer = graph_.nodes[found.node(found.trips - 1, position) - distance];
+      const ir::node& writer = graph_.nodes[found.node(found.iterations - 1, position) - distance];
       for (int id = found.node(0, position); id - distance < found.start; id += found.period) {
         const operand& start = graph_.operands_of(id)[k];
         consistent = consistent && same_value(start, seen.try_emplace(id - distance, start).first->second) &&
@@ -233,7 +235,7 @@ private:
   /// A value that is used after its time cuts the loop in two. A short loop is then better left as straight code,
   /// unless the user holds the value, which must be stored anyway.
   bool judge_escapes(run& found) {
-    if (is_long(found.trips, found.trips * found.trip_weight)) return found.stands_alone = true;
+    if (is_long(found.iterations, found.iterations * found.iteration_weight)) return found.stands_alone = true;
     if (last_use_.empty()) {
       last_use_.assign(count_, 0);
       for (const operand& each : graph_.outputs)
@@ -243,8 +245,8 @@ private:
           if (each.from == source::node && last_use_[each.id] >= 0) last_use_[each.id] = id;
     }
     for (int position = 0; position < found.period; ++position)
-      for (int trip = 0; trip + std::max(found.depth[position], 1) < found.trips; ++trip) {
-        const int use = last_use_[found.node(trip, position)];
+      for (int iteration = 0; iteration + std::max(found.depth[position], 1) < found.iterations; ++iteration) {
+        const int use = last_use_[found.node(iteration, position)];
         if (use >= found.end()) return false;
         found.stands_alone = found.stands_alone || use < 0;
       }
@@ -266,18 +268,18 @@ std::vector<run> find_runs(const ir::graph& graph, std::span<const ir::word> sca
 }
 
 int distance_of(const ir::graph& graph, const run& found, int position, int k) {
-  const int last = found.node(found.trips - 1, position);
+  const int last = found.node(found.iterations - 1, position);
   const operand& each = graph.operands_of(last)[k];
   return each.is_array() && !same_value(each, graph.operands_of(last - found.period)[k]) ? last - each.id : 0;
 }
 
 std::int64_t weight_of(const ir::graph& graph, std::span<const ir::word> scalars, int id) {
   if (graph.nodes[id].code != ir::op::loop) return graph.nodes[id].code == ir::op::result ? 0 : 1;
-  constexpr int usual_trips = 16;
+  constexpr int usual_iterations = 16;
   const ir::loop& loop = graph.loop_of(id);
-  const std::int64_t trips =
-      loop.conditional ? usual_trips : ir::from_word<std::int32_t>(scalars[graph.operands_of(id)[0].id]);
-  return trips * loop.body.size();
+  const std::int64_t iterations =
+      loop.conditional ? usual_iterations : ir::from_word<std::int32_t>(scalars[graph.operands_of(id)[0].id]);
+  return iterations * loop.body.size();
 }
 
 }  // namespace lockstep::compiler

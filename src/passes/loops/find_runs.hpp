@@ -7,26 +7,26 @@
 
 namespace lockstep::compiler {
 
-/// A loop is seen once it has made this many trips, and its operations number at least `least_run_weight`.
+/// A loop is seen once it has made this many iterations, and its operations number at least `least_run_weight`.
 /// Anything shorter is better fused with what surrounds it.
-inline constexpr int least_trips = 4;
+inline constexpr int min_iterations = 4;
 inline constexpr std::int64_t least_run_weight = 48;
 
 /// Whether a loop of this many operations in all repays a pass over memory of its own.
-constexpr bool is_long(std::int64_t trips, std::int64_t weight) { return trips >= 16 && weight >= 256; }
+constexpr bool is_long(std::int64_t iterations, std::int64_t weight) { return iterations >= 16 && weight >= 256; }
 
-/// `trips` copies of `period` nodes. From trip to trip only scalars and offsets change, and each array operand is
-/// either the same value, made before the run, or the node the same distance back. Where that distance leads to
-/// before `start`, the operand is a starting value.
+/// `iterations` copies of `period` nodes. From iteration to iteration only scalars and offsets change, and each array
+/// operand is either the same value, made before the run, or the node the same distance back. Where that distance leads
+/// to before `start`, the operand is a starting value.
 struct run {
-  int start, period, trips;
-  /// For each position in the period: for how many later trips its value is still read.
+  int start, period, iterations;
+  /// For each position in the period: for how many later iterations its value is still read.
   std::vector<int> depth;
-  std::int64_t trip_weight;  ///< operations in a trip, with those of inner loops counted for each of theirs
+  std::int64_t iteration_weight;  ///< operations in an iteration, with those of inner loops counted for each of theirs
   bool stands_alone;
 
-  [[nodiscard]] int end() const { return start + period * trips; }
-  [[nodiscard]] int node(int trip, int position) const { return start + trip * period + position; }
+  [[nodiscard]] int end() const { return start + period * iterations; }
+  [[nodiscard]] int node(int iteration, int position) const { return start + iteration * period + position; }
 };
 
 /// Runs among the first `count` nodes, in order and without overlap. Short periods go first, so of two nested loops
@@ -34,7 +34,7 @@ struct run {
 [[nodiscard]] std::vector<run> find_runs(const ir::graph& graph, std::span<const ir::word> scalars, int count,
                                          int resumed = 0);
 
-/// How far back operand `k` of a run's node `position` reaches; 0 if it is the same on every trip, or is no array.
+/// How far back operand `k` of a run's node `position` reaches; 0 if it is the same on every iteration, or is no array.
 [[nodiscard]] int distance_of(const ir::graph& graph, const run& found, int position, int k);
 
 /// The operations that a node stands for.

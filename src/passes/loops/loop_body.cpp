@@ -16,14 +16,14 @@ loop_bodies::loop_bodies(const ir::graph& graph, std::span<const ir::word> scala
     first_variable_.push_back(static_cast<int>(state_.size()));
     for (int age = 1; age <= run_.depth[position]; ++age) state_.push_back({position, age, {}});
   }
-  // Whoever reads a variable's oldest value reads, in the first trips, each of its starting values.
+  // Whoever reads a variable's oldest value reads, in the first iterations, each of its starting values.
   for (int position = 0; position < run_.period; ++position)
     for (int k = 0; k < graph_.nodes[run_.node(0, position)].count; ++k) {
       const auto [from, age] = source_of(position, distance_of(graph_, run_, position, k));
-      for (int trip = 0; trip < age; ++trip) {
-        operand start = graph_.operands_of(run_.node(trip, position))[k];
+      for (int iteration = 0; iteration < age; ++iteration) {
+        operand start = graph_.operands_of(run_.node(iteration, position))[k];
         start.view = {graph_.nodes[run_.node(0, from)].shape};
-        state_[variable_for(from, age - trip)].start = start;
+        state_[variable_for(from, age - iteration)].start = start;
       }
     }
 }
@@ -48,16 +48,16 @@ loop_bodies::scalar loop_bodies::tabulate(int position, int k) {
   if (const auto known = tabulated_.find({position, k}); known != tabulated_.end()) return known->second;
   const operand& first = graph_.operands_of(run_.node(0, position))[k];
   const bool is_offset = first.from != source::scalar;
-  const auto value_in = [&](int trip) {
-    const operand& each = graph_.operands_of(run_.node(trip, position))[k];
+  const auto value_in = [&](int iteration) {
+    const operand& each = graph_.operands_of(run_.node(iteration, position))[k];
     return is_offset ? ir::to_word(each.view.offset) : scalars_[each.id];
   };
   scalar result{is_offset ? int64 : first.type, value_in(0), -1};
-  int trip = 1;
-  while (trip < run_.trips && value_in(trip) == result.value) ++trip;
-  if (trip < run_.trips) {
-    std::vector<ir::word> row(run_.trips);
-    for (trip = 0; trip < run_.trips; ++trip) row[trip] = value_in(trip);
+  int iteration = 1;
+  while (iteration < run_.iterations && value_in(iteration) == result.value) ++iteration;
+  if (iteration < run_.iterations) {
+    std::vector<ir::word> row(run_.iterations);
+    for (iteration = 0; iteration < run_.iterations; ++iteration) row[iteration] = value_in(iteration);
     // Views that move together share a row, so that they are known to be the same view.
     const auto end = static_cast<int>(table_.size());
     result.row = is_offset ? offset_rows_.try_emplace(row, end).first->second : end;
@@ -67,7 +67,7 @@ loop_bodies::scalar loop_bodies::tabulate(int position, int k) {
 }
 
 operand loop_bodies::operand_in(body& made, ir::loop& loop, const std::vector<int>& nodes, int position, int k) {
-  operand each = graph_.operands_of(run_.node(run_.trips - 1, position))[k];
+  operand each = graph_.operands_of(run_.node(run_.iterations - 1, position))[k];
   if (const scalar changing = tabulate(position, k); each.from == source::scalar || changing.row >= 0) {
     auto known = changing.row >= 0 ? std::ranges::find(made.scalars, changing.row, &scalar::row) : made.scalars.end();
     if (known == made.scalars.end()) known = made.scalars.insert(known, changing);
@@ -75,7 +75,7 @@ operand loop_bodies::operand_in(body& made, ir::loop& loop, const std::vector<in
     if (each.from == source::scalar)
       each.id = id;
     else
-      each.view = {each.view.walk, 0, id};
+      each.view = {each.view.layout, 0, id};
   }
   if (!each.is_array()) return each;
 
@@ -103,14 +103,14 @@ const loop_bodies::body& loop_bodies::with(const std::vector<int>& temporaries) 
   ir::loop loop;
   loop.state = static_cast<int>(state_.size());
   loop.stands_alone = run_.stands_alone;
-  for (const variable& each : state_) loop.body.add_input({each.start.type, each.start.view.walk});
+  for (const variable& each : state_) loop.body.add_input({each.start.type, each.start.view.layout});
 
   const std::vector<bool> needed = positions_needed(temporaries);
   std::vector<int> nodes(run_.period);
   std::vector<operand> operands;
   for (int position = 0; position < run_.period; ++position) {
     if (!needed[position]) continue;
-    const int id = run_.node(run_.trips - 1, position);
+    const int id = run_.node(run_.iterations - 1, position);
     operands.clear();
     for (int k = 0; k < graph_.nodes[id].count; ++k) operands.push_back(operand_in(made, loop, nodes, position, k));
     nodes[position] = loop.body.append(graph_, id, operands);
@@ -124,7 +124,7 @@ const loop_bodies::body& loop_bodies::with(const std::vector<int>& temporaries) 
   std::vector<std::span<const ir::word>> rows;
   for (const scalar& each : made.scalars) {
     loop.tabled.push_back(each.row >= 0);
-    rows.push_back(each.row >= 0 ? std::span{table_}.subspan(each.row, run_.trips) : std::span<ir::word>{});
+    rows.push_back(each.row >= 0 ? std::span{table_}.subspan(each.row, run_.iterations) : std::span<ir::word>{});
   }
   if (temporaries.empty()) loop.space = loop_space(loop, rows).space;
   if (temporaries.empty() && loop.space == nullptr) loop.logs = find_logs(loop, rows);

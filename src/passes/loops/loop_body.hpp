@@ -1,4 +1,4 @@
-// Builds the body of a loop from the trips of a run.
+// Builds the body of a loop from the iterations of a run.
 #pragma once
 
 #include "passes/loops/find_runs.hpp"
@@ -10,7 +10,7 @@ namespace lockstep::compiler {
 
 class loop_bodies {
 public:
-  /// The value that a position in the period had `age` trips ago.
+  /// The value that a position in the period had `age` iterations ago.
   struct variable {
     int position, age;
     ir::operand start;
@@ -34,7 +34,7 @@ public:
               std::vector<ir::word>& table);
 
   [[nodiscard]] const std::vector<variable>& state() const { return state_; }
-  /// The body whose results are the state and, for a single trip, the values at these positions.
+  /// The body whose results are the state and, for a single iteration, the values at these positions.
   const body& with(const std::vector<int>& temporaries);
 
 private:

@@ -17,18 +17,19 @@ constexpr int most_nodes = 4000;
 constexpr std::string_view shifted = "an element of a changing array is read at another position";
 
 /// Whether elements that two views of one layout share, at any two of these offsets, belong to one position.
-bool positions_stay_apart(const ir::layout* walk, std::vector<std::int64_t> offsets) {
+bool positions_stay_apart(const ir::layout* layout, std::vector<std::int64_t> offsets) {
   std::ranges::sort(offsets);
   offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());
   const auto within_stride = [&](std::int64_t stride) {
     return stride == 0 || offsets.back() - offsets[0] < std::abs(stride);
   };
-  if (std::ranges::count(walk->strides, 0) + 1 >= walk->rank() && std::ranges::all_of(walk->strides, within_stride))
+  if (std::ranges::count(layout->strides, 0) + 1 >= layout->rank() &&
+      std::ranges::all_of(layout->strides, within_stride))
     return true;  // columns of a matrix
   int budget = 1 << 17;
   for (auto a = offsets.begin(); a != offsets.end(); ++a)
-    for (auto b = a + 1; b != offsets.end() && *b - *a <= walk->high - walk->low; ++b)
-      if (--budget < 0 || ir::may_overlap({walk, *a}, {walk, *b})) return false;
+    for (auto b = a + 1; b != offsets.end() && *b - *a <= layout->high - layout->low; ++b)
+      if (--budget < 0 || ir::may_overlap({layout, *a}, {layout, *b})) return false;
   return true;
 }
 
@@ -84,8 +85,8 @@ private:
     if (patched_[place] >= 0) {
       reads_[patched_[place]].push_back(each.view);
     } else if (!in_registers_[place]) {
-      loads_.emplace_back(each.id, each.view.walk, each.view.moves() ? 0 : each.view.offset);
-    } else if (each.view != ir::view{ir::broadcast(body_.value_of(each).shape, each.view.walk)}) {
+      loads_.emplace_back(each.id, each.view.layout, each.view.moves() ? 0 : each.view.offset);
+    } else if (each.view != ir::view{ir::broadcast(body_.value_of(each).shape, each.view.layout)}) {
       refuse(shifted);
     }
   }
@@ -128,24 +129,24 @@ private:
     const std::vector<ir::view>& writes = writes_[state];
     if (std::ranges::any_of(writes, &ir::view::moves)) return check_moving_slices(state, space, rows);
     for (const ir::view& written : writes) {
-      if (written.walk->dense != space) return refuse("it writes a slice that is smaller than its other arrays");
+      if (written.layout->dense != space) return refuse("it writes a slice that is smaller than its other arrays");
       const auto clashes = [&](const ir::view& other) { return other != written && ir::may_overlap(other, written); };
       if (std::ranges::any_of(writes, clashes) || std::ranges::any_of(reads_[state], clashes)) return refuse(shifted);
     }
   }
 
-  /// Elements take their trips at their own pace, so two of them may write one place only with the same value.
+  /// Elements take their iterations at their own pace, so two of them may write one place only with the same value.
   void check_moving_slices(int state, const ir::layout* space, std::span<const std::span<const ir::word>> rows) {
-    const ir::layout* const walk = writes_[state][0].walk;
+    const ir::layout* const layout = writes_[state][0].layout;
     std::vector<std::int64_t> offsets;
     for (const ir::view& written : writes_[state]) {
-      if (written.walk != walk || !written.moves() || !reads_[state].empty()) return refuse(shifted);
+      if (written.layout != layout || !written.moves() || !reads_[state].empty()) return refuse(shifted);
       if (!rows.empty()) add_offsets(offsets, written, rows[written.shift]);
     }
     std::ranges::sort(offsets);
     const bool revisits = std::ranges::adjacent_find(offsets) != offsets.end();
-    if (offsets.empty() || (revisits && walk->dense != space) || !positions_stay_apart(walk, offsets))
-      refuse("slices that it writes on different trips overlap");
+    if (offsets.empty() || (revisits && layout->dense != space) || !positions_stay_apart(layout, offsets))
+      refuse("slices that it writes on different iterations overlap");
   }
 
   const ir::loop& loop_;
@@ -171,7 +172,7 @@ std::vector<int> find_logs(const ir::loop& loop, std::span<const std::span<const
     const auto is_version = [&](const operand& each) {
       return each.is_array() && patched[place_of(body, each)] == state;
     };
-    const ir::layout* walk = nullptr;
+    const ir::layout* layout = nullptr;
     std::vector<std::int64_t> offsets;
     for (int id = 0; id < body.size(); ++id) {
       const std::span<const operand> operands = body.operands_of(id);
@@ -179,13 +180,13 @@ std::vector<int> find_logs(const ir::loop& loop, std::span<const std::span<const
       if (std::ranges::any_of(operands.subspan(writes ? 1 : 0), is_version)) return false;
       if (!writes) continue;
       const ir::view& slice = operands[0].view;
-      if (!slice.moves() || !loop.tabled[slice.shift] || (walk != nullptr && slice.walk != walk)) return false;
-      walk = slice.walk;
+      if (!slice.moves() || !loop.tabled[slice.shift] || (layout != nullptr && slice.layout != layout)) return false;
+      layout = slice.layout;
       add_offsets(offsets, slice, rows[slice.shift]);
     }
     std::ranges::sort(offsets);
     return std::ranges::count_if(body.outputs, is_version) == 1 &&
-           std::ranges::adjacent_find(offsets) == offsets.end() && positions_stay_apart(walk, offsets);
+           std::ranges::adjacent_find(offsets) == offsets.end() && positions_stay_apart(layout, offsets);
   };
   std::vector<int> logs;
   for (int k = 0; k < loop.state; ++k)

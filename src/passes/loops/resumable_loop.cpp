@@ -18,7 +18,7 @@ using ir::source;
 class rewriter {
 public:
   /// `in_registers` says for each input whether a loop around this one computes it.
-  rewriter(const ir::loop& original, const ir::layout* space, std::vector<bool> in_registers, const estimate& speed)
+  rewriter(const ir::loop& original, const ir::layout* space, std::vector<bool> in_registers, const cost_model& speed)
       : original_(original), old_(original.body), space_(space), speed_(speed), in_registers_(std::move(in_registers)) {
     std::fill_n(in_registers_.begin(), original.state, true);
     in_registers_.resize(old_.inputs.size() + old_.nodes.size(), true);
@@ -116,7 +116,7 @@ private:
     if (each.from == source::scalar) return each;
     if (each.is_array() && in_registers_[place_of(old_, each)]) return values_[place_of(old_, each)];
     if (each.is_array()) each.id = values_[each.id].id;
-    each.view.walk = ir::broadcast(each.view.walk, space_);
+    each.view.layout = ir::broadcast(each.view.layout, space_);
     return each;
   }
 
@@ -185,7 +185,7 @@ private:
   const ir::loop& original_;
   const ir::graph& old_;
   const ir::layout* space_;
-  const estimate& speed_;
+  const cost_model& speed_;
   std::vector<bool> in_registers_;  ///< for each old input, then each old node
   std::vector<operand> values_;     ///< the same, in the new body
   std::map<int, inner_loop> inner_;
@@ -197,7 +197,7 @@ private:
 
 }  // namespace
 
-resumable_loop make_resumable(const ir::loop& original, const estimate& speed) {
+resumable_loop make_resumable(const ir::loop& original, const cost_model& speed) {
   return rewriter{original, original.space, std::vector<bool>(original.body.inputs.size()), speed}.run();
 }
 

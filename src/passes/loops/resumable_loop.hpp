@@ -20,6 +20,6 @@ struct resumable_loop {
 };
 
 /// Expects a loop that has a space, writes no slices and has no tabled scalars.
-[[nodiscard]] resumable_loop make_resumable(const ir::loop& original, const estimate& speed);
+[[nodiscard]] resumable_loop make_resumable(const ir::loop& original, const cost_model& speed);
 
 }  // namespace lockstep::compiler

@@ -19,14 +19,14 @@ public:
   }
 
   rolled roll(const std::vector<run>& runs) && {
-    const std::vector<int> trips = mark_live(runs);
+    const std::vector<int> iterations = mark_live(runs);
     int id = 0;
     for (std::size_t k = 0; k <= runs.size(); ++k) {
       for (const int end = k < runs.size() ? runs[k].start : static_cast<int>(live_.size()); id < end; ++id)
         if (live_[id]) copy_node(id);
       if (k == runs.size()) break;
-      roll_run(runs[k], trips[k]);
-      id = runs[k].node(trips[k], 0);
+      roll_run(runs[k], iterations[k]);
+      id = runs[k].node(iterations[k], 0);
     }
     for (const operand& each : graph_.outputs) out_.graph.outputs.push_back(renamed(each));
     return std::move(out_);
@@ -43,36 +43,36 @@ private:
       if (live_[id]) mark(graph_.operands_of(id), id);
   }
 
-  /// Inside a run, marks only the values that something after it uses. Returns how many trips of each run to roll.
+  /// Inside a run, marks only the values that something after it uses. Returns how many iterations of each run to roll.
   std::vector<int> mark_live(const std::vector<run>& runs) {
     int end = static_cast<int>(live_.size());
     mark(graph_.outputs, end);
-    std::vector<int> trips(runs.size());
+    std::vector<int> iterations(runs.size());
     for (std::size_t k = runs.size(); k-- > 0;) {
       const run& each = runs[k];
       mark_straight(each.end(), end);
-      // A last trip whose temporaries are wanted stays straight code, and fuses with what wants them.
-      trips[k] = each.trips - (temporaries_of(each, each.trips - 1).empty() ? 0 : 1);
-      mark_straight(each.node(trips[k], 0), each.end());
-      if (any_live(each, 0, trips[k]))
+      // A last iteration whose temporaries are wanted stays straight code, and fuses with what wants them.
+      iterations[k] = each.iterations - (temporaries_of(each, each.iterations - 1).empty() ? 0 : 1);
+      mark_straight(each.node(iterations[k], 0), each.end());
+      if (any_live(each, 0, iterations[k]))
         for (int id = each.start; id < each.node(std::ranges::max(each.depth), 0); ++id)
           mark(graph_.operands_of(id), each.start);
       end = each.start;
     }
     mark_straight(0, end);
-    return trips;
+    return iterations;
   }
 
-  [[nodiscard]] bool any_live(const run& found, int first_trip, int stop) const {
+  [[nodiscard]] bool any_live(const run& found, int first_iteration, int stop) const {
     const auto end = live_.begin() + found.node(stop, 0);
-    return std::find(live_.begin() + found.node(first_trip, 0), end, 1) != end;
+    return std::find(live_.begin() + found.node(first_iteration, 0), end, 1) != end;
   }
 
-  /// The positions of a trip's live values that no later trip reads.
-  [[nodiscard]] std::vector<int> temporaries_of(const run& found, int trip) const {
+  /// The positions of an iteration's live values that no later iteration reads.
+  [[nodiscard]] std::vector<int> temporaries_of(const run& found, int iteration) const {
     std::vector<int> positions;
     for (int position = 0; position < found.period; ++position)
-      if (live_[found.node(trip, position)] && found.depth[position] == 0) positions.push_back(position);
+      if (live_[found.node(iteration, position)] && found.depth[position] == 0) positions.push_back(position);
     return positions;
   }
 
@@ -101,28 +101,29 @@ private:
   }
 
   /// Cuts the run into pieces, so that each value that is used later is the state at the end of one.
-  void roll_run(const run& found, int trips) {
-    if (!any_live(found, 0, trips)) return;
+  void roll_run(const run& found, int iterations) {
+    if (!any_live(found, 0, iterations)) return;
     loop_bodies bodies{graph_, scalars_, found, out_.table};
     std::vector<operand> state;
     for (const loop_bodies::variable& each : bodies.state()) state.push_back(renamed(each.start));
-    int done = 0, deadline = trips + 1;
+    int done = 0, deadline = iterations + 1;
     const auto run_until = [&](int stop, const std::vector<int>& temporaries) {
       if (stop > done) append_piece(found, bodies, bodies.with(temporaries), done, stop, state);
       done = stop;
-      deadline = trips + 1;
+      deadline = iterations + 1;
     };
-    for (int trip = 0; trip < trips; ++trip) {
-      if (const std::vector<int> temporaries = temporaries_of(found, trip); !temporaries.empty()) {
-        run_until(trip, {});
-        run_until(trip + 1, temporaries);
+    for (int iteration = 0; iteration < iterations; ++iteration) {
+      if (const std::vector<int> temporaries = temporaries_of(found, iteration); !temporaries.empty()) {
+        run_until(iteration, {});
+        run_until(iteration + 1, temporaries);
         continue;
       }
       for (const loop_bodies::variable& each : bodies.state())
-        if (live_[found.node(trip, each.position)]) deadline = std::min(deadline, trip + found.depth[each.position]);
-      if (deadline == trip + 1) run_until(deadline, {});
+        if (live_[found.node(iteration, each.position)])
+          deadline = std::min(deadline, iteration + found.depth[each.position]);
+      if (deadline == iteration + 1) run_until(deadline, {});
     }
-    if (any_live(found, done, trips)) run_until(trips, {});
+    if (any_live(found, done, iterations)) run_until(iterations, {});
   }
 
   void append_piece(const run& found, const loop_bodies& bodies, const loop_bodies::body& body, int first, int stop,
@@ -175,13 +176,15 @@ bool may_be_a_stencil(const ir::graph& graph, const run& found) {
 std::optional<cut> cut_in(const ir::graph& graph, const std::vector<run>& runs, bool urgent) {
   for (std::size_t k = runs.size(); k-- > 0;) {
     const run& each = runs[k];
-    auto kept = static_cast<int>(std::max<std::int64_t>(std::ranges::max(each.depth) + least_trips - 1,
-                                                        (least_run_weight + each.trip_weight - 1) / each.trip_weight));
-    if (each.trips < 2 * kept || !(urgent || is_long(each.trips, each.trips * each.trip_weight))) continue;
+    auto kept = static_cast<int>(
+        std::max<std::int64_t>(std::ranges::max(each.depth) + min_iterations - 1,
+                               (least_run_weight + each.iteration_weight - 1) / each.iteration_weight));
+    if (each.iterations < 2 * kept || !(urgent || is_long(each.iterations, each.iterations * each.iteration_weight)))
+      continue;
     if (may_be_a_stencil(graph, each)) {
       constexpr int whole_passes = 24;  // whatever their depth
-      if (each.trips - kept >= whole_passes)
-        kept += (each.trips - kept) % whole_passes;
+      if (each.iterations - kept >= whole_passes)
+        kept += (each.iterations - kept) % whole_passes;
       else if (!urgent)
         continue;
     }
@@ -189,9 +192,9 @@ std::optional<cut> cut_in(const ir::graph& graph, const std::vector<run>& runs, 
     for (int position = 0; position < each.period; ++position)
       if (each.depth[position] > 0)
         bytes += each.depth[position] * graph.value_of({.from = source::node, .id = each.node(0, position)}).bytes();
-    cut found{each.start, each.node(each.trips - kept, 0), bytes, runs};
+    cut found{each.start, each.node(each.iterations - kept, 0), bytes, runs};
     found.runs.resize(k + 1);
-    found.runs[k].trips -= kept;
+    found.runs[k].iterations -= kept;
     return found;
   }
   return std::nullopt;

@@ -1,8 +1,8 @@
 // Turns the runs of a tape back into the loops that made them, and drops dead work.
 #pragma once
 
-#include "passes/loops/find_runs.hpp"
 #include "ir/graph/graph.hpp"
+#include "passes/loops/find_runs.hpp"
 
 #include <optional>
 #include <vector>
@@ -12,7 +12,7 @@ namespace lockstep::compiler {
 struct rolled {
   ir::graph graph;
   std::vector<ir::word> scalars;
-  std::vector<ir::word> table;     ///< the rows of all scalars and offsets that change from trip to trip
+  std::vector<ir::word> table;     ///< the rows of all scalars and offsets that change from iteration to iteration
   std::vector<int> input_origins;  ///< for each input, its number on the tape
   std::vector<int> node_origins;   ///< for each node, where on the tape it begins
 };
@@ -22,15 +22,15 @@ struct rolled {
 [[nodiscard]] rolled roll_loops(const ir::graph& tape, std::span<const ir::word> scalars, int count,
                                 std::vector<run> runs);
 
-/// A place between two trips of a loop that may still be running.
+/// A place between two iterations of a loop that may still be running.
 struct cut {
   int start, position;      ///< the loop's first node, and the first node that stays on the tape
-  std::size_t state_bytes;  ///< what one trip hands to the next
+  std::size_t state_bytes;  ///< what one iteration hands to the next
   /// Unless the loop has inner ones: the runs before the cut, of which it is the last.
   std::vector<run> runs{};
 };
 
-/// Leaves enough trips behind the cut for the loop to be found again, so every part of it runs the same kernel.
+/// Leaves enough iterations behind the cut for the loop to be found again, so every part of it runs the same kernel.
 /// Unless `urgent`, only a long loop will do: a short one may be the inside of a loop that has not yet shown itself.
 [[nodiscard]] std::optional<cut> find_cut(const ir::graph& tape, std::span<const ir::word> scalars, int resumed,
                                           bool urgent);

@@ -39,7 +39,7 @@ public:
     for (part& each : parts_) {
       if (each.of.from != source::input) continue;
       added.push_back({each.of.id, each.of.view});
-      each.copy = body.whole(source::input, body.add_input({each.of.type, each.of.view.walk->dense}));
+      each.copy = body.whole(source::input, body.add_input({each.of.type, each.of.view.layout->dense}));
     }
     made.state = static_cast<int>(body.inputs.size());
     body.inputs.insert(body.inputs.end(), body_.inputs.begin() + loop_.state, body_.inputs.end());
@@ -67,7 +67,7 @@ private:
 
   [[nodiscard]] bool is_small_part(const operand& each) const {
     return changes(each) && patched_[place_of(body_, each)] < 0 && !each.view.moves() &&
-           8 * each.view.walk->size <= body_.value_of(each).shape->size;
+           8 * each.view.layout->size <= body_.value_of(each).shape->size;
   }
 
   [[nodiscard]] auto find(const operand& each) const {
@@ -90,9 +90,9 @@ private:
 
   [[nodiscard]] static std::optional<operand> within(const ir::view& view, operand each) {
     if (each.from == source::scalar) return each;
-    const std::optional<ir::view> composed = ir::compose(view, {each.view.walk, each.view.offset});
+    const std::optional<ir::view> composed = ir::compose(view, {each.view.layout, each.view.offset});
     if (!composed) return std::nullopt;
-    each.view = {composed->walk, composed->offset, each.view.shift};
+    each.view = {composed->layout, composed->offset, each.view.shift};
     return each;
   }
 
@@ -125,7 +125,7 @@ private:
         operands.push_back(changes(each) ? copy_of(needed) : renamed(needed));
       }
       ir::node smaller = body_.nodes[id];
-      smaller.shape = wanted.of.view.walk->dense;
+      smaller.shape = wanted.of.view.layout->dense;
       wanted.copy = body.whole(source::node, body.append(smaller, operands));
     }
     operands.clear();
@@ -207,13 +207,13 @@ public:
   loop_replacer(ir::graph& into, const rolled& work, int id, std::span<const operand> operands, planner& plans)
       : into_(into),
         loop_(work.graph.loop_of(id)),
-        trips_(operands[0]),
+        iterations_(operands[0]),
         starts_(operands.subspan(1, loop_.state)),
         others_(operands.begin() + 1 + loop_.state, operands.end()),
         plans_(plans) {
     for (const operand& each : loop_.scalars_among(operands))
       rows_.push_back(loop_.tabled[rows_.size()]
-                          ? std::span{work.table}.subspan(work.scalars[each.id], work.scalars[trips_.id])
+                          ? std::span{work.table}.subspan(work.scalars[each.id], work.scalars[iterations_.id])
                           : std::span<const ir::word>{});
   }
 
@@ -292,7 +292,7 @@ private:
     for (const state_part& each : parts) {
       operand part = state[each.state];
       const bool is_all = std::exchange(part.view, each.view) == each.view;
-      copies.push_back(is_all ? part : append(op::cast, part, part.view.walk->dense, {&part, 1}));
+      copies.push_back(is_all ? part : append(op::cast, part, part.view.layout->dense, {&part, 1}));
     }
     return copies;
   }
@@ -309,7 +309,8 @@ private:
         continue;
       }
       // Any number will do for an array of which every element is written.
-      operand target = result < 0 ? append(op::cast, part, shape, {&trips_, 1}) : into_.whole(source::node, result);
+      operand target =
+          result < 0 ? append(op::cast, part, shape, {&iterations_, 1}) : into_.whole(source::node, result);
       target.view = parts[k].view;
       result = append(op::write, part, shape, std::array{target, part}).id;
     }
@@ -321,7 +322,7 @@ private:
     std::ranges::copy(copied(found.added, state), std::back_inserter(starts));
     std::vector<int> results(starts.size());
     for (const piece& each : found.pieces) {
-      std::vector<operand> own{trips_};
+      std::vector<operand> own{iterations_};
       for (const int k : each.variables) own.push_back(starts[k]);
       own.insert(own.end(), others_.begin(), others_.end());
       int next = into_.append_loop(each.loop, own, 0);
@@ -332,7 +333,7 @@ private:
 
   ir::graph& into_;
   const ir::loop& loop_;
-  operand trips_;
+  operand iterations_;
   std::span<const operand> starts_;
   std::vector<operand> others_;  ///< the invariants, then the scalars
   planner& plans_;

@@ -66,8 +66,8 @@ position position::within(const box& part) const {
 reading position::through(const ir::view& view) const {
   reading read{cells, view.offset};
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
-    read.first += indices[axis].first * view.walk->strides[axis];
-    if (indices[axis].along >= 0) read.strides[indices[axis].along] = view.walk->strides[axis];
+    read.first += indices[axis].first * view.layout->strides[axis];
+    if (indices[axis].along >= 0) read.strides[indices[axis].along] = view.layout->strides[axis];
   }
   return read;
 }
@@ -87,7 +87,7 @@ position locate(const reading& read, const ir::layout* shape) {
 slab slab_of(const ir::view& view, const ir::layout* shape) {
   slab found{{}, std::vector<std::int64_t>(shape->rank(), 1), {}};
   for (int axis = 0; axis < shape->rank(); ++axis) found.starts.push_back(index_of(view.offset, shape, axis));
-  for (const ir::axis each : view.walk->axes()) {
+  for (const ir::axis each : view.layout->axes()) {
     const int axis = each.extent == 1 ? -1 : axis_of_run(shape, view.offset, each.stride, each.extent);
     found.axes.push_back(axis);
     if (axis < 0) continue;

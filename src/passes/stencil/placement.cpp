@@ -83,7 +83,7 @@ private:
     const ir::layout* main = nullptr;
     for (int k = 0; k < loop_.state; ++k)
       if (changes_[k] && (main == nullptr || body_.inputs[k].shape->size > main->size)) main = body_.inputs[k].shape;
-    if (main == nullptr) throw obstacle{"no trip depends on the one before"};
+    if (main == nullptr) throw obstacle{"no iteration depends on the one before"};
     const std::size_t rank = long_axes(main).size();
     if (rank == 0 || rank > grid_rank) throw obstacle{"its arrays do not have 1, 2 or 3 dimensions"};
     grid_axes_ = rank == 1 ? std::vector{x_axis} : rank == 2 ? std::vector{z_axis, x_axis} : std::vector{0, 1, 2};
@@ -130,7 +130,7 @@ private:
     for (operand version = body_.outputs[log]; version.from == source::node;) {
       const operand &target = body_.operands_of(version.id)[0], &content = body_.operands_of(version.id)[1];
       const position at = origin_of(content);
-      if (at.cells.size() != target.view.walk->size) throw obstacle{moving_write};
+      if (at.cells.size() != target.view.layout->size) throw obstacle{moving_write};
       const reading read = content.from == source::scalar ? reading{} : at.through(content.view);
       made_.entries.push_back({log, {content, read}, at.through(target.view), target.view.shift});
       version = target;
@@ -165,7 +165,7 @@ private:
     const reading& main = largest(demands_[place(id)]);
     if (!changes_[place(id)] || !is_large(main) || is_pad(node) || (node.code == op::cast && first.type == node.type))
       return false;
-    const bool sets_an_edge = node.code == op::write && 2 * first.view.walk->size <= node.shape->size;
+    const bool sets_an_edge = node.code == op::write && 2 * first.view.layout->size <= node.shape->size;
     return std::ranges::any_of(demands_[place(id)], [&](const reading& each) {
       return !main.extends_to(each) && (!sets_an_edge || is_large(each));
     });
@@ -179,7 +179,7 @@ private:
       if (--budget < 0) throw obstacle{too_large};
       if (!each.of.is_array()) return;
       if (each.of.view.moves() && (each.of.from == source::node || each.of.id < loop_.state))
-        throw obstacle{"it reads a slice that moves from trip to trip"};
+        throw obstacle{"it reads a slice that moves from iteration to iteration"};
       std::vector<reading>& known = demands_[place_of(body_, each.of)];
       if (std::ranges::find(known, each.read) == known.end()) known.push_back(each.read);
       if (each.turned) rolled[place_of(body_, each.of)] = true;

@@ -184,7 +184,7 @@ private:
       return load(fields_[place], distance_to(placed_.homes[place].value(), wanted.read), wanted);
     if (of.from == source::node) return compute(of.id, wanted.read);
     if (wanted.read.strides == point{}) return single(of, wanted.read.first);
-    if (of.view.moves()) throw obstacle{"it reads a slice that moves from trip to trip"};
+    if (of.view.moves()) throw obstacle{"it reads a slice that moves from iteration to iteration"};
     const auto [field, by] = coefficient(of, wanted.read);
     return load(field, by, wanted);
   }
@@ -291,7 +291,7 @@ private:
 
   [[nodiscard]] value scalar(int id, dtype type) const {
     if (!loop_.tabled[id]) return ir::convert(type, argument(first_word_argument + id, stored_type(type)));
-    return kernel_writer::tabled(argument(first_word_argument + id, int32) + argument(trip_argument, int32), type);
+    return kernel_writer::tabled(argument(first_word_argument + id, int32) + argument(iteration_argument, int32), type);
   }
 
   static value argument(int number, dtype type) { return ir::emit(prim::argument, type, {}, number); }

@@ -1,4 +1,4 @@
-// One trip of a loop, as what each cell of a grid computes from the cells around it.
+// One iteration of a loop, as what each cell of a grid computes from the cells around it.
 //
 // A field is one real or integer number in each cell. Some are loaded from arrays, and stages compute the others. A
 // field means something only where its array has elements. Elsewhere it may hold anything, since a stage uses it
@@ -8,8 +8,8 @@
 #pragma once
 
 #include "codegen/kernel_writer.hpp"
-#include "passes/stencil/grid.hpp"
 #include "ir/graph/graph.hpp"
+#include "passes/stencil/grid.hpp"
 
 #include <memory>
 #include <optional>
@@ -49,7 +49,7 @@ struct stage {
   margin needed{};  ///< around the cells whose next state is wanted
 };
 
-enum : std::uint8_t { plane_argument, row_argument, trip_argument, first_word_argument };
+enum : std::uint8_t { plane_argument, row_argument, iteration_argument, first_word_argument };
 
 struct region {
   box cells;

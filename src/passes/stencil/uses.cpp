@@ -45,7 +45,7 @@ std::vector<use> uses_of_write(const ir::graph& body, int id, const position& at
 use use_of_roll(const ir::graph& body, int id, position at, const box& grid) {
   const ir::layout* const shape = body.nodes[id].shape;
   operand rolled = body.operands_of(id)[0];
-  rolled.view.walk = shape;
+  rolled.view.layout = shape;
   point turned{};
   for (int axis = 0; axis < shape->rank(); ++axis) {
     const int shift = ir::roll_note::shift(body.nodes[id].detail, shape->rank() - 1 - axis);
@@ -103,7 +103,7 @@ std::vector<use> uses_of_pad(const ir::graph& body, int id, const position& at, 
       }
   }
   operand padded = body.operands_of(id)[0];
-  padded.view.walk = ir::dense_layout(lockstep::shape{extents});
+  padded.view.layout = ir::dense_layout(lockstep::shape{extents});
   std::vector<use> uses;
   uses.reserve(pieces.size());
   for (const auto& [piece, region] : pieces) uses.push_back({padded, piece.through(padded.view), region});

@@ -1,14 +1,14 @@
 // What the cells that want a node's elements must read for them.
 #pragma once
 
-#include "passes/stencil/grid.hpp"
 #include "ir/graph/graph.hpp"
+#include "passes/stencil/grid.hpp"
 
 #include <optional>
 
 namespace lockstep::compiler::stencil {
 
-inline constexpr std::string_view moving_write = "it writes a slice that moves from trip to trip";
+inline constexpr std::string_view moving_write = "it writes a slice that moves from iteration to iteration";
 
 /// An operand, as some cells read it.
 struct use {

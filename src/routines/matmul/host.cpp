@@ -78,7 +78,7 @@ struct block {
     for (int64_t k = 0; k < depth; ++k) {
 #pragma GCC unroll 6
       for (int i = 0; i < tile_rows; ++i) {
-#pragma GCC unroll 2  // fewer than its trips, so that it is vectorised before it is unrolled
+#pragma GCC unroll 2  // fewer than its iterations, so that it is vectorised before it is unrolled
         for (int j = 0; j < tile_columns; ++j) totals[i][j] = multiply_add(a_strip[k][i], b_strip[k][j], totals[i][j]);
       }
     }

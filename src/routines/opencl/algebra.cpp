@@ -14,7 +14,7 @@ ir::prepared_routine fixed_order_on_opencl(runtime::device& on, math_mode mode, 
   const routine_kernel multiply{
       on,
       fmt::format("{}#define R {}\n#define MULTIPLY_ADD(a, b, c) {}", opencl::definitions_for(on, problem.type, mode),
-                  square, ir::is_real(problem.type) ? "fma(a, b, c)" : "(a * b + c)"),
+                  square, ir::is_float(problem.type) ? "fma(a, b, c)" : "(a * b + c)"),
       {opencl::sources::matmul},
       "matmul"};
   const std::int64_t groups = problem.count * ((problem.m - 1) / side + 1) * ((problem.n - 1) / side + 1);

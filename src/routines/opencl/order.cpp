@@ -128,7 +128,7 @@ runner<scatter_job> scatter(const ir::routine_site& site, scatter_job job, combi
 runner<sort_job> sort(const ir::routine_site& site, sort_job job, dtype type, bool positions) {
   constexpr int held = 8;
   std::string choices = fmt::format("typedef u{} Bits;\n#define HELD {}\n", ir::bits_of(type), held);
-  if (ir::is_real(type))
+  if (ir::is_float(type))
     choices += fmt::format("#define INFINITE {:#x}", type == float32 ? format<f32>::infinity : format<f64>::infinity);
   const routine_kernel sort_pieces{site.device, choices, {sources::sort}, "sort_pieces"},
       merge_runs{site.device, choices, {sources::sort}, "merge_runs"};

@@ -9,7 +9,7 @@ namespace lockstep::opencl {
 
 std::string definitions_for(const runtime::device& on, dtype type, math_mode mode) {
   const dtype part = ir::part_type(type);
-  if (ir::is_real(part))
+  if (ir::is_float(part))
     runtime::require_abilities(part == float64 ? runtime::float64_arithmetic : runtime::float32_subnormals,
                                on.target().lacks, mode);
   return fmt::format(

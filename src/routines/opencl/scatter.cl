@@ -1,4 +1,4 @@
-// The scatters that are no sums of reals. METHOD says how threads keep out of each other's way.
+// The scatters that are no sums of floats. METHOD says how threads keep out of each other's way.
 
 #if METHOD == LAST_TERM
 KERNEL(find_last_terms) {

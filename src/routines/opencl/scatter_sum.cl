@@ -1,4 +1,4 @@
-// Scatter-add of reals in integer limbs, as in order/exact_sum.hpp. Scaling by powers of two is exact, so float32 needs
+// Scatter-add of floats in integer limbs, as in order/exact_sum.hpp. Scaling by powers of two is exact, so float32 needs
 // no float64 for it. Each part of a number has a place of its own.
 
 enum {

@@ -1,4 +1,4 @@
-// A stable merge sort of rows of `Bits`, which are those of reals if INFINITE is defined. A thread writes HELD elements.
+// A stable merge sort of rows of `Bits`, which are those of floats if INFINITE is defined. A thread writes HELD elements.
 
 typedef struct { address in, out, places_in, places_out; i64 rows, length, flip, run; } sort_job;
 #define KERNEL(name) LS_KERNEL(256) name(BUFFER(in), BUFFER(out), BUFFER(places_in), BUFFER(places_out), const sort_job job)

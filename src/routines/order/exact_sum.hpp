@@ -1,4 +1,4 @@
-// Sums of reals in integers, which commute, so that the order of the terms changes no bit. NVRTC compiles this too.
+// Sums of floats in integers, which commute, so that the order of the terms changes no bit. NVRTC compiles this too.
 //
 // A cell's scale is the largest scale among its terms. Each term is rounded to a multiple of a unit that follows from
 // the scale, and split into limbs: one for float32, two for float64. Limbs leave room for the carries of all terms.

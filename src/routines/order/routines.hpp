@@ -23,7 +23,7 @@ namespace lockstep::order {
 /// Whether a GPU needs the terms of a scatter sorted by offset: where their order shows, or no atomic is wide enough.
 [[nodiscard]] constexpr bool needs_runs(combiner how, dtype type, unsigned lacks) {
   return how != combiner::assign && how != combiner::add &&
-         (ir::is_complex(type) || (ir::is_real(type) && how == combiner::multiply) ||
+         (ir::is_complex(type) || (ir::is_float(type) && how == combiner::multiply) ||
           (ir::bytes_of(type) == 8 && (lacks & runtime::wide_atomics) != 0));
 }
 

@@ -2,8 +2,8 @@
 #include <lockstep/detail/generated_kernel.hpp>
 #include <lockstep/error.hpp>
 
-#include "runtime/counters.hpp"
 #include "os/fork.hpp"
+#include "runtime/counters.hpp"
 #include "runtime/kernel.hpp"
 #include "runtime/registry.hpp"
 
@@ -17,7 +17,7 @@ namespace {
 
 /// One kernel for each text and mode, however often it is compiled.
 struct known_kernels {
-  process_mutex mutex;
+  os::process_mutex mutex;
   std::map<std::pair<std::string, math_mode>, kernel> by_source;
 };
 
@@ -47,7 +47,7 @@ std::string without_known_includes(std::string_view source) {
 }
 
 const kernel& prepared(lockstep::device first_on, const kernel& wanted) {
-  auto& known = immortal<known_kernels>();
+  auto& known = os::immortal<known_kernels>();
   std::unique_lock lock{known.mutex};
   const auto [at, is_new] = known.by_source.try_emplace({wanted.source, wanted.mode}, wanted);
   lock.unlock();

@@ -43,20 +43,20 @@ bool is_private(const struct stat& status) {
 }
 
 /// Entries are reached through the descriptor, so the folder that was checked is the folder that is used.
-descriptor open_folder(const fs::path& folder) {
-  descriptor opened{open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+os::descriptor open_folder(const fs::path& folder) {
+  os::descriptor opened{open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
   struct stat status{};
   if (!opened || (fstat(opened.number(), &status) == 0 && is_private(status))) return opened;
   warn_unusable(folder, status.st_uid == geteuid() ? "other users can write to it" : "it belongs to another user");
   errno = 0;
-  return descriptor{};
+  return os::descriptor{};
 }
 
 std::optional<std::string> load_from(const fs::path& folder, std::string_view key) {
   if (get_cache_limit() == 0) return {};
-  const descriptor parent = open_folder(folder);
+  const os::descriptor parent = open_folder(folder);
   if (!parent) return {};
-  const descriptor file{
+  const os::descriptor file{
       openat(parent.number(), entry_name(key).c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
   struct stat status{};
   if (!file || fstat(file.number(), &status) != 0 || !S_ISREG(status.st_mode) || !is_private(status) ||
@@ -102,8 +102,9 @@ std::uint64_t shrink(const fs::path& folder, std::uint64_t room) {
 }
 
 /// A running total in the folder spares each store a walk over all entries. It errs only upwards.
-void account(const fs::path& folder, const descriptor& parent, std::uint64_t added, std::uint64_t limit) {
-  const descriptor ledger{openat(parent.number(), "lockstep-usage", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)};
+void account(const fs::path& folder, const os::descriptor& parent, std::uint64_t added, std::uint64_t limit) {
+  const os::descriptor ledger{
+      openat(parent.number(), "lockstep-usage", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)};
   flock(ledger.number(), LOCK_EX);
   std::uint64_t total = 0;
   if (pread(ledger.number(), &total, sizeof total, 0) != sizeof total) {
@@ -118,11 +119,11 @@ void account(const fs::path& folder, const descriptor& parent, std::uint64_t add
 }
 
 /// Returns 0, or why it failed.
-int write_entry(const descriptor& parent, std::string_view key, std::string_view bytes) {
+int write_entry(const os::descriptor& parent, std::string_view key, std::string_view bytes) {
   std::random_device random;
   const std::string draft = hash_of({key, fmt::format("{} {} {}", getpid(), random(), random())}).append(draft_suffix);
   const auto write_draft = [&] {
-    const descriptor file{openat(parent.number(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700)};
+    const os::descriptor file{openat(parent.number(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700)};
     return file && file.write_all(bytes) && file.write_all(hash_of({key, bytes}));
   };
   if (write_draft() && renameat(parent.number(), draft.c_str(), parent.number(), entry_name(key).c_str()) == 0)
@@ -157,12 +158,13 @@ bool cache_store(std::string_view key, std::string_view bytes) {
   std::error_code ignored;
   fs::create_directories(folder.parent_path(), ignored);
   if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) {
-    warn_unusable(folder, system_message(errno));
+    warn_unusable(folder, os::system_message(errno));
     return false;
   }
-  const descriptor parent = open_folder(folder);
+  const os::descriptor parent = open_folder(folder);
   const int problem = parent ? write_entry(parent, key, bytes) : errno;
-  if (problem != 0 && problem != ENOENT) warn_unusable(folder, system_message(problem));  // a deleted folder comes back
+  if (problem != 0 && problem != ENOENT)
+    warn_unusable(folder, os::system_message(problem));  // a deleted folder comes back
   if (!parent || problem != 0) return false;
   account(folder, parent, bytes.size() + hash_digits, limit);
   return true;

@@ -31,7 +31,7 @@ std::shared_ptr<const module> kernel_cache::get(const compile_request& request) 
       return slot->loaded;
     }
     // The thread that was compiling when this process was forked does not exist here.
-    if (!slot || slot->made_at_depth != fork_depth()) slot = std::make_shared<entry>();
+    if (!slot || slot->made_at_depth != os::fork_depth()) slot = std::make_shared<entry>();
     found = slot;
   }
 

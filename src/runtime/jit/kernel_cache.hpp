@@ -1,8 +1,8 @@
 // Source to loaded code, by way of memory, the cache folder and last of all a compiler.
 #pragma once
 
-#include "runtime/backend.hpp"
 #include "os/fork.hpp"
+#include "runtime/backend.hpp"
 
 #include <unordered_map>
 
@@ -37,13 +37,13 @@ private:
   struct entry {
     std::mutex building;
     std::shared_ptr<const module> loaded;  // written under both mutexes
-    int made_at_depth = fork_depth();
+    int made_at_depth = os::fork_depth();
   };
 
   [[nodiscard]] std::shared_ptr<const module> fetch(const compile_request& request);
 
   toolchain* tools_;
-  process_mutex mutex_;
+  os::process_mutex mutex_;
   std::unordered_map<std::string, std::shared_ptr<entry>> entries_;
 };
 

@@ -3,8 +3,8 @@
 
 #include "runtime/counters.hpp"
 #include "runtime/memory/pool.hpp"
-#include "runtime/registry.hpp"
 #include "runtime/memory/storage.hpp"
+#include "runtime/registry.hpp"
 
 #include <fmt/core.h>
 

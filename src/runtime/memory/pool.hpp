@@ -1,8 +1,8 @@
 // Keeps dropped memory for reuse, and gives it back when something else needs the room.
 #pragma once
 
-#include "runtime/backend.hpp"
 #include "os/fork.hpp"
+#include "runtime/backend.hpp"
 
 #include <map>
 
@@ -62,7 +62,7 @@ private:
   memory_source* source_;
   bool counted_;
 
-  process_mutex mutex_;
+  os::process_mutex mutex_;
   std::multimap<std::size_t, block> idle_;        // by capacity
   std::map<std::byte*, std::size_t> capacities_;  // of all blocks
   std::uint64_t drops_ = 0;

@@ -49,8 +49,9 @@ storage::~storage() {
   }
 }
 
-void storage::refuse_if_mapped(const claim& wanted, std::string_view call) const {
-  if (std::ranges::none_of(mappings_, [&](const claim& mapping) { return mapping.conflicts_with(wanted); })) return;
+void storage::refuse_if_mapped(const byte_range& wanted, std::string_view call) const {
+  if (std::ranges::none_of(mappings_, [&](const byte_range& mapping) { return mapping.conflicts_with(wanted); }))
+    return;
   throw value_error(
       fmt::format("{}: the buffer is still mapped to the host; end the scope of the result of map_to_host() first, or "
                   "read the elements with to_vector()",
@@ -59,7 +60,7 @@ void storage::refuse_if_mapped(const claim& wanted, std::string_view call) const
 
 void storage::begin_use(const std::shared_ptr<stream>& user, const detail::region& part, bool writes,
                         std::string_view call) {
-  const claim wanted = claim_of(part, writes);
+  const byte_range wanted = range_of(part, writes);
   const std::scoped_lock lock{mutex_};
   refuse_if_mapped(wanted, call);
   if (uses_.size() >= most_uses) condense();
@@ -107,7 +108,7 @@ void storage::condense() {
 }
 
 void storage::wait_for_users(const detail::region& part) {
-  const claim wanted = claim_of(part, true);
+  const byte_range wanted = range_of(part, true);
   std::vector<std::shared_ptr<event>> ends;
   std::unique_lock lock{mutex_};
   for (use& each : uses_) {
@@ -123,18 +124,18 @@ void storage::wait_for_users(const detail::region& part) {
 
 void storage::map(const detail::region& part, bool writes) {
   const std::scoped_lock lock{mutex_};
-  refuse_if_mapped(claim_of(part, writes), "buffer.map_to_host");
-  mappings_.push_back(claim_of(part, writes));
+  refuse_if_mapped(range_of(part, writes), "buffer.map_to_host");
+  mappings_.push_back(range_of(part, writes));
 }
 
 void storage::unmap(const detail::region& part, bool writes) {
   const std::scoped_lock lock{mutex_};
-  mappings_.erase(std::ranges::find(mappings_, claim_of(part, writes)));
+  mappings_.erase(std::ranges::find(mappings_, range_of(part, writes)));
 }
 
 void storage::refuse_if_mapped(const detail::region& part, bool writes, std::string_view call) {
   const std::scoped_lock lock{mutex_};
-  refuse_if_mapped(claim_of(part, writes), call);
+  refuse_if_mapped(range_of(part, writes), call);
 }
 
 std::shared_ptr<memory> storage::share_with_arrays() {

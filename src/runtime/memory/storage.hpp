@@ -47,19 +47,19 @@ public:
   [[nodiscard]] bool shared_with_arrays() const { return shared_; }
 
 private:
-  struct claim {
+  struct byte_range {
     const std::byte* first = nullptr;
     const std::byte* last = nullptr;
     bool writes = false;
 
-    [[nodiscard]] bool conflicts_with(const claim& other) const {
+    [[nodiscard]] bool conflicts_with(const byte_range& other) const {
       return (writes || other.writes) && first < other.last && other.first < last;
     }
-    friend bool operator==(const claim&, const claim&) = default;
+    friend bool operator==(const byte_range&, const byte_range&) = default;
   };
 
   struct use {
-    claim bytes;
+    byte_range bytes;
     std::shared_ptr<stream> user;
     std::shared_ptr<event> end;      ///< null until someone needs it
     std::shared_ptr<stream> waiter;  ///< has been told to wait for `end` already
@@ -67,10 +67,10 @@ private:
     const std::shared_ptr<event>& end_point() { return end ? end : end = user->mark(); }
   };
 
-  [[nodiscard]] static claim claim_of(const detail::region& part, bool writes) {
+  [[nodiscard]] static byte_range range_of(const detail::region& part, bool writes) {
     return {part.data, part.data + part.bytes, writes};
   }
-  void refuse_if_mapped(const claim& wanted, std::string_view call) const;
+  void refuse_if_mapped(const byte_range& wanted, std::string_view call) const;
   void condense();
 
   queue home_;
@@ -81,7 +81,7 @@ private:
 
   std::mutex mutex_;
   std::vector<use> uses_;
-  std::vector<claim> mappings_;
+  std::vector<byte_range> mappings_;
 };
 
 /// `queue::copy`, once the sizes are known to match.

@@ -6,14 +6,14 @@ namespace lockstep::runtime {
 
 std::int64_t elements_of(const ir::view& view) {
   std::int64_t count = 1;
-  for (const ir::axis& each : view.walk->axes()) count *= each.stride != 0 ? each.extent : 1;
+  for (const ir::axis& each : view.layout->axes()) count *= each.stride != 0 ? each.extent : 1;
   return count;
 }
 
 work work_of_routine(const ir::graph& graph, int id) {
   const ir::routine& routine = graph.routine_of(id);
   const ir::operand& first = graph.operands_of(id)[0];
-  work what{fmt::format("{} of {} {}", routine.name, to_string(first.view.walk->shape), to_string(first.type)),
+  work what{fmt::format("{} of {} {}", routine.name, to_string(first.view.layout->shape), to_string(first.type)),
             work_kind::routine};
   for (const ir::operand& each : graph.operands_of(id))
     what.bytes += static_cast<double>(elements_of(each.view) * ir::bytes_of(each.type));

@@ -11,7 +11,7 @@
 namespace lockstep {
 namespace {
 
-using runtime::watch_bits;
+using runtime::instrumentation_bits;
 
 constexpr unsigned profile_on = 1, profile_unread = 2, verify_on = 4, verify_unread = 8;
 
@@ -19,8 +19,8 @@ constinit std::atomic<runtime::device*> verifier{nullptr};
 constinit thread_local int untimed_depth = 0, repetition_depth = 0;
 
 void set_bits(unsigned on_bit, unsigned unread_bit, bool on) {
-  on ? watch_bits |= on_bit : watch_bits &= ~on_bit;
-  watch_bits &= ~unread_bit;
+  on ? instrumentation_bits |= on_bit : instrumentation_bits &= ~on_bit;
+  instrumentation_bits &= ~unread_bit;
 }
 
 void choose_verifier(std::string_view spec, std::string_view asker) {
@@ -29,22 +29,23 @@ void choose_verifier(std::string_view spec, std::string_view asker) {
 }
 
 runtime::device* chosen_verifier() {
-  if ((watch_bits & verify_unread) != 0) choose_verifier(runtime::environment("LOCKSTEP_VERIFY"), "LOCKSTEP_VERIFY");
+  if ((instrumentation_bits & verify_unread) != 0)
+    choose_verifier(os::environment("LOCKSTEP_VERIFY"), "LOCKSTEP_VERIFY");
   return verifier;
 }
 
 }  // namespace
 
-constinit std::atomic<unsigned> runtime::watch_bits{profile_unread | verify_unread};
+constinit std::atomic<unsigned> runtime::instrumentation_bits{profile_unread | verify_unread};
 
 bool get_profile() {
-  if ((watch_bits & profile_unread) != 0) {
-    const std::string text = runtime::environment("LOCKSTEP_PROFILE");
+  if ((instrumentation_bits & profile_unread) != 0) {
+    const std::string text = os::environment("LOCKSTEP_PROFILE");
     if (!text.empty() && text != "0" && text != "1")
       throw value_error(fmt::format("LOCKSTEP_PROFILE: \"{}\" is neither 0 nor 1", text));
     set_profile(text == "1");
   }
-  return (watch_bits & profile_on) != 0;
+  return (instrumentation_bits & profile_on) != 0;
 }
 
 void set_profile(bool on) { set_bits(profile_on, profile_unread, on); }

@@ -8,9 +8,9 @@
 namespace lockstep::runtime {
 
 /// A bit for each switch that is on, or whose variable has not been read yet.
-extern constinit std::atomic<unsigned> watch_bits;
+extern constinit std::atomic<unsigned> instrumentation_bits;
 
-[[nodiscard]] inline bool maybe_watching() { return watch_bits.load(std::memory_order_relaxed) != 0; }
+[[nodiscard]] inline bool maybe_instrumented() { return instrumentation_bits.load(std::memory_order_relaxed) != 0; }
 
 /// Whether what this thread submits now should be timed.
 [[nodiscard]] bool profiling();

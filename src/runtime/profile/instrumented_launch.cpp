@@ -3,9 +3,9 @@
 #include <lockstep/verify.hpp>
 
 #include "runtime/diagnostics.hpp"
-#include "runtime/profile/difference.hpp"
 #include "runtime/memory/pool.hpp"
 #include "runtime/observer.hpp"
+#include "runtime/profile/difference.hpp"
 #include "runtime/profile/reach.hpp"
 #include "runtime/profile/timer.hpp"
 
@@ -198,7 +198,7 @@ private:
 
 }  // namespace
 
-void launch_watched(device& target, stream& on, const kernel_launch& launch) {
+void launch_instrumented(device& target, stream& on, const kernel_launch& launch) {
   // The checker would report each mistake twice.
   device* const second = installed_observer == nullptr ? second_device(target) : nullptr;
   if (second == nullptr) return launch_timed(target, on, launch);

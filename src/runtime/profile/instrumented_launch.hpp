@@ -7,6 +7,6 @@
 namespace lockstep::runtime {
 
 /// In place of `on.launch_kernel(launch)`. With a second device it waits for the kernel, and throws `mismatch_error`.
-void launch_watched(device& target, stream& on, const kernel_launch& launch);
+void launch_instrumented(device& target, stream& on, const kernel_launch& launch);
 
 }  // namespace lockstep::runtime

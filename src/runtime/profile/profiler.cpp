@@ -22,17 +22,17 @@ constexpr std::size_t most_rows = 4096;
 constexpr double long_work = 10e-3;
 
 struct ledger {
-  process_mutex mutex;
+  os::process_mutex mutex;
   std::vector<timed_work> pending;
   sums all;
   std::set<std::string> seen_devices;
   bool printed = false;
 
   ledger() {
-    in_forked_child([] {
+    os::in_forked_child([] {
       // The parent's events cannot be touched in a child, even to destroy them.
-      immortal<std::vector<std::vector<timed_work>>>().push_back(std::exchange(immortal<ledger>().pending, {}));
-      immortal<ledger>().all = {};
+      os::immortal<std::vector<std::vector<timed_work>>>().push_back(std::exchange(os::immortal<ledger>().pending, {}));
+      os::immortal<ledger>().all = {};
     });
   }
 };
@@ -66,7 +66,7 @@ void add(device_sums& sums, const work& what, double seconds) {
 
 /// Takes all but the latest `kept` pieces, and adds them to the sums.
 void settle(std::size_t kept) {
-  auto& book = immortal<ledger>();
+  auto& book = os::immortal<ledger>();
   std::vector<timed_work> due;
   {
     const std::scoped_lock lock{book.mutex};
@@ -87,7 +87,7 @@ void settle(std::size_t kept) {
 }
 
 void print_at_exit() {
-  if (!get_profile() || std::exchange(immortal<ledger>().printed, true)) return;
+  if (!get_profile() || std::exchange(os::immortal<ledger>().printed, true)) return;
   const profile_report report = report_on(settled_sums());
   std::fflush(stdout);
   if (!report.entries.empty()) std::fputs(to_string(report).c_str(), stderr);
@@ -96,7 +96,7 @@ void print_at_exit() {
 }  // namespace
 
 void enter(timed_work piece) {
-  auto& book = immortal<ledger>();
+  auto& book = os::immortal<ledger>();
   std::unique_lock lock{book.mutex};
   // Registered once a device has started, the handler runs before that device's driver ends.
   if (book.seen_devices.insert(piece.device).second) std::atexit(print_at_exit);
@@ -108,7 +108,7 @@ void enter(timed_work piece) {
 
 void enter_compile(double seconds, bool was_on_disk) {
   if (!get_profile()) return;
-  auto& book = immortal<ledger>();
+  auto& book = os::immortal<ledger>();
   const std::scoped_lock lock{book.mutex};
   ++(was_on_disk ? book.all.disk_cache_hits : book.all.compiles);
   book.all.compile_seconds += seconds;
@@ -116,7 +116,7 @@ void enter_compile(double seconds, bool was_on_disk) {
 
 sums settled_sums() {
   settle(0);
-  auto& book = immortal<ledger>();
+  auto& book = os::immortal<ledger>();
   const std::scoped_lock lock{book.mutex};
   return book.all;
 }
@@ -131,7 +131,7 @@ profile_report profile() {
 void reset_profile() {
   runtime::flush_all();
   runtime::settle(0);
-  auto& book = runtime::immortal<runtime::ledger>();
+  auto& book = os::immortal<runtime::ledger>();
   const std::scoped_lock lock{book.mutex};
   book.all = {};
 }

@@ -30,7 +30,7 @@ public:
   /// Does nothing unless `profiling()`. `describe` returns the `work`.
   template <class Describe>
   timer(stream& on, const std::string& device_id, const Describe& describe) {
-    if (maybe_watching() && profiling()) [[unlikely]] {
+    if (maybe_instrumented() && profiling()) [[unlikely]] {
       start(on, device_id, describe());
     }
   }

@@ -5,8 +5,8 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/math.hpp>
 
-#include "scipy/ndimage/neighbourhood.hpp"
 #include "numpy/shapes/tools.hpp"
+#include "scipy/ndimage/neighbourhood.hpp"
 
 #include <algorithm>
 #include <functional>

@@ -50,7 +50,7 @@ array with_borders(array a, const std::vector<stretch>& stretches, double cval) 
 }  // namespace
 
 std::vector<stretch> stretches_of(const char* call, const array& input, const options& how) {
-  std::vector<int> listed(state_of(call, input).view.walk->rank());
+  std::vector<int> listed(state_of(call, input).view.layout->rank());
   std::iota(listed.begin(), listed.end(), 0);
   if (how.axes) listed = *how.axes;
   const std::vector<boundary> modes = for_each_axis(call, "mode", how.mode, listed.size());

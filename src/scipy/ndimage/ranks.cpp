@@ -4,9 +4,9 @@
 #include <lockstep/array/loops.hpp>
 
 #include "numpy/loop_slices.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "scipy/ndimage/neighbourhood.hpp"
 #include "trace/primitives.hpp"
-#include "numpy/shapes/tools.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -38,9 +38,9 @@ array extreme(const neighbourhood& around, const numbers& chosen, bool greatest)
   return greatest ? max(std::move(values), around.window_axes()) : min(std::move(values), around.window_axes());
 }
 
-/// Puts two wires in order. For reals, `minimum` and `maximum` would spend most of their time on NaN and on zeros.
+/// Puts two wires in order. For floats, `minimum` and `maximum` would spend most of their time on NaN and on zeros.
 void exchange(array& low, array& high) {
-  const std::optional<array> swaps = ir::is_real(low.dtype()) ? std::optional{high < low} : std::nullopt;
+  const std::optional<array> swaps = ir::is_float(low.dtype()) ? std::optional{high < low} : std::nullopt;
   array lower = swaps ? where(*swaps, high, low) : minimum(low, high);
   high = swaps ? where(*swaps, low, high) : maximum(low, high);
   low = std::move(lower);
@@ -56,12 +56,12 @@ array select_rank(const std::vector<array>& values, std::int64_t rank) {
         for (std::size_t k = first; k < first + gap && k + gap < count; ++k)
           if (k / (2 * run) == (k + gap) / (2 * run)) exchange(wires[k], wires[k + gap]);
   array result = wires[rank];
-  if (ir::is_real(result.dtype()))
+  if (ir::is_float(result.dtype()))
     for (const array& each : values) result = where(isnan(each), each, std::move(result));
   return result;
 }
 
-/// A loop of one trip keeps the network in one kernel. Cut in two, it would store an array for every wire.
+/// A loop of one iteration keeps the network in one kernel. Cut in two, it would store an array for every wire.
 array by_network(const neighbourhood& around, const numbers& chosen, std::int64_t rank) {
   std::vector<array> state;
   for (const std::int64_t k : chosen) state.push_back(around.at(k));

@@ -35,10 +35,10 @@ LS_FN philox_block<U> philox(U key_lo, U key_hi, philox_block<U> counter) {
   }
 }
 
-/// The first random bits of one element on one trip of a loop. The counter's last word numbers any further ones.
+/// The first random bits of one element on one iteration of a loop. The counter's last word numbers any further ones.
 template <class U>
-LS_FN philox_block<U> random_block(U key_lo, U key_hi, U element_lo, U element_hi, U trip) {
-  return philox(key_lo, key_hi, philox_block<U>{element_lo, element_hi, trip, trip & 0U});
+LS_FN philox_block<U> random_block(U key_lo, U key_hi, U element_lo, U element_hi, U iteration) {
+  return philox(key_lo, key_hi, philox_block<U>{element_lo, element_hi, iteration, iteration & 0U});
 }
 
 /// A multiple of 2^-24 (float) or 2^-53 (double) in [0, 1).
@@ -53,8 +53,8 @@ LS_FN like<U, T> uniform_from(philox_block<U> block) {
 }
 
 template <class T, class U>
-LS_FN like<U, T> uniform(U key_lo, U key_hi, U element_lo, U element_hi, U trip) {
-  return uniform_from<T>(random_block(key_lo, key_hi, element_lo, element_hi, trip));
+LS_FN like<U, T> uniform(U key_lo, U key_hi, U element_lo, U element_hi, U iteration) {
+  return uniform_from<T>(random_block(key_lo, key_hi, element_lo, element_hi, iteration));
 }
 
 /// Box and Muller's transform of u in (0, 1] and v in [-1, 1]. The sine over half a turn has the same distribution as
@@ -80,8 +80,8 @@ LS_FN like<U, T> normal_from(philox_block<U> block) {
 }
 
 template <class T, class U>
-LS_FN like<U, T> normal(U key_lo, U key_hi, U element_lo, U element_hi, U trip) {
-  return normal_from<T>(random_block(key_lo, key_hi, element_lo, element_hi, trip));
+LS_FN like<U, T> normal(U key_lo, U key_hi, U element_lo, U element_hi, U iteration) {
+  return normal_from<T>(random_block(key_lo, key_hi, element_lo, element_hi, iteration));
 }
 
 }  // namespace lockstep::detail::math

@@ -195,8 +195,8 @@ class Statements:
         while True:
             loop = _Loop()
             body.variables = dict(head)
-            with body.apart() as trip:
-                self._trip(loop, node, test, begin)
+            with body.apart() as iteration:
+                self._iteration(loop, node, test, begin)
             widened = body.join([head, *(edge.variables for edge in loop.repeats)])
             if widened == head:
                 break
@@ -204,11 +204,11 @@ class Statements:
             del self._returns[returns:], self._unassigned[unassigned:]
         body.convert(entry + loop.repeats, head)
         body.emit(opening)
-        body.block.append(trip)
+        body.block.append(iteration)
         body.emit("}")
         body.meet(loop.exits)
 
-    def _trip(
+    def _iteration(
         self, loop: _Loop, node: ast.While | ast.For, test: Callable[[], Number], begin: Callable[[], None]
     ) -> None:
         def finish() -> None:

@@ -86,7 +86,7 @@ assembly assemble(const module& unit, std::span<const function* const> kernels, 
   }
   if (options.ptxas.empty() || unit.is_fragment() || names.empty()) return {};
 
-  const runtime::scratch_folder scratch;
+  const os::scratch_folder scratch;
   const std::filesystem::path input = scratch.path() / "module.ptx";
   if (!(std::ofstream{input, std::ios::binary} << plain_text(unit.text) << std::endl))
     throw error{fmt::format("cannot write {}", input.string())};
@@ -97,7 +97,7 @@ assembly assemble(const module& unit, std::span<const function* const> kernels, 
     for (const std::string& name : names) command.push_back("--entry=" + name);
   }
   if (unit.debug) command.emplace_back("--device-debug");
-  const runtime::process_result result = runtime::run_process(command);
+  const os::process_result result = os::run_process(command);
   if (result.status != 0) return {{}, complaint_in(result.output)};
 
   assembly found;

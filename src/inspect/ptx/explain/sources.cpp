@@ -29,7 +29,7 @@ std::vector<std::string> read_lines(const fs::path& file) {
   std::error_code failure;
   if (!has(endings, " " + file.extension().string() + " ") || !fs::is_regular_file(file, failure)) return {};
   if (fs::file_size(file, failure) > largest_source) return {};
-  const std::string whole = runtime::read_file(file).value_or("");
+  const std::string whole = os::read_file(file).value_or("");
   std::vector<std::string> lines;
   for (std::size_t start = whole.starts_with("\xEF\xBB\xBF") ? 3 : 0; start < whole.size();) {
     const std::size_t end = std::min(whole.find('\n', start), whole.size());

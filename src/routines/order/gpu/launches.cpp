@@ -53,7 +53,7 @@ private:
 };
 
 std::string name_of(dtype type) {
-  const char letter = ir::is_complex(type) ? 'c' : ir::is_real(type) ? 'f' : ir::is_signed(type) ? 'i' : 'u';
+  const char letter = ir::is_complex(type) ? 'c' : ir::is_float(type) ? 'f' : ir::is_signed(type) ? 'i' : 'u';
   return fmt::format("{}{}", letter, ir::bits_of(type));
 }
 
@@ -187,7 +187,7 @@ runner<select_job> select(const ir::routine_site& site, std::size_t item_bytes) 
 
 runner<scatter_job> scatter(const ir::routine_site& site, scatter_job job, combiner how, dtype type) {
   const bool adds = how == combiner::add;
-  if (adds && (ir::is_complex(type) || (ir::is_real(type) && site.mode != math_mode::fast)))
+  if (adds && (ir::is_complex(type) || (ir::is_float(type) && site.mode != math_mode::fast)))
     return add_exactly(site, job, type);
   const program code{site,
                      rule_for(how, type) + scatter_choices(site, job, adds && type == uint64 ? job.slots : 0),

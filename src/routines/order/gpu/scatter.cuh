@@ -27,7 +27,7 @@ __device__ void merge_terms(const scatter_job& job) {
   } else if constexpr (same<Rule, add_rule> && same<T, u64>) {
     const tallies totals{cells, job.slots};
     for_each_term<T>(job, [&](i64, i64 offset, T value) { totals.add(offset, value); });
-  } else if constexpr (same<Rule, add_rule> && (same<T, u32> || floating<T>)) {  // reals only in fast mode
+  } else if constexpr (same<Rule, add_rule> && (same<T, u32> || floating<T>)) {  // floats only in fast mode
     for_each_term<T>(job, [&](i64, i64 offset, T value) { atomicAdd(cells + offset, value); });
   } else if constexpr (is_exact<Rule, T>) {
     for_each_term<T>(job, [&](i64, i64 offset, T value) {

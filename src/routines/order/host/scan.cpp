@@ -252,7 +252,7 @@ runner<scan_job> scan(const ir::routine_site& site, scan_job job, combiner how, 
   };
   if (!is_scaled(how, type)) return alone(plain_steps);
   const bool fills_vectors = job.inner == 1 ? job.length >= 32 : job.inner >= 8;
-  if (ir::is_real(type) && fills_vectors) return alone(type == float32 ? split_steps<f32>() : split_steps<f64>());
+  if (ir::is_float(type) && fills_vectors) return alone(type == float32 ? split_steps<f32>() : split_steps<f64>());
 
   // Plain products are several times faster than scaled ones, so they are tried first.
   const runner<host_scan> plain = in_steps(site, job, plain_steps);

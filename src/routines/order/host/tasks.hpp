@@ -36,7 +36,7 @@ auto with_unsigned(std::size_t bytes, Visitor visit) {
 
 template <class Visitor>
 auto with_inexact(dtype type, Visitor visit) {
-  if (ir::is_real(type)) return type == float32 ? visit(f32{}) : visit(f64{});
+  if (ir::is_float(type)) return type == float32 ? visit(f32{}) : visit(f64{});
   return type == complex64 ? visit(c64{}) : visit(c128{});
 }
 
