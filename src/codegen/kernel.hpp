@@ -81,7 +81,7 @@ public:
   [[nodiscard]] virtual std::string key() const = 0;
   [[nodiscard]] virtual std::string source(math_mode mode) const = 0;
   [[nodiscard]] virtual entry_points find(const runtime::module& compiled) const = 0;
-  virtual void launch(runtime::stream& on, entry_points entry, std::span<const ir::word> words) const = 0;
+  virtual void launch(runtime::launcher& on, entry_points entry, std::span<const ir::word> words) const = 0;
 };
 
 struct task {

@@ -53,7 +53,7 @@ void describe(const ir::graph& graph, const fusion& fused, planner& plans) {
       continue;
     }
     if (graph.nodes[each.members[0]].code == ir::op::routine) {
-      text += fmt::format("  {}\n", graph.routine_of(each.members[0]).name);
+      text += fmt::format("  {}\n", name_of(graph.routine_of(each.members[0])));
       continue;
     }
     tally counts;

@@ -3,6 +3,7 @@
 
 #include "codegen/kernel_writer.hpp"
 #include "ir/graph/graph.hpp"
+#include "routines/routines.hpp"
 
 #include <memory>
 #include <optional>
@@ -80,7 +81,7 @@ public:
 
   [[nodiscard]] std::shared_ptr<const schedule> fit(task work) const;
   [[nodiscard]] ir::prepared_routine fit(const ir::graph& graph, int routine) const {
-    return prepare(graph, routine, device_, mode_);
+    return routines::prepare(graph, routine, device_, mode_);
   }
   [[nodiscard]] entry_points* entry_for(const schedule& how) { return &kernels_[how.key()]; }
 

@@ -1,7 +1,7 @@
 #include "exec/timed_plan.hpp"
 
+#include "exec/graph_work.hpp"
 #include "passes/fuse.hpp"
-#include "runtime/profile/graph_work.hpp"
 
 #include <fmt/format.h>
 
@@ -19,7 +19,7 @@ using words = std::span<const ir::word>;
 
 class timed_schedule final : public schedule {
 public:
-  timed_schedule(std::shared_ptr<const schedule> inner, const runtime::device& on, runtime::work what)
+  timed_schedule(std::shared_ptr<const schedule> inner, runtime::device& on, runtime::work what)
       : inner_(std::move(inner)), device_(on), what_(std::move(what)) {}
 
   [[nodiscard]] std::int64_t chunks() const override { return inner_->chunks(); }
@@ -27,14 +27,14 @@ public:
   [[nodiscard]] std::string source(math_mode mode) const override { return inner_->source(mode); }
   [[nodiscard]] entry_points find(const runtime::module& compiled) const override { return inner_->find(compiled); }
 
-  void launch(runtime::stream& on, entry_points entry, words given) const override {
-    const runtime::timer timed{on, device_.id(), [&] { return what_; }};
+  void launch(runtime::launcher& on, entry_points entry, words given) const override {
+    const runtime::timer timed{device_.default_stream(), device_.id(), [&] { return what_; }};
     inner_->launch(on, entry, given);
   }
 
 private:
   std::shared_ptr<const schedule> inner_;
-  const runtime::device& device_;
+  runtime::device& device_;
   runtime::work what_;
 };
 

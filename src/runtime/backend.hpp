@@ -4,6 +4,8 @@
 #include <lockstep/device.hpp>
 #include <lockstep/settings.hpp>
 
+#include "runtime/command_list.hpp"
+
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -82,10 +84,8 @@ public:
 };
 
 /// An in-order, asynchronous queue of work. Any thread may call it.
-class stream {
+class stream : public launcher {
 public:
-  virtual ~stream() = default;
-
   /// Has finished with `source`, ordinary host memory, when it returns.
   virtual void upload(std::byte* destination, const void* source, std::size_t bytes) = 0;
   /// Waits for earlier work, and has filled `destination` when it returns.
@@ -97,11 +97,10 @@ public:
   /// Writes `count` copies of `pattern`.
   virtual void fill(std::byte* destination, std::span<const std::byte> pattern, std::size_t count) = 0;
 
-  /// simt: runs a function whose one parameter is a struct with these bytes, on a one-dimensional grid.
-  /// OpenCL needs more: see buffer_arguments.hpp.
-  virtual void launch(void* function, std::int64_t blocks, int threads, std::span<const std::byte> parameter) = 0;
-  /// simd: calls `task` once for each number in [0, count), from the pool's threads as they become free.
-  virtual void run_tasks(std::int64_t count, std::function<void(std::int64_t)> task) = 0;
+  /// Runs the whole list so many times. A back end overrides this where it can do better than launch by launch.
+  virtual void replay(const std::shared_ptr<const command_list>& commands, std::int64_t times) {
+    for (; times > 0; --times) commands->play(*this);
+  }
   /// Runs a user's kernel. The shape is within the device's limits, and is not empty.
   virtual void launch_kernel(const kernel_launch& launch) = 0;
 

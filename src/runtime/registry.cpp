@@ -22,7 +22,7 @@ using runtime::backend;
 using runtime::discovery;
 using runtime::find_device;
 
-constinit std::atomic<void (*)(runtime::device&)> flush_hook{nullptr}, fault_hook{nullptr};
+constinit std::atomic<runtime::deferred_work*> deferred{nullptr};
 constinit std::atomic<runtime::device*> chosen_default{nullptr};
 constinit thread_local std::optional<device> thread_device;
 constinit std::atomic<unsigned> kernels_held{0};  // a bit for each `gpu_api`
@@ -133,16 +133,14 @@ runtime::device& runtime::find_device(std::string_view spec, std::string_view as
   return *found.devices[index];
 }
 
-void runtime::set_flush_hook(void (*hook)(device&)) { flush_hook = hook; }
-
-void runtime::set_fault_hook(void (*hook)(device&)) { fault_hook = hook; }
+void runtime::set_deferred_work(deferred_work& work) { deferred = &work; }
 
 void runtime::throw_faults(device& target) {
-  if (const auto hook = fault_hook.load()) hook(target);
+  if (deferred_work* const work = deferred.load()) work->throw_faults(target);
 }
 
 void runtime::flush(device& target) {
-  if (const auto hook = flush_hook.load()) hook(target);
+  if (deferred_work* const work = deferred.load()) work->flush(target);
 }
 
 void runtime::flush_all() {

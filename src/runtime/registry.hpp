@@ -1,4 +1,4 @@
-// From public handles to the devices behind them, and the call back up to the array layer.
+// From public handles to the devices behind them.
 #pragma once
 
 #include <lockstep/detail/access.hpp>
@@ -15,15 +15,25 @@ namespace lockstep::runtime {
 /// Throws `device_error`, whose message begins with `asker`.
 [[nodiscard]] device& find_device(std::string_view spec, std::string_view asker);
 
-/// `hook` submits the calling thread's pending array work for a device. Every synchronize and timing event calls it
-/// first. Safe to call during static initialisation.
-void set_flush_hook(void (*hook)(device&));
-/// Calls the hook, if there is one.
+/// Work that a layer above records first and submits later, as arrays do.
+class deferred_work {
+public:
+  /// Submits what the calling thread has pending for the device. Every synchronize and timing event calls it first.
+  virtual void flush(device& target) = 0;
+  /// Throws what the device has found wrong in that work. Every synchronize calls it last.
+  virtual void throw_faults(device& target) = 0;
+
+protected:
+  ~deferred_work() = default;
+};
+
+/// `work` lasts as long as the process. Safe to call during static initialisation.
+void set_deferred_work(deferred_work& work);
+
+// These do nothing before there is deferred work.
 void flush(device& target);
 /// For every device that has been started.
 void flush_all();
-/// `hook` throws what a device has found wrong in array work. Every synchronize calls it last.
-void set_fault_hook(void (*hook)(device&));
 void throw_faults(device& target);
 
 /// Tells the choice of the default device that the program holds such a kernel.

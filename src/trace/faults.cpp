@@ -112,19 +112,6 @@ bool is_in_doubt(const std::shared_ptr<runtime::verdict>& verdict) {
   return verdict && (!verdict->settled || !std::ranges::all_of(verdict->faults, &fault::is_over));
 }
 
-/// For `synchronize`. It stands for all of this thread's failed writes to that array.
-void throw_failed_write(runtime::device& on) {
-  const recorder_lock lock;
-  device_faults& faults = faults_of(on);
-  faults.settle_due();
-  const auto is_due = [](const auto& each) { return each->is_write_of_this_thread() && !each->is_over(); };
-  const auto first = std::ranges::find_if(faults.outstanding, is_due);
-  if (first == faults.outstanding.end()) return;
-  for (const auto& each : faults.outstanding)
-    if (is_due(each) && each->written() == (*first)->written()) each->note_thrown();
-  std::rethrow_exception((*first)->error());
-}
-
 void print_unread_errors() {
   for (const std::exception_ptr& each : detail::take_unread_errors()) {
     try {
@@ -193,11 +180,22 @@ private:
 
 }  // namespace
 
+void throw_failed_write(runtime::device& on) {
+  const recorder_lock lock;
+  device_faults& faults = faults_of(on);
+  faults.settle_due();
+  const auto is_due = [](const auto& each) { return each->is_write_of_this_thread() && !each->is_over(); };
+  const auto first = std::ranges::find_if(faults.outstanding, is_due);
+  if (first == faults.outstanding.end()) return;
+  for (const auto& each : faults.outstanding)
+    if (is_due(each) && each->written() == (*first)->written()) each->note_thrown();
+  std::rethrow_exception((*first)->error());
+}
+
 std::shared_ptr<ir::fault_cell> make_fault_cell(runtime::device& on) {
   constexpr std::size_t cells_in_a_block = 4096;
   device_faults& faults = faults_of(on);
   if (!faults.cells) {
-    runtime::set_fault_hook(throw_failed_write);
     // Registered after the device has started, the handler runs before its driver's.
     std::atexit(print_unread_errors);
   }

@@ -73,6 +73,9 @@ private:
 /// Whether a check behind the memory's content has failed, or has yet to be made.
 [[nodiscard]] bool is_in_doubt(const runtime::memory& content);
 
+/// For `synchronize`. It stands for all of this thread's failed writes to that array, and takes the lock itself.
+void throw_failed_write(runtime::device& on);
+
 /// A preview does not count as the one read that a failed write spoils.
 enum class reading : std::uint8_t { real, preview };
 

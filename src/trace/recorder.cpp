@@ -45,6 +45,17 @@ constexpr os::fork_handlers hold_the_lock{.before = [] { mutex.lock(&this_thread
 
 recorder& shared() { return os::immortal<recorder>(); }
 
+class pending_arrays final : public runtime::deferred_work {
+public:
+  void flush(runtime::device& on) override {
+    const recording lock;
+    count_selections(on);
+    tape_for(on).flush();
+  }
+
+  void throw_faults(runtime::device& on) override { throw_failed_write(on); }
+};
+
 tape_set& adopt_tapes() {
   struct lease {
     lease() = default;
@@ -57,14 +68,7 @@ tape_set& adopt_tapes() {
       this_thread().tapes->in_use = false;
     }
   };
-  [[maybe_unused]] static const bool hooked = [] {
-    runtime::set_flush_hook([](runtime::device& on) {
-      const recording lock;
-      count_selections(on);
-      tape_for(on).flush();
-    });
-    return true;
-  }();
+  runtime::set_deferred_work(os::immortal<pending_arrays>());
   std::list<tape_set>& sets = shared().sets;
   const auto free = std::ranges::find(sets, false, &tape_set::in_use);
   this_thread().tapes = free != sets.end() ? &*free : &sets.emplace_back();

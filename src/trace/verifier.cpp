@@ -2,10 +2,8 @@
 
 #include <lockstep/verify.hpp>
 
-#include "numpy/linalg/factorisations.hpp"
 #include "os/fork.hpp"
-#include "routines/fft/fft.hpp"
-#include "routines/matmul/matmul.hpp"
+#include "routines/routines.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/profile/difference.hpp"
 #include "runtime/profile/instrumentation.hpp"
@@ -31,9 +29,7 @@ using node_values = std::map<int, memory>;
 std::string_view library_call_in(const ir::graph& graph, int id) {
   if (graph.nodes[id].code == op::routine) {
     const ir::routine& called = graph.routine_of(id);
-    const bool is_library = called.prepare == routines::library_matmul || called.prepare == routines::library_fft ||
-                            called.prepare == algebra::prepare_factorisation;
-    return is_library ? called.name : "";
+    return routines::calls_library(called) ? name_of(called) : "";
   }
   for (int inner = 0; graph.nodes[id].code == op::loop && inner < graph.loop_of(id).body.size(); ++inner)
     if (const std::string_view name = library_call_in(graph.loop_of(id).body, inner); !name.empty()) return name;
@@ -111,7 +107,8 @@ private:
   [[nodiscard]] int maker_of(int result) const { return graph_.operands_of(result)[0].id; }
 
   [[nodiscard]] bool is_product(int id) const {
-    return graph_.nodes[id].code == op::routine && graph_.routine_of(id).prepare == routines::library_matmul;
+    return graph_.nodes[id].code == op::routine && is_matmul(graph_.routine_of(id)) &&
+           routines::calls_library(graph_.routine_of(id));
   }
 
   void find_library_calls() {
@@ -228,7 +225,7 @@ private:
     throw mismatch_error(fmt::format(
         "LOCKSTEP_VERIFY: {} differs{} at element {} of its {} result of shape {}: {}. That is a fault of Lockstep, a "
         "compiler or a device, and not of the program; LOCKSTEP_DUMP=plan,source shows the code to report",
-        code == op::routine ? graph_.routine_of(maker).name : ir::info(code).name,
+        code == op::routine ? name_of(graph_.routine_of(maker)) : ir::info(code).name,
         tolerances.contains(found.id) ? fmt::format(" by more than {:.3g}", tolerances.at(found.id)) : "",
         found.parts.index / parts, to_string(node.type), to_string(node.shape->shape),
         describe(found.parts, static_cast<std::size_t>(node.shape->size) * parts, first_.device, second_.device)));

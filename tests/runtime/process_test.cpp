@@ -44,7 +44,11 @@ TEST(Devices, AnUnknownOrAbsentOneIsAnErrorWithTheChoices) {
 TEST(Devices, EveryWaitAndTimerFlushesPendingArraysFirst) {
   EXPECT_IN_NEW_PROCESS("", {
     static int flushes = 0;
-    rt::set_flush_hook([](rt::device& flushed) { flushes += flushed.id() == "cpu" ? 1 : 0; });
+    static struct counter final : rt::deferred_work {
+      void flush(rt::device& flushed) override { flushes += flushed.id() == "cpu" ? 1 : 0; }
+      void throw_faults(rt::device& /*target*/) override {}
+    } counting;
+    rt::set_deferred_work(counting);
     const ls::queue queue{ls::device{"cpu"}};
     queue.synchronize();
     static_cast<void>(queue.record());

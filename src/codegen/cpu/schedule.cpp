@@ -99,7 +99,7 @@ public:
             tuning_.shape == form::map ? nullptr : compiled.function("lockstep_finish")};
   }
 
-  void launch(runtime::stream& on, entry_points entry, std::span<const ir::word> words) const override {
+  void launch(runtime::launcher& on, entry_points entry, std::span<const ir::word> words) const override {
     simd_job job{work_,
                  tuning_,
                  reinterpret_cast<simd_run*>(entry.run),

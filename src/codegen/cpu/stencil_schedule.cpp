@@ -21,7 +21,7 @@ public:
   std::string source(math_mode mode) const override { return simd_source(work_, lanes_, mode); }
   entry_points find(const runtime::module& compiled) const override { return {compiled.function("lockstep_run")}; }
 
-  void launch(runtime::stream& on, entry_points entry, std::span<const ir::word> words) const override {
+  void launch(runtime::launcher& on, entry_points entry, std::span<const ir::word> words) const override {
     simd_job job{work_, lanes_, {work_, static_cast<int>(words[work_.steps_word()])}, {}, {words.begin(), words.end()}};
     job.words.insert(job.words.end(), work_.constants.begin(), work_.constants.end());
     for (int k = 0; k < std::ssize(work_.stages); ++k)

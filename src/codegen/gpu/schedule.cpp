@@ -112,7 +112,7 @@ public:
 
   entry_points find(const runtime::module& compiled) const override { return {compiled.function("lockstep_run")}; }
 
-  void launch(runtime::stream& on, entry_points entry, std::span<const ir::word> words) const override {
+  void launch(runtime::launcher& on, entry_points entry, std::span<const ir::word> words) const override {
     std::vector<ir::word> parameter;
     parameter.reserve(address_words_.size() + 1 + words.size() + fields_.size());
     for (const std::size_t k : address_words_) parameter.push_back(words[k]);

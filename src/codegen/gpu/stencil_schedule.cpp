@@ -41,7 +41,7 @@ public:
   std::string source(math_mode mode) const override { return simt_source(work_, layout_, dialect_, mode); }
   entry_points find(const runtime::module& compiled) const override { return {compiled.function("lockstep_run")}; }
 
-  void launch(runtime::stream& on, entry_points entry, std::span<const ir::word> words) const override {
+  void launch(runtime::launcher& on, entry_points entry, std::span<const ir::word> words) const override {
     std::vector<ir::word> parameter{words.begin(), words.end()};
     parameter.insert(parameter.end(), fields_.begin(), fields_.end());
     // Memory that is borrowed from another library may begin anywhere.

@@ -1,9 +1,10 @@
 #include "exec/interpreter/interpreter.hpp"
 
+#include "exec/graph_work.hpp"
 #include "exec/interpreter/nodes.hpp"
 #include "ir/strided_copy.hpp"
+#include "routines/routines.hpp"
 #include "runtime/counters.hpp"
-#include "runtime/profile/graph_work.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -266,7 +267,7 @@ private:
   void run_routine(int id) {
     clock_.stop();
     const ir::routine& routine = graph_.routine_of(id);
-    const ir::prepared_routine prepared = ir::prepare(graph_, id, memory_.host(), mode_);
+    const ir::prepared_routine prepared = routines::prepare(graph_, id, memory_.host(), mode_);
     std::vector<std::byte*> operands, places;
     for (const operand& each : graph_.operands_of(id)) operands.push_back(address_of(each));
     values results;

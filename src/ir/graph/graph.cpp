@@ -28,13 +28,6 @@ std::uint32_t enlist(std::vector<T>& list, const T& entry) {
   return static_cast<std::uint32_t>(list.size() - 1);
 }
 
-void append_routine_key(std::string& key, const routine& called) {
-  append_key(key, called.prepare, called.results.size(), called.parameters.size());
-  key += called.updates ? 'u' : 'n';
-  for (const value_type& each : called.results) append_key(key, each.type, each.shape);
-  for (const std::int64_t each : called.parameters) append_key(key, each);
-}
-
 const expansion* make_expansion(const node& each, std::span<const operand> operands) {
   builder into;
   const element result = info(each.code).meaning(parameters_for(operands), each.type);
@@ -130,7 +123,7 @@ std::string graph::key() const {
     append_key(key, each.code, each.type, each.detail, each.shape, each.count);
     for (const operand& one : operands_of(id)) append_operand(key, one);
     if (each.code == op::loop) key += loop_of(id).key;
-    if (each.code == op::routine) append_routine_key(key, routine_of(id));
+    if (each.code == op::routine) routine_of(id).append_key(key);
   }
   for (const operand& each : outputs) append_operand(key, each);
   return digest(key);
@@ -144,12 +137,6 @@ std::shared_ptr<const loop> seal(loop complete) {
   for (const int log : complete.logs) append_key(complete.key, log);
   complete.key = digest(complete.key);
   return std::make_shared<const loop>(std::move(complete));
-}
-
-prepared_routine prepare(const graph& within, int id, runtime::device& on, math_mode mode) {
-  std::vector<value_type> operands;
-  for (const operand& each : within.operands_of(id)) operands.push_back({each.type, each.view.layout});
-  return within.routine_of(id).prepare({on, mode, within.routine_of(id), operands});
 }
 
 std::vector<element> parameters_for(std::span<const operand> operands) {

@@ -123,9 +123,6 @@ struct loop {
 /// Gives a complete loop its key.
 [[nodiscard]] std::shared_ptr<const loop> seal(loop complete);
 
-/// Fits the routine of node `id` to a device.
-[[nodiscard]] prepared_routine prepare(const graph& within, int id, runtime::device& on, math_mode mode);
-
 /// Writes a parameter for each part of each operand into the current builder.
 [[nodiscard]] std::vector<element> parameters_for(std::span<const operand> operands);
 

@@ -62,7 +62,15 @@ struct routine {
   bool updates = false;
   double operations = 0;  ///< roughly, beside one pass over the operands and the results
 
+  /// Appends bytes that are equal for equal routines.
+  void append_key(std::string& key) const;
+
   friend bool operator==(const routine&, const routine&) = default;
 };
+
+[[nodiscard]] std::string_view name_of(const routine& called);
+/// With its attributes, for a dump of the graph.
+[[nodiscard]] std::string to_string(const routine& called);
+[[nodiscard]] bool is_matmul(const routine& called);
 
 }  // namespace lockstep::ir
