@@ -43,7 +43,7 @@ public:
 
   /// As `LOCKSTEP_DEVICE` spells it: "cpu", "cuda:0".
   [[nodiscard]] const std::string& id() const;
-  /// As its maker spells it: "NVIDIA H100 80GB HBM3".
+  /// As its vendor spells it: "NVIDIA H100 80GB HBM3".
   [[nodiscard]] const std::string& name() const;
   /// The back end: "reference", "cpu", "cuda", "hip" or "opencl".
   [[nodiscard]] const std::string& api() const;

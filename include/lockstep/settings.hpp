@@ -47,7 +47,7 @@ void set_cache_dir(std::string_view folder);
 [[nodiscard]] std::size_t get_cache_limit();
 void set_cache_limit(std::size_t bytes);
 
-/// `LOCKSTEP_DUMP`: what to write to standard error, a comma-separated list of `plan`, `source` and `ptx`.
+/// `LOCKSTEP_DUMP`: what to write to standard error, a comma-separated list of `ir`, `plan`, `source` and `ptx`.
 [[nodiscard]] std::string get_dump();
 void set_dump(std::string_view topics);
 

@@ -2,24 +2,11 @@
 
 #include "runtime/registry.hpp"
 
-#include <array>
+namespace lockstep::opencl {
+namespace {
 
-namespace lockstep::runtime {
+const runtime::backend_registration registration{
+    {.api = "opencl", .preference = 50, .discover = discover, .only_if_named = true, .mixes_hardware = true}};
 
-std::span<const backend> backends() {
-  static constexpr std::array<backend, 5> all{{
-      {"cuda", cuda::discover},
-      {"hip", hip::discover, true},
-      {"cpu", cpu::discover},
-      {"reference", reference::discover},
-      {"opencl", opencl::discover, true},
-  }};
-  return all;
-}
-
-peak_rates peak_of(device& measured) {
-  if (!measured.description().is_accelerator) return cpu::peak_of(measured);
-  return measured.description().api == "cuda" ? cuda::peak_of(measured) : peak_rates{};
-}
-
-}  // namespace lockstep::runtime
+}  // namespace
+}  // namespace lockstep::opencl

@@ -20,6 +20,8 @@ std::vector<const void*> call_stack() {
 
 class checker final : public runtime::observer {
 public:
+  checker() { runtime::set_observer(*this); }
+
   std::shared_ptr<runtime::memory> allocate(
       std::size_t bytes, const std::function<std::shared_ptr<runtime::memory>(std::size_t)>& take) override {
     return std::make_shared<guarded_memory>(*this, take(bytes + 2 * allocation::margin));
@@ -70,8 +72,6 @@ private:
 checker* const the_checker = new checker;
 
 [[gnu::destructor]] void finish() { the_checker->finish(); }
-
-[[maybe_unused]] const runtime::observer* const installed = runtime::installed_observer = the_checker;
 
 }  // namespace
 }  // namespace lockstep::check

@@ -1,4 +1,4 @@
-// The seam between the runtime and a back end. Vendor types stay behind it.
+// The interface between the runtime and a back end. Vendor types stay behind it.
 #pragma once
 
 #include <lockstep/device.hpp>
@@ -15,6 +15,10 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+namespace lockstep::libraries {
+class provider;
+}
 
 namespace lockstep::runtime {
 
@@ -124,6 +128,13 @@ struct device_description {
   device_properties properties;
 };
 
+/// What a device can do at best, for the profile. 0 means unknown.
+struct peak_rates {
+  double bytes_per_second = 0;
+  double operations_per_second = 0;       ///< instructions on float32 elements
+  double wide_operations_per_second = 0;  ///< on float64 elements
+};
+
 /// One device. It lives until the process ends.
 class device {
 public:
@@ -133,6 +144,10 @@ public:
   [[nodiscard]] const std::string& id() const { return description().id; }
   [[nodiscard]] virtual const device_description& description() const = 0;
   [[nodiscard]] virtual code_target target() const = 0;
+  /// May measure for a tenth of a second.
+  [[nodiscard]] virtual peak_rates peak() { return {}; }
+  /// The vendor's BLAS, FFT and LAPACK, or null if the device has none.
+  [[nodiscard]] virtual libraries::provider* math_libraries() { return nullptr; }
 
   /// The stream on which arrays compute.
   [[nodiscard]] virtual stream& default_stream() = 0;
@@ -153,6 +168,8 @@ public:
 
   /// Through the kernel cache. Threads may compile at once. Throws `compile_error` or `missing_compiler`.
   [[nodiscard]] virtual std::shared_ptr<const module> compile(const std::string& source, math_mode mode) = 0;
+  /// Whether `compile` would find the source in memory or in the cache folder, and so would be quick.
+  [[nodiscard]] virtual bool is_compiled(const std::string& /*source*/, math_mode /*mode*/) { return false; }
   /// Whether `compile` has a compiler to call.
   [[nodiscard]] virtual bool has_compiler() = 0;
   /// Compiles and loads a user's kernel now, not at its first launch.

@@ -7,7 +7,7 @@
 
 namespace lockstep::runtime {
 
-/// Whether `LOCKSTEP_DUMP` lists "plan", "source" or "ptx". The kernel cache dumps the last two itself.
+/// Whether `LOCKSTEP_DUMP` lists "ir", "plan", "source" or "ptx". The kernel cache dumps the last two itself.
 [[nodiscard]] bool dumping(std::string_view topic);
 
 /// Writes "lockstep: warning: TEXT", unless this process has written the same text before.

@@ -1,4 +1,4 @@
-// The checker's way in. With an observer installed, host devices hand it their memory and their users' kernels.
+// The interface for a checker. Once one is set, host devices allocate memory and run users' kernels through it.
 #pragma once
 
 #include "runtime/backend.hpp"
@@ -18,7 +18,11 @@ public:
   virtual void run(const kernel_launch& launch, detail::cpu_entry entry) = 0;
 };
 
-/// Null, or set before `main` begins.
+/// Before any memory is allocated. `checker` lasts as long as the process.
+void set_observer(observer& checker);
+/// Null if none was set.
+[[nodiscard]] observer* current_observer();
+
 extern observer* installed_observer;
 
 }  // namespace lockstep::runtime

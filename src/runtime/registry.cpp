@@ -30,9 +30,12 @@ constinit std::atomic<unsigned> kernels_held{0};  // a bit for each `gpu_api`
 unsigned bit_of(detail::gpu_api api) { return 1U << static_cast<unsigned>(api); }
 
 /// The kernels that a back end's GPUs can run.
-unsigned kernels_for(std::string_view api) {
-  return api == "cuda" ? bit_of(detail::gpu_api::cuda) : api == "hip" ? bit_of(detail::gpu_api::hip) : 0;
+unsigned kernels_for(const backend& which) {
+  return which.kernels == detail::gpu_api::none ? 0 : bit_of(which.kernels);
 }
+
+/// Written only while the library is loaded, so it needs no lock.
+std::vector<backend>& registered() { return os::immortal<std::vector<backend>>(); }
 
 /// Back ends start when they are first asked for, so a program on the CPU never loads a GPU's driver.
 class started_backends {
@@ -61,7 +64,7 @@ const discovery& start(const backend& which) { return os::immortal<started_backe
 bool can_run_program(runtime::device& candidate) {
   const runtime::device_description& about = candidate.description();
   if (!about.is_accelerator) return true;
-  if ((kernels_held & ~kernels_for(about.api)) != 0) {
+  if ((kernels_held & ~kernels_for(runtime::backend_of(candidate))) != 0) {
     runtime::warn_once(fmt::format(
         "running on the CPU, because this program's kernels were not compiled for the {}; rebuild it with `lockstep "
         "build FILE --target {}` or CMake's lockstep_add_executable, or set LOCKSTEP_DEVICE=cpu",
@@ -80,7 +83,7 @@ runtime::device& choose_default() {
     return find_device(spec, "LOCKSTEP_DEVICE");
   }
   for (const backend& which : runtime::backends()) {
-    if (which.only_if_named && (kernels_held & kernels_for(which.api)) == 0) continue;
+    if (which.only_if_named && (kernels_held & kernels_for(which)) == 0) continue;
     const discovery& found = start(which);
     if (!found.devices.empty() && can_run_program(*found.devices.front())) return *found.devices.front();
   }
@@ -105,6 +108,13 @@ void add_devices(const backend& which, std::vector<device>& all) {
 }
 
 }  // namespace
+
+runtime::backend_registration::backend_registration(const backend& added) {
+  registered().insert(std::ranges::upper_bound(registered(), added.preference, {}, &backend::preference), added);
+}
+
+std::span<const backend> runtime::backends() { return registered(); }
+const backend& runtime::backend_of(const device& member) { return *backend_named(member.description().api); }
 
 runtime::device& runtime::find_device(std::string_view spec, std::string_view asker) {
   const std::string_view api = spec.substr(0, spec.find(':'));

@@ -1,4 +1,4 @@
-// From public handles to the devices behind them.
+// The back ends of this build, and the devices behind the public handles.
 #pragma once
 
 #include <lockstep/detail/access.hpp>
@@ -41,11 +41,22 @@ void note_kernel(detail::gpu_api built_for) noexcept;
 
 struct backend {
   std::string_view api;
-  discovery (*discover)();     ///< called once, when first needed
-  bool only_if_named = false;  ///< a program also names it by holding kernels for it
+  int preference = 0;                                ///< the default device comes from the lowest that has one
+  discovery (*discover)() = nullptr;                 ///< called once, when first needed
+  bool only_if_named = false;                        ///< a program also names it by holding kernels for it
+  detail::gpu_api kernels = detail::gpu_api::none;   ///< which of a program's GPU kernels its devices run
+  bool mixes_hardware = false;                       ///< its devices may be of any vendor and kind, CPUs included
+  std::string_view compute_units = "compute units";  ///< what the vendor calls them
+  const char* mpi_support_query = nullptr;           ///< the MPI function that says whether MPI can use its memory
 };
 
-/// Every back end of this build, the best first. src/backends/ defines it.
+/// Each back end defines one of these at namespace scope, which adds it to `backends()` when the library is loaded.
+struct backend_registration {
+  explicit backend_registration(const backend& added);
+};
+
+/// Every back end of this build, in order of preference.
 [[nodiscard]] std::span<const backend> backends();
+[[nodiscard]] const backend& backend_of(const device& member);
 
 }  // namespace lockstep::runtime

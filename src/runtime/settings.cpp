@@ -22,7 +22,7 @@ namespace {
 using os::environment;
 
 constexpr std::array<std::string_view, 3> mode_names{"reproducible", "strict", "fast"};
-constexpr std::array<std::string_view, 3> dump_topics{"plan", "source", "ptx"};
+constexpr std::array<std::string_view, 4> dump_topics{"ir", "plan", "source", "ptx"};
 constexpr int most_threads = 4096;
 
 // Settings that are read for each operation are atomics, and `unread` until their variable has been.

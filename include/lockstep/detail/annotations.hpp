@@ -16,7 +16,7 @@
 #define LS_CONSTANT constexpr
 #endif
 
-// While a function is compiled for a GPU; and while a text is, at run time, with no host code beside it.
+// Defined while a function is compiled for a GPU, and while source text is at run time, without any host code.
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define LS_DETAIL_ON_GPU
 #endif

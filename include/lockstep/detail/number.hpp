@@ -6,7 +6,7 @@
 //
 //   types      like<R, T> is "a T of R's kind", for T among bool, float, double, i32, u32, i64 and u64;
 //              scalar_of<R> is the plain type, for constants and `if constexpr`
-//   reals      + - * / and negation; fma, sqrt, abs, floor, trunc, rint
+//   floats     + - * / and negation; fma, sqrt, abs, floor, trunc, rint
 //   integers   + - * & | ^ ~, shifts by less than the width, mul_high (u32, u64); signed ones never overflow
 //   masks      comparisons give like<R, bool>, which has & | ! but no && or ||, and never meets `if` or `?:`
 //   the rest   select, convert, bit_cast, rarely

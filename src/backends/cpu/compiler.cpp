@@ -6,14 +6,13 @@
 #include "os/descriptor.hpp"
 #include "os/files.hpp"
 #include "os/process.hpp"
+#include "os/shared_library.hpp"
 #include "runtime/observer.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <fstream>
 #include <iterator>
 #include <map>
@@ -115,29 +114,21 @@ private:
 
 class shared_object final : public runtime::module {
 public:
-  shared_object(void* handle, os::descriptor file) : handle_(handle), file_(std::move(file)) {}
+  /// The checker reads source lines from the file, so it stays open if there is one.
+  explicit shared_object(os::descriptor file)
+      : library_(file), file_(runtime::current_observer() != nullptr ? std::move(file) : os::descriptor{}) {}
 
   [[nodiscard]] void* function(const char* name) const override {
-    void* const address = dlsym(handle_, name);
+    void* const address = library_.find(name);
     if (address == nullptr)
       throw compile_error(fmt::format("cpu: the source defines no extern \"C\" function {}", name));
     return address;
   }
 
 private:
-  void* handle_;
+  os::shared_library library_;
   os::descriptor file_;
 };
-
-/// The loader takes two files of one name for the same, and descriptors are reused. So each load spells its path
-/// differently, with a serial number in the bits of "./" and "/".
-std::string unique_path(const os::descriptor& file) {
-  static constinit std::atomic<std::uint64_t> loads{0};
-  std::error_code ignored;
-  std::string path = std::filesystem::canonical("/proc/self", ignored) / "fd/";  // a debugger has its own /proc/self
-  for (std::uint64_t serial = ++loads; serial != 0; serial /= 2) path += serial % 2 != 0 ? "./" : "/";
-  return path + std::to_string(file.number());
-}
 
 }  // namespace
 
@@ -161,7 +152,7 @@ std::vector<std::string> portable_flags(const runtime::compile_request& request)
     words.emplace_back("--param=logical-op-non-short-circuit=0");
     words.emplace_back("-falign-loops=32");  // a short loop that crosses a cache line takes a fifth longer
     if (fast) words.emplace_back("-DLOCKSTEP_FAST_MATH=1");
-    if (runtime::installed_observer != nullptr) {
+    if (runtime::current_observer() != nullptr) {
       std::ranges::copy(instrumenting_flags(), std::back_inserter(words));
       // The checker tells our headers from the user's text by their folder.
       words.insert(words.end(), {instrumenting_link_flag, "-fdebug-prefix-map=lockstep/=/include/lockstep/"});
@@ -220,12 +211,11 @@ std::string host_toolchain::build(const runtime::compile_request& request) {
 std::shared_ptr<const runtime::module> host_toolchain::load(const std::string& binary) {
   // From memory, so that nothing that happens to the cache folder can touch running code, and no folder has to
   // allow execution.
-  auto file = os::descriptor::in_memory("lockstep-kernel", binary);
-  void* const handle = dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) throw compile_error(fmt::format("cpu: cannot load a compiled kernel: {}", dlerror()));
-  // The checker reads source lines from the file.
-  return std::make_shared<shared_object>(handle,
-                                         runtime::installed_observer != nullptr ? std::move(file) : os::descriptor{});
+  try {
+    return std::make_shared<shared_object>(os::descriptor::in_memory("lockstep-kernel", binary));
+  } catch (const device_error& problem) {
+    throw compile_error(fmt::format("cpu: cannot load a compiled kernel: {}", problem.what()));
+  }
 }
 
 }  // namespace lockstep::cpu

@@ -1,9 +1,9 @@
 // The `cpu` device: asynchronous streams over the thread pool.
-#include "backends/backends.hpp"
 #include "backends/cpu/host_device.hpp"
 #include "backends/cpu/host_stream.hpp"
 #include "backends/cpu/processor.hpp"
 #include "os/resources.hpp"
+#include "runtime/registry.hpp"
 
 namespace lockstep::cpu {
 namespace {
@@ -78,8 +78,10 @@ public:
   void synchronize() override { wait_for_all_sequences(); }
 };
 
-}  // namespace
-
 runtime::discovery discover() { return {.devices = {&os::immortal<cpu_device>()}, .why_none = {}}; }
 
+const runtime::backend_registration registration{
+    {.api = "cpu", .preference = 30, .discover = discover, .compute_units = "cores"}};
+
+}  // namespace
 }  // namespace lockstep::cpu

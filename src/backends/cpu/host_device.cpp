@@ -25,7 +25,7 @@ runtime::device_description describe(const std::string& api, std::string name, i
 
 }  // namespace
 
-host_device::host_device(const std::string& api, std::string name, int cores, stream_maker make)
+host_device::host_device(const std::string& api, std::string name, int cores, stream_factory make)
     : description_(describe(api, std::move(name), cores)),
       make_stream_(make),
       default_stream_(make(*this)),
@@ -40,6 +40,10 @@ std::shared_ptr<runtime::stream> host_device::borrow_stream(void* /*native*/) {
 
 std::shared_ptr<const runtime::module> host_device::compile(const std::string& source, math_mode mode) {
   return os::immortal<host_code>().cache.get({.source = source, .mode = mode});
+}
+
+bool host_device::is_compiled(const std::string& source, math_mode mode) {
+  return os::immortal<host_code>().cache.contains({.source = source, .mode = mode});
 }
 
 bool host_device::has_compiler() { return host_toolchain::installed(); }

@@ -11,11 +11,12 @@ namespace lockstep::cpu {
 
 class host_device : public runtime::device {
 public:
-  using stream_maker = std::shared_ptr<runtime::stream> (*)(host_device&);
+  using stream_factory = std::shared_ptr<runtime::stream> (*)(host_device&);
 
-  host_device(const std::string& api, std::string name, int cores, stream_maker make);
+  host_device(const std::string& api, std::string name, int cores, stream_factory make);
 
   [[nodiscard]] const runtime::device_description& description() const override { return description_; }
+  [[nodiscard]] runtime::peak_rates peak() override;
 
   [[nodiscard]] runtime::stream& default_stream() override { return *default_stream_; }
   [[nodiscard]] std::shared_ptr<runtime::stream> make_stream() override { return make_stream_(*this); }
@@ -26,13 +27,14 @@ public:
   [[nodiscard]] std::size_t memory_free() override { return memory_.free_bytes(); }
 
   [[nodiscard]] std::shared_ptr<const runtime::module> compile(const std::string& source, math_mode mode) override;
+  [[nodiscard]] bool is_compiled(const std::string& source, math_mode mode) override;
   [[nodiscard]] bool has_compiler() override;
   void prepare(const runtime::kernel& code) override { static_cast<void>(entry_of(code)); }
   [[nodiscard]] detail::cpu_entry entry_of(const runtime::kernel& code);
 
 private:
   runtime::device_description description_;
-  stream_maker make_stream_;
+  stream_factory make_stream_;
   std::shared_ptr<runtime::stream> default_stream_;
   host_memory memory_;
   host_memory unordered_memory_{nullptr};

@@ -1,5 +1,5 @@
-// What the processor can do at best. It does not say, so this measures for about a tenth of a second.
-#include "backends/backends.hpp"
+// The processor's peak rates. It does not report them, so this measures for about a tenth of a second.
+#include "backends/cpu/host_device.hpp"
 #include "backends/cpu/processor.hpp"
 #include "os/fork.hpp"
 #include "os/resources.hpp"
@@ -15,23 +15,24 @@ namespace {
 
 using clock = std::chrono::steady_clock;
 
-/// Each thread adds to its part of more memory than the caches hold. They are not the pool's, which ends at exit.
+/// Each thread adds to its part of more memory than the caches hold. The thread pool has ended at exit, so this
+/// starts threads of its own.
 double measure_bandwidth(int threads) {
   constexpr int passes = 4;
   const std::size_t words = std::min(std::size_t{256} << 20, os::host_memory_available() / 8) / 8 / threads;
   std::vector<clock::time_point> marks;
   marks.reserve(passes + 1);
-  std::barrier meeting{threads, [&]() noexcept { marks.push_back(clock::now()); }};
+  std::barrier all_ready{threads, [&]() noexcept { marks.push_back(clock::now()); }};
   {
-    std::vector<std::jthread> thread_pool;
+    std::vector<std::jthread> workers;
     for (int k = 0; k < threads; ++k) {
-      thread_pool.emplace_back([&] {
+      workers.emplace_back([&] {
         std::vector<std::uint64_t> part(words, 1);
-        meeting.arrive_and_wait();
+        all_ready.arrive_and_wait();
         for (int pass = 0; pass < passes; ++pass) {
           for (std::uint64_t& each : part) ++each;
           asm volatile("" : : "r"(part.data()) : "memory");
-          meeting.arrive_and_wait();
+          all_ready.arrive_and_wait();
         }
       });
     }
@@ -64,8 +65,8 @@ struct measurements {
 
 }  // namespace
 
-runtime::peak_rates peak_of(runtime::device& host) {
-  const int threads = std::min(host.target().workers, os::usable_cores());
+runtime::peak_rates host_device::peak() {
+  const int threads = std::min(target().workers, os::usable_cores());
   auto& known = os::immortal<measurements>();
   const std::scoped_lock lock{known.mutex};
   runtime::peak_rates& rates = known.by_threads[threads];

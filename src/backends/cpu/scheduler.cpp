@@ -4,6 +4,7 @@
 
 #include "backends/cpu/spin.hpp"
 #include "backends/cpu/thread_pool.hpp"
+#include "os/float_environment.hpp"
 #include "os/fork.hpp"
 #include "runtime/diagnostics.hpp"
 
@@ -70,7 +71,7 @@ public:
     const auto reached = [&] { return awaited.reached(ticket); };
     while (!reached()) {
       if (const std::unique_lock seat{spare_seat_, std::try_to_lock}) {
-        const default_float_environment environment;
+        const os::default_float_environment environment;
         while (spin_until([&] { return reached() || awaited.claimable_; }, spin_time) && !reached()) {
           if (const auto found = claimable_job(&awaited)) work_on(*found, spare_seat, /*stays=*/false);
         }

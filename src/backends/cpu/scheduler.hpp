@@ -5,8 +5,9 @@
 // reserve thread takes the seat within a millisecond.
 #pragma once
 
+#include "os/float_environment.hpp"
+
 #include <atomic>
-#include <cfenv>
 #include <cstdint>
 #include <deque>
 #include <exception>
@@ -55,19 +56,6 @@ private:
 /// Waits for all that has been submitted to any sequence, and throws a failure that nobody has seen.
 void wait_for_all_sequences();
 
-/// Rounding to nearest and no flush to zero, whatever the thread had set, for as long as this lives.
-class default_float_environment {
-public:
-  default_float_environment() {
-    std::fegetenv(&before_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  default_float_environment(const default_float_environment&) = delete;
-  default_float_environment& operator=(const default_float_environment&) = delete;
-  ~default_float_environment() { std::fesetenv(&before_); }
-
-private:
-  std::fenv_t before_{};
-};
+using os::default_float_environment;
 
 }  // namespace lockstep::cpu

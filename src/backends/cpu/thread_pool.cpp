@@ -3,34 +3,14 @@
 #include <lockstep/error.hpp>
 
 #include "backends/cpu/spin.hpp"
+#include "os/threads.hpp"
 
 #include <fmt/core.h>
-#include <pthread.h>
-#include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cfenv>
-#include <csignal>
 #include <system_error>
 
 namespace lockstep::cpu {
-namespace {
-
-/// Undoes what a thread inherits from whichever thread happened to start it.
-void prepare_thread() {
-  std::fesetenv(FE_DFL_ENV);
-  pthread_setname_np(pthread_self(), "lockstep");
-  if (cpu_set_t allowed; sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0) {
-    sched_setaffinity(0, sizeof allowed, &allowed);
-  }
-  sigset_t blocked;  // the program's signals belong to the program's threads
-  sigfillset(&blocked);
-  for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGPROF}) sigdelset(&blocked, own);
-  pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
-}
-
-}  // namespace
 
 std::shared_ptr<thread_pool> thread_pool::start(int threads, duties what) {
   auto started = std::make_shared<thread_pool>(threads - 1, what);
@@ -82,7 +62,7 @@ bool thread_pool::answer_call() {
 }
 
 void thread_pool::run_worker(int seat) {
-  prepare_thread();
+  os::become_worker_thread();
   const auto summoned = [this] { return dismissed_ || answer_call(); };
   for (;;) {
     ++spinning_;
@@ -100,7 +80,7 @@ void thread_pool::run_worker(int seat) {
 }
 
 void thread_pool::run_reserve() {
-  prepare_thread();
+  os::become_worker_thread();
   constexpr int ticks_before_sleep = 50;
   for (int idle_ticks = 0; !dismissed_;) {
     std::this_thread::sleep_for(std::chrono::milliseconds{1});

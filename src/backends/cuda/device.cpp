@@ -2,12 +2,12 @@
 
 #include <lockstep/error.hpp>
 
-#include "backends/backends.hpp"
 #include "backends/cuda/math_library.hpp"
 #include "backends/cuda/nvidia_kernels.hpp"
 #include "backends/cuda/stream.hpp"
 #include "os/resources.hpp"
 #include "runtime/memory/pool.hpp"
+#include "runtime/registry.hpp"
 
 #include <fmt/core.h>
 
@@ -66,12 +66,12 @@ int attribute_of(const context& gpu, int ordinal, device_attribute which, int of
   return value;
 }
 
-runtime::device_description describe(const gpu_maker& maker, const context& gpu, int ordinal) {
+runtime::device_description describe(const gpu_vendor& vendor, const context& gpu, int ordinal) {
   const auto attribute = [&](device_attribute which, int offset = 0) {
     return attribute_of(gpu, ordinal, which, offset);
   };
   device_properties properties;
-  properties.architecture = maker.architecture(gpu, ordinal);
+  properties.architecture = vendor.architecture(gpu, ordinal);
   properties.driver = fmt::format("{} {}", gpu.api.words->platform, version_text(gpu.api.version));
   properties.compute_units = attribute(device_attribute::multiprocessors);
   properties.warp_size = attribute(device_attribute::warp_size);
@@ -110,16 +110,21 @@ runtime::code_target target_of(const context& gpu, int ordinal, const device_pro
 
 class gpu_device final : public runtime::device {
 public:
-  gpu_device(const gpu_maker& maker, const driver& api, int ordinal)
-      : ordinal_(ordinal),
+  gpu_device(const gpu_vendor& vendor, const driver& api, int ordinal)
+      : vendor_(vendor),
+        ordinal_(ordinal),
         gpu_(api, ordinal, fmt::format("{}:{}", api.words->api, ordinal)),
-        description_(describe(maker, gpu_, ordinal)),
+        description_(describe(vendor, gpu_, ordinal)),
         target_(target_of(gpu_, ordinal, description_.properties)),
-        kernels_(maker.make_loader(gpu_, description_, ordinal)) {}
+        kernels_(vendor.make_loader(gpu_, description_, ordinal)) {}
 
   [[nodiscard]] const runtime::device_description& description() const override { return description_; }
 
   [[nodiscard]] runtime::code_target target() const override { return target_; }
+
+  [[nodiscard]] runtime::peak_rates peak() override {
+    return vendor_.peak != nullptr ? vendor_.peak(gpu_, ordinal_) : runtime::peak_rates{};
+  }
 
   [[nodiscard]] runtime::stream& default_stream() override {
     // CuPy and PyTorch work on the legacy stream, and memory that is shared with them must see program order.
@@ -153,7 +158,11 @@ public:
   }
 
   [[nodiscard]] std::shared_ptr<const runtime::module> compile(const std::string& source, math_mode mode) override {
-    return kernels_->compile({.source = source, .mode = mode});
+    return kernels_->cache().get({.source = source, .mode = mode});
+  }
+
+  [[nodiscard]] bool is_compiled(const std::string& source, math_mode mode) override {
+    return kernels_->cache().contains({.source = source, .mode = mode});
   }
 
   [[nodiscard]] bool has_compiler() override { return kernels_->has_compiler(); }
@@ -164,9 +173,9 @@ public:
   }
 
   [[nodiscard]] context& gpu() { return gpu_; }
-  [[nodiscard]] int ordinal() const { return ordinal_; }
 
 private:
+  gpu_vendor vendor_;
   int ordinal_;
   context gpu_;
   runtime::device_description description_;
@@ -180,21 +189,10 @@ private:
   std::shared_ptr<runtime::stream> default_stream_;
 };
 
-}  // namespace
-
-int architecture_of(const context& gpu, int ordinal) {
-  return 10 * attribute_of(gpu, ordinal, device_attribute::major) + attribute_of(gpu, ordinal, device_attribute::minor);
-}
-
-context& context_of(runtime::device& gpu) { return static_cast<gpu_device&>(gpu).gpu(); }
-
-runtime::peak_rates peak_of(runtime::device& gpu) {
-  const int ordinal = static_cast<gpu_device&>(gpu).ordinal();
-  const auto attribute = [&](device_attribute which) -> double {
-    return attribute_of(context_of(gpu), ordinal, which);
-  };
+runtime::peak_rates nvidia_peak(const context& gpu, int ordinal) {
+  const auto attribute = [&](device_attribute which) -> double { return attribute_of(gpu, ordinal, which); };
   try {
-    const int architecture = architecture_of(context_of(gpu), ordinal);
+    const int architecture = architecture_of(gpu, ordinal);
     const int lanes = architecture == 60 || (architecture >= 70 && architecture <= 80) ? 64 : 128;  // of an SM
     const double operations =
         attribute(device_attribute::multiprocessors) * lanes * attribute(device_attribute::clock_kilohertz) * 1e3;
@@ -206,7 +204,29 @@ runtime::peak_rates peak_of(runtime::device& gpu) {
   }
 }
 
-runtime::discovery discover_gpus(const gpu_maker& maker) {
+runtime::discovery discover() {
+  const auto architecture = [](const context& gpu, int ordinal) {
+    return fmt::format("sm_{}", architecture_of(gpu, ordinal));
+  };
+  return discover_gpus({load_driver, architecture, make_loader<nvidia_kernels>, nvidia_peak});
+}
+
+const runtime::backend_registration registration{{.api = "cuda",
+                                                  .preference = 10,
+                                                  .discover = discover,
+                                                  .kernels = detail::gpu_api::cuda,
+                                                  .compute_units = "SMs",
+                                                  .mpi_support_query = "MPIX_Query_cuda_support"}};
+
+}  // namespace
+
+int architecture_of(const context& gpu, int ordinal) {
+  return 10 * attribute_of(gpu, ordinal, device_attribute::major) + attribute_of(gpu, ordinal, device_attribute::minor);
+}
+
+context& context_of(runtime::device& gpu) { return static_cast<gpu_device&>(gpu).gpu(); }
+
+runtime::discovery discover_gpus(const gpu_vendor& vendor) {
   struct machine {
     driver api{};
     std::vector<std::unique_ptr<gpu_device>> gpus;
@@ -214,23 +234,16 @@ runtime::discovery discover_gpus(const gpu_maker& maker) {
   runtime::discovery found;
   machine& state = os::immortal<std::list<machine>>().emplace_back();
   try {
-    state.api = maker.load_driver();
+    state.api = vendor.load_driver();
     int count = 0;
     state.api.device_count(&count);
     found.why_none = state.api.words->no_gpu;
     for (int ordinal = 0; ordinal < count; ++ordinal)
-      found.devices.push_back(state.gpus.emplace_back(std::make_unique<gpu_device>(maker, state.api, ordinal)).get());
+      found.devices.push_back(state.gpus.emplace_back(std::make_unique<gpu_device>(vendor, state.api, ordinal)).get());
   } catch (const device_error& problem) {
     found.why_none = problem.what();
   }
   return found;
-}
-
-runtime::discovery discover() {
-  const auto architecture = [](const context& gpu, int ordinal) {
-    return fmt::format("sm_{}", architecture_of(gpu, ordinal));
-  };
-  return discover_gpus({load_driver, architecture, make_loader<nvidia_kernels>});
 }
 
 }  // namespace lockstep::cuda

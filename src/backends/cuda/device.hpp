@@ -5,11 +5,12 @@
 
 namespace lockstep::cuda {
 
-/// What differs between two makers' GPUs.
-struct gpu_maker {
+/// What differs between two vendors' GPUs.
+struct gpu_vendor {
   driver (*load_driver)();
   std::string (*architecture)(const context& gpu, int ordinal);
   std::unique_ptr<kernel_loader> (*make_loader)(context& gpu, const runtime::device_description& about, int ordinal);
+  runtime::peak_rates (*peak)(const context& gpu, int ordinal) = nullptr;  ///< null if the driver does not report it
 };
 
 template <class Loader>
@@ -18,7 +19,7 @@ template <class Loader>
   return std::make_unique<Loader>(gpu, about, ordinal);
 }
 
-[[nodiscard]] runtime::discovery discover_gpus(const gpu_maker& maker);
+[[nodiscard]] runtime::discovery discover_gpus(const gpu_vendor& vendor);
 
 /// Of one of NVIDIA's GPUs: 90 for sm_90.
 [[nodiscard]] int architecture_of(const context& gpu, int ordinal);

@@ -58,7 +58,7 @@ std::shared_ptr<const runtime::module> kernel_loader::load(const std::string& bi
 }
 
 kernel_loader::loaded_kernel kernel_loader::load_text(const runtime::kernel& code) {
-  const auto built = compile({.source = code.source, .mode = code.mode, .uses_vocabulary = true});
+  const auto built = cache_.get({.source = code.source, .mode = code.mode, .uses_vocabulary = true});
   void* const function = built->function(runtime::entry_symbol);
   return examine(function, static_cast<const gpu_module&>(*built).variable(runtime::mailbox_symbol));
 }

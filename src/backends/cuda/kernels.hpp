@@ -9,14 +9,12 @@
 
 namespace lockstep::cuda {
 
-/// Each maker adds its compiler, and its way to the kernels that were built with the program.
+/// Each vendor adds its compiler, and a way to load the kernels that were built with the program.
 class kernel_loader : public runtime::toolchain {
 public:
   kernel_loader(context& gpu, const runtime::device_description& about) : gpu_(&gpu), about_(&about) {}
 
-  [[nodiscard]] std::shared_ptr<const runtime::module> compile(const runtime::compile_request& request) {
-    return cache_.get(request);
-  }
+  [[nodiscard]] runtime::kernel_cache& cache() { return cache_; }
   [[nodiscard]] bool has_compiler();
 
   struct loaded_kernel {

@@ -1,11 +1,11 @@
 // The `hip` devices: those of `cuda`, with AMD's runtime in the driver's table and AMD's way to kernels.
 #include <lockstep/error.hpp>
 
-#include "backends/backends.hpp"
 #include "backends/cuda/device.hpp"
 #include "backends/hip/driver.hpp"
 #include "backends/hip/hiprtc.hpp"
 #include "os/library_search.hpp"
+#include "runtime/registry.hpp"
 
 #include <fmt/core.h>
 
@@ -70,10 +70,12 @@ std::string plain_architecture(const cuda::context& gpu, int ordinal) {
   return target.substr(0, target.find(':'));
 }
 
-}  // namespace
-
 runtime::discovery discover() {
   return cuda::discover_gpus({load_driver, plain_architecture, cuda::make_loader<amd_kernels>});
 }
 
+const runtime::backend_registration registration{
+    {.api = "hip", .preference = 20, .discover = discover, .only_if_named = true, .kernels = detail::gpu_api::hip}};
+
+}  // namespace
 }  // namespace lockstep::hip

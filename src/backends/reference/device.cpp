@@ -1,7 +1,8 @@
 // The `reference` device: everything runs at once, in order, on the calling thread.
-#include "backends/backends.hpp"
 #include "backends/cpu/host_device.hpp"
 #include "backends/cpu/host_stream.hpp"
+#include "os/float_environment.hpp"
+#include "runtime/registry.hpp"
 
 #include <utility>
 
@@ -33,7 +34,7 @@ public:
   void wait_quietly() const noexcept override {}
 };
 
-struct turns : os::process_mutex {};
+struct work_mutex : os::process_mutex {};
 
 class serial_stream final : public cpu::host_stream {
 public:
@@ -52,8 +53,8 @@ public:
 private:
   void submit(std::int64_t count, cpu::task work) override {
     // Threads that share a queue or a buffer must not run their work on it at once.
-    const std::scoped_lock turn{os::immortal<turns>()};
-    const cpu::default_float_environment environment;
+    const std::scoped_lock lock{os::immortal<work_mutex>()};
+    const os::default_float_environment environment;
     try {
       for (std::int64_t index = 0; index < count; ++index) work(index);
     } catch (...) {
@@ -76,8 +77,10 @@ public:
   void synchronize() override { default_stream().synchronize(); }
 };
 
-}  // namespace
-
 runtime::discovery discover() { return {.devices = {&os::immortal<reference_device>()}, .why_none = {}}; }
 
+const runtime::backend_registration registration{
+    {.api = "reference", .preference = 40, .discover = discover, .compute_units = "cores"}};
+
+}  // namespace
 }  // namespace lockstep::reference

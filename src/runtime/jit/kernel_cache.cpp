@@ -1,5 +1,7 @@
 #include "runtime/jit/kernel_cache.hpp"
 
+#include <lockstep/error.hpp>
+
 #include "runtime/counters.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/jit/disk_cache.hpp"
@@ -17,11 +19,32 @@ void dump(std::string_view topic, std::string_view key, std::string_view text) {
   if (!text.empty()) std::fputs(fmt::format("// lockstep: {} of {}\n{}\n", topic, key, text).c_str(), stderr);
 }
 
+std::string memory_key(const compile_request& request) {
+  return hash_of(
+      {request.source, request.mode == math_mode::fast ? "fast" : "exact", request.uses_vocabulary ? "kernel" : ""});
+}
+
 }  // namespace
 
+std::string kernel_cache::disk_key(const compile_request& request) {
+  return hash_of({tools_->identity(request), request.uses_vocabulary ? kernel_vocabulary() : "", request.source});
+}
+
+bool kernel_cache::contains(const compile_request& request) {
+  {
+    const std::string name = memory_key(request);
+    const std::scoped_lock lock{mutex_};
+    if (const auto known = entries_.find(name); known != entries_.end() && known->second->loaded) return true;
+  }
+  try {
+    return cache_load(disk_key(request)).has_value();
+  } catch (const missing_compiler&) {
+    return false;
+  }
+}
+
 std::shared_ptr<const module> kernel_cache::get(const compile_request& request) {
-  const std::string name = hash_of(
-      {request.source, request.mode == math_mode::fast ? "fast" : "exact", request.uses_vocabulary ? "kernel" : ""});
+  const std::string name = memory_key(request);
   std::shared_ptr<entry> found;
   {
     const std::scoped_lock lock{mutex_};
@@ -47,8 +70,7 @@ std::shared_ptr<const module> kernel_cache::get(const compile_request& request) 
 }
 
 std::shared_ptr<const module> kernel_cache::fetch(const compile_request& request) {
-  const std::string key =
-      hash_of({tools_->identity(request), request.uses_vocabulary ? kernel_vocabulary() : "", request.source});
+  const std::string key = disk_key(request);
   if (dumping("source")) dump("source", key, request.source);
   if (dumping("ptx")) dump("ptx", key, tools_->ptx(request));
 

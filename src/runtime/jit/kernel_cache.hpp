@@ -32,6 +32,8 @@ public:
   explicit kernel_cache(toolchain& tools) : tools_(&tools) {}
 
   [[nodiscard]] std::shared_ptr<const module> get(const compile_request& request);
+  /// Whether `get` would find the code in memory or in the cache folder.
+  [[nodiscard]] bool contains(const compile_request& request);
 
 private:
   struct entry {
@@ -40,6 +42,7 @@ private:
     int made_at_depth = os::fork_depth();
   };
 
+  [[nodiscard]] std::string disk_key(const compile_request& request);
   [[nodiscard]] std::shared_ptr<const module> fetch(const compile_request& request);
 
   toolchain* tools_;

@@ -51,8 +51,8 @@ std::shared_ptr<memory> device::allocate(std::size_t bytes) { return pool().allo
 
 std::shared_ptr<memory> memory_pool::allocate(std::size_t bytes) {
   if (bytes > largest_request) refuse(bytes);
-  if (installed_observer == nullptr || !source_->on_host()) return lend(bytes);
-  return installed_observer->allocate(bytes, [this](std::size_t padded) {
+  if (current_observer() == nullptr || !source_->on_host()) return lend(bytes);
+  return current_observer()->allocate(bytes, [this](std::size_t padded) {
     release();
     return lend(padded);
   });

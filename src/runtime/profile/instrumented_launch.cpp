@@ -200,7 +200,7 @@ private:
 
 void launch_instrumented(device& target, stream& on, const kernel_launch& launch) {
   // The checker would report each mistake twice.
-  device* const second = installed_observer == nullptr ? second_device(target) : nullptr;
+  device* const second = current_observer() == nullptr ? second_device(target) : nullptr;
   if (second == nullptr) return launch_timed(target, on, launch);
 
   on.synchronize();

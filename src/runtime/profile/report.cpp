@@ -121,7 +121,7 @@ profile_report report_on(const sums& all) {
   profile_report report{{}, all.compiles, all.disk_cache_hits, all.compile_seconds, {}};
   for (const auto& [id, sums] : all.devices) {
     device& measured = find_device(id, "ls::profile");
-    const peak_rates peak = peak_of(measured);
+    const peak_rates peak = measured.peak();
     for (const auto& [key, sum] : sums.totals)
       report.entries.push_back(entry_for(id, key.first, key.second, sum, peak));
     warn_of_copies(id, sums, report.warnings);

@@ -1,5 +1,6 @@
 #include "runtime/profile/timer.hpp"
 
+#include "runtime/profile/nvtx.hpp"
 #include "runtime/profile/profiler.hpp"
 #include "runtime/registry.hpp"
 

@@ -55,24 +55,4 @@ private:
   return {on, device_id, [=] { return copy_of(bytes, way); }};
 }
 
-// src/backends/ defines the rest.
-
-/// What a device can do at best. 0 is not known.
-struct peak_rates {
-  double bytes_per_second = 0;
-  double operations_per_second = 0;  ///< instructions on float32 elements
-  double wide_operations_per_second = 0;
-};
-
-[[nodiscard]] peak_rates peak_of(device& measured);
-
-/// NVIDIA's annotations, which reach a tool such as Nsight.
-struct nvtx_calls {
-  int (*push)(const char*);
-  int (*pop)();
-};
-
-/// Null unless such a tool started this process.
-[[nodiscard]] const nvtx_calls* nvtx();
-
 }  // namespace lockstep::runtime

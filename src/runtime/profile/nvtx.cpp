@@ -1,10 +1,10 @@
 // NVTX, through the toolkit's library, which passes each call on to the tool that NVTX_INJECTION64_PATH names.
+#include "runtime/profile/nvtx.hpp"
+
 #include "os/library_search.hpp"
 #include "os/resources.hpp"
+#include "os/shared_library.hpp"
 #include "runtime/diagnostics.hpp"
-#include "runtime/profile/timer.hpp"
-
-#include <dlfcn.h>
 
 #include <optional>
 
@@ -18,10 +18,10 @@ std::optional<nvtx_calls> load_nvtx() {
   for (const std::filesystem::path& folder : folders) {
     // The library changed its name with CUDA 12.9.
     for (const char* file : {"libnvtx3interop.so.1", "libnvToolsExt.so.1"}) {
-      void* const library = dlopen((folder / file).c_str(), RTLD_NOW | RTLD_LOCAL);
-      if (library == nullptr) continue;
-      const nvtx_calls calls{reinterpret_cast<int (*)(const char*)>(dlsym(library, "nvtxRangePushA")),
-                             reinterpret_cast<int (*)()>(dlsym(library, "nvtxRangePop"))};
+      const auto library = os::shared_library::try_open(folder / file);
+      if (!library) continue;
+      const nvtx_calls calls{reinterpret_cast<int (*)(const char*)>(library->find("nvtxRangePushA")),
+                             reinterpret_cast<int (*)()>(library->find("nvtxRangePop"))};
       if (calls.push != nullptr && calls.pop != nullptr) return calls;
     }
   }
