@@ -1,36 +1,27 @@
 #include "backends/math_libraries.hpp"
 
-#include "backends/cpu/openblas.hpp"
-#include "backends/cuda/math_library.hpp"
+#include "runtime/backend.hpp"
 
 #include <algorithm>
 
 namespace lockstep::libraries {
 
-bool has_gpu_libraries(const runtime::device& on) { return on.description().api == "cuda"; }
-
-void require(runtime::device& on, family needed) {
-  if (has_gpu_libraries(on)) {
-    static_cast<void>(cuda::math_library::get(needed, on));
-  } else {
-    static_cast<void>(cpu::openblas::get());
-  }
-}
-
-void require(runtime::device& on, factorisation needed) {
-  require(on, family::solver);
-  if (needed != factorisation::eigen || !has_gpu_libraries(on)) return;
-  cuda::math_library::get(family::solver, on)
-      .require("Xgeev",
-               "eig and eigvals need that of CUDA 12.6.2 or later. Run `pip install --upgrade nvidia-cusolver-cu12`, "
-               "use eigh for a Hermitian matrix, or compute on the cpu device");
+provider* provider_of(runtime::device& on) {
+  return on.description().is_accelerator ? cuda::library_provider(on) : cpu::library_provider(on);
 }
 
 std::string factorisation_problem::lapack_name() const {
-  constexpr const char* real[] = {"getrf", "getrs", "potrf", "geqrf", "orgqr", "syevd", "gesdd", "geev"};
-  if (ir::is_complex(type) && what == factorisation::form_q) return "ungqr";
-  if (ir::is_complex(type) && what == factorisation::hermitian_eigen) return "heevd";
-  return real[static_cast<int>(what)];
+  switch (what) {
+    case factorisation::lu: return "getrf";
+    case factorisation::lu_solve: return "getrs";
+    case factorisation::cholesky: return "potrf";
+    case factorisation::qr: return "geqrf";
+    case factorisation::form_q: return ir::is_complex(type) ? "ungqr" : "orgqr";
+    case factorisation::hermitian_eigen: return ir::is_complex(type) ? "heevd" : "syevd";
+    case factorisation::svd: return "gesdd";
+    case factorisation::eigen: return "geev";
+  }
+  return {};
 }
 
 matrix_places::matrix_places(const ir::routine_arguments& at) {

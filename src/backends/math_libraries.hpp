@@ -1,6 +1,4 @@
-// The seam between routines and a back end's libraries for matmul, factorisations and FFT.
-//
-// All of this needs the recorder's lock.
+// The interface between routines and a back end's libraries for matmul, factorisations and FFT.
 #pragma once
 
 #include "ir/graph/routine.hpp"
@@ -10,14 +8,10 @@
 
 namespace lockstep::libraries {
 
+using ir::factorisation;
+using ir::transform;
+
 enum class family : std::uint8_t { blas, fft, solver };
-
-/// Whether it has cuBLAS, cuFFT and cuSOLVER. Other GPUs use our fixed-order kernels, and factorise on the CPU.
-[[nodiscard]] bool has_gpu_libraries(const runtime::device& on);
-
-/// Opens the device's library. If it is missing, throws `device_error`, which says what to install. Done before an
-/// operation is recorded, this leaves nothing on the tape that cannot be computed.
-void require(runtime::device& on, family needed);
 
 /// In elements. An axis of extent 1 has stride 0.
 struct matrix_strides {
@@ -45,28 +39,16 @@ struct blas_matrix {
   }
 };
 
-/// LAPACK's operations on dense stacks of m by n matrices, each stored by columns. Operand 0 is overwritten and is
-/// result 0. A status is one int32 for each matrix, 0 on success. Below, k is the smaller of m and n.
-enum class factorisation : std::uint8_t {
-  lu,               ///< (a) -> (factors, n int32 pivots from 1, status)
-  lu_solve,         ///< (m by n right sides, factors, pivots) -> (solutions)
-  cholesky,         ///< (a) -> (the factor in the lower triangle, status)
-  qr,               ///< (a) -> (R over the reflectors, their k scales)
-  form_q,           ///< (reflectors, scales) -> (Q)
-  hermitian_eigen,  ///< (a's lower triangle) -> (vectors, rising values, status)
-  svd,              ///< (a, with m >= n) -> (nothing of use, falling values, status[, U, Vh])
-  eigen,            ///< (a) -> (nothing of use, complex values, status[, vectors, of a's type as `geev` packs them])
-};
+/// Whether it iterates until it converges, and so takes many times the work of the others.
+[[nodiscard]] inline bool is_iterative(factorisation what) {
+  return what == factorisation::hermitian_eigen || what == factorisation::svd || what == factorisation::eigen;
+}
 
-/// Like `require`, and also throws if the library is too old for this factorisation.
-void require(runtime::device& on, factorisation needed);
-
+/// See `ir::routine_kind::factorise`.
 struct factorisation_problem {
   factorisation what;
   dtype type;
-  std::int64_t count, m, n;
-  /// form_q: the reflectors. svd: the columns of U. The two eigen: n. It is 0 where no vectors are wanted.
-  std::int64_t vectors;
+  std::int64_t count, m, n, vectors;
   std::array<std::int64_t, 3> operand_bytes{};  ///< for each matrix; 0 past the last
   std::array<std::int64_t, 5> result_bytes{};
 
@@ -84,14 +66,11 @@ struct matrix_places {
   std::array<std::byte*, 5> results{};
 };
 
-enum class transform : std::uint8_t { forward, inverse, from_real, to_real };
-
 [[nodiscard]] inline bool is_forward(transform what) {
   return what == transform::forward || what == transform::from_real;
 }
 
-/// An FFT without scaling, over the middle axes of a dense array of shape (outer, lengths..., inner). On the complex
-/// side of a real transform the last length is n / 2 + 1, and `inner` is 1.
+/// See `ir::routine_kind::library_fft`.
 struct fourier_problem {
   transform what;
   dtype part;  ///< float32 or float64
@@ -102,7 +81,10 @@ struct fourier_problem {
 };
 
 /// 's', 'd', 'c' or 'z', as in the names of BLAS.
-[[nodiscard]] inline char letter_of(dtype type) { return "sdcz"[static_cast<int>(type) - static_cast<int>(float32)]; }
+[[nodiscard]] inline char letter_of(dtype type) {
+  if (ir::is_complex(type)) return type == complex64 ? 'c' : 'z';
+  return type == float32 ? 's' : 'd';
+}
 
 /// The numbers 1 and 0 as elements of a real or complex type.
 [[nodiscard]] inline const void* one_of(dtype type) {
@@ -112,24 +94,35 @@ struct fourier_problem {
 }
 inline constexpr double zero[] = {0, 0};
 
+/// The libraries of one back end. Any thread may call it, and `on` is a device of that back end.
+class provider {
+public:
+  virtual ~provider() = default;
+
+  /// Whether the device uses a library of this family, and not our fixed-order kernels. If so, it opens that library,
+  /// or throws `device_error`, which says what to install. Asked before an operation is recorded, this leaves nothing
+  /// on the tape that cannot be computed.
+  [[nodiscard]] virtual bool opens(runtime::device& on, family needed) = 0;
+  /// Throws `device_error` if the library is missing, or too old for this factorisation.
+  virtual void require(runtime::device& on, factorisation needed) = 0;
+
+  /// Both operands have a `blas_matrix` form.
+  [[nodiscard]] virtual ir::prepared_routine prepare(runtime::device& on, const product& problem) = 0;
+  [[nodiscard]] virtual ir::prepared_routine prepare(runtime::device& on, const factorisation_problem& problem) = 0;
+  [[nodiscard]] virtual ir::prepared_routine prepare(runtime::device& on, const fourier_problem& problem) = 0;
+};
+
+/// Null if the device has no libraries.
+[[nodiscard]] provider* provider_of(runtime::device& on);
+
 }  // namespace lockstep::libraries
 
 namespace lockstep::cpu {
-
-/// If there is no OpenBLAS, warns once.
-[[nodiscard]] bool has_blas();
-/// Both operands have a `blas_matrix` form.
-[[nodiscard]] ir::prepared_routine prepare(runtime::device& on, const libraries::product& problem);
-[[nodiscard]] ir::prepared_routine prepare(runtime::device& on, const libraries::factorisation_problem& problem);
-
+/// OpenBLAS.
+[[nodiscard]] libraries::provider* library_provider(runtime::device& host);
 }  // namespace lockstep::cpu
 
 namespace lockstep::cuda {
-
-/// Both operands have a `blas_matrix` form.
-[[nodiscard]] ir::prepared_routine prepare(runtime::device& on, const libraries::product& problem);
-[[nodiscard]] ir::prepared_routine prepare(runtime::device& on, const libraries::factorisation_problem& problem);
-/// At most three lengths, and `outer` or `inner` is 1. `to_real` overwrites its operand, and writes the last result.
-[[nodiscard]] ir::prepared_routine prepare(runtime::device& on, const libraries::fourier_problem& problem);
-
+/// cuBLAS, cuFFT and cuSOLVER. Null for an AMD GPU.
+[[nodiscard]] libraries::provider* library_provider(runtime::device& gpu);
 }  // namespace lockstep::cuda

@@ -1,20 +1,56 @@
 #include "routines/routines.hpp"
 
-#include "numpy/linalg/factorisations.hpp"
 #include "routines/fft/fft.hpp"
+#include "routines/library/library.hpp"
 #include "routines/matmul/matmul.hpp"
+#include "routines/order/routines.hpp"
+
+#include <tuple>
 
 namespace lockstep::routines {
+namespace {
+
+template <class Kind>
+struct implementations {
+  using function = ir::prepared_routine (*)(const call_site&, const Kind&);
+  function host, gpu;
+};
+
+/// A row for each kind. A kind without one does not compile.
+constexpr std::tuple table{
+    implementations<kind::scan>{order::scan, order::scan},
+    implementations<kind::pack_mask>{order::pack_mask, order::pack_mask},
+    implementations<kind::select>{order::select, order::select},
+    implementations<kind::scatter>{order::scatter, order::scatter},
+    implementations<kind::sort>{order::sort, order::sort},
+    implementations<kind::search>{order::search, order::search},
+    implementations<kind::find_bins>{order::find_bins, order::find_bins},
+    implementations<kind::count_bins>{order::count_bins, order::count_bins},
+    implementations<kind::matmul>{matmul_on_host, matmul_on_gpu},
+    implementations<kind::fft>{fft_on_host, fft_on_gpu},
+    implementations<kind::library_matmul>{call_library, call_library},
+    implementations<kind::library_fft>{call_library, call_library},
+    implementations<kind::factorise>{call_library, call_library},
+};
+
+}  // namespace
 
 ir::prepared_routine prepare(const ir::graph& graph, int id, runtime::device& on, math_mode mode) {
   std::vector<ir::value_type> operands;
   for (const ir::operand& each : graph.operands_of(id)) operands.push_back({each.type, each.view.layout});
-  return graph.routine_of(id).prepare({on, mode, graph.routine_of(id), operands});
+  const ir::routine& called = graph.routine_of(id);
+  const call_site site{on, mode, operands, called.results};
+  const bool is_gpu = on.target().model == runtime::execution_model::simt;
+  const auto prepare_kind = [&]<class Kind>(const Kind& asked) {
+    const auto& row = std::get<implementations<Kind>>(table);
+    return is_gpu ? row.gpu(site, asked) : row.host(site, asked);
+  };
+  return std::visit(prepare_kind, called.kind);
 }
 
 bool calls_library(const ir::routine& called) {
-  return called.prepare == library_matmul || called.prepare == library_fft ||
-         called.prepare == arrays::algebra::prepare_factorisation;
+  return std::holds_alternative<kind::library_matmul>(called.kind) ||
+         std::holds_alternative<kind::library_fft>(called.kind) || std::holds_alternative<kind::factorise>(called.kind);
 }
 
 }  // namespace lockstep::routines

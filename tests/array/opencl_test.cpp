@@ -4,7 +4,7 @@
 #include "array/random_program.hpp"
 #include "array/stencil_programs.hpp"
 #include "array/support.hpp"
-#include "backends/backends.hpp"
+#include "backends/opencl/device.hpp"
 #include "runtime/abilities.hpp"
 #include "runtime/registry.hpp"
 

@@ -1,10 +1,7 @@
 // Matrix products through OpenBLAS.
-#include <lockstep/error.hpp>
-
 #include "backends/cpu/openblas.hpp"
 #include "backends/math_libraries.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/diagnostics.hpp"
 
 #include <algorithm>
 
@@ -54,20 +51,7 @@ private:
 
 }  // namespace
 
-bool has_blas() {
-  static const bool found = [] {
-    try {
-      static_cast<void>(openblas::get());
-      return true;
-    } catch (const device_error& missing) {
-      runtime::warn_once(std::string{"matmul uses the slower fixed-order kernel. "} + missing.what());
-      return false;
-    }
-  }();
-  return found;
-}
-
-ir::prepared_routine prepare(runtime::device& on, const libraries::product& problem) {
+ir::prepared_routine prepare_product(runtime::device& on, const libraries::product& problem) {
   const openblas& library = openblas::get();
   const blas_product product{library, problem};
   // OpenBLAS has threads of its own for a large product. Ours share out a stack of small ones.

@@ -24,7 +24,7 @@ public:
     integers_ = 8 * order + 3;
     reals_ = 7 * order + 1 + (iterates_vectors && ir::is_complex(type) ? std::max(5 * n, 2 * m + 2 * n) * n : 0);
     library.require_fits(std::max({m, n, reals_, iterates_vectors ? 4 * n * n : 0}));
-    if (what >= factorisation::qr) {
+    if (what == factorisation::qr || what == factorisation::form_q || libraries::is_iterative(what)) {
       std::array<double, 32> answer{};
       run({}, reinterpret_cast<std::byte*>(answer.data()), true);
       const double wanted = ir::part_type(type) == float64 ? answer[0] : ir::from_word<float>(ir::to_word(answer[0]));
@@ -104,7 +104,7 @@ private:
 
 }  // namespace
 
-ir::prepared_routine prepare(runtime::device& on, const libraries::factorisation_problem& problem) {
+ir::prepared_routine prepare_factorisation(runtime::device& on, const libraries::factorisation_problem& problem) {
   const openblas& library = openblas::get();
   const lapack_call call{library, problem};
   // OpenBLAS's threads share a large matrix, and ours a stack of small ones, unless they would only wait for its lock.

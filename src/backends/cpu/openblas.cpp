@@ -4,10 +4,10 @@
 
 #include "os/fork.hpp"
 #include "os/library_search.hpp"
+#include "runtime/backend.hpp"
+#include "runtime/diagnostics.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
-#include <link.h>
 
 #include <vector>
 
@@ -25,14 +25,8 @@ bool is_openblas(const std::filesystem::path& file) {
 }
 
 std::vector<std::string> candidates() {
-  std::vector<std::string> paths;
-  dl_iterate_phdr(
-      [](dl_phdr_info* loaded, std::size_t, void* list) {
-        if (is_openblas(loaded->dlpi_name))
-          static_cast<std::vector<std::string>*>(list)->emplace_back(loaded->dlpi_name);
-        return 0;
-      },
-      &paths);
+  std::vector<std::string> paths = os::loaded_libraries();
+  std::erase_if(paths, [](const std::string& path) { return !is_openblas(path); });
   for (const std::filesystem::path& packages : os::own_package_folders())
     for (const char* wheel : {"numpy.libs", "scipy.libs", "scipy_openblas64/lib", "scipy_openblas32/lib"})
       for (const std::filesystem::path& file : os::entries_of(packages / wheel, "lib"))
@@ -41,7 +35,43 @@ std::vector<std::string> candidates() {
   return paths;
 }
 
+/// If there is no OpenBLAS, warns once.
+bool has_blas() {
+  static const bool found = [] {
+    try {
+      static_cast<void>(openblas::get());
+      return true;
+    } catch (const device_error& missing) {
+      runtime::warn_once(std::string{"matmul uses the slower fixed-order kernel. "} + missing.what());
+      return false;
+    }
+  }();
+  return found;
+}
+
+class host_libraries final : public libraries::provider {
+public:
+  bool opens(runtime::device& on, libraries::family needed) override {
+    const bool is_reference = on.target().model == runtime::execution_model::interpreted;
+    return needed == libraries::family::blas && !is_reference && has_blas();
+  }
+  void require(runtime::device& /*on*/, libraries::factorisation /*needed*/) override {
+    static_cast<void>(openblas::get());
+  }
+  ir::prepared_routine prepare(runtime::device& on, const libraries::product& problem) override {
+    return prepare_product(on, problem);
+  }
+  ir::prepared_routine prepare(runtime::device& on, const libraries::factorisation_problem& problem) override {
+    return prepare_factorisation(on, problem);
+  }
+  ir::prepared_routine prepare(runtime::device& /*on*/, const libraries::fourier_problem& /*problem*/) override {
+    throw internal_error("a CPU uses no library for transforms");
+  }
+};
+
 }  // namespace
+
+libraries::provider* library_provider(runtime::device& /*host*/) { return &os::immortal<host_libraries>(); }
 
 const openblas& openblas::get() {
   static const openblas* const library = new openblas;
@@ -60,8 +90,8 @@ openblas::openblas() {
 }
 
 bool openblas::adopt(const std::string& path) {
-  handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle_ == nullptr) return false;
+  opened_ = os::shared_library::try_open(path);
+  if (!opened_) return false;
   for (const char* prefix : {"", "scipy_"}) {
     for (const char* suffix : {"", "64_"}) {
       prefix_ = prefix;
@@ -78,7 +108,7 @@ bool openblas::adopt(const std::string& path) {
   return false;
 }
 
-void* openblas::symbol(const std::string& name) const { return dlsym(handle_, (prefix_ + name + suffix_).c_str()); }
+void* openblas::symbol(const std::string& name) const { return opened_->find((prefix_ + name + suffix_).c_str()); }
 
 fortran_function openblas::function(const std::string& name) const {
   void* const address = symbol(name + "_");

@@ -1,6 +1,9 @@
 // OpenBLAS, found at run time, so that only a program that uses it pays for its start-up and its threads.
 #pragma once
 
+#include "backends/math_libraries.hpp"
+#include "os/shared_library.hpp"
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -71,11 +74,16 @@ private:
   bool adopt(const std::string& path);
   [[nodiscard]] void* symbol(const std::string& name) const;
 
-  void* handle_ = nullptr;
+  std::optional<os::shared_library> opened_;
   std::string prefix_, suffix_;  // the wheels rename every function
   std::size_t integer_bytes_ = 4;
   int (*get_threads_)() = nullptr;
   void (*set_threads_)(int) = nullptr;
 };
+
+// In blas.cpp and lapack.cpp.
+[[nodiscard]] ir::prepared_routine prepare_product(runtime::device& on, const libraries::product& problem);
+[[nodiscard]] ir::prepared_routine prepare_factorisation(runtime::device& on,
+                                                         const libraries::factorisation_problem& problem);
 
 }  // namespace lockstep::cpu

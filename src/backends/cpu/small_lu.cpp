@@ -57,7 +57,8 @@ matrix_function function_for(factorisation what) {
 }  // namespace
 
 matrix_function small_lu_for(const libraries::factorisation_problem& problem) {
-  if (problem.what > factorisation::lu_solve || problem.m > 12 || problem.n > 12) return nullptr;
+  const bool is_lu = problem.what == factorisation::lu || problem.what == factorisation::lu_solve;
+  if (!is_lu || problem.m > 12 || problem.n > 12) return nullptr;
   switch (problem.type) {
     case float32: return function_for<float>(problem.what);
     case float64: return function_for<double>(problem.what);

@@ -7,7 +7,7 @@
 
 namespace lockstep::cuda {
 
-ir::prepared_routine prepare(runtime::device& on, const libraries::product& problem) {
+ir::prepared_routine prepare_product(runtime::device& on, const libraries::product& problem) {
   math_library& blas = math_library::get(math_library::name::blas, on);
   context& gpu = context_of(on);
   const context::scope preparing{gpu};

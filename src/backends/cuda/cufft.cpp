@@ -96,13 +96,13 @@ const fft_plan& plan_for(runtime::device& on, libraries::fourier_problem problem
 
 // Compiled graphs live long and may have any number of transforms, so only the cache owns plans. One that it has
 // dropped is made again when it is run.
-ir::prepared_routine prepare(runtime::device& on, const libraries::fourier_problem& problem) {
+ir::prepared_routine prepare_transform(runtime::device& on, const libraries::fourier_problem& problem) {
   const std::size_t work_bytes = plan_for(on, problem).work_bytes();
   return {work_bytes, [&on, problem, work_bytes](const ir::routine_arguments& at) {
             const fft_plan& plan = plan_for(on, problem);
             if (plan.work_bytes() > work_bytes) throw internal_error("a cuFFT plan needs more scratch than before");
             plan.run(problem.what == transform::to_real ? at.results[0] : at.operands[0], at.results.back(), at.scratch,
-                     is_forward(problem.what) ? -1 : 1);
+                     libraries::is_forward(problem.what) ? -1 : 1);
           }};
 }
 

@@ -287,7 +287,7 @@ private:
 /// The matrices for one call of a library. It counts their elements and its workspace in 32 bits, and Jacobi's method
 /// takes a thousand elements of workspace or more for each matrix, however small.
 std::int64_t most_matrices(const factorisation_problem& problem, bool watchdog) {
-  const bool iterates = problem.what >= factorisation::hermitian_eigen;
+  const bool iterates = libraries::is_iterative(problem.what);
   const std::int64_t side = iterates ? std::max<std::int64_t>(problem.m, 32) : problem.m;
   const double elements = static_cast<double>(side) * static_cast<double>(std::max(side, problem.n));
   double most = (iterates ? 0x1p27 : 0x1p30) / elements;
@@ -298,7 +298,7 @@ std::int64_t most_matrices(const factorisation_problem& problem, bool watchdog) 
 
 }  // namespace
 
-ir::prepared_routine prepare(runtime::device& on, const factorisation_problem& problem) {
+ir::prepared_routine prepare_factorisation(runtime::device& on, const factorisation_problem& problem) {
   context& gpu = context_of(on);
   const context::scope preparing{gpu};
   const auto fit = [&](std::int64_t count) {

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
+
 namespace lockstep::cuda {
 namespace {
 
@@ -15,10 +17,11 @@ struct library_facts {
 };
 
 const library_facts& facts_of(math_library::name which) {
-  static constexpr library_facts all[] = {{"cuBLAS", "cublas", "cublas", 0, 3, "_v2"},
-                                          {"cuFFT", "cufft", "cufft", 1, 2, ""},
-                                          {"cuSOLVER", "cusolver", "cusolverDn", 1, 2, ""}};
-  return all[static_cast<int>(which)];
+  static constexpr library_facts blas{"cuBLAS", "cublas", "cublas", 0, 3, "_v2"};
+  static constexpr library_facts fft{"cuFFT", "cufft", "cufft", 1, 2, ""};
+  static constexpr library_facts solver{"cuSOLVER", "cusolver", "cusolverDn", 1, 2, ""};
+  if (which == math_library::name::blas) return blas;
+  return which == math_library::name::fft ? fft : solver;
 }
 
 /// The newest major release of CUDA that serves the GPU and its driver.
@@ -29,14 +32,14 @@ int newest_release(runtime::device& gpu) {
 
 /// These libraries need one another by name, and the loader binds each name once. So a second copy is never opened to
 /// compare versions, and one that the process has already goes first.
-library open(const library_facts& facts, runtime::device& gpu) {
+os::shared_library open(const library_facts& facts, runtime::device& gpu) {
   const int newest = newest_release(gpu);
   std::string reasons;
   for (int major = newest; major >= 12; --major) {
     const std::string file = fmt::format("lib{}.so.{}", facts.file, major - facts.versions_behind);
     for (const std::string& path : os::cuda_candidates(facts.file, file)) {
       try {
-        return library{path};
+        return os::shared_library{path};
       } catch (const device_error& problem) {
         reasons.append(reasons.empty() ? "" : "; ").append(problem.what());
       }
@@ -48,7 +51,53 @@ library open(const library_facts& facts, runtime::device& gpu) {
                   gpu.id(), facts.title, reasons, newest, facts.file, newest == 12 ? "-cu12" : ""));
 }
 
+/// The libraries' handles and plans serve one thread at a time, so one lock covers both preparing and queueing.
+class nvidia_libraries final : public libraries::provider {
+public:
+  bool opens(runtime::device& on, libraries::family needed) override {
+    const std::scoped_lock lock{mutex_};
+    static_cast<void>(math_library::get(needed, on));
+    return true;
+  }
+
+  void require(runtime::device& on, libraries::factorisation needed) override {
+    const std::scoped_lock lock{mutex_};
+    const math_library& solver = math_library::get(libraries::family::solver, on);
+    if (needed != libraries::factorisation::eigen) return;
+    solver.require("Xgeev",
+                   "eig and eigvals need that of CUDA 12.6.2 or later. Run `pip install --upgrade "
+                   "nvidia-cusolver-cu12`, use eigh for a Hermitian matrix, or compute on the cpu device");
+  }
+
+  ir::prepared_routine prepare(runtime::device& on, const libraries::product& problem) override {
+    return under_lock(prepare_product, on, problem);
+  }
+  ir::prepared_routine prepare(runtime::device& on, const libraries::factorisation_problem& problem) override {
+    return under_lock(prepare_factorisation, on, problem);
+  }
+  ir::prepared_routine prepare(runtime::device& on, const libraries::fourier_problem& problem) override {
+    return under_lock(prepare_transform, on, problem);
+  }
+
+private:
+  template <class Prepare, class Problem>
+  ir::prepared_routine under_lock(Prepare make, runtime::device& on, const Problem& problem) {
+    const std::scoped_lock preparing{mutex_};
+    ir::prepared_routine made = make(on, problem);
+    return {made.scratch_bytes, [this, run = std::move(made.run)](const ir::routine_arguments& at) {
+              const std::scoped_lock queueing{mutex_};
+              run(at);
+            }};
+  }
+
+  std::mutex mutex_;
+};
+
 }  // namespace
+
+libraries::provider* library_provider(runtime::device& gpu) {
+  return gpu.description().api == "cuda" ? &os::immortal<nvidia_libraries>() : nullptr;
+}
 
 void math_function::fail(int code) const {
   if (code == out_of_memory_) throw out_of_memory(fmt::format("cuda: {} ran out of memory; free some arrays", name_));

@@ -1,9 +1,11 @@
-// cuBLAS, cuFFT and cuSOLVER, found at run time. All of this needs the recorder's lock.
+// cuBLAS, cuFFT and cuSOLVER, found at run time. All of this needs the lock that `library_provider` takes.
 #pragma once
 
+#include <lockstep/error.hpp>
+
 #include "backends/cuda/context.hpp"
-#include "backends/cuda/library.hpp"
 #include "backends/math_libraries.hpp"
+#include "os/shared_library.hpp"
 #include "runtime/backend.hpp"
 
 #include <map>
@@ -53,11 +55,17 @@ public:
   [[nodiscard]] void* handle(runtime::device& gpu);
 
 private:
-  math_library(name which, library opened) : which_(which), opened_(std::move(opened)) {}
+  math_library(name which, os::shared_library opened) : which_(which), opened_(std::move(opened)) {}
 
   name which_;
-  library opened_;
+  os::shared_library opened_;
   std::map<runtime::device*, void*> handles_;
 };
+
+// In cublas.cpp, cusolver.cpp and cufft.cpp.
+[[nodiscard]] ir::prepared_routine prepare_product(runtime::device& on, const libraries::product& problem);
+[[nodiscard]] ir::prepared_routine prepare_factorisation(runtime::device& on,
+                                                         const libraries::factorisation_problem& problem);
+[[nodiscard]] ir::prepared_routine prepare_transform(runtime::device& on, const libraries::fourier_problem& problem);
 
 }  // namespace lockstep::cuda

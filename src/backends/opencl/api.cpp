@@ -1,6 +1,8 @@
 #include "backends/opencl/api.hpp"
 
-#include "backends/cuda/library.hpp"
+#include <lockstep/error.hpp>
+
+#include "os/shared_library.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +10,7 @@ namespace lockstep::opencl {
 namespace {
 
 api load() try {
-  const cuda::library from{"libOpenCL.so.1"};
+  const os::shared_library from{"libOpenCL.so.1"};
   api calls{};
   from.bind(calls.platforms, "clGetPlatformIDs");
   from.bind(calls.devices, "clGetDeviceIDs");

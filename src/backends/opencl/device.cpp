@@ -1,12 +1,13 @@
-// The `opencl` devices.
+#include "backends/opencl/device.hpp"
+
 #include <lockstep/error.hpp>
 
-#include "backends/backends.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/opencl/memory.hpp"
 #include "backends/opencl/programs.hpp"
 #include "backends/opencl/stream.hpp"
 #include "runtime/abilities.hpp"
+#include "runtime/registry.hpp"
 
 #include <fmt/core.h>
 
@@ -121,6 +122,9 @@ public:
   [[nodiscard]] std::shared_ptr<const runtime::module> compile(const std::string& source, math_mode mode) override {
     return programs_.get({.source = source, .mode = mode});
   }
+  [[nodiscard]] bool is_compiled(const std::string& source, math_mode mode) override {
+    return programs_.contains({.source = source, .mode = mode});
+  }
   [[nodiscard]] bool has_compiler() override { return true; }
   void prepare(const runtime::kernel& /*code*/) override { refuse_kernel(context_); }
 
@@ -158,8 +162,6 @@ runtime::device& add_device(handle device, std::string id, unsigned lacks) {
       std::make_unique<opencl_device>(device, std::move(id), lacks));
 }
 
-}  // namespace
-
 runtime::discovery discover() {
   runtime::discovery found;
   std::vector<handle> all;
@@ -183,6 +185,11 @@ runtime::discovery discover() {
   }
   return found;
 }
+
+const runtime::backend_registration registration{
+    {.api = "opencl", .preference = 50, .discover = discover, .only_if_named = true, .mixes_hardware = true}};
+
+}  // namespace
 
 runtime::device& without(runtime::device& real, unsigned abilities) {
   return add_device(static_cast<opencl_device&>(real).native(), real.id(), real.target().lacks | abilities);

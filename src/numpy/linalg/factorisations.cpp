@@ -5,8 +5,7 @@
 #include <lockstep/array/matrices.hpp>
 #include <lockstep/array/padding.hpp>
 
-#include "backends/math_libraries.hpp"
-#include "routines/host_fallback.hpp"
+#include "routines/library/library.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -14,7 +13,7 @@
 namespace lockstep::arrays::algebra {
 namespace {
 
-using libraries::factorisation;
+using ir::factorisation;
 
 struct result_type {
   dtype type;
@@ -31,7 +30,7 @@ std::vector<array> factorise(const char* call, factorisation what, std::vector<a
                       "strict mode promises the same bits on every device, but this needs a factorisation, which "
                       "LAPACK and cuSOLVER round differently; set the math mode to reproducible for this call");
   const recording lock;
-  libraries::require(*state_of(call, operands[0]).device, what);
+  routines::require_library(*state_of(call, operands[0]).device, what);
   for (array& each : operands) each = &each == operands.data() ? copy(std::move(each)) : dense(std::move(each));
   const array& a = operands[0];
   std::vector<ir::value_type> results{{a.dtype(), state_of(call, a).shape()}};
@@ -43,13 +42,11 @@ std::vector<array> factorise(const char* call, factorisation what, std::vector<a
   }
   const std::int64_t depth = what == factorisation::lu_solve ? a.shape(-1) : std::min(a.shape(-1), a.shape(-2));
   return call_routine(call,
-                      {.name = call,
-                       .prepare = prepare_factorisation,
+                      {.kind = ir::routine_kind::factorise{what, vectors, call},
                        .results = std::move(results),
-                       .parameters = {static_cast<std::int64_t>(what), vectors},
                        .updates = true,
-                       .operations = (what >= factorisation::hermitian_eigen ? 100 : 4) *
-                                     static_cast<double>(a.size()) * static_cast<double>(depth)},
+                       .operations = (libraries::is_iterative(what) ? 100 : 4) * static_cast<double>(a.size()) *
+                                     static_cast<double>(depth)},
                       operands);
 }
 
@@ -126,23 +123,6 @@ array identities(const array& like, std::int64_t n) {
 }
 
 }  // namespace
-
-ir::prepared_routine prepare_factorisation(const ir::routine_site& site) {
-  const ir::layout& a = *site.operands[0].shape;
-  const std::int64_t m = a.shape[a.rank() - 1], n = a.shape[a.rank() - 2];
-  libraries::factorisation_problem problem{static_cast<factorisation>(site.asked.parameters[0]),
-                                           site.operands[0].type,
-                                           a.size / (m * n),
-                                           m,
-                                           n,
-                                           site.asked.parameters[1]};
-  const auto share = [&](ir::value_type each) { return static_cast<std::int64_t>(each.bytes()) / problem.count; };
-  std::ranges::transform(site.operands, problem.operand_bytes.begin(), share);
-  std::ranges::transform(site.asked.results, problem.result_bytes.begin(), share);
-  if (libraries::has_gpu_libraries(site.device)) return cuda::prepare(site.device, problem);
-  return site.device.description().is_accelerator ? routines::factorise_on_cpu(site, problem)
-                                                  : cpu::prepare(site.device, problem);
-}
 
 void require_matrices(const char* call, const array& a) {
   if (a.ndim() < 2)

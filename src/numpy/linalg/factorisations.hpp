@@ -7,9 +7,6 @@
 
 namespace lockstep::arrays::algebra {
 
-/// The routine behind every factorisation: a call of LAPACK or cuSOLVER.
-[[nodiscard]] ir::prepared_routine prepare_factorisation(const ir::routine_site& site);
-
 /// Both throw `linalg_error`.
 void require_matrices(const char* call, const array& a);
 void require_square(const char* call, const array& a);

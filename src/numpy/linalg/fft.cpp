@@ -68,7 +68,7 @@ array one_by_one(const char* call, transform what, array a, const domain& asked,
   const std::size_t last = asked.over.size() - 1;
   for (std::size_t done = 0; done <= last; ++done) {
     const std::size_t k = what == transform::to_real ? done : last - done;
-    const transform complex = is_forward(what) ? transform::forward : transform::inverse;
+    const transform complex = libraries::is_forward(what) ? transform::forward : transform::inverse;
     a = at_once(call, k == last ? what : complex, std::move(a), {{asked.over[k]}, {asked.lengths[k]}},
                 k == last ? scale : 1);
   }
@@ -86,7 +86,7 @@ array over_axes(const char* call, transform what, const array& a, const shape& s
       std::ranges::any_of(asked.over, [&](int axis) { return std::ranges::count(asked.over, axis) > 1; });
   double points = 1;
   for (const std::int64_t n : asked.lengths) points *= static_cast<double>(n);
-  const bool divides = scaling != (is_forward(what) ? norm::backward : norm::forward);
+  const bool divides = scaling != (libraries::is_forward(what) ? norm::backward : norm::forward);
   const double scale = scaling == norm::ortho ? 1 / std::sqrt(points) : divides ? 1 / points : 1;
   return dense((repeats ? one_by_one : at_once)(
       call, what, as_type(a, what == transform::from_real ? ir::part_type(complex) : complex), asked, scale));

@@ -1,12 +1,11 @@
 // Which kernel a matrix product goes to, and in what form.
-#include "routines/matmul/matmul.hpp"
-
 #include <lockstep/array/joining.hpp>
 #include <lockstep/array/products.hpp>
 
 #include "numpy/linalg/alignment.hpp"
 #include "numpy/linalg/support.hpp"
 #include "passes/cost_model.hpp"
+#include "routines/library/library.hpp"
 
 namespace lockstep::arrays::algebra {
 namespace {
@@ -25,7 +24,7 @@ bool is_too_long(const runtime::code_target& target, const ir::layout& result, s
 }
 
 /// The two have shapes (count, m, k) and (count, k, n). Under a watchdog, a long product is done in halves.
-array run(const char* call, decltype(ir::routine::prepare) kernel, const array& a, const array& b) {
+array run(const char* call, const ir::routine_kind::any& kernel, const array& a, const array& b) {
   const recording lock;
   const ir::layout* const result = checked_shape(call, {a.shape(0), a.shape(1), b.shape(2)});
   constexpr std::int64_t least_to_halve = 1 << 16;  // elements; smaller products do not fill a GPU
@@ -41,9 +40,7 @@ array run(const char* call, decltype(ir::routine::prepare) kernel, const array& 
   }
   const double operations = static_cast<double>(result->size) * static_cast<double>(a.shape(2));
   const array operands[] = {a, b};
-  return call_routine(call,
-                      {.name = "matmul", .prepare = kernel, .results = {{a.dtype(), result}}, .operations = operations},
-                      operands)[0];
+  return call_routine(call, {.kind = kernel, .results = {{a.dtype(), result}}, .operations = operations}, operands)[0];
 }
 
 /// Of a stack in which one matrix repeats, it changes only that one.
@@ -68,12 +65,8 @@ array for_blas(const array& stack, dtype type) {
 }
 
 bool uses_library(const char* call, const array& a) {
-  const runtime::execution_model model = state_of(call, a).device->target().model;
-  if (get_math_mode() == math_mode::strict || model == runtime::execution_model::interpreted) return false;
-  if (model == runtime::execution_model::simd) return cpu::has_blas();
-  if (!libraries::has_gpu_libraries(*state_of(call, a).device)) return false;
-  libraries::require(*state_of(call, a).device, libraries::family::blas);
-  return true;
+  return get_math_mode() != math_mode::strict &&
+         routines::uses_library(*state_of(call, a).device, libraries::family::blas);
 }
 
 /// As a real product of twice the depth and width: each term adds its real part of `a` first, and then its imaginary.
@@ -88,18 +81,18 @@ array fixed_order_complex(const char* call, const array& a, const array& b) {
     return reshape(where(second(all, newaxis), lower(all, all, newaxis), upper(all, all, newaxis)),
                    {x.shape(0), 2 * x.shape(1), -1});
   });
-  const array parts = run(call, routines::fixed_order_matmul, a_parts, b_parts);
+  const array parts = run(call, ir::routine_kind::matmul{}, a_parts, b_parts);
   return make_complex(parts(ellipsis, slice{0, end, 2}), parts(ellipsis, slice{1, end, 2}));
 }
 
 array product_of_stacks(const char* call, const array& a, const array& b, dtype type) {
   if (ir::is_inexact(type) && !is_tiny(a, b, type) && uses_library(call, a))
-    return run(call, routines::library_matmul, for_blas(a, type), for_blas(b, type));
+    return run(call, ir::routine_kind::library_matmul{}, for_blas(a, type), for_blas(b, type));
   if (ir::is_complex(type)) return fixed_order_complex(call, in_type(a, type), in_type(b, type));
   // The low bits of a wrapped product depend neither on its sign nor on its width. Booleans are counted.
   const bool wide = ir::bytes_of(type) == 8 || a.shape(2) > UINT32_MAX;
   const dtype computed = ir::is_float(type) ? type : wide ? uint64 : uint32;
-  return as_type(run(call, routines::fixed_order_matmul, in_type(a, computed), in_type(b, computed)), type);
+  return as_type(run(call, ir::routine_kind::matmul{}, in_type(a, computed), in_type(b, computed)), type);
 }
 
 /// The bits of the fixed-order kernel, from elementwise operations.

@@ -4,8 +4,8 @@
 #include <lockstep/array/padding.hpp>
 
 #include "numpy/linalg/alignment.hpp"
-#include "numpy/linalg/fft_plans.hpp"
-#include "routines/fft/fft.hpp"
+#include "numpy/linalg/fft_factors.hpp"
+#include "routines/library/library.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -33,11 +33,10 @@ class transformer {
 public:
   transformer(const char* call, const array& a, std::int64_t real_length, double scale)
       : call_(call),
-        by_library_(libraries::has_gpu_libraries(*state_of(call, a).device) && get_math_mode() != math_mode::strict),
+        by_library_(get_math_mode() != math_mode::strict &&
+                    routines::uses_library(*state_of(call, a).device, libraries::family::fft)),
         real_length_(real_length),
-        scale_(scale) {
-    if (by_library_) libraries::require(*state_of(call, a).device, libraries::family::fft);
-  }
+        scale_(scale) {}
 
   /// Our kernels scale as they write. This does it where none has.
   [[nodiscard]] array scaled(const array& a) const {
@@ -87,27 +86,22 @@ private:
     extents result = extents_of(a);
     const std::span all_axes{result};
     if (what == transform::to_real) result.back() = real_length_;
-    const libraries::fourier_problem problem{.what = what,
-                                             .part = ir::part_type(a.dtype()),
-                                             .outer = product_of(all_axes.first(first)),
-                                             .inner = product_of(all_axes.subspan(first + count)),
-                                             .lengths = {result.begin() + first, result.begin() + first + count}};
+    const dtype part = ir::part_type(a.dtype());
+    const std::int64_t outer = product_of(all_axes.first(first)), inner = product_of(all_axes.subspan(first + count));
+    const extents lengths(result.begin() + first, result.begin() + first + count);
     if (what == transform::from_real) result.back() = real_length_ / 2 + 1;
-    ir::routine routine{.name = "fft",
-                        .prepare = by_library_ ? routines::library_fft : routines::fixed_order_fft,
-                        .results = {{what == transform::to_real ? problem.part : complex_type(problem.part),
-                                     checked_shape(call_, result)}},
-                        .updates = by_library_ && what == transform::to_real,
-                        .operations = 10 * static_cast<double>(a.size()) * std::log2(product_of(problem.lengths))};
+    ir::routine routine{
+        .kind = ir::routine_kind::library_fft{what, outer, inner, lengths},
+        .results = {{what == transform::to_real ? part : complex_type(part), checked_shape(call_, result)}},
+        .updates = by_library_ && what == transform::to_real,
+        .operations = 10 * static_cast<double>(a.size()) * std::log2(product_of(lengths))};
     a = routine.updates ? made_hermitian(std::move(a), count - 1, real_length_) : aligned(std::move(a));
     if (routine.updates) routine.results.insert(routine.results.begin(), {a.dtype(), state_of(call_, a).shape()});
-    if (by_library_) {
-      routine.parameters = routines::parameters_of(problem);
-      return call_routine(call_, std::move(routine), {&a, 1}).back();
-    }
-    const fft_plan& plan = fft_plan_for(*state_of(call_, a).device, what, problem.part, problem.lengths[0]);
-    routine.parameters = routines::parameters_of(problem, plan.steps, std::exchange(scale_, 1));
-    const array operands[] = {std::move(a), plan.factors};
+    if (by_library_) return call_routine(call_, std::move(routine), {&a, 1}).back();
+
+    routine.kind = ir::routine_kind::fft{what, outer, lengths[0], inner, std::exchange(scale_, 1)};
+    const array& factors = fft_factors(*state_of(call_, a).device, what, part, lengths[0]);
+    const array operands[] = {std::move(a), factors};
     return call_routine(call_, std::move(routine), operands).back();
   }
 

@@ -4,7 +4,6 @@
 
 #include "numpy/order/density.hpp"
 #include "numpy/order/support.hpp"
-#include "routines/order/routines.hpp"
 
 #include <cmath>
 #include <numbers>
@@ -99,7 +98,7 @@ std::optional<std::vector<array>> as_reals(const array& edges, const array& valu
 /// The bin of each of a vector of values, or -1.
 array bins_of(const char* call, const array& edges, const array& values) {
   if (std::optional operands = as_reals(edges, values))
-    return run_routine(call, {"find bins", order::find_bins, {}}, *std::move(operands), {{int32, values.size()}})[0];
+    return run_routine(call, {ir::routine_kind::find_bins{}}, *std::move(operands), {{int32, values.size()}})[0];
   return where(values <= edges[-1], searchsorted(edges[slice{0, -1}], values, side::right) - 1, -1);
 }
 
@@ -163,9 +162,10 @@ histogram_result histogram(const array& a, const binning& bins, const std::optio
   if (bins.rule && weights) fail<type_error>(call, "no rule chooses bins for weighted values; give their number");
   const array edges = edges_for(call, a, bins, real_type(a)), values = ravel(a);
   const std::int64_t count = edges.size() - 1;
-  std::optional operands = !weights && count <= order::most_counted_bins ? as_reals(edges, values) : std::nullopt;
+  std::optional operands =
+      !weights && count <= ir::routine_kind::count_bins::most_bins ? as_reals(edges, values) : std::nullopt;
   const array counts =
-      operands ? run_routine(call, {"count bins", order::count_bins, {}}, *std::move(operands), {{int64, count}})[0]
+      operands ? run_routine(call, {ir::routine_kind::count_bins{}}, *std::move(operands), {{int64, count}})[0]
                : totals_of(call, count, bins_of(call, edges, values), weights);
   return {density ? as_density(counts, {&edges, 1}) : counts, edges};
 }

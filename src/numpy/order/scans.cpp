@@ -3,7 +3,7 @@
 
 #include "numpy/order/combiners.hpp"
 #include "numpy/order/support.hpp"
-#include "routines/order/routines.hpp"
+#include "runtime/backend.hpp"
 #include "trace/axis_order.hpp"
 #include "trace/promotion.hpp"
 
@@ -28,8 +28,7 @@ array scan_in_c_order(const char* call, combiner how, array a, int axis, dtype t
   if (const int last = a.ndim() - 1; columns > 1 && columns < 16 && extents[axis] > 64 &&
                                      state_of(call, a).device->target().model != runtime::execution_model::simt)
     return copy(moveaxis(scan_in_c_order(call, how, moveaxis(a, axis, last), last, type), last, axis));
-  return run_routine(call, {"scan", order::scan, {}, {static_cast<int>(how), axis}}, {as_type(std::move(a), type)},
-                     {{type, extents}})[0];
+  return run_routine(call, {ir::routine_kind::scan{how, axis}}, {as_type(std::move(a), type)}, {{type, extents}})[0];
 }
 
 array scan(const char* call, combiner how, array a, int axis, std::optional<dtype> asked) {

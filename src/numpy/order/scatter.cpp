@@ -24,9 +24,9 @@ array scatter(const char* call, combiner how, const array& whole, const array& o
   }
   std::vector operands{whole, std::move(places), std::move(terms)};
   if (enabled) operands.push_back(*enabled);
-  return run_routine(
-      call, {"scatter", order::scatter, {}, {static_cast<int>(how)}, true, 40 * static_cast<double>(offsets.size())},
-      std::move(operands), {{whole.dtype(), whole.shape()}})[0];
+  const ir::routine routine{
+      .kind = ir::routine_kind::scatter{how}, .updates = true, .operations = 40 * static_cast<double>(offsets.size())};
+  return run_routine(call, routine, std::move(operands), {{whole.dtype(), whole.shape()}})[0];
 }
 
 }  // namespace lockstep::arrays

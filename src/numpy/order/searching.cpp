@@ -3,7 +3,6 @@
 #include <lockstep/array/sorting.hpp>
 
 #include "numpy/order/support.hpp"
-#include "routines/order/routines.hpp"
 #include "trace/promotion.hpp"
 
 #include <cmath>
@@ -18,7 +17,8 @@ array search(const char* call, array sorted, array values, side among_equals) {
   const dtype type = promote_types(sorted.dtype(), values.dtype());
   const shape extents = values.shape();
   const double operations = 10 * std::log2(sorted.size()) * static_cast<double>(values.size());
-  return run_routine(call, {"search", order::search, {}, {among_equals == side::right}, false, operations},
+  return run_routine(call,
+                     {.kind = ir::routine_kind::search{.right = among_equals == side::right}, .operations = operations},
                      {as_type(std::move(sorted), type), as_type(std::move(values), type)}, {{int64, extents}})[0];
 }
 

@@ -4,7 +4,6 @@
 
 #include "numpy/order/support.hpp"
 #include "routines/order/jobs.hpp"
-#include "routines/order/routines.hpp"
 
 namespace lockstep {
 namespace {
@@ -17,13 +16,13 @@ array select(const char* call, array mask, std::optional<array> values = {}) {
   const dtype type = values ? values->dtype() : int64;
   const device on = mask.device();
   if (length == 0) return empty(0, type, on);
-  std::vector<array> operands = run_routine(call, {"pack mask", order::pack_mask, {}},
-                                            {as_type(std::move(mask), bool_)}, {{uint32, 32 * tiles}, {int64, tiles}});
+  std::vector<array> operands = run_routine(call, {ir::routine_kind::pack_mask{}}, {as_type(std::move(mask), bool_)},
+                                            {{uint32, 32 * tiles}, {int64, tiles}});
   operands[1] = cumsum(std::move(operands[1]));
   const auto count = operands[1][-1].item<std::int64_t>();
   if (count == 0) return empty(0, type, on);
   if (values) operands.push_back(*std::move(values));
-  return run_routine(call, {"select", order::select, {}, {length}}, std::move(operands), {{type, count}})[0];
+  return run_routine(call, {ir::routine_kind::select{length}}, std::move(operands), {{type, count}})[0];
 }
 
 /// The positions that a condition selects among `length`.

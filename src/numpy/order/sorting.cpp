@@ -1,7 +1,6 @@
 #include <lockstep/array/sorting.hpp>
 
 #include "numpy/order/support.hpp"
-#include "routines/order/routines.hpp"
 #include "trace/axis_order.hpp"
 
 namespace lockstep {
@@ -29,10 +28,9 @@ array sort_rows(const char* call, array rows, wanted what, sort_order direction)
   }
   const shape extents = rows.shape();
   const double operations = 50.0 * ir::bytes_of(rows.dtype()) * static_cast<double>(rows.size());
-  return run_routine(
-      call,
-      {"sort", order::sort, {}, {what == wanted::positions, direction == sort_order::descending}, false, operations},
-      {std::move(rows)}, {{type, extents}})[0];
+  const ir::routine_kind::sort asked{.positions = what == wanted::positions,
+                                     .descending = direction == sort_order::descending};
+  return run_routine(call, {.kind = asked, .operations = operations}, {std::move(rows)}, {{type, extents}})[0];
 }
 
 array sort_along(const char* call, array a, int axis, wanted what, sort_order direction = sort_order::ascending) {

@@ -1,5 +1,7 @@
 // The fixed-order FFT on a GPU: a launch for each step, and a thread for each item of each line.
+#include "routines/fft/fft.hpp"
 #include "routines/fft/plan.hpp"
+#include "routines/opencl/program.hpp"
 
 #include <fmt/core.h>
 
@@ -63,8 +65,6 @@ void* kernel_for(runtime::device& on, const job& work, int form) {
   return on.compile(source, math_mode::strict)->function("fft_step");
 }
 
-}  // namespace
-
 ir::prepared_routine prepare_on_gpu(runtime::device& on, job work) {
   std::vector<void*> kernels;
   for (const step& each : work.steps) kernels.push_back(kernel_for(on, work, each.form));
@@ -82,4 +82,10 @@ ir::prepared_routine prepare_on_gpu(runtime::device& on, job work) {
       }};
 }
 
+}  // namespace
 }  // namespace lockstep::routines::fft
+
+lockstep::ir::prepared_routine lockstep::routines::fft_on_gpu(const call_site& site, const kind::fft& asked) {
+  if (opencl::is_opencl(site.device)) return fft::prepare_on_opencl(site.device, site.mode, {site, asked});
+  return fft::prepare_on_gpu(site.device, {site, asked});
+}

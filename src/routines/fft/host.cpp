@@ -1,5 +1,6 @@
 // The fixed-order FFT on a CPU. Where there are lines enough, each thread takes a few at a time through all steps
 // while they are in its cache. Otherwise the threads share out each step.
+#include "routines/fft/fft.hpp"
 #include "routines/fft/host_lines.hpp"
 #include "routines/fft/plan.hpp"
 #include "routines/host_vectors.hpp"
@@ -189,8 +190,21 @@ private:
 
 }  // namespace
 
-ir::prepared_routine prepare_on_host(runtime::device& on, job work) {
-  const auto fitted = std::make_shared<const host_job>(on, std::move(work));
+void transform_now(std::span<const step> steps, const table& factors, table& line) {
+  table other(line.size());
+  const auto bytes = [](table& numbers) { return reinterpret_cast<std::byte*>(numbers.data()); };
+  for (const step& now : steps) {
+    run_sweep<double>(now, {std::as_bytes(std::span{factors}).data(), bytes(line), bytes(other), 1, 1, 1, 0, now.items},
+                      has_wide_vectors());
+    line.swap(other);
+  }
+}
+
+}  // namespace lockstep::routines::fft
+
+lockstep::ir::prepared_routine lockstep::routines::fft_on_host(const call_site& site, const kind::fft& asked) {
+  runtime::device& on = site.device;
+  const auto fitted = std::make_shared<const fft::host_job>(on, fft::job{site, asked});
   return {fitted->scratch_bytes(), [fitted, &on](const ir::routine_arguments& at) {
             if (fitted->by_tiles()) {
               fitted->queue_tiles(on.default_stream(), at);
@@ -199,16 +213,3 @@ ir::prepared_routine prepare_on_host(runtime::device& on, job work) {
             }
           }};
 }
-
-void transform_now(const plan& how, table& line) {
-  table other(line.size());
-  const auto bytes = [](table& numbers) { return reinterpret_cast<std::byte*>(numbers.data()); };
-  for (const step& now : how.steps) {
-    run_sweep<double>(now,
-                      {std::as_bytes(std::span{how.factors}).data(), bytes(line), bytes(other), 1, 1, 1, 0, now.items},
-                      has_wide_vectors());
-    line.swap(other);
-  }
-}
-
-}  // namespace lockstep::routines::fft

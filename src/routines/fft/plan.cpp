@@ -2,10 +2,12 @@
 
 #include <lockstep/math.hpp>
 
-#include "backends/cpu/scheduler.hpp"
+#include "backends/math_libraries.hpp"
+#include "os/float_environment.hpp"
 
 #include <algorithm>
 #include <numbers>
+#include <utility>
 
 namespace lockstep::routines::fft {
 namespace {
@@ -68,22 +70,30 @@ int64_t quick_length(int64_t least) {
   return best;
 }
 
+/// Lists the steps of a transform, and gives each its part of the table of factors.
 class planner {
 public:
-  plan made;
+  planner(ir::transform what, int64_t length) {
+    using enum ir::transform;
+    const int direction = libraries::is_forward(what) ? -1 : 1;
+    if (what == to_real) add_folding(length / 2, direction);
+    add_transform(what == forward || what == inverse ? length : length / 2, direction);
+    if (what == from_real) add_folding(length / 2, direction);
+  }
+
+  std::vector<step> steps;
+  int64_t factor_count = 0;
+
+private:
+  int64_t reserve(int64_t count) { return std::exchange(factor_count, factor_count + count); }
 
   void add_transform(int64_t length, int direction) {
     if (length == 1) return;
     const std::vector<int> radices = radices_of(length);
     if (radices.empty()) return add_convolution(length, direction);
-    const unit_roots roots{length};
-    made.factors.reserve(made.factors.size() + 2 * static_cast<std::size_t>(length + 256));
     for (int64_t span = 1; const int radix : radices) {
-      const int64_t own_roots = position(), stride = length / (span * radix);
-      for (int t = 0; t < radix; ++t) append(roots(t * (length / radix), 1));
-      made.steps.push_back({radix, direction, length, length, length / radix, span, position(), own_roots});
-      for (int t = 1; t < radix; ++t)
-        for (int64_t k = 0; k < span; ++k) append(roots(t * k * stride, direction));
+      const int64_t roots = reserve(radix);
+      steps.push_back({radix, direction, length, length, length / radix, span, reserve((radix - 1) * span), roots});
       span *= radix;
     }
   }
@@ -91,60 +101,90 @@ public:
   void add_folding(int64_t half, int direction) {
     const bool forward = direction < 0;
     const int64_t out_length = forward ? half + 1 : half;
-    made.steps.push_back({folding, direction, forward ? half : half + 1, out_length, out_length, 1, position(), 0});
-    const unit_roots roots{2 * half};
-    const double weight = forward ? -0.5 : 1;
-    for (int64_t k = 0; k < out_length; ++k) {
-      const point root = roots(k, direction);
-      append({-weight * root.y, weight * root.x});
-    }
-  }
-
-private:
-  [[nodiscard]] int64_t position() const { return std::ssize(made.factors) / 2; }
-  void append(point factor) {
-    made.factors.push_back(factor.x);
-    made.factors.push_back(factor.y);
-  }
-  void add_modulation(int64_t in_length, int64_t out_length, int64_t factors) {
-    made.steps.push_back({modulation, 1, in_length, out_length, out_length, 1, factors, 0});
+    steps.push_back({folding, direction, forward ? half : half + 1, out_length, out_length, 1, reserve(out_length), 0});
   }
 
   /// Bluestein: 2 j k = j^2 + k^2 - (k - j)^2 makes the transform a convolution with a chirp.
   void add_convolution(int64_t length, int direction) {
-    const int64_t longer = quick_length(2 * length - 1), chirp = position();
-    const unit_roots roots{2 * length};
-    table filter(2 * static_cast<std::size_t>(longer));
-    for (int64_t k = 0, square = 0; k < length; square = (square + 2 * k + 1) % (2 * length), ++k) {
-      const point root = roots(square, direction);
-      append(root);
-      for (const int64_t at : {k, (longer - k) % longer}) {
-        filter[2 * at] = root.x;
-        filter[2 * at + 1] = -root.y;
-      }
-    }
-    add_modulation(length, longer, chirp);
-    const auto first_pass = std::ssize(made.steps);
+    const int64_t longer = quick_length(2 * length - 1), chirp = reserve(length);
+    const auto modulate = [&](int64_t in_length, int64_t out_length, int64_t factors) {
+      steps.push_back({modulation, direction, in_length, out_length, out_length, 1, factors, 0});
+    };
+    modulate(length, longer, chirp);
     add_transform(longer, -1);
-    transform_now({{made.steps.begin() + first_pass, made.steps.end()}, made.factors}, filter);
-    add_modulation(longer, longer, position());
-    for (const double part : filter) made.factors.push_back(part / static_cast<double>(longer));
+    modulate(longer, longer, reserve(longer));
     add_transform(longer, 1);
-    add_modulation(longer, length, chirp);
+    modulate(longer, length, chirp);
   }
 };
 
+void put(table& factors, int64_t position, point factor) {
+  factors[2 * position] = factor.x;
+  factors[2 * position + 1] = factor.y;
+}
+
+void fill_pass(const step& pass, const unit_roots& roots, table& factors) {
+  const int64_t stride = pass.items / pass.span;
+  for (int t = 0; t < pass.form; ++t) put(factors, pass.roots + t, roots(t * pass.items, 1));
+  for (int t = 1; t < pass.form; ++t)
+    for (int64_t k = 0; k < pass.span; ++k)
+      put(factors, pass.table + (t - 1) * pass.span + k, roots(t * k * stride, static_cast<int>(pass.direction)));
+}
+
+void fill_folding(const step& fold, table& factors) {
+  const unit_roots roots{2 * std::min(fold.in_length, fold.out_length)};
+  const double weight = fold.direction < 0 ? -0.5 : 1;
+  for (int64_t k = 0; k < fold.out_length; ++k) {
+    const point root = roots(k, static_cast<int>(fold.direction));
+    put(factors, fold.table + k, {-weight * root.y, weight * root.x});
+  }
+}
+
+/// `steps` begins with the modulation by the chirp. The factors of the passes are there already.
+void fill_convolution(std::span<const step> steps, table& factors) {
+  const step& chirp = steps.front();
+  const int64_t length = chirp.in_length, longer = chirp.out_length;
+  const unit_roots roots{2 * length};
+  table filter(2 * static_cast<std::size_t>(longer));
+  for (int64_t k = 0, square = 0; k < length; ++k) {
+    const point root = roots(square, static_cast<int>(chirp.direction));
+    put(factors, chirp.table + k, root);
+    put(filter, k, {root.x, -root.y});
+    put(filter, (longer - k) % longer, {root.x, -root.y});
+    square = (square + 2 * k + 1) % (2 * length);
+  }
+  const auto filtering = std::ranges::find(steps.subspan(1), modulation, &step::form);
+  transform_now({steps.begin() + 1, filtering}, factors, filter);
+  std::ranges::transform(filter, factors.begin() + 2 * filtering->table,
+                         [&](double part) { return part / static_cast<double>(longer); });
+}
+
 }  // namespace
 
-plan plan_for(libraries::transform what, int64_t length) {
-  using enum libraries::transform;
-  const cpu::default_float_environment environment;
-  const int direction = is_forward(what) ? -1 : 1;
-  planner steps;
-  if (what == to_real) steps.add_folding(length / 2, direction);
-  steps.add_transform(what == forward || what == inverse ? length : length / 2, direction);
-  if (what == from_real) steps.add_folding(length / 2, direction);
-  return std::move(steps.made);
+table factors_for(ir::transform what, int64_t length) {
+  const os::default_float_environment environment;
+  const planner plan{what, length};
+  table factors(2 * static_cast<std::size_t>(plan.factor_count));
+  std::optional<unit_roots> roots;  // all passes have one length
+  for (const step& each : plan.steps) {
+    if (each.form == folding) {
+      fill_folding(each, factors);
+    } else if (each.form != modulation) {
+      if (!roots) roots.emplace(each.in_length);
+      fill_pass(each, *roots, factors);
+    }
+  }
+  const auto chirp = std::ranges::find(plan.steps, modulation, &step::form);
+  if (chirp != plan.steps.end()) fill_convolution({chirp, plan.steps.end()}, factors);
+  return factors;
+}
+
+job::job(const call_site& site, const kind::fft& asked)
+    : part(ir::part_type(site.operands[0].type)),
+      outer(asked.outer),
+      inner(asked.inner),
+      steps(planner{asked.what, asked.length}.steps) {
+  steps.back().scale = asked.scale;
 }
 
 int64_t job::longest() const { return std::ranges::max(steps, {}, &step::out_length).out_length; }

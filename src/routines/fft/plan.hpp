@@ -1,24 +1,21 @@
 // The steps of one transform, their table of factors, and how each kind of device runs them.
 #pragma once
 
-#include "backends/math_libraries.hpp"
+#include "routines/call_site.hpp"
 #include "routines/fft/steps.hpp"
-#include "runtime/backend.hpp"
 
 namespace lockstep::routines::fft {
 
 /// Complex doubles, as their parts in turn.
 using table = std::vector<double>;
 
-struct plan {
-  std::vector<step> steps;
-  table factors;  ///< from our own sine and cosine, so that all hosts agree
-};
+/// The table that a transform's steps read. It comes from our own sine and cosine, so that all hosts agree.
+[[nodiscard]] table factors_for(ir::transform what, std::int64_t length);
 
-[[nodiscard]] plan plan_for(libraries::transform what, std::int64_t length);
-
-/// A plan's steps, for an array of shape (outer, length, inner). The factors are the routine's second operand.
+/// The steps of a transform, for an array of shape (outer, length, inner).
 struct job {
+  job(const call_site& site, const kind::fft& asked);
+
   dtype part;
   std::int64_t outer, inner;
   std::vector<step> steps;
@@ -31,12 +28,10 @@ struct job {
   [[nodiscard]] std::byte* target_of(std::size_t k, const ir::routine_arguments& at) const;
 };
 
-[[nodiscard]] ir::prepared_routine prepare_on_host(runtime::device& on, job work);
-[[nodiscard]] ir::prepared_routine prepare_on_gpu(runtime::device& on, job work);
 [[nodiscard]] ir::prepared_routine prepare_on_opencl(runtime::device& on, math_mode mode, job work);
 
 /// Transforms one line here and now. The steps keep its length.
-void transform_now(const plan& how, table& line);
+void transform_now(std::span<const step> steps, const table& factors, table& line);
 
 /// The text of steps.hpp, without its includes.
 extern const char* const steps_text;

@@ -1,5 +1,6 @@
 // The fixed-order product on a GPU: tiles in shared memory, the next one loading while this one is used.
 #include "routines/matmul/matmul.hpp"
+#include "routines/opencl/program.hpp"
 #include "runtime/backend.hpp"
 
 #include <fmt/core.h>
@@ -112,7 +113,10 @@ const char* spelling_of(dtype type) {
 
 }  // namespace
 
-ir::prepared_routine fixed_order_on_gpu(runtime::device& on, const libraries::product& problem) {
+ir::prepared_routine matmul_on_gpu(const call_site& site, const kind::matmul& /*asked*/) {
+  runtime::device& on = site.device;
+  const libraries::product problem = product_at(site);
+  if (opencl::is_opencl(on)) return fixed_order_on_opencl(on, site.mode, problem);
   const auto& [type, count, m, n, k, a, b] = problem;
   const auto tiles = [](std::int64_t extent, int square) { return (extent - 1) / (16 * square) + 1; };
   const bool large = m > 64 && n > 64 && 2 * count * tiles(m, 8) * tiles(n, 8) >= on.target().workers;

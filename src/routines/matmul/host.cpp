@@ -122,7 +122,9 @@ ir::prepared_routine prepare_for(runtime::device& on, const libraries::product& 
 
 }  // namespace
 
-ir::prepared_routine fixed_order_on_host(runtime::device& on, const libraries::product& problem) {
+ir::prepared_routine matmul_on_host(const call_site& site, const kind::matmul& /*asked*/) {
+  runtime::device& on = site.device;
+  const libraries::product problem = product_at(site);
   switch (problem.type) {
     case float32: return prepare_for<float>(on, problem);
     case float64: return prepare_for<double>(on, problem);

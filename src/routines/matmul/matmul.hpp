@@ -1,18 +1,24 @@
-// The product of two stacks of matrices: operands of shapes (count, m, k) and (count, k, n), and a dense result.
+// The fixed-order product of two stacks of matrices.
 #pragma once
 
 #include "backends/math_libraries.hpp"
+#include "routines/call_site.hpp"
 
 namespace lockstep::routines {
 
-/// For real and complex types, on operands that have a `blas_matrix` form.
-[[nodiscard]] ir::prepared_routine library_matmul(const ir::routine_site& site);
+[[nodiscard]] inline libraries::product product_at(const call_site& site) {
+  const ir::layout &a = *site.operands[0].shape, &b = *site.operands[1].shape;
+  return {.type = site.operands[0].type,
+          .count = a.shape[0],
+          .m = a.shape[1],
+          .n = b.shape[2],
+          .k = a.shape[2],
+          .a = {a.strides[0], a.strides[1], a.strides[2]},
+          .b = {b.strides[0], b.strides[1], b.strides[2]}};
+}
 
-/// Each element starts at +0 and takes one `fma` for each k, in rising order. For float32, float64, uint32 and uint64,
-/// with any strides.
-[[nodiscard]] ir::prepared_routine fixed_order_matmul(const ir::routine_site& site);
-[[nodiscard]] ir::prepared_routine fixed_order_on_host(runtime::device& on, const libraries::product& problem);
-[[nodiscard]] ir::prepared_routine fixed_order_on_gpu(runtime::device& on, const libraries::product& problem);
+[[nodiscard]] ir::prepared_routine matmul_on_host(const call_site& site, const kind::matmul& asked);
+[[nodiscard]] ir::prepared_routine matmul_on_gpu(const call_site& site, const kind::matmul& asked);
 [[nodiscard]] ir::prepared_routine fixed_order_on_opencl(runtime::device& on, math_mode mode,
                                                          const libraries::product& problem);
 

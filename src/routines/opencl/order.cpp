@@ -14,7 +14,7 @@ namespace {
 
 using namespace lockstep::opencl;
 
-std::string elements_for(const ir::routine_site& site, combiner how, dtype type) {
+std::string elements_for(const routines::call_site& site, combiner how, dtype type) {
   return fmt::format("{}#define RULE {}_rule\n", definitions_for(site.device, type, site.mode), name_of(how));
 }
 
@@ -24,7 +24,7 @@ std::string moved_elements(std::size_t bytes) {
 }
 
 /// See scatter.cl.
-std::string method_for(const ir::routine_site& site, const scatter_job& job, combiner how, dtype type) {
+std::string method_for(const routines::call_site& site, const scatter_job& job, combiner how, dtype type) {
   constexpr std::string_view methods[] = {"LAST_TERM", "SAME_VALUE",    "ADDITION",       "WIDE_ADDITION",
                                           "RUNS",      "WIDE_EXCHANGE", "NARROW_EXCHANGE"};
   std::string_view chosen = ir::bytes_of(type) == 8 ? "WIDE_EXCHANGE" : "NARROW_EXCHANGE";
@@ -44,7 +44,7 @@ struct scatter_stage {
 
 }  // namespace
 
-runner<scan_job> scan(const ir::routine_site& site, scan_job job, combiner how, dtype type) {
+runner<scan_job> scan(const routines::call_site& site, scan_job job, combiner how, dtype type) {
   constexpr int levels = 3, held = 1 << levels;
   const std::string choices =
       fmt::format("{}#define HELD {}\n#define LEVELS {}\n#define SCALED_BITS {}", elements_for(site, how, type), held,
@@ -66,7 +66,7 @@ runner<scan_job> scan(const ir::routine_site& site, scan_job job, combiner how, 
       }};
 }
 
-runner<select_job> pack_mask(const ir::routine_site& site) {
+runner<select_job> pack_mask(const routines::call_site& site) {
   const routine_kernel pack{site.device, "#define PACKS", {sources::select}, "pack_words"},
       count{site.device, "#define PACKS", {sources::select}, "count_tiles"};
   return {0, [=](select_job job, std::byte*) {
@@ -76,7 +76,7 @@ runner<select_job> pack_mask(const ir::routine_site& site) {
           }};
 }
 
-runner<select_job> select(const ir::routine_site& site, std::size_t item_bytes) {
+runner<select_job> select(const routines::call_site& site, std::size_t item_bytes) {
   const routine_kernel work{site.device,
                             moved_elements(item_bytes) + (site.operands.size() == 2 ? "#define POSITIONS" : ""),
                             {sources::select},
@@ -86,7 +86,7 @@ runner<select_job> select(const ir::routine_site& site, std::size_t item_bytes) 
           }};
 }
 
-runner<scatter_job> scatter(const ir::routine_site& site, scatter_job job, combiner how, dtype type) {
+runner<scatter_job> scatter(const routines::call_site& site, scatter_job job, combiner how, dtype type) {
   if (job.terms >= UINT32_MAX || (job.hash_shift != 0 && site.operands[0].shape->size >= UINT32_MAX))
     throw device_error(
         fmt::format("a scatter on {} takes fewer than 2^32 indices into fewer than 2^32 elements; work in "
@@ -125,7 +125,7 @@ runner<scatter_job> scatter(const ir::routine_site& site, scatter_job job, combi
           }};
 }
 
-runner<sort_job> sort(const ir::routine_site& site, sort_job job, dtype type, bool positions) {
+runner<sort_job> sort(const routines::call_site& site, sort_job job, dtype type, bool positions) {
   constexpr int held = 8;
   std::string choices = fmt::format("typedef u{} Bits;\n#define HELD {}\n", ir::bits_of(type), held);
   if (ir::is_float(type))
@@ -152,7 +152,7 @@ runner<sort_job> sort(const ir::routine_site& site, sort_job job, dtype type, bo
           }};
 }
 
-runner<search_job> search(const ir::routine_site& site, search_job job, search_for what, dtype type) {
+runner<search_job> search(const routines::call_site& site, search_job job, search_for what, dtype type) {
   const routine_kernel work{
       site.device,
       fmt::format("{}#define WANTED {}\n#define MOST_BINS {}", elements_for(site, combiner::assign, type),

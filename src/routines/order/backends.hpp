@@ -59,30 +59,30 @@ enum class search_for : std::uint8_t { insertion_points, bins, counts };
 // Integers come as unsigned wherever the sign makes no difference.
 
 namespace host {
-[[nodiscard]] runner<scan_job> scan(const ir::routine_site& site, scan_job job, combiner how, dtype type);
-[[nodiscard]] runner<select_job> pack_mask(const ir::routine_site& site);
-[[nodiscard]] runner<select_job> select(const ir::routine_site& site, std::size_t item_bytes);
-[[nodiscard]] runner<scatter_job> scatter(const ir::routine_site& site, scatter_job job, combiner how, dtype type);
-[[nodiscard]] runner<sort_job> sort(const ir::routine_site& site, sort_job job, dtype type, bool positions);
-[[nodiscard]] runner<search_job> search(const ir::routine_site& site, search_job job, search_for what, dtype type);
+[[nodiscard]] runner<scan_job> scan(const routines::call_site& site, scan_job job, combiner how, dtype type);
+[[nodiscard]] runner<select_job> pack_mask(const routines::call_site& site);
+[[nodiscard]] runner<select_job> select(const routines::call_site& site, std::size_t item_bytes);
+[[nodiscard]] runner<scatter_job> scatter(const routines::call_site& site, scatter_job job, combiner how, dtype type);
+[[nodiscard]] runner<sort_job> sort(const routines::call_site& site, sort_job job, dtype type, bool positions);
+[[nodiscard]] runner<search_job> search(const routines::call_site& site, search_job job, search_for what, dtype type);
 }  // namespace host
 
 namespace gpu {
-[[nodiscard]] runner<scan_job> scan(const ir::routine_site& site, scan_job job, combiner how, dtype type);
-[[nodiscard]] runner<select_job> pack_mask(const ir::routine_site& site);
-[[nodiscard]] runner<select_job> select(const ir::routine_site& site, std::size_t item_bytes);
-[[nodiscard]] runner<scatter_job> scatter(const ir::routine_site& site, scatter_job job, combiner how, dtype type);
-[[nodiscard]] runner<sort_job> sort(const ir::routine_site& site, sort_job job, dtype type, bool positions);
-[[nodiscard]] runner<search_job> search(const ir::routine_site& site, search_job job, search_for what, dtype type);
+[[nodiscard]] runner<scan_job> scan(const routines::call_site& site, scan_job job, combiner how, dtype type);
+[[nodiscard]] runner<select_job> pack_mask(const routines::call_site& site);
+[[nodiscard]] runner<select_job> select(const routines::call_site& site, std::size_t item_bytes);
+[[nodiscard]] runner<scatter_job> scatter(const routines::call_site& site, scatter_job job, combiner how, dtype type);
+[[nodiscard]] runner<sort_job> sort(const routines::call_site& site, sort_job job, dtype type, bool positions);
+[[nodiscard]] runner<search_job> search(const routines::call_site& site, search_job job, search_for what, dtype type);
 }  // namespace gpu
 
 namespace opencl {
-[[nodiscard]] runner<scan_job> scan(const ir::routine_site& site, scan_job job, combiner how, dtype type);
-[[nodiscard]] runner<select_job> pack_mask(const ir::routine_site& site);
-[[nodiscard]] runner<select_job> select(const ir::routine_site& site, std::size_t item_bytes);
-[[nodiscard]] runner<scatter_job> scatter(const ir::routine_site& site, scatter_job job, combiner how, dtype type);
-[[nodiscard]] runner<sort_job> sort(const ir::routine_site& site, sort_job job, dtype type, bool positions);
-[[nodiscard]] runner<search_job> search(const ir::routine_site& site, search_job job, search_for what, dtype type);
+[[nodiscard]] runner<scan_job> scan(const routines::call_site& site, scan_job job, combiner how, dtype type);
+[[nodiscard]] runner<select_job> pack_mask(const routines::call_site& site);
+[[nodiscard]] runner<select_job> select(const routines::call_site& site, std::size_t item_bytes);
+[[nodiscard]] runner<scatter_job> scatter(const routines::call_site& site, scatter_job job, combiner how, dtype type);
+[[nodiscard]] runner<sort_job> sort(const routines::call_site& site, sort_job job, dtype type, bool positions);
+[[nodiscard]] runner<search_job> search(const routines::call_site& site, search_job job, search_for what, dtype type);
 }  // namespace opencl
 
 }  // namespace lockstep::order

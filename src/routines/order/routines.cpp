@@ -10,10 +10,10 @@ namespace {
 
 using ir::prepared_routine;
 using ir::routine_arguments;
-using ir::routine_site;
+using routines::call_site;
 
 template <class Function>
-Function* choose(const routine_site& site, Function* on_host, Function* on_gpu, Function* on_opencl) {
+Function* choose(const call_site& site, Function* on_host, Function* on_gpu, Function* on_opencl) {
   if (site.device.target().model != runtime::execution_model::simt) return on_host;
   return lockstep::opencl::is_opencl(site.device) ? on_opencl : on_gpu;
 }
@@ -34,10 +34,9 @@ dtype type_for(combiner how, dtype type) {
   return ir::is_signed(type) && (how == combiner::minimum || how == combiner::maximum) ? type : without_sign(type);
 }
 
-prepared_routine search_as(const routine_site& site, search_for what) {
-  const search_job job{.table_size = site.operands[0].shape->size,
-                       .count = site.operands[1].shape->size,
-                       .right = what == search_for::insertion_points && site.asked.parameters[0] != 0};
+prepared_routine search_as(const call_site& site, search_for what, bool right = false) {
+  const search_job job{
+      .table_size = site.operands[0].shape->size, .count = site.operands[1].shape->size, .right = right};
   const dtype type = site.operands[0].type == bool_ ? uint8 : site.operands[0].type;
   return bind(choose(site, host::search, gpu::search, opencl::search)(site, job, what, type), job,
               [](search_job& now, const routine_arguments& given) {
@@ -49,9 +48,9 @@ prepared_routine search_as(const routine_site& site, search_for what) {
 
 }  // namespace
 
-prepared_routine scan(const routine_site& site) {
-  const auto how = static_cast<combiner>(site.asked.parameters[0]);
-  const auto axis = static_cast<int>(site.asked.parameters[1]);
+prepared_routine scan(const call_site& site, [[maybe_unused]] const kind::scan& asked) {
+  const auto how = asked.how;
+  const auto axis = asked.axis;
   const ir::layout& all = *site.operands[0].shape;
   scan_job job{.outer = 1, .length = all.shape[axis]};
   for (int k = 0; k < axis; ++k) job.outer *= all.shape[k];
@@ -64,7 +63,7 @@ prepared_routine scan(const routine_site& site) {
               });
 }
 
-prepared_routine pack_mask(const routine_site& site) {
+prepared_routine pack_mask(const call_site& site, [[maybe_unused]] const kind::pack_mask& asked) {
   return bind(choose(site, host::pack_mask, gpu::pack_mask, opencl::pack_mask)(site),
               {.length = site.operands[0].shape->size}, [](select_job& now, const routine_arguments& given) {
                 now.mask = at<u8>(given.operands[0]);
@@ -73,9 +72,9 @@ prepared_routine pack_mask(const routine_site& site) {
               });
 }
 
-prepared_routine select(const routine_site& site) {
-  return bind(choose(site, host::select, gpu::select, opencl::select)(site, itemsize(site.asked.results[0].type)),
-              {.length = site.asked.parameters[0]}, [](select_job& now, const routine_arguments& given) {
+prepared_routine select(const call_site& site, [[maybe_unused]] const kind::select& asked) {
+  return bind(choose(site, host::select, gpu::select, opencl::select)(site, itemsize(site.results[0].type)),
+              {.length = asked.mask_length}, [](select_job& now, const routine_arguments& given) {
                 now.words = at<u32>(given.operands[0]);
                 now.counts = at<i64>(given.operands[1]);
                 now.values = given.operands.size() > 2 ? given.operands[2] : nullptr;
@@ -83,8 +82,8 @@ prepared_routine select(const routine_site& site) {
               });
 }
 
-prepared_routine scatter(const routine_site& site) {
-  const auto how = static_cast<combiner>(site.asked.parameters[0]);
+prepared_routine scatter(const call_site& site, [[maybe_unused]] const kind::scatter& asked) {
+  const auto how = asked.how;
   const i64 cells = site.operands[0].shape->size, terms = site.operands[1].shape->size;
   const int term_bits = static_cast<int>(std::bit_width(static_cast<u64>(terms)));
   const bool hashed = cells / 8 > terms;
@@ -103,9 +102,9 @@ prepared_routine scatter(const routine_site& site) {
       });
 }
 
-prepared_routine sort(const routine_site& site) {
+prepared_routine sort(const call_site& site, [[maybe_unused]] const kind::sort& asked) {
   const auto [type, all] = site.operands[0];
-  const bool positions = site.asked.parameters[0] != 0, descending = site.asked.parameters[1] != 0;
+  const bool positions = asked.positions, descending = asked.descending;
   const i64 length = all->shape[all->rank() - 1];
   const u64 sign = ir::is_signed(type) ? u64{1} << (ir::bits_of(type) - 1) : 0;
   const sort_job job{.rows = all->size / length, .length = length, .flip = descending ? ~sign : sign};
@@ -116,8 +115,14 @@ prepared_routine sort(const routine_site& site) {
               });
 }
 
-prepared_routine search(const routine_site& site) { return search_as(site, search_for::insertion_points); }
-prepared_routine find_bins(const routine_site& site) { return search_as(site, search_for::bins); }
-prepared_routine count_bins(const routine_site& site) { return search_as(site, search_for::counts); }
+prepared_routine search(const call_site& site, [[maybe_unused]] const kind::search& asked) {
+  return search_as(site, search_for::insertion_points, asked.right);
+}
+prepared_routine find_bins(const call_site& site, [[maybe_unused]] const kind::find_bins& asked) {
+  return search_as(site, search_for::bins);
+}
+prepared_routine count_bins(const call_site& site, [[maybe_unused]] const kind::count_bins& asked) {
+  return search_as(site, search_for::counts);
+}
 
 }  // namespace lockstep::order

@@ -35,7 +35,7 @@ private:
 class program {
 public:
   /// `choices` declares the names that the files leave open.
-  program(const ir::routine_site& site, std::string_view choices, std::initializer_list<std::string_view> files,
+  program(const routines::call_site& site, std::string_view choices, std::initializer_list<std::string_view> files,
           int threads = usual_threads)
       : stream_(&site.device.default_stream()), threads_(threads) {
     module_ =
@@ -62,11 +62,12 @@ std::string rule_for(combiner how, dtype type) {
 }
 
 /// For kernels that loop: enough to fill the GPU, and so many that no block counts to 2^31.
-i64 blocks_for(const ir::routine_site& site, i64 items, i64 least_for_block) {
+i64 blocks_for(const routines::call_site& site, i64 items, i64 least_for_block) {
   return std::clamp<i64>(items / least_for_block, 1, std::max(8 * i64{site.device.target().workers}, items >> 30));
 }
 
-runner<select_job> select_with(const ir::routine_site& site, const char* name, std::size_t item_bytes, bool positions) {
+runner<select_job> select_with(const routines::call_site& site, const char* name, std::size_t item_bytes,
+                               bool positions) {
   const program code{
       site, fmt::format("using T = u{}; constexpr bool positions = {};", 8 * item_bytes, positions), {sources::select}};
   return {0, [work = code[name]](select_job job, std::byte*) {
@@ -75,7 +76,7 @@ runner<select_job> select_with(const ir::routine_site& site, const char* name, s
 }
 
 /// `count` is 0 where tallies cannot be private.
-std::string scatter_choices(const ir::routine_site& site, const scatter_job& job, i64 count) {
+std::string scatter_choices(const routines::call_site& site, const scatter_job& job, i64 count) {
   const bool pays = count > 0 && count <= 4096 && job.hash_shift == 0 && job.terms >= 64 * count;
   return fmt::format("using Offset = {}; constexpr int private_tallies = {};", name_of(site.operands[1].type),
                      !pays          ? 0
@@ -83,11 +84,11 @@ std::string scatter_choices(const ir::routine_site& site, const scatter_job& job
                                     : 2048);
 }
 
-i64 term_blocks(const ir::routine_site& site, const scatter_job& job) {
+i64 term_blocks(const routines::call_site& site, const scatter_job& job) {
   return blocks_for(site, job.terms, 4 * usual_threads);
 }
 
-runner<scatter_job> add_densely(const ir::routine_site& site, scatter_job job, dtype type) {
+runner<scatter_job> add_densely(const routines::call_site& site, scatter_job job, dtype type) {
   const i64 places = job.slots * ir::part_count(type), blocks = term_blocks(site, job);
   const program code{site,
                      fmt::format("using T = {}; constexpr int parts = {}; {}", name_of(ir::part_type(type)),
@@ -110,7 +111,7 @@ runner<scatter_job> add_densely(const ir::routine_site& site, scatter_job job, d
           }};
 }
 
-runner<scatter_job> add_exactly(const ir::routine_site& site, scatter_job job, dtype type) {
+runner<scatter_job> add_exactly(const routines::call_site& site, scatter_job job, dtype type) {
   const i64 places = job.slots * ir::part_count(type), limbs = job.slots * ir::bytes_of(type) / 4;
   if (limbs > 4096 && job.terms >= 4 * job.slots) return add_densely(site, job, type);
   const program code{site,
@@ -134,7 +135,7 @@ runner<scatter_job> add_exactly(const ir::routine_site& site, scatter_job job, d
           }};
 }
 
-runner<sort_job> sort_short(const ir::routine_site& site, sort_job job, std::string_view types, int tile) {
+runner<sort_job> sort_short(const routines::call_site& site, sort_job job, std::string_view types, int tile) {
   const kernel sort_rows =
       program{site, fmt::format("{} constexpr int tile = {};", types, tile), {sources::sort_short}}["sort_rows"];
   const int width_bits = static_cast<int>(std::bit_width(static_cast<u64>(job.length - 1)));
@@ -157,7 +158,7 @@ sort_tuning tune_sort(std::size_t widest, bool positions) {
 
 }  // namespace
 
-runner<scan_job> scan(const ir::routine_site& site, scan_job job, combiner how, dtype type) {
+runner<scan_job> scan(const routines::call_site& site, scan_job job, combiner how, dtype type) {
   const int held = node_bytes(how, type) >= 16 ? 8 : 16;
   const bool by_warps = job.inner == 1 && job.length > 4 * held;
   const std::string rule = is_scaled(how, type)
@@ -179,13 +180,13 @@ runner<scan_job> scan(const ir::routine_site& site, scan_job job, combiner how, 
           }};
 }
 
-runner<select_job> pack_mask(const ir::routine_site& site) { return select_with(site, "pack_tiles", 8, true); }
+runner<select_job> pack_mask(const routines::call_site& site) { return select_with(site, "pack_tiles", 8, true); }
 
-runner<select_job> select(const ir::routine_site& site, std::size_t item_bytes) {
+runner<select_job> select(const routines::call_site& site, std::size_t item_bytes) {
   return select_with(site, "select_tiles", item_bytes, site.operands.size() == 2);
 }
 
-runner<scatter_job> scatter(const ir::routine_site& site, scatter_job job, combiner how, dtype type) {
+runner<scatter_job> scatter(const routines::call_site& site, scatter_job job, combiner how, dtype type) {
   const bool adds = how == combiner::add;
   if (adds && (ir::is_complex(type) || (ir::is_float(type) && site.mode != math_mode::fast)))
     return add_exactly(site, job, type);
@@ -207,7 +208,7 @@ runner<scatter_job> scatter(const ir::routine_site& site, scatter_job job, combi
           }};
 }
 
-runner<sort_job> sort(const ir::routine_site& site, sort_job job, dtype type, bool positions) {
+runner<sort_job> sort(const routines::call_site& site, sort_job job, dtype type, bool positions) {
   constexpr int short_tile = 2048, digits = 256;
   const std::string types = fmt::format("using T = {}; using Bits = u{};", name_of(type), ir::bits_of(type));
   if (job.length <= short_tile) return sort_short(site, job, types, short_tile);
@@ -245,7 +246,7 @@ runner<sort_job> sort(const ir::routine_site& site, sort_job job, dtype type, bo
           }};
 }
 
-runner<search_job> search(const ir::routine_site& site, search_job job, search_for what, dtype type) {
+runner<search_job> search(const routines::call_site& site, search_job job, search_for what, dtype type) {
   const std::string element = fmt::format("using T = {};", name_of(type));
   if (what == search_for::insertion_points) {
     const kernel find = program{site, element, {sources::search}}["find_points"];

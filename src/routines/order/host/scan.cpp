@@ -218,7 +218,7 @@ scan_steps scaled_steps() {
           sizeof(scaled<T>)};
 }
 
-runner<host_scan> in_steps(const ir::routine_site& site, const scan_job& job, const scan_steps& steps) {
+runner<host_scan> in_steps(const routines::call_site& site, const scan_job& job, const scan_steps& steps) {
   runtime::stream* const stream = &site.device.default_stream();
   if (job.inner > 1) {
     const i64 wanted = groups_of(job.outer, parts_for(site, site.operands[0].shape->size)), bytes = steps.column_bytes;
@@ -240,7 +240,7 @@ runner<host_scan> in_steps(const ir::routine_site& site, const scan_job& job, co
 
 }  // namespace
 
-runner<scan_job> scan(const ir::routine_site& site, scan_job job, combiner how, dtype type) {
+runner<scan_job> scan(const routines::call_site& site, scan_job job, combiner how, dtype type) {
   const scan_steps plain_steps = with_rule(how, type, []<class Rule, class T>(Rule, T) {
     using S = scanner<Rule, T>;
     return scan_steps{S::template total_tiles<S>, S::join_nodes, S::template scan_tiles<S>, S::template scan_strips<S>,

@@ -164,7 +164,7 @@ i64 owners_for(i64 threads, i64 table_bytes) { return table_bytes > (1 << 20) ? 
 
 i64 copies_for(i64 threads, const scatter_job& job) { return std::clamp<i64>(job.terms / job.slots / 2, 1, threads); }
 
-runner<scatter_job> add_exactly(const ir::routine_site& site, scatter_job job, dtype type) {
+runner<scatter_job> add_exactly(const routines::call_site& site, scatter_job job, dtype type) {
   const sum_steps steps = type == float32     ? sum_steps::of<f32, 1>()
                           : type == float64   ? sum_steps::of<f64, 1>()
                           : type == complex64 ? sum_steps::of<f32, 2>()
@@ -209,7 +209,7 @@ void add_tallies(const host_scatter& job, i64 first, i64 last) {
 
 }  // namespace
 
-runner<scatter_job> scatter(const ir::routine_site& site, scatter_job job, combiner how, dtype type) {
+runner<scatter_job> scatter(const routines::call_site& site, scatter_job job, combiner how, dtype type) {
   if (how == combiner::add && ir::is_inexact(type)) return add_exactly(site, job, type);
   runtime::stream* const stream = &site.device.default_stream();
   const bool wide = site.operands[1].type == int64;

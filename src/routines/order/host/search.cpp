@@ -47,7 +47,7 @@ void count_bins(const search_job& job, i64 first, i64 last) {
 
 }  // namespace
 
-runner<search_job> search(const ir::routine_site& site, search_job job, search_for what, dtype type) {
+runner<search_job> search(const routines::call_site& site, search_job job, search_for what, dtype type) {
   void (*work)(const search_job&, i64, i64) = type == float32 ? find_bins<f32> : find_bins<f64>;
   if (what == search_for::counts) work = type == float32 ? count_bins<f32> : count_bins<f64>;
   if (what == search_for::insertion_points)

@@ -46,7 +46,7 @@ void select_tiles(const select_job& job, i64 first, i64 last) {
   }
 }
 
-runner<select_job> for_tiles(const ir::routine_site& site, void (*work)(const select_job&, i64, i64)) {
+runner<select_job> for_tiles(const routines::call_site& site, void (*work)(const select_job&, i64, i64)) {
   return {0, [stream = &site.device.default_stream(), work](select_job job, std::byte*) {
             run_ranges(*stream, groups_of(tile, job.length), tile / 4, job, work);
           }};
@@ -54,9 +54,9 @@ runner<select_job> for_tiles(const ir::routine_site& site, void (*work)(const se
 
 }  // namespace
 
-runner<select_job> pack_mask(const ir::routine_site& site) { return for_tiles(site, pack_tiles); }
+runner<select_job> pack_mask(const routines::call_site& site) { return for_tiles(site, pack_tiles); }
 
-runner<select_job> select(const ir::routine_site& site, std::size_t item_bytes) {
+runner<select_job> select(const routines::call_site& site, std::size_t item_bytes) {
   if (site.operands.size() == 2) return for_tiles(site, select_tiles<i64, true>);
   if (item_bytes == 16) return for_tiles(site, select_tiles<u128>);
   return for_tiles(site, with_unsigned(item_bytes, []<class T>(T) { return &select_tiles<T>; }));

@@ -272,7 +272,7 @@ struct sort_steps {
 
 }  // namespace
 
-runner<sort_job> sort(const ir::routine_site& site, sort_job job, dtype type, bool positions) {
+runner<sort_job> sort(const routines::call_site& site, sort_job job, dtype type, bool positions) {
   const sort_steps steps =
       type == float32   ? sort_steps::of<f32, u32>(positions)
       : type == float64 ? sort_steps::of<f64, u64>(positions)

@@ -13,7 +13,7 @@ namespace lockstep::order::host {
 inline constexpr i64 task_elements = 1 << 15;
 
 /// Into how many parts to cut that many elements: at most one for each thread.
-[[nodiscard]] inline i64 parts_for(const ir::routine_site& site, i64 elements) {
+[[nodiscard]] inline i64 parts_for(const routines::call_site& site, i64 elements) {
   return std::clamp<i64>(elements / task_elements, 1, site.device.target().workers);
 }
 

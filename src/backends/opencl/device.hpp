@@ -5,7 +5,6 @@
 
 namespace lockstep::opencl {
 
-[[nodiscard]] runtime::discovery discover();
 /// The same hardware as a further device, which lacks this set of `runtime::ability` too.
 [[nodiscard]] runtime::device& without(runtime::device& real, unsigned abilities);
 
