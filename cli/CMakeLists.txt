@@ -21,7 +21,7 @@ endif()
 # src/ supplies the library's own means of starting programs and of caching.
 target_include_directories(lockstep_command PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(lockstep_command PRIVATE Lockstep::inspect CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
-                                               Threads::Threads ${CMAKE_DL_LIBS})
+                                               Threads::Threads)
 # The parser runs for microseconds, and takes a long time to optimise.
 set_source_files_properties(main.cpp ptx.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(json.cpp PROPERTIES COMPILE_OPTIONS -O1)

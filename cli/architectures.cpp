@@ -21,7 +21,7 @@ gpu_code resolve_amd_targets(const words& targets) {
     const words named = target == "native" ? local_architectures("hip") : words{target};
     if (named.empty() || !is_amd_architecture(named.front())) {
       throw value_error{
-          fmt::format("{} names no AMD GPU, and a build is for one maker's; build for each on its own", target)};
+          fmt::format("{} names no AMD GPU, and a build is for one vendor's; build for each on its own", target)};
     }
     for (const std::string& architecture : named) {
       if (!contains(architectures, architecture)) architectures.push_back(architecture);

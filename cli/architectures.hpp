@@ -34,7 +34,7 @@ namespace lockstep::cli {
 [[nodiscard]] words with_ptx(words architectures);
 
 /// The architectures that the user's targets name, each once. Throws `value_error` for one that nvcc lacks, and
-/// for those of two makers.
+/// for those of two vendors.
 [[nodiscard]] gpu_code resolve_targets(words targets);
 
 /// What a binary holds by default.

@@ -73,7 +73,11 @@ int compat(const compat_options& options) {
   compat_report report{file, rules.built_with(), {}, options.gpus.empty()};
   for (const machine& one : machines) report.answers.push_back({one, rules.on(one.capability, one.driver)});
   report.result = overall(report);
-  options.json ? print_json(report) : print_text(report, options.list);
+  if (options.json) {
+    print_json(report);
+  } else {
+    print_text(report, options.list);
+  }
   return report.result == outcome::will_not_run ? 1 : report.result == outcome::unknown ? 3 : 0;
 }
 

@@ -121,7 +121,11 @@ void print_text(const compat_report& report, bool each_module) {
   }
   if (report.toolkit != version{}) summary += ", of CUDA " + to_string(report.toolkit);
   fmt::print("{}: {}\n", paint(ink::bold, printable(file.name())), summary);
-  each_module ? print_modules(file) : print_totals(file);
+  if (each_module) {
+    print_modules(file);
+  } else {
+    print_totals(file);
+  }
 
   if (report.is_table) print_table(report, paint);
   for (const auto& [where, found] : report.answers) {

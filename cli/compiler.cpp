@@ -146,7 +146,7 @@ std::string compiling(const std::string& file, const gpu_code& gpu) {
   return fmt::format("compile {} for {}", file, fmt::join(gpu.architectures, ", "));
 }
 
-/// The maker's runtime, with which a program registers its kernels.
+/// The vendor's runtime, with which a program registers its kernels.
 words gpu_runtime_flags(const gpu_code& gpu) {
   words flags;
   const fs::path toolkit = gpu.is_for_amd() ? rocm_folder() : gpu.program.parent_path().parent_path();

@@ -21,10 +21,10 @@ struct program_options {
   bool check = false;       ///< instrument it for the checker, and link that
 };
 
-/// What its kernels are compiled for, beside the CPU.
+/// What its kernels are compiled for, as well as the CPU.
 struct gpu_code {
   std::filesystem::path program;  ///< nvcc, or Clang for AMD's GPUs
-  words architectures;            ///< of one maker; none: the host compiler does everything
+  words architectures;            ///< of one vendor; none: the host compiler does everything
 
   [[nodiscard]] bool is_for_amd() const;
 };

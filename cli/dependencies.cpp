@@ -66,8 +66,9 @@ cached_file reuse_or_make(const words& recipe, const words& searched, const std:
   made_file made = make();
   const auto key = output_key(recipe_key, made.inputs, searched);
   // After an edit during the compile, nobody knows which version the output stems from.
-  const bool settled = std::ranges::none_of(made.inputs, [&](const auto& input) { return edited_since(input, start); });
-  const bool stored = key && settled && !made.inputs.empty() && runtime::cache_store(*key, made.bytes) &&
+  const bool is_unchanged =
+      std::ranges::none_of(made.inputs, [&](const auto& input) { return edited_since(input, start); });
+  const bool stored = key && is_unchanged && !made.inputs.empty() && runtime::cache_store(*key, made.bytes) &&
                       runtime::cache_store(recipe_key, packed(made.inputs));
   return {std::move(made.bytes), stored ? *key : ""};
 }

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "runtime/diagnostics.hpp"
+#include "runtime/registry.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -30,10 +31,7 @@ void describe(const device& one, bool is_default) {
   if (limits.max_block_threads == 0) return describe_without_kernels(one, limits);
   print_row("API", limits.driver.empty() ? one.api() : fmt::format("{} (driver for {})", one.api(), limits.driver));
   print_row("architecture", limits.architecture);
-  print_row(!one.is_accelerator() ? "cores"
-            : one.api() == "cuda" ? "SMs"
-                                  : "compute units",
-            std::to_string(limits.compute_units));
+  print_row(runtime::backend_of(runtime::state_of(one)).compute_units, std::to_string(limits.compute_units));
   print_row("memory", fmt::format("{:.1f} GiB", gibibytes(limits.memory_bytes)));
   print_row("warp", fmt::format("{} threads", limits.warp_size));
   print_row("block",
@@ -54,8 +52,10 @@ void list_devices() {
   }
 
   for (const device& one : devices()) describe(one, one.id() == default_id);
-  for (const char* api : {"hip", "opencl"})
-    for (const device& one : devices(api)) describe(one, one.id() == default_id);
+  for (const runtime::backend& each : runtime::backends()) {
+    if (!each.only_if_named) continue;
+    for (const device& one : devices(each.api)) describe(one, one.id() == default_id);
+  }
   for (const missing_backend& missing : missing_backends()) {
     fmt::print("{}: not available\n  {}\n", missing.api, missing.reason);
   }

@@ -12,6 +12,7 @@
 #include "architectures.hpp"
 #include "commands.hpp"
 #include "os/descriptor.hpp"
+#include "os/process.hpp"
 #include "os/resources.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/jit/disk_cache.hpp"
@@ -98,7 +99,7 @@ gpu_code choose_gpu_code(const compiler& tools, const words& files, const std::o
 }
 
 /// Also hides the GPUs, from a program that would try each device.
-void keep_to_the_cpu(const std::string& asked) {
+void restrict_to_cpu(const std::string& asked) {
   if (!asked.empty() && asked != "cpu") {
     throw value_error{fmt::format("run: --check runs on the CPU, not on '{}'; leave out --device", asked)};
   }
@@ -120,7 +121,7 @@ void refuse_misplaced_options(const words& arguments, std::string_view binary) {
   }
 }
 
-[[noreturn]] void become(const cached_file& binary, words arguments) {
+[[noreturn]] void replace_this_process(const cached_file& binary, words arguments) {
   std::vector<char*> argv;
   for (std::string& argument : arguments) argv.push_back(argument.data());
   argv.push_back(nullptr);
@@ -129,7 +130,7 @@ void refuse_misplaced_options(const words& arguments, std::string_view binary) {
   if (const auto file = binary.key.empty() ? std::nullopt : runtime::cache_file(binary.key)) {
     execv(file->c_str(), argv.data());
   }
-  fexecve(os::descriptor::in_memory("lockstep-program", binary.bytes).number(), argv.data(), environ);
+  os::execute_from_memory(binary.bytes, argv.data());
   throw error{fmt::format("run: cannot start {}: {}; `lockstep build` writes it to a file", arguments.front(),
                           os::system_message(errno))};
 }
@@ -141,7 +142,7 @@ void run(run_options options) {
   const words& files = options.program.files;
   if (!options.device.empty()) setenv("LOCKSTEP_DEVICE", options.device.c_str(), 1);
 
-  if (options.program.check) keep_to_the_cpu(options.device);
+  if (options.program.check) restrict_to_cpu(options.device);
 
   const compiler tools{options.program, /*local=*/true};
   const std::optional<device> asked = device_asked_for();
@@ -150,7 +151,7 @@ void run(run_options options) {
 
   if (!contains(options.rest, "--")) refuse_misplaced_options(arguments, binary.bytes);
   arguments.insert(arguments.begin(), std::filesystem::path{files.front()}.stem());
-  become(binary, std::move(arguments));
+  replace_this_process(binary, std::move(arguments));
 }
 
 }  // namespace lockstep::cli

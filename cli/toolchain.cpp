@@ -3,13 +3,13 @@
 #include <lockstep/error.hpp>
 #include <lockstep/settings.hpp>
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <cstdlib>
 
 #include "backends/cpu/compiler.hpp"
 #include "config.hpp"
+#include "os/library_search.hpp"
 #include "os/process.hpp"
 #include "os/resources.hpp"
 
@@ -112,8 +112,7 @@ fs::path require_hip_compiler(std::string_view purpose) {
 }
 
 fs::path header_folder() {
-  const fs::path installed =
-      (fs::canonical("/proc/self/exe").parent_path() / config::headers_from_bin).lexically_normal();
+  const fs::path installed = (os::own_executable().parent_path() / config::headers_from_bin).lexically_normal();
   for (const fs::path& folder : {installed, fs::path{config::headers_in_source}}) {
     if (fs::exists(folder / "lockstep/device.hpp")) return folder;
   }
@@ -122,12 +121,9 @@ fs::path header_folder() {
 
 fs::path library_folder() {
   // The address of a function might be that of a stub in this program; the text of a mode's name cannot be.
-  const void* inside = &to_string(math_mode::reproducible).front();
-  Dl_info library{};
-  if (dladdr(inside, &library) == 0) {
-    throw internal_error{"the loader does not know where the Lockstep library is"};
-  }
-  return fs::canonical(library.dli_fname).parent_path();
+  const fs::path library = os::file_holding(to_string(math_mode::reproducible).data());
+  if (library.empty()) throw internal_error{"the loader does not know where the Lockstep library is"};
+  return fs::canonical(library).parent_path();
 }
 
 }  // namespace lockstep::cli

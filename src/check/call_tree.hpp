@@ -47,7 +47,8 @@ private:
   site add(std::size_t slot, site caller, const void* address) {
     if (nodes_.size() == slots / 2) return caller;
     nodes_.push_back({address, caller});
-    return table_[slot] = static_cast<site>(nodes_.size() - 1);
+    table_[slot] = static_cast<site>(nodes_.size() - 1);
+    return table_[slot];
   }
 
   std::vector<node> nodes_{1};

@@ -9,7 +9,7 @@
 #include <tuple>
 
 #include "check/allocations.hpp"
-#include "check/meetings.hpp"
+#include "check/convergence.hpp"
 #include "check/ordering.hpp"
 #include "check/report.hpp"
 #include "runtime/kernel.hpp"
@@ -55,8 +55,8 @@ public:
   [[noreturn]] void out_of_bounds(const touched& stray) const;
   [[noreturn]] void bad_index(const access& by, std::int64_t index, std::string_view into) const;
   [[noreturn]] void division_by_zero(const access& by) const;
-  [[noreturn]] void missed_meeting(std::uint32_t block, const meetings::outcome& meeting,
-                                   std::span<const stop> stops) const;
+  [[noreturn]] void divergence(std::uint32_t block, const convergence::outcome& outcome,
+                               std::span<const stop> stops) const;
 
 private:
   [[nodiscard]] bool is_new(site first, site second);
@@ -65,8 +65,8 @@ private:
   [[nodiscard]] std::string calls_to(site where) const;
   [[nodiscard]] std::string thread_name(int thread) const;
   [[nodiscard]] std::string block_name(std::uint32_t block) const;
-  [[nodiscard]] std::string deed(const access& by, std::string_view what) const;
-  [[nodiscard]] std::string threads_at(const stop& place, const meetings::outcome& meeting,
+  [[nodiscard]] std::string describe_access(const access& by, std::string_view what) const;
+  [[nodiscard]] std::string threads_at(const stop& place, const convergence::outcome& outcome,
                                        std::span<const stop> stops) const;
 
   const runtime::kernel_launch& launch_;

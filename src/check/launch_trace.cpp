@@ -58,7 +58,7 @@ launch_trace::launch_trace(const runtime::kernel_launch& launch, detail::cpu_ent
       past_(past),
       launch_shared_(launch.shared_bytes + 2 * shared_margin),
       order_(launch.block_threads(), get_cpu_warp_size()),
-      meetings_(launch.block_threads(), get_cpu_warp_size()),
+      convergence_(launch.block_threads(), get_cpu_warp_size()),
       findings_(launch, past.calls, past.reported) {
   // A run of no threads, which gives this host thread the thread-local variables of a kernel compiled from text.
   arguments = launch.arguments;
@@ -158,7 +158,7 @@ void launch_trace::start_block(cpu_block& executor) {
   shared = launch_shared_.data() + shared_margin - reinterpret_cast<std::uintptr_t>(launch_shared_.data()) % 64;
 
   order_.start_block(blocks_started_++);
-  meetings_.start_block();
+  convergence_.start_block();
 }
 
 template <class Wait>
@@ -176,13 +176,13 @@ void launch_trace::arrive(stop at, bool orders_memory, std::optional<cpu::lane_w
   const lane_mask own = lane_mask{1} << (thread_->index % static_cast<int>(warp_size));
   ordering_lanes_ = orders_memory ? ordering_lanes_ | own : ordering_lanes_ & ~own;
 
-  const meetings::outcome meeting = meetings_.arrive(thread_->index, at, mask);
-  if (meeting.of == stop::kind::running) return;
-  if (!meeting.met) findings_.missed_meeting(order_.block(), meeting, meetings_.stops());
-  if (meeting.of == stop::kind::barrier) {
+  const convergence::outcome outcome = convergence_.arrive(thread_->index, at, mask);
+  if (outcome.of == stop::kind::running) return;
+  if (!outcome.converged) findings_.divergence(order_.block(), outcome, convergence_.stops());
+  if (outcome.of == stop::kind::barrier) {
     order_.barrier();
-  } else if ((ordering_lanes_ >> std::countr_zero(meeting.lanes) & 1) != 0) {
-    order_.warp_barrier(meeting.first / static_cast<int>(warp_size), meeting.lanes);
+  } else if ((ordering_lanes_ >> std::countr_zero(outcome.lanes) & 1) != 0) {
+    order_.warp_barrier(outcome.first / static_cast<int>(warp_size), outcome.lanes);
   }
 }
 
@@ -274,7 +274,8 @@ bool launch_trace::is_given_to_kernel(std::uintptr_t address) const {
   return within(arguments, forms.size() * sizeof(void*)) || within(exchanged_, sizeof *exchanged_);
 }
 
-/// An access that comes before the latest is no better a witness than it.
+/// The latest access replaces one that is ordered before it, since a later access that races with that one races with
+/// it too.
 inline void launch_trace::remember(witnesses& known, access latest, bool is_shared) const {
   auto& [first, second] = known;
   if (!first || (is_shared && first.block() != latest.block())) {

@@ -12,8 +12,8 @@
 
 #include "check/allocations.hpp"
 #include "check/call_tree.hpp"
+#include "check/convergence.hpp"
 #include "check/findings.hpp"
-#include "check/meetings.hpp"
 #include "check/ordering.hpp"
 #include "check/shadow.hpp"
 #include "check/symbols.hpp"
@@ -111,7 +111,7 @@ private:
   std::vector<std::byte> launch_shared_;
 
   ordering order_;
-  meetings meetings_;
+  convergence convergence_;
   shadow shadow_;
   findings findings_;
   std::array<region, 256> recent_regions_{};  // by site

@@ -42,13 +42,13 @@ private:
 
   static std::uint32_t flags_of(effect does) {
     return (does == effect::read || does == effect::atomic_read ? 0 : writes_flag) |
-           (does >= effect::atomic_read ? atomic_flag : 0);
+           (does == effect::read || does == effect::write ? 0 : atomic_flag);
   }
 
   std::uint32_t time_ = 0, block_ = 0, rest_ = 0;
 };
 
-/// Blocks are shown to it one after another.
+/// It sees the blocks one after another.
 class ordering {
 public:
   ordering(int block_threads, int warp_size) : threads_(block_threads), warp_size_(warp_size) {}
@@ -95,7 +95,7 @@ private:
   std::uint32_t block_ = 0;
   std::uint32_t now_ = 1;
   std::uint32_t barrier_ = 0;
-  /// A vector clock for each thread, over the lanes of its warp. Empty until only some lanes meet at a barrier.
+  /// A vector clock for each thread, over the lanes of its warp. Empty until only some lanes synchronise.
   std::vector<std::uint32_t> lane_clocks_;
 
   std::unordered_map<std::uint64_t, std::uint32_t> published_until_;  // by group_of

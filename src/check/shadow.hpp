@@ -12,8 +12,8 @@
 
 namespace lockstep::check {
 
-/// Two accesses that nothing orders. Of many, two are enough: no thread made both, so any later thread is a stranger
-/// to one of them.
+/// Two accesses that nothing orders. Of many, two are enough: no thread made both, so any later thread differs
+/// from the thread of one of them.
 using witnesses = std::array<access, 2>;
 
 class shadow {

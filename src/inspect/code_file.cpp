@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <iconv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,7 +14,7 @@
 #include "inspect/binary/fatbin.hpp"
 #include "inspect/binary/host.hpp"
 #include "inspect/binary/ptx_header.hpp"
-#include "os/descriptor.hpp"
+#include "os/files.hpp"
 
 namespace lockstep::inspect {
 namespace {
@@ -42,17 +41,9 @@ std::string drain(int pipe, std::string_view name) {
 
 /// PowerShell writes UTF-16 when a program's output is redirected.
 std::string from_utf16(const binary::region& file) {
-  std::string text(file.size() / 2 * 3, '\0');
-  char* in = const_cast<char*>(file.bytes().begin());
-  char* out = text.data();
-  std::size_t in_left = file.size(), out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) != -1) {
-    iconv(converter, &in, &in_left, &out, &out_left);
-    iconv_close(converter);
-  }
-  if (in_left != 0) file.fail(file.size() - in_left, "this begins as UTF-16, but is not");
-  text.resize(text.size() - out_left);
+  std::string_view rest = file.bytes();
+  std::string text = os::decode_utf16(rest);
+  if (!rest.empty()) file.fail(file.size() - rest.size(), "this begins as UTF-16, but is not");
   return text;
 }
 

@@ -2,7 +2,7 @@
 
 #include <lockstep/io/table.hpp>
 
-#include <iconv.h>
+#include "os/files.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -30,17 +30,11 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-std::string from_utf16(const subject& about, std::string text) {
-  std::string decoded(text.size() / 2 * 3, '\0');
-  char *from = text.data(), *to = decoded.data();
-  std::size_t unread = text.size(), room = decoded.size();
-  const iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (converter != reinterpret_cast<iconv_t>(-1)) {
-    iconv(converter, &from, &unread, &to, &room);
-    iconv_close(converter);
-  }
-  if (unread != 0) about.refuse("its UTF-16 text cannot be decoded at byte {}; save it as UTF-8", from - text.data());
-  decoded.resize(decoded.size() - room);
+std::string from_utf16(const subject& about, std::string_view text) {
+  std::string_view rest = text;
+  std::string decoded = os::decode_utf16(rest);
+  if (!rest.empty())
+    about.refuse("its UTF-16 text cannot be decoded at byte {}; save it as UTF-8", text.size() - rest.size());
   return decoded;
 }
 
@@ -62,7 +56,7 @@ std::string read_text(const subject& about) {
     text.append(piece, 0, got);
     if (!is_utf16() && text.find('\0', text.size() - got) != std::string::npos) break;
   }
-  if (is_utf16()) text = from_utf16(about, std::move(text));
+  if (is_utf16()) text = from_utf16(about, text);
   if (const std::string_view kind = kind_of(text); !kind.empty()) about.refuse("is {}, not a table of text", kind);
   if (text.find('\0') != std::string::npos)
     about.refuse("is not text, or is UTF-16 without a byte-order mark; save it as CSV in UTF-8");

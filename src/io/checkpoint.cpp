@@ -121,7 +121,9 @@ private:
   }
 
   bool is_due_here() {
-    if (std::has_single_bit(++questions_)) arrays_->forget_dropped();
+    ++checks_;
+    // Only at powers of two, which costs a long loop nothing.
+    if (std::has_single_bit(checks_)) arrays_->forget_dropped();
     // Without a delay of its own, it has saved for a signal that still waits for another checkpoint.
     if (io::stop_delay::held() != 0) return delay_.has_value();
     if (!delay_) delay_.emplace();
@@ -227,7 +229,7 @@ private:
   bool has_resumed_ = false, is_checked_ = false;
   std::int64_t step_ = 0, saved_step_ = -1;
   std::int64_t unfinished_step_ = -1;  ///< one that the loop left halfway, so the variables are those of no step
-  std::uint64_t questions_ = 0;
+  std::uint64_t checks_ = 0;
   clock::time_point last_save_ = clock::now();
   unsigned requests_seen_ = io::save_requests::count();
   std::optional<io::save_requests> requests_;

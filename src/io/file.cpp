@@ -2,10 +2,7 @@
 
 #include <lockstep/io/replace.hpp>
 
-#include "os/descriptor.hpp"
-
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,17 +19,6 @@ void require_name(const subject& about) {
     throw value_error(fmt::format("ls::{}: the file's name is empty, or holds a null character", about.call));
 }
 
-/// Also where the last link leads to nothing yet.
-fs::path without_links(fs::path file) {
-  std::error_code not_a_link;
-  for (int hops = 0; hops < 40; ++hops) {
-    const fs::path next = fs::read_symlink(file, not_a_link);
-    if (not_a_link) break;
-    file = file.parent_path() / next;
-  }
-  return file;
-}
-
 /// 1 for /dev/stdout, 5 for /dev/fd/5, and -1 for the name of a file.
 int descriptor_named(std::string_view name) {
   if (name == "/dev/stdout") return STDOUT_FILENO;
@@ -42,12 +28,6 @@ int descriptor_named(std::string_view name) {
     if (name.starts_with(folder) && std::from_chars(name.begin() + folder.size(), name.end(), number).ptr == name.end())
       return number;
   return -1;
-}
-
-std::string draft_of(fs::path file) {
-  constexpr std::size_t longest = 240;
-  const std::string name = file.filename();
-  return file.replace_filename(".partial." + name.substr(name.size() - std::min(name.size(), longest)));
 }
 
 }  // namespace
@@ -115,48 +95,29 @@ std::size_t input_file::read(void* to, std::size_t bytes) const {
   return got;
 }
 
-output_file::output_file(subject about) : about_(std::move(about)), target_(about_.file) {
+output_file::output_file(subject about) : about_(std::move(about)) {
   require_name(about_);
+  const char* const name = about_.file.c_str();
   struct stat old{};
-  const bool exists = stat(target_.c_str(), &old) == 0;
-  if (const int held = descriptor_named(target_); held >= 0 || (exists && !S_ISREG(old.st_mode))) {
+  const bool exists = stat(name, &old) == 0;
+  if (const int held = descriptor_named(name); held >= 0 || (exists && !S_ISREG(old.st_mode))) {
     // A descriptor may lead to a plain file, such as a log, in which the program has a position.
     if (held == STDOUT_FILENO) std::fflush(stdout);
     if (held >= 0 && !exists) about_.cannot_write(EBADF);
-    stream_.reset(held >= 0 ? fdopen(dup(held), "wb") : std::fopen(target_.c_str(), "wbe"));
+    stream_.reset(held >= 0 ? fdopen(dup(held), "wb") : std::fopen(name, "wbe"));
     if (!stream_) about_.cannot_write(errno);
     return;
   }
-  if (exists ? faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS) != 0 : errno != ENOENT)
-    about_.cannot_write(errno);
-  target_ = without_links(target_);
-  open_draft();
+  if (exists ? faccessat(AT_FDCWD, name, W_OK, AT_EACCESS) != 0 : errno != ENOENT) about_.cannot_write(errno);
+  try {
+    stream_.reset(fdopen(fcntl(draft_.emplace(name).file().number(), F_DUPFD_CLOEXEC, 0), "wb"));
+  } catch (const std::system_error& problem) {
+    about_.cannot_write(problem.code().value());
+  }
+  if (!stream_) about_.cannot_write(errno);
   buffer_.resize(1 << 18);  // libzip and libpng write 8 KiB at a time
   std::setvbuf(get(), buffer_.data(), _IOFBF, buffer_.size());
   if (exists) fchmod(fileno(get()), old.st_mode & 0777);
-}
-
-// A file's draft always has the same name, so a killed process leaves nothing that the next one does not clear. Its
-// lock makes writers take turns.
-void output_file::open_draft() {
-  const std::string draft = draft_of(target_);
-  for (;;) {
-    const int number = open(draft.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (number < 0) about_.cannot_write(errno);
-    stream_.reset(fdopen(number, "wb"));
-    while (flock(number, LOCK_EX) != 0 && errno == EINTR) {
-    }
-    struct stat opened{}, named{};
-    if (!stream_ || fstat(number, &opened) != 0) about_.cannot_write(errno);
-    if (stat(draft.c_str(), &named) != 0 || named.st_ino != opened.st_ino) continue;  // the other writer's is in place
-    if (opened.st_size != 0 && ftruncate(number, 0) != 0) about_.cannot_write(errno);
-    draft_ = draft;
-    return;
-  }
-}
-
-output_file::~output_file() {
-  if (!draft_.empty()) unlink(draft_.c_str());
 }
 
 void output_file::write(std::string_view bytes) const {
@@ -166,25 +127,30 @@ void output_file::write(std::string_view bytes) const {
 void output_file::commit() {
   // A network file system may report a full disk only when a descriptor is closed.
   if (std::fflush(get()) != 0 || close(dup(fileno(get()))) != 0) about_.cannot_write(errno);
-  if (!draft_.empty() && std::rename(draft_.c_str(), target_.c_str()) != 0) about_.cannot_write(errno);
-  draft_.clear();
+  try {
+    if (draft_) draft_->commit();
+  } catch (const std::system_error& problem) {
+    about_.cannot_write(problem.code().value());
+  }
   stream_.reset();
+  draft_.reset();
 }
 
 void output_file::commit_durably(const std::string& previous) {
-  if (draft_.empty()) return commit();
+  if (!draft_) return commit();
+  const std::string target = draft_->target();
   if (std::fflush(get()) != 0 || fsync(fileno(get())) != 0) about_.cannot_write(errno);
   // A second link, not a move, so that at no moment is either file missing. Some file systems have no links.
-  if (std::error_code failure; fs::exists(target_, failure)) {
-    const std::string draft = draft_of(previous);
+  if (std::error_code failure; fs::exists(target, failure)) {
+    const std::string draft = os::draft_file::path_for(previous);
     unlink(draft.c_str());
-    if (link(target_.c_str(), draft.c_str()) != 0) fs::copy_file(target_, draft, failure);
+    if (link(target.c_str(), draft.c_str()) != 0) fs::copy_file(target, draft, failure);
     if (!failure) fs::rename(draft, previous, failure);
     unlink(draft.c_str());  // `rename` leaves it if both are one file already
     if (failure) subject{about_.call, previous}.cannot_write(failure.value());
   }
   commit();
-  const fs::path folder = fs::path{target_}.replace_filename(".");
+  const fs::path folder = fs::path{target}.replace_filename(".");
   if (const os::descriptor opened{open(folder.c_str(), O_RDONLY | O_CLOEXEC)}) fsync(opened.number());
 }
 

@@ -3,6 +3,8 @@
 
 #include <lockstep/io/error.hpp>
 
+#include "os/files.hpp"
+
 #include <fmt/core.h>
 
 #include <cstdint>
@@ -58,18 +60,15 @@ private:
   stream stream_;
 };
 
-/// Written beside the file, whose place it takes in `commit`. A pipe or a device is written directly.
+/// Buffers the writes to an `os::draft_file`. A pipe or a device is written directly.
 class output_file {
 public:
   explicit output_file(subject about);
-  output_file(const output_file&) = delete;
-  output_file& operator=(const output_file&) = delete;
-  ~output_file();
 
   [[nodiscard]] const subject& about() const { return about_; }
   [[nodiscard]] std::FILE* get() const { return stream_.get(); }
   /// Where the bytes go for now. It ends as the file's name does.
-  [[nodiscard]] const std::string& path() const { return draft_.empty() ? target_ : draft_; }
+  [[nodiscard]] const std::string& path() const { return draft_ ? draft_->path() : about_.file; }
 
   void write(std::string_view bytes) const;
   void commit();
@@ -77,11 +76,8 @@ public:
   void commit_durably(const std::string& previous);
 
 private:
-  void open_draft();
-
   subject about_;
-  std::string target_;  ///< with links followed
-  std::string draft_;
+  std::optional<os::draft_file> draft_;
   std::string buffer_;  ///< outlives the stream
   stream stream_;
 };

@@ -14,6 +14,7 @@
 #include <cmath>
 #include <cstring>
 #include <numeric>
+#include <set>
 
 namespace lockstep {
 namespace io {
@@ -41,27 +42,25 @@ public:
 
   header parse() {
     header found;
-    unsigned seen = 0;
+    std::set<std::string_view> keys;
     require(take("{"));
     while (!take("}")) {
       const std::string_view key = quoted();
+      keys.insert(key);
       require(take(":"));
       if (key == "descr") {
         if (take("[")) about_.refuse("holds records with named fields; save each field as an array of its own");
         found.descr = quoted();
-        seen |= 1;
       } else if (key == "fortran_order") {
         found.is_fortran = take("True");
         require(found.is_fortran || take("False"));
-        seen |= 2;
       } else {
         require(key == "shape");
         found.extents = tuple();
-        seen |= 4;
       }
       take(",");
     }
-    require(seen == 7);
+    require(keys.size() == 3);
     return found;
   }
 
@@ -271,7 +270,10 @@ npy_writer::npy_writer(dtype type, const shape& extents, std::function<array()> 
 std::string_view npy_writer::next() {
   if (given_ == size_) return {};
   if (given_ > 0) {
-    while (left_in_part_ == 0) left_in_part_ = (part_ = ravel(next_part_())).size();
+    while (left_in_part_ == 0) {
+      part_ = ravel(next_part_());
+      left_in_part_ = part_.size();
+    }
     const dtype type = part_.dtype();
     const std::int64_t first = part_.size() - left_in_part_;
     const std::int64_t count = std::min<std::int64_t>(left_in_part_, piece_bytes / itemsize(type));
@@ -288,7 +290,7 @@ std::string_view npy_writer::next() {
 void save(const std::string& file, const array& a) {
   io::npy_writer writer{a};
   io::output_file out{{"save", file}};
-  for (std::string_view piece; !(piece = writer.next()).empty();) out.write(piece);
+  for (std::string_view piece = writer.next(); !piece.empty(); piece = writer.next()) out.write(piece);
   out.commit();
 }
 

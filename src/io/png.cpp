@@ -23,7 +23,13 @@ public:
   }
   codec(const codec&) = delete;
   codec& operator=(const codec&) = delete;
-  ~codec() { writes_ ? png_destroy_write_struct(&png, &info) : png_destroy_read_struct(&png, &info, nullptr); }
+  ~codec() {
+    if (writes_) {
+      png_destroy_write_struct(&png, &info);
+    } else {
+      png_destroy_read_struct(&png, &info, nullptr);
+    }
+  }
 
   /// libpng leaves `calls` by a jump if it fails, so they must hold nothing with a destructor.
   template <class Calls>

@@ -140,7 +140,7 @@ private:
       take_passed_marks(seconds);
       if (seconds < next_paint) continue;
       if (!redraws_) next_paint = seconds + std::min(seconds, most_seconds_between_lines);
-      paint(cost_model(seconds));
+      paint(estimate(seconds));
     }
   }
 
@@ -154,7 +154,7 @@ private:
     while (samples_.size() > 2 && samples_[1].seconds < seconds - seconds_averaged) samples_.pop_front();
   }
 
-  [[nodiscard]] std::string cost_model(double seconds) const {
+  [[nodiscard]] std::string estimate(double seconds) const {
     if (samples_.size() < 2 || done_ <= samples_.front().step) return "after " + time_text(seconds);
     // The first steps include the compiles, so they count only until there is something better.
     const sample last = samples_.back(), first = samples_[last.seconds - samples_[1].seconds >= quiet_seconds ? 1 : 0];

@@ -60,8 +60,10 @@ cell_list find_model(row_reader rows) {
   cell_list model{""};
   std::size_t most = 0;
   for (int counted = 0; counted < sample_rows && rows.next(); counted += most > 0 ? 1 : 0)
-    if (const std::size_t count = count_numbers(rows.cells()); count > 0 && count >= most)
-      std::tie(model, most) = std::pair{rows.cells(), count};
+    if (const std::size_t count = count_numbers(rows.cells()); count > 0 && count >= most) {
+      model = rows.cells();
+      most = count;
+    }
   return model;
 }
 
@@ -129,7 +131,8 @@ public:
     if (header_.size() <= std::ranges::max(columns_)) return found;
     for (const std::size_t column : columns_) {
       std::string& name = found.emplace_back(header_[column]);
-      for (std::size_t at = 0; (at = name.find("\"\"", at)) != std::string::npos;) name.erase(at++, 1);
+      for (std::size_t at = name.find("\"\""); at != std::string::npos; at = name.find("\"\"", at + 1))
+        name.erase(at, 1);
     }
     return found;
   }

@@ -32,8 +32,8 @@ void hold(int signal) {
   timespec clock{};
   clock_gettime(CLOCK_MONOTONIC, &clock);
   const long now = clock.tv_sec * 1000 + clock.tv_nsec / 1'000'000;
-  // `timeout` and launchers send one signal twice in quick succession, and that is no impatience. A forked worker
-  // will never save.
+  // `timeout` and launchers send one signal twice in quick succession, which does not count as a second Ctrl-C. A
+  // forked worker will never save.
   if (getpid() != holder || (signal == SIGINT && held_signal != 0 && now - held_since >= 1000)) {
     held_signal = 0;
     sigaction(signal, &displaced[signal], nullptr);

@@ -16,7 +16,7 @@ if(NOT SKBUILD)
                                                 SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endif()
 target_include_directories(lockstep_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(lockstep_mpi PUBLIC Lockstep::lockstep PRIVATE MPI::MPI_CXX fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(lockstep_mpi PUBLIC Lockstep::lockstep PRIVATE MPI::MPI_CXX fmt::fmt)
 # It records operations and calls MPI, so it is built for a short compile.
 target_compile_options(lockstep_mpi PRIVATE $<$<CONFIG:Release>:-O1>)
 install(TARGETS lockstep_mpi EXPORT LockstepTargets)

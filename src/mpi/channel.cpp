@@ -16,17 +16,17 @@ namespace {
 
 using arrays::fail;
 
-constexpr int data_tag = 0, greeting_tag = 1;
-constexpr std::int64_t no_purpose = -1;  // less than any call's
+constexpr int data_tag = 0, ping_tag = 1;
+constexpr std::int64_t no_call = -1;  // less than any call's
 
-/// What a process brings to a meeting. The greatest of each field comes back.
-struct ballot {
-  std::int64_t purpose = 0, complement = 0;  ///< still complements if all purposes were one
+/// What a process contributes to a rendezvous. It gets back the maximum of each field.
+struct rendezvous_data {
+  std::int64_t digest = 0, complement = 0;  ///< they are still complements if all processes gave the same digest
   std::int64_t number = 0;
-  std::int64_t leaver = -1;
+  std::int64_t ended_rank = -1;
 };
 
-void cast(ballot& own, MPI_Comm among, MPI_Request& request) {
+void start_rendezvous(rendezvous_data& own, MPI_Comm among, MPI_Request& request) {
   MPI_Iallreduce(MPI_IN_PLACE, &own, sizeof own / sizeof(std::int64_t), MPI_INT64_T, MPI_MAX, among, &request);
 }
 
@@ -38,7 +38,7 @@ bool is_complete(MPI_Request& request) {
 
 /// `MPI_Wait` spins, and would take the core from the threads that still compute this process's arrays.
 template <class Test>
-void poll_politely(Test is_done) {
+void poll_with_backoff(Test is_done) {
   using namespace std::chrono_literals;
   const auto start = std::chrono::steady_clock::now();
   while (!is_done()) {
@@ -69,7 +69,7 @@ void reduce(std::span<T> numbers, MPI_Datatype type, MPI_Op how, MPI_Comm among)
 
 struct channel::handles {
   MPI_Comm comm;
-  ballot farewell{};
+  rendezvous_data final_data{};
   MPI_Request leaving = MPI_REQUEST_NULL;
 };
 
@@ -87,18 +87,19 @@ void channel::require_rank(const char* call, int root) const {
 std::int64_t channel::meet(const char* call, std::string_view arguments, std::int64_t number) {
   require_running(call);
   const std::string own = fmt::format("ls::{}{}{}", call, arguments.empty() ? "" : " with ", arguments);
-  const std::int64_t purpose = std::stoll(runtime::hash_of({own}).substr(0, 15), nullptr, 16);
-  ballot votes{purpose, ~purpose, number};
+  const std::int64_t digest = std::stoll(runtime::hash_of({own}).substr(0, 15), nullptr, 16);
+  rendezvous_data combined{digest, ~digest, number};
   {
     const arrays::waiting announced;
     MPI_Request request = MPI_REQUEST_NULL;
-    cast(votes, mpi_->comm, request);
-    poll_politely([&] { return is_complete(request); });
+    start_rendezvous(combined, mpi_->comm, request);
+    poll_with_backoff([&] { return is_complete(request); });
   }
-  if (votes.leaver >= 0)
-    fail<value_error>(call, "process {} has ended without this call, which every process must make", votes.leaver);
-  if (votes.purpose != ~votes.complement) refuse_mismatch(call, own);
-  return votes.number;
+  if (combined.ended_rank >= 0)
+    fail<value_error>(call, "process {} has ended without this call, which every process must make",
+                      combined.ended_rank);
+  if (combined.digest != ~combined.complement) refuse_mismatch(call, own);
+  return combined.number;
 }
 
 void channel::refuse_mismatch(const char* call, const std::string& own) {
@@ -111,29 +112,29 @@ void channel::refuse_mismatch(const char* call, const std::string& own) {
                     first, differing, other);
 }
 
-void channel::greet(int next, int previous) {
-  MPI_Sendrecv(nullptr, 0, MPI_BYTE, next, greeting_tag, nullptr, 0, MPI_BYTE, previous, greeting_tag, mpi_->comm,
+void channel::ping(int next, int previous) {
+  MPI_Sendrecv(nullptr, 0, MPI_BYTE, next, ping_tag, nullptr, 0, MPI_BYTE, previous, ping_tag, mpi_->comm,
                MPI_STATUS_IGNORE);
 }
 
 // No process goes on into `MPI_Finalize` while another may still fail: Open MPI 4.1's mpirun can crash or hang if a job
 // is aborted then.
 void channel::leave(std::vector<channel*> groups) {
-  poll_politely([&] {
+  poll_with_backoff([&] {
     std::erase_if(groups, [](channel* each) { return each->all_have_left(); });
     return groups.empty();
   });
 }
 
 bool channel::all_have_left() {
-  int greeted = 0;
-  MPI_Iprobe(MPI_ANY_SOURCE, greeting_tag, mpi_->comm, &greeted, MPI_STATUS_IGNORE);
-  if (greeted != 0)
+  int pinged = 0;
+  MPI_Iprobe(MPI_ANY_SOURCE, ping_tag, mpi_->comm, &pinged, MPI_STATUS_IGNORE);
+  if (pinged != 0)
     abort_job("ls::mpi::communicator: this process has ended without this call, which all of the new group must make");
   if (!is_complete(mpi_->leaving)) return false;
-  if (mpi_->farewell.purpose == no_purpose) return true;
-  mpi_->farewell = {.purpose = no_purpose, .leaver = rank_};
-  cast(mpi_->farewell, mpi_->comm, mpi_->leaving);
+  if (mpi_->final_data.digest == no_call) return true;
+  mpi_->final_data = {.digest = no_call, .ended_rank = rank_};
+  start_rendezvous(mpi_->final_data, mpi_->comm, mpi_->leaving);
   return false;
 }
 
@@ -160,7 +161,7 @@ void channel::broadcast(void* data, std::size_t bytes, int root) {
 void channel::broadcast(std::string& text, int root) {
   std::size_t length = text.size();
   broadcast(&length, sizeof length, root);
-  without_fail([&] { text.resize(length); });
+  run_or_abort([&] { text.resize(length); });
   broadcast(text.data(), length, root);
 }
 
@@ -176,7 +177,7 @@ void channel::sum_own_block(std::span<std::uint64_t> numbers) {
                            MPI_SUM, mpi_->comm);
 }
 
-void channel::without_fail(const std::function<void()>& work) {
+void channel::run_or_abort(const std::function<void()>& work) {
   try {
     work();
   } catch (...) {

@@ -1,7 +1,7 @@
 // The messages of a group of processes. Only channel.cpp and job.cpp see MPI itself.
 //
-// Nothing hangs because of one rule: a process does all that can fail, then `meet`s the others, and only then moves
-// data. A process that has failed, or ended, comes to a later meeting with another purpose, which all of them notice.
+// One rule prevents hangs: a process does all that can fail, then waits for the others at a rendezvous, and only then
+// moves data. A process that has failed or ended joins that rendezvous from another call, which all of them notice.
 #pragma once
 
 #include <lockstep/mpi.hpp>
@@ -31,13 +31,13 @@ public:
   /// Waits for the others, and throws on all unless all have come with the same call and `arguments`. Returns the
   /// greatest of their `number`s.
   std::int64_t meet(const char* call, std::string_view arguments, std::int64_t number = 0);
-  /// Stands for a meeting where a new group has no channel yet: its members greet each other round a ring in this one.
-  /// The ranks are this group's. A process that is greeted in `leave` ends the job.
-  void greet(int next, int previous);
-  /// Comes to every meeting of the groups to say that this process has ended, until all the others have too.
+  /// Replaces a rendezvous for a new group that has no channel yet: its members send an empty message round a ring.
+  /// The ranks are this group's. A process that receives one in `leave` ends the job.
+  void ping(int next, int previous);
+  /// Joins every rendezvous of the groups to say that this process has ended, until all the others have too.
   static void leave(std::vector<channel*> groups);
 
-  // These follow a meeting.
+  // These follow a rendezvous.
 
   /// Between two processes, messages match in the order of the lists.
   void transfer(std::span<const message> sends, std::span<const message> receives);
@@ -50,12 +50,12 @@ public:
   /// The numbers are a block for each process. Leaves the sum of this one's block at their start.
   void sum_own_block(std::span<std::uint64_t> numbers);
 
-  /// For work between the messages of one meeting, where the others cannot learn of a failure: it ends the job.
-  static void without_fail(const std::function<void()>& work);
+  /// For work between the messages of one rendezvous, where the others cannot learn of a failure: it ends the job.
+  static void run_or_abort(const std::function<void()>& work);
 
 private:
   [[noreturn]] void refuse_mismatch(const char* call, const std::string& own);
-  /// One turn of `leave`, which does not wait.
+  /// One step of `leave`, which does not wait.
   [[nodiscard]] bool all_have_left();
 
   struct handles;

@@ -1,4 +1,4 @@
-// Process 0 reads and writes the file, and leads the others through it with orders: each is broadcast after a meeting,
+// Process 0 reads and writes the file, and sends commands to the others. Each is broadcast after a rendezvous,
 // and the last is `done` or `failed`, so that all return or all throw.
 #include "io/checkpoint_store.hpp"
 #include "mpi/rows.hpp"
@@ -18,7 +18,7 @@ constexpr const char* call = "mpi::checkpoint";
 /// Process 0 holds about this much of an array at a time, or else one row.
 constexpr std::int64_t piece_bytes = 16 << 20;
 
-struct order {
+struct command {
   enum class kind : std::uint8_t { go_on, done, failed } what = kind::go_on;
   std::int64_t numbers[3]{};
   std::string text{};
@@ -26,16 +26,16 @@ struct order {
 
 enum failure_type : std::uint8_t { other, bad_value, bad_file, bad_format };
 
-order report_of(const std::exception& failure) {
+command report_of(const std::exception& failure) {
   const auto* const of_file = dynamic_cast<const file_error*>(&failure);
   const failure_type type = dynamic_cast<const format_error*>(&failure) != nullptr  ? bad_format
                             : of_file != nullptr                                    ? bad_file
                             : dynamic_cast<const value_error*>(&failure) != nullptr ? bad_value
                                                                                     : other;
-  return {order::kind::failed, {type, of_file != nullptr ? of_file->code() : 0}, failure.what()};
+  return {command::kind::failed, {type, of_file != nullptr ? of_file->code() : 0}, failure.what()};
 }
 
-[[noreturn]] void throw_reported(const order& report) {
+[[noreturn]] void throw_reported(const command& report) {
   if (report.numbers[0] == bad_format) throw format_error(report.text);
   if (report.numbers[0] == bad_file) throw file_error(report.text, static_cast<int>(report.numbers[1]));
   if (report.numbers[0] == bad_value) throw value_error(report.text);
@@ -46,7 +46,7 @@ order report_of(const std::exception& failure) {
 std::string content_of(const array& a) {
   std::string bytes(a.size() * itemsize(a.dtype()), '\0');
   detail::read_elements(a, a.dtype(), bytes.data());
-  return bytes += form_of(a.dtype(), a.shape());
+  return bytes + form_of(a.dtype(), a.shape());
 }
 
 std::vector<named_array>::const_iterator entry_in(const std::vector<named_array>& arrays, const std::string& name) {
@@ -92,9 +92,9 @@ public:
     lead(
         [&] {
           names = checkpoint_store::open(about);
-          for (const std::string& name : names) give({.text = name});
+          for (const std::string& name : names) send({.text = name});
         },
-        [&](const order& given) { names.push_back(given.text); });
+        [&](const command& given) { names.push_back(given.text); });
     return names;
   }
 
@@ -104,28 +104,28 @@ public:
     if (const auto found = split_.find(name); found != split_.end())
       kept = {map_of(found->second.rows).wrapped(found->second.held), found->second.rows.total()};
     array values;
-    const auto pass_on = [&](const io::subject& about, const io::byte_source& source, std::uint64_t size) {
-      give({.numbers = {static_cast<std::int64_t>(size)}, .text = about.part});
+    const auto read_and_forward = [&](const io::subject& about, const io::byte_source& source, std::uint64_t size) {
+      send({.numbers = {static_cast<std::int64_t>(size)}, .text = about.part});
       const auto next = [&](void* to, std::size_t bytes) {
         const std::size_t got = source(to, bytes);
-        give({.text = std::string(static_cast<const char*>(to), got)});
+        send({.text = std::string(static_cast<const char*>(to), got)});
         return got;
       };
       values = io::read_npy(about, next, size, on, kept);
     };
-    const auto take_in = [&](const order& start) {
-      const auto next = [&](void* to, std::size_t bytes) { return take().text.copy(static_cast<char*>(to), bytes); };
+    const auto read_from_leader = [&](const command& start) {
+      const auto next = [&](void* to, std::size_t bytes) { return receive().text.copy(static_cast<char*>(to), bytes); };
       try {
         values = io::read_npy({about_.call, about_.file, start.text}, next, start.numbers[0], on, kept);
       } catch (const out_of_memory&) {
         throw;
       } catch (const error&) {
         // Process 0 has found the same fault in the same bytes, and reports it next unless that report is this.
-        if (!has_failed_) static_cast<void>(take());
+        if (!has_failed_) static_cast<void>(receive());
         throw;
       }
     };
-    lead([&] { archive_->read(name, pass_on); }, take_in);
+    lead([&] { archive_->read(name, read_and_forward); }, read_from_leader);
     return values;
   }
 
@@ -149,13 +149,13 @@ public:
 
   void write(const std::vector<named_array>& arrays, const writer& to_file) override {
     check(arrays);
-    // The processes' other entries may differ in number, so an order counts the partitioned ones alone.
-    const auto gather = [&](const order& wanted) {
+    // The processes' other entries may differ in number, so a command counts the partitioned ones alone.
+    const auto gather = [&](const command& wanted) {
       const auto& [name, split] = *std::next(split_.begin(), wanted.numbers[0]);
       return map_of(split.rows).gather(call, entry_in(arrays, name)->values, {wanted.numbers[1], wanted.numbers[2]}, 0);
     };
-    const auto ask_for = [&](const order& wanted) {
-      give(wanted);
+    const auto ask_for = [&](const command& wanted) {
+      send(wanted);
       return *gather(wanted);
     };
     const auto write_all = [&] {
@@ -186,7 +186,7 @@ private:
   };
 
   static io::npy_writer in_pieces(const row_map& map, const array& local, std::int64_t number,
-                                  std::function<array(const order&)> ask_for) {
+                                  std::function<array(const command&)> ask_for) {
     const shape extents = with_extent(local, 0, map.total());
     auto row_bytes = static_cast<std::int64_t>(itemsize(local.dtype()));
     for (std::size_t axis = 1; axis < extents.size(); ++axis) row_bytes *= std::max<std::int64_t>(extents[axis], 1);
@@ -197,43 +197,43 @@ private:
             }};
   }
 
-  void pass(order& each) {
-    among_.meet(call, "an order of process 0");
+  void broadcast(command& each) {
+    among_.meet(call, "a command of process 0");
     among_.broadcast(&each.what, sizeof each.what, 0);
     among_.broadcast(each.numbers, sizeof each.numbers, 0);
     among_.broadcast(each.text, 0);
   }
 
-  void give(order each) { pass(each); }
+  void send(command each) { broadcast(each); }
 
-  order take() {
-    order given;
-    pass(given);
-    has_failed_ = given.what == order::kind::failed;
+  command receive() {
+    command given;
+    broadcast(given);
+    has_failed_ = given.what == command::kind::failed;
     if (has_failed_) throw_reported(given);
     return given;
   }
 
-  /// Process 0 does `work`, while the others `follow` each order that it gives.
-  void lead(const std::function<void()>& work, const std::function<void(const order&)>& follow) {
+  /// Process 0 does `work`, while the others `follow` each command that it gives.
+  void lead(const std::function<void()>& work, const std::function<void(const command&)>& follow) {
     if (!leads()) {
-      for (order given; (given = take()).what != order::kind::done;) follow(given);
+      for (command given = receive(); given.what != command::kind::done; given = receive()) follow(given);
       return;
     }
     try {
       work();
     } catch (const std::exception& failure) {
-      give(report_of(failure));
+      send(report_of(failure));
       throw;
     }
-    give({order::kind::done});
+    send({command::kind::done});
   }
 
   channel& among_;
   std::map<std::string, split_array> split_;
   std::vector<std::string> replicated_;  ///< the variables that must be the same on all processes
   io::subject about_{};
-  bool has_failed_ = false;  ///< whether the last order said so
+  bool has_failed_ = false;  ///< whether the last command said so
 };
 
 std::string content_of(const checkpoint::variable& each) {

@@ -3,10 +3,12 @@
 #include <lockstep/settings.hpp>
 
 #include "mpi/channel.hpp"
+#include "os/process.hpp"
 #include "os/resources.hpp"
+#include "os/shared_library.hpp"
+#include "runtime/registry.hpp"
 #include "trace/checks.hpp"
 
-#include <dlfcn.h>
 #include <mpi.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,6 +18,7 @@
 #include <cstring>
 #include <list>
 #include <numeric>
+#include <set>
 
 namespace lockstep::mpi {
 namespace {
@@ -38,13 +41,13 @@ struct job {
 
 constinit job* running = nullptr;
 
-bool asked(int (*question)(int*)) {
+bool mpi_flag(int (*question)(int*)) {
   int answer = 0;
   question(&answer);
   return answer != 0;
 }
 
-bool is_in_job() { return running != nullptr && running->process == getpid() && !asked(MPI_Finalized); }
+bool is_in_job() { return running != nullptr && running->process == getpid() && !mpi_flag(MPI_Finalized); }
 
 /// The first thing that `MPI_Finalize` does, whoever calls it.
 int leave_groups(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
@@ -54,7 +57,7 @@ int leave_groups(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*
   return MPI_SUCCESS;
 }
 
-void at_exit(int status, void* /*extra*/) {
+void end_job(int status) {
   if (!is_in_job()) return;
   int processes = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &processes);
@@ -69,7 +72,7 @@ void start_job() {
   require_running(constructing);
   if (running != nullptr) return;
   running = new job;
-  if (!asked(MPI_Initialized)) {
+  if (!mpi_flag(MPI_Initialized)) {
     int granted = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &granted);
     running->finalises = true;
@@ -78,12 +81,7 @@ void start_job() {
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, leave_groups, &key, nullptr);
   MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
   std::set_terminate(abort_for_exception);
-#ifdef __GLIBC__
-  on_exit(at_exit, nullptr);
-#else
-  // Without the status, the others learn of a failure from the farewell.
-  std::atexit([] { at_exit(0, nullptr); });
-#endif
+  os::at_exit(end_job);
 }
 
 /// For each of this process's numbers: how many processes of the node have it among theirs.
@@ -122,7 +120,7 @@ int share_of_cores(MPI_Comm node) {
 }
 
 /// Shares the node's GPUs and cores among the processes that run on it.
-void take_place_on_node(MPI_Comm among) {
+void share_node(MPI_Comm among) {
   MPI_Comm node = MPI_COMM_NULL;
   int place = 0;
   MPI_Comm_split_type(among, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
@@ -136,7 +134,8 @@ void take_place_on_node(MPI_Comm among) {
   const device usual = default_device();
   if (!usual.is_accelerator() || os::environment("LOCKSTEP_DEVICE").find(':') != std::string::npos) return;
   std::vector<device> gpus = devices(usual.api());
-  std::erase_if(gpus, [&](device each) { return usual.api() == "opencl" && each.name() != usual.name(); });  // no CPU
+  if (runtime::backend_of(runtime::state_of(usual)).mixes_hardware)
+    std::erase_if(gpus, [&](device each) { return each.name() != usual.name(); });
   if (usual == gpus.front()) set_default_device(gpus[place % gpus.size()]);
 }
 
@@ -156,13 +155,13 @@ std::vector<int> ranks_in(MPI_Comm other, MPI_Comm given) {
 }
 
 /// Duplicating `given` would wait for ever for a member that has ended. Only an earlier group of them all can tell.
-void call_roll(MPI_Comm given) {
+void require_all_running(MPI_Comm given) {
   int rank = 0;
   MPI_Comm_rank(given, &rank);
   for (group& each : running->groups) {
     const std::vector<int> ranks = ranks_in(each.comm, given);
     if (std::ranges::count(ranks, MPI_UNDEFINED) > 0) continue;
-    each.messages.greet(ranks[(rank + 1) % ranks.size()], ranks[(rank + ranks.size() - 1) % ranks.size()]);
+    each.messages.ping(ranks[(rank + 1) % ranks.size()], ranks[(rank + ranks.size() - 1) % ranks.size()]);
     return;
   }
 }
@@ -177,12 +176,12 @@ channel& channel_for(MPI_Comm given) {
     MPI_Comm_compare(given, each.comm, &answer);
     if (answer != MPI_UNEQUAL && answer != MPI_SIMILAR) return each.messages;
   }
-  call_roll(given);
+  require_all_running(given);
   MPI_Comm own = MPI_COMM_NULL;
   MPI_Comm_dup(given, &own);
   MPI_Comm_set_errhandler(own, MPI_ERRORS_ARE_FATAL);
   channel& made = running->groups.emplace_back(own).messages;
-  if (running->groups.size() == 1) take_place_on_node(own);
+  if (running->groups.size() == 1) share_node(own);
   return made;
 }
 
@@ -213,19 +212,25 @@ void abort_for_exception() {
 }
 
 void require_running(const char* call) {
-  if (asked(MPI_Finalized)) fail<value_error>(call, "MPI has been finalised; call MPI_Finalize last");
+  if (mpi_flag(MPI_Finalized)) fail<value_error>(call, "MPI has been finalised; call MPI_Finalize last");
   if (running != nullptr && running->process != getpid())
     fail<value_error>(call, "a forked process is no part of the job; make the call in its parent");
 }
 
 bool reaches_memory_of(device on) {
-  // The standard has no such question. Open MPI and MPICH both answer this one.
-  static const bool takes_cuda = [] {
-    const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
-    return query != nullptr && query() == 1;
-  }();
   static const bool wanted = os::environment("LOCKSTEP_MPI_DIRECT") != "0";
-  return wanted && (on.api() == "cpu" || (on.api() == "cuda" && takes_cuda));
+  // The standard has no way to ask about a GPU's memory, but Open MPI and MPICH share an extension.
+  static const std::set<std::string_view> supported_apis = [] {
+    std::set<std::string_view> apis;
+    for (const runtime::backend& each : runtime::backends()) {
+      if (each.mpi_support_query == nullptr) continue;
+      const auto query = reinterpret_cast<int (*)()>(os::find_global_symbol(each.mpi_support_query));
+      if (query != nullptr && query() == 1) apis.insert(each.api);
+    }
+    return apis;
+  }();
+  const bool is_cpu = runtime::state_of(on).target().model == runtime::execution_model::simd;
+  return wanted && (is_cpu || supported_apis.contains(on.api()));
 }
 
 communicator::communicator() {

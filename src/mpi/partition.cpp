@@ -46,7 +46,7 @@ array with_rows(dtype type, const shape& extents, std::int64_t rows, device on) 
 
 /// Calls `visit(rows of the whole, the same rows of a local array)`.
 template <class Visit>
-void for_each_stretch(const row_map& map, int rank, Visit visit) {
+void for_each_range(const row_map& map, int rank, Visit visit) {
   std::int64_t place = 0;
   for (const row_range rows : map.wrapped(map.window_of(rank))) {
     visit(rows, row_range{place, rows.count});
@@ -82,7 +82,10 @@ row_map::row_map(channel& among, std::vector<std::int64_t> starts, halo around)
 
 row_range row_map::window_of(int rank) const {
   std::int64_t first = starts_[rank] - halo_.depth, past = starts_[rank + 1] + halo_.depth;
-  if (!halo_.periodic) first = std::max<std::int64_t>(first, 0), past = std::min(past, total());
+  if (!halo_.periodic) {
+    first = std::max<std::int64_t>(first, 0);
+    past = std::min(past, total());
+  }
   return {first, past - first};
 }
 
@@ -131,9 +134,11 @@ std::optional<array> row_map::gather(const char* call, const array& local, row_r
   shipment parts{among_};
   for (const auto [owner, part] : by_owner(rows)) {
     const auto here = [&] { return rows_in(own, {part.first - owned().first, part.count}); };
-    if (whole) {
-      const view place = rows_in(*whole, {part.first - rows.first, part.count});
-      owner == root ? void(place = here()) : parts.receive(owner, place);
+    const row_range place{part.first - rows.first, part.count};
+    if (whole && owner == root) {
+      rows_in(*whole, place) = here();
+    } else if (whole) {
+      parts.receive(owner, rows_in(*whole, place));
     } else if (owner == among_.rank()) {
       parts.send(root, here());
     }
@@ -152,7 +157,10 @@ partition partition::from_counts(const communicator& among, detail::whole_number
   starts[among.rank() + 1] = own_rows.value;
   channel_of(among).meet("mpi::partition::from_counts", describe(around));
   channel_of(among).allgather(&starts[1], sizeof(std::int64_t));
-  for (int rank = 0; rank < among.size(); ++rank) require_rows(starts[rank + 1] += starts[rank]);
+  for (int rank = 0; rank < among.size(); ++rank) {
+    starts[rank + 1] += starts[rank];
+    require_rows(starts[rank + 1]);
+  }
   return partition{std::make_shared<row_map>(channel_of(among), std::move(starts), around)};
 }
 
@@ -171,8 +179,8 @@ array partition::local(const array& whole) const {
   constexpr const char* call = "mpi::partition::local";
   require_whole(call, *state_, state_of(call, whole).shape()->shape);
   const array made = with_rows(whole.dtype(), whole.shape(), count(), whole.device());
-  for_each_stretch(*state_, state_->among().rank(),
-                   [&](row_range from, row_range to) { rows_in(made, to) = rows_in(whole, from); });
+  for_each_range(*state_, state_->among().rank(),
+                 [&](row_range from, row_range to) { rows_in(made, to) = rows_in(whole, from); });
   return made;
 }
 
@@ -207,10 +215,10 @@ array partition::scatter(const array& whole, int root) const {
   const array made = among.rank() == root ? local(whole) : with_rows(type, extents, count(), default_device());
   shipment parts{among};
   if (among.rank() != root)
-    for_each_stretch(*state_, among.rank(), [&](row_range, row_range to) { parts.receive(root, rows_in(made, to)); });
+    for_each_range(*state_, among.rank(), [&](row_range, row_range to) { parts.receive(root, rows_in(made, to)); });
   for (int rank = 0; among.rank() == root && rank < among.size(); ++rank)
     if (rank != root)
-      for_each_stretch(*state_, rank, [&](row_range from, row_range) { parts.send(rank, rows_in(whole, from)); });
+      for_each_range(*state_, rank, [&](row_range from, row_range) { parts.send(rank, rows_in(whole, from)); });
   parts.deliver(call, state_->describe(made));
   return made;
 }

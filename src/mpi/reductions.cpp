@@ -51,10 +51,13 @@ public:
       fail<value_error>(call, "the axes lack the first, so no other process is needed; reduce the local array itself");
     order_ = reduced_;
     for (int axis = 0; axis < a.ndim(); ++axis) {
-      const bool goes = std::ranges::binary_search(reduced_, axis);
-      if (goes && axis > 0) row_ *= a.shape(axis);
-      if (!goes) order_.push_back(axis), kept_.push_back(a.shape(axis));
-      if (!goes || keep) result_.push_back(goes ? 1 : a.shape(axis));
+      const bool is_reduced = std::ranges::binary_search(reduced_, axis);
+      if (is_reduced && axis > 0) row_ *= a.shape(axis);
+      if (!is_reduced) {
+        order_.push_back(axis);
+        kept_.push_back(a.shape(axis));
+      }
+      if (!is_reduced || keep) result_.push_back(is_reduced ? 1 : a.shape(axis));
     }
   }
 
@@ -73,7 +76,7 @@ public:
     return along(numbers, 0, static_cast<int>(kept_.size()) + 1);
   }
 
-  /// Together. The result broadcasts to the table.
+  /// Collective. The result broadcasts to the table.
   [[nodiscard]] array reduce(reducer how, const array& lines) const;
   [[nodiscard]] array product(const array& lines) const;
   [[nodiscard]] array mean(const array& lines) const {
@@ -86,7 +89,7 @@ private:
   void meet() const {
     map_.among().meet(call_, fmt::format("{} and axes ({})", map_.describe(own_), fmt::join(reduced_, ", ")));
   }
-  /// Together. Every process gets the root of the tree, on the device `on`.
+  /// Collective. Every process gets the root of the tree, on the device `on`.
   [[nodiscard]] array root(const node_rule& rule, const array& lines, device on) const;
 
   const char* call_;
@@ -202,7 +205,7 @@ array split_reduction::root(const node_rule& rule, const array& lines, device on
   list.append(own_nodes, values.data());
 
   meet();
-  channel::without_fail([&] {
+  channel::run_or_abort([&] {
     int width = 1;
     for (; width < among.size() && rank % (2 * width) == 0; width *= 2) {
       if (rank + width >= among.size()) continue;
@@ -220,9 +223,9 @@ array split_reduction::root(const node_rule& rule, const array& lines, device on
   return detail::upload(values.data(), values.size() / itemsize(rule.type), rule.type, rule.extents, on);
 }
 
-array plainly(const split_reduction& each, reducer how) { return each.shaped(each.reduce(how, each.table())); }
+array reduce_plainly(const split_reduction& each, reducer how) { return each.shaped(each.reduce(how, each.table())); }
 
-/// A NaN wins, and so is the extreme if there is one.
+/// The first NaN counts as the extreme, as in NumPy.
 array first_extreme(const split_reduction& each, reducer how) {
   const array lines = each.table(), extreme = each.reduce(how, lines);
   return each.shaped(each.reduce(min, where((lines == extreme) | isnan(lines), each.positions(), INT64_MAX)));
@@ -239,23 +242,23 @@ array variance(const split_reduction& each, double correction) {
 }  // namespace
 
 array partition::sum(const array& a, const axes& over, bool keep) const {
-  return plainly({"mpi::partition::sum", *this, a, over, keep}, lockstep::sum);
+  return reduce_plainly({"mpi::partition::sum", *this, a, over, keep}, lockstep::sum);
 }
 array partition::prod(const array& a, const axes& over, bool keep) const {
   const split_reduction each{"mpi::partition::prod", *this, a, over, keep};
   return each.shaped(each.product(each.table()));
 }
 array partition::min(const array& a, const axes& over, bool keep) const {
-  return plainly({"mpi::partition::min", *this, a, over, keep}, lockstep::min);
+  return reduce_plainly({"mpi::partition::min", *this, a, over, keep}, lockstep::min);
 }
 array partition::max(const array& a, const axes& over, bool keep) const {
-  return plainly({"mpi::partition::max", *this, a, over, keep}, lockstep::max);
+  return reduce_plainly({"mpi::partition::max", *this, a, over, keep}, lockstep::max);
 }
 array partition::any(const array& a, const axes& over, bool keep) const {
-  return plainly({"mpi::partition::any", *this, a, over, keep}, lockstep::any);
+  return reduce_plainly({"mpi::partition::any", *this, a, over, keep}, lockstep::any);
 }
 array partition::all(const array& a, const axes& over, bool keep) const {
-  return plainly({"mpi::partition::all", *this, a, over, keep}, reduce_all);
+  return reduce_plainly({"mpi::partition::all", *this, a, over, keep}, reduce_all);
 }
 array partition::argmin(const array& a, const axes& over, bool keep) const {
   return first_extreme({"mpi::partition::argmin", *this, a, over, keep}, lockstep::min);

@@ -40,10 +40,10 @@ public:
 
   /// A view of the owned rows of a local array, which may lack its halo.
   [[nodiscard]] array owned_part(const char* call, const array& a) const;
-  /// The whole array of which this is a part, for a meeting.
+  /// The whole array of which this is a part, for a rendezvous.
   [[nodiscard]] std::string describe(const array& local) const;
 
-  /// Together: these rows of the whole, on the root.
+  /// Collective: these rows of the whole, on the root.
   [[nodiscard]] std::optional<array> gather(const char* call, const array& local, row_range rows, int root) const;
 
 private:
@@ -59,7 +59,7 @@ private:
   return a[slice{rows.first, rows.first + rows.count}];
 }
 
-/// Views to send, and views to fill, that travel after one meeting.
+/// Views to send, and views to fill, that travel after one rendezvous.
 class shipment {
 public:
   explicit shipment(channel& among) : among_(among) {}
@@ -69,16 +69,16 @@ public:
   void deliver(const char* call, std::string_view arguments);
 
 private:
-  struct parcel {
+  struct part {
     int peer;
     array place;
   };
 
   channel& among_;
-  std::vector<parcel> sends_, receives_;
+  std::vector<part> sends_, receives_;
 };
 
-/// Together: the type and the shape of the root's array.
+/// Collective: the type and the shape of the root's array.
 [[nodiscard]] std::pair<dtype, shape> root_form(const char* call, channel& among, const array& a, int root);
 
 }  // namespace lockstep::mpi

@@ -57,8 +57,8 @@ void shipment::receive(int peer, const array& into) {
 void shipment::deliver(const char* call, std::string_view arguments) {
   // All are recorded before any is waited for, so that one flush makes them.
   std::vector<staged> outgoing, incoming;
-  for (const parcel& each : sends_) outgoing.emplace_back(each.place, true);
-  for (const parcel& each : receives_) incoming.emplace_back(each.place, false);
+  for (const part& each : sends_) outgoing.emplace_back(each.place, true);
+  for (const part& each : receives_) incoming.emplace_back(each.place, false);
   std::vector<message> sends, receives;
   for (std::size_t k = 0; k < sends_.size(); ++k) sends.push_back(outgoing[k].open(sends_[k].peer, true));
   for (std::size_t k = 0; k < receives_.size(); ++k) receives.push_back(incoming[k].open(receives_[k].peer, false));

@@ -15,10 +15,10 @@ namespace {
 
 class fork_guard {
 public:
-  fork_guard() { enrol(); }
+  fork_guard() { register_handlers(); }
 
-  /// What enrols last prepares first. However often this is called, a fork prepares and finishes once.
-  static void enrol() {
+  /// The handlers that were registered last run first. However often this is called, ours act once in a fork.
+  static void register_handlers() {
     pthread_atfork([] { immortal<fork_guard>().prepare(); }, [] { immortal<fork_guard>().finish(false); },
                    [] { immortal<fork_guard>().finish(true); });
   }
@@ -97,7 +97,7 @@ void in_forked_child(void (*action)()) {
   pthread_atfork(nullptr, nullptr, action);
 }
 
-void precede_other_fork_handlers() { fork_guard::enrol(); }
+void precede_other_fork_handlers() { fork_guard::register_handlers(); }
 
 int fork_depth() { return immortal<fork_guard>().depth(); }
 

@@ -99,4 +99,19 @@ std::optional<fs::path> find_program(std::string_view name) {
   return {};
 }
 
+void execute_from_memory(std::string_view program, char* const* argv) {
+  fexecve(descriptor::in_memory("lockstep-program", program).number(), argv, environ);
+}
+
+fs::path own_executable() { return fs::canonical("/proc/self/exe"); }
+
+void at_exit(void (*handler)(int status)) {
+  static const auto kept = handler;
+#ifdef __GLIBC__
+  on_exit([](int status, void* /*extra*/) { kept(status); }, nullptr);
+#else
+  std::atexit([] { kept(0); });
+#endif
+}
+
 }  // namespace lockstep::os

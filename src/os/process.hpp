@@ -1,4 +1,4 @@
-// Other programs, started without a shell.
+// This process, and other programs, which are started without a shell.
 #pragma once
 
 #include <filesystem>
@@ -21,5 +21,13 @@ struct process_result {
 
 /// The file that `run_process` would run for this name.
 [[nodiscard]] std::optional<std::filesystem::path> find_program(std::string_view name);
+
+/// Replaces this process by the program with these bytes. Returns only if that failed, and `errno` says why.
+void execute_from_memory(std::string_view program, char* const* argv);
+
+[[nodiscard]] std::filesystem::path own_executable();
+
+/// Like `std::atexit`, but `handler` gets the exit status, or 0 where the C library does not tell it. Call it once.
+void at_exit(void (*handler)(int status));
 
 }  // namespace lockstep::os

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <fstream>
 #include <numeric>
 #include <sstream>
 #include <thread>
@@ -105,6 +106,15 @@ std::vector<cpu_quota> cpu_quotas(const fs::path& root) {
     if (const auto cores = core_quota(group)) quotas.push_back({group, static_cast<int>(*cores)});
   return quotas;
 }
+
+std::string describe_first_core() {
+  std::ifstream file{"/proc/cpuinfo"};  // on a large machine, all of it takes milliseconds to read
+  std::string text;
+  for (std::string line; std::getline(file, line) && !line.empty();) text += line + '\n';
+  return text;
+}
+
+int level2_cache_bytes() { return static_cast<int>(sysconf(_SC_LEVEL2_CACHE_SIZE)); }
 
 std::size_t host_memory_total() {
   std::size_t total = physical_memory();

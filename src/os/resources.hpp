@@ -25,6 +25,11 @@ struct cpu_quota {
 /// Those of this process's control group and of the groups above it. `root` is where /proc and /sys are.
 [[nodiscard]] std::vector<cpu_quota> cpu_quotas(const std::filesystem::path& root = "/");
 
+/// Lines for `field_of`, such as "model name" and "flags".
+[[nodiscard]] std::string describe_first_core();
+/// Of one core. Not positive if it is unknown.
+[[nodiscard]] int level2_cache_bytes();
+
 /// Physical memory, or less under a memory limit.
 [[nodiscard]] std::size_t host_memory_total();
 /// What could be touched now without swapping or being killed.

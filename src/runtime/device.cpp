@@ -1,6 +1,6 @@
 #include <lockstep/device.hpp>
+#include <lockstep/queue.hpp>
 
-#include "runtime/memory/pool.hpp"
 #include "runtime/registry.hpp"
 
 namespace lockstep {
@@ -16,15 +16,10 @@ device_properties device::properties() const {
   return now;
 }
 
-std::size_t device::memory_free() const { return state_->memory_free(); }
-std::size_t device::memory_in_use() const { return state_->pool().in_use(); }
-std::size_t device::memory_held() const { return state_->pool().held(); }
-void device::set_memory_limit(std::size_t bytes) const { state_->pool().set_limit(bytes); }
-std::size_t device::memory_limit() const { return state_->pool().limit(); }
-
-void device::release_memory() const {
-  state_->pool().release();
-  state_->host_pool().release();
+queue device::default_queue() const {
+  // It owns nothing: the stream lives as long as the device.
+  return detail::access::make<queue>(
+      *this, std::shared_ptr<runtime::stream>{std::shared_ptr<void>{}, &state_->default_stream()});
 }
 
 void device::synchronize() const {

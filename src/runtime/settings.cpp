@@ -19,13 +19,11 @@
 namespace lockstep {
 namespace {
 
-using os::environment;
-
 constexpr std::array<std::string_view, 3> mode_names{"reproducible", "strict", "fast"};
 constexpr std::array<std::string_view, 4> dump_topics{"ir", "plan", "source", "ptx"};
 constexpr int most_threads = 4096;
 
-// Settings that are read for each operation are atomics, and `unread` until their variable has been.
+// Settings that each operation reads are atomics. They hold `unread` until their environment variable has been read.
 constexpr int unread = -1;
 constinit std::atomic<int> mode_setting{unread};
 constinit std::atomic<int> thread_setting{unread};  // 0 follows `cores`
@@ -157,7 +155,7 @@ math_mode get_math_mode() {
   return static_cast<math_mode>(read(mode_setting, "LOCKSTEP_MATH", mode_names[0], parse_mode));
 }
 void set_math_mode(math_mode mode) {
-  // Operations that wait with a selection are recorded later, and belong to the old mode.
+  // Operations on a lazy selection are recorded later, but belong to the old mode.
   if (mode_setting != static_cast<int>(mode)) runtime::flush_all();
   mode_setting = static_cast<int>(mode);
 }
@@ -170,8 +168,11 @@ int get_thread_count() {
   if (const int chosen = read(thread_setting, "LOCKSTEP_THREADS", "0", parse_threads); chosen > 0) return chosen;
   if (const int known = cores.load(std::memory_order_relaxed); known != unread) return known;
   // A forked worker often narrows its affinity before it computes.
-  [[maybe_unused]] static const bool registered = (os::in_forked_child([] { cores = unread; }), true);
-  return cores = os::usable_cores();
+  static std::once_flag registered;
+  std::call_once(registered, [] { os::in_forked_child([] { cores = unread; }); });
+  const int usable = os::usable_cores();
+  cores = usable;
+  return usable;
 }
 
 void set_thread_count(int threads) {

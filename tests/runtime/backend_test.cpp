@@ -1,7 +1,8 @@
-// The seam, as the array compiler uses it: streams, the memory pool and generated code.
+// The back-end interface, as the array compiler uses it: streams, the memory pool and generated code.
 #include <lockstep/stats.hpp>
 
 #include "backends/cuda/nvrtc.hpp"
+#include "os/files.hpp"
 #include "runtime/registry.hpp"
 #include "support/devices.hpp"
 
@@ -87,6 +88,25 @@ TEST_P(Backend, GeneratedCodeRunsUnfusedAndIsLoadedOnce) {
 
   EXPECT_ERROR(ls::compile_error, "no extern \"C\" function cube", code->function("cube"));
   EXPECT_ERROR(ls::compile_error, "nonsense", state().compile("int x = nonsense;", ls::math_mode::reproducible));
+  EXPECT_TRUE(state().is_compiled(source, ls::math_mode::reproducible));
+  EXPECT_FALSE(state().is_compiled("int x = nonsense;", ls::math_mode::reproducible));
+}
+
+TEST(KernelCache, KnowsWhatItsFolderHolds) {
+  struct copying_toolchain final : rt::toolchain {
+    std::string identity(const rt::compile_request& /*request*/) override { return "copies"; }
+    std::string build(const rt::compile_request& request) override { return std::string{request.source}; }
+    std::shared_ptr<const rt::module> load(const std::string& /*binary*/) override { return nullptr; }
+  } tools;
+  const ls::os::scratch_folder folder;
+  const std::string usual = ls::get_cache_dir();
+  ls::set_cache_dir(folder.path().string());
+  rt::kernel_cache first{tools}, second{tools};
+  EXPECT_FALSE(second.contains({.source = "one"}));
+  static_cast<void>(first.get({.source = "one"}));
+  EXPECT_TRUE(second.contains({.source = "one"}));
+  EXPECT_FALSE(second.contains({.source = "another"}));
+  ls::set_cache_dir(usual);
 }
 
 TEST_P(Backend, DroppedMemoryIsReusedWithLittleWaste) {

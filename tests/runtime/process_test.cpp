@@ -116,7 +116,7 @@ protected:
     return found;
   }
 
-  rt::scratch_folder scratch;
+  ls::os::scratch_folder scratch;
   fs::path folder = scratch.path() / "a \"b\" 'c' $(d);" / "cache";
   std::size_t limit = ls::get_cache_limit();
 };

@@ -40,7 +40,7 @@ protected:
     return ls::cpu::host_toolchain{}.build({.source = source, .uses_vocabulary = uses_vocabulary});
   }
 
-  rt::scratch_folder scratch;
+  ls::os::scratch_folder scratch;
   std::string usual_compiler = ls::get_host_compiler();
 };
 
@@ -116,7 +116,7 @@ TEST_F(System, NeitherBadSourceNorASignalMakesACompilerBroken) {
 TEST_F(System, ACpuQuotaIsFoundUnderEachSpelling) {
   const auto cores = [&](const char* root) {
     std::vector<int> found;
-    for (const rt::cpu_quota& each : rt::cpu_quotas(scratch.path() / root)) found.push_back(each.cores);
+    for (const ls::os::cpu_quota& each : ls::os::cpu_quotas(scratch.path() / root)) found.push_back(each.cores);
     return found;
   };
   for (const auto& [names, mount] : {std::pair{"cpuacct,cpu", "cpu"}, {"cpu,cpuacct", "cpu,cpuacct"}, {"cpu", "cpu"}}) {

@@ -229,26 +229,28 @@ private:
 
   [[nodiscard]] int first_of(lane_mask lanes) const { return (warp_ << warp_shift_) + std::countr_zero(lanes); }
 
-  [[noreturn, gnu::cold]] void refuse_masks() {
-    const int lane = std::countr_zero(with_mask_);
-    const lane_mask missing = missing_lanes(waits_, lane, gathering_->present, warps_[warp_].at_barrier);
+  /// The first of `waiting` is at a warp operation that cannot complete without the first of `missing`.
+  [[noreturn, gnu::cold]] void fail_stuck_warp(call_site site, lane_mask waiting, lane_mask missing,
+                                               std::string_view why) {
     failure_ = std::make_exception_ptr(kernel_error(fmt::format(
-        "{}:{}: in kernel {}, thread {} of block ({}, {}, {}) is at this warp operation while thread {}, which its "
-        "mask names, is at a barrier or gives another mask; name just the lanes that take part, in each of them",
-        waiting_at_[lane].file, std::abs(waiting_at_[lane].line), run_->launch_.code->name, first_of(with_mask_),
-        static_cast<index_t>(block_idx[0]), static_cast<index_t>(block_idx[1]), static_cast<index_t>(block_idx[2]),
-        first_of(missing))));
+        "{}:{}: in kernel {}, thread {} of block ({}, {}, {}) is at this warp operation while thread {}{}", site.file,
+        std::abs(site.line), run_->launch_.code->name, first_of(waiting), static_cast<index_t>(block_idx[0]),
+        static_cast<index_t>(block_idx[1]), static_cast<index_t>(block_idx[2]), first_of(missing), why)));
     abandon();
   }
 
+  [[noreturn, gnu::cold]] void refuse_masks() {
+    const int lane = std::countr_zero(with_mask_);
+    fail_stuck_warp(waiting_at_[lane], with_mask_,
+                    missing_lanes(waits_, lane, gathering_->present, warps_[warp_].at_barrier),
+                    ", which its mask names, is at a barrier or gives another mask; name just the lanes that take "
+                    "part, in each of them");
+  }
+
   [[noreturn, gnu::cold]] void refuse_split_warp() {
-    failure_ = std::make_exception_ptr(kernel_error(fmt::format(
-        "{}:{}: in kernel {}, thread {} of block ({}, {}, {}) is at this warp operation while thread {} of its warp is "
-        "at a barrier; every lane that has not returned must reach a warp operation, so move it out of the branch",
-        gathering_at_.file, std::abs(gathering_at_.line), run_->launch_.code->name, first_of(gathering_->present),
-        static_cast<index_t>(block_idx[0]), static_cast<index_t>(block_idx[1]), static_cast<index_t>(block_idx[2]),
-        first_of(warps_[warp_].at_barrier))));
-    abandon();
+    fail_stuck_warp(gathering_at_, gathering_->present, warps_[warp_].at_barrier,
+                    " of its warp is at a barrier; every lane that has not returned must reach a warp operation, so "
+                    "move it out of the branch");
   }
 
   /// Gives the processor to a thread, or to the block's end if there is none.
@@ -318,7 +320,7 @@ private:
   bool cooperating_ = false;
   int warp_shift_ = 0;
   int warp_count_ = 0;
-  int warp_ = 0;  // the one whose turn it is
+  int warp_ = 0;  // the one that is running
   std::array<warp, most_threads / 32> warps_{};
   std::array<detail::warp_exchange, 2> exchanges_{};
   detail::warp_exchange* gathering_ = &exchanges_[0];
@@ -351,8 +353,9 @@ grid_run::grid_run(const runtime::kernel_launch& launch, detail::cpu_entry entry
   argument_bytes_.resize(lines);
   arguments_.reserve(forms.size());
   cache_line* place = argument_bytes_.data();
-  for (std::size_t index = 0; index < forms.size(); place += lines_for(forms[index++].bytes)) {
+  for (std::size_t index = 0; index < forms.size(); ++index) {
     arguments_.push_back(std::memcpy(place, launch.arguments[index], forms[index].bytes));
+    place += lines_for(forms[index].bytes);
   }
   launch_.arguments = arguments_.data();
 }

@@ -2,7 +2,7 @@
 
 #include <lockstep/error.hpp>
 
-#include <sys/mman.h>
+#include "os/pages.hpp"
 
 #include <atomic>
 
@@ -20,15 +20,11 @@ constinit std::atomic<int> guards{0};
 
 }  // namespace
 
-fiber::fiber(void (*body)()) : body_(body) {
-  void* const mapped = mmap(nullptr, mapping_bytes, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (mapped == MAP_FAILED) {
+fiber::fiber(void (*body)()) : body_(body), mapping_(os::map_stack(mapping_bytes)) {
+  if (mapping_ == nullptr) {
     throw out_of_memory("cpu: out of memory for the stacks of a block's threads; use smaller blocks or fewer threads");
   }
-  mapping_ = static_cast<std::byte*>(mapped);
-  madvise(mapping_, mapping_bytes, MADV_NOHUGEPAGE);
-  guarded_ = guards < most_guards && mprotect(mapping_, guard_bytes, PROT_NONE) == 0;
+  guarded_ = guards < most_guards && os::make_guard(mapping_, guard_bytes);
   if (guarded_) ++guards;
 
   // Stacks that all began at the same offset in a page would fight over the same few cache sets.
@@ -41,7 +37,7 @@ fiber::fiber(void (*body)()) : body_(body) {
 fiber::~fiber() {
   if (mapping_ == nullptr) return;
   if (__asan_unpoison_memory_region != nullptr) __asan_unpoison_memory_region(stack_bottom_, stack_size_);
-  munmap(mapping_, mapping_bytes);
+  os::unmap(mapping_, mapping_bytes);
   if (guarded_) --guards;
 }
 

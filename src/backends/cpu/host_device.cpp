@@ -4,6 +4,7 @@
 
 #include "backends/cpu/compiler.hpp"
 #include "backends/cpu/processor.hpp"
+#include "backends/math_libraries.hpp"
 #include "os/resources.hpp"
 
 namespace lockstep::cpu {
@@ -46,6 +47,8 @@ bool host_device::is_compiled(const std::string& source, math_mode mode) {
   return os::immortal<host_code>().cache.contains({.source = source, .mode = mode});
 }
 
+libraries::provider* host_device::math_libraries() { return library_provider(*this); }
+
 bool host_device::has_compiler() { return host_toolchain::installed(); }
 
 detail::cpu_entry host_device::entry_of(const runtime::kernel& code) {
@@ -57,7 +60,8 @@ detail::cpu_entry host_device::entry_of(const runtime::kernel& code) {
       os::immortal<host_code>().cache.get({.source = code.source, .mode = code.mode, .uses_vocabulary = true});
   const auto entry = reinterpret_cast<detail::cpu_entry>(loaded->function(runtime::entry_symbol));
   lock.lock();
-  return entries_[&code] = entry;
+  entries_[&code] = entry;
+  return entry;
 }
 
 }  // namespace lockstep::cpu

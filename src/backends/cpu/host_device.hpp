@@ -17,6 +17,7 @@ public:
 
   [[nodiscard]] const runtime::device_description& description() const override { return description_; }
   [[nodiscard]] runtime::peak_rates peak() override;
+  [[nodiscard]] libraries::provider* math_libraries() override;
 
   [[nodiscard]] runtime::stream& default_stream() override { return *default_stream_; }
   [[nodiscard]] std::shared_ptr<runtime::stream> make_stream() override { return make_stream_(*this); }

@@ -1,9 +1,7 @@
 #include "backends/cpu/memory.hpp"
 
+#include "os/pages.hpp"
 #include "os/resources.hpp"
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,7 +10,6 @@
 namespace lockstep::cpu {
 namespace {
 
-constexpr std::size_t huge_page = std::size_t{2} << 20;
 /// Asking the system what is free takes a few reads of files, so it is done once for this many bytes.
 constexpr std::size_t check_interval = std::size_t{32} << 20;
 
@@ -20,42 +17,33 @@ constinit std::atomic<std::size_t> taken{0};
 constinit std::atomic<std::size_t> taken_since_check{0};
 constinit std::atomic<std::size_t> large_blocks{0};
 
-std::size_t round_up(std::size_t bytes, std::size_t step) { return (bytes + step - 1) / step * step; }
-std::size_t past_huge_page(const std::byte* address) { return reinterpret_cast<std::uintptr_t>(address) % huge_page; }
-
 std::byte* map_huge(std::size_t bytes) {
-  // Arrays that all began on a huge page would meet in the same cache sets at every index, so each starts a little
+  // Arrays that all began on a huge page would compete for the same cache sets at every index, so each starts a little
   // further in.
-  const std::size_t offset = large_blocks++ % 16 * (4096 + 256);
-  const std::size_t length = round_up(offset + bytes, static_cast<std::size_t>(sysconf(_SC_PAGESIZE)));
-  void* const mapped = mmap(nullptr, length + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) return nullptr;
-
-  auto* const start = static_cast<std::byte*>(mapped);
-  const std::size_t before = (huge_page - past_huge_page(start)) % huge_page;
-  if (before != 0) munmap(start, before);
-  munmap(start + before + length, huge_page - before);
-  madvise(start + before, length, MADV_HUGEPAGE);
-  return start + before + offset;
+  constexpr std::size_t offsets = 16, step = 4096 + 256;
+  const std::size_t offset = large_blocks++ % offsets * step;
+  std::byte* const start = os::map_huge_pages(offset + bytes);
+  return start == nullptr ? nullptr : start + offset;
 }
 
 }  // namespace
 
 std::byte* host_memory::take(std::size_t bytes) {
-  if ((taken_since_check += bytes) >= check_interval) {
+  if (taken_since_check.fetch_add(bytes) + bytes >= check_interval) {
     taken_since_check = 0;
     if (bytes > free_bytes()) return nullptr;
   }
   std::byte* const block =
-      bytes >= huge_page ? map_huge(bytes) : static_cast<std::byte*>(std::aligned_alloc(256, bytes));
+      bytes >= os::huge_page_bytes ? map_huge(bytes) : static_cast<std::byte*>(std::aligned_alloc(256, bytes));
   if (block != nullptr) taken += bytes;
   return block;
 }
 
 void host_memory::give_back(std::byte* block, std::size_t bytes) {
   taken -= bytes;
-  if (bytes >= huge_page) {
-    munmap(block - past_huge_page(block), past_huge_page(block) + bytes);
+  if (bytes >= os::huge_page_bytes) {
+    const std::size_t offset = reinterpret_cast<std::uintptr_t>(block) % os::huge_page_bytes;
+    os::unmap(block - offset, offset + bytes);
   } else {
     std::free(block);
   }

@@ -3,25 +3,14 @@
 #include "os/resources.hpp"
 
 #include <sys/utsname.h>
-#include <unistd.h>
-
-#include <fstream>
 
 namespace lockstep::cpu {
 namespace {
 
-/// Only the first core's paragraph: on a large machine the whole file takes milliseconds to read.
-std::string first_core_description() {
-  std::ifstream file{"/proc/cpuinfo"};
-  std::string text;
-  for (std::string line; std::getline(file, line) && !line.empty();) text += line + '\n';
-  return text;
-}
-
 processor examine() {
   utsname system{};
   uname(&system);
-  const std::string description = first_core_description();
+  const std::string description = os::describe_first_core();
   processor found;
   found.architecture = system.machine;
   found.name = os::field_of(description, "model name").value_or(found.architecture + " CPU");
@@ -41,7 +30,7 @@ processor examine() {
 #elif defined(__aarch64__)
   found.vector_registers = 32;
 #endif
-  if (const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) found.cache_bytes = static_cast<int>(bytes);
+  if (const int bytes = os::level2_cache_bytes(); bytes > 0) found.cache_bytes = bytes;
   found.identity = found.architecture + ' ' + found.name;
   for (const char* key : {"vendor_id", "cpu family", "model", "flags", "CPU implementer", "CPU part", "Features"}) {
     found.identity.append("\n").append(os::field_of(description, key).value_or(""));

@@ -22,8 +22,8 @@ struct sequence::job {
   std::shared_ptr<sequence> awaited;  // if set, the job is only a wait for this
   std::uint64_t awaited_ticket = 0;
 
-  /// Of N shares, the one of seat s has the tasks s, s + N, and so on. A thread helps the others only after its own, so
-  /// the same job again finds its data in the same core's cache, and claims seldom contend.
+  /// With N shares, the thread in slot s owns the tasks s, s + N, and so on. It steals others only after its own, so a
+  /// repeated job finds its data in the same core's cache, and claims seldom contend.
   struct alignas(64) share {
     std::atomic<std::int64_t> claimed{0};
   };
@@ -39,8 +39,8 @@ public:
   using job = sequence::job;
 
   scheduler() {
-    static constexpr os::fork_handlers handlers{.before = [] { instance().hold_still(); },
-                                                .in_parent = [] { instance().carry_on(); },
+    static constexpr os::fork_handlers handlers{.before = [] { instance().pause_for_fork(); },
+                                                .in_parent = [] { instance().resume_after_fork(); },
                                                 .in_child = [] { instance().restart_in_child(); }};
     os::on_fork(os::fork_stage::queues, handlers);
     std::atexit([] { instance().finish_at_exit(); });
@@ -52,28 +52,28 @@ public:
     const int threads = get_thread_count();
     added->open_shares = std::min<std::int64_t>(added->count, threads);
     added->shares = std::vector<job::share>(added->open_shares);
-    const std::scoped_lock gate{gate_};
+    const std::scoped_lock submitting{submit_mutex_};
     if (!thread_pool_ || thread_pool_->threads() != threads) replace_thread_pool(threads);
 
     std::unique_lock lock{lock_};
     sequence& owner = *added->owner;
     owner.jobs_.push_back(std::move(added));
     ++owner.submitted_;
-    news fresh;
+    notifications pending;
     if (owner.jobs_.size() == 1) {
       busy_.push_back(owner.shared_from_this());
-      advance(owner, fresh);
+      advance(owner, pending);
     }
-    announce(lock, fresh);
+    notify(lock, pending);
   }
 
   void wait(sequence& awaited, std::uint64_t ticket) {
     const auto reached = [&] { return awaited.reached(ticket); };
     while (!reached()) {
-      if (const std::unique_lock seat{spare_seat_, std::try_to_lock}) {
+      if (const std::unique_lock slot{spare_slot_, std::try_to_lock}) {
         const os::default_float_environment environment;
         while (spin_until([&] { return reached() || awaited.claimable_; }, spin_time) && !reached()) {
-          if (const auto found = claimable_job(&awaited)) work_on(*found, spare_seat, /*stays=*/false);
+          if (const auto found = claimable_job(&awaited)) work_on(*found, spare_slot, /*stays=*/false);
         }
       }
       std::unique_lock lock{lock_};
@@ -108,78 +108,81 @@ public:
   }
 
 private:
-  /// What a change under the lock must tell other threads, once the lock is free.
-  struct news {
+  /// Whom a change under the lock must wake, once the lock is free.
+  struct notifications {
     std::int64_t tasks = 0;
     bool wake_waiters = false;
   };
 
-  static constexpr int spare_seat = 0;
+  static constexpr int spare_slot = 0;
   static inline thread_local bool in_task = false;
 
   void replace_thread_pool(int threads) {
-    std::shared_ptr<thread_pool> other = thread_pool::start(
-        threads, {.work = [](int seat) { instance().work(seat); }, .stand_in = [] { return instance().stand_in(); }});
+    std::shared_ptr<thread_pool> other =
+        thread_pool::start(threads, {.work = [](int slot) { instance().work(slot); },
+                                     .work_in_spare_slot = [] { return instance().work_in_spare_slot(); }});
     {
       const std::scoped_lock lock{lock_};
       thread_pool_.swap(other);
     }
     if (!other) return;
-    other->dismiss();
-    thread_pool_->call(threads);  // for the calls that the old thread_pool will not answer
+    other->stop();
+    thread_pool_->request_workers(threads);  // in place of the requests that the old pool will not take
   }
 
-  static void complete_first(sequence& owner, news& fresh) {
+  static void complete_first(sequence& owner, notifications& pending) {
     owner.jobs_.pop_front();
     if (++owner.completed_ < owner.wake_at_) return;
     owner.wake_at_ = sequence::never;
-    fresh.wake_waiters = true;
+    pending.wake_waiters = true;
   }
 
   /// Opens the first job of a sequence in which none is open, after any waits that are over.
-  void advance(sequence& owner, news& fresh) {
+  void advance(sequence& owner, notifications& pending) {
     while (!owner.jobs_.empty()) {
       const job& first = *owner.jobs_.front();
       if (!first.awaited) {
         owner.claimable_ = true;
         ++claimable_;
-        fresh.tasks += first.count;
+        pending.tasks += first.count;
         return;
       }
       if (!first.awaited->reached(first.awaited_ticket)) return;
       owner.follow(*first.awaited);
-      complete_first(owner, fresh);
+      complete_first(owner, pending);
     }
     std::erase_if(busy_, [&](const auto& each) { return each.get() == &owner; });
   }
 
-  void release_waiting_sequences(news& fresh) {
-    const auto may_go = [](const auto& each) {
+  void release_waiting_sequences(notifications& pending) {
+    const auto is_released = [](const auto& each) {
       const job& first = *each->jobs_.front();
       return first.awaited && first.awaited->reached(first.awaited_ticket);
     };
-    for (auto at = std::ranges::find_if(busy_, may_go); at != busy_.end(); at = std::ranges::find_if(busy_, may_go)) {
+    for (auto at = std::ranges::find_if(busy_, is_released); at != busy_.end();
+         at = std::ranges::find_if(busy_, is_released)) {
       const std::shared_ptr<sequence> released = *at;
-      advance(*released, fresh);
+      advance(*released, pending);
     }
   }
 
-  void announce(std::unique_lock<spin_lock>& lock, news fresh) {
+  void notify(std::unique_lock<spin_lock>& lock, notifications pending) {
     const std::shared_ptr<thread_pool> current = thread_pool_;
-    // A waiter that dozed off at the tail of one job is wanted for the next.
-    const bool wake = fresh.wake_waiters || (waiters_ > 0 && fresh.tasks >= current->threads() && !spare_seat_.taken());
+    // A waiter that went to sleep near the end of one job can help with the next.
+    const bool wake =
+        pending.wake_waiters || (waiters_ > 0 && pending.tasks >= current->threads() && !spare_slot_.taken());
     if (wake) ++wake_ups_;
     lock.unlock();
-    current->call(fresh.tasks);
+    current->request_workers(pending.tasks);
     if (wake) wake_ups_.notify_all();
   }
 
-  /// A job with tasks left, of this sequence or of any. Sequences take turns.
+  /// A job with tasks left, of this sequence or of any. It visits the sequences round robin.
   std::shared_ptr<job> claimable_job(const sequence* of) {
     if (claimable_ == 0) return nullptr;
     const std::scoped_lock lock{lock_};
     for (std::size_t tried = 0; tried < busy_.size(); ++tried) {
-      sequence& each = *busy_[++turn_ % busy_.size()];
+      sequence& each = *busy_[++cursor_ % busy_.size()];
       if (each.claimable_ && (of == nullptr || &each == of)) return each.jobs_.front();
     }
     return nullptr;
@@ -208,23 +211,23 @@ private:
     return ran;
   }
 
-  /// A thread that `stays` looks for more work afterwards, and so need not call another for the next job's first task.
-  void work_on(job& open, int seat, bool stays) {
+  /// A thread that `stays` looks for more work afterwards, so it need not wake another for the next job's first task.
+  void work_on(job& open, int slot, bool stays) {
     const std::int64_t shares = std::ssize(open.shares);
     std::int64_t claimed = 0;
     in_task = true;
-    for (std::int64_t tried = 0; tried < shares; ++tried) claimed += work_on_share(open, (seat + tried) % shares);
+    for (std::int64_t tried = 0; tried < shares; ++tried) claimed += work_on_share(open, (slot + tried) % shares);
     in_task = false;
-    if (claimed == 0 || (open.finished += claimed) < open.count) return;
+    if (claimed == 0 || open.finished.fetch_add(claimed) + claimed < open.count) return;
 
-    open.work = nullptr;  // what it captured is gone before anyone hears that it is done
+    open.work = nullptr;  // what it captured is gone before anyone can see that it is done
     std::unique_lock lock{lock_};
-    news fresh;
-    complete_first(*open.owner, fresh);
-    advance(*open.owner, fresh);
-    release_waiting_sequences(fresh);
-    if (stays && fresh.tasks > 0) --fresh.tasks;
-    announce(lock, fresh);
+    notifications pending;
+    complete_first(*open.owner, pending);
+    advance(*open.owner, pending);
+    release_waiting_sequences(pending);
+    if (stays && pending.tasks > 0) --pending.tasks;
+    notify(lock, pending);
   }
 
   void note_failure(const std::shared_ptr<sequence>& owner) {
@@ -234,33 +237,33 @@ private:
     failed_.push_back(owner);
   }
 
-  void work(int seat) {
-    while (const auto found = claimable_job(nullptr)) work_on(*found, seat, /*stays=*/true);
+  void work(int slot) {
+    while (const auto found = claimable_job(nullptr)) work_on(*found, slot, /*stays=*/true);
   }
 
-  bool stand_in() {
-    if (const std::unique_lock seat{spare_seat_, std::try_to_lock}) work(spare_seat);
+  bool work_in_spare_slot() {
+    if (const std::unique_lock slot{spare_slot_, std::try_to_lock}) work(spare_slot);
     const std::scoped_lock lock{lock_};
     return !busy_.empty();
   }
 
   // A child inherits results, never work in progress.
-  void hold_still() {
-    gate_.lock();
+  void pause_for_fork() {
+    submit_mutex_.lock();
     if (!in_task) wait_for_all();
     lock_.lock();
   }
 
-  void carry_on() {
+  void resume_after_fork() {
     lock_.unlock();
-    gate_.unlock();
+    submit_mutex_.unlock();
   }
 
   void restart_in_child() {
-    if (thread_pool_) lost_crews_.push_back(std::move(thread_pool_));
-    spare_seat_.unlock();
+    if (thread_pool_) inherited_pools_.push_back(std::move(thread_pool_));
+    spare_slot_.unlock();
     waiters_ = 0;
-    carry_on();
+    resume_after_fork();
   }
 
   // Kernels may print, and may use globals that are about to go.
@@ -276,20 +279,21 @@ private:
     }
   }
 
-  std::mutex gate_;  // one submitter at a time, and none during a fork
-  std::vector<std::shared_ptr<thread_pool>>
-      lost_crews_;  // their threads stayed in the parent, so they cannot be destroyed
-  alignas(64) spin_lock spare_seat_;
+  std::mutex submit_mutex_;  // one submitter at a time, and none during a fork
+  // Their threads stayed in the parent, so they cannot be destroyed.
+  std::vector<std::shared_ptr<thread_pool>> inherited_pools_;
+  alignas(64) spin_lock spare_slot_;
   alignas(64) std::atomic<int> wake_ups_{0};
   std::atomic<int> waiters_{0};
 
-  alignas(64) std::atomic<int> claimable_{0};  // sequences that are, so that a worker who comes too late takes no lock
+  alignas(64) std::atomic<int> claimable_{
+      0};  // how many sequences have tasks left, so that a late worker takes no lock
 
   alignas(64) spin_lock lock_;
-  std::shared_ptr<thread_pool> thread_pool_;  // written under the gate too
+  std::shared_ptr<thread_pool> thread_pool_;  // written under `submit_mutex_` too
   std::vector<std::shared_ptr<sequence>> busy_;
   std::vector<std::shared_ptr<sequence>> failed_;
-  std::size_t turn_ = 0;
+  std::size_t cursor_ = 0;
 };
 
 void sequence::submit(std::int64_t count, task work) {
@@ -318,8 +322,8 @@ void sequence::follow(const sequence& earlier) {
 
 void sequence::throw_failure() {
   if (!failed_ && !follows_failure_) return;
-  const sequence* const culprit = follows_failure_.exchange(false) && !failed_ ? nullptr : this;
-  if (const auto failure = scheduler::instance().take_failure(culprit)) std::rethrow_exception(failure);
+  const sequence* const failed_in = follows_failure_.exchange(false) && !failed_ ? nullptr : this;
+  if (const auto failure = scheduler::instance().take_failure(failed_in)) std::rethrow_exception(failure);
 }
 
 void wait_for_all_sequences() {

@@ -1,8 +1,8 @@
 // In-order sequences of parallel jobs, over one pool of threads.
 //
-// With a thread count of N, there are N - 1 workers and one spare seat. A thread that waits for a sequence takes the
-// seat and works, so that N cores run N busy threads and nobody has to be woken at the end. If nobody waits, a
-// reserve thread takes the seat within a millisecond.
+// With a thread count of N, there are N - 1 workers and one spare slot. A thread that waits for a sequence takes that
+// slot and works, so that N cores run N busy threads and none has to be woken at the end. If no thread waits, a
+// backup thread takes the slot within a millisecond.
 #pragma once
 
 #include "os/float_environment.hpp"

@@ -7,9 +7,9 @@
 
 namespace lockstep::cpu {
 
-/// Polls `ready` for about this long. After a first stretch it yields between polls, for a crowded machine's sake.
+/// Polls `ready` for about this long. After 20 us it yields between polls, in case the cores are oversubscribed.
 template <class Ready>
-bool spin_until(Ready ready, std::chrono::microseconds patience) {
+bool spin_until(Ready ready, std::chrono::microseconds limit) {
   if (ready()) return true;
   const auto start = std::chrono::steady_clock::now();
   for (;;) {
@@ -22,7 +22,7 @@ bool spin_until(Ready ready, std::chrono::microseconds patience) {
       if (ready()) return true;
     }
     const auto waited = std::chrono::steady_clock::now() - start;
-    if (waited >= patience) return false;
+    if (waited >= limit) return false;
     if (waited >= std::chrono::microseconds{20}) std::this_thread::yield();
   }
 }

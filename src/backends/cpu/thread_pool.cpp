@@ -12,86 +12,86 @@
 
 namespace lockstep::cpu {
 
-std::shared_ptr<thread_pool> thread_pool::start(int threads, duties what) {
+std::shared_ptr<thread_pool> thread_pool::start(int threads, callbacks what) {
   auto started = std::make_shared<thread_pool>(threads - 1, what);
   try {
-    std::thread{&thread_pool::run_reserve, started}.detach();
+    std::thread{&thread_pool::run_backup, started}.detach();
     for (int worker = 1; worker < threads; ++worker) std::thread{&thread_pool::run_worker, started, worker}.detach();
   } catch (const std::system_error& problem) {
-    started->dismiss();
+    started->stop();
     throw device_error(
         fmt::format("cpu: cannot start {} threads: {}; lower LOCKSTEP_THREADS", threads, problem.what()));
   }
   return started;
 }
 
-void thread_pool::call(std::int64_t wanted) {
-  int before = calls_.load();
+void thread_pool::request_workers(std::int64_t wanted) {
+  int before = requests_.load();
   int now = 0;
   do {
     now = static_cast<int>(std::min<std::int64_t>(before + std::min<std::int64_t>(wanted, workers_), workers_));
-  } while (now > before && !calls_.compare_exchange_weak(before, now));
+  } while (now > before && !requests_.compare_exchange_weak(before, now));
 
   const int to_wake = std::min(now - before, now - spinning_.load());
   const int asleep = sleeping_.load();
-  if ((to_wake <= 0 || asleep == 0) && !reserve_sleeping_) return;
+  if ((to_wake <= 0 || asleep == 0) && !backup_sleeping_) return;
   {
     const std::scoped_lock lock{mutex_};  // whoever is about to sleep has now done so
-    if (reserve_sleeping_.exchange(false)) reserve_bell_.notify_one();
+    if (backup_sleeping_.exchange(false)) wake_backup_.notify_one();
   }
   if (to_wake >= asleep) {
-    workers_bell_.notify_all();
+    wake_workers_.notify_all();
   } else {
-    for (int woken = 0; woken < to_wake; ++woken) workers_bell_.notify_one();
+    for (int woken = 0; woken < to_wake; ++woken) wake_workers_.notify_one();
   }
 }
 
-void thread_pool::dismiss() {
+void thread_pool::stop() {
   const std::scoped_lock lock{mutex_};
-  dismissed_ = true;
-  workers_bell_.notify_all();
-  reserve_bell_.notify_all();
+  stopped_ = true;
+  wake_workers_.notify_all();
+  wake_backup_.notify_all();
 }
 
-bool thread_pool::answer_call() {
-  int open = calls_.load();
+bool thread_pool::take_request() {
+  int open = requests_.load();
   while (open > 0) {
-    if (calls_.compare_exchange_weak(open, open - 1)) return true;
+    if (requests_.compare_exchange_weak(open, open - 1)) return true;
   }
   return false;
 }
 
-void thread_pool::run_worker(int seat) {
+void thread_pool::run_worker(int slot) {
   os::become_worker_thread();
-  const auto summoned = [this] { return dismissed_ || answer_call(); };
+  const auto is_wanted = [this] { return stopped_ || take_request(); };
   for (;;) {
     ++spinning_;
-    const bool soon = spin_until(summoned, spin_time);
+    const bool soon = spin_until(is_wanted, spin_time);
     --spinning_;
     if (!soon) {
       std::unique_lock lock{mutex_};
       ++sleeping_;
-      workers_bell_.wait(lock, summoned);
+      wake_workers_.wait(lock, is_wanted);
       --sleeping_;
     }
-    if (dismissed_) return;
-    duties_.work(seat);
+    if (stopped_) return;
+    callbacks_.work(slot);
   }
 }
 
-void thread_pool::run_reserve() {
+void thread_pool::run_backup() {
   os::become_worker_thread();
   constexpr int ticks_before_sleep = 50;
-  for (int idle_ticks = 0; !dismissed_;) {
+  for (int idle_ticks = 0; !stopped_;) {
     std::this_thread::sleep_for(std::chrono::milliseconds{1});
-    // Raised before the last look, so that a job which that look misses rings the bell.
-    if (idle_ticks >= ticks_before_sleep) reserve_sleeping_ = true;
-    if (duties_.stand_in()) {
+    // Set before the last check for work, so that a job which that check misses notifies this thread.
+    if (idle_ticks >= ticks_before_sleep) backup_sleeping_ = true;
+    if (callbacks_.work_in_spare_slot()) {
       idle_ticks = 0;
-      reserve_sleeping_ = false;
+      backup_sleeping_ = false;
     } else if (++idle_ticks > ticks_before_sleep) {
       std::unique_lock lock{mutex_};
-      reserve_bell_.wait(lock, [this] { return dismissed_ || !reserve_sleeping_; });
+      wake_backup_.wait(lock, [this] { return stopped_ || !backup_sleeping_; });
       idle_ticks = 0;
     }
   }

@@ -15,38 +15,38 @@ inline constexpr std::chrono::microseconds spin_time{400};
 
 class thread_pool {
 public:
-  struct duties {
-    void (*work)(int seat);  ///< a worker's, numbered from 1, when it is called: returns when nothing is left
-    bool (*stand_in)();      ///< the reserve's, at each tick: false if no work is pending
+  struct callbacks {
+    void (*work)(int slot);        ///< run by a requested worker, numbered from 1, until nothing is left
+    bool (*work_in_spare_slot)();  ///< run by the backup thread each millisecond; false if no work is pending
   };
 
-  /// Starts `threads - 1` workers and the reserve. Throws `device_error`.
-  [[nodiscard]] static std::shared_ptr<thread_pool> start(int threads, duties what);
+  /// Starts `threads - 1` workers and the backup thread. Throws `device_error`.
+  [[nodiscard]] static std::shared_ptr<thread_pool> start(int threads, callbacks what);
 
   [[nodiscard]] int threads() const { return workers_ + 1; }
-  /// Sends up to this many workers to work, waking no more of them than it must.
-  void call(std::int64_t wanted);
+  /// Puts up to this many workers to work, and wakes as few as it can.
+  void request_workers(std::int64_t wanted);
   /// The threads end when they next have nothing to do.
-  void dismiss();
+  void stop();
 
-  thread_pool(int workers, duties what) : workers_(workers), duties_(what) {}
+  thread_pool(int workers, callbacks what) : workers_(workers), callbacks_(what) {}
 
 private:
-  bool answer_call();
-  void run_worker(int seat);
-  void run_reserve();
+  bool take_request();
+  void run_worker(int slot);
+  void run_backup();
 
   int workers_;
-  duties duties_;
+  callbacks callbacks_;
 
-  alignas(64) std::atomic<int> calls_{0};
-  std::atomic<bool> dismissed_{false};
+  alignas(64) std::atomic<int> requests_{0};
+  std::atomic<bool> stopped_{false};
   alignas(64) std::atomic<int> spinning_{0};
   std::atomic<int> sleeping_{0};
-  std::atomic<bool> reserve_sleeping_{false};
+  std::atomic<bool> backup_sleeping_{false};
   std::mutex mutex_;
-  std::condition_variable workers_bell_;
-  std::condition_variable reserve_bell_;
+  std::condition_variable wake_workers_;
+  std::condition_variable wake_backup_;
 };
 
 }  // namespace lockstep::cpu

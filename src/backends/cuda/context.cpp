@@ -19,7 +19,7 @@ using detail::message;
 /// For words that a GPU writes while the host reads.
 std::atomic_ref<unsigned> live(unsigned& word) { return std::atomic_ref<unsigned>{word}; }
 
-struct contexts_with_mail {
+struct contexts_with_mailbox {
   os::process_mutex mutex;
   std::vector<context*> all;
 };
@@ -27,12 +27,12 @@ struct contexts_with_mail {
 /// What kernels print must appear even if the program never waits. Registered this late, the handler runs before
 /// those of the driver and the CUDA runtime.
 void finish_at_exit(context& gpu) {
-  auto& known = os::immortal<contexts_with_mail>();
+  auto& known = os::immortal<contexts_with_mailbox>();
   const std::scoped_lock lock{known.mutex};
   known.all.push_back(&gpu);
   if (known.all.size() > 1) return;
   std::atexit([] {
-    for (context* each : os::immortal<contexts_with_mail>().all) {
+    for (context* each : os::immortal<contexts_with_mailbox>().all) {
       try {
         if (!each->usable()) return;
         const context::scope scope{*each};
@@ -83,7 +83,8 @@ void* context::handle() {
   int device = 0;
   check(api.device_get(&device, ordinal_), "be found");
   check(api.primary_context_retain(&retained, device), "make a context");  // never released, so a race is harmless
-  return handle_ = retained;
+  handle_ = retained;
+  return retained;
 }
 
 void context::fail(status code, std::string_view doing) const {

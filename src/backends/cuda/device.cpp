@@ -5,6 +5,7 @@
 #include "backends/cuda/math_library.hpp"
 #include "backends/cuda/nvidia_kernels.hpp"
 #include "backends/cuda/stream.hpp"
+#include "backends/math_libraries.hpp"
 #include "os/resources.hpp"
 #include "runtime/memory/pool.hpp"
 #include "runtime/registry.hpp"
@@ -125,6 +126,8 @@ public:
   [[nodiscard]] runtime::peak_rates peak() override {
     return vendor_.peak != nullptr ? vendor_.peak(gpu_, ordinal_) : runtime::peak_rates{};
   }
+
+  [[nodiscard]] libraries::provider* math_libraries() override { return library_provider(*this); }
 
   [[nodiscard]] runtime::stream& default_stream() override {
     // CuPy and PyTorch work on the legacy stream, and memory that is shared with them must see program order.

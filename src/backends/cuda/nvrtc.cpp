@@ -38,7 +38,7 @@ __host__ __device__ constexpr To lockstep_bit_cast(const From& from) {
 #define __builtin_bit_cast(To, ...) lockstep_bit_cast<To>(__VA_ARGS__)
 )";
 
-std::pair<int, int> version_of(const library& opened) {
+std::pair<int, int> version_of(const os::shared_library& opened) {
   int (*get_version)(int* major, int* minor) = nullptr;
   opened.bind(get_version, "nvrtcVersion");
   std::pair<int, int> version;
@@ -47,11 +47,11 @@ std::pair<int, int> version_of(const library& opened) {
 }
 
 /// Those of the files that open, the newest release first. Adds why the others do not to `reasons`.
-std::vector<library> newest_first(const std::vector<std::string>& paths, std::vector<std::string>& reasons) {
-  std::vector<library> found;
+std::vector<os::shared_library> newest_first(const std::vector<std::string>& paths, std::vector<std::string>& reasons) {
+  std::vector<os::shared_library> found;
   for (const std::string& path : paths) {
     try {
-      const library opened{path};
+      const os::shared_library opened{path};
       found.insert(std::ranges::upper_bound(found, version_of(opened), std::greater{}, version_of), opened);
     } catch (const device_error& problem) {
       reasons.emplace_back(problem.what());
@@ -74,7 +74,7 @@ std::vector<std::vector<std::string>> candidates(int driver_version) {
 nvrtc::nvrtc(int architecture, int driver_version) {
   std::vector<std::string> reasons;
   for (const std::vector<std::string>& paths : candidates(driver_version)) {
-    for (const library& opened : newest_first(paths, reasons)) {
+    for (const os::shared_library& opened : newest_first(paths, reasons)) {
       try {
         adopt(opened, architecture, driver_version);
         return;
@@ -92,7 +92,7 @@ nvrtc::nvrtc(int architecture, int driver_version) {
                   needs_12 ? "nvidia-cuda-nvrtc-cu12" : "nvidia-cuda-nvrtc"));
 }
 
-void nvrtc::adopt(const library& opened, int architecture, int driver_version) {
+void nvrtc::adopt(const os::shared_library& opened, int architecture, int driver_version) {
   const std::string& path = opened.path();
   const auto [major, minor] = version_of(opened);
   if (major < 12) throw device_error(fmt::format("{} is of CUDA {}, too old for C++20", path, major));
@@ -128,7 +128,7 @@ void nvrtc::adopt(const library& opened, int architecture, int driver_version) {
   const fs::path file = os::file_holding(reinterpret_cast<const void*>(compile_));
   const fs::path builtins = file.parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor);
   file_identity_ = fmt::format("NVRTC {}.{} {}", major, minor, os::file_identity(file));
-  if (dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return;
+  if (os::shared_library::try_open(builtins)) return;
   try {
     static_cast<void>(compile({.source = "__global__ void nothing() {}"}));  // it may find them elsewhere
   } catch (const compile_error&) {

@@ -1,10 +1,12 @@
 // NVIDIA's run-time compiler, found at run time. It needs neither a GPU nor a driver.
 #pragma once
 
-#include "backends/cuda/library.hpp"
+#include "os/shared_library.hpp"
 #include "runtime/jit/kernel_cache.hpp"
 
 #include <cstdint>
+
+#include <lockstep/error.hpp>
 
 namespace lockstep::cuda {
 
@@ -22,7 +24,7 @@ public:
 
 private:
   /// Throws `device_error` if this one will not do.
-  void adopt(const library& opened, int architecture, int driver_version);
+  void adopt(const os::shared_library& opened, int architecture, int driver_version);
   [[nodiscard]] std::vector<std::string> options(const runtime::compile_request& request) const;
 
   int (*create_)(void** program, const char* source, const char* name, int headers, const char* const* texts,

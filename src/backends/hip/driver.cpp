@@ -1,9 +1,10 @@
 #include "backends/hip/driver.hpp"
 
+#include <lockstep/error.hpp>
 #include <lockstep/settings.hpp>
 
-#include "backends/cuda/library.hpp"
 #include "os/library_search.hpp"
+#include "os/shared_library.hpp"
 
 #include <fmt/core.h>
 
@@ -27,10 +28,10 @@ constexpr cuda::maker_words amd_words{
 
 constinit runtime_calls api{};
 
-cuda::library open_runtime() {
+os::shared_library open_runtime() {
   if (const std::string chosen = get_hip_runtime(); !chosen.empty()) {
     try {
-      return cuda::library{chosen};
+      return os::shared_library{chosen};
     } catch (const device_error& problem) {
       throw device_error(
           fmt::format("cannot load AMD's runtime ({}); correct or unset LOCKSTEP_HIP_RUNTIME", problem.what()));
@@ -42,11 +43,11 @@ cuda::library open_runtime() {
     throw device_error("AMD's driver was not found (there is no /dev/kfd); if there is an AMD GPU, install ROCm");
   }
   // A program's own kernels are known only to the copy that it is linked with.
-  if (const void* linked = dlsym(RTLD_DEFAULT, "hipInit")) return cuda::library{os::file_holding(linked)};
+  if (const void* linked = os::find_global_symbol("hipInit")) return os::shared_library{os::file_holding(linked)};
   std::string reason;
   for (const std::string& path : os::rocm_candidates("amdhip64")) {
     try {
-      return cuda::library{path};
+      return os::shared_library{path};
     } catch (const device_error& problem) {
       if (reason.empty()) reason = problem.what();
     }
@@ -114,10 +115,12 @@ status get_attribute(int* value, cuda::device_attribute which, int device) {
 
 void adapt_devices(cuda::driver& table) {
   table.error_name = [](status code, const char** name) {
-    return (*name = api.hipGetErrorName(code)) != nullptr ? status::success : status::not_found;
+    *name = api.hipGetErrorName(code);
+    return *name != nullptr ? status::success : status::not_found;
   };
   table.error_string = [](status code, const char** text) {
-    return (*text = api.hipGetErrorString(code)) != nullptr ? status::success : status::not_found;
+    *text = api.hipGetErrorString(code);
+    return *text != nullptr ? status::success : status::not_found;
   };
   table.device_count = api.hipGetDeviceCount;
   table.device_get = api.hipDeviceGet;
@@ -194,7 +197,7 @@ void adapt_kernels(cuda::driver& table) {
 }  // namespace
 
 cuda::driver load_driver() {
-  const cuda::library opened = open_runtime();
+  const os::shared_library opened = open_runtime();
   try {
     runtime_calls found{};
 #define LOCKSTEP_BIND(result, name, ...) opened.bind(found.name, #name);

@@ -1,8 +1,10 @@
 #include "backends/hip/hiprtc.hpp"
 
-#include "backends/cuda/library.hpp"
+#include <lockstep/error.hpp>
+
 #include "os/files.hpp"
 #include "os/library_search.hpp"
+#include "os/shared_library.hpp"
 
 #include <fmt/format.h>
 
@@ -44,7 +46,7 @@ hiprtc::hiprtc(std::string architecture, const std::filesystem::path& runtime)
   std::string reason;
   for (const std::string& path : candidates(runtime)) {
     try {
-      const cuda::library opened{path};
+      const os::shared_library opened{path};
 #define LOCKSTEP_BIND(result, name, ...) opened.bind(api_.name, #name);
       LOCKSTEP_HIPRTC_CALLS(LOCKSTEP_BIND)
 #undef LOCKSTEP_BIND

@@ -3,7 +3,8 @@
 #include <lockstep/error.hpp>
 
 #include <fmt/core.h>
-#include <sys/mman.h>
+
+#include "os/pages.hpp"
 
 namespace lockstep::inspect::binary {
 
@@ -19,7 +20,7 @@ region region::part(std::uint64_t start, std::uint64_t count, std::string_view w
 }
 
 void region::drop_pages() const {
-  if (mapping_.size() > window_bytes) madvise(const_cast<char*>(mapping_.begin()), mapping_.size(), MADV_DONTNEED);
+  if (mapping_.size() > window_bytes) os::drop_pages(mapping_);
 }
 
 void region::fail(std::size_t at, std::string_view problem) const {

@@ -21,7 +21,7 @@ struct known_kernels {
   std::map<std::pair<std::string, math_mode>, kernel> by_source;
 };
 
-/// A CPU would end the process. Its compiler is told to test each divisor, and to call this with the source's place.
+/// On a CPU, dividing an integer by zero would end the process. So the compiler tests each divisor, and calls this.
 constexpr std::string_view on_zero_divisor = R"(#ifndef LS_DETAIL_GPU_TEXT
 extern "C" [[gnu::visibility("hidden")]] void __ubsan_handle_divrem_overflow_abort(void* place, void*, void*) {
   lockstep::detail::send_failure(*static_cast<lockstep::detail::call_site*>(place),

@@ -101,21 +101,21 @@ std::uint64_t shrink(const fs::path& folder, std::uint64_t room) {
   return total;
 }
 
-/// A running total in the folder spares each store a walk over all entries. It errs only upwards.
-void account(const fs::path& folder, const os::descriptor& parent, std::uint64_t added, std::uint64_t limit) {
-  const os::descriptor ledger{
+/// A running total in the folder saves listing all entries at each store. It can only be too high.
+void update_usage(const fs::path& folder, const os::descriptor& parent, std::uint64_t added, std::uint64_t limit) {
+  const os::descriptor usage{
       openat(parent.number(), "lockstep-usage", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)};
-  flock(ledger.number(), LOCK_EX);
+  flock(usage.number(), LOCK_EX);
   std::uint64_t total = 0;
-  if (pread(ledger.number(), &total, sizeof total, 0) != sizeof total) {
+  if (pread(usage.number(), &total, sizeof total, 0) != sizeof total) {
     total = shrink(folder, limit);
   } else if (total > limit - added) {
     total = shrink(folder, std::max(added, limit - limit / 4));
   } else {
     total += added;
   }
-  if (pwrite(ledger.number(), &total, sizeof total, 0) != sizeof total) unlinkat(parent.number(), "lockstep-usage", 0);
-  flock(ledger.number(), LOCK_UN);  // closing would not, if a fork has copied the descriptor
+  if (pwrite(usage.number(), &total, sizeof total, 0) != sizeof total) unlinkat(parent.number(), "lockstep-usage", 0);
+  flock(usage.number(), LOCK_UN);  // closing would not, if a fork has copied the descriptor
 }
 
 /// Returns 0, or why it failed.
@@ -166,7 +166,7 @@ bool cache_store(std::string_view key, std::string_view bytes) {
   if (problem != 0 && problem != ENOENT)
     warn_unusable(folder, os::system_message(problem));  // a deleted folder comes back
   if (!parent || problem != 0) return false;
-  account(folder, parent, bytes.size() + hash_digits, limit);
+  update_usage(folder, parent, bytes.size() + hash_digits, limit);
   return true;
 }
 

@@ -66,7 +66,8 @@ std::shared_ptr<const module> kernel_cache::get(const compile_request& request) 
   std::shared_ptr<const module> loaded = fetch(request);
   count(counter::kernels_loaded);
   const std::scoped_lock lock{mutex_};
-  return found->loaded = std::move(loaded);
+  found->loaded = loaded;
+  return loaded;
 }
 
 std::shared_ptr<const module> kernel_cache::fetch(const compile_request& request) {
@@ -76,7 +77,7 @@ std::shared_ptr<const module> kernel_cache::fetch(const compile_request& request
 
   if (const auto stored = cache_load(key)) {
     count(counter::disk_cache_hits);
-    enter_compile(0, true);
+    record_compile(0, true);
     return tools_->load(*stored);
   }
   const auto start = std::chrono::steady_clock::now();
@@ -84,7 +85,7 @@ std::shared_ptr<const module> kernel_cache::fetch(const compile_request& request
   count(counter::compiles);
   const std::chrono::nanoseconds taken = std::chrono::steady_clock::now() - start;
   count(counter::compile_nanoseconds, taken.count());
-  enter_compile(std::chrono::duration<double>{taken}.count(), false);
+  record_compile(std::chrono::duration<double>{taken}.count(), false);
   std::shared_ptr<const module> loaded = tools_->load(binary);
   cache_store(key, binary);
   return loaded;

@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t alignment = 256;
 constexpr std::size_t largest_request = std::size_t{1} << 56;
 
-/// Up by at most 1/32 or 2 MiB, so that nearly equal sizes share blocks.
+/// Rounds up by at most 1/32 or 2 MiB, so that nearly equal sizes share blocks.
 std::size_t capacity_for(std::size_t bytes) {
   const std::size_t step = std::clamp(std::bit_floor(bytes) / 32, alignment, std::size_t{2} << 20);
   return std::max(alignment, (bytes + step - 1) / step * step);
@@ -50,15 +50,15 @@ private:
 std::shared_ptr<memory> device::allocate(std::size_t bytes) { return pool().allocate(bytes); }
 
 std::shared_ptr<memory> memory_pool::allocate(std::size_t bytes) {
-  if (bytes > largest_request) refuse(bytes);
-  if (current_observer() == nullptr || !source_->on_host()) return lend(bytes);
+  if (bytes > largest_request) throw_out_of_memory(bytes);
+  if (current_observer() == nullptr || !source_->on_host()) return take_lease(bytes);
   return current_observer()->allocate(bytes, [this](std::size_t padded) {
     release();
-    return lend(padded);
+    return take_lease(padded);
   });
 }
 
-std::shared_ptr<memory> memory_pool::lend(std::size_t bytes) {
+std::shared_ptr<memory> memory_pool::take_lease(std::size_t bytes) {
   const std::size_t capacity = capacity_for(bytes);
   block found = reuse(capacity);
   if (found.data == nullptr) found = grow(capacity);
@@ -66,7 +66,7 @@ std::shared_ptr<memory> memory_pool::lend(std::size_t bytes) {
     release();
     found = grow(capacity);
   }
-  if (found.data == nullptr) refuse(bytes);
+  if (found.data == nullptr) throw_out_of_memory(bytes);
 
   if (counted_) count_bytes_in_use(static_cast<std::int64_t>(bytes));
   {
@@ -146,13 +146,13 @@ void memory_pool::drop(block returned, std::size_t bytes) {
   returned.dropped_at = ++drops_;
   const std::size_t capacity = returned.capacity;
   leased_ -= capacity;
-  // Among its equals, a free block goes first, as the likeliest to be in a cache. A fenced one goes last, so that if
-  // the first is not ready, none is likely to be.
+  // Among blocks of its size, one without fences goes first, since it is the likeliest to be in a cache. One with
+  // fences goes last, so that if the first is not ready, none is likely to be.
   const auto place = returned.fences.empty() ? idle_.lower_bound(capacity) : idle_.upper_bound(capacity);
   idle_.emplace_hint(place, capacity, std::move(returned));
 }
 
-void memory_pool::refuse(std::size_t bytes) {
+void memory_pool::throw_out_of_memory(std::size_t bytes) {
   const std::size_t cap = limit();
   const bool capped = cap != 0 && (bytes > largest_request || held() + capacity_for(bytes) > cap);
   throw out_of_memory(
@@ -200,3 +200,18 @@ std::span<std::byte> memory_pool::block_at(std::byte* address) {
 }
 
 }  // namespace lockstep::runtime
+
+namespace lockstep {
+
+std::size_t device::memory_free() const { return state_->memory_free(); }
+std::size_t device::memory_in_use() const { return state_->pool().in_use(); }
+std::size_t device::memory_held() const { return state_->pool().held(); }
+void device::set_memory_limit(std::size_t bytes) const { state_->pool().set_limit(bytes); }
+std::size_t device::memory_limit() const { return state_->pool().limit(); }
+
+void device::release_memory() const {
+  state_->pool().release();
+  state_->host_pool().release();
+}
+
+}  // namespace lockstep

@@ -50,13 +50,13 @@ private:
     std::vector<std::shared_ptr<event>> fences;  ///< work on other streams that may still use it
   };
 
-  [[nodiscard]] std::shared_ptr<memory> lend(std::size_t bytes);
+  [[nodiscard]] std::shared_ptr<memory> take_lease(std::size_t bytes);
   [[nodiscard]] block reuse(std::size_t capacity);
   [[nodiscard]] std::size_t budget(std::size_t capacity) const;
   [[nodiscard]] block grow(std::size_t capacity);
   void shrink_to(std::size_t bytes);
   void drop(block returned, std::size_t bytes);
-  [[noreturn]] void refuse(std::size_t bytes);
+  [[noreturn]] void throw_out_of_memory(std::size_t bytes);
 
   std::string name_;
   memory_source* source_;

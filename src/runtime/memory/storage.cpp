@@ -63,7 +63,7 @@ void storage::begin_use(const std::shared_ptr<stream>& user, const detail::regio
   const byte_range wanted = range_of(part, writes);
   const std::scoped_lock lock{mutex_};
   refuse_if_mapped(wanted, call);
-  if (uses_.size() >= most_uses) condense();
+  if (uses_.size() >= most_uses) merge_uses();
 
   use* same = nullptr;
   for (use& earlier : uses_) {
@@ -91,7 +91,7 @@ void storage::end_use(stream& user, const detail::region& part) {
   }
 }
 
-void storage::condense() {
+void storage::merge_uses() {
   std::erase_if(uses_, [](use& each) { return each.end_point()->done(); });
   if (uses_.size() < most_uses / 2) return;
   std::vector<use> merged;

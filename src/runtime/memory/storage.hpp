@@ -64,14 +64,17 @@ private:
     std::shared_ptr<event> end;      ///< null until someone needs it
     std::shared_ptr<stream> waiter;  ///< has been told to wait for `end` already
 
-    const std::shared_ptr<event>& end_point() { return end ? end : end = user->mark(); }
+    const std::shared_ptr<event>& end_point() {
+      if (!end) end = user->mark();
+      return end;
+    }
   };
 
   [[nodiscard]] static byte_range range_of(const detail::region& part, bool writes) {
     return {part.data, part.data + part.bytes, writes};
   }
   void refuse_if_mapped(const byte_range& wanted, std::string_view call) const;
-  void condense();
+  void merge_uses();
 
   queue home_;
   std::shared_ptr<memory> block_;
@@ -83,9 +86,6 @@ private:
   std::vector<use> uses_;
   std::vector<byte_range> mappings_;
 };
-
-/// `queue::copy`, once the sizes are known to match.
-void copy_between(const queue& on, const detail::region& source, const detail::region& destination);
 
 /// Puts what `user` is given next after the calling thread's arrays and all else on the device's default stream.
 void follow_default_stream(device& owner, stream& user);

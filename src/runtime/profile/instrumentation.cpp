@@ -19,7 +19,11 @@ constinit std::atomic<runtime::device*> verifier{nullptr};
 constinit thread_local int untimed_depth = 0, repetition_depth = 0;
 
 void set_bits(unsigned on_bit, unsigned unread_bit, bool on) {
-  on ? instrumentation_bits |= on_bit : instrumentation_bits &= ~on_bit;
+  if (on) {
+    instrumentation_bits |= on_bit;
+  } else {
+    instrumentation_bits &= ~on_bit;
+  }
   instrumentation_bits &= ~unread_bit;
 }
 

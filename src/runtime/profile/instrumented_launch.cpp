@@ -2,16 +2,15 @@
 
 #include <lockstep/verify.hpp>
 
+#include "os/pages.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/memory/pool.hpp"
 #include "runtime/observer.hpp"
+#include "runtime/profile/argument_ranges.hpp"
 #include "runtime/profile/difference.hpp"
-#include "runtime/profile/reach.hpp"
 #include "runtime/profile/timer.hpp"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -30,11 +29,9 @@ std::byte* address_at(const void* bytes, std::size_t place) {
 /// Whether a kernel on the device could use the word as an address.
 bool is_address(device& owner, std::byte* maybe) {
   const auto number = reinterpret_cast<std::uintptr_t>(maybe);
-  if (number < 1 << 16 || number >> 57 != 0) return false;
-  if (!owner.description().is_accelerator) {
-    unsigned char resident = 0;
-    return mincore(maybe - number % static_cast<std::uintptr_t>(getpagesize()), 1, &resident) == 0;
-  }
+  constexpr std::uintptr_t lowest_address = 1 << 16, address_bits = 57;
+  if (number < lowest_address || number >> address_bits != 0) return false;
+  if (!owner.description().is_accelerator) return os::is_mapped(maybe);
   try {
     owner.check_pointer(maybe);
     return true;
@@ -47,17 +44,17 @@ void launch_timed(device& target, stream& on, const kernel_launch& launch) {
   if (profiling()) target.prepare(*launch.code);  // or the first launch would be charged with the compile
   const timer timed{on, target.id(), [&] {
                       work what{.name = launch.code->name};
-                      for (const reach& view : views_of(launch)) what.bytes += view.used_bytes;
+                      for (const argument_range& view : views_of(launch)) what.bytes += view.used_bytes;
                       return what;
                     }};
   on.launch_kernel(launch);
 }
 
 /// The same launch on a second device, with copies of all the memory that it can reach.
-class twin_launch {
+class verified_launch {
 public:
-  twin_launch(device& first, stream& on, device& second, const kernel_launch& launch)
-      : first_(first), on_(on), second_(second), launch_(launch), reaches_(views_of(launch)) {}
+  verified_launch(device& first, stream& on, device& second, const kernel_launch& launch)
+      : first_(first), on_(on), second_(second), launch_(launch), ranges_(views_of(launch)) {}
 
   /// Before the first launch. Returns why the kernel cannot be repeated, or nothing.
   [[nodiscard]] std::string_view prepare() {
@@ -67,7 +64,7 @@ public:
       return "a struct among its arguments points to memory that is not a buffer's or an array's";
     second_.prepare(code);
     const untimed quiet;
-    join_reaches();
+    merge_overlapping_ranges();
     for (mirror& each : mirrors_) {
       const std::vector<std::byte> before = fetch(on_, each.first, each.bytes());
       if (holds_addresses(each, before)) return "the elements of one of its arguments point to further memory";
@@ -86,7 +83,7 @@ public:
     second_.default_stream().synchronize();
     const untimed quiet;
     run();
-    for (const reach& each : reaches_) {
+    for (const argument_range& each : ranges_) {
       if (!each.writes) continue;
       const auto bytes = static_cast<std::size_t>(each.last - each.first);
       const auto found = compare(fetch(on_, each.first, bytes),
@@ -113,31 +110,31 @@ private:
         const std::span<std::byte> block = first_.pool().block_at(address);
         if (block.empty() && is_address(first_, address)) return false;
         if (block.empty()) continue;
-        reaches_.push_back({k,
-                            place,
-                            address,
-                            block.data(),
-                            block.data() + block.size(),
-                            0,
-                            true,
-                            {detail::value_class::other, word, false}});
+        ranges_.push_back({k,
+                           place,
+                           address,
+                           block.data(),
+                           block.data() + block.size(),
+                           0,
+                           true,
+                           {detail::value_class::other, word, false}});
       }
     }
     return true;
   }
 
   /// Arguments that overlap must overlap in the copy too.
-  void join_reaches() {
-    std::vector<reach> in_order = reaches_;
-    std::ranges::sort(in_order, {}, &reach::first);
-    for (const reach& each : in_order) {
+  void merge_overlapping_ranges() {
+    std::vector<argument_range> in_order = ranges_;
+    std::ranges::sort(in_order, {}, &argument_range::first);
+    for (const argument_range& each : in_order) {
       if (mirrors_.empty() || each.first > mirrors_.back().last) mirrors_.push_back({each.first, each.last});
       mirrors_.back().last = std::max(mirrors_.back().last, each.last);
     }
   }
 
   [[nodiscard]] bool holds_addresses(const mirror& part, const std::vector<std::byte>& content) const {
-    return std::ranges::any_of(reaches_, [&](const reach& each) {
+    return std::ranges::any_of(ranges_, [&](const argument_range& each) {
       if (!each.element.may_hold_address || each.first < part.first || each.first >= part.last) return false;
       for (std::byte* at = each.first; at < each.last; at += word) {
         if (!first_.pool().block_at(address_at(content.data(), static_cast<std::size_t>(at - part.first))).empty())
@@ -147,7 +144,7 @@ private:
     });
   }
 
-  [[nodiscard]] std::byte* mirrored(const reach& within, const std::byte* address) const {
+  [[nodiscard]] std::byte* mirrored(const argument_range& within, const std::byte* address) const {
     const mirror& part = *std::prev(std::ranges::upper_bound(mirrors_, within.first, {}, &mirror::first));
     return part.copy + (address - part.first);
   }
@@ -159,7 +156,7 @@ private:
       const auto* given = static_cast<const std::byte*>(launch_.arguments[k]);
       arguments.push_back(values.emplace_back(given, given + launch_.code->parameters[k].bytes).data());
     }
-    for (const reach& each : reaches_) {
+    for (const argument_range& each : ranges_) {
       std::byte* const moved = mirrored(each, each.address);
       std::memcpy(values[each.parameter].data() + each.place, static_cast<const void*>(&moved), word);
     }
@@ -175,7 +172,7 @@ private:
     }
   }
 
-  [[noreturn]] void fail(const reach& where, const difference& found) const {
+  [[noreturn]] void fail(const argument_range& where, const difference& found) const {
     const auto each = static_cast<std::ptrdiff_t>(where.element.bytes);
     const std::ptrdiff_t offset = where.first - where.address + static_cast<std::ptrdiff_t>(found.index) * each;
     const std::string place = launch_.code->parameters[where.parameter].rank >= 0
@@ -192,7 +189,7 @@ private:
   stream& on_;
   device& second_;
   const kernel_launch& launch_;
-  std::vector<reach> reaches_;
+  std::vector<argument_range> ranges_;
   std::vector<mirror> mirrors_;
 };
 
@@ -204,10 +201,10 @@ void launch_instrumented(device& target, stream& on, const kernel_launch& launch
   if (second == nullptr) return launch_timed(target, on, launch);
 
   on.synchronize();
-  twin_launch twin{target, on, *second, launch};
-  const std::string_view obstacle = twin.prepare();
+  verified_launch verified{target, on, *second, launch};
+  const std::string_view obstacle = verified.prepare();
   launch_timed(target, on, launch);
-  if (obstacle.empty()) return twin.run_and_compare();
+  if (obstacle.empty()) return verified.run_and_compare();
   warn_once(fmt::format("LOCKSTEP_VERIFY: kernel {} is not verified, since {}", launch.code->name, obstacle));
 }
 

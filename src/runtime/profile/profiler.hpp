@@ -1,11 +1,27 @@
-// The sums behind the profile.
+// Collects timed work, and adds it up for the profile.
 #pragma once
 
-#include "runtime/profile/timer.hpp"
+#include <lockstep/profile.hpp>
+
+#include "runtime/backend.hpp"
 
 #include <map>
 
 namespace lockstep::runtime {
+
+enum class direction : std::uint8_t { none, to_device, to_host };
+
+/// One launch or copy.
+struct work {
+  std::string name;
+  work_kind kind = work_kind::kernel;
+  double bytes = 0;
+  double operations = 0;
+  double wide_operations = 0;  ///< those among them in float64
+  runtime::direction direction = direction::none;
+};
+
+[[nodiscard]] work copy_of(std::size_t bytes, direction way);
 
 struct timed_work {
   std::string device;
@@ -13,11 +29,11 @@ struct timed_work {
   std::shared_ptr<event> start, end;
 };
 
-/// May wait for work that was entered hundreds of pieces ago.
-void enter(timed_work piece);
+/// May wait for work that was recorded hundreds of items ago.
+void record_work(timed_work item);
 
-/// A compiler has run for this long, or the cache folder has spared that.
-void enter_compile(double seconds, bool was_on_disk);
+/// One run of a compiler, or one hit in the cache folder.
+void record_compile(double seconds, bool was_on_disk);
 
 struct device_sums {
   struct total {
@@ -25,16 +41,16 @@ struct device_sums {
     double seconds = 0, bytes = 0, operations = 0, wide_operations = 0;
   };
   /// Copies between the host and the device that have one direction and size.
-  struct habit {
+  struct repeated_copy {
     std::int64_t copies = 0;          ///< with little work since the one before
     std::int64_t after_launches = 0;  ///< those among them with some
     total launches_at_last;
   };
 
   std::map<std::pair<work_kind, std::string>, total> totals;
-  std::map<std::pair<direction, std::size_t>, habit> habits;
+  std::map<std::pair<direction, std::size_t>, repeated_copy> repeated_copies;
   total launches;
-  total slight_launches;  ///< of work that a CPU would have done before a GPU had begun
+  total small_launches;  ///< of work that a CPU would have done before a GPU had begun
 };
 
 struct sums {
@@ -43,8 +59,8 @@ struct sums {
   double compile_seconds = 0;
 };
 
-/// Waits for all that was entered.
-[[nodiscard]] sums settled_sums();
+/// Waits for all recorded work.
+[[nodiscard]] sums final_sums();
 
 /// The entries, their shares of the limit and the warnings.
 [[nodiscard]] profile_report report_on(const sums& all);

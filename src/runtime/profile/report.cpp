@@ -39,10 +39,10 @@ void warn_of_copies(const std::string& device_id, const device_sums& sums, std::
   for (const direction way : {direction::to_host, direction::to_device}) {
     std::int64_t copies = 0;
     std::size_t bytes = 0;
-    for (const auto& [kind, habit] : sums.habits) {
-      const bool in_loop = habit.after_launches >= least_between_launches || habit.copies >= least_in_a_row;
-      if (kind.first != way || !in_loop || habit.copies <= copies) continue;
-      copies = habit.copies;
+    for (const auto& [kind, repeated] : sums.repeated_copies) {
+      const bool in_loop = repeated.after_launches >= least_between_launches || repeated.copies >= least_in_a_row;
+      if (kind.first != way || !in_loop || repeated.copies <= copies) continue;
+      copies = repeated.copies;
       bytes = kind.second;
     }
     if (copies == 0) continue;
@@ -57,13 +57,13 @@ void warn_of_copies(const std::string& device_id, const device_sums& sums, std::
   }
 }
 
-void warn_of_slight_work(const std::string& device_id, const device_sums& sums, std::vector<std::string>& warnings) {
-  const device_sums::total &slight = sums.slight_launches, &all = sums.launches;
-  if (2 * slight.calls <= all.calls || 2 * slight.seconds < all.seconds) return;
+void warn_of_small_launches(const std::string& device_id, const device_sums& sums, std::vector<std::string>& warnings) {
+  const device_sums::total &small = sums.small_launches, &all = sums.launches;
+  if (2 * small.calls <= all.calls || 2 * small.seconds < all.seconds) return;
   warnings.push_back(fmt::format(
       "{} of the {} launches on {} are too small to repay a GPU, at {} each on average; work on larger arrays, put "
       "small problems together in one, or try LOCKSTEP_DEVICE=cpu",
-      slight.calls, all.calls, device_id, size_text(static_cast<std::size_t>(slight.bytes) / slight.calls)));
+      small.calls, all.calls, device_id, size_text(static_cast<std::size_t>(small.bytes) / small.calls)));
 }
 
 /// "12.3 G" for 12.3e9.
@@ -125,7 +125,7 @@ profile_report report_on(const sums& all) {
     for (const auto& [key, sum] : sums.totals)
       report.entries.push_back(entry_for(id, key.first, key.second, sum, peak));
     warn_of_copies(id, sums, report.warnings);
-    if (measured.description().is_accelerator) warn_of_slight_work(id, sums, report.warnings);
+    if (measured.description().is_accelerator) warn_of_small_launches(id, sums, report.warnings);
   }
   std::ranges::stable_sort(report.entries, std::greater{}, &profile_entry::seconds);
   return report;

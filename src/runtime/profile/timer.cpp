@@ -1,21 +1,10 @@
 #include "runtime/profile/timer.hpp"
 
 #include "runtime/profile/nvtx.hpp"
-#include "runtime/profile/profiler.hpp"
 #include "runtime/registry.hpp"
 
 namespace lockstep {
 namespace runtime {
-
-work copy_of(std::size_t bytes, direction way) {
-  return {.name = way == direction::to_device ? "copy to the device"
-                  : way == direction::to_host ? "copy to the host"
-                                              : "copy on the device",
-          .kind = work_kind::copy,
-          // Within a device, each byte is both read and written.
-          .bytes = static_cast<double>(bytes) * (way == direction::none ? 2 : 1),
-          .direction = way};
-}
 
 struct timer::state {
   stream* on;
@@ -36,7 +25,7 @@ void timer::stop() noexcept {
   if (std::uncaught_exceptions() > ended->exceptions) return;
   try {
     ended->record.end = ended->on->record_time();
-    enter(std::move(ended->record));
+    record_work(std::move(ended->record));
   } catch (const std::exception&) {
     // The GPU is lost, which the next wait will say.
   }

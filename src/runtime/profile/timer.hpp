@@ -1,30 +1,12 @@
 // Times work for the profile, between two events of its stream. Nothing waits for them until much later.
 #pragma once
 
-#include <lockstep/profile.hpp>
-
 #include "runtime/profile/instrumentation.hpp"
-
-#include <memory>
-#include <string>
+#include "runtime/profile/profiler.hpp"
 
 namespace lockstep::runtime {
 
-enum class direction : std::uint8_t { none, to_device, to_host };
-
-/// One launch or copy.
-struct work {
-  std::string name;
-  work_kind kind = work_kind::kernel;
-  double bytes = 0;
-  double operations = 0;
-  double wide_operations = 0;  ///< those among them in float64
-  runtime::direction direction = direction::none;
-};
-
-[[nodiscard]] work copy_of(std::size_t bytes, direction way);
-
-/// Times what this thread gives the stream while it lives, as one piece. It also is an NVTX range.
+/// Times, as one item, all that this thread submits to the stream during its lifetime. It is also an NVTX range.
 class timer {
 public:
   /// Does nothing unless `profiling()`. `describe` returns the `work`.

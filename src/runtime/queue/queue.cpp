@@ -14,10 +14,12 @@ namespace lockstep {
 namespace {
 
 using detail::region;
+using runtime::counter;
+using runtime::direction;
 using runtime::state_of;
 using runtime::stream_of;
 
-/// Whether the device's streams can work on the part. If not, it is in host memory, or this throws.
+/// Whether the device's streams can access the part. False means that it is in host memory; throws if it is elsewhere.
 bool reaches(device from, const region& part, std::string_view call) {
   if (!part.owner) return false;
   const device owner = part.owner->home().device();
@@ -59,36 +61,6 @@ private:
 
 }  // namespace
 
-void runtime::copy_between(const queue& on, const region& source, const region& destination) {
-  const std::size_t bytes = source.bytes;
-  if (bytes == 0 || source.data == destination.data) return;
-  if (source.data < destination.data + bytes && destination.data < source.data + bytes) {
-    throw value_error("queue.copy: the source and the destination overlap; copy by way of another buffer");
-  }
-  const operand from{on, source, false, "queue.copy"}, to{on, destination, true, "queue.copy"};
-  stream& work = *stream_of(on);
-  if (from.queued() && to.queued()) {
-    const bool from_host = source.owner->is_host_buffer(), to_host = destination.owner->is_host_buffer();
-    const direction way = from_host == to_host ? direction::none : to_host ? direction::to_host : direction::to_device;
-    const timer timed = time_copy(work, on.device().id(), bytes, way);
-    work.transfer(destination.data, source.data, bytes);
-    if (!from_host || !to_host) {
-      count(from_host ? counter::bytes_to_device
-            : to_host ? counter::bytes_to_host
-                      : counter::bytes_on_device,
-            static_cast<std::int64_t>(bytes));
-    }
-  } else if (to.queued()) {
-    work.upload(destination.data, source.data, bytes);
-  } else if (from.queued()) {
-    work.download(destination.data, source.data, bytes);
-  } else {
-    std::memcpy(destination.data, source.data, bytes);
-  }
-  from.submitted();
-  to.submitted();
-}
-
 bool event::done() const { return point_->done(); }
 void event::wait() const { point_->wait(); }
 void* event::native_handle() const { return point_->native_handle(); }
@@ -102,12 +74,6 @@ double event::seconds_since(const event& start) const {
   start.wait();
   wait();
   return point_->seconds_since(*start.point_);
-}
-
-queue device::default_queue() const {
-  // It owns nothing: the stream lives as long as the device.
-  return detail::access::make<queue>(
-      *this, std::shared_ptr<runtime::stream>{std::shared_ptr<void>{}, &state_->default_stream()});
 }
 
 queue::queue() : queue(default_device()) {}
@@ -124,7 +90,33 @@ void queue::copy_bytes(const region& source, const region& destination, std::siz
         fmt::format("queue.copy: the source has {} elements and the destination {}; use subbuffer to copy a part",
                     source.bytes / element_bytes, destination.bytes / element_bytes));
   }
-  runtime::copy_between(*this, source, destination);
+  const std::size_t bytes = source.bytes;
+  if (bytes == 0 || source.data == destination.data) return;
+  if (source.data < destination.data + bytes && destination.data < source.data + bytes) {
+    throw value_error("queue.copy: the source and the destination overlap; copy by way of another buffer");
+  }
+  const operand from{*this, source, false, "queue.copy"}, to{*this, destination, true, "queue.copy"};
+  runtime::stream& work = *state_.stream;
+  if (from.queued() && to.queued()) {
+    const bool from_host = source.owner->is_host_buffer(), to_host = destination.owner->is_host_buffer();
+    const direction way = from_host == to_host ? direction::none : to_host ? direction::to_host : direction::to_device;
+    const runtime::timer timed = time_copy(work, device().id(), bytes, way);
+    work.transfer(destination.data, source.data, bytes);
+    if (!from_host || !to_host) {
+      count(from_host ? counter::bytes_to_device
+            : to_host ? counter::bytes_to_host
+                      : counter::bytes_on_device,
+            static_cast<std::int64_t>(bytes));
+    }
+  } else if (to.queued()) {
+    work.upload(destination.data, source.data, bytes);
+  } else if (from.queued()) {
+    work.download(destination.data, source.data, bytes);
+  } else {
+    std::memcpy(destination.data, source.data, bytes);
+  }
+  from.submitted();
+  to.submitted();
 }
 
 void queue::fill_bytes(const region& destination, const void* element, std::size_t element_bytes) const {

@@ -1,4 +1,4 @@
-// Whether all the threads of a block meet at each barrier, and all the lanes that a warp operation names at it.
+// Checks that every thread of a block reaches each barrier, and every lane that a warp operation names reaches that.
 #pragma once
 
 #include <cstdint>
@@ -21,11 +21,11 @@ struct stop {
   friend bool operator==(const stop&, const stop&) = default;
 };
 
-class meetings {
+class convergence {
 public:
   struct outcome {
     stop::kind of = stop::kind::running;  ///< what was decided, if anything: a barrier or a warp operation
-    bool met = false;
+    bool converged = false;
     int first = 0, last = 0;          ///< the threads that had to come
     lane_mask lanes = ~lane_mask{0};  ///< of a warp operation: which of those, counted from `first`
 
@@ -34,11 +34,11 @@ public:
     }
   };
 
-  meetings(int block_threads, int warp_size);
+  convergence(int block_threads, int warp_size);
 
   void start_block();
 
-  /// A meeting is decided once each of its threads has stopped somewhere. If they all came, they are running again.
+  /// The outcome is known once all the threads concerned have stopped. If they stopped together, they run again.
   /// `mask` is for CUDA's warp operations, whose lanes may come from different places.
   [[nodiscard]] outcome arrive(int thread, stop at, std::optional<cpu::lane_wait> mask);
 

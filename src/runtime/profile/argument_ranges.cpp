@@ -1,11 +1,11 @@
-#include "runtime/profile/reach.hpp"
+#include "runtime/profile/argument_ranges.hpp"
 
 #include <cstring>
 
 namespace lockstep::runtime {
 
-std::vector<reach> views_of(const kernel_launch& launch) {
-  std::vector<reach> views;
+std::vector<argument_range> views_of(const kernel_launch& launch) {
+  std::vector<argument_range> views;
   for (std::size_t k = 0; k < launch.code->parameters.size(); ++k) {
     const detail::parameter_form& form = launch.code->parameters[k];
     if (form.rank < 0) continue;

@@ -9,7 +9,7 @@
 namespace lockstep::runtime {
 
 /// What one address among the arguments can reach.
-struct reach {
+struct argument_range {
   std::size_t parameter;
   std::size_t place;  ///< of the address, in the parameter's bytes
   std::byte* address;
@@ -20,6 +20,6 @@ struct reach {
 };
 
 /// Of each parameter that is a span or an mdspan, and is not empty.
-[[nodiscard]] std::vector<reach> views_of(const kernel_launch& launch);
+[[nodiscard]] std::vector<argument_range> views_of(const kernel_launch& launch);
 
 }  // namespace lockstep::runtime

@@ -1,12 +1,13 @@
 #include <lockstep/buffer.hpp>
 #include <lockstep/error.hpp>
+#include <lockstep/shaped.hpp>
 
 #include "runtime/counters.hpp"
 #include "runtime/memory/pool.hpp"
 #include "runtime/memory/storage.hpp"
 #include "runtime/registry.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <cstring>
 #include <limits>
@@ -102,9 +103,23 @@ host_mapping::~host_mapping() {
   part_.owner->unmap(part_, writes_);
   if (!writes_ || !on_host_.owner) return;
   try {
-    runtime::copy_between(part_.owner->home(), on_host_, part_);
+    part_.owner->home().copy(access::make<buffer<std::byte>>(on_host_), access::make<buffer<std::byte>>(part_));
   } catch (const device_error&) {
     // The GPU is lost, and its next use says so.
+  }
+}
+
+void check_buffer_shape(std::initializer_list<index_t> extents, index_t size) {
+  index_t product = 1;
+  bool possible = true;
+  for (const index_t extent : extents) {
+    possible = possible && extent >= 0 && !__builtin_mul_overflow(product, extent, &product);
+  }
+  if (!possible || product != size) {
+    throw value_error{
+        fmt::format("ls::shaped: shape ({}) does not fit a buffer of {} elements; give extents that multiply to that "
+                    "size, or take a subbuffer first",
+                    fmt::join(extents, ", "), size)};
   }
 }
 

@@ -1,23 +1,23 @@
-#include "check/meetings.hpp"
+#include "check/convergence.hpp"
 
 #include <algorithm>
 #include <bit>
 
 namespace lockstep::check {
 
-meetings::meetings(int block_threads, int warp_size)
+convergence::convergence(int block_threads, int warp_size)
     : stops_(block_threads),
       waits_(block_threads),
       stopped_lanes_((block_threads + warp_size - 1) / warp_size),
       warp_size_(warp_size) {}
 
-void meetings::start_block() {
+void convergence::start_block() {
   std::ranges::fill(stops_, stop{});
   std::ranges::fill(stopped_lanes_, 0);
   stopped_threads_ = 0;
 }
 
-meetings::outcome meetings::arrive(int thread, stop at, std::optional<cpu::lane_wait> mask) {
+convergence::outcome convergence::arrive(int thread, stop at, std::optional<cpu::lane_wait> mask) {
   const int threads = static_cast<int>(stops_.size());
   const int warp = thread / warp_size_, first = warp * warp_size_, last = std::min(first + warp_size_, threads);
   stops_[thread] = at;
@@ -32,22 +32,22 @@ meetings::outcome meetings::arrive(int thread, stop at, std::optional<cpu::lane_
   return decide(stop::kind::barrier, 0, threads);
 }
 
-meetings::outcome meetings::decide(stop::kind what, int first, int last) {
+convergence::outcome convergence::decide(stop::kind what, int first, int last) {
   const std::span group = std::span{stops_}.subspan(first, last - first);
   const auto waiting = std::ranges::find(group, what, &stop::at);
   if (waiting == group.end()) return {};
 
-  const bool met = std::ranges::count(group, *waiting) == last - first;
-  if (met) {
+  const bool converged = std::ranges::count(group, *waiting) == last - first;
+  if (converged) {
     std::ranges::fill(group, stop{});
     for (int thread = first; thread < last; thread += warp_size_) stopped_lanes_[thread / warp_size_] = 0;
     stopped_threads_ -= last - first;
   }
-  return {.of = what, .met = met, .first = first, .last = last};
+  return {.of = what, .converged = converged, .first = first, .last = last};
 }
 
 /// The executor chooses the same group.
-meetings::outcome meetings::decide_by_masks(int first, int last) {
+convergence::outcome convergence::decide_by_masks(int first, int last) {
   const auto lanes_at = [&](stop::kind what) {
     lane_mask lanes = 0;
     for (int thread = first; thread < last; ++thread) lanes |= lane_mask{stops_[thread].at == what} << (thread - first);
@@ -56,15 +56,18 @@ meetings::outcome meetings::decide_by_masks(int first, int last) {
   const std::span waits = std::span{waits_}.subspan(first, last - first);
   const lane_mask group = cpu::next_group(waits, lanes_at(stop::kind::warp_operation), lanes_at(stop::kind::barrier));
   const cpu::lane_wait& wait = waits[std::countr_zero(group != 0 ? group : with_mask_)];
-  const bool met = group != 0 && (wait.point != nullptr || (wait.lanes & lanes_at(stop::kind::returned)) == 0);
-  if (met) {
+  const bool converged = group != 0 && (wait.point != nullptr || (wait.lanes & lanes_at(stop::kind::returned)) == 0);
+  if (converged) {
     for (lane_mask left = group; left != 0; left &= left - 1) stops_[first + std::countr_zero(left)] = {};
     stopped_lanes_[first / warp_size_] -= std::popcount(group);
     stopped_threads_ -= std::popcount(group);
     with_mask_ &= ~group;
   }
-  return {
-      .of = stop::kind::warp_operation, .met = met, .first = first, .last = last, .lanes = met ? group : wait.lanes};
+  return {.of = stop::kind::warp_operation,
+          .converged = converged,
+          .first = first,
+          .last = last,
+          .lanes = converged ? group : wait.lanes};
 }
 
 }  // namespace lockstep::check
