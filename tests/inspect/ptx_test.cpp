@@ -201,10 +201,10 @@ TEST(PtxExplain, CountsLoops) {
   EXPECT_EQ(fixed.limit->intensity, 250);
 
   const explained_kernel open = first_of(repeating("%r2"));
-  EXPECT_EQ(open.loops.at(0).summary, "arg2 / 2 trips; unrolled 2 times");
+  EXPECT_EQ(open.loops.at(0).summary, "arg2 / 2 iterations; unrolled 2 times");
   EXPECT_TRUE(open.has_open_loop);
   EXPECT_EQ(open.per_thread.fmas, 0);
-  EXPECT_EQ(open.limit->caveats.at(0), "if its loops make few trips, it is memory-bound");
+  EXPECT_EQ(open.limit->caveats.at(0), "if its loops make few iterations, it is memory-bound");
 }
 
 TEST(PtxExplain, CountsATripThatEndsInItsMiddle) {
@@ -356,7 +356,7 @@ TEST(PtxDiff, NamesEachKindOfChange) {
             "moved");
 
   const kernel_diff looped = compared(square, repeating("1000")).kernels.at(0);
-  EXPECT_EQ(looped.changes.at(0).summary, "a new loop: 500 trips; unrolled 2 times, so 1000 of the source's");
+  EXPECT_EQ(looped.changes.at(0).summary, "a new loop: 500 iterations; unrolled 2 times, so 1000 of the source's");
   EXPECT_TRUE(kinds_of(looped.effects).contains("bound"));
 }
 
@@ -379,7 +379,7 @@ TEST(PtxDiff, SeesFunctionsThatOnlyAPointerReaches) {
 TEST(PtxDiff, SeesWhatChangedInALoop) {
   const std::string open = repeating("%r2");
   EXPECT_HAS(to_text(compared(open, replaced(open, "AGAIN:", "AGAIN: ld.f32 %f3, [%rd4]; ld.f32 %f4, [%rd5];"))),
-             "loads per trip of loop 1: 0 -> 2");
+             "loads per iteration of loop 1: 0 -> 2");
   EXPECT_HAS(to_text(compared(open, replaced(open, "AGAIN:", "AGAIN: .pragma \"nounroll\";"))),
              "loops that ptxas may not unroll: 0 -> 1");
 }
@@ -563,8 +563,8 @@ __global__ void hang(int n) { if (I < n) wait(); }
   const auto named = [&](const char* name) { return explain(fatbin, {.kernel = name}).modules.at(0).kernels.at(0); };
   for (const auto& [name, kinds] : cases) EXPECT_EQ(kinds_of(named(name).findings), kinds) << name;
 
-  EXPECT_EQ(named("tree").loops.at(0).summary, "at most 11 trips");
-  EXPECT_EQ(named("rows").loops.at(2).summary, "up to 3 trips that loop 4 leaves over");
+  EXPECT_EQ(named("tree").loops.at(0).summary, "at most 11 iterations");
+  EXPECT_EQ(named("rows").loops.at(2).summary, "up to 3 iterations that loop 4 leaves over");
   EXPECT_EQ(named("rows").loops.at(3).unrolled, 4);
   EXPECT_DOUBLE_EQ(named("table").limit->intensity, 1.0 / 12);  // two loads and a store
   EXPECT_EQ(named("column").findings.at(0).severity, finding::level::warning);

@@ -83,9 +83,9 @@ struct explained_loop {
   int line = 0;    ///< in the PTX
   source_line source;
   std::optional<std::int64_t> trips;  ///< if that is a constant
-  int unrolled = 1;                   ///< the copies of the source's body in a trip
-  std::string summary;                ///< "125 trips; unrolled 8 times, so 1000 of the source's"
-  work per_trip;                      ///< without inner loops whose trips are not constant
+  int unrolled = 1;                   ///< the copies of the source's body in an iteration
+  std::string summary;                ///< "125 iterations; unrolled 8 times, so 1000 of the source's"
+  work per_trip;                      ///< without inner loops whose iterations are not constant
 };
 
 struct finding {
@@ -152,7 +152,7 @@ struct explained_kernel {
   std::vector<instruction_group> groups;
   int instructions = 0, unknown_instructions = 0;
   std::vector<explained_loop> loops;
-  work per_thread;             ///< on the longest path, without loops whose trips are not constant
+  work per_thread;             ///< on the longest path, without loops whose iterations are not constant
   bool has_open_loop = false;  ///< that path has such a loop
   std::optional<roofline> limit;
   std::optional<resources> assembled;

@@ -68,7 +68,7 @@ struct architecture {
 /// Null if it is not listed.
 [[nodiscard]] const architecture* find_architecture(int capability);
 
-/// A product, with its maker's peak figures for the commonest variant. A fused multiply-add is two operations.
+/// A product, with its vendor's peak figures for the commonest variant. A fused multiply-add is two operations.
 struct gpu_model {
   std::string_view name;  ///< "H100"
   int capability = 0;

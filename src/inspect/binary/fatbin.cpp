@@ -106,7 +106,8 @@ bool is_fatbin(std::string_view bytes) { return bytes.starts_with(signature.subs
 
 std::vector<fatbin> read_fatbins(const region& bytes) {
   std::vector<fatbin> found;
-  for (std::size_t at = 0; (at = bytes.bytes().find_first_not_of('\0', at)) != std::string_view::npos;) {
+  const auto skip_padding = [&](std::size_t at) { return bytes.bytes().find_first_not_of('\0', at); };
+  for (std::size_t at = skip_padding(0); at != std::string_view::npos; at = skip_padding(at)) {
     if (bytes.part(at, signature.size(), "the header of a fatbin").bytes() != signature) {
       bytes.fail(at, "a fatbin of version 1 should begin here");
     }

@@ -77,7 +77,11 @@ private:
     std::vector<fit> fits;
     for (const fatbin* one : facts_.required) {
       const fit found = fit_of(*one, capability_);
-      found.code != nullptr ? fits.push_back(found) : unfit.push_back(one);
+      if (found.code != nullptr) {
+        fits.push_back(found);
+      } else {
+        unfit.push_back(one);
+      }
     }
     verdict_.unfit_fatbins = unfit.size();
     const bool is_library = facts_.file.format() == file_format::shared_library;

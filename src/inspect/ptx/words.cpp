@@ -33,8 +33,8 @@ std::string figure(double number) {
 }
 
 std::string counted(double number, std::string_view noun) {
-  const bool ends_in_hiss = noun.ends_with('s') || noun.ends_with("ch");
-  return fmt::format("{} {}{}", figure(number), noun, number == 1 ? "" : ends_in_hiss ? "es" : "s");
+  const bool takes_es = noun.ends_with('s') || noun.ends_with("ch");
+  return fmt::format("{} {}{}", figure(number), noun, number == 1 ? "" : takes_es ? "es" : "s");
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
@@ -61,7 +61,7 @@ std::string demangled(std::string_view name) {
       name.starts_with("_Z") ? abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free};
   std::string text = plain ? plain.get() : mangled;
   // nvcc puts what is private to a file in a namespace whose name changes with each build.
-  for (std::size_t at = 0; (at = text.find("_INTERNAL_", at)) != npos && text.find("::", at) != npos;) {
+  for (std::size_t at = text.find("_INTERNAL_"); text.find("::", at) != npos; at = text.find("_INTERNAL_", at)) {
     text.erase(at, text.find("::", at) + 2 - at);
   }
   // A kernel of Lockstep goes by the name of the user's function.

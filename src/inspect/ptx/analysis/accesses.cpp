@@ -27,9 +27,10 @@ int bank_conflict(const offsets& from_lowest, int bytes) {
   return worst;
 }
 
-class surveyor {
+class access_finder {
 public:
-  explicit surveyor(analysis& facts) : facts_(facts), values_(facts.values), first_(facts, 0, 0), second_(facts, 1, 1) {
+  explicit access_finder(analysis& facts)
+      : facts_(facts), values_(facts.values), first_(facts, 0, 0), second_(facts, 1, 1) {
     for (int id = 0; id < values_.size(); ++id) {
       if (values_[id].code != op::cvta) continue;
       const polynomial& converted = facts.sums.of[id];
@@ -45,7 +46,8 @@ private:
   void survey(int at) {
     const instruction& one = facts_.code.instructions[at];
     const mnemonic& form = *one.form;
-    if (form.code < op::ld || form.code > op::matrix_store || form.code == op::copy_bulk) return;
+    if (!is_any_of(form.code, {op::ld, op::st, op::atom, op::red, op::copy_async, op::matrix_load, op::matrix_store}))
+      return;
     access found{.at = at, .in = form.code == op::copy_async ? space::global : form.in};
     found.reads = form.code != op::st && form.code != op::matrix_store;
     found.writes = !found.reads || form.code == op::atom || form.code == op::red;
@@ -203,7 +205,8 @@ private:
     const std::int64_t reach = std::int64_t{one.bytes} * warp_size / 2;
     one.is_shared_with_others = earlier.lower_bound(offset - reach) != earlier.upper_bound(offset + reach);
     if (const int loop = flow.loop_of(one.at); loop != none) {
-      const std::optional<std::int64_t> step = facts_.sums.of[one.address].slope(facts_.sums.trip(loop)).as_constant();
+      const std::optional<std::int64_t> step =
+          facts_.sums.of[one.address].slope(facts_.sums.iteration(loop)).as_constant();
       if (step && *step != 0 && *step <= reach && *step >= -reach) one.is_shared_with_others = true;
     }
   }
@@ -216,6 +219,6 @@ private:
 
 }  // namespace
 
-void find_accesses(analysis& facts) { surveyor{facts}; }
+void find_accesses(analysis& facts) { access_finder{facts}; }
 
 }  // namespace lockstep::inspect::ptx

@@ -161,7 +161,7 @@ private:
     const auto found = result_.steps.find(id);
     if (!start || found == result_.steps.end()) return std::nullopt;
     const maybe step = written_out(found->second, id);
-    const maybe gone = step ? multiply(*step, polynomial::atom(result_.trip(values_[id].loop))) : std::nullopt;
+    const maybe gone = step ? multiply(*step, polynomial::atom(result_.iteration(values_[id].loop))) : std::nullopt;
     return gone ? maybe{*start + *gone} : std::nullopt;
   }
 

@@ -15,16 +15,16 @@ struct grid_index {
 struct algebra {
   algebra(const function& code, const flow_graph& flow, const value_graph& values);
 
-  /// For each value. A loop's counter is its start plus its step times the atom `trip(loop)`.
+  /// For each value. A loop's counter is its start plus its step times the atom `iteration(loop)`.
   std::vector<polynomial> of;
   std::vector<std::uint64_t> ones;         ///< for each value, the bits that may be set
   std::map<int, polynomial> steps;         ///< of the merges that are counters
   std::map<int, grid_index> grid_indices;  ///< which stay atoms
 
-  /// The atom for the trips that a loop has completed.
-  [[nodiscard]] int trip(int loop) const { return static_cast<int>(of.size()) + loop; }
+  /// The atom for the iterations that a loop has completed.
+  [[nodiscard]] int iteration(int loop) const { return static_cast<int>(of.size()) + loop; }
   /// The reverse, or `none` for the atom of a value.
-  [[nodiscard]] int loop_of(int atom) const { return atom >= trip(0) ? atom - trip(0) : none; }
+  [[nodiscard]] int loop_of(int atom) const { return atom >= iteration(0) ? atom - iteration(0) : none; }
   /// The most that it can be, if its atoms' bits say.
   [[nodiscard]] std::optional<std::int64_t> most(const polynomial& sum) const;
 };

@@ -46,7 +46,7 @@ analysis::analysis(const module& in, const function& of)
   find_rare_blocks(*this);
   find_dependence(*this);
   find_splits(*this);
-  count_trips(*this);
+  count_iterations(*this);
   find_accesses(*this);
 }
 

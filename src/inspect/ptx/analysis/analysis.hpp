@@ -12,7 +12,7 @@ inline constexpr unsigned warp = 1 << 1;  ///< or between the warps of a block
 inline constexpr unsigned thread_y = 1 << 2, thread_z = 1 << 3;
 inline constexpr unsigned block_x = 1 << 4, block_y = 1 << 5, block_z = 1 << 6;
 inline constexpr unsigned launch = 1 << 7;      ///< the kernel's arguments, or the size of the grid
-inline constexpr unsigned path = 1 << 8;        ///< the branches taken, or the trips made
+inline constexpr unsigned path = 1 << 8;        ///< the branches taken, or the iterations made
 inline constexpr unsigned memory = 1 << 9;      ///< something loaded
 inline constexpr unsigned lane_data = 1 << 10;  ///< something that each lane loaded for itself
 inline constexpr unsigned unknown = 1 << 11;
@@ -41,12 +41,13 @@ enum class split : std::uint8_t {
 inline constexpr int usual_block = 256;
 
 struct loop_facts {
-  std::optional<std::int64_t> trips, most_trips;
-  std::optional<std::int64_t> usual_trips;  ///< of a loop that steps by `blockDim.x` to a constant, in a usual block
-  int tested_in = none;                     ///< the block whose branch gives `trips`
-  bool tests_last = false;                  ///< the trip in which that test fails counts as one
-  bool splits_trip = false;                 ///< there is work before that test and after it
-  /// If there is a step, the trips are distance / step, rounded up.
+  std::optional<std::int64_t> iterations, most_iterations;
+  std::optional<std::int64_t>
+      usual_iterations;           ///< of a loop that steps by `blockDim.x` to a constant, in a usual block
+  int tested_in = none;           ///< the block whose branch gives `iterations`
+  bool tests_last = false;        ///< the iteration in which that test fails counts as one
+  bool splits_iteration = false;  ///< there is work before that test and after it
+  /// If there is a step, the iterations are distance / step, rounded up.
   polynomial distance, step;
   bool is_exact = false;      ///< that division leaves nothing
   bool leaves_early = false;  ///< it has another exit, so those are only the most
@@ -82,7 +83,7 @@ struct access {
 
   bool is_table = false;               ///< it reads a variable with an initialiser
   bool is_repeat = false;              ///< the thread has loaded just this before
-  bool is_shared_with_others = false;  ///< other threads or trips load the same, so a cache may have it
+  bool is_shared_with_others = false;  ///< other threads or iterations load the same, so a cache may have it
   bool fills_gaps = false;             ///< with its neighbours in the code, it covers most of the stride
 };
 
@@ -111,7 +112,7 @@ struct analysis {
 /// A warp is taken to be 32 consecutive values of `threadIdx.x`, unless `.reqntid` says otherwise.
 void find_dependence(analysis& facts);
 void find_splits(analysis& facts);
-void count_trips(analysis& facts);
+void count_iterations(analysis& facts);
 void find_accesses(analysis& facts);
 
 /// The tests, each with whether it must be true, that all hold if `condition` has the value `truth`. Only with `either`

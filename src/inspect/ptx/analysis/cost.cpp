@@ -13,7 +13,7 @@ namespace {
 constexpr double largest_total = 1e100;
 
 /// About what ptxas makes of a correctly rounded division or root, and of a division of integers.
-constexpr double turns_of_iteration = 8, turns_of_integer_division = 20;
+constexpr double slots_of_refinement = 8, slots_of_integer_division = 20;
 
 void count_access(cost& total, const access& one, const mnemonic& form) {
   work& done = total.done;
@@ -40,22 +40,22 @@ void count_product(cost& total, const mnemonic& form) {
   const double operations = 2.0 * shape.m * shape.n * shape.k / threads;
   if (shape.factors.bits == 64) {
     total.done.float64_operations += operations;
-    total.float64_turns += operations / 2;
+    total.float64_slots += operations / 2;
     return;
   }
   total.done.tensor_operations += operations;
   total.tensor_halves += operations * shape.factors.bits / 16 / (form.has("sp") ? 2 : 1);
 }
 
-void count_turns(cost& total, const mnemonic& form) {
+void count_slots(cost& total, const mnemonic& form) {
   const bool is_wide = form.type.bits == 64;
-  double& turns = is_wide ? total.float64_turns : total.float32_turns;
+  double& slots = is_wide ? total.float64_slots : total.float32_slots;
   if (form.code != op::div && form.code != op::other) {
-    turns += form.type.bits == 32 ? form.type.packed : 1;
+    slots += form.type.bits == 32 ? form.type.packed : 1;
     return;
   }
-  ++total.special_turns;  // a division, a root, or the like of `sin` and `ex2`
-  if (is_wide ? !form.has("ftz") : form.names_rounding()) turns += turns_of_iteration;
+  ++total.special_slots;  // a division, a root, or the like of `sin` and `ex2`
+  if (is_wide ? !form.has("ftz") : form.names_rounding()) slots += slots_of_refinement;
 }
 
 void count_operation(cost& total, const mnemonic& form) {
@@ -68,10 +68,10 @@ void count_operation(cost& total, const mnemonic& form) {
     (form.type.bits == 64   ? done.float64_operations
      : form.type.bits == 32 ? done.float32_operations
                             : done.float16_operations) += operations;
-    count_turns(total, form);
+    count_slots(total, form);
   } else if ((kind == category::arithmetic || kind == category::logic) && form.type.is_integer()) {
     ++done.integer_operations;
-    total.integer_turns += form.code == op::div || form.code == op::rem ? turns_of_integer_division : 1;
+    total.integer_slots += form.code == op::div || form.code == op::rem ? slots_of_integer_division : 1;
   }
 }
 
@@ -100,7 +100,7 @@ void cost::add(const cost& other, double times) {
     raise(done.*part, other.done.*part);
   }
   for (const auto part : {&cost::memory_bytes, &cost::least_memory_bytes, &cost::shared_cycles, &cost::tensor_halves,
-                          &cost::float32_turns, &cost::float64_turns, &cost::integer_turns, &cost::special_turns}) {
+                          &cost::float32_slots, &cost::float64_slots, &cost::integer_slots, &cost::special_slots}) {
     raise(this->*part, other.*part);
   }
 }
@@ -112,16 +112,16 @@ cost_model::cost_model(const analysis& facts, route by) : facts_(facts) {
     paths_[loop] = choose(loop, by, blocks);
 }
 
-double cost_model::trips_of(int loop, double open_trips) const {
+double cost_model::iterations_of(int loop, double open_iterations) const {
   const loop_facts& known = facts_.loops[loop];
-  if (known.trips) return static_cast<double>(*known.trips);
+  if (known.iterations) return static_cast<double>(*known.iterations);
   if (known.remainder_of != none) return 0;
-  const double trips = std::ceil(open_trips / known.unrolled);
-  const std::optional<std::int64_t> most = known.most_trips ? known.most_trips : known.usual_trips;
-  return most ? std::min(static_cast<double>(*most), trips) : trips;
+  const double iterations = std::ceil(open_iterations / known.unrolled);
+  const std::optional<std::int64_t> most = known.most_iterations ? known.most_iterations : known.usual_iterations;
+  return most ? std::min(static_cast<double>(*most), iterations) : iterations;
 }
 
-/// Each inner loop stands as its header.
+/// The heaviest path through the loop's blocks. An inner loop is one node, named by its header.
 cost_model::path cost_model::choose(int loop, route by, const std::vector<cost>& blocks) const {
   const flow_graph& flow = facts_.flow;
   const auto inner_of = [&](int b) {
@@ -131,12 +131,13 @@ cost_model::path cost_model::choose(int loop, route by, const std::vector<cost>&
   };
   const auto node_of = [&](int b) { return inner_of(b) == loop ? b : flow.loops[inner_of(b)].header; };
   const auto weight_of = [&](int node) {
-    constexpr double traffic = 1e4, avoided = -1e15, many_trips = 64;
+    constexpr double traffic = 1e4, avoided = -1e15, many_iterations = 64;
     if (facts_.is_rare[node] != 0) return avoided;
     if (const int inner = inner_of(node); inner != loop) {
-      const double trips = trips_of(inner, many_trips),
-                   open = facts_.loops[inner].trips || trips == 0 ? 0 : traffic * traffic;
-      return std::clamp(paths_.at(inner).weight * trips + (by == route::lightest ? open : 0), avoided, largest_total);
+      const double iterations = iterations_of(inner, many_iterations),
+                   open = facts_.loops[inner].iterations || iterations == 0 ? 0 : traffic * traffic;
+      return std::clamp(paths_.at(inner).weight * iterations + (by == route::lightest ? open : 0), avoided,
+                        largest_total);
     }
     const cost& own = blocks[node];
     const double effort = own.done.instructions + own.done.flops();
@@ -163,15 +164,19 @@ cost_model::path cost_model::choose(int loop, route by, const std::vector<cost>&
 
   path chosen;
   chosen.weight = last == none ? 0 : best.at(last).first;
-  const int test = loop != none && facts_.loops[loop].trips ? facts_.loops[loop].tested_in : none;
+  const int test = loop != none && facts_.loops[loop].iterations ? facts_.loops[loop].tested_in : none;
   for (int node = last; node != none; node = best.at(node).second) {
     const int part = test != none && node != test && flow.dominates(test, node) ? 1 : 0;
-    inner_of(node) == loop ? chosen.straight[part].add(blocks[node]) : chosen.inner[part].push_back(inner_of(node));
+    if (inner_of(node) == loop) {
+      chosen.straight[part].add(blocks[node]);
+    } else {
+      chosen.inner[part].push_back(inner_of(node));
+    }
   }
   return chosen;
 }
 
-cost cost_model::of(int loop, double open_trips) const {
+cost cost_model::of(int loop, double open_iterations) const {
   cost total;
   for (std::vector<std::tuple<int, int, double>> open{{loop, 0, 1}, {loop, 1, 1}}; !open.empty();) {
     const auto [region, part, times] = open.back();
@@ -179,9 +184,9 @@ cost cost_model::of(int loop, double open_trips) const {
     total.add(paths_.at(region).straight[part], times);
     for (const int inner : paths_.at(region).inner[part]) {
       const loop_facts& known = facts_.loops[inner];
-      const double tests = trips_of(inner, open_trips) + (known.trips && !known.tests_last ? 1 : 0);
+      const double tests = iterations_of(inner, open_iterations) + (known.iterations && !known.tests_last ? 1 : 0);
       open.emplace_back(inner, 0, std::min(times * tests, largest_total));
-      if (known.trips) open.emplace_back(inner, 1, std::min(times * (tests - 1), largest_total));
+      if (known.iterations) open.emplace_back(inner, 1, std::min(times * (tests - 1), largest_total));
     }
   }
   return total;

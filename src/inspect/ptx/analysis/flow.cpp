@@ -58,7 +58,7 @@ void cut_blocks(flow_graph& flow, const function& code) {
 }
 
 /// Calls `enter` and `leave` for each node that `root` reaches, depth first.
-void walk(const edges& next, int root, auto enter, auto leave) {
+void depth_first(const edges& next, int root, auto enter, auto leave) {
   std::vector<char> seen(next.size());
   std::vector<std::pair<int, std::size_t>> path{{root, 0}};
   seen[root] = 1;
@@ -78,7 +78,7 @@ void walk(const edges& next, int root, auto enter, auto leave) {
 
 std::vector<int> reverse_postorder(const edges& next, int root) {
   std::vector<int> order;
-  walk(next, root, [](int) {}, [&](int node) { order.push_back(node); });
+  depth_first(next, root, [](int) {}, [&](int node) { order.push_back(node); });
   std::ranges::reverse(order);
   return order;
 }
@@ -95,7 +95,10 @@ std::vector<int> dominators(const edges& previous, const std::vector<int>& order
       for (int other : previous[node]) {
         if (above[other] == none) continue;
         if (common == none) common = other;
-        while (other != common) rank[other] > rank[common] ? other = above[other] : common = above[common];
+        while (other != common) {
+          int& later = rank[other] > rank[common] ? other : common;
+          later = above[later];
+        }
       }
       changed = changed || above[node] != common;
       above[node] = common;
@@ -122,7 +125,8 @@ void find_dominators(flow_graph& flow) {
     if (above[b] != none) children[above[b]].push_back(b);
   }
   int time = 0;
-  walk(children, 0, [&](int b) { flow.blocks[b].entered = ++time; }, [&](int b) { flow.blocks[b].left = ++time; });
+  depth_first(
+      children, 0, [&](int b) { flow.blocks[b].entered = ++time; }, [&](int b) { flow.blocks[b].left = ++time; });
 }
 
 void find_decisions(flow_graph& flow) {
@@ -162,7 +166,11 @@ void find_loops(flow_graph& flow) {
     std::vector<int> latches;
     for (const int previous : flow.blocks[b].predecessors) {
       if (flow.blocks[previous].rank < flow.blocks[b].rank) continue;
-      flow.dominates(b, previous) ? latches.push_back(previous) : void(flow.has_tangled_cycle = true);
+      if (flow.dominates(b, previous)) {
+        latches.push_back(previous);
+      } else {
+        flow.is_irreducible = true;
+      }
     }
     if (!latches.empty()) add_loop(flow, b, std::move(latches));
   }

@@ -15,7 +15,7 @@ struct block {
   int rejoins_at = none;        ///< its post-dominator; `none` if no path from it returns
   int loop = none;              ///< the innermost
   std::vector<int> decided_by;  ///< the blocks on whose branch it depends directly
-  int entered = 0, left = 0;    ///< the times of a walk over the dominator tree
+  int entered = 0, left = 0;    ///< the times of a depth-first search of the dominator tree
 };
 
 struct loop {
@@ -32,10 +32,10 @@ struct flow_graph {
   explicit flow_graph(const function& code);
 
   std::vector<block> blocks;
-  std::vector<int> block_of;       ///< for each instruction
-  std::vector<int> order;          ///< reverse postorder
-  std::vector<loop> loops;         ///< outer before inner, and else in the order of the text
-  bool has_tangled_cycle = false;  ///< one with several entries, which is not among the loops
+  std::vector<int> block_of;    ///< for each instruction
+  std::vector<int> order;       ///< reverse postorder
+  std::vector<loop> loops;      ///< outer before inner, and else in the order of the text
+  bool is_irreducible = false;  ///< one with several entries, which is not among the loops
 
   [[nodiscard]] int exit() const { return static_cast<int>(blocks.size()) - 1; }
   [[nodiscard]] bool dominates(int above, int below) const {

@@ -54,7 +54,8 @@ private:
       chain.back().inlined_at = std::exchange(called_at, static_cast<int>(module_.locations.size()));
       module_.locations.push_back(chain.back());
     }
-    return known[source] = called_at;
+    known[source] = called_at;
+    return called_at;
   }
 
   void make_branch(instruction& one, int label) {
@@ -105,7 +106,8 @@ private:
     copy_body(*callee, symbols, first_operand, after, call.source);
     open_.pop_back();
     result_.symbols[after].position = here();
-    return expanded_ = true;
+    expanded_ = true;
+    return true;
   }
 
   int add(const symbol& one) {

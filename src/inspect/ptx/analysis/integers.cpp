@@ -84,7 +84,11 @@ std::int64_t as_type(std::int64_t number, const data_type& type) {
 
 bool is_evaluable(const value& one) {
   if (one.is == value::kind::offset || one.is == value::kind::negation) return true;
-  if (one.code < op::add || one.code > op::cvta || one.form->saturates) return false;
+  using enum op;
+  const bool is_computed =
+      is_any_of(one.code, {add,    sub,     mul,     mad, fma, div, rem, neg,  abs,  min, max, bit_and,
+                           bit_or, bit_xor, bit_not, shl, shr, bfe, bfi, setp, selp, mov, cvt, cvta});
+  if (!is_computed || one.form->saturates) return false;
   if (one.code == op::setp && (one.inputs.size() != 2 || one.form->compares == relation::none)) return false;
   const auto fits = [](const data_type& type) {
     return (type.is_integer() || type.is == data_type::family::predicate) && type.packed == 1 && type.bits <= 64;

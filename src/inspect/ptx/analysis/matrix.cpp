@@ -21,7 +21,9 @@ matrix_shape shape_of(const mnemonic& form) {
   int types = 0;
   for (std::string_view suffix : form.suffixes) {
     types += find_type(suffix) != nullptr ? 1 : 0;
-    if (shape.m != 0 || (shape.m = take_extent(suffix, 'm')) == 0) continue;
+    if (shape.m != 0) continue;
+    shape.m = take_extent(suffix, 'm');
+    if (shape.m == 0) continue;
     shape.n = take_extent(suffix, 'n');
     shape.k = take_extent(suffix, 'k');
   }

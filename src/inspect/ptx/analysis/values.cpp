@@ -10,7 +10,7 @@ using kind = value::kind;
 
 void add_leaves(const function& code, int index, std::vector<int>& leaves) {
   const operand& whole = code.operands[index];
-  if (whole.is <= operand::kind::sink) leaves.push_back(index);
+  if (whole.is_leaf()) leaves.push_back(index);
   for (int part = 0; part < whole.parts; ++part) add_leaves(code, whole.index + part, leaves);
 }
 
@@ -95,10 +95,10 @@ private:
       while (is_single_[variable] == 0 && !open.empty()) {
         const int b = open.back();
         open.pop_back();
-        for (const int meeting : frontiers[b]) {
-          if (!merges_[meeting].empty() && merges_[meeting].back().first == variable) continue;
-          merges_[meeting].emplace_back(variable, none);
-          open.push_back(meeting);
+        for (const int join_block : frontiers[b]) {
+          if (!merges_[join_block].empty() && merges_[join_block].back().first == variable) continue;
+          merges_[join_block].emplace_back(variable, none);
+          open.push_back(join_block);
         }
       }
     }

@@ -18,7 +18,7 @@ struct value {
     result,      ///< number `number` of the instruction `at`; the inputs are its other operands
     choice,      ///< of a guarded write: the guard, the new value, the old
     merge,       ///< one input for each predecessor of `block`
-    after_loop,  ///< what its input was on the last trip of loop `number`
+    after_loop,  ///< what its input was on the last iteration of loop `number`
   };
 
   kind is = kind::unknown;
@@ -29,7 +29,7 @@ struct value {
   const mnemonic* form = nullptr;  ///< of a result, or of the load of a parameter
   int at = none;
   int block = none;
-  int loop = none;    ///< the innermost on whose trips it may change
+  int loop = none;    ///< the innermost on whose iterations it may change
   int symbol = none;  ///< of a computed value, the register that first held it
   std::int64_t number = 0;
   std::vector<int> inputs{};

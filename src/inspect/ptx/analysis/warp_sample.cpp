@@ -52,7 +52,7 @@ const std::optional<lanes>& warp_sample::of(int id, int depth) {
   known_[id] = std::nullopt;  // for a cycle
   std::optional<lanes> result = depth < deepest ? compute(id, depth + 1) : std::nullopt;
   if (!result && (facts_.depends[id] & (on::lane | on::unknown)) == 0) result = everywhere(stand_in(id));
-  return known_[id] = result;
+  return known_.insert_or_assign(id, result).first->second;
 }
 
 /// A multiple of 32 above 2^14.
@@ -98,8 +98,9 @@ std::optional<lanes> warp_sample::of_operation(int id, int depth) {
   if (chooses && is_assumed(id)) return one_of(id, std::span{one.inputs}.first(2), depth);
 
   // A stand-in is no fit for a mask, for a shift, or for the multiplier that replaces a division.
-  const bool takes_bits = (one.code >= op::bit_and && one.code <= op::bfi && one.code != op::bit_not) ||
-                          (one.is == kind::result && one.form->high);
+  const bool takes_bits =
+      is_any_of(one.code, {op::bit_and, op::bit_or, op::bit_xor, op::shl, op::shr, op::bfe, op::bfi}) ||
+      (one.is == kind::result && one.form->high);
   if (takes_bits && one.form->type.is_integer() && facts_.sums.of[id] == polynomial::atom(id)) {
     const auto is_opaque = [&](int input) { return is_assumed(input) && (facts_.depends[input] & on::lane) == 0; };
     if (is_assumed(one.inputs[1]) || is_opaque(one.inputs[0])) return std::nullopt;

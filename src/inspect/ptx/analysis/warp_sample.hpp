@@ -1,7 +1,7 @@
 // Runs the integer arithmetic of one warp, to see how a value differs between its lanes.
 //
 // What is the same for the warp but unknown, such as an argument, gets a large stand-in. Two samples have different
-// stand-ins, blocks and trips, so a pattern that both show does not depend on these.
+// stand-ins, blocks and iterations, so a pattern that both show does not depend on these.
 #pragma once
 
 #include <unordered_map>

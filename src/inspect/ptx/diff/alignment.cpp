@@ -84,7 +84,8 @@ public:
         ++j;
       } else {
         all.push_back({a_.shapes[i] == b_.shapes[j] && reads_alike(i, j) ? state::same : state::changed, i, j});
-        ++i, ++j;
+        ++i;
+        ++j;
       }
     }
     return all;
@@ -97,7 +98,8 @@ private:
     [[nodiscard]] std::size_t size() const { return end - begin; }
   };
 
-  [[nodiscard]] int likeness(int i, int j) const {
+  /// The score of pairing two instructions: highest if they also read the same values, and 0 if they are unrelated.
+  [[nodiscard]] int similarity(int i, int j) const {
     if (a_.shapes[i] == b_.shapes[j]) return a_.contexts[i] == b_.contexts[j] ? 12 : 7;
     const mnemonic &a = *a_.code.instructions[i].form, &b = *b_.code.instructions[j].form;
     if (a.row == b.row) return a.text == b.text ? 4 : a.in == b.in ? 2 : 0;
@@ -105,7 +107,10 @@ private:
                                                                                                                     : 0;
   }
 
-  void link(int i, int j) { in_b_[i] = j, in_a_[j] = i; }
+  void link(int i, int j) {
+    in_b_[i] = j;
+    in_a_[j] = i;
+  }
 
   void pair_up(range a, range b) {
     for (; a.size() > 0 && b.size() > 0 && a_.contexts[a.begin] == b_.contexts[b.begin]; ++a.begin, ++b.begin)
@@ -136,23 +141,25 @@ private:
     for (int i = a.begin + 1; i < a.end; ++i) {
       const auto j = in_b.find(a_.contexts[i]);
       if (j == in_b.end() || j->second == several || in_a.at(a_.contexts[i]) == several) continue;
-      if (const double off = off_middle(i, a) + off_middle(j->second, b); off < least)
-        least = off, best = {i, j->second};
+      if (const double off = off_middle(i, a) + off_middle(j->second, b); off < least) {
+        least = off;
+        best = {i, j->second};
+      }
     }
     return best;
   }
 
-  /// The alignment with the greatest sum of likenesses.
+  /// The alignment with the greatest sum of similarities.
   void pair_best(range a, range b) {
     const std::size_t columns = b.size() + 1;
     std::vector<int> table((a.size() + 1) * columns);
     const auto score = [&](int i, int j) -> int& { return table[(i - a.begin) * columns + (j - b.begin)]; };
     for (int i = a.end - 1; i >= a.begin; --i) {
       for (int j = b.end - 1; j >= b.begin; --j)
-        score(i, j) = std::max({score(i + 1, j), score(i, j + 1), score(i + 1, j + 1) + likeness(i, j)});
+        score(i, j) = std::max({score(i + 1, j), score(i, j + 1), score(i + 1, j + 1) + similarity(i, j)});
     }
     for (int i = a.begin, j = b.begin; i < a.end && j < b.end;) {
-      if (const int gain = likeness(i, j); gain > 0 && score(i, j) == score(i + 1, j + 1) + gain) {
+      if (const int gain = similarity(i, j); gain > 0 && score(i, j) == score(i + 1, j + 1) + gain) {
         link(i++, j++);
       } else {
         ++(score(i, j) == score(i + 1, j) ? i : j);
@@ -160,7 +167,7 @@ private:
     }
   }
 
-  /// An instruction without its like in place may have it elsewhere.
+  /// An instruction that has no equal at its place in the alignment may have one elsewhere.
   void find_moves() {
     moved_.assign(in_b_.size(), 0);
     std::multimap<std::size_t, int> spare;
@@ -217,7 +224,8 @@ outline::outline(const function& of)
     for (int part = 0; const atom& one : atoms.emplace_back(atoms_of(code, code.instructions[at]))) {
       shape = mix(mix(shape, one.text), static_cast<std::size_t>(one.is));
       if (one.is == atom::kind::reg && one.is_written) {
-        origins[one.symbol].first == none ? void(origins[one.symbol] = {at, part}) : void(is_rewritten[one.symbol] = 1);
+        is_rewritten[one.symbol] = origins[one.symbol].first != none ? 1 : 0;
+        if (is_rewritten[one.symbol] == 0) origins[one.symbol] = {at, part};
       }
       const int origin = one.is == atom::kind::reg && !one.is_written ? origins[one.symbol].first : none;
       if (origin != none && origin < at) sources = mix(sources, contexts[origin]);
@@ -236,7 +244,10 @@ bool are_same(const outline& a, const outline& b) {
       if (x.is != y.is || x.text != y.text) return false;
       if (x.is == atom::kind::label) return a.origins[x.symbol] == b.origins[y.symbol];
       if (x.is != atom::kind::reg) return true;
-      if (in_b[x.symbol] == none && in_a[y.symbol] == none) in_b[x.symbol] = y.symbol, in_a[y.symbol] = x.symbol;
+      if (in_b[x.symbol] == none && in_a[y.symbol] == none) {
+        in_b[x.symbol] = y.symbol;
+        in_a[y.symbol] = x.symbol;
+      }
       return in_b[x.symbol] == y.symbol;
     };
     if (!std::ranges::equal(a.atoms[at], b.atoms[at], are_alike)) return false;

@@ -34,7 +34,11 @@ class tally {
 public:
   void add(change one) {
     const auto [known, is_new] = index_.try_emplace({one.kind, one.before, one.after}, all_.size());
-    is_new ? all_.push_back(std::move(one)) : void(++all_[known->second].count);
+    if (is_new) {
+      all_.push_back(std::move(one));
+    } else {
+      ++all_[known->second].count;
+    }
   }
 
   [[nodiscard]] std::vector<change> take() { return std::move(all_); }
@@ -128,7 +132,7 @@ void describe_rest(std::vector<change>& all, const std::vector<diff_row>& rows, 
 void describe_loops(std::vector<change>& all, const explained_kernel& before, const explained_kernel& after,
                     const std::vector<diff_row>& rows) {
   std::vector<explained_loop> gone = before.loops, fresh = after.loops;
-  const auto settle = [&](auto old, auto now) {
+  const auto match = [&](auto old, auto now) {
     if (old->summary != now->summary) {
       all.push_back({"loop-changed", old->summary, now->summary,
                      fmt::format("a loop changed: {} -> {}", old->summary, now->summary), 1, old->line, now->line});
@@ -140,9 +144,9 @@ void describe_loops(std::vector<change>& all, const explained_kernel& before, co
     if (!row.before || !row.after || row.after->instruction.begins_loop == 0) continue;
     const auto old = std::ranges::find(gone, row.before->instruction.begins_loop, &explained_loop::number);
     const auto now = std::ranges::find(fresh, row.after->instruction.begins_loop, &explained_loop::number);
-    if (old != gone.end() && now != fresh.end()) settle(old, now);
+    if (old != gone.end() && now != fresh.end()) match(old, now);
   }
-  while (!gone.empty() && !fresh.empty()) settle(gone.begin(), fresh.begin());
+  while (!gone.empty() && !fresh.empty()) match(gone.begin(), fresh.begin());
   for (const explained_loop& one : fresh)
     all.push_back({"loop-added", "", one.summary, "a new loop: " + one.summary, 1, 0, one.line});
   for (const explained_loop& one : gone)
@@ -177,8 +181,8 @@ std::vector<change> effects_of(const explained_kernel& before, const explained_k
     const explained_loop &old = before.loops[at], &now = after.loops[at];
     if (old.trips || now.trips || old.unrolled != now.unrolled) continue;
     for (const auto& [measure, name] : measures) {
-      note_change(all, "work", fmt::format("{} per trip of loop {}", name, now.number), figure(old.per_trip.*measure),
-                  figure(now.per_trip.*measure));
+      note_change(all, "work", fmt::format("{} per iteration of loop {}", name, now.number),
+                  figure(old.per_trip.*measure), figure(now.per_trip.*measure));
     }
   }
   if (before.limit && after.limit) {

@@ -109,21 +109,23 @@ std::vector<std::string> declarations_of(const function& code) {
   return all;
 }
 
-std::string trips_words(const subject& kernel, const loop_facts& loop) {
-  if (loop.trips) return counted(static_cast<double>(*loop.trips), "trip");
+std::string iterations_words(const subject& kernel, const loop_facts& loop) {
+  if (loop.iterations) return counted(static_cast<double>(*loop.iterations), "iteration");
   if (loop.remainder_of != none) {
     return fmt::format("up to {} that loop {} leaves over",
-                       counted(static_cast<double>(loop.most_trips.value_or(0)), "trip"),
+                       counted(static_cast<double>(loop.most_iterations.value_or(0)), "iteration"),
                        kernel.phrases.number_of(loop.remainder_of));
   }
-  std::string vague = loop.most_trips ? "at most " + counted(static_cast<double>(*loop.most_trips), "trip")
-                                      : "its trips are known only at run time";
-  if (loop.step.terms.empty() || (loop.most_trips && loop.distance.as_constant())) return vague;
+  std::string vague = loop.most_iterations
+                          ? "at most " + counted(static_cast<double>(*loop.most_iterations), "iteration")
+                          : "its iterations are known only at run time";
+  if (loop.step.terms.empty() || (loop.most_iterations && loop.distance.as_constant())) return vague;
   const std::string distance = kernel.phrases.of_sum(loop.distance);
   const std::string count =
       loop.step.as_constant() == 1 ? distance : enclosed(distance) + " / " + enclosed(kernel.phrases.of_sum(loop.step));
-  if (has(count, "%r") || has(count, "?") || (loop.most_trips && has(count, "trip"))) return vague;
-  return fmt::format("{}{} trips{}", loop.leaves_early ? "at most " : "", count, loop.is_exact ? "" : ", rounded up");
+  if (has(count, "%r") || has(count, "?") || (loop.most_iterations && has(count, "trip"))) return vague;
+  return fmt::format("{}{} iterations{}", loop.leaves_early ? "at most " : "", count,
+                     loop.is_exact ? "" : ", rounded up");
 }
 
 std::vector<explained_loop> loops_of(const subject& kernel, const cost_model& costs) {
@@ -134,19 +136,20 @@ std::vector<explained_loop> loops_of(const subject& kernel, const cost_model& co
     const block& header = flow.blocks[flow.loops[at].header];
     const int closing =
         flow.blocks[flow.loops[at].exits.empty() ? flow.loops[at].latches.back() : flow.loops[at].exits.back()].end - 1;
-    std::vector parts{trips_words(kernel, known)};
+    std::vector parts{iterations_words(kernel, known)};
     if (known.unrolled > 1) parts.push_back(fmt::format("unrolled {} times", known.unrolled));
-    if (known.trips && known.splits_trip) parts[0] += known.tests_last ? ", the last in part" : " and part of another";
-    if (known.unrolled > 1 && known.trips && !known.splits_trip)
+    if (known.iterations && known.splits_iteration)
+      parts[0] += known.tests_last ? ", the last in part" : " and part of another";
+    if (known.unrolled > 1 && known.iterations && !known.splits_iteration)
       parts.back() +=
-          fmt::format(", so {} of the source's", figure(static_cast<double>(*known.trips) * known.unrolled));
+          fmt::format(", so {} of the source's", figure(static_cast<double>(*known.iterations) * known.unrolled));
     if (known.strides_over_grid) parts.emplace_back("it strides over the grid");
     if (!kernel.facts.is_usual(header.begin)) parts.emplace_back("on a rare path, and not counted");
     all.push_back({.number = at + 1,
                    .parent = flow.loops[at].parent + 1,
                    .line = kernel[header.begin].line,
                    .source = kernel.sources.line_of(kernel[closing].source),
-                   .trips = known.trips,
+                   .trips = known.iterations,
                    .unrolled = known.unrolled,
                    .summary = join(parts, "; "),
                    .per_trip = costs.of(at, 0).done});

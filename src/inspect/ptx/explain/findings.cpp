@@ -75,7 +75,11 @@ private:
     for (const int at : places) {
       source_line line = kernel_.sources.line_of(kernel_[at].source);
       if (line.line == 0 || !seen.emplace(line.file, line.line).second) continue;
-      source.line == 0 ? void(source = std::move(line)) : others.push_back(place_of(line));
+      if (source.line == 0) {
+        source = std::move(line);
+      } else {
+        others.push_back(place_of(line));
+      }
     }
     if (!others.empty()) message += fmt::format(" (also at {})", listed(others));
     const auto [known, is_new] =
@@ -226,8 +230,8 @@ private:
     };
     if (one.in == space::shared && one.bank_conflict > 1) {
       add("bank-conflict", one.bank_conflict > 2 ? warning : note, {one.at},
-          fmt::format("{} takes {} turns, since that many threads of a warp use one bank of shared memory", what(),
-                      one.bank_conflict),
+          fmt::format("{} has a {}-way bank conflict: that many threads of a warp use one bank of shared memory",
+                      what(), one.bank_conflict),
           "pad each row by one element, as in tile[32][33], or let neighbouring threads take neighbouring elements");
     }
     if ((one.in != space::global && one.in != space::generic) || one.is_table || one.fills_gaps) return;
@@ -263,10 +267,10 @@ private:
            });
   }
 
-  /// The math library asks that of its arguments, and the answer is seldom yes.
+  /// The math library tests its arguments for infinity and NaN, which they seldom are.
   [[nodiscard]] bool asks_if_finite(const value& test) const {
     if (test.code != op::setp || !test.form->type.is_float()) return false;
-    return test.form->compares >= relation::both_numbers ||
+    return test.form->compares == relation::both_numbers || test.form->compares == relation::either_nan ||
            kernel_.phrases.of_value(test.inputs[1], test.form->type) == "inf";
   }
 
@@ -328,7 +332,7 @@ private:
     for (const int b : flow.order) {
       for (const int branch : flow.blocks[b].decided_by) {
         decides[branch].push_back(b);
-        if (split_of(branch) > split::never) dividers[b] = branch;
+        if (split_of(branch) != split::unknown && split_of(branch) != split::never) dividers[b] = branch;
       }
       if (dividers[b] != none) reached.push_back(b);
     }

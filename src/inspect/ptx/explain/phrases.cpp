@@ -167,14 +167,14 @@ std::string phrasebook::of_parts(const operand& whole, const data_type* read_as)
 
 std::string phrasebook::of_target(int index) const {
   const operand& one = facts_.code.operands[index];
-  if (one.is > operand::kind::sink) return of_parts(one, nullptr);
+  if (!one.is_leaf()) return of_parts(one, nullptr);
   if (one.is != operand::kind::name) return one.is_literal() ? literal_text(one.is, one.number, {}) : "_";
   return with_offset((one.negated ? "!" : "") + of_symbol(facts_.code.symbols[one.index]), one.number);
 }
 
 std::string phrasebook::of_operand(int index, const data_type& type) const {
   const operand& one = facts_.code.operands[index];
-  if (one.is > operand::kind::sink) return of_parts(one, &type);
+  if (!one.is_leaf()) return of_parts(one, &type);
   if (one.is_literal()) return literal_text(one.is, one.number, type);
   if (const int id = facts_.values.read[index]; id != none && one.is == operand::kind::name) {
     if (facts_.values[id].is == kind::constant) return of_value(id, type);

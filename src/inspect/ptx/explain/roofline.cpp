@@ -13,7 +13,7 @@
 namespace lockstep::inspect::ptx {
 namespace {
 
-constexpr double many_trips = 1000;
+constexpr double many_iterations = 1000;
 
 /// The cycles of all multiprocessors together in a second, from the float32 results that each gives in one.
 double cycles_per_second(const gpu_model& gpu) {
@@ -32,11 +32,11 @@ struct times {
   times(const cost& total, const gpu_model& gpu)
       : memory(total.memory_bytes / gpu.bytes_per_second),
         cached(total.least_memory_bytes / gpu.bytes_per_second),
-        floats(std::max(2 * total.float32_turns / gpu.float32_per_second +
-                            2 * total.float64_turns / gpu.float64_per_second +
+        floats(std::max(2 * total.float32_slots / gpu.float32_per_second +
+                            2 * total.float64_slots / gpu.float64_per_second +
                             total.tensor_halves / std::max(gpu.tensor_per_second, gpu.float32_per_second),
-                        total.special_turns / special_per_second(gpu))),
-        integers(total.integer_turns / (128 * cycles_per_second(gpu))),
+                        total.special_slots / special_per_second(gpu))),
+        integers(total.integer_slots / (128 * cycles_per_second(gpu))),
         shared(total.shared_cycles / (128 * cycles_per_second(gpu))) {}
 
   [[nodiscard]] double arithmetic() const { return std::max(floats, integers); }
@@ -84,18 +84,18 @@ std::string summary_of(const roofline& found, const times& spent) {
 }
 
 std::vector<std::string> caveats_of(const analysis& facts, const cost_model& longest, const gpu_model& gpu) {
-  const times spent{longest.of(none, many_trips), gpu};
+  const times spent{longest.of(none, many_iterations), gpu};
   std::vector<std::string> caveats;
   if (spent.limit() == bound::memory && spent.cached < spent.arithmetic()) {
     caveats.emplace_back(
-        "several threads or trips load the same data; if the caches serve those loads, they or arithmetic are the "
+        "several threads or iterations load the same data; if the caches serve those loads, they or arithmetic are the "
         "limit");
   }
   if (const bound brief = times{longest.of(none, 1), gpu}.limit(); brief != spent.limit() && brief != bound::unknown) {
-    caveats.push_back(fmt::format("if its loops make few trips, it is {}-bound", to_string(brief)));
+    caveats.push_back(fmt::format("if its loops make few iterations, it is {}-bound", to_string(brief)));
   }
   if (spent.limit() == bound::arithmetic &&
-      times{cost_model{facts, route::lightest}.of(none, many_trips), gpu}.limit() == bound::memory) {
+      times{cost_model{facts, route::lightest}.of(none, many_iterations), gpu}.limit() == bound::memory) {
     caveats.emplace_back("on its cheapest path it is memory-bound");
   }
   if (spent.shared > std::max(spent.memory, spent.arithmetic())) {
@@ -103,8 +103,9 @@ std::vector<std::string> caveats_of(const analysis& facts, const cost_model& lon
   }
   const auto wastes = [](const std::pair<const int, access>& entry) {
     const access& one = entry.second;
+    const bool is_coalesced = one.lies == pattern::unknown || one.lies == pattern::same || one.lies == pattern::dense;
     return (one.in == space::local && one.reads) ||
-           (one.in == space::global && one.lies > pattern::dense && !one.fills_gaps && !one.is_table);
+           (one.in == space::global && !is_coalesced && !one.fills_gaps && !one.is_table);
   };
   if (std::ranges::any_of(facts.accesses,
                           [&](const auto& entry) { return facts.is_usual(entry.first) && wastes(entry); })) {
@@ -117,7 +118,7 @@ std::vector<std::string> caveats_of(const analysis& facts, const cost_model& lon
 
 roofline roofline_of(const analysis& facts, const gpu_model& gpu) {
   const cost_model longest{facts, route::longest};
-  const cost total = longest.of(none, many_trips);
+  const cost total = longest.of(none, many_iterations);
   const times spent{total, gpu};
   const double flops = total.done.flops();
 
@@ -142,14 +143,15 @@ roofline roofline_of(const analysis& facts, const gpu_model& gpu) {
   if (!missing.calls.empty())
     found.caveats.push_back(fmt::format("the work behind calls of {} is not counted",
                                         listed({missing.calls.begin(), missing.calls.end()})));
-  if (facts.flow.has_tangled_cycle) found.caveats.emplace_back("a loop with several entries is counted as one trip");
+  if (facts.flow.is_irreducible) found.caveats.emplace_back("a loop with several entries is counted as one iteration");
 
   found.assumptions = {fmt::format("peaks of {} GB/s and, for these instructions, {} TFLOP/s",
                                    figure(gpu.bytes_per_second / 1e9), figure(found.flops_per_second / 1e12)),
                        "enough threads to fill the GPU, each on the longest path", "data that is not in a cache"};
   if (longest.has_open_loop())
-    found.assumptions.push_back(fmt::format("up to {} trips where their number is not constant", figure(many_trips)));
-  if (std::ranges::any_of(facts.loops, [](const loop_facts& one) { return one.usual_trips.has_value(); }))
+    found.assumptions.push_back(
+        fmt::format("up to {} iterations where their number is not constant", figure(many_iterations)));
+  if (std::ranges::any_of(facts.loops, [](const loop_facts& one) { return one.usual_iterations.has_value(); }))
     found.assumptions.push_back(fmt::format("blocks of {} threads", usual_block));
   if (total.memory_bytes < total.done.bytes())
     found.assumptions.emplace_back("one fetch for an address that a warp shares or a thread repeats");

@@ -90,19 +90,19 @@ std::vector<topic> topics_of(const explained_module& unit) {
 }
 
 std::vector<topic> topics_of(const explained_kernel& kernel) {
-  std::vector<topic> all{
-      {"parameters", parameter_words(kernel)},
-      {"declares", kernel.declarations},
-      {"registers", {register_words(kernel)}},
-      {"ptxas", kernel.assembled ? assembled_words(*kernel.assembled) : std::vector<std::string>{}},
-      {"per thread",
-       {words_of(kernel.per_thread) + (kernel.has_open_loop ? "; and the loops whose trips are not constant" : "")}}};
+  std::vector<topic> all{{"parameters", parameter_words(kernel)},
+                         {"declares", kernel.declarations},
+                         {"registers", {register_words(kernel)}},
+                         {"ptxas", kernel.assembled ? assembled_words(*kernel.assembled) : std::vector<std::string>{}},
+                         {"per thread",
+                          {words_of(kernel.per_thread) +
+                           (kernel.has_open_loop ? "; and the loops whose iterations are not constant" : "")}}};
   for (const explained_loop& one : kernel.loops) {
     const std::string place = join({place_of(one.source), fmt::format("PTX line {}", one.line),
                                     if_any(one.parent, fmt::format("in loop {}", one.parent))},
                                    ", ");
     all.push_back({fmt::format("loop {}", one.number),
-                   {fmt::format("{} ({})", one.summary, place), "per trip: " + words_of(one.per_trip)}});
+                   {fmt::format("{} ({})", one.summary, place), "per iteration: " + words_of(one.per_trip)}});
   }
   if (kernel.limit) all.push_back({"bound", limit_words(*kernel.limit)});
   return without_blanks(std::move(all));

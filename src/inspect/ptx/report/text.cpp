@@ -89,7 +89,7 @@ void print(screen& out, const explained_instruction& one) {
     out.tab(7).put(join(one.labels, ", ") + ":", ink::magenta);
     if (one.begins_loop != 0)
       out.tab(meaning_column)
-          .put(fmt::format("loop {0}; trip{0} counts its trips from 0", one.begins_loop), ink::magenta);
+          .put(fmt::format("loop {0}; trip{0} counts its iterations from 0", one.begins_loop), ink::magenta);
     out.end();
   }
   out.put(fmt::format("{:>7}  ", one.line), ink::faint).put(one.text);

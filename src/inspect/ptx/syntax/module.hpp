@@ -57,6 +57,7 @@ struct operand {
   kind is = kind::sink;
   bool negated = false;  ///< by `!` or `-`
 
+  [[nodiscard]] bool is_leaf() const { return is == kind::name || is == kind::sink || is_literal(); }
   [[nodiscard]] bool is_literal() const { return is == kind::integer || is == kind::float32 || is == kind::float64; }
 };
 

@@ -1,6 +1,7 @@
 // The instructions of PTX, each described once, and what the suffixes of a mnemonic mean.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -18,6 +19,10 @@ enum class op : std::uint8_t {
   bra, brx, call, ret, exit, trap, barrier,
 };
 // clang-format on
+
+[[nodiscard]] constexpr bool is_any_of(op code, std::initializer_list<op> codes) {
+  return std::ranges::find(codes, code) != codes.end();
+}
 
 enum class category : std::uint8_t {
   unknown,

@@ -139,7 +139,8 @@ operand operand_parser::gather(kind is, std::size_t start) {
 
 operand operand_parser::expression(int binding, int depth) {
   operand left = term(depth);
-  for (int found = 0; (found = binding_of(tokens_.peek(), binding != 1)) >= std::max(binding, 1);) {
+  const auto next_binding = [&] { return binding_of(tokens_.peek(), binding != 1); };
+  for (int found = next_binding(); found >= std::max(binding, 1); found = next_binding()) {
     const token sign = tokens_.take();
     if (sign.text == "<" || sign.text == ">") tokens_.expect(sign.text[0]);
     operand right = expression(found + 1, depth + 1);

@@ -310,7 +310,10 @@ private:
     if (in_body_) end_function();
     begin_function(first.line);
     current_.is_kernel = first.text == ".entry";
-    if (tokens_.peek().text == ".attribute") tokens_.take(), skip_attribute();
+    if (tokens_.peek().text == ".attribute") {
+      tokens_.take();
+      skip_attribute();
+    }
     if (!current_.is_kernel) read_parameters(current_.results, symbol::kind::result);
     allow_demangled_name();
     current_.name = tokens_.expect(word, "the name of a function").text;

@@ -37,35 +37,36 @@ public:
       const auto is_passed = [&](int latch) { return facts_.flow.dominates(b, latch); };
       if (facts_.flow.blocks[b].loop != index_ || !std::ranges::all_of(loop_.latches, is_passed)) continue;
       for (const auto& [test, truth] : tests) {
-        if (found.most_trips || (!found.step.terms.empty() && !facts_.sums.most(found.distance))) continue;
+        if (found.most_iterations || (!found.step.terms.empty() && !facts_.sums.most(found.distance))) continue;
         place_test(found, b);
         if (!solve(found, facts_.values[test], truth, found.tests_last))
-          found.trips = simulate(test, truth, found.tests_last);
-        if (found.trips) found.most_trips = found.trips;
-        if (!found.most_trips) found.most_trips = most_shifts(facts_.values[test]);
+          found.iterations = simulate(test, truth, found.tests_last);
+        if (found.iterations) found.most_iterations = found.iterations;
+        if (!found.most_iterations) found.most_iterations = most_shifts(facts_.values[test]);
       }
     }
     found.leaves_early = exits > 1;
-    if (found.leaves_early) found.trips.reset();
+    if (found.leaves_early) found.iterations.reset();
     count_copies(found);
     return found;
   }
 
 private:
-  /// Says whether the trip in which the test fails has done its work by then.
+  /// Says whether the iteration in which the test fails has done its work by then.
   void place_test(loop_facts& found, int exit) const {
+    constexpr int work_weight = 100;  // bookkeeping weighs 1
     int before = 0, after = 0;
     for (const int b : loop_.blocks) {
       const block& one = facts_.flow.blocks[b];
       for (int at = one.begin; at < one.end; ++at) {
         const mnemonic& form = *facts_.code.instructions[at].form;
-        const int weight = is_work(form) ? 100 : form.code == op::bra || form.code == op::mov ? 0 : 1;
+        const int weight = is_work(form) ? work_weight : form.code == op::bra || form.code == op::mov ? 0 : 1;
         (b != exit && facts_.flow.dominates(exit, b) ? after : before) += weight;
       }
     }
     found.tested_in = exit;
-    found.tests_last = after == 0 || (before >= 100 && before >= after);
-    found.splits_trip = before >= 100 && after >= 100;
+    found.tests_last = after == 0 || (before >= work_weight && before >= after);
+    found.splits_iteration = before >= work_weight && after >= work_weight;
   }
 
   [[nodiscard]] bool is_invariant(const polynomial& sum) const {
@@ -78,14 +79,15 @@ private:
     return true;
   }
 
-  /// The most that it can be on any trip of the loops around this one.
+  /// The most that it can be on any iteration of the loops around this one.
   [[nodiscard]] std::optional<std::int64_t> most_of(polynomial sum) const {
     constexpr std::int64_t small = 1 << 24;
     for (int outer = loop_.parent; outer != none; outer = facts_.flow.loops[outer].parent) {
-      const int trip = facts_.sums.trip(outer);
-      const std::optional<std::int64_t> slope = sum.slope(trip).as_constant(), trips = facts_.loops[outer].most_trips;
-      if (!slope || !trips || *slope > small || *trips > small) continue;
-      sum = sum.without(trip) + polynomial::constant(std::max<std::int64_t>(*slope, 0) * (*trips - 1));
+      const int iteration = facts_.sums.iteration(outer);
+      const std::optional<std::int64_t> slope = sum.slope(iteration).as_constant(),
+                                        iterations = facts_.loops[outer].most_iterations;
+      if (!slope || !iterations || *slope > small || *iterations > small) continue;
+      sum = sum.without(iteration) + polynomial::constant(std::max<std::int64_t>(*slope, 0) * (*iterations - 1));
     }
     return facts_.sums.most(sum);
   }
@@ -108,28 +110,29 @@ private:
     const bool is_less = (is == relation::lt || is == relation::le) == truth;
     const bool is_strict = is_unequal || (is == relation::lt || is == relation::gt) == truth;
 
-    const int trip = facts_.sums.trip(index_);
+    const int iteration = facts_.sums.iteration(index_);
     polynomial gap = side(0) - side(1);  // the loop goes on while this is below zero
-    if (!gap.has(trip)) return false;
-    if (is_unequal ? gap.slope(trip).terms.back().factor < 0 : !is_less) gap = gap.times(-1);
-    const polynomial step = gap.slope(trip);
+    if (!gap.has(iteration)) return false;
+    if (is_unequal ? gap.slope(iteration).terms.back().factor < 0 : !is_less) gap = gap.times(-1);
+    const polynomial step = gap.slope(iteration);
     const polynomial distance =
-        polynomial::constant(is_strict ? 0 : 1) - gap.without(trip) + step.times(is_last ? 1 : 0);
+        polynomial::constant(is_strict ? 0 : 1) - gap.without(iteration) + step.times(is_last ? 1 : 0);
     if (!is_invariant(step) || !is_invariant(distance) || step.terms.back().factor < 0) return false;
 
     const std::int64_t stride = step.as_constant().value_or(0);
     const std::optional<std::int64_t> length = distance.as_constant();
     if (stride > largest || (length && (*length > largest || *length < -largest))) return false;
     if (length && stride > 0 && is_unequal && (*length < 0 || *length % stride != 0)) return false;  // it wraps around
-    const auto trips = [&](std::int64_t way, std::int64_t by) {
+    const auto iterations = [&](std::int64_t way, std::int64_t by) {
       return std::max<std::int64_t>((way + by - 1) / by, is_last ? 1 : 0);
     };
-    if (length && stride > 0) found.trips = trips(*length, stride);
+    if (length && stride > 0) found.iterations = iterations(*length, stride);
     const std::optional<std::int64_t> most = most_of(distance);
-    if (most && stride > 0) found.most_trips = trips(*most, stride);
+    if (most && stride > 0) found.most_iterations = iterations(*most, stride);
     const int factor = step.terms[0].atoms[0];
     if (most && is_special(factor, "%ntid") && step == polynomial::atom(factor))
-      found.usual_trips = trips(*most, axis_of(facts_.code, facts_.values[factor], "%ntid") == 0 ? usual_block : 1);
+      found.usual_iterations =
+          iterations(*most, axis_of(facts_.code, facts_.values[factor], "%ntid") == 0 ? usual_block : 1);
     found.distance = distance;
     found.step = step;
     found.is_exact = is_unequal || stride == 1;
@@ -173,21 +176,25 @@ private:
     return evaluate(one, inputs);
   }
 
+  [[nodiscard]] std::optional<std::int64_t> run(int id, const state& merges) const {
+    int fuel = 32;  // the most operations that it evaluates
+    return run(id, merges, fuel);
+  }
+
   /// For a short loop over constants, such as one that halves its counter.
   [[nodiscard]] std::optional<std::int64_t> simulate(int test, bool truth, bool is_last) const {
     const std::vector<int>& previous = facts_.flow.blocks[loop_.header].predecessors;
     if (previous.size() != 2 || loop_.latches.size() != 1) return std::nullopt;
     const int back = previous[0] == loop_.latches[0] ? 0 : 1;
     state now;
-    for (int trip = 0; trip <= 64; ++trip) {
+    for (int iteration = 0; iteration <= 64; ++iteration) {
       state next;
-      int fuel = 0;
       for (const int merge : merges_)
-        next[merge] = run(facts_.values[merge].inputs[trip == 0 ? 1 - back : back], now, fuel = 32);
+        next[merge] = run(facts_.values[merge].inputs[iteration == 0 ? 1 - back : back], now);
       now = std::move(next);
-      const std::optional<std::int64_t> holds = run(test, now, fuel = 32);
+      const std::optional<std::int64_t> holds = run(test, now);
       if (!holds) break;
-      if ((*holds != 0) != truth) return trip + (is_last ? 1 : 0);
+      if ((*holds != 0) != truth) return iteration + (is_last ? 1 : 0);
     }
     return std::nullopt;
   }
@@ -223,7 +230,7 @@ private:
   std::span<const int> merges_;
 };
 
-/// The trips that do not fill an unrolled loop are made by a loop just before or after it. That also shows the
+/// The iterations that do not fill an unrolled loop are made by a loop just before or after it. That also shows the
 /// unrolling of a loop whose counter steps by more than 1.
 void find_remainder(analysis& facts, int unrolled) {
   const std::vector<loop>& loops = facts.flow.loops;
@@ -233,10 +240,10 @@ void find_remainder(analysis& facts, int unrolled) {
     while (other >= 0 && other < std::ssize(loops) && loops[other].parent > loops[unrolled].parent) other += direction;
     if (other < 0 || other >= std::ssize(loops) || loops[other].parent != loops[unrolled].parent) continue;
     loop_facts& rest = facts.loops[other];
-    const std::int64_t factor = rest.most_trips.value_or(0) + 1;
+    const std::int64_t factor = rest.most_iterations.value_or(0) + 1;
     const bool fits =
-        main.unrolled > 1 ? main.unrolled == factor : !main.trips && factor > 1 && main.copies % factor == 0;
-    if (fits && !rest.trips && rest.remainder_of == none) {
+        main.unrolled > 1 ? main.unrolled == factor : !main.iterations && factor > 1 && main.copies % factor == 0;
+    if (fits && !rest.iterations && rest.remainder_of == none) {
       main.unrolled = static_cast<int>(factor);
       rest.remainder_of = unrolled;
       return;
@@ -246,7 +253,7 @@ void find_remainder(analysis& facts, int unrolled) {
 
 }  // namespace
 
-void count_trips(analysis& facts) {
+void count_iterations(analysis& facts) {
   std::vector<std::vector<int>> merges(facts.flow.loops.size());
   for (int id = 0; id < facts.values.size(); ++id) {
     const value& one = facts.values[id];
