@@ -3,12 +3,10 @@
 #include <lockstep/error.hpp>
 
 #include "backends/cuda/math_library.hpp"
-#include "backends/cuda/nvidia_kernels.hpp"
 #include "backends/cuda/stream.hpp"
 #include "backends/math_libraries.hpp"
 #include "os/resources.hpp"
 #include "runtime/memory/pool.hpp"
-#include "runtime/registry.hpp"
 
 #include <fmt/core.h>
 
@@ -58,14 +56,6 @@ private:
   context* gpu_;
   bool pinned_;
 };
-
-int attribute_of(const context& gpu, int ordinal, device_attribute which, int offset = 0) {
-  int device = 0, value = 0;
-  gpu.check(gpu.api.device_get(&device, ordinal), "be found");
-  gpu.check(gpu.api.device_get_attribute(&value, device_attribute{static_cast<int>(which) + offset}, device),
-            "describe itself");
-  return value;
-}
 
 runtime::device_description describe(const gpu_vendor& vendor, const context& gpu, int ordinal) {
   const auto attribute = [&](device_attribute which, int offset = 0) {
@@ -192,39 +182,14 @@ private:
   std::shared_ptr<runtime::stream> default_stream_;
 };
 
-runtime::peak_rates nvidia_peak(const context& gpu, int ordinal) {
-  const auto attribute = [&](device_attribute which) -> double { return attribute_of(gpu, ordinal, which); };
-  try {
-    const int architecture = architecture_of(gpu, ordinal);
-    const int lanes = architecture == 60 || (architecture >= 70 && architecture <= 80) ? 64 : 128;  // of an SM
-    const double operations =
-        attribute(device_attribute::multiprocessors) * lanes * attribute(device_attribute::clock_kilohertz) * 1e3;
-    // The memory moves data on both edges of its clock.
-    return {2 * attribute(device_attribute::memory_kilohertz) * 1e3 * attribute(device_attribute::memory_bus_bits) / 8,
-            operations, operations / std::max(attribute(device_attribute::float32_to_float64_ratio), 1.0)};
-  } catch (const device_error&) {
-    return {};
-  }
-}
-
-runtime::discovery discover() {
-  const auto architecture = [](const context& gpu, int ordinal) {
-    return fmt::format("sm_{}", architecture_of(gpu, ordinal));
-  };
-  return discover_gpus({load_driver, architecture, make_loader<nvidia_kernels>, nvidia_peak});
-}
-
-const runtime::backend_registration registration{{.api = "cuda",
-                                                  .preference = 10,
-                                                  .discover = discover,
-                                                  .kernels = detail::gpu_api::cuda,
-                                                  .compute_units = "SMs",
-                                                  .mpi_support_query = "MPIX_Query_cuda_support"}};
-
 }  // namespace
 
-int architecture_of(const context& gpu, int ordinal) {
-  return 10 * attribute_of(gpu, ordinal, device_attribute::major) + attribute_of(gpu, ordinal, device_attribute::minor);
+int attribute_of(const context& gpu, int ordinal, device_attribute which, int offset) {
+  int device = 0, value = 0;
+  gpu.check(gpu.api.device_get(&device, ordinal), "be found");
+  gpu.check(gpu.api.device_get_attribute(&value, device_attribute{static_cast<int>(which) + offset}, device),
+            "describe itself");
+  return value;
 }
 
 context& context_of(runtime::device& gpu) { return static_cast<gpu_device&>(gpu).gpu(); }

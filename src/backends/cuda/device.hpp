@@ -21,7 +21,7 @@ template <class Loader>
 
 [[nodiscard]] runtime::discovery discover_gpus(const gpu_vendor& vendor);
 
-/// Of one of NVIDIA's GPUs: 90 for sm_90.
-[[nodiscard]] int architecture_of(const context& gpu, int ordinal);
+/// `offset` chooses the axis of a limit that has three.
+[[nodiscard]] int attribute_of(const context& gpu, int ordinal, device_attribute which, int offset = 0);
 
 }  // namespace lockstep::cuda

@@ -51,4 +51,28 @@ private:
   std::unordered_map<const runtime::kernel*, loaded_kernel> kernels_;
 };
 
+/// Looks for the vendor's run-time compiler when that is first needed.
+template <class Compiler>
+class kernel_loader_with : public kernel_loader {
+protected:
+  using kernel_loader::kernel_loader;
+
+  [[nodiscard]] const Compiler& compiler() {
+    const std::scoped_lock lock{mutex_};
+    if (!compiler_) compiler_ = open_compiler();
+    return *compiler_;
+  }
+
+private:
+  [[nodiscard]] virtual Compiler open_compiler() = 0;
+  void find_compiler() final { static_cast<void>(compiler()); }
+  [[nodiscard]] std::string identity(const runtime::compile_request& request) final {
+    return compiler().identity(request);
+  }
+  [[nodiscard]] std::string build(const runtime::compile_request& request) final { return compiler().compile(request); }
+
+  os::process_mutex mutex_;
+  std::optional<Compiler> compiler_;
+};
+
 }  // namespace lockstep::cuda

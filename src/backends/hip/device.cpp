@@ -1,4 +1,4 @@
-// The `hip` devices: those of `cuda`, with AMD's runtime in the driver's table and AMD's way to kernels.
+// The `hip` devices: those of `cuda`, with AMD's runtime in the driver's table and AMD's way of loading kernels.
 #include <lockstep/error.hpp>
 
 #include "backends/cuda/device.hpp"
@@ -12,24 +12,14 @@
 namespace lockstep::hip {
 namespace {
 
-class amd_kernels final : public cuda::kernel_loader {
+class amd_kernels final : public cuda::kernel_loader_with<hiprtc> {
 public:
   amd_kernels(cuda::context& gpu, const runtime::device_description& about, int ordinal)
-      : kernel_loader(gpu, about), target_(architecture_of(ordinal)) {}
+      : kernel_loader_with(gpu, about), target_(architecture_of(ordinal)) {}
 
 private:
-  void find_compiler() override { static_cast<void>(compiler()); }
-  [[nodiscard]] std::string identity(const runtime::compile_request& request) override {
-    return compiler().identity(request);
-  }
-  [[nodiscard]] std::string build(const runtime::compile_request& request) override {
-    return compiler().compile(request);
-  }
-
-  [[nodiscard]] const hiprtc& compiler() {
-    const std::scoped_lock lock{mutex_};
-    if (!compiler_) compiler_.emplace(target_, os::file_holding(reinterpret_cast<const void*>(calls().hipInit)));
-    return *compiler_;
+  [[nodiscard]] hiprtc open_compiler() override {
+    return hiprtc{target_, os::file_holding(reinterpret_cast<const void*>(calls().hipInit))};
   }
 
   [[noreturn]] void refuse(const runtime::kernel& code, std::string_view why) const {
@@ -60,8 +50,6 @@ private:
   }
 
   std::string target_;  // with its features, which code must agree with
-  os::process_mutex mutex_;
-  std::optional<hiprtc> compiler_;
 };
 
 std::string plain_architecture(const cuda::context& gpu, int ordinal) {
