@@ -18,9 +18,9 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/lockstep)
 # Each src/bind_*.cpp registers itself. They only describe functions, so they are built for a short compile.
 file(GLOB bindings CONFIGURE_DEPENDS src/bind_*.cpp)
 set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS -O1)
-nanobind_add_module(lockstep_core NOMINSIZE NB_SUPPRESS_WARNINGS ${bindings}
-  src/convert.cpp src/errors.cpp src/module.cpp src/ndarray.cpp src/subscripts.cpp src/ufunc.cpp
-  src/waiting.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX /mpi_module.cpp$)
+nanobind_add_module(lockstep_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(lockstep_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 set_source_files_properties(src/module.cpp PROPERTIES COMPILE_DEFINITIONS LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lockstep_core PRIVATE Lockstep::lockstep)

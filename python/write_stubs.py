@@ -64,7 +64,7 @@ def members(kind: type) -> Iterator[str]:
         elif type(member).__name__ == "nb_func":
             yield "@staticmethod\n" + bound_function(member, name)
         elif type(member).__name__ == "instancemethod":
-            yield re.sub(r"\(\w+: [^,)]*", "(self", bound_function(member.__func__, name), count=1)
+            yield re.sub(r"\(\w+: [^,)]*", "(self", bound_function(member.__func__.func, name), count=1)
 
 
 def operators() -> Iterator[str]:

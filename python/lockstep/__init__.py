@@ -3,64 +3,606 @@
 `import lockstep as cp` runs a CuPy script.
 """
 
-# Each module lists its public names in __all__. A later line may replace a name from _core.
+import sys as _sys
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from ._core import *
-from ._core import __version__ as __version__
-from ._aliases import *
-from ._calculus import *
-from ._compatibility import *
-from ._creation import *
-from ._device import *
-from ._dtypes import *
-from ._elementwise import *
-from ._functional import *
-from ._grids import *
-from ._histograms import *
-from ._indexing import *
-from ._interop import *
-from ._io import *
-from ._loops import *
-from ._nan_reductions import *
-from ._products import *
-from ._profiling import *
-from ._namespace import *
-from ._printing import *
-from ._polynomials import *
-from ._quantiles import *
-from ._reductions import *
-from ._runs import *
-from ._scans import *
-from ._sets import *
-from ._shapes import *
-from ._sorting import *
-from ._tables import *
-from ._vectorize import *
-from ._views import *
-from . import _dispatch
-from . import ndimage as ndimage
-from . import random as random
+from numpy import (
+    base_repr as base_repr,
+    binary_repr as binary_repr,
+    bool as bool,
+    bool_ as bool_,
+    byte as byte,
+    cdouble as cdouble,
+    complex64 as complex64,
+    complex128 as complex128,
+    complexfloating as complexfloating,
+    csingle as csingle,
+    double as double,
+    dtype as dtype,
+    e as e,
+    euler_gamma as euler_gamma,
+    exceptions as exceptions,
+    float32 as float32,
+    float64 as float64,
+    floating as floating,
+    generic as generic,
+    get_printoptions as get_printoptions,
+    index_exp as index_exp,
+    inexact as inexact,
+    inf as inf,
+    int8 as int8,
+    int16 as int16,
+    int32 as int32,
+    int64 as int64,
+    int_ as int_,
+    intc as intc,
+    integer as integer,
+    intp as intp,
+    isdtype as isdtype,
+    issubdtype as issubdtype,
+    iterable as iterable,
+    long as long,
+    longlong as longlong,
+    mintypecode as mintypecode,
+    nan as nan,
+    ndindex as ndindex,
+    newaxis as newaxis,
+    number as number,
+    pi as pi,
+    printoptions as printoptions,
+    promote_types as promote_types,
+    s_ as s_,
+    set_printoptions as set_printoptions,
+    short as short,
+    signedinteger as signedinteger,
+    single as single,
+    typename as typename,
+    ubyte as ubyte,
+    uint as uint,
+    uint8 as uint8,
+    uint16 as uint16,
+    uint32 as uint32,
+    uint64 as uint64,
+    uintc as uintc,
+    uintp as uintp,
+    ulong as ulong,
+    ulonglong as ulonglong,
+    unsignedinteger as unsignedinteger,
+    ushort as ushort,
+)
+from numpy.exceptions import (
+    AxisError as AxisError,
+    ComplexWarning as ComplexWarning,
+    ModuleDeprecationWarning as ModuleDeprecationWarning,
+    RankWarning as RankWarning,
+    TooHardError as TooHardError,
+    VisibleDeprecationWarning as VisibleDeprecationWarning,
+)
 
-from . import fft as fft
-from . import lib as lib
-from . import linalg as linalg
-from . import cuda as cuda
-from . import testing as testing
+from . import (
+    _methods as _methods,  # adds ndarray's
+    _ufunc as _ufunc,  # adds ufunc's methods
+    cuda as cuda,
+    fft as fft,
+    lib as lib,
+    linalg as linalg,
+    ndimage as ndimage,
+    random as random,
+    testing as testing,
+)
+from ._core import (
+    BenchmarkResult as BenchmarkResult,
+    CompileError as CompileError,
+    DeviceError as DeviceError,
+    FormatError as FormatError,
+    MismatchError as MismatchError,
+    OutOfMemoryError as OutOfMemoryError,
+    Profile as Profile,
+    ProfileEntry as ProfileEntry,
+    Statistics as Statistics,
+    __version__ as __version__,
+    absolute as absolute,
+    add as add,
+    allclose as allclose,
+    angle as angle,
+    append as append,
+    arccos as arccos,
+    arccosh as arccosh,
+    arcsin as arcsin,
+    arcsinh as arcsinh,
+    arctan as arctan,
+    arctan2 as arctan2,
+    arctanh as arctanh,
+    argwhere as argwhere,
+    array_equal as array_equal,
+    array_equiv as array_equiv,
+    bartlett as bartlett,
+    bincount as bincount,
+    bitwise_and as bitwise_and,
+    bitwise_count as bitwise_count,
+    bitwise_or as bitwise_or,
+    bitwise_xor as bitwise_xor,
+    blackman as blackman,
+    cbrt as cbrt,
+    ceil as ceil,
+    choose as choose,
+    column_stack as column_stack,
+    conjugate as conjugate,
+    copysign as copysign,
+    cos as cos,
+    cosh as cosh,
+    deg2rad as deg2rad,
+    diag as diag,
+    diagflat as diagflat,
+    diagonal as diagonal,
+    diff as diff,
+    digitize as digitize,
+    divide as divide,
+    divmod as divmod,
+    dstack as dstack,
+    ediff1d as ediff1d,
+    equal as equal,
+    erf as erf,
+    erfc as erfc,
+    eval as eval,
+    exp as exp,
+    exp2 as exp2,
+    expand_dims as expand_dims,
+    expm1 as expm1,
+    extract as extract,
+    fabs as fabs,
+    fill_diagonal as fill_diagonal,
+    flatnonzero as flatnonzero,
+    flip as flip,
+    fliplr as fliplr,
+    flipud as flipud,
+    float_power as float_power,
+    floor as floor,
+    floor_divide as floor_divide,
+    fma as fma,
+    fmax as fmax,
+    fmin as fmin,
+    fmod as fmod,
+    frexp as frexp,
+    gcd as gcd,
+    get_always_compile as get_always_compile,
+    get_cache_dir as get_cache_dir,
+    get_cache_limit as get_cache_limit,
+    get_cuda_driver as get_cuda_driver,
+    get_dump as get_dump,
+    get_flush_bound as get_flush_bound,
+    get_hip_runtime as get_hip_runtime,
+    get_hiprtc as get_hiprtc,
+    get_host_compiler as get_host_compiler,
+    get_math_mode as get_math_mode,
+    get_nvrtc as get_nvrtc,
+    get_profile as get_profile,
+    get_thread_count as get_thread_count,
+    get_verify as get_verify,
+    greater as greater,
+    greater_equal as greater_equal,
+    hamming as hamming,
+    hanning as hanning,
+    heaviside as heaviside,
+    hypot as hypot,
+    i0 as i0,
+    imag as imag,
+    interp as interp,
+    invert as invert,
+    isclose as isclose,
+    iscomplex as iscomplex,
+    isfinite as isfinite,
+    isinf as isinf,
+    isnan as isnan,
+    isneginf as isneginf,
+    isposinf as isposinf,
+    isreal as isreal,
+    kaiser as kaiser,
+    lcm as lcm,
+    ldexp as ldexp,
+    left_shift as left_shift,
+    less as less,
+    less_equal as less_equal,
+    log as log,
+    log1p as log1p,
+    log2 as log2,
+    log10 as log10,
+    logaddexp as logaddexp,
+    logaddexp2 as logaddexp2,
+    logical_and as logical_and,
+    logical_not as logical_not,
+    logical_or as logical_or,
+    logical_xor as logical_xor,
+    matrix_transpose as matrix_transpose,
+    maximum as maximum,
+    minimum as minimum,
+    modf as modf,
+    moveaxis as moveaxis,
+    multiply as multiply,
+    ndarray as ndarray,
+    negative as negative,
+    nextafter as nextafter,
+    nonzero as nonzero,
+    not_equal as not_equal,
+    positive as positive,
+    power as power,
+    profile as profile,
+    putmask as putmask,
+    rad2deg as rad2deg,
+    real as real,
+    real_if_close as real_if_close,
+    reciprocal as reciprocal,
+    reinterpret as reinterpret,
+    remainder as remainder,
+    reset_profile as reset_profile,
+    reset_stats as reset_stats,
+    resize as resize,
+    right_shift as right_shift,
+    rint as rint,
+    roll as roll,
+    rollaxis as rollaxis,
+    round as round,
+    select as select,
+    set_always_compile as set_always_compile,
+    set_cache_dir as set_cache_dir,
+    set_cache_limit as set_cache_limit,
+    set_cuda_driver as set_cuda_driver,
+    set_dump as set_dump,
+    set_flush_bound as set_flush_bound,
+    set_hip_runtime as set_hip_runtime,
+    set_hiprtc as set_hiprtc,
+    set_host_compiler as set_host_compiler,
+    set_math_mode as set_math_mode,
+    set_nvrtc as set_nvrtc,
+    set_profile as set_profile,
+    set_thread_count as set_thread_count,
+    set_verify as set_verify,
+    setdiff1d as setdiff1d,
+    sign as sign,
+    signbit as signbit,
+    sin as sin,
+    sinc as sinc,
+    sinh as sinh,
+    sort_complex as sort_complex,
+    spacing as spacing,
+    sqrt as sqrt,
+    square as square,
+    squeeze as squeeze,
+    stats as stats,
+    subtract as subtract,
+    swapaxes as swapaxes,
+    synchronize as synchronize,
+    tan as tan,
+    tanh as tanh,
+    tile as tile,
+    tril as tril,
+    triu as triu,
+    trunc as trunc,
+    ufunc as ufunc,
+    union1d as union1d,
+    unstack as unstack,
+    vander as vander,
+)
+from ._device import (
+    Device as Device,
+    default_device as default_device,
+    devices as devices,
+    set_default_device as set_default_device,
+)
+from ._dtypes import (
+    NAN as NAN,
+    NINF as NINF,
+    NZERO as NZERO,
+    PINF as PINF,
+    PZERO as PZERO,
+    Inf as Inf,
+    Infinity as Infinity,
+    NaN as NaN,
+    can_cast as can_cast,
+    cfloat as cfloat,
+    common_type as common_type,
+    complex_ as complex_,
+    finfo as finfo,
+    float_ as float_,
+    iinfo as iinfo,
+    infty as infty,
+    iscomplexobj as iscomplexobj,
+    isrealobj as isrealobj,
+    isscalar as isscalar,
+    min_scalar_type as min_scalar_type,
+    result_type as result_type,
+    singlecomplex as singlecomplex,
+)
+from ._grids import c_ as c_, mgrid as mgrid, ogrid as ogrid, r_ as r_
+from ._indexing import flatiter as flatiter
+from ._interop import from_dlpack as from_dlpack, fromDlpack as fromDlpack, get_array_module as get_array_module
+from ._loops import repeat as repeat, while_loop as while_loop
+from ._namespace import (
+    __array_api_version__ as __array_api_version__,
+    __array_namespace_info__ as __array_namespace_info__,
+)
+from ._numpy import dispatch as _dispatch  # noqa: F401 (it adds the protocols of NumPy to ndarray)
+from ._numpy.aliases import (
+    abs as abs,
+    acos as acos,
+    acosh as acosh,
+    around as around,
+    asin as asin,
+    asinh as asinh,
+    atan as atan,
+    atan2 as atan2,
+    atanh as atanh,
+    bitwise_invert as bitwise_invert,
+    bitwise_left_shift as bitwise_left_shift,
+    bitwise_not as bitwise_not,
+    bitwise_right_shift as bitwise_right_shift,
+    conj as conj,
+    degrees as degrees,
+    fix as fix,
+    mod as mod,
+    pow as pow,
+    radians as radians,
+    round_ as round_,
+    true_divide as true_divide,
+)
+from ._numpy.calculus import cross as cross, gradient as gradient, trapezoid as trapezoid, trapz as trapz
+from ._numpy.compatibility import (
+    clear_memo as clear_memo,
+    errstate as errstate,
+    fuse as fuse,
+    is_available as is_available,
+    memoize as memoize,
+    show_config as show_config,
+)
+from ._numpy.creation import (
+    arange as arange,
+    array as array,
+    asanyarray as asanyarray,
+    asarray as asarray,
+    asnumpy as asnumpy,
+    astype as astype,
+    copy as copy,
+    empty as empty,
+    empty_like as empty_like,
+    full as full,
+    full_like as full_like,
+    linspace as linspace,
+    ones as ones,
+    ones_like as ones_like,
+    zeros as zeros,
+    zeros_like as zeros_like,
+)
+from ._numpy.elementwise import clip as clip, nan_to_num as nan_to_num, where as where
+from ._numpy.functional import (
+    apply_along_axis as apply_along_axis,
+    apply_over_axes as apply_over_axes,
+    fromfunction as fromfunction,
+    piecewise as piecewise,
+)
+from ._numpy.grids import (
+    diag_indices as diag_indices,
+    diag_indices_from as diag_indices_from,
+    eye as eye,
+    geomspace as geomspace,
+    identity as identity,
+    indices as indices,
+    ix_ as ix_,
+    logspace as logspace,
+    mask_indices as mask_indices,
+    meshgrid as meshgrid,
+    ravel_multi_index as ravel_multi_index,
+    tri as tri,
+    tril_indices as tril_indices,
+    tril_indices_from as tril_indices_from,
+    triu_indices as triu_indices,
+    triu_indices_from as triu_indices_from,
+    unravel_index as unravel_index,
+)
+from ._numpy.histograms import (
+    histogram as histogram,
+    histogram2d as histogram2d,
+    histogram_bin_edges as histogram_bin_edges,
+    histogramdd as histogramdd,
+)
+from ._numpy.indexing import (
+    put as put,
+    put_along_axis as put_along_axis,
+    scatter_add as scatter_add,
+    take as take,
+    take_along_axis as take_along_axis,
+)
+from ._numpy.io import (
+    colorize as colorize,
+    frombuffer as frombuffer,
+    fromfile as fromfile,
+    fromiter as fromiter,
+    fromstring as fromstring,
+    load as load,
+    load_png as load_png,
+    save as save,
+    save_image as save_image,
+    save_png as save_png,
+    savez as savez,
+    savez_compressed as savez_compressed,
+)
+from ._numpy.nan_reductions import (
+    nanargmax as nanargmax,
+    nanargmin as nanargmin,
+    nanmax as nanmax,
+    nanmean as nanmean,
+    nanmin as nanmin,
+    nanprod as nanprod,
+    nanstd as nanstd,
+    nansum as nansum,
+    nanvar as nanvar,
+)
+from ._numpy.polynomials import (
+    poly as poly,
+    poly1d as poly1d,
+    polyadd as polyadd,
+    polyder as polyder,
+    polydiv as polydiv,
+    polyfit as polyfit,
+    polyint as polyint,
+    polymul as polymul,
+    polysub as polysub,
+    polyval as polyval,
+    roots as roots,
+)
+from ._numpy.printing import (
+    array2string as array2string,
+    array_repr as array_repr,
+    array_str as array_str,
+    format_float_positional as format_float_positional,
+    format_float_scientific as format_float_scientific,
+)
+from ._numpy.products import (
+    convolve as convolve,
+    corrcoef as corrcoef,
+    correlate as correlate,
+    cov as cov,
+    dot as dot,
+    einsum as einsum,
+    inner as inner,
+    kron as kron,
+    matmul as matmul,
+    matvec as matvec,
+    outer as outer,
+    tensordot as tensordot,
+    trace as trace,
+    vdot as vdot,
+    vecdot as vecdot,
+    vecmat as vecmat,
+)
+from ._numpy.quantiles import (
+    median as median,
+    nanmedian as nanmedian,
+    nanpercentile as nanpercentile,
+    nanquantile as nanquantile,
+    percentile as percentile,
+    quantile as quantile,
+)
+from ._numpy.reductions import (
+    all as all,
+    alltrue as alltrue,
+    amax as amax,
+    amin as amin,
+    any as any,
+    argmax as argmax,
+    argmin as argmin,
+    average as average,
+    max as max,
+    mean as mean,
+    min as min,
+    prod as prod,
+    product as product,
+    ptp as ptp,
+    sometrue as sometrue,
+    std as std,
+    sum as sum,
+    var as var,
+)
+from ._numpy.scans import (
+    cumprod as cumprod,
+    cumproduct as cumproduct,
+    cumsum as cumsum,
+    cumulative_prod as cumulative_prod,
+    cumulative_sum as cumulative_sum,
+    nancumprod as nancumprod,
+    nancumsum as nancumsum,
+    unwrap as unwrap,
+)
+from ._numpy.sets import (
+    in1d as in1d,
+    intersect1d as intersect1d,
+    isin as isin,
+    setxor1d as setxor1d,
+    unique as unique,
+    unique_all as unique_all,
+    unique_counts as unique_counts,
+    unique_inverse as unique_inverse,
+    unique_values as unique_values,
+)
+from ._numpy.shapes import (
+    array_split as array_split,
+    asarray_chkfinite as asarray_chkfinite,
+    ascontiguousarray as ascontiguousarray,
+    asfarray as asfarray,
+    asfortranarray as asfortranarray,
+    atleast_1d as atleast_1d,
+    atleast_2d as atleast_2d,
+    atleast_3d as atleast_3d,
+    block as block,
+    broadcast_arrays as broadcast_arrays,
+    broadcast_shapes as broadcast_shapes,
+    concat as concat,
+    concatenate as concatenate,
+    copyto as copyto,
+    delete as delete,
+    dsplit as dsplit,
+    hsplit as hsplit,
+    hstack as hstack,
+    insert as insert,
+    isfortran as isfortran,
+    may_share_memory as may_share_memory,
+    pad as pad,
+    require as require,
+    rot90 as rot90,
+    row_stack as row_stack,
+    shares_memory as shares_memory,
+    split as split,
+    stack as stack,
+    vsplit as vsplit,
+    vstack as vstack,
+)
+from ._numpy.sorting import (
+    argpartition as argpartition,
+    argsort as argsort,
+    compress as compress,
+    count_nonzero as count_nonzero,
+    lexsort as lexsort,
+    msort as msort,
+    packbits as packbits,
+    partition as partition,
+    place as place,
+    searchsorted as searchsorted,
+    sort as sort,
+    trim_zeros as trim_zeros,
+    unpackbits as unpackbits,
+)
+from ._numpy.views import (
+    broadcast_to as broadcast_to,
+    ndim as ndim,
+    permute_dims as permute_dims,
+    ravel as ravel,
+    reshape as reshape,
+    shape as shape,
+    size as size,
+    transpose as transpose,
+)
+from ._profiling import benchmark as benchmark, named_range as named_range
+from ._runs import Checkpoint as Checkpoint, Progress as Progress
+from ._shapes import broadcast as broadcast
+from ._support.missing import missing_attribute as _missing_attribute
+from ._support.namespace import publish as _publish
+from ._tables import (
+    Table as Table,
+    genfromtxt as genfromtxt,
+    loadtxt as loadtxt,
+    read_table as read_table,
+    savetxt as savetxt,
+    write_table as write_table,
+)
+from ._vectorize import vectorize as vectorize
 from .cuda._elementwise import ElementwiseKernel as ElementwiseKernel
-from .cuda._raw import RawKernel as RawKernel
-from .cuda._raw import RawModule as RawModule
+from .cuda._raw import RawKernel as RawKernel, RawModule as RawModule
 from .cuda._reduction_kernel import ReductionKernel as ReductionKernel
-from .cuda.memory import get_default_memory_pool as get_default_memory_pool
-from .cuda.memory import get_default_pinned_memory_pool as get_default_pinned_memory_pool
+from .cuda.memory import (
+    get_default_memory_pool as get_default_memory_pool,
+    get_default_pinned_memory_pool as get_default_pinned_memory_pool,
+)
 
-from ._signatures import add_signatures as _add_signatures
-
-_add_signatures(globals())
-
-# Last, since it makes methods of the functions above.
-from . import _methods
-from ._missing import missing_attribute as _missing_attribute
+_publish(_sys.modules[__name__])
 
 if not _TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

@@ -1,4 +1,7 @@
-"""Devices."""
+"""Devices.
+
+Pickles name this module, so it keeps its path.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +11,6 @@ from typing import Any, Self
 import numpy
 
 from . import _core
-
-__all__ = ["Device", "default_device", "devices", "set_default_device"]
 
 
 class _Entered(threading.local):
@@ -42,7 +43,7 @@ class Device:
 
     @property
     def properties(self) -> dict[str, Any]:
-        """Its maker's name for it, its back end, architecture, compute units, memory and the limits of a launch."""
+        """Its vendor's name for it, its back end, architecture, compute units, memory and the limits of a launch."""
         return _core._device_properties(self)
 
     @property
@@ -103,3 +104,6 @@ def default_device() -> Device:
 def set_default_device(device: Device | str) -> None:
     """Where new arrays are made from now on, in every thread. Inside `with device:`, only until that block ends."""
     _core._set_default_device(device)
+
+
+_core._hooks.device = Device

@@ -1,78 +1,24 @@
-"""Element types, which are NumPy's own, and constants."""
+"""Questions about element types, and NumPy 1's names for types and constants.
+
+Pickles name this module, so it keeps its path.
+"""
 
 import builtins
 from typing import Any
 
 import numpy
 from numpy import (
-    bool,
-    bool_,
-    byte,
-    cdouble,
     complex64,
     complex128,
-    complexfloating,
-    csingle,
-    double,
-    dtype,
-    e,
-    euler_gamma,
-    float32,
     float64,
     floating,
-    generic,
-    inexact,
     inf,
-    int8,
-    int16,
-    int32,
-    int64,
-    int_,
-    intc,
-    integer,
-    intp,
-    isdtype,
-    issubdtype,
-    long,
-    longlong,
-    mintypecode,
     nan,
-    newaxis,
-    number,
-    pi,
-    promote_types,
-    short,
-    signedinteger,
-    single,
-    typename,
-    ubyte,
-    uint,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-    uintc,
-    uintp,
-    ulong,
-    ulonglong,
-    unsignedinteger,
-    ushort,
 )
 
 from ._core import ndarray
-from ._creation import asarray
-from ._typing import DType
-
-__all__ = [
-    "NAN", "NINF", "NZERO", "PINF", "PZERO", "Inf", "Infinity", "NaN", "bool", "bool_", "byte", "can_cast", "cdouble",
-    "cfloat", "common_type", "complex64", "complex128", "complex_", "complexfloating", "csingle", "double", "dtype",
-    "e", "euler_gamma", "finfo", "float32", "float64", "float_", "floating", "generic", "iinfo", "inexact", "inf",
-    "infty", "int8", "int16", "int32", "int64", "int_", "intc", "integer", "intp", "iscomplexobj", "isdtype",
-    "isrealobj", "isscalar", "issubdtype", "long", "longlong", "min_scalar_type", "mintypecode", "nan", "newaxis",
-    "number", "pi", "promote_types", "result_type", "short", "signedinteger", "single", "singlecomplex", "typename",
-    "ubyte", "uint", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "ulong", "ulonglong", "unsignedinteger",
-    "ushort",
-]  # fmt: skip
+from ._numpy.creation import asarray
+from ._support.typing import DType
 
 # NumPy 1's names, which CuPy keeps.
 Inf = Infinity = infty = PINF = inf
@@ -98,7 +44,7 @@ def can_cast(from_: Any, to: Any, casting: Any = "safe") -> builtins.bool:
 
 
 def common_type(*arrays: Any) -> Any:
-    """The real or complex scalar type that holds the elements of all these arrays."""
+    """The float or complex scalar type that holds the elements of all these arrays."""
     return numpy.common_type(*(numpy.empty(0, each.dtype) for each in arrays))
 
 

@@ -1,4 +1,7 @@
-"""The protocols through which other libraries see an array, and Lockstep sees theirs."""
+"""The protocols through which other libraries see an array, and Lockstep sees theirs.
+
+Pickles name this module, so it keeps its path.
+"""
 
 from __future__ import annotations
 
@@ -11,33 +14,31 @@ from typing import Any
 
 import numpy
 
-import lockstep
-
 from . import _core
 from ._core import ndarray
-from ._creation import asarray
 from ._device import Device
-from ._extend import attribute, method
-from ._host import require_bare_numbers
-from ._host_libraries import refuse_lost_output
-from ._typing import DeviceLike, DTypeLike, HostArray
+from ._numpy.creation import asarray
+from ._support.extend import attribute, method
+from ._support.host_libraries import refuse_lost_output
+from ._support.namespace import public_namespace
+from ._support.typing import DeviceLike, DTypeLike, HostArray
 
-__all__ = ["fromDlpack", "from_dlpack", "get_array_module"]
-
-# DLPack's kinds of device.
-_CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED = 1, 2, 3, 13
-_UNSHARED = {"opencl": 4, "hip": 10}
+# DLPack's device types, and the one of each back end whose memory is not the host's.
+_CPU, _CUDA, _CUDA_HOST, _OPENCL, _ROCM, _CUDA_MANAGED = 1, 2, 3, 4, 10, 13
+_DEVICE_TYPES = {"cuda": _CUDA, "opencl": _OPENCL, "hip": _ROCM}
+_SHAREABLE = (_CPU, _CUDA)
 # Lockstep's own stream keeps order with this one by itself.
 _LEGACY_STREAM = 1
 _NO_STREAM = -1
 
 
+def _device_type(device: Device) -> int:
+    return _DEVICE_TYPES.get(str(device).partition(":")[0], _CPU)
+
+
 def _is_cuda(device: Device) -> bool:
-    return _api_of(device) == "cuda"
-
-
-def _api_of(device: Device) -> str:
-    return str(device).partition(":")[0]
+    """For what the protocols define only for CUDA: streams, and `__cuda_array_interface__`."""
+    return _device_type(device) == _CUDA
 
 
 def _device_for(kind: int, number: int) -> Device:
@@ -50,7 +51,7 @@ def _device_for(kind: int, number: int) -> Device:
 
 @method
 def __dlpack_device__(self: ndarray) -> tuple[int, int]:
-    return _CUDA if _is_cuda(self.device) else _UNSHARED.get(_api_of(self.device), _CPU), self.device.id
+    return _device_type(self.device), self.device.id
 
 
 @method
@@ -67,7 +68,7 @@ def __dlpack__(
     if moves and copy is False:
         raise BufferError(f"the array is on {self.device}, so that device needs a copy; pass copy=None")
     lent = asarray(self, device=_device_for(*dl_device) if dl_device and moves else None, copy=copy or None)
-    if _api_of(lent.device) in _UNSHARED:
+    if _device_type(lent.device) not in _SHAREABLE:
         raise BufferError(f"the memory of {lent.device} cannot be shared with other libraries; copy it with .get()")
     if stream not in (None, _NO_STREAM) and not _is_cuda(lent.device):
         raise ValueError(f"an array on {lent.device} has no stream; pass stream=None")
@@ -109,7 +110,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | Non
     Operations on shared memory are not lazy: they are done at once on a CPU, and queued at once on a GPU.
     """
     if not isinstance(x, ndarray):
-        require_bare_numbers(x)
+        _core._require_bare_numbers(x)
         capsule = _capsule_of(x, None if device is None else Device(device), copy) if hasattr(x, "__dlpack__") else x
         x = _core._from_capsule(capsule, _device_for)
     if copy is False and device is not None and x.device != device:
@@ -142,7 +143,7 @@ def _in_elements(strides: tuple[int, ...], dtype: numpy.dtype[Any]) -> list[int]
     return [each // dtype.itemsize for each in strides]
 
 
-def _view_of_cuda_array(x: Any) -> ndarray:
+def view_of_cuda_array(x: Any) -> ndarray:
     """Another library's array, without a copy, on the GPU that holds it."""
     if hasattr(x, "__dlpack__"):
         return from_dlpack(x)
@@ -153,8 +154,10 @@ def _view_of_cuda_array(x: Any) -> ndarray:
         raise ValueError("lockstep.asarray: Lockstep has no masked arrays; pass the data and the mask apart")
     dtype, shape = numpy.dtype(interface["typestr"]), tuple(interface["shape"])
     address, is_read_only = interface["data"]
-    # An array without elements has no address.
-    device = _core._cuda_device_of(address) if 0 not in shape else Device() if _is_cuda(Device()) else Device("cuda")
+    if 0 in shape:  # it has no address
+        device = Device() if _is_cuda(Device()) else Device("cuda")
+    else:
+        device = _core._cuda_device_of(address)
     dense = [int(numpy.prod(shape[k + 1 :])) for k in range(len(shape))]
     strides = _in_elements(interface["strides"], dtype) if interface.get("strides") else dense
     if (interface.get("stream") or 0) > _LEGACY_STREAM:
@@ -162,9 +165,12 @@ def _view_of_cuda_array(x: Any) -> ndarray:
     return _core._from_address(address or 0, dtype, shape, strides, device, not is_read_only, x)
 
 
-def _copy_of_cuda_array(x: Any, dtype: DTypeLike | None) -> ndarray:
+def _copy_of_cuda_array(x: Any) -> ndarray:
     """For `asarray`. The copy is in the queue when this returns."""
-    return asarray(_view_of_cuda_array(x), copy=True)
+    return asarray(view_of_cuda_array(x), copy=True)
+
+
+_core._hooks.copy_of_cuda_array = _copy_of_cuda_array
 
 
 @dataclasses.dataclass(frozen=True)
@@ -227,4 +233,4 @@ def __reduce__(self: ndarray) -> tuple[Any, ...]:
 
 def get_array_module(*args: object) -> ModuleType:
     """`lockstep` if any argument is one of its arrays, and else `numpy`."""
-    return lockstep if any(isinstance(each, ndarray) for each in args) else numpy
+    return public_namespace() if any(isinstance(each, ndarray) for each in args) else numpy

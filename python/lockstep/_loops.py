@@ -9,8 +9,6 @@ from typing import Any
 from . import _core
 from ._core import ndarray
 
-__all__ = ["repeat", "while_loop"]
-
 
 def _on_lists(function: Callable[..., Any]) -> Callable[[list[ndarray]], list[Any]]:
     def call(state: list[ndarray]) -> list[Any]:

@@ -1,29 +1,40 @@
-"""The attributes and methods of ndarray that need not be quick."""
+"""The attributes and methods of ndarray that need not be quick.
+
+Pickles name this module, so it keeps its path.
+"""
 
 from __future__ import annotations
 
-import inspect
 import types
 from collections.abc import Iterator
 from typing import Any
 
 import numpy
 
-import lockstep
-
-from . import _core, _creation, _ufunc, _views
+from . import _core, _loops
 from ._core import _Order, ndarray
-from ._extend import attribute, method
 from ._indexing import flatiter
-from ._typing import ArrayLike, DeviceLike, DTypeLike, HostArray
+from ._numpy import creation, elementwise, indexing, products, reductions, scans, sorting, views
+from ._numpy.keywords import require_cast
+from ._support.extend import attribute, method
+from ._support.signatures import with_signature
+from ._support.typing import ArrayLike, DeviceLike, DTypeLike, HostArray
 
-# Each is the function of that name, with the array as its first argument.
-_FUNCTIONS = """all any argmax argmin argpartition argsort choose clip cumprod cumsum diagonal dot max mean min
-    nonzero prod ptp put ravel repeat round searchsorted std sum swapaxes take trace var"""
+_core._hooks.empty = creation.empty
 
-for _name in _FUNCTIONS.split():
-    if _function := vars(lockstep).get(_name):
-        setattr(ndarray, _name, _function if inspect.isfunction(_function) else _core._as_method(_function))
+# Each is a method too, with the array as its first argument.
+_PYTHON_FUNCTIONS = (
+    _loops.repeat, elementwise.clip, indexing.put, indexing.take, products.dot, products.trace, reductions.all,
+    reductions.any, reductions.argmax, reductions.argmin, reductions.max, reductions.mean, reductions.min,
+    reductions.prod, reductions.ptp, reductions.std, reductions.sum, reductions.var, scans.cumprod, scans.cumsum,
+    sorting.argpartition, sorting.argsort, sorting.searchsorted, views.ravel,
+)  # fmt: skip
+_NATIVE_FUNCTIONS = (_core.choose, _core.diagonal, _core.nonzero, _core.round, _core.swapaxes)
+
+for _function in _PYTHON_FUNCTIONS:
+    setattr(ndarray, _function.__name__, _function)
+for _native in map(with_signature, _NATIVE_FUNCTIONS):
+    setattr(ndarray, _native.__name__, _core._as_method(_native))
 
 
 class Flags:
@@ -87,7 +98,7 @@ def strides(self: ndarray) -> tuple[int, ...]:
     if 1 in shape and self.size > 0:
         # An axis of one element has no neighbours. It gets the stride that it would have if it were longer.
         span = 1
-        for axis in range(self.ndim) if _creation._is_fortran("A", self) else reversed(range(self.ndim)):
+        for axis in range(self.ndim) if creation.is_fortran_order("A", self) else reversed(range(self.ndim)):
             if shape[axis] == 1:
                 steps[axis] = span
             span = abs(steps[axis]) * shape[axis] or span
@@ -103,7 +114,7 @@ def T(self: ndarray) -> ndarray:
 @attribute
 def mT(self: ndarray) -> ndarray:
     """A view with the last two axes swapped."""
-    return lockstep.matrix_transpose(self)
+    return _core.matrix_transpose(self)
 
 
 def _get_flat(self: ndarray) -> Any:
@@ -123,7 +134,7 @@ def get(
     self: ndarray, stream: object = None, order: str = "C", out: HostArray | None = None, blocking: bool = True
 ) -> HostArray:
     """A NumPy copy of the elements, which is complete when this returns, whatever `stream` and `blocking`."""
-    host = _core._download(self, _Order.C if order == "C" else _creation._order_for(order, self))
+    host = _core._download(self, _Order.C if order == "C" else creation.order_for(order, self))
     if out is None:
         return host
     _require_alike("get", self, out)
@@ -162,19 +173,19 @@ def tolist(self: ndarray) -> Any:
 @method
 def tobytes(self: ndarray, order: Any = "C") -> bytes:
     """The elements' bytes."""
-    return self.get(order="F" if _creation._is_fortran(order, self) else "C").tobytes("A")
+    return self.get(order="F" if creation.is_fortran_order(order, self) else "C").tobytes("A")
 
 
 @method
 def astype(
     self: ndarray, dtype: DTypeLike, order: str = "K", casting: str = "unsafe", subok: bool = True, copy: bool = True
 ) -> ndarray:
-    """The elements as another type. A real that does not fit an integer type saturates, and NaN gives 0."""
+    """The elements as another type. A float that does not fit an integer type saturates, and NaN gives 0."""
     if casting != "unsafe":
-        _ufunc._require_cast("astype", self.dtype, dtype, casting)
+        require_cast("astype", self.dtype, dtype, casting)
     if order == "K" or self._is_scalar:
-        return _creation.astype(self, dtype, copy=copy)
-    return _creation.asarray(self, numpy.dtype(dtype), order, copy=copy or None)
+        return creation.astype(self, dtype, copy=copy)
+    return creation.asarray(self, numpy.dtype(dtype), order, copy=copy or None)
 
 
 @method
@@ -182,13 +193,13 @@ def to_device(self: ndarray, device: DeviceLike, /, *, stream: object = None) ->
     """The array itself if it is there already, and otherwise a copy."""
     if stream is not None:
         raise ValueError("ndarray.to_device: arrays compute in one queue of each device; pass stream=None")
-    return self if self.device == device else _creation.asarray(self, device=device)
+    return self if self.device == device else creation.asarray(self, device=device)
 
 
 @method
 def reshape(self: ndarray, *shape: Any, order: str = "C", copy: bool | None = None) -> ndarray:
     """The elements under another shape: a view where one is possible. One extent may be -1."""
-    return _views.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
+    return views.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
 
 @method
@@ -201,20 +212,20 @@ def transpose(self: ndarray, *axes: Any) -> ndarray:
 @method
 def squeeze(self: ndarray, axis: Any = None) -> ndarray:
     """A view without these axes of extent 1; by default, without all such."""
-    made = lockstep.squeeze(self, axis)
+    made = _core.squeeze(self, axis)
     return self if self._is_scalar else made
 
 
 @method
 def copy_(self: ndarray, order: str = "C") -> ndarray:
     """New elements. The copy of a scalar is a scalar."""
-    return +self if self._is_scalar else _creation.copy(self, order)
+    return +self if self._is_scalar else creation.copy(self, order)
 
 
 @method
 def flatten(self: ndarray, order: str = "C") -> ndarray:
     """A copy of the elements along one axis."""
-    return _core._copy(_views.ravel(self, order))
+    return _core._copy(views.ravel(self, order))
 
 
 @method
@@ -235,19 +246,19 @@ setattr(ndarray, "conjugate", conj)  # noqa: B010
 @method
 def compress(self: ndarray, condition: ArrayLike, axis: int | None = None, out: ndarray | None = None) -> ndarray:
     """The slices along the axis for which the condition holds."""
-    return _core._deliver(lockstep.compress(condition, self, axis), out)
+    return _core._deliver(sorting.compress(condition, self, axis), out)
 
 
 @method
 def sort(self: ndarray, axis: int = -1, **keywords: Any) -> None:
     """Sorts in place."""
-    self[...] = lockstep.sort(self, axis=axis, **keywords)
+    self[...] = sorting.sort(self, axis=axis, **keywords)
 
 
 @method
 def partition(self: ndarray, kth: Any, axis: int = -1) -> None:
     """Partitions in place."""
-    self[...] = lockstep.partition(self, kth, axis=axis)
+    self[...] = sorting.partition(self, kth, axis=axis)
 
 
 @method
@@ -262,7 +273,7 @@ def __reversed__(self: ndarray) -> Iterator[ndarray]:
 
 @method
 def __contains__(self: ndarray, value: Any) -> bool:
-    return bool(lockstep.any(self == value))
+    return bool(reductions.any(self == value))
 
 
 @method
@@ -272,7 +283,7 @@ def __complex__(self: ndarray) -> complex:
 
 @method
 def __round__(self: ndarray, digits: int | None = None) -> Any:
-    return round(self.item()) if digits is None else lockstep.round(self, digits)
+    return round(self.item()) if digits is None else _core.round(self, digits)
 
 
 @method
@@ -309,17 +320,17 @@ def __deepcopy__(self: ndarray, memo: object) -> ndarray:
 
 @method
 def __matmul__(self: ndarray, other: ArrayLike) -> ndarray:
-    return lockstep.matmul(self, other)
+    return products.matmul(self, other)
 
 
 @method
 def __rmatmul__(self: ndarray, other: ArrayLike) -> ndarray:
-    return lockstep.matmul(other, self)
+    return products.matmul(other, self)
 
 
 @method
 def __imatmul__(self: ndarray, other: ArrayLike) -> ndarray:
-    return _core._deliver(lockstep.matmul(self, other), self)
+    return _core._deliver(products.matmul(self, other), self)
 
 
 @method

@@ -1,4 +1,7 @@
-"""What the Array API standard lets a program ask about the library."""
+"""What the Array API standard lets a program ask about the library.
+
+Pickles name this module, so it keeps its path.
+"""
 
 from __future__ import annotations
 
@@ -7,14 +10,11 @@ from typing import Any
 
 import numpy
 
-import lockstep
-
 from ._core import ndarray
 from ._device import Device, devices
-from ._extend import method
-from ._typing import DeviceLike, DType
-
-__all__ = ["__array_api_version__", "__array_namespace_info__"]
+from ._support.extend import method
+from ._support.namespace import public_namespace
+from ._support.typing import DeviceLike, DType
 
 __array_api_version__ = "2024.12"
 _VERSIONS = ("2021.12", "2022.12", "2023.12", __array_api_version__)
@@ -24,7 +24,7 @@ _VERSIONS = ("2021.12", "2022.12", "2023.12", __array_api_version__)
 def __array_namespace__(self: ndarray, /, *, api_version: str | None = None) -> types.ModuleType:
     if api_version is not None and api_version not in _VERSIONS:
         raise ValueError(f"Lockstep follows these versions of the Array API standard: {_VERSIONS}, not {api_version!r}")
-    return lockstep
+    return public_namespace()
 
 
 class __array_namespace_info__:

@@ -7,8 +7,6 @@ from typing import Any
 
 from . import _core
 
-__all__ = ["benchmark", "named_range"]
-
 
 def benchmark(
     func: Callable[..., Any],

@@ -10,11 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from typing import Any, Self, TypeVar
 
 from . import _core, random
-from ._bindings import Bindings
+from ._checkpoint.bindings import Bindings
+from ._checkpoint.unlisted import generator_on, is_variable
 from ._core import ndarray
-from ._unlisted import generator_on, is_variable
-
-__all__ = ["Checkpoint", "Progress"]
 
 # The entry for the stream of the functions of `lockstep.random`, which `set_random_state` replaces.
 _MODULE_STREAM = "lockstep.random"

@@ -1,4 +1,7 @@
-"""Tables of numbers as text: the library's reader and writer, and NumPy's."""
+"""Tables of numbers as text: the library's reader and writer, and NumPy's.
+
+Pickles name this module, so it keeps its path.
+"""
 
 from __future__ import annotations
 
@@ -16,14 +19,12 @@ from numpy.lib.npyio import DataSource
 
 from . import _core
 from ._core import ndarray
-from ._creation import asarray
-from ._io import _is_name, _write_by_numpy
+from ._numpy.creation import asarray
+from ._numpy.io import is_file_name, write_by_numpy
 
 if TYPE_CHECKING:
-    from ._io import Name
-    from ._typing import ArrayLike, DeviceLike, DTypeLike
-
-__all__ = ["Table", "genfromtxt", "loadtxt", "read_table", "savetxt", "write_table"]
+    from ._numpy.io import Name
+    from ._support.typing import ArrayLike, DeviceLike, DTypeLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ def _checked_lines(lines: Iterable[Any], given: Mapping[str, Any]) -> Iterator[A
 
 def _has_only_plain_comments(source: Any) -> bool:
     """Whether it names a file in which a space follows each #. NumPy reads a name faster than it reads lines."""
-    if not (_is_name(source) and os.path.isfile(source)):
+    if not (is_file_name(source) and os.path.isfile(source)):
         return False
     with DataSource().open(os.fsdecode(source), "rb") as file:
         return not any(b"#" in piece and re.search(b"#(?! )", piece) for piece in iter(lambda: file.read(1 << 20), b""))
@@ -132,7 +133,7 @@ def loadtxt(*arguments: Any, **keywords: Any) -> ndarray:
         return _read_text_by_numpy(numpy.loadtxt, given)
     except ValueError:
         if (
-            not (_is_name(given["fname"]) and os.path.isfile(given["fname"]))
+            not (is_file_name(given["fname"]) and os.path.isfile(given["fname"]))
             or given.keys() - inspect.signature(_loadtxt_by_library).parameters.keys()
             or numpy.dtype(given.get("dtype", float)).kind not in "biuf"
             or given.get("ndmin", 0) not in (0, 1, 2)
@@ -144,4 +145,4 @@ def loadtxt(*arguments: Any, **keywords: Any) -> ndarray:
 @functools.wraps(numpy.savetxt, ("__name__", "__qualname__"))
 def savetxt(fname: Any, *arguments: Any, **keywords: Any) -> None:
     """NumPy's `savetxt`. If it fails, the old file stays."""
-    _write_by_numpy(numpy.savetxt, fname, *arguments, **keywords)
+    write_by_numpy(numpy.savetxt, fname, *arguments, **keywords)

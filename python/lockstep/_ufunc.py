@@ -1,4 +1,7 @@
-"""A ufunc's keywords and methods."""
+"""A ufunc's keywords and methods.
+
+Pickles name this module, so it keeps its path.
+"""
 
 from __future__ import annotations
 
@@ -8,14 +11,17 @@ from typing import Any, cast
 import numpy
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-import lockstep
-
-from . import _core, _reductions
+from . import _core
 from ._core import ndarray, ufunc
-from ._creation import _is_weak, asarray
-from ._extend import member_of
-from ._missing import not_supported
-from ._typing import ArrayLike, DTypeLike, ShapeLike
+from ._dtypes import iscomplexobj, result_type
+from ._numpy.creation import arange, asarray, full, is_weak
+from ._numpy.elementwise import clip
+from ._numpy.keywords import as_input, computing_type, convert_into, require_cast, widened, write_result
+from ._numpy.shapes import concatenate
+from ._numpy.sorting import argsort, searchsorted
+from ._support.extend import member_of
+from ._support.missing import not_supported
+from ._support.typing import ArrayLike, DTypeLike, ShapeLike
 
 _IDENTITIES = {
     "add": 0, "multiply": 1, "logical_and": True, "logical_or": False, "logical_xor": False, "bitwise_and": -1,
@@ -44,32 +50,6 @@ def _identity(self: ufunc) -> Any:
 setattr(ufunc, "identity", property(_identity))  # noqa: B010
 
 
-def _require_cast(call: str, source: Any, target: Any, casting: Any) -> None:
-    if not numpy.can_cast(source, target, casting):
-        raise TypeError(f"lockstep.{call}: {source} cannot become {numpy.dtype(target)} with casting={casting!r}")
-
-
-def _as_input(call: str, value: Any, dtype: DTypeLike, casting: str) -> Any:
-    if type(value) in (bool, int, float, complex) and numpy.result_type(value, dtype) == dtype:
-        return numpy.dtype(dtype).type(value)
-    given = asarray(value)
-    _require_cast(call, given.dtype, dtype, casting)
-    return asarray(given, dtype)
-
-
-def _written(call: str, result: ndarray, out: ndarray | None, where: ArrayLike, casting: str) -> ndarray:
-    if where is not True:
-        mask = asarray(where, device=result.device)
-        _require_cast(call, mask.dtype, bool, "safe")
-    if out is None:
-        return result if where is True else _core._where(mask, result, result.dtype.type(0))
-    if not isinstance(out, ndarray):
-        return _core._deliver(result, out)
-    _require_cast(call, result.dtype, out.dtype, casting)
-    result = _core._broadcast_to(asarray(result, out.dtype), out.shape)
-    return _core._deliver(result if where is True else _core._where(mask, result, out), out)
-
-
 def _in_order(order: str | None, inputs: tuple[Any, ...], result: ndarray) -> ndarray:
     if order in ("A", "a"):
         arrays = [asarray(each) for each in inputs if not numpy.isscalar(each)]
@@ -80,17 +60,18 @@ def _in_order(order: str | None, inputs: tuple[Any, ...], result: ndarray) -> nd
 
 def _input_type(name: str, inputs: tuple[Any, ...], dtype: DTypeLike) -> DTypeLike:
     """`dtype=` names the type of the result, which for the absolute value of a complex number is a float."""
-    return numpy.result_type(dtype, 1j) if name == "absolute" and lockstep.iscomplexobj(inputs[0]) else dtype
+    return numpy.result_type(dtype, 1j) if name == "absolute" and iscomplexobj(inputs[0]) else dtype
 
 
 def _require_no_promotion(self: ufunc, inputs: tuple[Any, ...], casting: Any) -> None:
     """NumPy's ufunc of that name knows which operands would be converted."""
     types = [type(each) if type(each) in (int, float, complex) else asarray(each).dtype for each in inputs]
-    if isinstance(twin := getattr(numpy, self.__name__, None), numpy.ufunc):
-        twin.resolve_dtypes((*types, *[None] * self.nout), casting=casting)
+    in_numpy = getattr(numpy, self.__name__, None)
+    if isinstance(in_numpy, numpy.ufunc):
+        in_numpy.resolve_dtypes((*types, *[None] * self.nout), casting=casting)
     else:
         for each in _core._as_arrays(inputs):
-            _require_cast(self.__name__, each.dtype, self(*inputs).dtype, casting)
+            require_cast(self.__name__, each.dtype, self(*inputs).dtype, casting)
 
 
 @_method
@@ -116,8 +97,8 @@ def _call(
     if dtype is not None and name not in _PREDICATES:
         wanted = _input_type(name, inputs, dtype)
         typed = 1 if name == "ldexp" else self.nin  # an exponent stays an integer
-        inputs = (*(_as_input(name, each, wanted, casting) for each in inputs[:typed]), *inputs[typed:])
-    if name == "power" and where is not True and not _is_weak(inputs[1]):
+        inputs = (*(as_input(name, each, wanted, casting) for each in inputs[:typed]), *inputs[typed:])
+    if name == "power" and where is not True and not is_weak(inputs[1]):
         inputs = inputs[0], _core._where(asarray(where), inputs[1], False)  # one that is left out may be negative
     results: Any = self(*inputs)
     if order != "K":
@@ -125,11 +106,11 @@ def _call(
         results = arrange(results) if self.nout == 1 else tuple(map(arrange, results))
     if self.nout == 1:
         if dtype is not None and results.dtype != dtype:
-            _require_cast(name, results.dtype, dtype, casting)
+            require_cast(name, results.dtype, dtype, casting)
             results = results.astype(dtype)
-        return _written(name, results, outputs[0] if outputs else None, where, casting)
+        return write_result(name, results, outputs[0] if outputs else None, where, casting)
     outputs += (None,) * (self.nout - len(outputs))
-    return tuple(_written(name, each, to, where, casting) for each, to in zip(results, outputs, strict=True))
+    return tuple(write_result(name, each, to, where, casting) for each, to in zip(results, outputs, strict=True))
 
 
 @_method
@@ -184,23 +165,27 @@ def reduce(
     name = self.__name__
     given = asarray(array, bool if name.startswith("logical") else dtype)
     if name not in _PREDICATES:
-        given = asarray(_reductions._widened(given, out, dtype))
+        given = asarray(widened(given, out, dtype))
     if given.ndim == 0 and axis == 0:
         axis = None
-    if name not in _REDUCTIONS and name not in _PREDICATES and dtype is None:
-        # `initial` and the identity need the result's type, which for `hypot` of integers is a real one.
+    if name == "logical_xor" and initial is not None:
+        initial = asarray(initial, bool, device=given.device)  # the reduction is the bitwise one
+    if name in _REDUCTIONS:
+        return convert_into(
+            _REDUCTIONS[name](given, axis, bool(keepdims), computing_type(given, dtype, out), where, initial), out
+        )
+
+    if name not in _PREDICATES and dtype is None:
+        # `initial` and the identity need the result's type, which for `hypot` of integers is a float.
         nothing = given.reshape(-1)[:0]
         given = asarray(given, self(nothing, nothing).dtype)
     identity = _IDENTITIES.get(name, initial)
-    if name in _REDUCTIONS and name not in _IDENTITIES:
-        return _reductions._extreme(_REDUCTIONS[name], self, given, axis, out, keepdims, initial, where)
     if identity is None and where is not True:
         raise ValueError(f"lockstep.{name}.reduce: it has no identity, so where= needs initial=")
     neutral = None if identity is None else numpy.array(identity).astype(given.dtype)
-    given = asarray(_reductions._masked(given, where, neutral))
-    if name in _REDUCTIONS:
-        return _reductions._total(_REDUCTIONS[name], self, given, axis, dtype, out, keepdims, initial)
-
+    if neutral is not None and where is not True:
+        mask = _core._broadcast_to(asarray(where, bool, device=given.device), given.shape)
+        given = asarray(_core._where(mask, given, neutral))
     axes = tuple(range(given.ndim)) if axis is None else normalize_axis_tuple(axis, given.ndim)  # type: ignore[arg-type]
     if name not in _ASSOCIATIVE and (len(axes) > 1 or where is not True):
         raise ValueError(f"lockstep.{name}.reduce: its order matters, so it takes one axis and no where=")
@@ -210,13 +195,13 @@ def reduce(
     # One element is combined with the identity too, which makes `hypot` and `gcd` drop its sign.
     first = initial if initial is not None or len(rows) > 1 else neutral
     if first is not None:
-        rows = lockstep.concatenate([lockstep.full((1, *extents), first, given.dtype, device=given.device), rows])
+        rows = concatenate([full((1, *extents), first, given.dtype, device=given.device), rows])
     if len(rows) == 0:
         raise ValueError(f"lockstep.{name}.reduce: there are no elements and it has no identity; pass initial=")
     result = _folded(self, rows)
     if keepdims:
         result = result.reshape([1 if k in axes else extent for k, extent in enumerate(given.shape)])
-    return _reductions._into(result, out)
+    return convert_into(result, out)
 
 
 @_method
@@ -229,10 +214,11 @@ def accumulate(
     given = asarray(array, bool if name.startswith("logical") else dtype)
     if given.ndim == 0:
         raise TypeError(f"lockstep.{name}.accumulate: a scalar has no axis to go along")
-    if not name.startswith("logical") and (dtype := _reductions._type_for(given, dtype, out)) is not None:
+    if not name.startswith("logical"):
+        dtype = computing_type(given, dtype, out)
         given = asarray(given, dtype)
     if (how := _combiner(name)) is not None:
-        return _reductions._into(_core._accumulate(how, given, axis, given.dtype if dtype is not None else None), out)
+        return convert_into(_core._accumulate(how, given, axis, given.dtype if dtype is not None else None), out)
     given = given.swapaxes(0, normalize_axis_index(axis, given.ndim))
     rows = given.astype(self(given[:0], given[:0]).dtype)
     if name in _ASSOCIATIVE:
@@ -241,7 +227,7 @@ def accumulate(
     else:
         for k in range(1, len(rows)):
             rows[k] = self(rows[k - 1], rows[k])
-    return _reductions._into(rows.swapaxes(0, axis), out)
+    return convert_into(rows.swapaxes(0, axis), out)
 
 
 @_method
@@ -257,8 +243,8 @@ def reduceat(
     name = self.__name__
     if (how := _combiner(name)) is None:
         not_supported(f"{name}.reduceat", "a ufunc other than add, multiply, minimum, maximum, logical and bitwise")
-    dtype = bool if "logical" in name else _reductions._type_for(array, dtype, out)
-    return _reductions._into(_core._reduceat(how, array, indices, axis, dtype), out)
+    dtype = bool if "logical" in name else computing_type(array, dtype, out)
+    return convert_into(_core._reduceat(how, array, indices, axis, dtype), out)
 
 
 @_method
@@ -271,16 +257,17 @@ def outer(self: ufunc, a: ArrayLike, b: ArrayLike, /, **keywords: Any) -> ndarra
 
 def _at_in_rounds(self: ufunc, a: ndarray, indices: Any, operands: list[ndarray]) -> None:
     """For any ufunc: round k updates each element that is named more than k times, in the order of the indices."""
-    places = asarray(lockstep.arange(a.size, device=a.device).reshape(a.shape)[indices])
+    places = asarray(arange(a.size, device=a.device).reshape(a.shape)[indices])
     operands = [_core._broadcast_to(each, places.shape).reshape(-1) for each in operands]
-    by_place = lockstep.argsort(places, axis=None)
+    by_place = argsort(places, axis=None)
     places = places.reshape(-1)[by_place]
-    rounds = lockstep.arange(places.size, device=a.device) - lockstep.searchsorted(places, places)
-    by_round = lockstep.argsort(rounds)
+    rounds = arange(places.size, device=a.device) - searchsorted(places, places)
+    by_round = argsort(rounds)
     places, terms = places[by_round], by_place[by_round]
     flat, start = a.flatten(), 0
-    for count in lockstep.bincount(rounds).tolist():
-        now = slice(start, start := start + count)
+    for count in _core.bincount(rounds).tolist():
+        now = slice(start, start + count)
+        start += count
         flat[places[now]] = self(flat[places[now]], *(each[terms[now]] for each in operands)).astype(a.dtype)
     a[...] = flat.reshape(a.shape)
 
@@ -307,7 +294,7 @@ def at(self: ufunc, a: ndarray, indices: Any, b: ArrayLike | None = None, /) -> 
         return _at_in_rounds(self, a, indices, [])
     if not numpy.isscalar(b) and type(b) is not numpy.ndarray:
         b = asarray(b, device=a.device)
-    kind = lockstep.result_type(b).kind
+    kind = result_type(b).kind
     if _rounds_after_each_term(name, a, b, kind):
         return _at_in_rounds(self, a, indices, [asarray(b, device=a.device)])
     if name == "subtract" and a.dtype.kind in "fc":
@@ -321,7 +308,7 @@ def at(self: ufunc, a: ndarray, indices: Any, b: ArrayLike | None = None, /) -> 
     elif name in ("minimum", "maximum") and a.dtype.kind in "iu" and type(b) is not int:
         # A wider value that wrapped could win.
         limits, b = numpy.iinfo(a.dtype), asarray(b, device=a.device)
-        b = lockstep.clip(b, limits.min, limits.max) if b.dtype.kind in "iu" else b
+        b = clip(b, limits.min, limits.max) if b.dtype.kind in "iu" else b
     elif name in ("logical_and", "logical_or", "logical_xor") and a.dtype == bool:
         name, b = name.replace("logical", "bitwise"), asarray(b, bool, device=a.device)
     if name not in _core._Combiner.__members__:

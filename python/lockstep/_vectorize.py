@@ -1,4 +1,7 @@
-"""A function of numbers as a function of arrays."""
+"""A function of numbers as a function of arrays.
+
+Pickles name this module, so it keeps its path.
+"""
 
 from __future__ import annotations
 
@@ -8,15 +11,13 @@ from typing import Any
 
 import numpy
 
-import lockstep
-
 from . import _core
 from ._core import ndarray
-from ._creation import asarray
-from ._element_tracing import NotElementwise, Trace, unwrapped
-from ._typing import DTypeLike
-
-__all__ = ["vectorize"]
+from ._jit.element_tracing import NotElementwise, Trace, unwrapped
+from ._numpy import creation
+from ._numpy.creation import asarray, full
+from ._numpy.shapes import broadcast_shapes
+from ._support.typing import DTypeLike
 
 # By position or by name.
 _Arguments = dict[Any, Any]
@@ -86,7 +87,7 @@ class vectorize:
 
     def _all_at_once(self, given: _Arguments, arrays: dict[Any, ndarray]) -> tuple[ndarray, ...] | None:
         """None unless the function proves to be elementwise."""
-        shape = lockstep.broadcast_shapes(*(each.shape for each in arrays.values()))
+        shape = broadcast_shapes(*(each.shape for each in arrays.values()))
         trace = Trace()
         try:
             traced = {key: trace.element(arrays[key]) if key in arrays else trace.seal(given[key]) for key in given}
@@ -98,7 +99,7 @@ class vectorize:
             # If the mistake is the function's own, the calls for each element raise it again.
             return None
         results = tuple(
-            value.astype(dtype) if value.shape == shape else lockstep.full(shape, value, dtype)
+            value.astype(dtype) if value.shape == shape else full(shape, value, dtype)
             for value, dtype in zip(values, types, strict=True)
         )
         for value, result in zip(values, results, strict=True):
@@ -110,7 +111,7 @@ class vectorize:
 
     def _result_types(self, given: _Arguments, arrays: dict[Any, ndarray]) -> list[numpy.dtype[Any]]:
         """As in NumPy, those that the function gives for the arrays' own types."""
-        empty = {key: lockstep.empty(0, each.dtype) for key, each in arrays.items()}
+        empty = {key: creation.empty(0, each.dtype) for key, each in arrays.items()}
         return [asarray(each).dtype for each in _as_tuple(_call(self.pyfunc, given | empty))]
 
     def _one_by_one(self, given: _Arguments, arrays: dict[Any, ndarray]) -> tuple[ndarray, ...]:

@@ -10,11 +10,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from . import _core
-from ._core import _fft as _native
-from ._core import ndarray
-from ._missing import missing_attribute
-from ._products import chosen
-from ._typing import ArrayLike, DeviceLike, DTypeLike, ShapeLike
+from ._core import _fft as _native, ndarray
+from ._support.missing import enum_member, missing_attribute
+from ._support.typing import ArrayLike, DeviceLike, DTypeLike, ShapeLike
 
 __all__ = [
     "fft", "fft2", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifft2", "ifftn", "ifftshift", "ihfft", "irfft",
@@ -48,7 +46,7 @@ def _named(function: _Function, name: str, doc: str) -> _Function:
 
 
 def _scaling(name: str, norm: str | None) -> _native.norm:
-    return chosen(f"fft.{name}", "norm", _native.norm, "backward" if norm is None else norm)
+    return enum_member(f"fft.{name}", "norm", _native.norm, "backward" if norm is None else norm)
 
 
 def _over_axis(name: str, doc: str) -> _OverAxis:

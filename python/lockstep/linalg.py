@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy
 from numpy.linalg import LinAlgError
 
-import lockstep
-
-from . import _core, _products
-from ._core import _linalg as _native
-from ._core import ndarray
-from ._creation import asarray
-from ._missing import missing_attribute
-from ._products import matmul, tensordot, vecdot
-from ._typing import ArrayLike, DTypeLike, ShapeLike
+from . import _core
+from ._core import _linalg as _native, ndarray
+from ._numpy import calculus, products
+from ._numpy.creation import asarray
+from ._numpy.keywords import widened_together
+from ._numpy.products import matmul, tensordot, vecdot
+from ._numpy.views import ndim
+from ._support.missing import enum_member, missing_attribute
+from ._support.typing import ArrayLike, DTypeLike, ShapeLike
 
 __all__ = [
     "LinAlgError", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "inv", "lstsq",
@@ -79,7 +79,7 @@ def cholesky(a: ArrayLike, /, *, upper: bool = False) -> ndarray:
 
 def qr(a: ArrayLike, mode: str = "reduced") -> Any:
     """An orthonormal Q and an upper triangular R. `mode` is "reduced", "complete", "r" (R alone) or "raw"."""
-    parts = _native.qr(a, _products.chosen("linalg.qr", "mode", _native.qr_mode, mode))
+    parts = _native.qr(a, enum_member("linalg.qr", "mode", _native.qr_mode, mode))
     return parts[0] if mode == "r" else tuple(parts) if mode == "raw" else QRResult(*parts)
 
 
@@ -116,8 +116,8 @@ def _completed(a: ArrayLike, hermitian: bool) -> ArrayLike:
     given = asarray(a)
     if given.ndim < 2 or given.shape[-1] != given.shape[-2]:
         raise LinAlgError(f"lockstep.linalg: Hermitian matrices are square, but the shape is {given.shape}")
-    below = lockstep.tril(given, -1)
-    return below + (below.conj().mT if given.dtype.kind == "c" else below.mT) + lockstep.triu(lockstep.tril(given.real))
+    below = _core.tril(given, -1)
+    return below + (below.conj().mT if given.dtype.kind == "c" else below.mT) + _core.triu(_core.tril(given.real))
 
 
 def svd(a: ArrayLike, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
@@ -160,7 +160,7 @@ def matrix_rank(
     A: ArrayLike, tol: ArrayLike | None = None, hermitian: bool = False, *, rtol: ArrayLike | None = None
 ) -> ndarray:
     """How many singular values exceed `tol`, or `rtol` times the largest. `hermitian` is as for `svd`."""
-    return _native.matrix_rank(_completed(A, hermitian and lockstep.ndim(A) > 1), rtol, tol)
+    return _native.matrix_rank(_completed(A, hermitian and ndim(A) > 1), rtol, tol)
 
 
 def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[ndarray, ...]:
@@ -197,7 +197,7 @@ def matrix_power(a: ArrayLike, n: int) -> ndarray:
 
 def multi_dot(arrays: Sequence[ArrayLike], *, out: ndarray | None = None) -> ndarray:
     """The product of a chain of matrices, in the order that takes the fewest operations."""
-    return _core._deliver(_native.multi_dot(_products.widened_together(arrays, out)), out)
+    return _core._deliver(_native.multi_dot(widened_together(arrays, out)), out)
 
 
 def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Sequence[int] | None = None) -> ndarray:
@@ -215,17 +215,17 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     lengths = [asarray(each).shape[axis] for each in (x1, x2)]
     if lengths != [3, 3]:
         raise ValueError(f"lockstep.linalg.cross: the vectors must have 3 elements, not {lengths}")
-    return lockstep.cross(x1, x2, axis=axis)
+    return calculus.cross(x1, x2, axis=axis)
 
 
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> ndarray:
     """A diagonal of each matrix."""
-    return lockstep.diagonal(x, offset, -2, -1)
+    return _core.diagonal(x, offset, -2, -1)
 
 
 def matrix_transpose(x: ArrayLike, /) -> ndarray:
     """A view with the last two axes swapped."""
-    return lockstep.matrix_transpose(x)
+    return _core.matrix_transpose(x)
 
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
@@ -233,12 +233,12 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
     shapes = [asarray(each).shape for each in (x1, x2)]
     if any(len(each) != 1 for each in shapes):
         raise ValueError(f"lockstep.linalg.outer: the arrays must be one-dimensional, not of shapes {shapes}")
-    return _products.outer(x1, x2)
+    return products.outer(x1, x2)
 
 
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> ndarray:
     """The sum along a diagonal of each matrix."""
-    return _products.trace(x, offset, -2, -1, dtype)
+    return products.trace(x, offset, -2, -1, dtype)
 
 
 if not TYPE_CHECKING:

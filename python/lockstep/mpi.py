@@ -14,10 +14,11 @@ from collections.abc import Iterable, Mapping
 from types import TracebackType
 from typing import Any, NoReturn, Self, overload
 
-from . import _core, _histograms, _runs, random
+from . import _core, _runs, random
 from ._core import ndarray
-from ._creation import asarray
-from ._typing import ArrayLike, ShapeLike
+from ._numpy import histograms
+from ._numpy.creation import asarray
+from ._support.typing import ArrayLike, ShapeLike
 
 __all__ = ["Checkpoint", "Communicator", "Partition"]
 
@@ -91,14 +92,16 @@ class Communicator:
         self, a: ArrayLike, bins: Any = 10, range: Any = None, density: bool = False, weights: ArrayLike | None = None
     ) -> tuple[ndarray, ndarray]:
         """Together: `lockstep.histogram` of every process's values. Bins cannot be chosen by a rule."""
-        counts, edges = self._group.histogram(a, _histograms._binning("histogram", bins, range), weights, bool(density))
+        counts, edges = self._group.histogram(
+            a, histograms.binning_for("histogram", bins, range), weights, bool(density)
+        )
         return counts, edges
 
     def histogramdd(
         self, sample: Any, bins: Any = 10, range: Any = None, density: bool = False, weights: ArrayLike | None = None
     ) -> tuple[ndarray, list[ndarray]]:
         """Together: `lockstep.histogramdd` of every process's points."""
-        points, each = _histograms._points_and_binnings(sample, bins, range)
+        points, each = histograms.points_and_binnings(sample, bins, range)
         counts, edges = self._group.histogramdd(points, each, weights, bool(density), False)
         return counts, edges
 
@@ -112,7 +115,7 @@ class Communicator:
         weights: ArrayLike | None = None,
     ) -> tuple[ndarray, ...]:
         """Together: `lockstep.histogram2d` of every process's points."""
-        each = _histograms._two_binnings(bins, range)
+        each = histograms.two_binnings(bins, range)
         counts, edges = self._group.histogramdd([x, y], each, weights, bool(density), True)
         return counts, *edges
 

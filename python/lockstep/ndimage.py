@@ -13,8 +13,8 @@ import numpy
 
 from . import _core
 from ._core import ndarray
-from ._missing import missing_attribute
-from ._typing import ArrayLike, DTypeLike, OneOrMore
+from ._support.missing import missing_attribute
+from ._support.typing import ArrayLike, DTypeLike, OneOrMore
 
 __all__ = [
     "convolve", "convolve1d", "correlate", "correlate1d", "gaussian_filter", "gaussian_filter1d",

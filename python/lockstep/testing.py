@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy.testing
 
-from ._io import _on_host
-from ._missing import missing_attribute
+from ._numpy.io import with_host_arrays
+from ._support.missing import missing_attribute
 
 __all__ = [
     "assert_allclose", "assert_almost_equal", "assert_array_almost_equal", "assert_array_almost_equal_nulp",
     "assert_array_equal", "assert_array_less", "assert_array_list_equal", "assert_array_max_ulp", "assert_equal",
 ]  # fmt: skip
 
-assert_allclose = _on_host(numpy.testing.assert_allclose)
-assert_almost_equal = _on_host(numpy.testing.assert_almost_equal)
-assert_array_almost_equal = _on_host(numpy.testing.assert_array_almost_equal)
-assert_array_almost_equal_nulp = _on_host(numpy.testing.assert_array_almost_equal_nulp)
-assert_array_equal = _on_host(numpy.testing.assert_array_equal)
-assert_array_less = _on_host(numpy.testing.assert_array_less)
-assert_array_max_ulp = _on_host(numpy.testing.assert_array_max_ulp)
-assert_equal = _on_host(numpy.testing.assert_equal)
+assert_allclose = with_host_arrays(numpy.testing.assert_allclose)
+assert_almost_equal = with_host_arrays(numpy.testing.assert_almost_equal)
+assert_array_almost_equal = with_host_arrays(numpy.testing.assert_array_almost_equal)
+assert_array_almost_equal_nulp = with_host_arrays(numpy.testing.assert_array_almost_equal_nulp)
+assert_array_equal = with_host_arrays(numpy.testing.assert_array_equal)
+assert_array_less = with_host_arrays(numpy.testing.assert_array_less)
+assert_array_max_ulp = with_host_arrays(numpy.testing.assert_array_max_ulp)
+assert_equal = with_host_arrays(numpy.testing.assert_equal)
 
 
 def assert_array_list_equal(

@@ -1,9 +1,9 @@
-// New arrays, reshaping, reductions and explicit loops. The package gives them NumPy's keywords.
+// New arrays, reshaping and explicit loops. The package gives them NumPy's keywords.
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/loops.hpp>
 #include <lockstep/array/views.hpp>
 
-#include "ndarray.hpp"
+#include "binding.hpp"
 
 namespace lockstep::python {
 namespace {
@@ -19,19 +19,12 @@ detail::loop_function erased(nb::handle& function) {
                 nb::steal(PyObject_CallOneArg(static_cast<nb::handle*>(context)->ptr(), given.ptr()));
             in_explicit_loop = was_in_loop;
             if (!results.is_valid()) throw nb::python_error();
-            const beside place{PyList_GET_ITEM(given.ptr(), 0)};
+            const host_data_scope scope{PyList_GET_ITEM(given.ptr(), 0)};
             for (const nb::handle each : results)
               next.push_back(is_array(each) ? operand{array{as_object(each.ptr())->value}} : to_operand(each));
             return next;
           }};
 }
-
-template <array (*reduce)(array, const axes&, bool)>
-array reduction(nb::handle a, const axes& over, bool keep) {
-  return reduce(is_array(a) ? as_object(a.ptr())->value : to_array(a), over, keep);
-}
-
-array all_of(array a, const axes& over, bool keep) { return all(std::move(a), over, keep); }
 
 }  // namespace
 
@@ -70,13 +63,6 @@ LOCKSTEP_BINDINGS(m) {
     return order ? transpose(a, *order) : transpose(a);
   });
   m.def("_broadcast_to", [](const array& a, const shape& extents) { return as_ndarray(broadcast_to(a, extents)); });
-
-  constexpr std::pair<const char*, array (*)(nb::handle, const axes&, bool)> reductions[] = {
-      {"_sum", reduction<sum>},   {"_prod", reduction<prod>},     {"_min", reduction<min>},
-      {"_max", reduction<max>},   {"_argmin", reduction<argmin>}, {"_argmax", reduction<argmax>},
-      {"_mean", reduction<mean>}, {"_any", reduction<any>},       {"_all", reduction<all_of>}};
-  for (const auto& [name, function] : reductions) m.def(name, function, "a"_a, "axis"_a.none(), "keepdims"_a);
-  m.def("_var", var, "a"_a, "axis"_a.none(), "keepdims"_a, "correction"_a);
 
   m.def("_while_loop", [](nb::handle condition, nb::handle body, detail::operands start) {
     std::vector<array> state = detail::while_loop(erased(condition), erased(body), std::move(start));

@@ -1,8 +1,8 @@
 // Files, pictures, checkpoints and progress bars, for _io.py, _tables.py and _runs.py. A file's name is bytes.
 #include <lockstep/io.hpp>
 
+#include "binding.hpp"
 #include "bridge.hpp"
-#include "ndarray.hpp"
 
 #include <algorithm>
 #include <map>
@@ -72,7 +72,7 @@ public:
     }
     checkpoint_options options{seconds, std::move(parameters)};
     if (store)
-      run.emplace(store_maker_in(nb::cast<nb::capsule>(*store))(text_of(file), variables, options), text_of(file),
+      run.emplace(store_factory_in(nb::cast<nb::capsule>(*store))(text_of(file), variables, options), text_of(file),
                   variables, options);
     else
       run.emplace(text_of(file), std::move(variables), std::move(options));
@@ -149,7 +149,7 @@ public:
   std::optional<checkpoint> run;
 };
 
-void add_arrays(nb::module_& m) {
+void add_arrays(core_module& m) {
   m.def("_save", [](const nb::bytes& file, const array& a) { unlocked([&] { save(text_of(file), a); }); });
   m.def("_load", [](const nb::bytes& file) { return as_ndarray(unlocked([&] { return load(text_of(file)); })); });
   m.def("_savez", [](const nb::bytes& file, const nb::dict& given, bool compressed) {
@@ -168,7 +168,7 @@ void add_arrays(nb::module_& m) {
       });
 }
 
-void add_tables(nb::module_& m) {
+void add_tables(core_module& m) {
   using mark = std::optional<std::string>;
   m.def("_read_table",
         [](const nb::bytes& file, dtype type, const mark& delimiter, const mark& decimal, std::int64_t skip_lines,
@@ -196,7 +196,7 @@ void add_tables(nb::module_& m) {
         });
 }
 
-void add_pictures(nb::module_& m) {
+void add_pictures(core_module& m) {
   using end = std::optional<double>;
   m.def("_colorize", [](const array& values, std::string colormap, end low, end high, bool log) {
     return colorize(values, to_scale(std::move(colormap), low, high, log));
@@ -212,7 +212,7 @@ void add_pictures(nb::module_& m) {
   });
 }
 
-void add_runs(nb::module_& m) {
+void add_runs(core_module& m) {
   nb::class_<progress>(m, "_Progress")
       .def(nb::init<std::int64_t, std::string>())
       .def("update", &progress::update)
@@ -266,9 +266,6 @@ LOCKSTEP_BINDINGS(m) {
   add_tables(m);
   add_pictures(m);
   add_runs(m);
-  static constexpr bridge functions{to_array, to_target, [](array a) { return to_python(std::move(a)).value; },
-                                    to_binning};
-  m.attr("_bridge") = nb::capsule(&functions, bridge::name);
 }
 
 }  // namespace lockstep::python

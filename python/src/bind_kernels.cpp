@@ -6,7 +6,7 @@
 #include <lockstep/detail/generated_kernel.hpp>
 #include <lockstep/settings.hpp>
 
-#include "ndarray.hpp"
+#include "binding.hpp"
 
 #include <dlfcn.h>
 
@@ -136,26 +136,41 @@ private:
   }
 };
 
+const char* name_of(family kind) {
+  switch (kind) {
+    case family::number: return "number";
+    case family::array: return "array";
+    case family::tuple: return "tuple";
+    case family::none: break;
+  }
+  return "none";
+}
+
 /// A flat tuple, with the fields of an `ArgumentKind` for each.
 nb::tuple describe(const std::vector<argument_kind>& kinds) {
-  constexpr const char* families[] = {"number", "array", "tuple", "none"};
   nb::list all;
   for (const argument_kind& each : kinds) {
     const nb::handle tuple_type = each.tuple_type != nullptr ? reinterpret_cast<PyObject*>(each.tuple_type) : Py_None;
-    all.append(nb::make_tuple(families[static_cast<int>(each.is)], each.type, each.rank, each.unit_stride,
-                              each.writable, each.aliased, tuple_type));
+    all.append(nb::make_tuple(name_of(each.is), each.type, each.rank, each.unit_stride, each.writable, each.aliased,
+                              tuple_type));
   }
   return nb::tuple{all};
 }
 
+detail::value_class value_class_of(dtype type) {
+  switch (kind_of(type)) {
+    case dtype_kind::boolean:
+    case dtype_kind::unsigned_integer: return detail::value_class::unsigned_integer;
+    case dtype_kind::signed_integer: return detail::value_class::signed_integer;
+    case dtype_kind::floating: return detail::value_class::real;
+    case dtype_kind::complex: break;
+  }
+  return detail::value_class::other;
+}
+
 /// An array travels as an `mdspan`, or as a `span` if it has no axes.
 detail::parameter_form form_of(const argument_kind& kind, bool writes) {
-  using enum detail::value_class;
-  const detail::value_class values = kind.type >= complex64                     ? other
-                                     : kind.type >= float32                     ? real
-                                     : kind.type >= uint8 || kind.type == bool_ ? unsigned_integer
-                                                                                : signed_integer;
-  const detail::value_form element{values, itemsize(kind.type), false};
+  const detail::value_form element{value_class_of(kind.type), itemsize(kind.type), false};
   if (kind.is == family::number) return {element.bytes, -1, false, element};
   return {sizeof(void*) + sizeof(index_t) * std::max(1, 2 * kind.rank), kind.rank, writes, element};
 }
@@ -175,7 +190,7 @@ struct variant {
   std::vector<std::pair<std::size_t, std::size_t>> assumed_apart;
 };
 
-/// The base of the Python class that has `_generated` and `_launch_foreign`.
+/// The base of the Python class that has `_generated`, `_launch_foreign` and `_check_stream`.
 struct dispatcher {
   std::list<variant> variants;  // a list, since another thread may add one while a launch waits
 };
@@ -339,10 +354,10 @@ dim3 to_dim3(PyObject* given) {
 }
 
 /// Any of Lockstep's will do: all stand for the device's one queue.
-void check_stream(nb::handle given) {
+void check_stream(nb::handle kernel, nb::handle given) {
   static constinit nb::handle accepted_type;  // kept alive, and guarded by the GIL
   if (given.is_none() || PyIndex_Check(given.ptr()) != 0 || given.type().is(accepted_type)) return;
-  nb::module_::import_("lockstep.cuda.stream").attr("require_own")(given);
+  kernel.attr("_check_stream")(given);
   accepted_type = given.type().inc_ref();
 }
 
@@ -353,7 +368,7 @@ configured_kernel configure(nb::handle kernel, nb::handle subscript) {
   const auto is_size = [](PyObject* item) { return PyIndex_Check(item) != 0 && to_count(item) != 0; };
   if (count < 2 || count > 4 || (count > 2 && is_size(PyTuple_GET_ITEM(given, 2))))
     throw nb::value_error("write kernel[blocks, threads], or kernel[blocks, threads, stream, shared_bytes]");
-  if (count > 2) check_stream(PyTuple_GET_ITEM(given, 2));
+  if (count > 2) check_stream(kernel, PyTuple_GET_ITEM(given, 2));
   return {nb::borrow(kernel),
           {.grid = to_dim3(PyTuple_GET_ITEM(given, 0)),
            .block = to_dim3(PyTuple_GET_ITEM(given, 1)),

@@ -44,7 +44,7 @@ void bind_products(nb::module_ m) {
 
 void bind_factorisations(nb::module_ m) {
   using namespace linalg;
-  raise_as<linalg_error>(nb::module_::import_("numpy.linalg").attr("LinAlgError"));
+  raise_as<linalg_error>(imported("numpy.linalg", "LinAlgError"));
   m.def("solve", &solve).def("inv", &inv).def("det", &det).def("svdvals", &svdvals).def("eigvals", &eigvals);
   m.def("slogdet", [](const array& a) {
     auto [sign, logabsdet] = slogdet(a);

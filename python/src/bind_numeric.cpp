@@ -1,17 +1,17 @@
-// Composed functions of each element, further reductions, and calculus. The package adds NumPy's keywords.
+// Composed functions of each element, and calculus. The package adds NumPy's keywords.
 #include <lockstep/array/calculus.hpp>
-#include <lockstep/array/nan_reductions.hpp>
 #include <lockstep/array/numeric.hpp>
 
 #include "binding.hpp"
+#include "ufunc.hpp"
 
 namespace lockstep::python {
 namespace {
 
-void def_ufuncs(nb::module_& m) {
+void def_ufuncs(core_module& m) {
   def_ufunc(m, "positive", positive, "+x, a copy.");
   def_ufunc(m, "reciprocal", reciprocal, "1 / x, in the type of x.");
-  def_ufunc(m, "fabs", fabs, "|x|, as a real.");
+  def_ufunc(m, "fabs", fabs, "|x|, as a float.");
   def_ufunc(m, "divmod", divmod, "x1 // x2 and x1 % x2.");
   def_ufunc(m, "float_power", float_power, "x1 ** x2, in float64 or complex128.");
   def_ufunc(m, "fmin", fmin, "The lesser. A number wins over a NaN.");
@@ -35,7 +35,7 @@ void def_ufuncs(nb::module_& m) {
   def_ufunc(m, "isneginf", isneginf, "Whether x is -inf.");
 }
 
-void def_tests(nb::module_& m) {
+void def_tests(core_module& m) {
   m.def("isreal", isreal, "x"_a, "Whether the imaginary part is zero.");
   m.def("iscomplex", iscomplex, "x"_a, "Whether the imaginary part is not zero.");
   m.def("real_if_close", real_if_close, "a"_a, "tol"_a = 100,
@@ -67,16 +67,6 @@ LOCKSTEP_BINDINGS(m) {
   m.def("_nan_to_num", nan_to_num);
   m.def("reinterpret", reinterpret, "a"_a, "dtype"_a,
         "The bytes of `a.view(dtype)` as a read-only copy, which fuses and may be used in a loop's body.");
-
-  constexpr std::pair<const char*, array (*)(const array&, const axes&, bool)> reductions[] = {
-      {"_nansum", nansum},   {"_nanprod", nanprod},     {"_nanmin", nanmin},       {"_nanmax", nanmax},
-      {"_nanmean", nanmean}, {"_nanargmin", nanargmin}, {"_nanargmax", nanargmax}, {"_ptp", ptp}};
-  for (const auto& [name, function] : reductions) m.def(name, function, "a"_a, "axis"_a.none(), "keepdims"_a);
-  constexpr std::pair<const char*, array (*)(array, const axes&, bool)> of_bits[] = {
-      {"_and_reduce", bitwise_and_reduce}, {"_or_reduce", bitwise_or_reduce}, {"_xor_reduce", bitwise_xor_reduce}};
-  for (const auto& [name, function] : of_bits) m.def(name, function, "a"_a, "axis"_a.none(), "keepdims"_a);
-  m.def("_nanvar", nanvar, "a"_a, "axis"_a.none(), "keepdims"_a, "correction"_a);
-  m.def("_average", average, "a"_a, "weights"_a, "axis"_a.none(), "keepdims"_a);
 
   m.def("diff", diff, "a"_a, "n"_a = 1, "axis"_a = -1, "prepend"_a = nb::none(), "append"_a = nb::none(),
         "Each element less the one before it, `n` times over.");

@@ -8,15 +8,9 @@
 #include <lockstep/array/sorting.hpp>
 
 #include "binding.hpp"
-#include "bridge.hpp"
+#include "binning.hpp"
 
 namespace lockstep::python {
-
-binning to_binning(nb::handle fields) {
-  return {nb::cast<std::int64_t>(fields[0]), to_optional<std::pair<double, double>>(fields[1]),
-          to_optional<bin_rule>(fields[2]), to_optional<array>(fields[3])};
-}
-
 namespace {
 
 sort_order direction(bool descending) { return descending ? sort_order::descending : sort_order::ascending; }
@@ -32,7 +26,7 @@ array quantile_with(array a, operand q, const axes& over, bool keep, quantile_me
   return function(std::move(a), std::move(q), over, keep, {method, std::move(weights)});
 }
 
-void bind_scans(nb::module_& m) {
+void bind_scans(core_module& m) {
   for (const auto& [name, function] :
        {std::pair{"_cumsum", &cumsum}, {"_cumprod", cumprod}, {"_nancumsum", nancumsum}, {"_nancumprod", nancumprod}})
     m.def(name, function);
@@ -43,7 +37,7 @@ void bind_scans(nb::module_& m) {
   m.def("_unwrap", unwrap);
 }
 
-void bind_sorts(nb::module_& m) {
+void bind_sorts(core_module& m) {
   m.def("_sort", [](array a, int axis, bool descending) { return sort(std::move(a), axis, direction(descending)); });
   m.def("_argsort",
         [](array a, int axis, bool descending) { return argsort(std::move(a), axis, direction(descending)); });
@@ -53,7 +47,7 @@ void bind_sorts(nb::module_& m) {
   m.def("sort_complex", sort_complex, "a"_a, "Sorted along the last axis, as complex numbers.");
 }
 
-void bind_searches(nb::module_& m) {
+void bind_searches(core_module& m) {
   m.def("flatnonzero", flatnonzero, "a"_a, "The positions, in C order, of the elements that are not zero.");
   m.def(
       "nonzero", [](array a) { return tuple_of(nonzero(std::move(a))); }, "a"_a,
@@ -83,7 +77,7 @@ void bind_searches(nb::module_& m) {
   });
 }
 
-void bind_histograms(nb::module_& m) {
+void bind_histograms(core_module& m) {
   nb::enum_<bin_rule>(m, "_BinRule")
       .value("auto", bin_rule::automatic)
       .value("fd", bin_rule::freedman_diaconis)
@@ -110,7 +104,7 @@ void bind_histograms(nb::module_& m) {
         "How often each of 0, 1, 2, ... occurs, or the sums of their weights, with the same bits on every device.");
 }
 
-void bind_sets(nb::module_& m) {
+void bind_sets(core_module& m) {
   m.def("_unique", unique);
   m.def("_unique_counts", [](array a, bool equal_nan) {
     const unique_counts_result made = unique_counts(std::move(a), equal_nan);
@@ -130,7 +124,7 @@ void bind_sets(nb::module_& m) {
         "The values of the first array that are not in the second: sorted, unless they are assumed unique.");
 }
 
-void bind_quantiles(nb::module_& m) {
+void bind_quantiles(core_module& m) {
   using enum quantile_method;
   nb::enum_<quantile_method> methods(m, "_QuantileMethod");
   for (const auto& [name, method] : {std::pair{"lower", lower},

@@ -3,7 +3,7 @@
 #include <lockstep/profile.hpp>
 #include <lockstep/verify.hpp>
 
-#include "ndarray.hpp"
+#include "binding.hpp"
 
 namespace lockstep::python {
 namespace {
@@ -13,15 +13,22 @@ std::string text_of(const T& value) {
   return to_string(value);
 }
 
-void def_profile(nb::module_& m) {
+const char* name_of(work_kind kind) {
+  switch (kind) {
+    case work_kind::kernel: return "kernel";
+    case work_kind::fused: return "fused";
+    case work_kind::routine: return "routine";
+    case work_kind::interpreted: return "interpreted";
+    case work_kind::copy: break;
+  }
+  return "copy";
+}
+
+void def_profile(core_module& m) {
   nb::class_<profile_entry>(m, "ProfileEntry", "All the runs of one kernel or copy on one device.")
       .def_ro("name", &profile_entry::name)
       .def_ro("device", &profile_entry::device)
-      .def_prop_ro("kind",
-                   [](const profile_entry& one) {
-                     constexpr const char* names[] = {"kernel", "fused", "routine", "interpreted", "copy"};
-                     return names[static_cast<int>(one.kind)];
-                   })
+      .def_prop_ro("kind", [](const profile_entry& one) { return name_of(one.kind); })
       .def_ro("calls", &profile_entry::calls)
       .def_ro("seconds", &profile_entry::seconds)
       .def_ro("bytes", &profile_entry::bytes)
@@ -38,17 +45,17 @@ void def_profile(nb::module_& m) {
 
   constexpr const char* doc = "LOCKSTEP_PROFILE: whether launches and copies are timed, for a table at exit.";
   m.def("get_profile", get_profile, doc);
-  m.def("set_profile", set_profile, doc);
+  m.def("set_profile", set_profile, "value"_a, doc);
   m.def("profile", profile, nb::call_guard<without_gil>{}, "What has been timed so far. Waits for that work.");
   m.def("reset_profile", reset_profile, nb::call_guard<without_gil>{}, "Forgets what has been timed.");
   m.def("_push_range", push_range);
   m.def("_pop_range", pop_range);
 }
 
-void def_verify(nb::module_& m) {
+void def_verify(core_module& m) {
   constexpr const char* doc = "LOCKSTEP_VERIFY: the device that repeats each launch to compare the bits; '' for none.";
   m.def("get_verify", get_verify, doc);
-  m.def("set_verify", set_verify, doc);
+  m.def("set_verify", set_verify, "value"_a, doc);
   const nb::object type = nb::steal(
       PyErr_NewExceptionWithDoc("lockstep.MismatchError", "Under LOCKSTEP_VERIFY, two devices gave different results.",
                                 PyExc_RuntimeError, nullptr));
@@ -69,7 +76,7 @@ private:
   nb::object kept_;
 };
 
-void def_benchmark(nb::module_& m) {
+void def_benchmark(core_module& m) {
   nb::class_<benchmark_result>(m, "BenchmarkResult", "The times of a benchmark, in seconds.")
       .def_ro("seconds", &benchmark_result::seconds)
       .def_ro("host_seconds", &benchmark_result::host_seconds)

@@ -2,7 +2,7 @@
 #include <lockstep/array/random.hpp>
 #include <lockstep/error.hpp>
 
-#include "ndarray.hpp"
+#include "binding.hpp"
 
 namespace lockstep::python {
 namespace {

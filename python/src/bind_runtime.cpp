@@ -4,7 +4,7 @@
 #include <lockstep/settings.hpp>
 #include <lockstep/stats.hpp>
 
-#include "ndarray.hpp"
+#include "binding.hpp"
 
 namespace lockstep::python {
 namespace {
@@ -42,10 +42,13 @@ nb::dict memory_of(device on) {
 void wait_for(std::optional<device> on) {
   await_unbounded_loops(on);
   const without_gil waiting;
-  on ? on->synchronize() : synchronize();
+  if (on)
+    on->synchronize();
+  else
+    synchronize();
 }
 
-void def_devices(nb::module_& m) {
+void def_devices(core_module& m) {
   m.def("_devices", [] { return devices(); });
   m.def("_devices_of", [](std::string_view api) { return devices(api); });
   m.def("_device_id", [](std::optional<device> on) { return (on ? *on : default_device()).id(); });
@@ -80,20 +83,20 @@ void def_devices(nb::module_& m) {
   m.def("_record", [](device on) { return on.default_queue().record(); }, waits{});
 }
 
-void def_settings(nb::module_& m) {
+void def_settings(core_module& m) {
   m.def("get_math_mode", [] { return to_string(get_math_mode()); }, "'reproducible', 'strict' or 'fast'.");
   m.def(
       "set_math_mode", [](std::string_view mode) { set_math_mode(mode); }, "mode"_a,
       "LOCKSTEP_MATH: the mode of the operations recorded from now on.");
 #define LOCKSTEP_SETTING(name, doc)     \
   m.def("get_" #name, get_##name, doc); \
-  m.def("set_" #name, set_##name, doc)
+  m.def("set_" #name, set_##name, "value"_a, doc)
   LOCKSTEP_SETTING(thread_count, "LOCKSTEP_THREADS: how many threads the CPU device runs; 0 restores the default.");
   LOCKSTEP_SETTING(flush_bound, "LOCKSTEP_FLUSH_BOUND: the most operations that a thread keeps pending.");
   LOCKSTEP_SETTING(always_compile, "LOCKSTEP_ALWAYS_COMPILE: whether the CPU compiles what is quicker to interpret.");
   LOCKSTEP_SETTING(cache_dir, "LOCKSTEP_CACHE_DIR: where compiled kernels are kept.");
   LOCKSTEP_SETTING(cache_limit, "LOCKSTEP_CACHE_LIMIT: the bytes that the cache folder may hold.");
-  LOCKSTEP_SETTING(dump, "LOCKSTEP_DUMP: which of 'plan,source,ptx' to write to standard error.");
+  LOCKSTEP_SETTING(dump, "LOCKSTEP_DUMP: which of 'ir,plan,source,ptx' to write to standard error.");
   LOCKSTEP_SETTING(host_compiler, "LOCKSTEP_CXX: the program that compiles kernels for the CPU.");
   LOCKSTEP_SETTING(cuda_driver, "LOCKSTEP_CUDA_DRIVER: the path of libcuda.so.1; empty means to search.");
   LOCKSTEP_SETTING(nvrtc, "LOCKSTEP_NVRTC: the path of libnvrtc.so; empty means to search.");
@@ -102,7 +105,7 @@ void def_settings(nb::module_& m) {
 #undef LOCKSTEP_SETTING
 }
 
-void def_counters(nb::module_& m) {
+void def_counters(core_module& m) {
   nb::class_<statistics> counters(m, "Statistics", "Counters of the work that the process has submitted.");
   constexpr std::pair<const char*, std::int64_t statistics::*> counts[] = {
       {"launches", &statistics::launches},

@@ -1,4 +1,4 @@
-// Views, joining, padding, matrices and grids. lockstep/_shapes.py and _grids.py add NumPy's keywords.
+// Views, joining, padding, matrices and grids. lockstep/_numpy/shapes.py and grids.py add NumPy's keywords.
 #include <lockstep/array/choosing.hpp>
 #include <lockstep/array/grids.hpp>
 #include <lockstep/array/joining.hpp>
@@ -15,7 +15,7 @@ namespace {
 using array_list = std::vector<array>;
 using maybe_axis = std::optional<int>;
 
-void def_views(nb::module_& m) {
+void def_views(core_module& m) {
   m.def("moveaxis", moveaxis, "a"_a, "source"_a, "destination"_a, "A view with these axes moved to these places.");
   m.def("rollaxis", rollaxis, "a"_a, "axis"_a, "start"_a = 0, "A view with an axis moved to just before `start`.");
   m.def("swapaxes", swapaxes, "a"_a, "axis1"_a, "axis2"_a, "A view with two axes swapped.");
@@ -41,7 +41,7 @@ void def_views(nb::module_& m) {
   m.def("_shares_memory", shares_memory);
 }
 
-void def_joining(nb::module_& m) {
+void def_joining(core_module& m) {
   m.def("_concatenate", concatenate, "arrays"_a, "axis"_a.none());
   m.def("_stack", stack);
   m.def("_vstack", vstack);
@@ -92,7 +92,7 @@ void def_joining(nb::module_& m) {
   });
 }
 
-void def_matrices(nb::module_& m) {
+void def_matrices(core_module& m) {
   m.def("_eye", eye, "N"_a, "M"_a.none(), "k"_a, "dtype"_a, "device"_a.none());
   m.def("_tri", tri, "N"_a, "M"_a.none(), "k"_a, "dtype"_a, "device"_a.none());
   m.def("tril", tril, "m"_a, "k"_a = 0, "A copy with zeros above diagonal `k` of the last two axes.");
@@ -108,7 +108,7 @@ void def_matrices(nb::module_& m) {
       "val"_a, "wrap"_a = false, "Writes the elements [i, i, ...], repeating the values as needed.");
 }
 
-void def_grids(nb::module_& m) {
+void def_grids(core_module& m) {
   m.def("_meshgrid", [](const array_list& vectors, bool cartesian, bool sparse) {
     return meshgrid(vectors, cartesian ? grid_order::xy : grid_order::ij, sparse);
   });

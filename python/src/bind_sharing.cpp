@@ -4,7 +4,7 @@
 #include <lockstep/error.hpp>
 #include <lockstep/queue.hpp>
 
-#include "ndarray.hpp"
+#include "binding.hpp"
 
 #include <nanobind/ndarray.h>
 
@@ -36,19 +36,25 @@ struct versioned {
   tensor elements;
 };
 
-nb::dlpack::dtype to_dlpack(dtype type) {
+nb::dlpack::dtype_code code_of(dtype_kind kind) {
   using enum nb::dlpack::dtype_code;
-  const auto code = type == bool_     ? Bool
-                    : type <= int64   ? Int
-                    : type <= uint64  ? UInt
-                    : type <= float64 ? Float
-                                      : Complex;
-  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * itemsize(type)), 1};
+  switch (kind) {
+    case dtype_kind::boolean: return Bool;
+    case dtype_kind::signed_integer: return Int;
+    case dtype_kind::unsigned_integer: return UInt;
+    case dtype_kind::floating: return Float;
+    case dtype_kind::complex: break;
+  }
+  return Complex;
+}
+
+nb::dlpack::dtype to_dlpack(dtype type) {
+  return {static_cast<std::uint8_t>(code_of(kind_of(type))), static_cast<std::uint8_t>(8 * itemsize(type)), 1};
 }
 
 dtype from_dlpack(nb::dlpack::dtype given) {
-  for (int k = 0; k <= static_cast<int>(complex128); ++k)
-    if (to_dlpack(static_cast<dtype>(k)) == given) return static_cast<dtype>(k);
+  for (const detail::dtype_traits& row : detail::dtype_table)
+    if (to_dlpack(row.type) == given) return row.type;
   throw nb::buffer_error(("Lockstep has no type for DLPack's code " + std::to_string(given.code) + " with " +
                           std::to_string(given.bits) + " bits; convert the array first")
                              .c_str());
@@ -141,8 +147,11 @@ result from_capsule(nb::handle capsule, nb::handle device_for) {
   const tensor& given = managed->elements;
   const std::vector<std::int64_t> extents(given.shape, given.shape + given.ndim);
   std::vector<std::int64_t> strides(extents.size());
-  for (std::int64_t k = given.ndim - 1, dense = 1; k >= 0; dense *= extents[k--])
+  std::int64_t dense = 1;
+  for (int k = given.ndim - 1; k >= 0; --k) {
     strides[k] = given.strides != nullptr ? given.strides[k] : dense;
+    dense *= extents[k];
+  }
   shared_elements lent{static_cast<std::byte*>(given.data) + given.byte_offset,
                        from_dlpack(given.dtype),
                        extents,

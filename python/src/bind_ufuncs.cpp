@@ -1,35 +1,37 @@
-// The operators as ufuncs, and the elementary functions. lockstep/_aliases.py has their other names.
+// The operators as ufuncs, and the elementary functions. lockstep/_numpy/aliases.py has their other names.
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/elementwise.hpp>
 
-#include "ndarray.hpp"
+#include "binding.hpp"
+#include "operators.hpp"
+#include "ufunc.hpp"
 
 namespace lockstep::python {
 namespace {
 
-void def_operators(nb::module_& m) {
+void def_operators(core_module& m) {
 #define LOCKSTEP_OPERATOR(name, op, doc) \
   def_ufunc(m, name, +[](operand a, operand b) { return std::move(a) op std::move(b); }, doc)
   LOCKSTEP_OPERATOR("add", +, "x1 + x2.");
   LOCKSTEP_OPERATOR("subtract", -, "x1 - x2.");
   LOCKSTEP_OPERATOR("multiply", *, "x1 * x2.");
-  LOCKSTEP_OPERATOR("divide", /, "x1 / x2, which for integers is real.");
+  LOCKSTEP_OPERATOR("divide", /, "x1 / x2, which for integers is a float.");
   LOCKSTEP_OPERATOR("remainder", %, "x1 % x2, with the sign of x2.");
   LOCKSTEP_OPERATOR("bitwise_and", &, "x1 & x2.");
   LOCKSTEP_OPERATOR("bitwise_or", |, "x1 | x2.");
   LOCKSTEP_OPERATOR("bitwise_xor", ^, "x1 ^ x2.");
   LOCKSTEP_OPERATOR("left_shift", <<, "x1 << x2.");
   LOCKSTEP_OPERATOR("right_shift", >>, "x1 >> x2.");
-  LOCKSTEP_OPERATOR("equal", ==, "x1 == x2.");
-  LOCKSTEP_OPERATOR("not_equal", !=, "x1 != x2.");
   LOCKSTEP_OPERATOR("less", <, "x1 < x2.");
   LOCKSTEP_OPERATOR("less_equal", <=, "x1 <= x2.");
   LOCKSTEP_OPERATOR("greater", >, "x1 > x2.");
   LOCKSTEP_OPERATOR("greater_equal", >=, "x1 >= x2.");
 #undef LOCKSTEP_OPERATOR
+  def_equality_ufunc(m, "equal", [](operand a, operand b) { return std::move(a) == std::move(b); }, "x1 == x2.");
+  def_equality_ufunc(m, "not_equal", [](operand a, operand b) { return std::move(a) != std::move(b); }, "x1 != x2.");
   def_ufunc(m, "negative", +[](array a) { return -std::move(a); }, "-x.");
   def_ufunc(m, "invert", +[](array a) { return ~std::move(a); }, "~x.");
-  def_ufunc(m, "absolute", abs, "|x|, which for a complex number is real.");
+  def_ufunc(m, "absolute", abs, "|x|, which for a complex number is a float.");
   def_ufunc(m, "floor_divide", floor_divide, "x1 // x2. Integer division by zero gives 0.");
   def_ufunc(m, "power", pow, "x1 ** x2. The exponents 2, 0.5 and -1 are a product, a square root and a quotient.");
   def_ufunc(m, "logical_not", logical_not, "Whether x is zero.");
@@ -38,7 +40,7 @@ void def_operators(nb::module_& m) {
   def_ufunc(m, "logical_xor", logical_xor, "Whether exactly one is not zero.");
 }
 
-void def_exact_functions(nb::module_& m) {
+void def_exact_functions(core_module& m) {
   def_ufunc(m, "sign", sign, "-1, 0 or 1; of a complex number, x / |x|.");
   def_ufunc(m, "square", square, "x * x.");
   def_ufunc(m, "sqrt", sqrt, "The square root.");
@@ -57,7 +59,7 @@ void def_exact_functions(nb::module_& m) {
   def_ufunc(m, "maximum", maximum, "The greater. A NaN wins, and -0 is below +0.");
 }
 
-void def_transcendentals(nb::module_& m) {
+void def_transcendentals(core_module& m) {
   def_ufunc(m, "cbrt", cbrt, "The cube root.");
   def_ufunc(m, "hypot", hypot, "sqrt(x1**2 + x2**2), without overflow on the way.");
   def_ufunc(m, "exp", exp, "e ** x.");

@@ -4,86 +4,68 @@
 // Functions therefore cannot be overloaded: take an `nb::handle`, and choose inside.
 #pragma once
 
-#include <lockstep/array/handle.hpp>
-#include <lockstep/array/indexing.hpp>
-#include <lockstep/array/reductions.hpp>
+#include "convert.hpp"
+#include "errors.hpp"
+#include "results.hpp"
+#include "waiting.hpp"
 
-#include <nanobind/nanobind.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
 namespace lockstep::python {
 
-namespace nb = nanobind;
 using nb::literals::operator""_a;  // NOLINT(misc-unused-using-decls): for the files that include this
 
-/// Opens the function that adds a file's names to the module `m`. Those without a leading _ are `lockstep`'s.
+/// The module `_core`. For each public function, `def` lists the parameters in `_core._parameters`, from which the
+/// package makes its `inspect.Signature`: a (name, is keyword-only) or a (name, is keyword-only, default) for each.
+class core_module : public nb::module_ {
+public:
+  explicit core_module(const nb::module_& m) : nb::module_(m) { attr("_parameters") = parameters_; }
+
+  template <class Function, class... Extras>
+  void def(const char* name, Function&& function, const Extras&... extras) {
+    nb::module_::def(name, std::forward<Function>(function), extras...);
+    if (name[0] == '_') return;
+    parameter_list list;
+    (list.add(extras), ...);
+    parameters_[name] = list.rows;
+  }
+
+private:
+  struct parameter_list {
+    template <class Extra>
+    void add([[maybe_unused]] const Extra& extra) {
+      if constexpr (std::is_same_v<Extra, nb::kw_only>) {
+        is_keyword_only = true;
+      } else if constexpr (requires { std::pair{extra.name_, extra.value}; }) {
+        rows.append(nb::make_tuple(extra.name_, is_keyword_only, extra.value));
+      } else if constexpr (requires { extra.name_; }) {
+        rows.append(nb::make_tuple(extra.name_, is_keyword_only));
+      }
+    }
+
+    nb::list rows;
+    bool is_keyword_only = false;
+  };
+
+  nb::dict parameters_;
+};
+
+/// Opens the function that adds a file's names to the module `m`. A public function must name all its parameters.
 #define LOCKSTEP_BINDINGS(m)                                \
-  static void bind(nanobind::module_&);                     \
+  static void bind(lockstep::python::core_module&);         \
   static const lockstep::python::binder registration{bind}; \
-  static void bind(nanobind::module_& m)
+  static void bind(lockstep::python::core_module& m)
 
 struct binder {
-  explicit binder(void (*bind)(nb::module_&));
+  explicit binder(void (*bind)(core_module&)) { all().push_back(bind); }
+
+  static std::vector<void (*)(core_module&)>& all() {
+    static std::vector<void (*)(core_module&)> registered;
+    return registered;
+  }
 };
-
-// From Python. Host data goes to the device of the call's first Lockstep array, or else to the default device.
-
-[[nodiscard]] bool is_array(nb::handle object);
-/// A Lockstep array itself, or a copy of a NumPy array, a nested list or a number.
-[[nodiscard]] array to_array(nb::handle object);
-/// The same, but a Python number stays weak. It refers to `object`.
-[[nodiscard]] operand to_operand(nb::handle object);
-/// An array to write to, which only a Lockstep array can be.
-[[nodiscard]] const array& to_target(nb::handle object);
-/// A Python or NumPy number. It waits for an array of one element.
-[[nodiscard]] scalar to_scalar(nb::handle object);
-[[nodiscard]] dtype to_dtype(nb::handle object);
-[[nodiscard]] index_mode to_mode(std::string_view name);
-/// An integer or a sequence of them.
-[[nodiscard]] shape to_shape(nb::handle object);
-/// None, an integer or a sequence of them.
-[[nodiscard]] axes to_axes(nb::handle object);
-/// A `Device` or its name; None is the default device.
-[[nodiscard]] device to_device(nb::handle object);
-/// A tuple of the items of a sequence, or of a lone number.
-[[nodiscard]] nb::tuple to_items(nb::handle object);
-
-// To Python.
-
-/// A Python object that is an ndarray.
-struct result {
-  nb::object value;
-};
-
-/// What returning an `array` does: one with no axes, and of which there is no other view, becomes an immutable scalar.
-[[nodiscard]] result to_python(array value);
-/// Never a scalar: for what `zeros(())` and its likes return.
-[[nodiscard]] result as_ndarray(array value);
-/// NumPy's `out=`. Writes the value there and returns `out`; or, if that is None, returns the value.
-[[nodiscard]] result deliver(array value, nb::handle out);
-/// NumPy's `dtype=`: `value` itself, unless a type is given that it does not have.
-[[nodiscard]] array as_type(array value, std::optional<dtype> type);
-[[nodiscard]] nb::tuple tuple_of(std::vector<array> values);
-[[nodiscard]] nb::object to_python(dtype type);
-[[nodiscard]] nb::object to_python(const shape& extents);
-[[nodiscard]] nb::object to_python(device on);
-
-/// Adds a ufunc, which brings `out=`, `where=`, `dtype=`, `outer`, `at` and `reduce`.
-void def_ufunc(nb::module_& m, const char* name, array (*function)(array), const char* doc);
-void def_ufunc(nb::module_& m, const char* name, array (*function)(operand, operand), const char* doc);
-void def_ufunc(nb::module_& m, const char* name, std::pair<array, array> (*function)(array), const char* doc);
-void def_ufunc(nb::module_& m, const char* name, std::pair<array, array> (*function)(operand, operand),
-               const char* doc);
-
-void add_error(bool (*matches)(const std::exception&), nb::handle type);
-
-/// From now on, an `Error` is raised as this Python type.
-template <class Error>
-void raise_as(nb::handle type) {
-  add_error([](const std::exception& thrown) { return dynamic_cast<const Error*>(&thrown) != nullptr; }, type);
-}
 
 /// What the casters share: it keeps the argument, and notes the device of the call's first array.
 class argument {
@@ -99,7 +81,7 @@ protected:
   nb::handle given_;
 };
 
-template <class T, auto convert>
+template <class T, T (*convert)(nb::handle)>
 struct caster : argument {
   using Value = T;
   template <class>

@@ -10,9 +10,6 @@
 
 namespace lockstep::python {
 
-/// From a tuple of its four fields. Only `_core` has it.
-[[nodiscard]] binning to_binning(nanobind::handle fields);
-
 /// `_core._bridge`: its conversions.
 struct bridge {
   static constexpr const char* name = "lockstep.bridge";
@@ -24,13 +21,13 @@ struct bridge {
 };
 
 /// From `_mpi`, for `_core._Checkpoint`.
-using store_maker = std::function<std::shared_ptr<detail::checkpoint_store>(
+using store_factory = std::function<std::shared_ptr<detail::checkpoint_store>(
     const std::string& file, const std::vector<checkpoint::variable>& variables, const checkpoint_options& options)>;
 
-inline constexpr const char* store_maker_name = "lockstep.store_maker";
+inline constexpr const char* store_factory_name = "lockstep.store_factory";
 
-[[nodiscard]] inline const store_maker& store_maker_in(const nanobind::capsule& holder) {
-  return *static_cast<const store_maker*>(holder.data(store_maker_name));
+[[nodiscard]] inline const store_factory& store_factory_in(const nanobind::capsule& holder) {
+  return *static_cast<const store_factory*>(holder.data(store_factory_name));
 }
 
 }  // namespace lockstep::python

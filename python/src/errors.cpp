@@ -1,8 +1,11 @@
-// Lockstep's exceptions, as the types that NumPy raises and in Python's spelling.
+#include "errors.hpp"
+
 #include <lockstep/detail/late_errors.hpp>
 #include <lockstep/error.hpp>
 
-#include "ndarray.hpp"
+#include "waiting.hpp"
+
+#include <vector>
 
 namespace lockstep::python {
 namespace {
@@ -12,7 +15,7 @@ struct translation {
   nb::handle type;
 };
 
-/// The most special first.
+/// The most specific first.
 std::vector<translation> translations;
 
 std::string in_python(std::string message) {
@@ -118,19 +121,14 @@ void add_errors(nb::module_& m) {
   raise_as<type_error>(PyExc_TypeError);
   raise_as<index_error>(PyExc_IndexError);
   raise_as<overflow_error>(PyExc_OverflowError);
-  add_error(is_about_an_axis, package_attribute("numpy.exceptions", "AxisError"));
+  add_error(is_about_an_axis, imported("numpy.exceptions", "AxisError"));
   add_type<out_of_memory>(m, "OutOfMemoryError", PyExc_MemoryError,
                           "The device has no room. Nothing was half applied: free something and try again.");
   add_type<device_error>(m, "DeviceError", PyExc_RuntimeError,
                          "A device is unknown or absent, or its driver reported a failure.");
   add_type<compile_error>(m, "CompileError", PyExc_RuntimeError, "A compiler is missing, or refused the source.");
 
-  package_attribute("atexit", "register")(nb::cpp_function(report_unread_errors));
-  m.def("_preview_error", [](nb::handle a) {
-    const array& value = as_object(a.ptr())->value;
-    await_unbounded_loops(value.device());
-    detail::preview_error(value);
-  });
+  imported("atexit", "register")(nb::cpp_function(report_unread_errors));
 
   nb::register_exception_translator([](const std::exception_ptr& pending, void*) {
     try {

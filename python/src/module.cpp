@@ -1,30 +1,22 @@
 // lockstep._core
 #include "ndarray.hpp"
+#include "ufunc.hpp"
 
-namespace lockstep::python {
-namespace {
-
-std::vector<void (*)(nb::module_&)>& binders() {
-  static std::vector<void (*)(nb::module_&)> all;
-  return all;
-}
-
-}  // namespace
-
-binder::binder(void (*bind)(nb::module_&)) { binders().push_back(bind); }
-
-nb::object package_attribute(const char* module, const char* name) { return nb::module_::import_(module).attr(name); }
-
-}  // namespace lockstep::python
-
-NB_MODULE(_core, m) {
+NB_MODULE(_core, handle) {
   using namespace lockstep::python;
   nb::set_leak_warnings(false);  // the types, and through them their methods, live until the process ends
+  core_module m{handle};
   m.attr("__version__") = LOCKSTEP_VERSION;
-  add_wait_hooks();
+  nb::class_<package_hooks>(m, "_Hooks")
+      .def_rw("device", &package_hooks::device)
+      .def_rw("empty", &package_hooks::empty)
+      .def_rw("host_indices", &package_hooks::host_indices)
+      .def_rw("copy_of_cuda_array", &package_hooks::copy_of_cuda_array);
+  m.attr("_hooks") = nb::cast(&hooks, nb::rv_policy::reference);
+  install_wait_hooks();
+  import_numpy();
   add_errors(m);
-  add_conversions(m);
   add_ndarray(m);
   add_ufunc_type(m);
-  for (const auto bind : binders()) bind(m);
+  for (const auto bind : binder::all()) bind(m);
 }

@@ -42,7 +42,8 @@ nb::capsule store_for(const communicator& among, const nb::dict& split) {
     }
     return detail::store_for(among, file, all, options);
   };
-  return {new store_maker{make}, store_maker_name, [](void* held) noexcept { delete static_cast<store_maker*>(held); }};
+  return {new store_factory{make}, store_factory_name,
+          [](void* held) noexcept { delete static_cast<store_factory*>(held); }};
 }
 
 void add_communicator(nb::module_& m) {

@@ -1,4 +1,3 @@
-// The ndarray type: its operators and the attributes that loops read. lockstep/_methods.py adds the rest.
 #include "ndarray.hpp"
 
 #include <lockstep/array/creation.hpp>
@@ -8,14 +7,15 @@
 #include <lockstep/detail/late_errors.hpp>
 #include <lockstep/error.hpp>
 
+#include "host_arrays.hpp"
+#include "operators.hpp"
+#include "subscripts.hpp"
+
 #include <structmember.h>
 
 #include <cmath>
 
 namespace lockstep::python {
-
-PyTypeObject* ndarray_type = nullptr;
-
 namespace {
 
 ndarray_object& object_of(PyObject* self) { return *reinterpret_cast<ndarray_object*>(self); }
@@ -31,7 +31,7 @@ void destroy(PyObject* self) {
 }
 
 PyObject* construct(PyTypeObject*, PyObject* arguments, PyObject* keywords) {
-  return guarded([&] { return PyObject_Call(package_attribute("lockstep", "empty").ptr(), arguments, keywords); });
+  return guarded([&] { return PyObject_Call(hooks.empty.ptr(), arguments, keywords); });
 }
 
 bool is_operand(PyObject* object) {
@@ -60,7 +60,7 @@ template <auto function>
 PyObject* binary(PyObject* a, PyObject* b) {
   if (is_product<function> && (repeats(a, b) || repeats(b, a))) Py_RETURN_NOTIMPLEMENTED;
   if (!is_operand(a) || !is_operand(b)) Py_RETURN_NOTIMPLEMENTED;
-  return guarded([&] { return wrap_new(function(operand_beside(a, b), operand_beside(b, a))); });
+  return guarded([&] { return wrap_new(function(to_operand_with(a, b), to_operand_with(b, a))); });
 }
 
 template <auto function, auto update>
@@ -69,9 +69,9 @@ PyObject* in_place(PyObject* self, PyObject* b) {
   if (object_of(self).is_scalar || !(is_operand(b) || nb::hasattr(b, "__array__"))) return binary<function>(self, b);
   return guarded([&] {
     if constexpr (std::is_null_pointer_v<decltype(update)>) {
-      return deliver(function(value_of(self), operand_beside(b, self)), self).value.release().ptr();
+      return deliver(function(value_of(self), to_operand_with(b, self)), self).value.release().ptr();
     } else {
-      (value_of(self).*update)(operand_beside(b, self));
+      (value_of(self).*update)(to_operand_with(b, self));
       return Py_NewRef(self);
     }
   });
@@ -91,12 +91,12 @@ array power(operand a, operand b) { return pow(std::move(a), std::move(b)); }
 
 /// An integer of any size can be compared.
 operand compared(PyObject* object, PyObject* self) {
-  if (PyLong_CheckExact(object) && value_of(self).dtype() < float32) {
+  if (PyLong_CheckExact(object) && !is_inexact(value_of(self).dtype())) {
     int side = 0;
     PyLong_AsLongLongAndOverflow(object, &side);
     if (side < 0 || (side > 0 && nb::cast<int>(nb::handle{object}.attr("bit_length")()) > 64)) return side * HUGE_VAL;
   }
-  return operand_beside(object, self);
+  return to_operand_with(object, self);
 }
 
 PyObject* compare(PyObject* self, PyObject* other, int relation) {
@@ -133,7 +133,7 @@ PyObject* number(PyObject* self) {
 PyObject* index(PyObject* self) {
   return guarded([&] {
     const array& a = value_of(self);
-    if (a.ndim() != 0 || a.dtype() == bool_ || a.dtype() > uint64)
+    if (a.ndim() != 0 || !is_integer(a.dtype()))
       throw type_error("only an integer array with no axes can be an index, not one of " +
                        std::string{to_string(a.dtype())} + " with shape " + to_string(a.shape()));
     await_unbounded_loops(a.device());
@@ -172,7 +172,7 @@ int set_shape(PyObject* self, PyObject* extents, void*) {
 PyObject* get_part(PyObject* self, void* is_imaginary) noexcept {
   return guarded([&] {
     const array& a = value_of(self);
-    if (is_imaginary == nullptr && a.dtype() < complex64) return Py_NewRef(self);
+    if (is_imaginary == nullptr && !is_complex(a.dtype())) return Py_NewRef(self);
     if (object_of(self).is_scalar) return wrap_new(is_imaginary != nullptr ? imag(a) : real(a));
     note_as_base(object_of(self));
     return wrap(is_imaginary != nullptr ? a.imag() : a.real(), false);
@@ -182,7 +182,7 @@ PyObject* get_part(PyObject* self, void* is_imaginary) noexcept {
 int set_part(PyObject* self, PyObject* value, void* is_imaginary) noexcept {
   return guarded([&] {
     const array& target = to_target(self);
-    if (value == nullptr || (target.dtype() < complex64 && is_imaginary != nullptr))
+    if (value == nullptr || (!is_complex(target.dtype()) && is_imaginary != nullptr))
       throw type_error("an array of " + std::string{to_string(target.dtype())} + " has no such part to set");
     const result part = as_ndarray(is_imaginary != nullptr ? target.imag() : target.real());
     return set_subscript(part.value.ptr(), Py_Ellipsis, value);
@@ -225,17 +225,7 @@ void add_operator(std::vector<PyType_Slot>& slots, int id, int in_place_id) {
 
 }  // namespace
 
-PyObject* wrap(array value, bool is_scalar) noexcept {
-  ndarray_object* const made = PyObject_New(ndarray_object, ndarray_type);
-  if (made == nullptr) return nullptr;
-  new (&made->value) array{std::move(value)};
-  made->weak_references = nullptr;
-  made->is_noted = false;
-  made->is_scalar = is_scalar;
-  return &made->header;
-}
-
-void add_ndarray(nb::module_& m) {
+void add_ndarray(core_module& m) {
   static char doc[] =
       "ndarray(shape, dtype=float)\n--\n\n"
       "An array on a device. An operation checks its arguments at once, and is computed when its result is needed.";
@@ -285,23 +275,6 @@ void add_ndarray(nb::module_& m) {
 
   m.def("real", [](nb::handle a) { return part_of(a, nullptr); }, "val"_a, "A view of the real parts.");
   m.def("imag", [](nb::handle a) { return part_of(a, Py_True); }, "val"_a, "A view of the imaginary parts.");
-  m.def("_item", [](nb::handle a) { return item_of(is_array(a) ? value_of(a.ptr()) : to_array(a)); });
-  m.def("_as_method", [](nb::handle function) { return nb::steal(PyInstanceMethod_New(function.ptr())); });
-  m.def("_strides", strides_of);
-  m.def("_contiguity", [](const array& a) {
-    return std::pair{is_contiguous(a, storage_order::c), is_contiguous(a, storage_order::fortran)};
-  });
-  m.def("_is_writable", is_writable);
-  m.def("_base", [](nb::handle a) -> nb::object {
-    std::optional<array> whole = base(to_target(a));
-    const nb::handle known{static_cast<PyObject*>(detail::wrapper_of(to_target(a)))};
-    if (!whole || known.is(a)) return nb::none();  // an array that was given another shape is still the owner
-    if (known.is_valid()) return nb::borrow(known);
-    nb::object made = as_ndarray(std::move(*whole)).value;
-    note_as_base(object_of(made.ptr()));
-    return made;
-  });
-  m.def("_deliver", deliver, "value"_a, "out"_a.none());
 }
 
 }  // namespace lockstep::python

@@ -1,10 +1,12 @@
-// What stands between an ndarray's brackets.
+#include "subscripts.hpp"
+
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/indexing.hpp>
 #include <lockstep/array/sharing.hpp>
 #include <lockstep/error.hpp>
 
-#include "ndarray.hpp"
+#include "binding.hpp"
+#include "host_arrays.hpp"
 
 #include <algorithm>
 #include <forward_list>
@@ -81,7 +83,7 @@ private:
   }
 
   void add_from_host(PyObject* item) {
-    const nb::object parts = package_attribute("lockstep._indexing", "_host_indices")(nb::handle{item});
+    const nb::object parts = hooks.host_indices(nb::handle{item});
     if (const nb::object range = parts[1]; !range.is_none())
       extremes_.push_back({list_.size(), {to_bound(range[0].ptr()), to_bound(range[1].ptr())}});
     list_.emplace_back(kept_.emplace_front(to_array(parts[0], {}, as_object(self_)->value.device())));
@@ -115,7 +117,7 @@ operand assigned(PyObject* value, PyObject* self) {
   const array& target = as_object(self)->value;
   if (PyList_Check(value) || PyTuple_Check(value) || PyRange_Check(value))
     return to_array(value, target.dtype(), target.device());
-  return operand_beside(value, self);
+  return to_operand_with(value, self);
 }
 
 }  // namespace
@@ -148,13 +150,6 @@ int set_subscript(PyObject* self, PyObject* given, PyObject* value) noexcept {
   });
 }
 
-index_mode to_mode(std::string_view name) {
-  if (name == "raise") return index_mode::raise;
-  if (name == "wrap") return index_mode::wrap;
-  if (name == "clip") return index_mode::clip;
-  throw value_error("mode must be 'raise', 'wrap' or 'clip', not '" + std::string{name} + "'");
-}
-
 LOCKSTEP_BINDINGS(m) {
   nb::enum_<combiner>(m, "_Combiner")
       .value("add", combiner::add)
@@ -168,7 +163,7 @@ LOCKSTEP_BINDINGS(m) {
       "_update_at",
       [](combiner how, nb::handle a, nb::handle indices, nb::handle value) {
         const array& target = to_target(a);
-        update_at(how, target, key{a.ptr(), indices.ptr()}, operand_beside(value.ptr(), a.ptr()));
+        update_at(how, target, key{a.ptr(), indices.ptr()}, to_operand_with(value.ptr(), a.ptr()));
       },
       "how"_a, "a"_a, "indices"_a.none(), "value"_a);
   m.def("_take", [](const array& a, const array& indices, std::optional<int> axis, std::string_view mode) {

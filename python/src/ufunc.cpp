@@ -1,7 +1,12 @@
 // The ufunc type, and its plain call. lockstep/_ufunc.py adds keywords and methods.
-#include "ndarray.hpp"
+#include "ufunc.hpp"
+
+#include "binding.hpp"
 
 #include <structmember.h>
+
+#include <algorithm>
+#include <cmath>
 
 namespace lockstep::python {
 namespace {
@@ -19,13 +24,13 @@ PyTypeObject* ufunc_type = nullptr;
 template <class Result>
 Result apply(Result (*function)(array), PyObject* const* inputs) {
   if (const ndarray_object* const held = as_object(inputs[0])) return function(held->value);
-  const beside nothing{Py_None};
+  const host_data_scope scope{Py_None};
   return function(to_array(inputs[0]));
 }
 
 template <class Result>
 Result apply(Result (*function)(operand, operand), PyObject* const* inputs) {
-  return function(operand_beside(inputs[0], inputs[1]), operand_beside(inputs[1], inputs[0]));
+  return function(to_operand_with(inputs[0], inputs[1]), to_operand_with(inputs[1], inputs[0]));
 }
 
 /// The array that is given as `out`, if the call has that and its inputs, and nothing else.
@@ -60,12 +65,27 @@ PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t flagged_c
   });
 }
 
+/// None equals no number, as a NaN does, but it equals itself.
+PyObject* call_equality(PyObject* self, PyObject* const* arguments, std::size_t flagged_count, PyObject* keywords) {
+  const Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
+  if (count < 2 || (arguments[0] != Py_None && arguments[1] != Py_None))
+    return call<array, operand, operand>(self, arguments, flagged_count, keywords);
+  return guarded([&] {
+    const nb::float_ stand_in{arguments[0] == arguments[1] ? 0 : std::nan("")};
+    std::vector<PyObject*> replaced(arguments,
+                                    arguments + count + (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0));
+    std::replace(replaced.begin(), replaced.begin() + 2, Py_None, stand_in.ptr());
+    return call<array, operand, operand>(self, replaced.data(), count, keywords);
+  });
+}
+
 template <class Result, class... Inputs>
-void add(nb::module_& m, const char* name, Result (*function)(Inputs...), const char* doc) {
+void add(nb::module_& m, const char* name, Result (*function)(Inputs...), const char* doc,
+         vectorcallfunc entry = call<Result, Inputs...>) {
   const nb::object made = nb::steal(PyType_GenericAlloc(ufunc_type, 0));
   if (!made.is_valid()) throw nb::python_error();
   auto& parts = *reinterpret_cast<ufunc_object*>(made.ptr());
-  parts.call = call<Result, Inputs...>;
+  parts.call = entry;
   parts.function = reinterpret_cast<void (*)()>(function);
   parts.inputs = sizeof...(Inputs);
   parts.outputs = std::is_same_v<Result, array> ? 1 : 2;
@@ -96,6 +116,9 @@ void def_ufunc(nb::module_& m, const char* name, std::pair<array, array> (*funct
 void def_ufunc(nb::module_& m, const char* name, std::pair<array, array> (*function)(operand, operand),
                const char* doc) {
   add(m, name, function, doc);
+}
+void def_equality_ufunc(nb::module_& m, const char* name, array (*function)(operand, operand), const char* doc) {
+  add(m, name, function, doc, call_equality);
 }
 
 void add_ufunc_type(nb::module_& m) {

@@ -1,8 +1,7 @@
-// Waiting without the GIL, and Ctrl-C.
+#include "waiting.hpp"
+
 #include <lockstep/array/waiting.hpp>
 #include <lockstep/queue.hpp>
-
-#include "ndarray.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -60,6 +59,6 @@ void await_unbounded_loops(std::optional<device> on) {
   }
 }
 
-void add_wait_hooks() { set_wait_hooks({release_gil, restore_gil, handle_signals}); }
+void install_wait_hooks() { set_wait_hooks({release_gil, restore_gil, handle_signals}); }
 
 }  // namespace lockstep::python

@@ -7,7 +7,7 @@
 #include <lockstep/array/searching.hpp>
 #include <lockstep/array/sorting.hpp>
 
-#include "numpy/shapes/tools.hpp"
+#include "numpy/numeric/common.hpp"
 
 #include <algorithm>
 
@@ -76,7 +76,8 @@ std::pair<array, array> polydiv(const array& u, const array& v) {
     quotient[k] = 1 / divisor[0] * rest[k];
     rest[slice{k, k + divisor.size()}] -= quotient[k] * divisor;
   }
-  const std::int64_t length = trim_zeros(!(abs(rest) <= 1e-8), trimmed::front).size();
+  constexpr double negligible = 1e-8;  // as in NumPy
+  const std::int64_t length = trim_zeros(!(abs(rest) <= negligible), trimmed::front).size();
   return {quotient, copy(rest[slice{-std::max<std::int64_t>(length, 1), end}])};
 }
 
@@ -141,8 +142,7 @@ polyfit_result polyfit(const array& x, const array& y, int degree, std::optional
                       x.size(), degree);
 
   const auto per_row = [&](const array& values) { return y.ndim() == 2 ? expand_dims(values, -1) : values; };
-  const double bound =
-      rcond.value_or(static_cast<double>(x.size()) * (ir::part_type(x.dtype()) == float32 ? 0x1p-23 : 0x1p-52));
+  const double bound = rcond.value_or(static_cast<double>(x.size()) * limits_of(x.dtype()).epsilon);
   array powers = vander(astype(x, promote_types(x.dtype(), float64)), degree + 1), values = y;
   if (weights) {
     powers = std::move(powers) * expand_dims(*weights, -1);

@@ -75,6 +75,41 @@ TEST_P(Reductions, ScaleProductsThatLeaveTheRangeInsideTheTree) {
   EXPECT_TRUE(ls::all(ls::cumprod(ls::astype(a, ls::complex64)) == expected));
 }
 
+TEST_P(Reductions, TakeNumPysKeywords) {
+  const array a = asarray({{1.0, -2.0, 4.0}, {-8.0, -16.0, -32.0}}), positive = a > 0;
+  EXPECT_SAME(ls::sum(a, 1, {.where = positive, .initial = 10}), asarray({15.0, 10.0}));
+  EXPECT_SAME(ls::prod(a, 1, {.keepdims = true, .where = positive, .initial = 3}), asarray({{12.0}, {3.0}}));
+  EXPECT_SAME(ls::min(a, 1, {.where = positive, .initial = 99}), asarray({1.0, 99.0}));
+  EXPECT_SAME(ls::max(a, 1, {.initial = -9}), asarray({4.0, -8.0}));
+  EXPECT_SAME(ls::max(ls::zeros({2, 0}), 1, {.initial = -0.0}), asarray({-0.0, -0.0}));
+  EXPECT_SAME(ls::sum(a, 0, {.dtype = ls::uint8, .where = positive}), asarray<std::uint8_t>({1, 0, 4}));
+  EXPECT_SAME(ls::any(positive, 1, {.where = asarray({false, true, false})}), asarray({false, false}));
+  EXPECT_SAME(ls::all(positive, 1, {.where = asarray({true, false, true})}), asarray({true, false}));
+  EXPECT_SAME(ls::bitwise_and_reduce(asarray<std::uint8_t>({{0xF7, 0}}), 1, {.where = asarray({true, false})}),
+              asarray<std::uint8_t>({0xF7}));
+  EXPECT_EQ(ls::mean(a, ls::all, {.where = positive}).item<double>(), 2.5);
+  EXPECT_EQ(ls::var(a, ls::all, {.where = positive, .correction = 1}).item<double>(), 4.5);
+  EXPECT_EQ(ls::stddev(a, ls::all, {.where = positive, .mean = 2.5}).item<double>(), 1.5);
+  EXPECT_THROW((void)ls::min(a, 1, {.where = positive}), ls::value_error);
+  EXPECT_THROW((void)ls::mean(a, 1, {.initial = 1}), ls::value_error);
+}
+
+TEST_P(Reductions, SkipNansWithNumPysKeywords) {
+  const array a = asarray({1.0, nan, 3.0, 100.0}), chosen = asarray({true, true, true, false});
+  const ls::reduction_options from_two{.where = chosen, .initial = ls::full({}, 2.0)};
+  EXPECT_EQ(ls::nansum(a, 0, from_two).item<double>(), 6);
+  EXPECT_EQ(ls::nanprod(a, 0, from_two).item<double>(), 6);
+  EXPECT_EQ(ls::nanmin(a, 0, from_two).item<double>(), 1);
+  EXPECT_EQ(ls::nanmax(a, 0, from_two).item<double>(), 3);
+  EXPECT_SAME(ls::nanmean(a, 0, {.keepdims = true, .dtype = ls::float32, .where = chosen}), asarray({2.0F}));
+  EXPECT_EQ(ls::nanvar(a, 0, {.where = chosen, .mean = 0}).item<double>(), 5);
+  EXPECT_EQ(ls::nanstd(a, 0, {.where = chosen}).item<double>(), 1);
+}
+
+TEST_P(Reductions, AnInitialFactorBringsAProductBackIntoRange) {
+  EXPECT_EQ(ls::prod(asarray({0x1p100F, 0x1p100F}), 0, {.initial = 0x1p-120}).item<float>(), 0x1p80F);
+}
+
 using CompiledReductions = compiled_on_each_device;
 LOCKSTEP_ON_DEVICES(CompiledReductions, "cpu", "cuda");
 

@@ -1,4 +1,4 @@
-"""Writes random functions of two integers and two reals, whose integers stay within 64 bits."""
+"""Writes random functions of two integers and two floats, whose integers stay within 64 bits."""
 
 import random
 
@@ -69,6 +69,6 @@ def module(seed, count):
         body = ["c, z = a - b, x * y", *_block(rng, 2, False), ending]
         lines += ["@cuda.jit(device=True)", f"def f{number}(a, b, x, y):", *(f"    {line}" for line in body)]
     lines += [f"FUNCTIONS = [{', '.join(f'f{number}' for number in range(count))}]"]
-    lines += ["@cuda.jit", "def run_all(a, b, x, y, wholes, reals):", "    i = cuda.grid(1)"]
-    lines += [f"    wholes[{k}, i], reals[{k}, i] = f{k}(a[i], b[i], x[i], y[i])" for k in range(count)]
+    lines += ["@cuda.jit", "def run_all(a, b, x, y, wholes, floats):", "    i = cuda.grid(1)"]
+    lines += [f"    wholes[{k}, i], floats[{k}, i] = f{k}(a[i], b[i], x[i], y[i])" for k in range(count)]
     return "\n".join(lines) + "\n"

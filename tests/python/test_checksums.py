@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import lockstep as ls
-from support import COMPLEXES, REALS, only_strict
+from support import COMPLEXES, FLOATS, only_strict
 
-FLOATS = REALS + COMPLEXES
+INEXACT = FLOATS + COMPLEXES
 
 # The CRC-32 of each result for float32, float64, complex64 and complex128. A dash means that the type is not taken.
 TABLE = """
@@ -77,7 +77,7 @@ fft.105         3d280dd9  67c54cca  d1c6dc5c  ae83b689
 fft.671         d3933e53  e1978eea  ce5229ab  36285ac9
 fft.1009        73897df1  04022c9f  c86ab22e  06faa07b
 """
-PINNED = {name: dict(zip(FLOATS, row, strict=True)) for name, *row in map(str.split, TABLE.strip().splitlines())}
+PINNED = {name: dict(zip(INEXACT, row, strict=True)) for name, *row in map(str.split, TABLE.strip().splitlines())}
 
 
 def random_words(count, seed):
@@ -125,7 +125,7 @@ def math_functions(dtype):
     unary = "abs sign sqrt reciprocal exp exp2 expm1 log log2 log10 log1p sinc"
     unary += " sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
     binary = "multiply divide pow"
-    if dtype in REALS:
+    if dtype in FLOATS:
         unary += " cbrt erf erfc i0 degrees radians"
         binary += " atan2 hypot logaddexp logaddexp2 fmod remainder floor_divide"
     results = {name: getattr(ls, name)(x) for name in unary.split()}
@@ -159,7 +159,7 @@ def products_and_transforms(dtype):
     def array(*shape):
         return ls.asarray(floats(shape, dtype, sum(shape)))
 
-    forward, inverse = (ls.fft.rfft, ls.fft.irfft) if dtype in REALS else (ls.fft.fft, ls.fft.ifft)
+    forward, inverse = (ls.fft.rfft, ls.fft.irfft) if dtype in FLOATS else (ls.fft.fft, ls.fft.ifft)
     results = {
         "matmul": array(70, 300) @ array(300, 45),
         "matmul.stack": array(50, 3, 3) @ array(50, 3, 2),
@@ -192,19 +192,19 @@ def assert_pinned(results, dtype):
     )
 
 
-@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("dtype", INEXACT, ids=str)
 @pytest.mark.parametrize("results_for", [math_functions, reductions])
 def test_array_operations(device, results_for, dtype):
     assert_pinned(results_for(dtype), dtype)
 
 
-@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("dtype", INEXACT, ids=str)
 @pytest.mark.parametrize("results_for", [math_functions, reductions])
 def test_compiled_array_operations(compiled, results_for, dtype):
     assert_pinned(results_for(dtype), dtype)
 
 
 @only_strict
-@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("dtype", INEXACT, ids=str)
 def test_strict_products_and_transforms(device, mode, dtype):
     assert_pinned(products_and_transforms(dtype), dtype)

@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import lockstep as ls
-from support import COMPLEXES, REALS, assert_like_numpy, assert_like_reference, assert_same_bits, noise, only_strict
+from support import COMPLEXES, FLOATS, assert_like_numpy, assert_like_reference, assert_same_bits, noise, only_strict
 
 # Each radix, each path through a line, and Bluestein's.
 LENGTHS = [*range(1, 20), 30, 32, 61, 64, 67, 77, 128, 134, 243, 625, 1000, 1009, 4096]
@@ -30,7 +29,7 @@ def test_accuracy_for_each_length(device, mode, dtype):
 
 
 @only_strict
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", FLOATS)
 def test_strict_has_the_bits_of_the_reference(compiled, mode, dtype):
     def transforms():
         for shape in [*((n, 11) for n in LENGTHS), *((2, n) for n in LENGTHS), (1, 1 << 18), (30_000, 3)]:

@@ -37,11 +37,11 @@ def test_random_functions(tmp_path):
     module = runpy.run_path(str(path))
     rng = np.random.default_rng(0)
     arguments = [*rng.integers(-60, 60, (2, inputs)), rng.normal(0, 10, inputs), rng.integers(-20, 20, inputs) / 4]
-    wholes, reals = ls.empty((count, inputs), int), ls.empty((count, inputs))
-    module["run_all"][1, inputs](*map(cuda.to_device, arguments), wholes, reals)
+    wholes, floats = ls.empty((count, inputs), int), ls.empty((count, inputs))
+    module["run_all"][1, inputs](*map(cuda.to_device, arguments), wholes, floats)
 
     compared = 0
-    for function, *results in zip(module["FUNCTIONS"], wholes.tolist(), reals.tolist(), strict=True):
+    for function, *results in zip(module["FUNCTIONS"], wholes.tolist(), floats.tolist(), strict=True):
         for whole, real, *given in zip(*results, *(each.tolist() for each in arguments), strict=True):
             try:
                 want = function.py_func(*given)
@@ -186,8 +186,8 @@ def test_types_are_promoted_as_in_numba():
 
     f, out = np.float32(0.1), ls.zeros(12)
     work[1, 1](f, np.int32(2**30), np.uint8(3), out)
-    reals = [f * f, float(f) * 2, float(f) * 2, f * f, float(f * np.float32(3)) * 7, np.sqrt(f)]
-    assert out.tolist() == [*map(float, reals), 2.0**60, 2.0**64, -1, 2**30 / 7, 253, 0]
+    floats = [f * f, float(f) * 2, float(f) * 2, f * f, float(f * np.float32(3)) * 7, np.sqrt(f)]
+    assert out.tolist() == [*map(float, floats), 2.0**60, 2.0**64, -1, 2**30 / 7, 253, 0]
 
 
 def test_atomics():

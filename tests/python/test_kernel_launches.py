@@ -51,14 +51,14 @@ def test_views(launching):
 
 def test_numbers_of_every_type(launching):
     @cuda.jit
-    def keep(values, reals, last):
-        reals[:] = values[:-2]
+    def keep(values, floats, last):
+        floats[:] = values[:-2]
         last[:] = values[-2:]
 
     values = tuple(noise((), each, seed=3)[()] for each in DTYPES)
-    reals, last = ls.zeros(len(values) - 2), ls.zeros(2, complex)
-    keep[1, 1](values, reals, last)
-    assert (reals.tolist(), last.tolist()) == ([*map(float, values[:-2])], [*map(complex, values[-2:])])
+    floats, last = ls.zeros(len(values) - 2), ls.zeros(2, complex)
+    keep[1, 1](values, floats, last)
+    assert (floats.tolist(), last.tolist()) == ([*map(float, values[:-2])], [*map(complex, values[-2:])])
 
 
 def test_numpy_arrays_are_copied_in_and_back_and_a_loop_warns_once(launching):

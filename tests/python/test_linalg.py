@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import lockstep as ls
-from support import COMPLEXES, REALS, assert_close, assert_like_numpy, assert_same_bits, noise, only_strict
+from support import COMPLEXES, FLOATS, assert_close, assert_like_numpy, assert_same_bits, noise, only_strict
 
-each_type = pytest.mark.parametrize("dtype", REALS + COMPLEXES)
+each_type = pytest.mark.parametrize("dtype", FLOATS + COMPLEXES)
 # A GPU has other functions for stacks of small matrices.
 SQUARES = [(1, 1), (37, 37), (2, 3, 4, 4), (2, 35, 35), (0, 3, 3), (2, 0, 0)]
 RECTANGLES = [(37, 20), (20, 37), (2, 3, 5, 3), (3, 3, 5), (2, 35, 33), (1, 4), (0, 3), (3, 0), (0, 3, 2)]

@@ -37,14 +37,14 @@ RESULTS = [
     "a.cumsum(0)", "a.sum(0)", "a.mean(1, keepdims=True)", "a.max(-1)", "a.argmax(0)", "(a > 0).sum((0, -1))",
     "xp.array([a, a])", "xp.vectorize(lambda x: x + 1)(a + 0)", "xp.select([a > 0], [a])", "xp.linalg.inv(a[..., :2, :2] / 8 + xp.eye(2)) if a.ndim == 2 else a",
 ]  # fmt: skip
-WALKS = ["a.ravel('K')", "a.ravel('A')", "(a * 2).ravel('K')", "a.flatten('K')", "a.reshape(-1, order='A')"]
+FLATTENINGS = ["a.ravel('K')", "a.ravel('A')", "(a * 2).ravel('K')", "a.flatten('K')", "a.reshape(-1, order='A')"]
 
 
 def strides_that_matter(a):
     return [stride for stride, extent in zip(a.strides, a.shape, strict=True) if extent > 1]
 
 
-@pytest.mark.parametrize("expression", RESULTS + WALKS)
+@pytest.mark.parametrize("expression", RESULTS + FLATTENINGS)
 def test_results_lie_as_in_numpy(device, expression):
     for name, (shape, view) in LAYOUTS.items():
         theirs, ours = view(np, noise(shape)), view(ls, ls.asarray(noise(shape)))

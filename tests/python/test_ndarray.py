@@ -118,6 +118,18 @@ def test_every_function_has_a_signature_and_a_docstring():
                 inspect.signature(value, follow_wrapped=False)
 
 
+def test_none_equals_no_element(device):
+    a = ls.asarray([[0, 1], [2, 3]], ls.uint8)
+    for name in ("equal", "not_equal"):
+        for operands in ((a, None), (None, a), (a / 0, None), (None, None)):
+            want = getattr(np, name)(*(each if each is None else each.get() for each in operands))
+            assert_same_bits([getattr(ls, name)(*operands), getattr(np, name)(*operands)], [want, want])
+    out = ls.zeros((2, 2), bool)
+    assert ls.not_equal(a, None, out=out, where=a > 1).tolist() == [[False, False], [True, True]]
+    with pytest.raises(TypeError, match="not None"):
+        ls.less(a, None)
+
+
 def test_assertions(device):
     ls.testing.assert_allclose(ls.ones(2) + 1e-9, [1, 1])
     with pytest.raises(AssertionError):

@@ -115,13 +115,13 @@ def test_each_rank_of_each_count(count):
 
 @pytest.mark.parametrize("size", [3, 11, 51])
 def test_extreme_values(device, size):
-    reals = np.random.default_rng(1).choice([-np.inf, np.inf, 1.7e308, -1.7e308, 5e-324, 1e-323, 0, 1], 200)
+    floats = np.random.default_rng(1).choice([-np.inf, np.inf, 1.7e308, -1.7e308, 5e-324, 1e-323, 0, 1], 200)
     whole = np.random.default_rng(1).choice([-(2**63), 2**63 - 1, 2**63 - 2, 0, -1], 200)
-    for values in (reals, whole, whole.astype(np.uint64)):
+    for values in (floats, whole, whole.astype(np.uint64)):
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(values, size // 2, "wrap"), size)
         assert_same_bits(ndimage.median_filter(values, size, mode="wrap"), np.sort(windows)[:, size // 2])
-    reals[100] = np.nan
-    assert np.flatnonzero(np.isnan(ndimage.median_filter(reals, size).get())).tolist() == [
+    floats[100] = np.nan
+    assert np.flatnonzero(np.isnan(ndimage.median_filter(floats, size).get())).tolist() == [
         100 + k for k in range(-(size // 2), size // 2 + 1)
     ]
 

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 import scipy.special
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import lockstep as ls
-from support import COMPLEXES, INTEGERS, REALS, assert_close, assert_like_numpy, assert_like_reference
+from support import COMPLEXES, FLOATS, INTEGERS, assert_close, assert_like_numpy, assert_like_reference
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::DeprecationWarning")
 
@@ -36,7 +35,7 @@ EXACT = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("dtype", REALS, ids=str)
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_exact_real_functions(device, dtype):
     x = samples(dtype)
     for name in EXACT:
@@ -62,7 +61,7 @@ def test_integer_functions(device, dtype):
     assert_like_numpy(functions, samples(dtype))
 
 
-@pytest.mark.parametrize("dtype", REALS, ids=str)
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_rounded_real_functions(device, dtype):
     x = samples(dtype)
     assert_like_numpy(lambda xp, a: (xp.logaddexp(a[:, None], a), xp.logaddexp2(a[:, None], a)), x, ulps=2, scale=1)
@@ -90,7 +89,7 @@ def test_complex_functions_follow_the_c_library(device, name, dtype):
     # A subnormal sine brings a factor far past the largest number back into range.
     fair = ~((np.fmin(abs(z.real), abs(z.imag)) < info.tiny) & (abs(z) > 2 * np.log(info.max)) & (z.real * z.imag != 0))
     for ours, theirs in ((got.real, want.real), (got.imag, want.imag)):
-        # Beside a NaN, and for an infinite angle, C leaves signs open.
+        # With a NaN, and for an infinite angle, C leaves signs open.
         open_sign = np.isnan(z) | np.isnan(want) | (np.isinf(z) & (theirs == 0) & (name in ("tan", "tanh", "exp")))
         ours, theirs = np.where(open_sign, abs(ours), ours), np.where(open_sign, abs(theirs), theirs)
         close = abs(ours - theirs) <= 8 * (float(info.eps) * size + float(info.smallest_subnormal))
@@ -163,13 +162,13 @@ def test_the_wrong_type_is_refused(call):
         eval(f"ls.{call}", {"ls": ls, "a": ls.ones(3)})
 
 
-@pytest.mark.parametrize("dtype", REALS, ids=str)
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_compiled_code_has_the_reference_bits(compiled, dtype):
     def functions():
         x, n = ls.asarray(samples(dtype)), ls.asarray(samples("i4"))
         z = ls.asarray(samples(np.result_type(dtype, 1j), 30))
-        reals = ls.nextafter(x, -x), ls.ldexp(x, 70), *ls.frexp(x), ls.i0(x), ls.logaddexp(x, 1), ls.nanvar(x[26:99])
+        floats = ls.nextafter(x, -x), ls.ldexp(x, 70), *ls.frexp(x), ls.i0(x), ls.logaddexp(x, 1), ls.nanvar(x[26:99])
         integers = ls.gcd(n, 360), ls.bitwise_count(n), ls.bitwise_xor.reduce(n), ls.bitwise_and.reduce(n | 6)
-        return reals, integers, [f(z) for f in (ls.expm1, ls.log1p, ls.sin, ls.arccos, ls.arctanh)]
+        return floats, integers, [f(z) for f in (ls.expm1, ls.log1p, ls.sin, ls.arccos, ls.arctanh)]
 
     assert_like_reference(functions)

@@ -4,14 +4,13 @@ import operator
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from hypothesis.extra import numpy as arrays
 
 import lockstep as ls
-from support import COMPLEXES, DTYPES, INTEGERS, REALS, assert_close, assert_like_numpy, assert_same_bits
+from support import COMPLEXES, DTYPES, FLOATS, INTEGERS, assert_close, assert_like_numpy, assert_same_bits
 
-ORDERED = [np.dtype(bool), *INTEGERS, *REALS]
+ORDERED = [np.dtype(bool), *INTEGERS, *FLOATS]
 SHAPES = arrays.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=4)
 NUMBERS = st.booleans() | st.integers(-200, 300) | st.floats(width=32) | st.sampled_from([np.float32(1.5), np.int16(3)])
 
@@ -66,7 +65,7 @@ def test_operators_by_bits(device, name, data):
     "name",
     ["negative", "absolute", "sqrt", "square", "floor", "ceil", "trunc", "rint", "sign", "isnan", "isinf", "signbit"],
 )
-@given(a=arrays.arrays(st.sampled_from([np.dtype(np.int32), np.dtype(np.uint64), *REALS]), SHAPES))
+@given(a=arrays.arrays(st.sampled_from([np.dtype(np.int32), np.dtype(np.uint64), *FLOATS]), SHAPES))
 def test_exact_functions_by_bits(device, name, a):
     if name == "signbit":
         a = np.nan_to_num(a)  # the sign of a NaN is not promised
@@ -92,7 +91,7 @@ def test_exact_functions_by_bits(device, name, a):
         "cbrt",
     ],
 )
-@given(a=arrays.arrays(st.sampled_from(REALS), 8))
+@given(a=arrays.arrays(st.sampled_from(FLOATS), 8))
 def test_transcendentals_within_a_bound(device, name, a):
     with np.errstate(all="ignore"):
         assert_close(getattr(ls, name)(a), getattr(np, name)(a.astype(np.longdouble)).astype(a.dtype), ulps=3)

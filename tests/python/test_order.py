@@ -4,15 +4,14 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from hypothesis.extra import numpy as hnp
 
 import lockstep as ls
-from support import COMPLEXES, DTYPES, INTEGERS, REALS, assert_close, assert_like_numpy, assert_same_bits
+from support import COMPLEXES, DTYPES, FLOATS, INTEGERS, assert_close, assert_like_numpy, assert_same_bits
 
 NAN, INF = float("nan"), float("inf")
-ORDERED = INTEGERS + REALS
+ORDERED = INTEGERS + FLOATS
 SHAPES = hnp.array_shapes(min_dims=1, max_dims=3, min_side=0, max_side=6)
 VECTORS = st.integers(0, 30)
 COMBINERS = ["add", "multiply", "minimum", "maximum", "logical_and", "logical_or", "logical_xor"]
@@ -110,7 +109,7 @@ def test_searchsorted(device, table, values, side):
     assert_like_numpy(lambda xp, t: xp.searchsorted(t, 1, side, xp.argsort(t)), table)
 
 
-@given(a=arrays(REALS), edges=arrays(REALS, VECTORS, (INF,)), right=st.booleans(), step=st.sampled_from([1, -1]))
+@given(a=arrays(FLOATS), edges=arrays(FLOATS, VECTORS, (INF,)), right=st.booleans(), step=st.sampled_from([1, -1]))
 def test_digitize(device, a, edges, right, step):
     assert_like_numpy(lambda xp, x, e: xp.digitize(x, e, right), a, np.sort(edges)[::step])
 

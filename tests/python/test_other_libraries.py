@@ -1,4 +1,4 @@
-"""Lockstep's arrays in other libraries' hands, and theirs in NumPy's functions beside ours."""
+"""Lockstep's arrays in other libraries' hands, and theirs in NumPy's functions together with ours."""
 
 import io
 import os

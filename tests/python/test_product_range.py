@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import lockstep as ls
-from support import COMPLEXES, REALS, assert_close, assert_like_numpy, assert_like_reference, assert_same_bits, noise
+from support import COMPLEXES, FLOATS, assert_close, assert_like_numpy, assert_like_reference, assert_same_bits, noise
 
-FLOATS = REALS + COMPLEXES
+INEXACT = FLOATS + COMPLEXES
 
 
 def times_power_of_two(a, exponents):
@@ -30,7 +30,7 @@ def products(xp, a):
     return xp.prod(a), xp.cumprod(a)
 
 
-@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("dtype", INEXACT)
 def test_a_finite_running_product_is_numpys(device, dtype):
     large = 2.0 ** (np.finfo(dtype).maxexp * 2 // 3)
     for factors in (
@@ -42,7 +42,7 @@ def test_a_finite_running_product_is_numpys(device, dtype):
         assert_like_numpy(products, np.array(factors, dtype), ulps=4)
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", FLOATS)
 def test_subnormal_factors_and_partial_products_lose_no_bits(device, dtype):
     limits = np.finfo(dtype)
     least, root = limits.smallest_subnormal, np.sqrt(limits.smallest_subnormal)
@@ -54,7 +54,7 @@ def test_subnormal_factors_and_partial_products_lose_no_bits(device, dtype):
         assert_like_numpy(products, np.array(factors, dtype), ulps=4)
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", FLOATS)
 def test_special_factors_are_numpys(device, dtype):
     large = 2.0 ** (np.finfo(dtype).maxexp * 5 // 8)
     values = [0.0, -0.0, -1.0, np.inf, -np.inf, np.nan, large, -1 / large]
@@ -67,26 +67,26 @@ def test_special_factors_are_numpys(device, dtype):
     assert_like_numpy(lambda xp, a: (a.prod(1), a.cumprod(1)), rows)
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", FLOATS)
 def test_a_product_outside_the_range_is_infinite_or_zero(device, dtype):
     limits = np.finfo(dtype)
     for factor, count in itertools.product([-limits.max, -limits.smallest_subnormal], [2, 3, 4, 5, 100_001]):
         assert_like_numpy(products, np.full(count, factor, dtype))
 
 
-@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("dtype", INEXACT)
 @pytest.mark.parametrize(("shape", "axis"), [((100_003,), 0), ((300, 7), 1), ((3, 700), 1), ((2, 130, 70), 1)])
 def test_scaling_the_factors_changes_only_the_exponents(device, dtype, shape, axis):
     near_one, running, factors = swinging(shape, dtype, axis)
     plain, scaled = ls.asarray(near_one), ls.asarray(factors)
-    ulps = 0 if dtype in REALS else 16  # the smaller part of a complex number may become subnormal
+    ulps = 0 if dtype in FLOATS else 16  # the smaller part of a complex number may become subnormal
     assert_close(scaled.cumprod(axis), times_power_of_two(plain.cumprod(axis).get(), running), ulps)
     assert_close(scaled.prod(axis), times_power_of_two(plain.prod(axis).get(), running.take(-1, axis)), ulps)
     assert_like_reference(lambda: (ls.prod(ls.asarray(factors), axis), ls.cumprod(ls.asarray(factors), axis)))
     assert_like_numpy(lambda xp, a: (a.prod(axis), a.cumprod(axis)), factors, ulps=shape[axis])
 
 
-@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("dtype", INEXACT)
 def test_compiled_products_share_a_kernel_with_other_reductions(compiled, dtype):
     factors = swinging((300_007,), dtype, 0)[2]
 
@@ -97,7 +97,7 @@ def test_compiled_products_share_a_kernel_with_other_reductions(compiled, dtype)
     assert_like_reference(reductions)
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("special", [1.0, -0.0, np.inf, np.nan])
 @pytest.mark.parametrize("direction", [-1, 1])
 def test_a_product_leaves_the_range_slowly_and_comes_back(device, dtype, special, direction):
@@ -158,7 +158,7 @@ def test_determinants(device):
         assert_close(ls.linalg.det(ls.diag(ls.asarray(pivots))), np.float64(product), 4)
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("components", [3, 7])
 def test_a_time_loop_over_short_rows_stays_fused(compiled, dtype, components):
     factors = swinging((1000, components), dtype, 1)[2]

@@ -4,14 +4,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import lockstep as ls
 from support import (
     COMPLEXES,
     DTYPES,
-    REALS,
+    FLOATS,
     assert_like_numpy,
     assert_like_reference,
     assert_same_bits,
@@ -76,7 +75,7 @@ def test_strict_matmul_is_fma_in_k_order(device, mode, depth):
 
 
 @only_strict
-@pytest.mark.parametrize("dtype", REALS + COMPLEXES)
+@pytest.mark.parametrize("dtype", FLOATS + COMPLEXES)
 def test_strict_matmul_has_the_bits_of_the_reference(compiled, mode, dtype):
     assert_like_reference(lambda: ls.asarray(noise((270, 131), dtype)).T @ noise((270, 259), dtype, 1))
     # Enough tiles for the large ones of a GPU.

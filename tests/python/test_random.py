@@ -364,10 +364,10 @@ def test_draws_in_loops(reference, name):
     def draw(rng, size=50):
         return getattr(rng, name)(*LOOPED[name], size=size).astype(float)
 
-    plain, stated = default_rng(12), default_rng(12)
+    plain, explicit = default_rng(12), default_rng(12)
     steps = [draw(plain) for _ in range(3)]
-    total = ls.repeat(3, lambda x: x + draw(stated), ls.zeros(50))
-    assert_same_bits([total, draw(stated)], [steps[0] + steps[1] + steps[2], draw(plain)])
+    total = ls.repeat(3, lambda x: x + draw(explicit), ls.zeros(50))
+    assert_same_bits([total, draw(explicit)], [steps[0] + steps[1] + steps[2], draw(plain)])
 
     rng = default_rng(12)
     body = lambda iteration, _, last: (iteration + 1, last, draw(rng, None))

@@ -89,3 +89,14 @@ def test_its_pickles_open(device):
     array, scalar, function, chosen = pickle.loads((RELEASE / "objects.pickle").read_bytes())
     assert_same_bits((array, scalar), (ls.arange(3, dtype=ls.int16), ls.asarray(2.5)))
     assert (array.device, function, chosen) == (device, ls.sin, "cpu")
+
+
+PICKLED_CLASSES = """_dtypes.finfo _grids._Grid _grids._Joiner _indexing.flatiter _interop.MemoryPointer _methods.Flags
+    _namespace.__array_namespace_info__ _runs.Progress _sets.UniqueAllResult _sets.UniqueCountsResult
+    _sets.UniqueInverseResult _shapes.broadcast _tables.Table _vectorize.vectorize cuda._devices.MemoryInfo"""
+
+
+@pytest.mark.parametrize("path", PICKLED_CLASSES.split())
+def test_the_classes_that_its_pickles_name_stay_in_their_modules(path):
+    module, _, name = f"lockstep.{path}".rpartition(".")
+    assert getattr(importlib.import_module(module), name).__module__ == module

@@ -19,4 +19,13 @@ namespace lockstep {
 [[nodiscard]] array nanargmin(const array& a, const axes& over = {}, bool keep = false);
 [[nodiscard]] array nanargmax(const array& a, const axes& over = {}, bool keep = false);
 
+// The same reductions with NumPy's keywords. The dtype of a mean or a variance must be a float or a complex one.
+[[nodiscard]] array nansum(const array& a, const axes& over, const reduction_options& options);
+[[nodiscard]] array nanprod(const array& a, const axes& over, const reduction_options& options);
+[[nodiscard]] array nanmin(const array& a, const axes& over, const reduction_options& options);
+[[nodiscard]] array nanmax(const array& a, const axes& over, const reduction_options& options);
+[[nodiscard]] array nanmean(const array& a, const axes& over, const reduction_options& options);
+[[nodiscard]] array nanvar(const array& a, const axes& over, const variance_options& options);
+[[nodiscard]] array nanstd(const array& a, const axes& over, const variance_options& options);
+
 }  // namespace lockstep

@@ -26,6 +26,26 @@ private:
 /// As the last argument of a reduction, keeps each reduced axis with extent 1, so that the result broadcasts.
 inline constexpr bool keepdims = true;
 
+/// NumPy's keywords, in the place of that argument: `sum(a, all, {.dtype = float64, .where = a > 0})`.
+struct reduction_options {
+  bool keepdims = false;
+  /// The elements are converted to it, and so is the result.
+  std::optional<lockstep::dtype> dtype{};
+  /// Only the elements for which it holds count. It broadcasts to the array. `min` and `max` then need `initial`.
+  std::optional<array> where{};
+  /// A number, or an array of one, that joins each result as a further element. A mean takes none.
+  std::optional<operand> initial{};
+};
+
+struct variance_options {
+  bool keepdims = false;
+  std::optional<lockstep::dtype> dtype{};
+  std::optional<array> where{};
+  /// The mean, if it is known already. It broadcasts to the array.
+  std::optional<operand> mean{};
+  double correction = 0;
+};
+
 /// Booleans and integers are summed and multiplied in 64 bits.
 [[nodiscard]] array sum(array a, const axes& over = {}, bool keep = false);
 [[nodiscard]] array prod(array a, const axes& over = {}, bool keep = false);
@@ -58,8 +78,22 @@ inline constexpr bool keepdims = true;
 
 [[nodiscard]] array any(array a, const axes& over = {}, bool keep = false);
 
+// The same reductions with NumPy's keywords.
+[[nodiscard]] array sum(array a, const axes& over, const reduction_options& options);
+[[nodiscard]] array prod(array a, const axes& over, const reduction_options& options);
+[[nodiscard]] array min(array a, const axes& over, const reduction_options& options);
+[[nodiscard]] array max(array a, const axes& over, const reduction_options& options);
+[[nodiscard]] array mean(array a, const axes& over, const reduction_options& options);
+[[nodiscard]] array var(array a, const axes& over, const variance_options& options);
+[[nodiscard]] array stddev(array a, const axes& over, const variance_options& options);
+[[nodiscard]] array bitwise_and_reduce(array a, const axes& over, const reduction_options& options);
+[[nodiscard]] array bitwise_or_reduce(array a, const axes& over, const reduction_options& options);
+[[nodiscard]] array bitwise_xor_reduce(array a, const axes& over, const reduction_options& options);
+[[nodiscard]] array any(array a, const axes& over, const reduction_options& options);
+
 struct all_t {
   [[nodiscard]] array operator()(array a, const axes& over = {}, bool keep = false) const;
+  [[nodiscard]] array operator()(array a, const axes& over, const reduction_options& options) const;
 };
 
 /// `all(a)` is the reduction; `a(0, all)` takes all of an axis; `sum(a, all, keepdims)` reduces all axes.

@@ -4,11 +4,13 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from .. import _device as device
-from .._compatibility import is_available
 from .._core import synchronize
 from .._device import Device
-from .._missing import missing_attribute as _missing_attribute
-from . import _checking, memory, nvtx, runtime, stream
+from .._jit.source import TypingError
+from .._numpy.compatibility import is_available
+from .._support.checking import start_if_asked as _start_checker_if_asked
+from .._support.missing import missing_attribute as _missing_attribute
+from . import memory, nvtx, runtime, stream
 from ._arrays import (
     as_cuda_array,
     device_array,
@@ -22,16 +24,69 @@ from ._arrays import (
     pinned_array_like,
     to_device,
 )
-from ._devices import close, defer_cleanup, detect, get_current_device, gpus, list_devices, select_device
-from ._devices import get_current_device as current_context
-from ._jit import Kernel, jit
-from ._kernel_names import *
+from ._devices import (
+    close,
+    defer_cleanup,
+    detect,
+    get_current_device,
+    get_current_device as current_context,
+    gpus,
+    list_devices,
+    select_device,
+)
+from ._kernel import Kernel, jit
+from ._kernel_names import (
+    activemask as activemask,
+    all_sync as all_sync,
+    any_sync as any_sync,
+    atomic as atomic,
+    ballot_sync as ballot_sync,
+    blockDim as blockDim,
+    blockIdx as blockIdx,
+    brev as brev,
+    cbrt as cbrt,
+    clz as clz,
+    const as const,
+    eq_sync as eq_sync,
+    ffs as ffs,
+    fma as fma,
+    grid as grid,
+    gridDim as gridDim,
+    gridsize as gridsize,
+    laneid as laneid,
+    lanemask_lt as lanemask_lt,
+    local as local,
+    match_any_sync as match_any_sync,
+    popc as popc,
+    selp as selp,
+    shared as shared,
+    shfl_down_sync as shfl_down_sync,
+    shfl_sync as shfl_sync,
+    shfl_up_sync as shfl_up_sync,
+    shfl_xor_sync as shfl_xor_sync,
+    syncthreads as syncthreads,
+    syncthreads_and as syncthreads_and,
+    syncthreads_count as syncthreads_count,
+    syncthreads_or as syncthreads_or,
+    syncwarp as syncwarp,
+    threadfence as threadfence,
+    threadfence_block as threadfence_block,
+    threadfence_system as threadfence_system,
+    threadIdx as threadIdx,
+    warpsize as warpsize,
+)
 from ._launch import PerformanceWarning
 from ._reduce import reduce
-from ._translator.source import TypingError
 from .memory import MemoryPool, PinnedMemoryPool, set_allocator, set_pinned_memory_allocator
-from .stream import Event, Stream, default_stream, event, get_current_stream, get_elapsed_time
-from .stream import get_elapsed_time as event_elapsed_time
+from .stream import (
+    Event,
+    Stream,
+    default_stream,
+    event,
+    get_current_stream,
+    get_elapsed_time,
+    get_elapsed_time as event_elapsed_time,
+)
 
 __all__ = [
     "Device", "Event", "Kernel", "MemoryPool", "PerformanceWarning", "PinnedMemoryPool", "Stream", "TypingError",
@@ -48,7 +103,7 @@ def get_device_id() -> int:
     return Device().id
 
 
-_checking.start_if_asked()
+_start_checker_if_asked()
 
 if _TYPE_CHECKING:
     from . import random

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import numpy
 
 from .._core import ndarray
-from .._creation import array, asarray, empty
-from .._extend import method
-from .._interop import _view_of_cuda_array
-from .._missing import require_among
-from .._typing import DTypeLike, HostArray, ShapeLike
+from .._interop import view_of_cuda_array
+from .._numpy.creation import array, asarray, empty
+from .._support.extend import method
+from .._support.missing import require_among
+from .._support.typing import DTypeLike, HostArray, ShapeLike
 from ..lib.stride_tricks import as_strided
 
 _Array = TypeVar("_Array", ndarray, HostArray)
@@ -139,7 +139,7 @@ def is_cuda_array(obj: object) -> bool:
 
 def as_cuda_array(obj: Any, sync: bool = True) -> ndarray:
     """Another library's array, without a copy."""
-    return _view_of_cuda_array(obj)
+    return view_of_cuda_array(obj)
 
 
 @method

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy
 
-from ._divergence import LITERAL, STRING, with_divergence_tracked
-from ._generated import headers
-from ._translator.values import text_literal
+from .._jit.divergence import LITERAL, STRING, with_divergence_tracked
+from .._jit.generated import headers
+from .._jit.values import text_literal
 
 _COMMENT_OR_LITERAL = re.compile(rf"(?P<comment>//(?:\\\n|[^\n])*|/\*.*?\*/)|{LITERAL}", re.DOTALL)
 

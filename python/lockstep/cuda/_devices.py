@@ -6,9 +6,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._compatibility import show_config
 from .._core import synchronize
 from .._device import Device
+from .._numpy.compatibility import show_config
 from .runtime import getDeviceCount
 
 

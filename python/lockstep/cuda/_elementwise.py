@@ -12,12 +12,12 @@ import numpy
 
 from .. import _core
 from .._core import ndarray
-from .._creation import asarray, empty
+from .._jit.generated import ArgumentKind, Generated, Parameter
+from .._jit.promotion import DType
+from .._jit.values import KERNEL_TYPES, spelling
+from .._numpy.creation import asarray, empty
 from ._cuda_c import Unit, portable
-from ._generated import ArgumentKind, Generated, Parameter
 from ._launch import Launchable, shared
-from ._translator.promotion import DType
-from ._translator.values import KERNEL_TYPES, spelling
 
 _NUMBERS = (int, float, complex, numpy.number, numpy.bool_)
 
@@ -106,7 +106,7 @@ class ElementwiseKernel(Launchable):
         return super()._inspected(self._prepared(arguments, None)[1] if arguments else ())
 
     def _prepared(self, args: tuple[Any, ...], size: int | None) -> tuple[list[ndarray], tuple[Any, ...]]:
-        """The outputs, and the launch's arguments. The last of those is the shape that `_ind` walks."""
+        """The outputs, and the launch's arguments. The last of those is the shape that `_ind` indexes."""
         given = self.accepted(args)
         arrays = [each for each in given if isinstance(each, ndarray)]
         shape, types = self.shape_for(given, size), self.types_for(given)
@@ -200,13 +200,10 @@ class ElementwiseKernel(Launchable):
                 if f"_raw_{each.name}" in self.operation:  # the whole array, as `_ind` indexes it
                     flat = f"_ind.over<{constant}{element}>({name}.data(), {int(kind.rank > 0)})"
                     outside.append(f"const auto _raw_{each.name} = {array if kind.rank == rank else flat};")
-                place = (
-                    f"{name}[0]"
-                    if kind.rank == 0
-                    else f"{array}[_ind.get()]"
-                    if kind.rank == rank
-                    else f"{name}.data()[i]"
-                )
+                if kind.rank == 0:
+                    place = f"{name}[0]"
+                else:
+                    place = f"{array}[_ind.get()]" if kind.rank == rank else f"{name}.data()[i]"
                 if constant and kind.dtype == bool:
                     place = f"py::load({place})"
                 inside.append(f"{constant}{element}& {each.name} = {place};")

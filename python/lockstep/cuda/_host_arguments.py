@@ -12,8 +12,8 @@ from numpy.lib.array_utils import byte_bounds
 
 from .. import _core
 from .._core import ndarray
-from .._creation import asarray
-from .._typing import DeviceLike, HostArray
+from .._numpy.creation import asarray
+from .._support.typing import DeviceLike, HostArray
 from ..lib.stride_tricks import as_strided
 
 # The candidates that NumPy tries before it gives up. The stubs of some of its releases allow only 0 and -1.

@@ -16,11 +16,11 @@ import numpy
 from .. import _core
 from .._core import ndarray
 from .._device import Device
-from .._host import require_bare_numbers
+from .._jit.generated import ArgumentKind, Generated
+from .._jit.source import TypingError
 from ._arrays import as_cuda_array, is_cuda_array
-from ._generated import ArgumentKind, Generated
 from ._host_arguments import copies_by_id
-from ._translator.source import TypingError
+from .stream import require_own
 
 _COPIES_BEFORE_WARNING = 3  # from one line, which is then taken to be in a loop
 _DEFAULT_ARCHITECTURE = 80
@@ -49,7 +49,7 @@ def shared(given: Any) -> Any:
     """Another library's array as ours, without a copy. NumPy's stay as they are."""
     if given is None or isinstance(given, ndarray | numpy.ndarray | numpy.number | numpy.bool_ | int | float | complex):
         return given
-    require_bare_numbers(given)
+    _core._require_bare_numbers(given)
     if hasattr(given, "__dlpack__") or is_cuda_array(given):
         return as_cuda_array(given)
     remedy = "make it an array with cuda.to_device" if isinstance(given, list | range) else "pass its parts"
@@ -81,6 +81,8 @@ class Launchable(_core._Dispatcher):
             except TypingError as error:
                 raise error.with_traceback(None) from None  # the translator's frames would bury the user's line
         return self._translations[kinds]
+
+    _check_stream = staticmethod(require_own)
 
     def _adapted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """For a kind of kernel that reads some foreign arguments in its own way."""

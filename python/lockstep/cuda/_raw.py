@@ -10,12 +10,12 @@ from typing import Any
 import numpy
 
 from .._core import CompileError
-from .._missing import not_supported, require_among
+from .._jit.generated import ArgumentKind, Generated, Parameter
+from .._jit.promotion import part_of
+from .._jit.values import spelling, text_literal
+from .._support.missing import not_supported, require_among
 from ._cuda_c import Unit, includes_complex, portable, without_comments
-from ._generated import ArgumentKind, Generated, Parameter
 from ._launch import Launchable
-from ._translator.promotion import part_of
-from ._translator.values import spelling, text_literal
 
 _MISMATCH = re.compile(r"static.assert\w* failed.*?\[\[(.*?)\]\]")
 _DEVICE_VARIABLE = re.compile(r"(?:^|[;{}])(?![^;{}=]*\bconst(?:expr)?\b)[^;{}()=]*\b__device__\b[^;{}()=]*[;=]")

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core import ndarray
-from .._creation import asarray, empty
-from .._shapes import concatenate
-from ._jit import Kernel, jit
+from .._numpy.creation import asarray, empty
+from .._numpy.shapes import concatenate
+from ._kernel import Kernel, jit
 from ._kernel_names import grid
 from .stream import require_own
 

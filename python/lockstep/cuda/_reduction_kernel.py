@@ -12,11 +12,11 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from .. import _core
 from .._core import ndarray
-from .._creation import empty
-from .._missing import not_supported
+from .._jit.promotion import DType
+from .._jit.values import KERNEL_TYPES
+from .._numpy.creation import empty
+from .._support.missing import not_supported
 from ._elementwise import ElementwiseKernel, c_name
-from ._translator.promotion import DType
-from ._translator.values import KERNEL_TYPES
 from .stream import require_own
 
 _FAN = 16  # the elements that one thread reduces

@@ -7,7 +7,7 @@ from typing import NoReturn
 from .. import _core
 from .._core import OutOfMemoryError
 from .._device import Device
-from .._missing import not_supported
+from .._support.missing import not_supported
 
 __all__ = [
     "MemoryPool", "OutOfMemoryError", "PinnedMemoryPool", "get_default_memory_pool", "get_default_pinned_memory_pool",

@@ -11,9 +11,9 @@ import numpy
 from numpy import float32, uint64
 
 from .._core import ndarray
-from .._creation import asarray
-from .._typing import HostArray
-from ._jit import jit
+from .._numpy.creation import asarray
+from .._support.typing import HostArray
+from ._kernel import jit
 
 __all__ = [
     "create_xoroshiro128p_states", "init_xoroshiro128p_states", "xoroshiro128p_next", "xoroshiro128p_normal_float32",

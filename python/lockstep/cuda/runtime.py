@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._core import DeviceError
 from .._device import Device, devices
-from .._missing import missing_attribute
+from .._support.missing import missing_attribute
 
 __all__ = [
     "CUDARuntimeError", "deviceSynchronize", "getDevice", "getDeviceCount", "getDeviceProperties", "memGetInfo",

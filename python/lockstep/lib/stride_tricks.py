@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from .. import _core
 from .._core import ndarray
-from .._creation import asarray
-from .._missing import not_supported
-from .._typing import ArrayLike, ShapeLike
+from .._numpy.creation import asarray
+from .._support.missing import not_supported
+from .._support.typing import ArrayLike, ShapeLike
 
 __all__ = ["as_strided", "sliding_window_view"]
 

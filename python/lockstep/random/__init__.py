@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from .. import _core
-from .._missing import missing_attribute as _missing_attribute
+from .._support.missing import missing_attribute as _missing_attribute
 from ._generators import XORWOW, BitGenerator, Generator, MRG32k3a, Philox4x3210, RandomState, default_rng
 
 __all__ = [

@@ -11,9 +11,9 @@ import numpy
 
 from .. import _core
 from .._core import ndarray
-from .._creation import asnumpy
-from .._missing import require_among
-from .._typing import ArrayLike, DTypeLike, ShapeLike
+from .._numpy.creation import asnumpy
+from .._support.missing import require_among
+from .._support.typing import ArrayLike, DTypeLike, ShapeLike
 
 Size: TypeAlias = "ShapeLike | None"
 

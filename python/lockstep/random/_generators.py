@@ -11,8 +11,8 @@ import numpy
 
 from .. import _core
 from .._core import ndarray
-from .._creation import asnumpy
-from .._typing import ArrayLike, DTypeLike
+from .._numpy.creation import asnumpy
+from .._support.typing import ArrayLike, DTypeLike
 from ._distributions import Distributions, Size, into
 
 # Pickles name the classes in this module, so those names must stay.

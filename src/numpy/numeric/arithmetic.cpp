@@ -44,7 +44,7 @@ array positive(array a) {
   a = promoted("positive", ir::op::negative, std::move(a));
   return copy(std::move(a), storage_order::keep);
 }
-array fabs(array a) { return abs(promoted("fabs", of_reals, std::move(a))); }
+array fabs(array a) { return abs(promoted("fabs", of_floats, std::move(a))); }
 
 array reciprocal(array a) {
   a = promoted("reciprocal", ir::op::pow, std::move(a));
@@ -76,7 +76,7 @@ array fmin(operand a, operand b) { return skipping_nan("fmin", minimum, a, b); }
 array fmax(operand a, operand b) { return skipping_nan("fmax", maximum, a, b); }
 
 array heaviside(operand a, operand at_zero) {
-  const auto [x, middle] = promoted("heaviside", of_reals, a, at_zero);
+  const auto [x, middle] = promoted("heaviside", of_floats, a, at_zero);
   return where(x == 0, middle, where(x < 0, 0, sign(x)));
 }
 
@@ -92,12 +92,12 @@ array lcm(operand a, operand b) {
 
 // Equal infinities have no difference.
 array logaddexp(operand a, operand b) {
-  const auto [x, y] = promoted("logaddexp", of_reals, a, b);
+  const auto [x, y] = promoted("logaddexp", of_floats, a, b);
   return maximum(x, y) + where(x == y, std::numbers::ln2, log1p(exp(-abs(x - y))));
 }
 
 array logaddexp2(operand a, operand b) {
-  const auto [x, y] = promoted("logaddexp2", of_reals, a, b);
+  const auto [x, y] = promoted("logaddexp2", of_floats, a, b);
   return maximum(x, y) + where(x == y, 1, std::numbers::log2e * log1p(exp2(-abs(x - y))));
 }
 
@@ -107,7 +107,7 @@ array sinc(array a) {
 }
 
 array i0(array a) {
-  const array x = abs(promoted("i0", of_reals, as_inexact(std::move(a))));
+  const array x = abs(promoted("i0", of_floats, as_inexact(std::move(a))));
   // Both series have positive terms. The asymptotic one reaches the last bit only past the threshold.
   const bool single = x.dtype() == float32;
   array near = series(0.25 * square(x), single ? 17 : 35, [](double k) { return 1 / (k * k); });
@@ -118,10 +118,10 @@ array i0(array a) {
 }
 
 array angle(array a) { return atan2(imag(a), real(a)); }
-array deg2rad(array a) { return promoted("deg2rad", of_reals, std::move(a)) * (pi / 180); }
+array deg2rad(array a) { return promoted("deg2rad", of_floats, std::move(a)) * (pi / 180); }
 
 array rad2deg(array a) {
-  a = promoted("rad2deg", of_reals, std::move(a));
+  a = promoted("rad2deg", of_floats, std::move(a));
   const double factor = a.dtype() == float32 ? 180 / std::numbers::pi_v<float> : 180 / pi;  // as NumPy rounds it
   return std::move(a) * factor;
 }

@@ -6,6 +6,7 @@
 #include "numpy/shapes/tools.hpp"
 #include "trace/promotion.hpp"
 
+#include <cfloat>
 #include <limits>
 
 namespace lockstep::arrays {
@@ -13,8 +14,18 @@ namespace lockstep::arrays {
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
+struct float_limits {
+  double epsilon, smallest_normal, largest;
+};
+
+/// Of a float type, or of the parts of a complex one.
+[[nodiscard]] constexpr float_limits limits_of(dtype type) {
+  if (ir::part_type(type) == float32) return {FLT_EPSILON, FLT_MIN, FLT_MAX};
+  return {DBL_EPSILON, DBL_MIN, DBL_MAX};
+}
+
 // A composed function promotes and refuses types as one of these operations does.
-inline constexpr ir::op of_any = ir::op::add, of_reals = ir::op::hypot, of_integers = ir::op::left_shift;
+inline constexpr ir::op of_any = ir::op::add, of_floats = ir::op::hypot, of_integers = ir::op::left_shift;
 
 [[nodiscard]] inline array promoted(const char* call, ir::op like, array a) {
   const dtype type = computing_type(call, like, state_of(call, a).type);
@@ -38,6 +49,10 @@ inline constexpr ir::op of_any = ir::op::add, of_reals = ir::op::hypot, of_integ
   const dtype type = computing_type(call, like, common_type(call, a, b));
   const device on = device_of(a, b);
   return {as_array(a, type, on), as_array(b, type, on)};
+}
+
+[[nodiscard]] inline array replacing_nan(const array& a, double value) {
+  return ir::is_inexact(a.dtype()) ? where(isnan(a), value, a) : a;
 }
 
 /// Booleans and integers become float64.

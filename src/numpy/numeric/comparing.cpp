@@ -5,26 +5,26 @@ namespace lockstep {
 
 using namespace arrays;
 
-array isposinf(array a) { return promoted("isposinf", of_reals, std::move(a)) == infinity; }
-array isneginf(array a) { return promoted("isneginf", of_reals, std::move(a)) == -infinity; }
+array isposinf(array a) { return promoted("isposinf", of_floats, std::move(a)) == infinity; }
+array isneginf(array a) { return promoted("isneginf", of_floats, std::move(a)) == -infinity; }
 array isreal(array a) { return imag(std::move(a)) == 0; }
 array iscomplex(array a) { return imag(std::move(a)) != 0; }
 
 array nan_to_num(array a, operand nan, std::optional<operand> posinf, std::optional<operand> neginf) {
   if (!ir::is_inexact(a.dtype())) return copy(std::move(a), storage_order::keep);
   const dtype part = ir::part_type(a.dtype());
-  const double largest = part == float32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-  const array lost = as_array(nan, part, a.device()), high = as_array(posinf.value_or(largest), part, a.device()),
+  const double largest = limits_of(part).largest;
+  const array for_nan = as_array(nan, part, a.device()), high = as_array(posinf.value_or(largest), part, a.device()),
               low = as_array(neginf.value_or(-largest), part, a.device());
-  const auto mended = [&](const array& x) {
-    return where(isnan(x), lost, where(x == infinity, high, where(x == -infinity, low, x)));
+  const auto replaced = [&](const array& x) {
+    return where(isnan(x), for_nan, where(x == infinity, high, where(x == -infinity, low, x)));
   };
-  return part == a.dtype() ? mended(a) : make_complex(mended(real(a)), mended(imag(a)));
+  return part == a.dtype() ? replaced(a) : make_complex(replaced(real(a)), replaced(imag(a)));
 }
 
 array real_if_close(const array& a, double tolerance) {
   if (!ir::is_complex(a.dtype())) return a;
-  if (tolerance > 1) tolerance *= a.dtype() == complex64 ? 0x1p-23 : 0x1p-52;
+  if (tolerance > 1) tolerance *= limits_of(a.dtype()).epsilon;
   const array close = all(abs(imag(a)) < tolerance);
   return close ? real(a) : a;
 }

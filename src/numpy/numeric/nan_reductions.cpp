@@ -9,8 +9,6 @@ namespace {
 using namespace arrays;
 using reducer = array (*)(array, const axes&, bool);
 
-array replacing_nan(const array& a, double value) { return ir::is_inexact(a.dtype()) ? where(isnan(a), value, a) : a; }
-
 array extreme(reducer reduce, double loser, const array& a, const axes& over, bool keep) {
   array found = reduce(replacing_nan(a, loser), over, keep);
   if (!ir::is_inexact(a.dtype())) return found;

@@ -12,7 +12,7 @@ namespace {
 
 using namespace arrays;
 
-/// Between real or integer types of one size.
+/// Between float or integer types of one size.
 array same_bits(const array& a, dtype type) {
   if (!ir::is_float(type) && !ir::is_float(a.dtype())) return astype(a, type);
   const recording lock;
@@ -23,8 +23,8 @@ array same_bits(const array& a, dtype type) {
                          axis_order::of_operand(state.view.layout));
 }
 
-struct real_format {
-  explicit real_format(const array& of)
+struct float_format {
+  explicit float_format(const array& of)
       : type(of.dtype()),
         word(ir::signed_type(ir::bytes_of(type))),
         fraction_bits(type == float32 ? 23 : 52),
@@ -62,27 +62,28 @@ array join_fields(const array& a, int count, int width, dtype type) {
 }  // namespace
 
 array nextafter(operand from, operand towards) {
-  const auto [x, y] = promoted("nextafter", of_reals, from, towards);
-  const real_format format{x};
+  const auto [x, y] = promoted("nextafter", of_floats, from, towards);
+  const float_format format{x};
   const array size = same_bits(abs(x), format.word);
   array next = same_bits(where((x == 0) | ((y > x) == (x > 0)), size + 1, size - 1), format.type);
   return where(isnan(x), x, where(isnan(y) | (x == y), y, copysign(std::move(next), where(x == 0, y, x))));
 }
 
 array spacing(array a) {
-  const array x = promoted("spacing", of_reals, std::move(a));
-  const array step = same_bits(same_bits(abs(x), real_format{x}.word) + 1, x.dtype()) - abs(x);
+  const array x = promoted("spacing", of_floats, std::move(a));
+  const array step = same_bits(same_bits(abs(x), float_format{x}.word) + 1, x.dtype()) - abs(x);
   return where(x < 0, -step, step);
 }
 
 array ldexp(operand a, operand exponent) {
   const device on = device_of(a, exponent);
-  const dtype counted = computing_type("ldexp", of_integers, common_type("ldexp", exponent, exponent));
-  array result = as_array(a, computing_type("ldexp", of_reals, common_type("ldexp", a, a)), on);
-  const real_format format{result};
+  const dtype exponent_type = computing_type("ldexp", of_integers, common_type("ldexp", exponent, exponent));
+  array result = as_array(a, computing_type("ldexp", of_floats, common_type("ldexp", a, a)), on);
+  const float_format format{result};
   const int highest = format.bias, lowest = 1 - format.bias;
-  array left = as_array(exponent, counted, on);
-  if (ir::bytes_of(counted) > 1) left = clip(std::move(left), ir::is_signed(counted) ? -4096 : 0, 4096);
+  array left = as_array(exponent, exponent_type, on);
+  constexpr int widest = 4096;  // beyond the distance between any two exponents
+  if (ir::bytes_of(exponent_type) > 1) left = clip(std::move(left), ir::is_signed(exponent_type) ? -widest : 0, widest);
   left = astype(std::move(left), format.word);
   // A step down stops short of the subnormals unless the result is 0 anyway, so only the last product rounds.
   for (int round = 0; round < 2; ++round) {
@@ -95,8 +96,8 @@ array ldexp(operand a, operand exponent) {
 }
 
 std::pair<array, array> frexp(array a) {
-  const array x = promoted("frexp", of_reals, std::move(a));
-  const real_format format{x};
+  const array x = promoted("frexp", of_floats, std::move(a));
+  const float_format format{x};
   const array tiny = abs(x) < std::ldexp(1.0, 1 - format.bias), usual = isfinite(x) & (x != 0);
   const array bits = same_bits(where(tiny, x * 0x1p60, x), format.word);
   const array exponent = (bits >> format.fraction_bits & (2 * format.bias + 1)) - (format.bias - 1);
@@ -105,7 +106,7 @@ std::pair<array, array> frexp(array a) {
 }
 
 std::pair<array, array> modf(array a) {
-  const array x = promoted("modf", of_reals, std::move(a)), whole = trunc(x);
+  const array x = promoted("modf", of_floats, std::move(a)), whole = trunc(x);
   return {copysign(where(isinf(x), 0, x - whole), x), whole};
 }
 

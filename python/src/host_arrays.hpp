@@ -1,0 +1,21 @@
+// Copies between NumPy's arrays and Lockstep's.
+#pragma once
+
+#include <lockstep/array/creation.hpp>
+
+#include "package.hpp"
+
+namespace lockstep::python {
+
+/// Throws `type_error` for an object with a unit or with masked elements, which NumPy would drop without a word. It
+/// also looks at the items of lists.
+void require_bare_numbers(nb::handle object);
+
+/// Of anything that `numpy.asarray` takes.
+[[nodiscard]] array upload(nb::handle object, std::optional<dtype> type, device on);
+/// Waits for the elements, and gives them as a NumPy array.
+[[nodiscard]] nb::object download(const array& from, storage_order order);
+/// Waits for the only element, and gives it as a Python number.
+[[nodiscard]] nb::object item_of(array a);
+
+}  // namespace lockstep::python
