@@ -1,4 +1,4 @@
-"""The Boris push and the heat equation, beside each array library and compiler that is installed, at its best."""
+"""The Boris push and the heat equation, compared with each array library and compiler that is installed, at its best."""
 
 import functools
 import importlib

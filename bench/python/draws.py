@@ -1,4 +1,4 @@
-"""Random distributions, beside CuPy or NumPy."""
+"""Random distributions, compared with CuPy or NumPy."""
 
 from collections.abc import Callable
 from typing import Any

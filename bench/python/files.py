@@ -1,4 +1,4 @@
-"""Files beside NumPy's or CuPy's, and what a progress bar and a checkpoint add to a step."""
+"""Files compared with NumPy's or CuPy's, and what a progress bar and a checkpoint add to a step."""
 
 import os
 import tempfile

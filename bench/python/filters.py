@@ -1,4 +1,4 @@
-"""Filters of a float32 image, beside cupyx.scipy.ndimage or scipy.ndimage."""
+"""Filters of a float32 image, compared with cupyx.scipy.ndimage or scipy.ndimage."""
 
 import importlib
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Kernels of `cuda.jit`, beside the same in C++: those of bench/kernels, built by `lockstep run`.
+"""Kernels of `cuda.jit`, compared with the same in C++: those of bench/kernels, built by `lockstep run`.
 
 LOCKSTEP_DEVICE chooses the device.
 """

@@ -1,4 +1,4 @@
-"""Matmul, factorisations and FFT, beside CuPy on a GPU and NumPy on a CPU."""
+"""Matmul, factorisations and FFT, compared with CuPy on a GPU and NumPy on a CPU."""
 
 from collections.abc import Callable
 from typing import Any

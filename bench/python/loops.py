@@ -1,4 +1,4 @@
-"""Time loops as NumPy's users write them, with vectors as rows and with masks, beside the same code on the peer."""
+"""Time loops as NumPy's users write them, with vectors as rows and with masks, compared with the same code on the peer."""
 
 from collections.abc import Callable
 from typing import Any

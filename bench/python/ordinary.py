@@ -1,4 +1,4 @@
-"""Textbook NumPy programs, written with no thought of Lockstep, beside the same code on the peer."""
+"""Textbook NumPy programs, written with no thought of Lockstep, compared with the same code on the peer."""
 
 import functools
 import sys

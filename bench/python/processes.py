@@ -1,4 +1,4 @@
-"""The examples in two processes on two cores, beside the program without MPI on one. Needs the target `simulations`."""
+"""The examples in two processes on two cores, compared with the program without MPI on one. Needs the target `simulations`."""
 
 import os
 import re

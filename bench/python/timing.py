@@ -65,4 +65,4 @@ def compare(name: str, prepare: Callable[[Any], Callable[[], object]], target: s
     report(name, ours, PEER.__name__, theirs, target)
 
 
-print(f"Lockstep on {lockstep.default_device().properties['name']}, beside {PEER.__name__} {PEER.__version__}")
+print(f"Lockstep on {lockstep.default_device().properties['name']}, compared with {PEER.__name__} {PEER.__version__}")

@@ -1,8 +1,5 @@
 // Filters that are weighted sums. A small window is written out term by term, and fuses into one kernel. A large one
 // is a reduction over a view of all windows, whose kernel is the same for every size.
-#include <lockstep/array/creation.hpp>
-#include <lockstep/array/elementwise.hpp>
-#include <lockstep/array/views.hpp>
 #include <lockstep/math.hpp>
 
 #include "numpy/shapes/tools.hpp"
@@ -36,18 +33,24 @@ types types_for(const char* call, const array& input, const options& how, bool c
   return {result, ir::is_complex(given) ? (single ? complex64 : complex128) : (single ? float32 : float64)};
 }
 
-array weighted(const array& values, const array& weights, bool zeros_hide) {
-  return zeros_hide ? where(weights == 0, 0, values * weights) : values * weights;
+array weighted(const array& values, const array& weights, bool skips_zero_weights) {
+  return skips_zero_weights ? where(weights == 0, 0, values * weights) : values * weights;
 }
 
-array weighted_sum(const neighbourhood& around, const array& weights, dtype type, bool zeros_hide) {
-  if (around.size() > most_device_terms)
-    return sum(weighted(as_type(around.all(), type), around.aligned(weights), zeros_hide), around.window_axes());
-  const array flat = ravel(weights);
-  const auto term = [&](std::int64_t k) { return weighted(as_type(around.at(k), type), flat[k], zeros_hide); };
+/// `term(0) + term(1) + ...`, from the left.
+array add_terms(std::int64_t count, const std::function<array(std::int64_t)>& term) {
   array total = term(0);
-  for (std::int64_t k = 1; k < around.size(); ++k) total = std::move(total) + term(k);
+  for (std::int64_t k = 1; k < count; ++k) total = std::move(total) + term(k);
   return total;
+}
+
+array weighted_sum(const neighbourhood& around, const array& weights, dtype type, bool skips_zero_weights) {
+  if (around.size() > most_device_terms)
+    return sum(weighted(as_type(around.all(), type), around.aligned(weights), skips_zero_weights),
+               around.window_axes());
+  const array flat = ravel(weights);
+  const auto term = [&](std::int64_t k) { return weighted(as_type(around.at(k), type), flat[k], skips_zero_weights); };
+  return add_terms(around.size(), term);
 }
 
 /// The weights are odd in number, and even or odd about the middle one. The order of the sum is SciPy's.
@@ -67,27 +70,25 @@ array symmetric_sum(const neighbourhood& around, const taps& weights, dtype type
 
 array plain_sum(const neighbourhood& around, dtype type) {
   if (around.size() > most_host_terms) return sum(as_type(around.all(), type), 0);
-  array total = as_type(around.at(0), type);
-  for (std::int64_t k = 1; k < around.size(); ++k) total = std::move(total) + as_type(around.at(k), type);
-  return total;
+  return add_terms(around.size(), [&](std::int64_t k) { return as_type(around.at(k), type); });
 }
 
 array with_weights(const char* call, const array& input, array weights, const options& how, bool flipped,
-                   bool zeros_hide) {
+                   bool skips_zero_weights) {
   const bool complex_weights = ir::is_complex(state_of(call, weights).type);
   const auto [result, sums] = types_for(call, input, how, complex_weights);
-  std::vector<stretch> stretches = stretches_of(call, input, how);
-  fit_window(call, stretches, weights.shape());
+  std::vector<axis_window> windows = windows_of(call, input, how);
+  fit_window(call, windows, weights.shape());
   if (input.size() == 0) return zeros_like(input, result);
   if (flipped) {
     weights = flip(weights);
-    for (stretch& each : stretches) each.origin = -each.origin - (each.size + 1) % 2;
+    for (axis_window& each : windows) each.origin = -each.origin - (each.size + 1) % 2;
   } else if (complex_weights) {
     weights = conj(std::move(weights));
   }
   // Always a copy: an operation on shared memory is computed at once, and here that would store every product.
   weights = astype(std::move(weights), complex_weights ? promote_types(sums, complex64) : ir::part_type(sums));
-  return stored_as(weighted_sum({call, input, stretches, how.cval}, weights, sums, zeros_hide), result);
+  return stored_as(weighted_sum({call, input, windows, how.cval}, weights, sums, skips_zero_weights), result);
 }
 
 /// Filters along one axis after another. As in SciPy, each pass is stored in the type of the output.
@@ -96,19 +97,19 @@ public:
   passes(const char* call, const array& input, const options& how)
       : call_(call), types_(types_for(call, input, how)), cval_(how.cval), value_(input) {}
 
-  void correlate(stretch along, const taps& weights) {
+  void correlate(axis_window along, const taps& weights) {
     along.size = std::ssize(weights);
     run(along, [&](const neighbourhood& around) { return symmetric_sum(around, weights, types_.sums); });
   }
 
-  void average(const stretch& along) {
+  void average(const axis_window& along) {
     run(along, [&](const neighbourhood& around) { return plain_sum(around, types_.sums) / along.size; });
   }
 
   array result() && { return is_new_ ? std::move(value_) : stored_as(copy(std::move(value_)), types_.result); }
 
 private:
-  void run(const stretch& along, const std::function<array(const neighbourhood&)>& filter) {
+  void run(const axis_window& along, const std::function<array(const neighbourhood&)>& filter) {
     if (value_.size() == 0) return;
     value_ = stored_as(filter({call_, value_, {along}, cval_}), types_.result);
     is_new_ = true;
@@ -148,58 +149,55 @@ taps gaussian_weights(double sigma, int order, std::int64_t radius) {
 
 array gaussian(const char* call, const array& input, const per_axis<double>& sigma, const per_axis<int>& order,
                const options& how, const reach& ends) {
-  constexpr double widest = 1 << 28;
-  const std::vector<stretch> stretches = stretches_of(call, input, how);
-  const std::vector<double> sigmas = for_each_axis(call, "sigma", sigma, stretches.size());
-  const std::vector<int> orders = for_each_axis(call, "order", order, stretches.size());
-  const std::vector<std::int64_t> radii = for_each_axis(call, "radius", ends.radius, stretches.size());
+  constexpr double widest = 1 << 28, least_sigma = 1e-15;  // SciPy skips an axis with a smaller sigma
+  const std::vector<axis_window> windows = windows_of(call, input, how);
+  const std::vector<double> sigmas = for_each_axis(call, "sigma", sigma, windows.size());
+  const std::vector<int> orders = for_each_axis(call, "order", order, windows.size());
+  const std::vector<std::int64_t> radii = for_each_axis(call, "radius", ends.radius, windows.size());
   passes filter{call, input, how};
-  for (std::size_t k = 0; k < stretches.size(); ++k) {
+  for (std::size_t k = 0; k < windows.size(); ++k) {
     const double radius = radii[k] >= 0 ? static_cast<double>(radii[k]) : ends.truncate * sigmas[k] + 0.5;
     if (!(sigmas[k] >= 0) || orders[k] < 0)
       fail<value_error>(call, "sigma is {} and order is {}, but neither can be negative", sigmas[k], orders[k]);
     if (!(radius >= 0 && radius <= widest))
       fail<value_error>(call, "the radius would be {}, but must be from 0 to 2^28; check sigma and truncate", radius);
-    if (sigmas[k] > 1e-15)
-      filter.correlate(stretches[k], gaussian_weights(sigmas[k], orders[k], static_cast<std::int64_t>(radius)));
+    if (sigmas[k] > least_sigma)
+      filter.correlate(windows[k], gaussian_weights(sigmas[k], orders[k], static_cast<std::int64_t>(radius)));
   }
   return std::move(filter).result();
 }
 
 array uniform(const char* call, const array& input, const per_axis<std::int64_t>& size, const options& how) {
-  std::vector<stretch> stretches = stretches_of(call, input, how);
-  const std::vector<std::int64_t> sizes = for_each_axis(call, "size", size, stretches.size());
+  std::vector<axis_window> windows = windows_of(call, input, how);
+  const std::vector<std::int64_t> sizes = for_each_axis(call, "size", size, windows.size());
   passes filter{call, input, how};
-  for (std::size_t k = 0; k < stretches.size(); ++k) {
-    stretches[k].size = sizes[k];
-    if (sizes[k] != 1) filter.average(stretches[k]);
+  for (std::size_t k = 0; k < windows.size(); ++k) {
+    windows[k].size = sizes[k];
+    if (sizes[k] != 1) filter.average(windows[k]);
   }
   return std::move(filter).result();
 }
 
 array edges(const char* call, const array& input, int given_axis, const options& how, const taps& smoothing) {
   const int axis = axis_of(call, input, along_axis(call, how, given_axis).axes->front());
-  const std::vector<stretch> stretches = stretches_of(call, input, how);
+  const std::vector<axis_window> windows = windows_of(call, input, how);
   passes filter{call, input, how};
-  filter.correlate(stretches[axis], {-1, 0, 1});
-  for (const stretch& each : stretches)
+  filter.correlate(windows[axis], {-1, 0, 1});
+  for (const axis_window& each : windows)
     if (each.axis != axis) filter.correlate(each, smoothing);
   return std::move(filter).result();
 }
 
 /// The sum of `term(k)` for each filtered axis k; without any, the input.
 array sum_over_axes(const char* call, const array& input, const options& how,
-                    const std::function<array(std::size_t)>& term) {
-  const std::size_t count = stretches_of(call, input, how).size();
-  if (count == 0) return passes{call, input, how}.result();
-  array total = term(0);
-  for (std::size_t k = 1; k < count; ++k) total = std::move(total) + term(k);
-  return total;
+                    const std::function<array(std::int64_t)>& term) {
+  const std::int64_t count = std::ssize(windows_of(call, input, how));
+  return count == 0 ? passes{call, input, how}.result() : add_terms(count, term);
 }
 
-array gaussian_derivative(const char* call, const array& input, const per_axis<double>& sigma, std::size_t along,
+array gaussian_derivative(const char* call, const array& input, const per_axis<double>& sigma, std::int64_t along,
                           int order, const options& how, const reach& ends) {
-  std::vector<int> orders(stretches_of(call, input, how).size());
+  std::vector<int> orders(windows_of(call, input, how).size());
   orders[along] = order;
   return gaussian(call, input, sigma, orders, how, ends);
 }
@@ -237,16 +235,16 @@ array gaussian_filter1d(const array& input, double sigma, int axis, int order, c
 array gaussian_laplace(const array& input, const per_axis<double>& sigma, const options& how, const reach& ends) {
   constexpr const char* call = "ndimage::gaussian_laplace";
   return sum_over_axes(call, input, how,
-                       [&](std::size_t k) { return gaussian_derivative(call, input, sigma, k, 2, how, ends); });
+                       [&](std::int64_t k) { return gaussian_derivative(call, input, sigma, k, 2, how, ends); });
 }
 
 array gaussian_gradient_magnitude(const array& input, const per_axis<double>& sigma, const options& how,
                                   const reach& ends) {
   constexpr const char* call = "ndimage::gaussian_gradient_magnitude";
-  array total = sum_over_axes(call, input, how, [&](std::size_t k) {
+  array total = sum_over_axes(call, input, how, [&](std::int64_t k) {
     return square(gaussian_derivative(call, input, sigma, k, 1, how, ends));
   });
-  if (stretches_of(call, input, how).empty()) return total;
+  if (windows_of(call, input, how).empty()) return total;
   return stored_as(sqrt(std::move(total)), types_for(call, input, how).result);
 }
 
@@ -268,9 +266,9 @@ array prewitt(const array& input, int axis, const options& how) {
 
 array laplace(const array& input, const options& how) {
   constexpr const char* call = "ndimage::laplace";
-  return sum_over_axes(call, input, how, [&](std::size_t k) {
+  return sum_over_axes(call, input, how, [&](std::int64_t k) {
     passes filter{call, input, how};
-    filter.correlate(stretches_of(call, input, how)[k], {1, -2, 1});
+    filter.correlate(windows_of(call, input, how)[k], {1, -2, 1});
     return std::move(filter).result();
   });
 }

@@ -9,7 +9,7 @@
 namespace lockstep::ndimage {
 
 /// A window along one axis.
-struct stretch {
+struct axis_window {
   int axis;
   boundary mode;
   std::int64_t origin;
@@ -17,11 +17,12 @@ struct stretch {
 };
 
 /// One for each filtered axis, in the order in which they were named.
-[[nodiscard]] std::vector<stretch> stretches_of(const char* call, const array& input, const options& how);
+[[nodiscard]] std::vector<axis_window> windows_of(const char* call, const array& input, const options& how);
 /// The options of a filter that takes one axis, as those of one that takes many.
 [[nodiscard]] options along_axis(const char* call, options how, int axis);
-/// Puts the stretches in the order of the axes, and gives each its extent of `window`.
-void fit_window(const char* call, std::vector<stretch>& stretches, const shape& window);
+/// Puts the windows in the order of the axes, and gives each its extent of `window`.
+void fit_window(const char* call, std::vector<axis_window>& windows, const shape& window);
+[[nodiscard]] std::int64_t count_neighbours(const char* call, const std::vector<axis_window>& windows);
 
 template <class T>
 [[nodiscard]] std::vector<T> for_each_axis(const char* call, const char* name, const per_axis<T>& given,
@@ -33,14 +34,14 @@ template <class T>
   return given.values;
 }
 
-/// As SciPy stores a result: a real is truncated, and wraps around the range of an integer type.
+/// As SciPy stores a result: a float is truncated, and wraps around the range of an integer type.
 [[nodiscard]] array stored_as(array value, dtype type);
 
-/// Neighbours are numbered in C order over the stretches.
+/// Neighbours are numbered in C order over the windows.
 class neighbourhood {
 public:
-  /// The input has elements. Its neighbours have its type, or a real one if that cannot hold `cval`.
-  neighbourhood(const char* call, const array& input, std::vector<stretch> stretches, double cval);
+  /// The input has elements. Its neighbours have its type, or float64 if that cannot hold `cval`.
+  neighbourhood(const char* call, const array& input, std::vector<axis_window> windows, double cval);
 
   [[nodiscard]] std::int64_t size() const { return size_; }
   /// This neighbour of every element.
@@ -55,11 +56,11 @@ public:
   [[nodiscard]] array aligned(const array& values) const;
 
 private:
-  std::vector<stretch> stretches_;
+  std::vector<axis_window> windows_;
   shape extents_;
   array padded_;
   std::vector<std::int64_t> strides_;
-  std::int64_t size_ = 1;
+  std::int64_t size_;
 };
 
 }  // namespace lockstep::ndimage

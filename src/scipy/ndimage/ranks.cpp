@@ -1,16 +1,14 @@
 // Filters that choose one of the neighbours by its rank.
-#include <lockstep/array/creation.hpp>
-#include <lockstep/array/elementwise.hpp>
 #include <lockstep/array/loops.hpp>
 
 #include "numpy/loop_slices.hpp"
-#include "numpy/shapes/tools.hpp"
+#include "numpy/numeric/common.hpp"
 #include "scipy/ndimage/neighbourhood.hpp"
 #include "trace/primitives.hpp"
 
 #include <algorithm>
 #include <functional>
-#include <limits>
+#include <numeric>
 
 namespace lockstep::ndimage {
 namespace {
@@ -20,6 +18,14 @@ using numbers = std::vector<std::int64_t>;
 
 /// What one kernel has room for.
 constexpr std::size_t most_extreme_terms = 49, most_network_terms = 49, most_loose_terms = 9;
+/// The extreme of a larger box is taken along one axis after another.
+constexpr std::int64_t most_unseparated_terms = 9;
+
+numbers first_numbers(std::int64_t count) {
+  numbers list(count);
+  std::iota(list.begin(), list.end(), 0);
+  return list;
+}
 
 /// `chosen` are the neighbours that count.
 array extreme(const neighbourhood& around, const numbers& chosen, bool greatest) {
@@ -79,8 +85,7 @@ array by_network(const neighbourhood& around, const numbers& chosen, std::int64_
 /// At least `low`, and below `high`.
 array between(const array& low, const array& high) {
   if (ir::is_integer(low.dtype())) return (low & high) + ((low ^ high) >> 1);
-  const double most = low.dtype() == float32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-  const array middle = low * 0.5 + minimum(high, most) * 0.5;
+  const array middle = low * 0.5 + minimum(high, limits_of(low.dtype()).largest) * 0.5;
   return where((low <= middle) & (middle < high), middle, low);
 }
 
@@ -113,40 +118,34 @@ array by_bisection(const char* call, const neighbourhood& around, const numbers&
 /// `rank_among(n)` is the rank that is wanted of n neighbours.
 array ranked(const char* call, const array& input, const footprint& over, const options& how,
              const std::function<std::int64_t(std::int64_t)>& rank_among) {
-  std::vector<stretch> stretches = stretches_of(call, input, how);
+  std::vector<axis_window> windows = windows_of(call, input, how);
   if (ir::is_complex(input.dtype()))
     fail<type_error>(call, "complex numbers have no rank; filter their ls::abs or ls::real");
   numbers chosen;
   std::int64_t count = 1;
   if (over.mask) {
-    fit_window(call, stretches, over.mask->shape());
+    fit_window(call, windows, over.mask->shape());
     const std::vector<bool> counts = to_vector<bool>(*over.mask);
     for (std::int64_t k = 0; k < std::ssize(counts); ++k)
       if (counts[k]) chosen.push_back(k);
     count = std::ssize(chosen);
   } else {
-    const numbers sizes = for_each_axis(call, "size", over.size, stretches.size());
-    for (std::size_t k = 0; k < sizes.size(); ++k)
-      if ((stretches[k].size = sizes[k]) < 1 || !ir::grow_size(count, sizes[k]))
-        fail<value_error>(call, "the window cannot have {} elements along axis {}", sizes[k], stretches[k].axis);
+    const numbers sizes = for_each_axis(call, "size", over.size, windows.size());
+    for (std::size_t k = 0; k < sizes.size(); ++k) windows[k].size = sizes[k];
+    count = count_neighbours(call, windows);
   }
   if (count == 0) fail<value_error>(call, "the footprint chooses no neighbour");
   const std::int64_t rank = rank_among(count);
   const dtype output = how.output.value_or(input.dtype());
-  if (input.size() == 0 || stretches.empty()) return stored_as(copy(input), output);
+  if (input.size() == 0 || windows.empty()) return stored_as(copy(input), output);
 
-  const auto first_numbers = [](std::int64_t past) {
-    numbers list(past);
-    for (std::int64_t k = 0; k < past; ++k) list[k] = k;
-    return list;
-  };
   const bool is_box = !over.mask || count == over.mask->size(), is_extreme = rank == 0 || rank == count - 1;
   array value = input.dtype() == bool_ ? astype(input, uint8) : input;
-  if (is_extreme && is_box && count > 9) {
-    for (const stretch& each : stretches)
+  if (is_extreme && is_box && count > most_unseparated_terms) {
+    for (const axis_window& each : windows)
       value = extreme({call, value, {each}, how.cval}, first_numbers(each.size), rank > 0);
   } else {
-    const neighbourhood around{call, value, stretches, how.cval};
+    const neighbourhood around{call, value, windows, how.cval};
     if (is_box) chosen = first_numbers(count);
     value = is_extreme                            ? extreme(around, chosen, rank > 0)
             : chosen.size() <= most_network_terms ? by_network(around, chosen, rank)
