@@ -10,7 +10,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from . import _core
-from ._core import _fft as _native, ndarray
+from ._core import _fft as _native
+from ._core import ndarray
 from ._support.missing import enum_member, missing_attribute
 from ._support.typing import ArrayLike, DeviceLike, DTypeLike, ShapeLike
 

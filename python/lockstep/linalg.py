@@ -14,7 +14,8 @@ import numpy
 from numpy.linalg import LinAlgError
 
 from . import _core
-from ._core import _linalg as _native, ndarray
+from ._core import _linalg as _native
+from ._core import ndarray
 from ._numpy import calculus, products
 from ._numpy.creation import asarray
 from ._numpy.keywords import widened_together

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given
+from hypothesis import strategies as st
 
 import lockstep as ls
 from support import COMPLEXES, FLOATS, assert_like_numpy, assert_like_reference, assert_same_bits, noise, only_strict

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
-from .._core import _products as _native, ndarray
+from .._core import _products as _native
+from .._core import ndarray
 from .._support.missing import enum_member
 from .._support.typing import ArrayLike, DTypeLike
 from .creation import asarray
