@@ -217,7 +217,8 @@ def accumulate(
     if not name.startswith("logical"):
         dtype = computing_type(given, dtype, out)
         given = asarray(given, dtype)
-    if (how := _combiner(name)) is not None:
+    how = _combiner(name)
+    if how is not None:
         return convert_into(_core._accumulate(how, given, axis, given.dtype if dtype is not None else None), out)
     given = given.swapaxes(0, normalize_axis_index(axis, given.ndim))
     rows = given.astype(self(given[:0], given[:0]).dtype)
@@ -241,7 +242,8 @@ def reduceat(
 ) -> ndarray:
     """The total from each index up to the next or, where the next is no greater, the element there alone."""
     name = self.__name__
-    if (how := _combiner(name)) is None:
+    how = _combiner(name)
+    if how is None:
         not_supported(f"{name}.reduceat", "a ufunc other than add, multiply, minimum, maximum, logical and bitwise")
     dtype = bool if "logical" in name else computing_type(array, dtype, out)
     return convert_into(_core._reduceat(how, array, indices, axis, dtype), out)

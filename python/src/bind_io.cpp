@@ -109,7 +109,7 @@ public:
     }
     nb::dict values;
     for (const auto& [name, slot] : slots_) {
-      if (const auto* const real = std::get_if<double>(&slot.value)) values[name.c_str()] = *real;
+      if (const auto* const number = std::get_if<double>(&slot.value)) values[name.c_str()] = *number;
       if (const auto* const whole = std::get_if<std::int64_t>(&slot.value)) values[name.c_str()] = *whole;
       if (const auto* const rng = std::get_if<random::generator>(&slot.value))
         values[name.c_str()] =

@@ -90,9 +90,14 @@ void require_bare_numbers(nb::handle object) {
   PyObject* const given = object.ptr();
   if (PyFloat_CheckExact(given) || PyLong_CheckExact(given) || numpy.ndarray.is(object.type())) return;
   if (PyBool_Check(given) || PyComplex_CheckExact(given) || is_numpy_scalar(given) || is_array(object)) return;
-  if (PyList_Check(given) || PyTuple_Check(given) || is_instance(given, imported("collections", "deque"))) {
+  if (PyList_Check(given) || PyTuple_Check(given)) {
     const recursion_guard guard;
-    for (const nb::handle item : object) require_bare_numbers(item);
+    for (Py_ssize_t k = 0; k < PySequence_Fast_GET_SIZE(given); ++k)
+      require_bare_numbers(PySequence_Fast_GET_ITEM(given, k));
+    return;
+  }
+  if (is_instance(given, imported("collections", "deque"))) {
+    require_bare_numbers(nb::tuple(object));
     return;
   }
   const auto class_name = [&] { return std::string{nb::str(object.type().attr("__name__")).c_str()}; };

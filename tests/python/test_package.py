@@ -1,9 +1,11 @@
 """The package's modules import by name, and never in a circle."""
 
 import ast
+import collections
 import graphlib
 import inspect
 import pickle
+import re
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,15 @@ def test_no_module_imports_with_a_star():
 def test_imports_form_no_cycle():
     graph = {module: modules_used_by(module) for module in FILES}
     assert "lockstep._numpy.creation" in graph["lockstep._numpy.views"]
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_the_parts_of_the_extension_form_no_cycle():
+    """A part is a header with its source file."""
+    graph = collections.defaultdict(set)
+    for file in (SOURCES / "src").iterdir():
+        graph[file.stem] |= set(re.findall(r'#include "(\w+)\.hpp"', file.read_text())) - {file.stem}
+    assert "object" in graph["convert"]
     graphlib.TopologicalSorter(graph).prepare()
 
 

@@ -214,7 +214,8 @@ class Bindings:
         on_the_way = dict.fromkeys(path[:end] for path in starts for end in range(1, len(path)))
         for around, _, items in places.revisit(self._scopes(state), on_the_way):
             for key, value in items.items():
-                if (path := (*around, key)) in starts:
+                path = (*around, key)
+                if path in starts:
                     yield path, starts[path], value
 
     def _places_now(self, state: Mapping[str, Any], entries: Mapping[str, Any]) -> Iterator[tuple[Path, Any, int]]:
@@ -297,7 +298,8 @@ class Bindings:
         if start.is_view:
             return any(_overlap(value, each) for each in entries.values())
         suspects = [name for name in start.sources if not is_number(value) or name == path[-1]]
-        if stale := [name for name in suspects if self._is_unchanged(name, entries)]:
+        stale = [name for name in suspects if self._is_unchanged(name, entries)]
+        if stale:
             raise ValueError(
                 f"the loop rebinds {places.spelled(path)}, and the checkpoint's {stale[0]!r} holds only a copy of its "
                 f"first value; {_REMEDY}"

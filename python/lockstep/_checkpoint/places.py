@@ -156,7 +156,8 @@ def revisit(scopes: Mapping[Key, Any], paths: Iterable[Path]) -> Iterator[tuple[
     """Like `search`, for whatever is now at the paths. Each must come after the path of its holder."""
     found: dict[Path, Items] = {(): dict(scopes)}
     for path in paths:
-        if path[-1] in (around := found.get(path[:-1], {})):
+        around = found.get(path[:-1], {})
+        if path[-1] in around:
             found[path] = items_of(around[path[-1]], len(path) == 1)
             yield path, around[path[-1]], found[path]
 

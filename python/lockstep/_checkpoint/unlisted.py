@@ -72,7 +72,8 @@ class Writer:
             return self._array(path, value)
         if is_generator(value):
             return self._generator(value)
-        if items := plain_items(value):
+        items = plain_items(value)
+        if items:
             described = [(key, self.write((*path, key), item, [])) for key, item in items.items()]
             return {"container": type(value).__name__, "items": described}
         if isinstance(value, numpy.number):

@@ -30,7 +30,8 @@ class _Outline(NamedTuple):
 
 
 def _blanked(found: re.Match[str]) -> str:
-    if head := _MACRO_HEAD.match(found[0]):
+    head = _MACRO_HEAD.match(found[0])
+    if head:
         body = re.sub(rf"{LITERAL}|\\\n", lambda each: " " * len(each[0]), found[0][head.end() :])
         return ";".rjust(head.end()) + body
     return " " * len(found[0])
@@ -101,6 +102,11 @@ def _spins(outline: _Outline, volatile_names: str) -> bool:
     return False
 
 
+def _outside_parentheses(code: str) -> str:
+    shorter = re.sub(r"\([^()]*\)", "", code)
+    return code if shorter == code else _outside_parentheses(shorter)
+
+
 def _volatile_stores(outline: _Outline) -> Iterator[_Insertion]:
     """As in the last warp of the classic reduction: all lanes read, then all write, and then all go on."""
     code = outline.code
@@ -109,10 +115,7 @@ def _volatile_stores(outline: _Outline) -> Iterator[_Insertion]:
     if not names or "__shared__" not in code or _spins(outline, names):
         return
     for found in re.finditer(store, code):
-        outermost = found["value"]
-        while (shorter := re.sub(r"\([^()]*\)", "", outermost)) != outermost:
-            outermost = shorter
-        if not re.search(r"[(),]", outermost):
+        if not re.search(r"[(),]", _outside_parentheses(found["value"])):
             yield found.start("value"), " LOCKSTEP_IN_STEP("
             yield found.end("value"), "), LOCKSTEP_IN_STEP(0)"
 

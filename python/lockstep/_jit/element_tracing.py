@@ -212,7 +212,8 @@ class _Sealed:
         if isinstance(function, ufunc | numpy.ufunc):
             ours = function if isinstance(function, ufunc) else equivalent_ufunc(function)
             return self.__apply(ours if isinstance(ours, ufunc) else _refuse(), (function.nin,), args, kwargs)
-        if name := _elementwise_functions().get(id(function)):
+        name = _elementwise_functions().get(id(function))
+        if name:
             return self.__apply(getattr(public_namespace(), name), _FUNCTIONS[name], args, kwargs)
         if inspect.isfunction(function):
             return self.__sealed_copy(function)(*args, **kwargs)

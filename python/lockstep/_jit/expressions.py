@@ -97,7 +97,8 @@ class Expressions:
 
     def indices(self, node: ast.expr) -> list[Index]:
         def bound(part: ast.expr | None) -> Value | None:
-            return None if part is None or (value := self.value(part)) == NONE else value
+            value = NONE if part is None else self.value(part)
+            return None if value == NONE else value
 
         if isinstance(node, ast.Slice):
             return [Slice(bound(node.lower), bound(node.upper), bound(node.step))]
@@ -117,6 +118,9 @@ class Expressions:
         return found
 
     def _value(self, node: ast.expr) -> Value:
+        exact = operators.exact(node) if isinstance(node, ast.UnaryOp | ast.BinOp) else None
+        if exact is not None:
+            return literal(exact)
         match node:
             case ast.Constant(constant):
                 return self.environment.constant(constant)
@@ -128,8 +132,6 @@ class Expressions:
                 return self._attribute(self.value(whole), name)
             case ast.Subscript(whole, index):
                 return indexing.subscript(self.body, self.value(whole), self.indices(index))
-            case ast.UnaryOp() | ast.BinOp() if (number := operators.exact(node)) is not None:
-                return literal(number)
             case ast.UnaryOp(ast.Not(), operand):
                 return operators.unary(ast.Not, self.test(operand))
             case ast.UnaryOp(op, operand):
@@ -311,9 +313,11 @@ def _handler_for(held: object, name: str) -> Handler:
         return lambda body: held.result
     if isinstance(held, Intrinsic) and held.path in intrinsics.FUNCTIONS:
         return intrinsics.FUNCTIONS[held.path]
-    if handler := next((handler for function, handler in library.FUNCTIONS.items() if function is held), None):
+    handler = next((handler for function, handler in library.FUNCTIONS.items() if function is held), None)
+    if handler:
         return handler
-    if not isinstance(held, str) and (dtype := dtype_named(held)) is not None:
+    dtype = None if isinstance(held, str) else dtype_named(held)
+    if dtype is not None:
         return lambda body, x, /: operators.cast(x, dtype)
     if any(held is each for each in (range, enumerate, zip)):
         raise Refusal(f"a kernel has {name} only at the head of a for loop", f"write: for x in {name}(...)")

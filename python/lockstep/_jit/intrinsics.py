@@ -75,14 +75,16 @@ def _fixed_array(body: Body, space: str, shape: Value, dtype: Value) -> Array:
     size = count * elements.itemsize
     if space == "shared":
         body.effects.shared_bytes[body.number, body.call] = size
-        if (total := sum(body.effects.shared_bytes.values())) > _MOST_SHARED_BYTES:
+        total = sum(body.effects.shared_bytes.values())
+        if total > _MOST_SHARED_BYTES:
             raise Refusal(
                 f"shared arrays take {total} bytes, and the limit is {_MOST_SHARED_BYTES}",
                 "use smaller tiles, or cuda.shared.array(0, dtype) with the bytes given in the launch",
             )
     else:
         body.effects.local_bytes[body.number, body.call] = size
-        if (total := sum(body.effects.local_bytes.values())) > _MOST_LOCAL_BYTES:
+        total = sum(body.effects.local_bytes.values())
+        if total > _MOST_LOCAL_BYTES:
             raise Refusal(
                 f"local arrays take {total} bytes, and the limit is {_MOST_LOCAL_BYTES}",
                 "give each thread a row of an array that is an argument",

@@ -76,7 +76,8 @@ def _extreme(name: str, beats: type) -> Handler:
     def better(a: Value, b: Value) -> Number:
         a, b = as_real(a), as_real(b)
         dtype = promotion.wrapped(promotion.unified(a.dtype, b.dtype))
-        if (second_wins := compare(beats, b, a).constant) is not None:
+        second_wins = compare(beats, b, a).constant
+        if second_wins is not None:
             return cast(b if second_wins else a, dtype)
         natural = is_whole(dtype) and (any if name == "max" else all)((a.is_natural, b.is_natural))
         return Number(apply(f"py::{name}({{}}, {{}})", dtype, a, b).code, dtype, natural=natural)

@@ -136,6 +136,7 @@ _EXACT: dict[type, Callable[[int, int], int | float]] = {
     ast.Pow: operator.pow,
     ast.LShift: operator.lshift,
 }
+_LARGEST_EXACT_EXPONENT = 1024  # beyond it, no float holds the power
 
 
 def exact(node: ast.expr) -> int | float | None:
@@ -143,10 +144,14 @@ def exact(node: ast.expr) -> int | float | None:
     match node:
         case ast.Constant(int(number)) if not isinstance(number, bool):
             return number
-        case ast.UnaryOp(ast.USub(), operand) if (a := exact(operand)) is not None:
-            return -a
-        case ast.BinOp(left, op, right) if isinstance(a := exact(left), int) and isinstance(b := exact(right), int):
-            if type(op) in _EXACT and not (isinstance(op, ast.Pow | ast.LShift) and abs(b) > 1024):
+        case ast.UnaryOp(ast.USub(), operand):
+            a = exact(operand)
+            return None if a is None else -a
+        case ast.BinOp(left, op, right) if type(op) in _EXACT:
+            a, b = exact(left), exact(right)
+            if not isinstance(a, int) or not isinstance(b, int):
+                return None
+            if not isinstance(op, ast.Pow | ast.LShift) or abs(b) <= _LARGEST_EXACT_EXPONENT:
                 with contextlib.suppress(ArithmeticError, ValueError):
                     return _EXACT[type(op)](a, b)
     return None

@@ -42,7 +42,8 @@ def _declared(given: Any) -> Declared:
     if type(given).__name__ == "Array":
         return Declared(_declared(given.dtype).dtype, given.ndim)
     name = ast.unparse(given) if isinstance(given, ast.AST) else given
-    if (dtype := dtype_named(_SHORT.get(name, name))) is None:
+    dtype = dtype_named(_SHORT.get(name, name))
+    if dtype is None:
         raise TypeError(f"cuda.jit: {name} is not a type that a signature can have; leave the signature out")
     return Declared(dtype, 0)
 

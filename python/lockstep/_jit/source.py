@@ -89,7 +89,8 @@ class Source:
     def outer(self, name: str) -> object:
         """What a name that is not local stands for now."""
         try:
-            if name in (captured := self.function.__code__.co_freevars):
+            captured = self.function.__code__.co_freevars
+            if name in captured:
                 return (self.function.__closure__ or ())[captured.index(name)].cell_contents
             return self.function.__globals__[name] if name in self.function.__globals__ else getattr(builtins, name)
         except (AttributeError, ValueError):

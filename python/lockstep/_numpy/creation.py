@@ -176,7 +176,8 @@ def full_like(
     model = a if isinstance(a, ndarray) else asarray(a)
     device = model.device if device is None else device
     value = fill_value if is_weak(fill_value) else asarray(fill_value, device=device)
-    if (wanted := order_for(order, model, "K")) is _Order.K:
+    wanted = order_for(order, model, "K")
+    if wanted is _Order.K:
         return _core._full_like(model, value, dtype, shape, device)
     shape, dtype = model.shape if shape is None else shape, model.dtype if dtype is None else dtype
     return full(shape, value, dtype, wanted.name, device=device)

@@ -38,7 +38,9 @@ def piecewise(x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, 
     for condition, piece in zip(conditions, funclist, strict=True):
         if not callable(piece):
             result[condition] = piece
-        elif (chosen := given[condition]).size > 0:
+            continue
+        chosen = given[condition]
+        if chosen.size > 0:
             result[condition] = piece(chosen, *args, **kw)
     return result
 

@@ -125,7 +125,8 @@ def split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> list[ndarr
 
 
 def _split_of_rank(call: str, least: int, ary: ArrayLike, parts: Any, axis: int) -> list[ndarray]:
-    if (rank := ndim(ary)) < least:
+    rank = ndim(ary)
+    if rank < least:
         raise ValueError(f"lockstep.{call}: the array has {rank} axes, and needs at least {least}")
     return split(ary, parts, min(axis, rank - 1))
 

@@ -140,7 +140,8 @@ def _launch_shared(found: re.Match[str]) -> str:
 
 def _outermost(found: re.Match[str]) -> str:
     """`::sqrtf` and `std::sqrt`. Types and intrinsics are outside our namespace on a GPU, and no user's name hides them."""
-    if (name := found["name"]) is None:
+    name = found["name"]
+    if name is None:
         return found[0]
     return name if re.fullmatch(r"__\w+|make_\w+\d|\w+_t", name) else f"cuda_c::{name}"
 
@@ -157,9 +158,11 @@ def macros_of(options: Sequence[str]) -> list[str]:
     """The directives for `-D` and `-U`. Raises for any other option that would change a result."""
     directives = []
     for option in _one_by_one(options):
-        if defined := re.fullmatch(r"(?:-D|--define-macro[= ])\s*(\w+(?:\([^)]*\))?)(?:=(.*))?", option):
+        defined = re.fullmatch(r"(?:-D|--define-macro[= ])\s*(\w+(?:\([^)]*\))?)(?:=(.*))?", option)
+        undefined = re.fullmatch(r"(?:-U|--undefine-macro[= ])\s*(\w+)", option)
+        if defined:
             directives.append(f"#define {defined[1]} {'1' if defined[2] is None else defined[2]}")
-        elif undefined := re.fullmatch(r"(?:-U|--undefine-macro[= ])\s*(\w+)", option):
+        elif undefined:
             directives.append(f"#undef {undefined[1]}")
         elif option and not _HINT.fullmatch(option):
             raise NotImplementedError(f"the compiler option {option} is not in Lockstep; leave it out")

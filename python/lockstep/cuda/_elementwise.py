@@ -98,7 +98,8 @@ class ElementwiseKernel(Launchable):
         if block_size < 1:
             raise ValueError(f"{self.name}: block_size must be at least 1, not {block_size}")
         outputs, arguments = self._prepared(args, size)
-        if count := math.prod(arguments[-1]):
+        count = math.prod(arguments[-1])
+        if count:
             self[-(-count // block_size), block_size, stream](*arguments)
         return None if self.no_return else outputs[0] if self.nout == 1 and not self.return_tuple else tuple(outputs)
 
@@ -144,7 +145,8 @@ class ElementwiseKernel(Launchable):
     def _foreign(self, given: Any, place: int) -> ndarray:
         if isinstance(given, numpy.ndarray) and place < self.nin:
             return asarray(given)
-        if not isinstance(ours := shared(given), ndarray):
+        ours = shared(given)
+        if not isinstance(ours, ndarray):
             raise TypeError(
                 f"{self.name}: '{self.params[place].name}' cannot be a {type(given).__module__}.{type(given).__name__}; pass a Lockstep array"
             )
@@ -175,7 +177,8 @@ class ElementwiseKernel(Launchable):
             zip(self.params, given, strict=False), key=lambda pair: not isinstance(pair[1], ndarray)
         ):
             own = each.dtype if isinstance(each, ndarray) else numpy.dtype(type(each))
-            if (wanted := meanings.setdefault(declared.type, own)) != own and isinstance(each, ndarray):
+            wanted = meanings.setdefault(declared.type, own)
+            if wanted != own and isinstance(each, ndarray):
                 raise TypeError(f"{self.name}: '{declared.name}' must be {wanted}, not {own}; convert it with astype")
         for each in self.params:
             if each.type not in meanings:

@@ -171,7 +171,8 @@ class RawKernel(Launchable):
             self[grid, block, stream, shared_mem](*args)
         except CompileError as error:
             first = next((line for line in str(error).splitlines() if "error" in line), "")
-            if mismatch := _MISMATCH.search(first):
+            mismatch = _MISMATCH.search(first)
+            if mismatch:
                 raise TypeError(mismatch[1]) from None
             raise
 
