@@ -94,8 +94,8 @@ def names_in(declaration: str) -> list[str]:
     if re.search(r"\boperator\b|^\s*(static_assert\b|template\s*<>)", declaration):
         return []
     declaration = re.sub(r"\[\[.*?\]\]|\b(decltype|__attribute__)\b|\balignas\(.*\)", "", declaration)
-    while (shorter := re.sub(r"\b\s*<[^<>]*>", " ", declaration)) != declaration:
-        declaration = shorter
+    while re.search(r"\b\s*<[^<>]*>", declaration):
+        declaration = re.sub(r"\b\s*<[^<>]*>", " ", declaration)
     found = (
         re.findall(r"\b(?:class|struct|using|concept) +([\w:]+)", declaration)[:1]
         or re.findall(r"([\w:]+)\(", declaration.partition("=")[0])[:1]

@@ -1,7 +1,4 @@
-"""Questions about element types, and NumPy 1's names for types and constants.
-
-Pickles name this module, so it keeps its path.
-"""
+"""Questions about element types, and NumPy 1's names for types and constants."""
 
 import builtins
 from typing import Any

@@ -147,7 +147,7 @@ def test_the_readme_lists_every_page():
 
 def test_the_messages_in_the_list_of_errors_are_real():
     files = [each for folder in ("src", "cli", "include") for each in (ROOT / folder).rglob("*.[ch]pp")]
-    files += [*(ROOT / "python").rglob("*.py"), *(ROOT / "python").rglob("*.hpp")]
+    files += [*(ROOT / "python").rglob("*.py"), *(ROOT / "python").rglob("*.[ch]pp")]
     source = re.sub(r'"\s+"', "", "".join(each.read_text() for each in files))  # joins a literal's lines
     table = (ROOT / "docs/errors.md").read_text().partition("## Messages")[2]
     messages = re.findall(r"`(.*?)`", "".join(re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)))

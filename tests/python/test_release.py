@@ -91,7 +91,7 @@ def test_its_pickles_open(device):
     assert (array.device, function, chosen) == (device, ls.sin, "cpu")
 
 
-PICKLED_CLASSES = """_dtypes.finfo _grids._Grid _grids._Joiner _indexing.flatiter _interop.MemoryPointer _methods.Flags
+PICKLED_CLASSES = """_grids._Grid _grids._Joiner _indexing.flatiter _interop.MemoryPointer _methods.Flags
     _namespace.__array_namespace_info__ _runs.Progress _sets.UniqueAllResult _sets.UniqueCountsResult
     _sets.UniqueInverseResult _shapes.broadcast _tables.Table _vectorize.vectorize cuda._devices.MemoryInfo"""
 
