@@ -21,6 +21,8 @@ struct access {
   bool moves = false;  ///< reached by `load_at` and `store_at`
 };
 
+[[nodiscard]] inline bool is_plain_load(const access& each) { return !each.written && !each.moves && !each.index; }
+
 /// Holds no size, stride, address or scalar: those are arguments of a launch.
 struct kernel {
   ir::program body;  ///< its results are the leaves of the reduction, if there is one

@@ -115,28 +115,21 @@ private:
 
 // The library calls plain function pointers, so each remote function takes one of a fixed set.
 constexpr std::size_t most_functions = 1024;
-struct remote_function {
-  word address;
-  bool gives_functions;
-};
-std::array<remote_function, most_functions> remote;
-
-void* stand_in_for(remote_function function);
+std::array<word, most_functions> remote;
 
 template <std::size_t Index>
 word stand_in(word a, word b, word c, word d, word e, word f, word g, word h) {
-  const word result = server::get().ask({remote[Index].address, {a, b, c, d, e, f, g, h}});
-  return remote[Index].gives_functions ? reinterpret_cast<word>(stand_in_for({result, false})) : result;
+  return server::get().ask({remote[Index], {a, b, c, d, e, f, g, h}});
 }
 
-void* stand_in_for(remote_function function) {
+void* stand_in_for(word function) {
   static constexpr auto all = []<std::size_t... Index>(std::index_sequence<Index...>) {
     return std::array{stand_in<Index>...};
   }(std::make_index_sequence<most_functions>{});
   static std::mutex mutex;
   const std::scoped_lock lock{mutex};
   std::size_t index = 0;
-  while (remote.at(index).address != 0 && remote[index].address != function.address) ++index;
+  while (remote.at(index) != 0 && remote[index] != function) ++index;
   remote[index] = function;
   return reinterpret_cast<void*>(all[index]);
 }
@@ -144,16 +137,14 @@ void* stand_in_for(remote_function function) {
 class arm_module final : public runtime::module {
 public:
   arm_module(std::string_view source, const std::vector<std::string>& flags)
-      : library_(server::get().load(source, flags)),
-        is_stencil_(source.find("void* lockstep_run(int") != std::string_view::npos) {}
+      : library_(server::get().load(source, flags)) {}
 
   [[nodiscard]] void* function(const char* name) const override {
-    return stand_in_for({server::get().find(library_, name), is_stencil_});
+    return stand_in_for(server::get().find(library_, name));
   }
 
 private:
   word library_;
-  bool is_stencil_;  // its entry point gives the function of each stage
 };
 
 class shared_memory final : public runtime::memory_source {

@@ -28,12 +28,11 @@ extern "C" double fmod(double, double);
 extern "C" float fmodf(float, float);
 #define __fmaf_rn __builtin_fmaf
 #define __fma_rn __builtin_fma
-#define __ffs __builtin_ffs
-#define __ffsll __builtin_ffsll
 static unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 static unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
-template <class T> static T min(T a, T b) { return b < a ? b : a; }
-template <class T> static T max(T a, T b) { return a < b ? b : a; }
+template <class T> static T atomicAdd(T* at, T a) { const T old = *at; *at += a; return old; }
+template <class T> static T atomicMax(T* at, T a) { const T old = *at; *at = old < a ? a : old; return old; }
+template <class T> static T atomicCAS(T* at, T expected, T a) { const T old = *at; *at = old == expected ? a : old; return old; }
 
 struct emulated_place { unsigned x; };
 static struct emulated_block { emulated_place block, thread; unsigned threads; void (*give_way)(); } * emulated;

@@ -122,8 +122,8 @@ TEST_F(MockHip, ArraysGiveTheReferencesBitsInWarpsOf64) {
     EXPECT_TRUE(matches_reference(each.run)) << each.name;
     EXPECT_FALSE(mock.compiled.empty()) << each.name;
     if (!std::string_view{each.name}.starts_with("stencil")) continue;
-    const auto is_pass = [](const hiprtc_job& job) { return job.source.find("int depth = ") != std::string::npos; };
-    EXPECT_TRUE(std::ranges::any_of(mock.compiled, is_pass)) << each.name;
+    const auto is_blocked = [](const hiprtc_job& job) { return job.source.find(" window_") != std::string::npos; };
+    EXPECT_TRUE(std::ranges::any_of(mock.compiled, is_blocked)) << each.name;
   }
 }
 

@@ -3,7 +3,6 @@
 #include "ir/strided_copy.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace lockstep::compiler {
 namespace {
@@ -14,11 +13,11 @@ constexpr std::int64_t least_rows = 4, least_length = 128;
 }  // namespace
 
 transposed_panel::extents transposed_panel::extents_for(std::span<const ir::axis> axes, int bytes) {
-  if (std::abs(axes.back().stride) < 16) return {};
+  if (!has_long_stride(axes.back())) return {};
   std::int64_t length = 1;
   for (std::size_t axis = axes.size() - 1; axis-- > 0;) {
     length *= axes[axis + 1].extent;
-    if (axes[axis].stride == 0 || std::abs(axes[axis].stride) > 2) continue;
+    if (axes[axis].stride == 0 || !has_short_stride(axes[axis])) continue;
     const std::int64_t rows = std::min({2 * line_bytes / bytes, most_bytes / (length * bytes), axes[axis].extent});
     return rows >= least_rows && length >= least_length ? extents{axis, rows, length} : extents{};
   }

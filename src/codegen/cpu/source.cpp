@@ -1,254 +1,345 @@
 #include "codegen/cpu/source.hpp"
 
-#include "codegen/emit/emit.hpp"
+#include "codegen/partial.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <map>
 
 namespace lockstep::compiler {
 namespace {
 
+using ir::pointer;
 using ir::prim;
+using ir::value;
+using ir::when;
 
-constexpr std::string_view moving_access = R"(
-template <class V, class T> LS_INLINE V load_at(const char* data, i64 mode, int way, i64 offset) {
-  if (mode == 1) return ls::load<V>((const T*)data + way * lanes + offset);
-  if (mode == 0) return ((const T*)data)[offset] - V{};
-  LS_EACH_LANE(V, ((T* const*)data)[way * lanes + l][offset])
-}
-// Through memory, which is quicker than taking vectors apart in registers.
-template <class V, class T, class I>
-static __attribute__((noinline)) V load_each(const char* data, i64 mode, int way, I offsets) {
-  volatile const auto* at = (const decltype(+offsets[0])*)&offsets;
-  T found[lanes];
-  if (mode == 0) { _Pragma("GCC unroll 16") for (int l = 0; l < lanes; ++l) found[l] = ((const T*)data)[at[l]]; }
-  else if (mode == 1) for (int l = 0; l < lanes; ++l) found[l] = ((const T*)data + way * lanes + l)[at[l]];
-  else for (int l = 0; l < lanes; ++l) found[l] = ((T* const*)data)[way * lanes + l][at[l]];
-  return ls::load<V>(found);
-}
-// The lanes of a roll or a pad lie side by side, except at its seams.
-template <class V, class T, class I, class = decltype(I{}[0])>
-LS_INLINE V load_at(const char* data, i64 mode, int way, I offsets) {
-  static constexpr decltype(+offsets[0]) numbers[64] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  const I apart = (offsets - offsets[0]) ^ (mode == 0 ? ls::load<I>(numbers) : I{});
-  if (lanes > 16 || mode > 1 || ls::any(apart != 0)) return load_each<V, T>(data, mode, way, offsets);
-  return ls::load<V>((const T*)data + (mode == 1 ? way * lanes : 0) + offsets[0]);
-}
-template <class T, class V> LS_INLINE void store_at(char* data, i64 mode, int way, i64 offset, V a) {
-  if (mode == 1) ls::store((T*)data + way * lanes + offset, a);
-  else if (mode == 0) ((T*)data)[offset] = a[0];
-  else for (int l = 0; l < lanes; ++l) ((T* const*)data)[way * lanes + l][offset] = a[l];
-}
-)";
+constexpr int cache_line_bytes = 64;
 
-constexpr std::string_view plain_join = R"(
-typedef part saved;
-LS_INLINE part join(const part& a, const part& b) { return combine(a, b); }
-)";
+/// What the feeder gives for one vector of an access.
+struct feed {
+  pointer data;
+  value mode;
+  value first;  ///< the number of its first element in the group
 
-// The stack's traffic bounds the speed, so it holds only the parts that are read again. Finishing makes the others.
-constexpr std::string_view join_by_shortcut = R"(
-struct saved {{
- {members}
-  void operator=(const part& a) {{{save} }}
-  operator part() const {{ part a = {{}};{restore} return a; }}
-}};
-typedef {mask} mask;
-LS_INLINE part shortcut(const part& a, const part& b, mask& failed) {{
-{body}  failed |= ~{holds};
-  return {{{results}}};
-}}
-LS_INLINE part join(const part& a, const part& b) {{
-  mask failed = {{}};
-  const part c = shortcut(a, b, failed);
-  return __builtin_expect(ls::any(failed), 0) ? combine(a, b) : c;
-}}
-)";
+  [[nodiscard]] value is(feed_mode wanted) const { return mode == static_cast<int>(wanted); }
+  /// In `listed` mode, the element of one lane.
+  [[nodiscard]] pointer listed(value lane) const { return pointer_at(data.type(), data.as(uint64)[first + lane]); }
+};
 
-// A vector holds partial results of neighbouring ranges. Folding two vectors halves their number.
-constexpr std::string_view rows_helpers = R"(
-template <int first, class V> LS_INLINE V alternate(V a, V b) {{
-#ifdef __clang__
-  return __builtin_shufflevector(a, b, {indices});
-#else
-  return __builtin_shuffle(a, b, decltype(a < a){{{indices}}});
-#endif
-}}
-template <int first> LS_INLINE part alternate(const part& a, const part& b) {{ return {{{alternate}}}; }}
-LS_INLINE part fold(const part& a, const part& b) {{ return join(alternate<0>(a, b), alternate<1>(a, b)); }}
-static __attribute__((noinline)) part padded(part a, i64 valid) {{
-  const part padding = identity();
-  for (i64 l = valid < 0 ? 0 : valid; l < lanes; ++l) {{{pad} }}
-  return a;
-}}
+/// Writes the loads and stores of accesses that move.
+class moving_accesses {
+public:
+  explicit moving_accesses(ir::kernel_module& module) : module_(module), lanes_(module.lanes) {}
 
-extern "C" void lockstep_finish(char* const* results, i64, i64 done, saved* stack) {{
-  part total = identity();
-  for (; done != 0; done >>= 1, ++stack) total = done & 1 ? fold(*stack, total) : fold(total, identity());
-  for (int width = lanes; width > 1; width /= 2) total = fold(total, identity());
- {store}
-}}
-)";
-
-// One test serves the whole tree of a group. It guards the block that follows.
-constexpr std::string_view rows_attempt = R"(  mask failed = {{}};
-  {{
-    const auto fold = [&](const part& a, const part& b) __attribute__((always_inline)) {{
-      return shortcut(alternate<0>(a, b), alternate<1>(a, b), failed);
-    }};
-    const part leaves[ways] = {{{leaves}}};
-    total = {tree};
-  }}
-  if (__builtin_expect(is_partial || ls::any(failed), 0))
-)";
-
-constexpr std::string_view rows_push = R"(  const bool is_partial = extra < (group + 1) * ways * lanes;
-  part total;
-{attempt}  {{
-    part leaves[ways] = {{{leaves}}};
-    if (__builtin_expect(is_partial, 0)) {{{pad} }}
-    total = {tree};
-  }}
-  saved* level = stack;
-  for (i64 bits = done + group; bits & 1; bits >>= 1) total = fold(*level++, total);
-  *level = total;
-)";
-
-constexpr std::string_view columns_helpers = R"(
-extern "C" void lockstep_finish(char* const* results, i64 vectors, i64 done, saved* stack) {{
-  for (i64 v = 0; v < vectors; ++v) {{
-    part total = identity();
-    for (i64 level = 0; done >> level != 0; ++level)
-      if (done >> level & 1) total = join(stack[level * {slots} + v], total);
-   {store}
-  }}
-}}
-)";
-
-constexpr std::string_view columns_push = R"(  part leaves[ways] = {{{leaves}}};
-  saved* level = stack + extra + group * ways;
-  for (i64 bits = done; bits & 1; bits >>= 1, level += {slots}) {{{merge} }}
- {keep}
-)";
-
-template <class Spell>
-std::string each_of(int count, std::string_view separator, Spell spell) {
-  std::string text;
-  for (int k = 0; k < count; ++k) text += (k > 0 ? std::string{separator} : "") + spell(k);
-  return text;
-}
-
-/// `pattern` with {0} = 0, 1, 2, ...
-std::string numbered(int count, std::string_view pattern, std::string_view separator = "") {
-  return each_of(count, separator, [&](int k) { return fmt::format(fmt::runtime(pattern), k); });
-}
-
-std::string tree_of(int first, int count) {
-  if (count == 1) return fmt::format("leaves[{}]", first);
-  return fmt::format("fold({}, {})", tree_of(first, count / 2), tree_of(first + count / 2, count / 2));
-}
-
-std::string spell_outside(const kernel& code, const ir::instruction& each, int way, std::span<const std::string> in) {
-  const std::string_view type = type_name(each.type);
-  const ir::word k = each.immediate;
-  switch (each.code) {
-    case prim::argument: return fmt::format("s{}", k);
-    case prim::table: return fmt::format("ls::load<{}>(table + {})", type, in[0]);
-    case prim::load: return fmt::format("ls::load<v{0}>(a{1} + {2} * sizeof(v{0}))", type, k, way);
-    case prim::load_at: return fmt::format("load_at<v{0}, {0}>(a{1}, mode{1}, {2}, {3})", type, k, way, in[0]);
-    case prim::store_at: return fmt::format("store_at<{0}>(a{1}, mode{1}, {2}, {4}, {3});", type, k, way, in[0], in[1]);
-    default:
-      const std::string operands = fmt::format("(a{1} + {2} * sizeof(v{0}), {3})", type, k, way, in[0]);
-      if (code.count(prim::loop) > 0) return fmt::format("ls::store{};", operands);
-      return fmt::format("if (mode{0} == 2) ls::stream{1}; else ls::store{1};", k, operands);
+  value load(const feed& from, value offset) {
+    const ir::place found = variable(broadcast(ir::constant(from.data.type(), 0)), "found");
+    if (is_vector(offset)) {
+      gather(found, from, offset);
+      return found;
+    }
+    const auto from_list = [&] {
+      const pointer each = ir::local_array(from.data.type(), lanes_, "lanes");
+      for (const value lane : ir::range{.to = lanes_}) each[lane] = from.listed(lane)[offset];
+      found = each.read_vector();
+    };
+    when(
+        from.is(feed_mode::contiguous), [&] { found = (from.data + from.first).read_vector(offset); },
+        [&] { when(from.is(feed_mode::repeated), [&] { found = from.data[offset]; }, from_list); });
+    return found;
   }
-}
 
-/// Defines `join`, which gives what `combine` does, and `saved`, which is a partial result on the stack.
-std::string join_text(emitter& file, const kernel& code) {
-  if (code.shortcut.results.empty()) return std::string{plain_join};
-  const int parts = code.parts();
-  std::vector<bool> is_read(parts);
-  const emitter::text body = file.write(code.shortcut, 1, [&](const ir::instruction& each, int, auto) {
-    const auto parameter = static_cast<int>(each.immediate);
-    is_read[parameter % parts] = true;
-    return fmt::format("{}.p{}", parameter < parts ? 'a' : 'b', parameter % parts);
+  void store(const feed& to, value offset, value content) const {
+    const auto to_list = [&] {
+      const pointer each = ir::local_array(to.data.type(), lanes_, "lanes");
+      each.write_vector(0, content);
+      for (const value lane : ir::range{.to = lanes_}) to.listed(lane)[offset] = each[lane];
+    };
+    when(
+        to.is(feed_mode::contiguous), [&] { (to.data + to.first).write_vector(offset, content); },
+        [&] { when(to.is(feed_mode::repeated), [&] { to.data[offset] = first_lane(content); }, to_list); });
+  }
+
+private:
+  /// The lanes of a roll or a pad lie side by side, except at its seams. Others go through memory, which is quicker
+  /// than taking vectors apart in registers.
+  void gather(const ir::place& found, const feed& from, value offsets) {
+    const value is_repeated = from.is(feed_mode::repeated), is_listed = from.is(feed_mode::listed);
+    const value spread = ir::lane_index(offsets.type) * convert(offsets.type, is_repeated);
+    const value are_apart = any_lane(offsets - first_lane(offsets) != spread);
+    const value first = select(is_repeated, 0, from.first);
+    const auto one_by_one = [&] {
+      const pointer each = ir::local_array(from.data.type(), lanes_, "lanes");
+      const pointer at = ir::local_array(offsets.type, lanes_, "offsets");
+      at.write_vector(0, offsets);
+      // The list has an address for each element.
+      const value skipped = select(is_listed, from.first * ir::bytes_of(uint64), first * ir::bytes_of(each.type()));
+      const pointer data = (from.data.as(uint8) + skipped).as(each.type());
+      ir::invoke_procedure(gatherer(each.type(), at.type()), {each.address, at.address, data.address, from.mode});
+      found = each.read_vector();
+    };
+    when(are_apart | is_listed, one_by_one, [&] { found = (from.data + first).read_vector(first_lane(offsets)); });
+  }
+
+  /// The number of the procedure that gathers lane by lane, for these types.
+  int gatherer(dtype element, dtype offset) {
+    if (const auto known = gatherers_.find({element, offset}); known != gatherers_.end()) return known->second;
+    ir::procedure_builder made{module_, "gather" + std::to_string(gatherers_.size()), ir::linkage::outlined};
+    const pointer found = made.pointer_parameter(element, "found", ir::memory_space::local);
+    const pointer at = made.pointer_parameter(offset, "offsets", ir::memory_space::local);
+    const feed from{made.pointer_parameter(element, "data"), made.parameter(int64, "mode"), ir::constant(int32, 0)};
+    const auto gather_from = [&](ir::range lanes, const std::function<pointer(value)>& origin) {
+      for (const value lane : lanes) found[lane] = origin(lane)[at[lane]];
+    };
+    when(from.is(feed_mode::repeated), [&] { gather_from(ir::unrolled(lanes_), [&](value) { return from.data; }); });
+    when(from.is(feed_mode::contiguous), [&] { gather_from({.to = lanes_}, [&](value k) { return from.data + k; }); });
+    when(from.is(feed_mode::listed), [&] { gather_from({.to = lanes_}, [&](value k) { return from.listed(k); }); });
+    return gatherers_[{element, offset}] = made.finish();
+  }
+
+  ir::kernel_module& module_;
+  int lanes_;
+  std::map<std::pair<dtype, dtype>, int> gatherers_;
+};
+
+/// Writes a reduction's tree. Its stack works as a binary counter: a level holds a subtree if that bit of the number of
+/// groups or rows is set.
+class reduction_writer {
+public:
+  reduction_writer(const kernel& code, const simd_variant& variant, pointer stack)
+      : code_(code), variant_(variant), stack_(stack) {
+    // The stack's traffic bounds the speed, so it holds only the parts that are read again. Finishing makes the others.
+    std::vector<bool> is_read(code.parts(), !has_shortcut());
+    for (const ir::instruction& each : code.shortcut.code)
+      if (each.code == prim::parameter) is_read[each.immediate % code.parts()] = true;
+    for (int part = 0; part < code.parts(); ++part)
+      if (is_read[part]) saved_parts_.push_back(part);
+    slot_bytes_ = static_cast<int>(saved_parts_.size()) * variant.vector_bytes;
+    level_bytes_ = slot_bytes_ * slots_per_level(variant);
+  }
+
+  /// Adds a group to the `done` on the stack. Only its first `valid` elements count.
+  void push_group(std::vector<partial> leaves, value done, value valid) const {
+    const value is_partial = valid < variant_.group();
+    const partial_place total{identity_of(code_), "total"};
+    const auto fold_exactly = [&] {
+      total.set(join_tree(padded(leaves, is_partial, valid), [&](auto& a, auto& b, int) { return fold(a, b); }));
+    };
+    if (has_shortcut()) {
+      // One test serves the whole tree of a group.
+      value holds = ir::constant(bool_, 1);
+      total.set(join_tree(leaves, [&](auto& a, auto& b, int) { return shortcut(evens(a, b), odds(a, b), holds); }));
+      ir::when_rarely(is_partial | any_lane(!holds), fold_exactly);
+    } else {
+      fold_exactly();
+    }
+    const value slot =
+        carry(done, ir::constant(int64, 0), [&](value full) { total.set(fold(load(full), total.get())); });
+    save(slot, total.get());
+  }
+
+  /// Adds some vectors of a row to the `done` rows on the stack, from vector `first` of the strip on.
+  void push_row(const std::vector<partial>& leaves, value done, value first) const {
+    std::vector<partial_place> totals;
+    for (const partial& each : leaves) totals.emplace_back(each, "total");
+    const value slot = carry(done, first * slot_bytes_, [&](value full) {
+      for (int k = 0; k < variant_.unroll; ++k) totals[k].set(join(load(full + k * slot_bytes_), totals[k].get()));
+    });
+    for (int k = 0; k < variant_.unroll; ++k) save(slot + k * slot_bytes_, totals[k].get());
+  }
+
+  void finish_rows(pointer results, value done) const {
+    const partial_place total{identity_of(code_), "total"};
+    for_each_level(done, [&](value level, value is_full) {
+      const partial_place left{total.get(), "left"}, right{identity_of(code_), "right"};
+      when(is_full, [&] {
+        right.set(left.get());
+        left.set(load(level * level_bytes_));
+      });
+      total.set(fold(left.get(), right.get()));
+    });
+    for ([[maybe_unused]] const value halving : ir::range{.to = std::countr_zero<unsigned>(variant_.lanes)})
+      total.set(fold(total.get(), identity_of(code_)));
+    const partial parts = total.get();
+    for (int k = 0; k < code_.parts(); ++k) pointer_at(parts[k].type, results[k])[0] = first_lane(parts[k]);
+  }
+
+  void finish_columns(pointer results, value done, value vectors) const {
+    for (const value vector : ir::range{.to = vectors}) {
+      const partial_place total{identity_of(code_), "total"};
+      for_each_level(done, [&](value level, value is_full) {
+        when(is_full, [&] { total.set(join(load(level * level_bytes_ + vector * slot_bytes_), total.get())); });
+      });
+      const partial parts = total.get();
+      for (int k = 0; k < code_.parts(); ++k)
+        pointer_at(parts[k].type, results.read_constant(k)).write_vector(vector * variant_.lanes, parts[k]);
+    }
+  }
+
+private:
+  [[nodiscard]] bool has_shortcut() const { return !code_.shortcut.results.empty(); }
+
+  /// Clears the lanes of `holds` in which the result is not that of `combine`.
+  [[nodiscard]] partial shortcut(const partial& a, const partial& b, value& holds) const {
+    partial results = combine(code_.shortcut, a, b);
+    holds = holds & results.back();
+    results.pop_back();
+    return results;
+  }
+
+  [[nodiscard]] partial join(const partial& a, const partial& b) const {
+    if (!has_shortcut()) return combine(code_.combine, a, b);
+    value holds = ir::constant(bool_, 1);
+    const partial_place joined{shortcut(a, b, holds), "joined"};
+    ir::when_rarely(any_lane(!holds), [&] { joined.set(combine(code_.combine, a, b)); });
+    return joined.get();
+  }
+
+  [[nodiscard]] partial evens(const partial& a, const partial& b) const {
+    return for_each_part(code_, [&](int part) { return even_lanes(a[part], b[part]); });
+  }
+  [[nodiscard]] partial odds(const partial& a, const partial& b) const {
+    return for_each_part(code_, [&](int part) { return odd_lanes(a[part], b[part]); });
+  }
+  /// A vector holds partial results of neighbouring ranges. Folding two vectors halves their number.
+  [[nodiscard]] partial fold(const partial& a, const partial& b) const { return join(evens(a, b), odds(a, b)); }
+
+  [[nodiscard]] std::vector<partial> padded(std::vector<partial> leaves, value is_partial, value valid) const {
+    const dtype lane_type = ir::signed_type(variant_.lane_bytes);
+    std::vector<partial_place> places;
+    for (const partial& each : leaves) places.emplace_back(each, "leaf");
+    ir::when_rarely(is_partial, [&] {
+      for (int k = 0; k < variant_.unroll; ++k) {
+        const value count = lesser(greater(valid - k * variant_.lanes, 0), variant_.lanes);
+        places[k].set(choose(ir::lane_index(lane_type) < convert(lane_type, count), leaves[k], identity_of(code_)));
+      }
+    });
+    std::ranges::transform(places, leaves.begin(), &partial_place::get);
+    return leaves;
+  }
+
+  /// Calls `merge` with the slot in each level that adding 1 to `done` empties, and returns the slot that it fills.
+  [[nodiscard]] value carry(value done, value first_slot, const std::function<void(value)>& merge) const {
+    const ir::place bits = variable(done, "bits"), slot = variable(first_slot, "slot");
+    ir::forever([&] {
+      leave_unless((bits & 1) != 0);
+      merge(slot);
+      bits = bits >> 1;
+      slot = slot + level_bytes_;
+    });
+    return slot;
+  }
+
+  /// Up to the highest that is full.
+  static void for_each_level(value done, const std::function<void(value level, value is_full)>& visit) {
+    const ir::place level = variable(ir::constant(int64, 0), "level");
+    ir::forever([&] {
+      const value bits = done >> level;
+      leave_unless(bits != 0);
+      visit(level, (bits & 1) != 0);
+      level = level + 1;
+    });
+  }
+
+  /// Of saved part number `k`.
+  [[nodiscard]] pointer address_of(value slot, int k) const {
+    return (stack_ + slot + k * variant_.vector_bytes).as(code_.part_type(saved_parts_[k]));
+  }
+
+  [[nodiscard]] partial load(value slot) const {
+    partial parts = identity_of(code_);
+    for (int k = 0; k < std::ssize(saved_parts_); ++k) parts[saved_parts_[k]] = address_of(slot, k).read_vector();
+    return parts;
+  }
+
+  void save(value slot, const partial& parts) const {
+    for (int k = 0; k < std::ssize(saved_parts_); ++k) address_of(slot, k).write_vector(0, parts[saved_parts_[k]]);
+  }
+
+  const kernel& code_;
+  const simd_variant& variant_;
+  pointer stack_;
+  int slot_bytes_, level_bytes_;  ///< a slot holds one partial result, and is known by its first byte
+  std::vector<int> saved_parts_;
+};
+
+/// Expands the kernel's body for one group, and returns its results for each vector.
+std::vector<partial> compute(const kernel& code, const simd_variant& variant, std::span<const feed> feeds,
+                             pointer words, moving_accesses& moving) {
+  const bool may_stream = code.count(prim::loop) == 0;
+  return expand(code.body, variant.unroll, [&](const ir::instruction& each, int copy, std::span<const value> in) {
+    const auto k = static_cast<int>(each.immediate);
+    if (each.code == prim::argument) return (words + (k + 1)).as(each.type).read_constant();
+    if (each.code == prim::table)
+      return (pointer_at(uint64, words.read_constant()) + in[0]).as(each.type).read_constant();
+    const feed at{feeds[k].data, feeds[k].mode, ir::constant(int32, copy * variant.lanes)};
+    if (each.code == prim::load) return at.data.read_vector(at.first);
+    if (each.code == prim::load_at) return moving.load(at, in[0]);
+    const auto store = [&] { at.data.write_vector(at.first, in[0]); };
+    if (each.code == prim::store_at)
+      moving.store(at, in[1], in[0]);
+    else if (may_stream)
+      when(at.is(feed_mode::streamed), [&] { at.data.stream_vector(at.first, in[0]); }, store);
+    else
+      store();
+    return value{};
   });
-  const auto each_read = [&](std::string_view pattern) {
-    return each_of(parts, "", [&](int k) { return is_read[k] ? fmt::format(fmt::runtime(pattern), k) : ""; });
-  };
-  const std::span<const std::string> results = body.results[0];
-  return fmt::format(join_by_shortcut, fmt::arg("mask", file.varying_type(bool_)), fmt::arg("body", body.statements),
-                     fmt::arg("holds", results.back()), fmt::arg("results", fmt::join(results.first(parts), ", ")),
-                     fmt::arg("members", each_read(" decltype(part::p{0}) p{0};")),
-                     fmt::arg("save", each_read(" p{0} = a.p{0};")), fmt::arg("restore", each_read(" a.p{0} = p{0};")));
 }
 
-/// The helpers of a reduction, and what the kernel does with each group's leaves.
-std::pair<std::string, std::string> reduction_text(const kernel& code, const simd_tuning& tuning,
-                                                   const emitter::text& body) {
-  const int parts = code.parts(), ways = tuning.ways;
-  const std::string leaves =
-      each_of(ways, ", ", [&](int way) { return fmt::format("{{{}}}", fmt::join(body.results[way], ", ")); });
-  const std::string tree = tuning.shape == form::rows ? tree_of(0, ways) : "";
-  const std::string attempt = code.shortcut.results.empty()
-                                  ? ""
-                                  : fmt::format(rows_attempt, fmt::arg("leaves", leaves), fmt::arg("tree", tree));
-  if (tuning.shape == form::rows)
-    return {fmt::format(rows_helpers, fmt::arg("indices", numbered(tuning.lanes, "first + 2 * {0}", ", ")),
-                        fmt::arg("alternate", numbered(parts, "alternate<first>(a.p{0}, b.p{0})", ", ")),
-                        fmt::arg("pad", numbered(parts, " a.p{0}[l] = padding.p{0}[l];")),
-                        fmt::arg("store", numbered(parts, " ls::store(results[{0}], total.p{0}[0]);"))),
-            fmt::format(
-                rows_push, fmt::arg("leaves", leaves), fmt::arg("tree", tree), fmt::arg("attempt", attempt),
-                fmt::arg("pad",
-                         numbered(ways, " leaves[{0}] = padded(leaves[{0}], extra - (group * ways + {0}) * lanes);")))};
-  const int slots = slots_per_level(tuning);
-  return {
-      fmt::format(columns_helpers, fmt::arg("slots", slots),
-                  fmt::arg("store", numbered(parts, " ls::store(results[{0}] + v * sizeof total.p{0}, total.p{0});"))),
-      fmt::format(columns_push, fmt::arg("leaves", leaves), fmt::arg("slots", slots),
-                  fmt::arg("merge", numbered(ways, " leaves[{0}] = join(level[{0}], leaves[{0}]);")),
-                  fmt::arg("keep", numbered(ways, " level[{0}] = leaves[{0}];")))};
+/// A `simd_run`.
+void write_run(ir::kernel_module& module, const kernel& code, const simd_variant& variant) {
+  moving_accesses moving{module};
+  ir::procedure_builder run{module, "lockstep_run"};
+  const pointer data = run.pointer_parameter(uint64, "data"), modes = run.pointer_parameter(int64, "modes");
+  const pointer aheads = run.pointer_parameter(int64, "aheads"), words = run.pointer_parameter(uint64, "words");
+  const value groups = run.parameter(int64, "groups"), done = run.parameter(int64, "done");
+  const value extra = run.parameter(int64, "extra");
+  const reduction_writer reduction{code, variant, run.pointer_parameter(uint8, "stack")};
+
+  std::vector<ir::place> addresses;
+  for (int k = 0; k < std::ssize(code.accesses); ++k) addresses.push_back(variable(data.read_constant(k), "address"));
+  for (const value group : ir::range{.to = groups}) {
+    std::vector<feed> feeds;
+    for (int k = 0; k < std::ssize(code.accesses); ++k) {
+      const access& each = code.accesses[k];
+      feeds.push_back({pointer_at(each.type, addresses[k]), modes.read_constant(k), {}});
+      // The hardware's own prefetcher stops at each page.
+      if (!is_plain_load(each) || code.count(prim::loop) > 0) continue;
+      for (int line = 0; line < variant.group() * ir::bytes_of(each.type); line += cache_line_bytes)
+        prefetch(feeds[k].data.as(uint8) + aheads.read_constant(k) + line);
+    }
+    const std::vector<partial> leaves = compute(code, variant, feeds, words, moving);
+    if (variant.shape == form::rows) reduction.push_group(leaves, done + group, extra - group * variant.group());
+    if (variant.shape == form::columns) reduction.push_row(leaves, done, extra + group * variant.unroll);
+    for (std::size_t k = 0; k < feeds.size(); ++k) {
+      value step = ir::constant(uint64, variant.group() * ir::bytes_of(code.accesses[k].type));
+      if (code.accesses[k].moves)
+        step = select(feeds[k].is(feed_mode::listed), variant.group() * ir::bytes_of(uint64), step);
+      addresses[k] = addresses[k] + select(feeds[k].is(feed_mode::repeated), 0, step);
+    }
+  }
+  run.finish();
+}
+
+/// A `simd_finish`.
+void write_finish(ir::kernel_module& module, const kernel& code, const simd_variant& variant) {
+  ir::procedure_builder finish{module, "lockstep_finish"};
+  const pointer results = finish.pointer_parameter(uint64, "results");
+  const value vectors = finish.parameter(int64, "vectors"), done = finish.parameter(int64, "done");
+  const reduction_writer reduction{code, variant, finish.pointer_parameter(uint8, "stack")};
+  if (variant.shape == form::rows)
+    reduction.finish_rows(results, done);
+  else
+    reduction.finish_columns(results, done, vectors);
+  finish.finish();
 }
 
 }  // namespace
 
-std::string simd_source(const kernel& code, const simd_tuning& tuning, math_mode mode) {
-  emitter file{vector_dialect, mode, tuning.lane_bytes};
-  const emitter::text body =
-      file.write(code.body, tuning.ways, [&](auto&&... what) { return spell_outside(code, what...); });
-  std::string helpers{code.count(prim::load_at) + code.count(prim::store_at) > 0 ? moving_access : ""}, push;
-  if (tuning.shape == form::map) {
-    helpers += "struct saved;\n";
-  } else {
-    const auto [own_helpers, own_push] = reduction_text(code, tuning, body);
-    helpers += file.write_reduction(code.combine, code.identity, fmt::format("alignas({}) ", tuning.vector_bytes));
-    helpers += join_text(file, code) + own_helpers;
-    push = own_push;
-  }
-
-  std::string opening = "  const u64* const table = (const u64*)words[0];\n", advance, prefetch;
-  for (std::size_t k = 0; k < code.arguments.size(); ++k)
-    opening += fmt::format("  const {0} s{1} = ls::load<{0}>(words + {2});\n", type_name(code.arguments[k]), k, k + 1);
-  for (std::size_t k = 0; k < code.accesses.size(); ++k) {
-    const int bytes = tuning.group() * ir::bytes_of(code.accesses[k].type);
-    const std::string listed = code.accesses[k].moves ? fmt::format("mode{} == 3 ? {} : ", k, tuning.group() * 8) : "";
-    opening += fmt::format(
-        "  char* a{0} = data[{0}]; const i64 mode{0} = modes[{0}], ahead{0} = aheads[{0}], step{0} = mode{0} == 0 ? 0 "
-        ": {1}{2};\n",
-        k, listed, bytes);
-    advance += fmt::format(", a{0} += step{0}", k);
-    // The hardware's own prefetcher stops at each page.
-    if (code.count(prim::loop) == 0 && !code.accesses[k].written && !code.accesses[k].index && !code.accesses[k].moves)
-      for (int line = 0; line < bytes; line += 64)
-        prefetch += fmt::format("  __builtin_prefetch(a{0} + ahead{0} + {1}, 0, 2);\n", k, line);
-  }
-  return fmt::format(
-      "constexpr int lanes = {}, ways = {};\n{}{}\n"
-      "extern \"C\" void lockstep_run(char* const* data, const i64* modes, const i64* aheads, const u64* words,\n"
-      "                             i64 groups, i64 done, i64 extra, saved* stack) {{\n{}"
-      "  for (i64 group = 0; group < groups; ++group{}) {{\n{}{}  }}\n}}\n",
-      tuning.lanes, tuning.ways, file.preamble(), helpers, opening, advance, prefetch + body.statements, push);
+ir::kernel_module write_simd_kernel(const kernel& code, const simd_variant& variant) {
+  ir::kernel_module module{variant.lanes, variant.lane_bytes};
+  write_run(module, code, variant);
+  if (variant.shape != form::map) write_finish(module, code, variant);
+  return module;
 }
 
 }  // namespace lockstep::compiler

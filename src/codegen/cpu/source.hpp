@@ -1,11 +1,12 @@
-// The source of a kernel for a CPU with vectors.
+// A kernel for a CPU with vectors, in the loop-level IR.
 //
-// The generated function knows nothing of shapes and strides. It takes `groups` groups of `lanes * ways` elements
+// The generated function knows nothing of shapes and strides. It takes `groups` groups of `lanes * unroll` elements
 // from one pointer for each access; schedule.cpp steps through the arrays and, where elements do not lie side by side,
 // passes a small buffer instead. So one kernel serves every layout.
 #pragma once
 
 #include "codegen/kernel.hpp"
+#include "ir/kernel/procedure.hpp"
 
 namespace lockstep::compiler {
 
@@ -17,19 +18,20 @@ enum class feed_mode : std::int64_t {
   listed,      ///< for an access that moves: each element's address
 };
 
-struct simd_tuning {
+/// Everything that decides the source, other than the kernel.
+struct simd_variant {
   form shape;
-  int lane_bytes, lanes, ways;
+  int lane_bytes, lanes, unroll;
   int vector_bytes;
 
-  [[nodiscard]] int group() const { return lanes * ways; }
+  [[nodiscard]] int group() const { return lanes * unroll; }
 };
 
 /// A reduction keeps one partial result for each level of its tree on a stack. In the `columns` form each level has
 /// room for this many elements, and a little more so that the levels fall into different cache sets.
 inline constexpr int widest_strip = 4096;
-[[nodiscard]] inline int slots_per_level(const simd_tuning& tuning) {
-  return tuning.shape == form::columns ? widest_strip / tuning.lanes + 1 : 1;
+[[nodiscard]] inline int slots_per_level(const simd_variant& variant) {
+  return variant.shape == form::columns ? widest_strip / variant.lanes + 1 : 1;
 }
 
 /// `aheads` says for each access how many bytes further on to prefetch.
@@ -40,6 +42,6 @@ using simd_run = void(std::byte* const* data, const feed_mode* modes, const std:
 /// Empties the stack into a buffer for each part: one number for `rows`, and `vectors` vectors for `columns`.
 using simd_finish = void(std::byte* const* results, std::int64_t vectors, std::int64_t done, std::byte* stack);
 
-[[nodiscard]] std::string simd_source(const kernel& code, const simd_tuning& tuning, math_mode mode);
+[[nodiscard]] ir::kernel_module write_simd_kernel(const kernel& code, const simd_variant& variant);
 
 }  // namespace lockstep::compiler

@@ -1,5 +1,6 @@
-// Fits a step to a pool of threads with vectors: how many steps a pass takes, and in which tiles.
+// Fits a step to a pool of threads with vectors: the steps of a temporal block, and its tiles.
 #include "codegen/cpu/stencil_tile.hpp"
+#include "codegen/emit/emit.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,25 +8,35 @@
 namespace lockstep::compiler::stencil {
 namespace {
 
-// In cycles of one core. They need to be right only about which layout is faster.
-constexpr double launch_cycles = 4000, wake_cycles = 20000, call_cycles = 80, row_cycles = 20, run_cycles = 150;
-constexpr double cycles_a_byte = 0.3;  ///< to or from memory, with every core at it
-constexpr int first_cache_bytes = 28 << 10;
+/// In cycles of one core. They need to be right only about which layout is faster.
+struct core_model {
+  double launch_cycles = 4000, wake_cycles = 20000, call_cycles = 80, row_cycles = 20, run_cycles = 150;
+  double cycles_a_byte = 0.3;  ///< to or from memory, with every core at it
+  /// To or from the second-level cache; and if the rings overflow it, for each time that they would fill it.
+  double cycles_a_cached_byte = 0.008, cycles_an_evicted_byte = 0.02;
+  double prefetcher_start_bytes = 256;
+  int first_cache_bytes = 28 << 10;
+};
+constexpr core_model core;
 
-class simd_pass final : public schedule, public std::enable_shared_from_this<simd_pass> {
+class simd_temporal_block final : public schedule, public std::enable_shared_from_this<simd_temporal_block> {
 public:
-  simd_pass(step work, int lanes, point tile) : work_(std::move(work)), lanes_(lanes), tile_(tile) {}
+  simd_temporal_block(step work, int lanes, point tile) : work_(std::move(work)), lanes_(lanes), tile_(tile) {}
 
   std::int64_t chunks() const override { return 1; }
   std::string key() const override { return work_.key(); }
-  std::string source(math_mode mode) const override { return simd_source(work_, lanes_, mode); }
+  std::string source(math_mode mode) const override {
+    return emit_source(write_simd_kernel(work_, lanes_), vector_dialect, mode);
+  }
   entry_points find(const runtime::module& compiled) const override { return {compiled.function("lockstep_run")}; }
 
   void launch(runtime::launcher& on, entry_points entry, std::span<const ir::word> words) const override {
-    simd_job job{work_, lanes_, {work_, static_cast<int>(words[work_.steps_word()])}, {}, {words.begin(), words.end()}};
+    simd_job job{work_,
+                 lanes_,
+                 {work_, static_cast<int>(words[work_.steps_word()])},
+                 reinterpret_cast<stage_function*>(entry.run),
+                 {words.begin(), words.end()}};
     job.words.insert(job.words.end(), work_.constants.begin(), work_.constants.end());
-    for (int k = 0; k < std::ssize(work_.stages); ++k)
-      job.functions.push_back(reinterpret_cast<stage_finder*>(entry.run)(k));
     on.run_tasks(
         tiles(z_axis) * tiles(y_axis) * tiles(x_axis),
         [self = shared_from_this(), job = std::move(job)](std::int64_t task) { run_tile(job, self->tile(task)); });
@@ -36,9 +47,10 @@ private:
 
   [[nodiscard]] box tile(std::int64_t number) const {
     box cells;
-    for (int axis = x_axis; axis >= z_axis; number /= tiles(axis--)) {
+    for (int axis = x_axis; axis >= z_axis; --axis) {
       cells.low[axis] = number % tiles(axis) * tile_[axis];
       cells.high[axis] = cells.low[axis] + tile_[axis];
+      number /= tiles(axis);
     }
     return cells.within(work_.grid);
   }
@@ -59,7 +71,7 @@ public:
     }
     std::tie(loaded_, stored_) = work.traffic();
     const double bytes = static_cast<double>(work.grid.size()) * (loaded_ + stored_);
-    memory_cycles_ = cycles_a_byte / (bytes < static_cast<double>(target.cache_bytes) * target.workers ? 4 : 1);
+    memory_cycles_ = core.cycles_a_byte / (bytes < static_cast<double>(target.cache_bytes) * target.workers ? 4 : 1);
   }
 
   /// For a step in kernels of its own.
@@ -67,13 +79,14 @@ public:
     const auto kernels = static_cast<double>(work_.stages.size() + work_.regions.size() - 1);
     const double cell = instructions_ / lanes_ + memory_cycles_ * (loaded_ + 2 * stored_);
     const auto rows = static_cast<double>(work_.grid.high[z_axis] * work_.grid.high[y_axis]);
-    const double row = std::min(run_cycles, 8 * static_cast<double>(work_.grid.high[x_axis]));  // short ones are packed
+    const double row =
+        std::min(core.run_cycles, 8 * static_cast<double>(work_.grid.high[x_axis]));  // short ones are packed
     const double all =
         static_cast<double>(work_.grid.size()) * cell + rows * row * static_cast<double>(work_.stages.size());
-    return kernels * launch_cycles + std::min(all, all / target_.workers + wake_cycles);
+    return kernels * core.launch_cycles + std::min(all, all / target_.workers + core.wake_cycles);
   }
 
-  /// For a step in a pass of `steps`.
+  /// For a step in a temporal block of `steps`.
   [[nodiscard]] double blocked(int steps, int ring_bytes, const point& tile) const {
     std::array<double, grid_rank> held{}, mean{};
     double tiles = 1;
@@ -86,27 +99,31 @@ public:
       tiles *= static_cast<double>(count);
     }
     const double plane = held[y_axis] * held[x_axis], cached = plane * ring_bytes;
-    const double cycles_a_cached_byte = cached <= std::min(first_cache_bytes, target_.cache_bytes / 8) ? 0
-                                        : cached <= 0.5 * target_.cache_bytes                          ? 0.008
-                                                                              : 0.02 * cached / target_.cache_bytes;
     const auto stages = static_cast<double>(work_.stages.size());
     const double row =
-        stages * row_cycles + mean[x_axis] * (instructions_ / 2 / lanes_ + cycles_a_cached_byte * touched_);
+        stages * core.row_cycles + mean[x_axis] * (instructions_ / 2 / lanes_ + cycles_a_ring_byte(cached) * touched_);
     const double copies =
         held[z_axis] * held[y_axis] *
-        (static_cast<double>(work_.arrays.size()) * run_cycles + held[x_axis] * (loaded_ + stored_) / 32);
-    const double compute = copies + steps * mean[z_axis] * (stages * call_cycles + mean[y_axis] * row);
+        (static_cast<double>(work_.arrays.size()) * core.run_cycles + held[x_axis] * (loaded_ + stored_) / 32);
+    const double compute = copies + steps * mean[z_axis] * (stages * core.call_cycles + mean[y_axis] * row);
     // A short run from memory is over before the prefetcher has caught on.
-    const double run = 1 + 256 / (held[x_axis] * loaded_ + 1);
+    const double run = 1 + core.prefetcher_start_bytes / (held[x_axis] * loaded_ + 1);
     const double memory = memory_cycles_ * run *
                           (plane * held[z_axis] * loaded_ +
                            2.0 * stored_ * static_cast<double>(tile[z_axis] * tile[y_axis] * tile[x_axis]));
     // A thread that starts late holds the others up by a part of a tile.
     const double rounds = std::ceil(tiles / target_.workers) + (tiles > 1 && target_.workers > 1 ? 0.2 : 0);
-    return (launch_cycles + (tiles > 1 ? wake_cycles : 0) + rounds * (compute + memory + cached / 16)) / steps;
+    return (core.launch_cycles + (tiles > 1 ? core.wake_cycles : 0) + rounds * (compute + memory + cached / 16)) /
+           steps;
   }
 
 private:
+  [[nodiscard]] double cycles_a_ring_byte(double all_bytes) const {
+    if (all_bytes <= std::min(core.first_cache_bytes, target_.cache_bytes / 8)) return 0;
+    if (all_bytes <= 0.5 * target_.cache_bytes) return core.cycles_a_cached_byte;
+    return core.cycles_an_evicted_byte * all_bytes / target_.cache_bytes;
+  }
+
   const step& work_;
   const runtime::code_target& target_;
   int lanes_;
@@ -129,10 +146,10 @@ pass fit_simd(step work, const runtime::code_target& target) {
   const int lanes = target.vector_bytes / lane_bytes_of(work);
   const cost_model cycles{work, target, lanes};
   const point& extents = work.grid.high;
-  const std::vector<std::int64_t> planes = divisions(extents[z_axis], 1,
-                                                     std::max<std::int64_t>(8, extents[z_axis] / 4 / target.workers)),
-                                  rows = divisions(extents[y_axis], 1, 4),
-                                  columns = divisions(extents[x_axis], lanes, 2 * std::int64_t{lanes});
+  const auto least_planes = std::max<std::int64_t>(8, extents[z_axis] / 4 / target.workers);
+  const std::vector<std::int64_t> planes = divisions(extents[z_axis], 1, least_planes);
+  const std::vector<std::int64_t> rows = divisions(extents[y_axis], 1, 4);
+  const std::vector<std::int64_t> columns = divisions(extents[x_axis], lanes, 2 * std::int64_t{lanes});
   pass best{nullptr, 0, {}};
   double least = cycles.single();
   for (const int steps : {2, 3, 4, 6, 8, 12, 24, 48}) {
@@ -146,7 +163,7 @@ pass fit_simd(step work, const runtime::code_target& target) {
           }
   }
   if (best.depth == 0) throw obstacle{no_gain};
-  best.how = std::make_shared<simd_pass>(std::move(work), lanes, best.tile);
+  best.how = std::make_shared<simd_temporal_block>(std::move(work), lanes, best.tile);
   return best;
 }
 

@@ -1,96 +1,103 @@
 #include "codegen/cpu/stencil_source.hpp"
 
-#include "codegen/emit/emit.hpp"
-
-#include <fmt/format.h>
+#include "ir/kernel/expand.hpp"
 
 #include <algorithm>
+#include <cstddef>
 
 namespace lockstep::compiler::stencil {
 namespace {
 
+using ir::pointer;
 using ir::prim;
+using ir::value;
 
-constexpr std::string_view helpers = R"(
-struct patch {
-  char* const* planes;
-  const u64* words;
-  const i32 *rows, *columns;
-  i64 pitch;
-  struct { i64 top, bottom, left, right; } all, plain;
-  i32 plane, iteration;
-};
-// No store changes it, so what follows from it can leave the loops.
-template <class T> static __attribute__((const, noinline)) T steady(u64 address) { return ls::load<T>((const void*)address); }
-)";
-
-constexpr std::string_view stage_frame = R"(
-static void {name}(const patch& at) {{
-  const i32 plane = at.plane, iteration = at.iteration;
-  const i32* const columns = at.columns;
-  const i64 pitch = at.pitch;
-  const auto all = at.all, plain = at.plain;
-{arguments}  for (i64 y = all.top; y < all.bottom; ++y) {{
-  const i32 row = at.rows[y];
-{pointers}  for (i64 x = all.left, stop = y >= plain.top && y < plain.bottom ? plain.left : all.right;; stop = all.right) {{
-  #pragma GCC unroll 1
-  for (; x < stop; x += lanes) {{
-{anywhere}  }}
-  if (x == all.right) break;
-  #pragma GCC unroll {unroll}
-  for (; x < plain.right; x += lanes) {{
-{plain}  }}
-  }}
-  }}
-}}
-)";
+/// A plain row's loop is unrolled twice if its body has no more instructions than this.
+constexpr int most_unrolled_cost = 24;
 
 tap plane_of(const tap& each) { return {each.field, {each.by[z_axis], 0, 0}}; }
 
-std::string stage_text(emitter& file, const step& work, const stage& of, std::string_view name) {
-  const std::vector<tap> planes = planes_read(of);
-  std::string arguments, pointers;
-  const auto declare = [](std::string& into, std::string_view type, std::string variable, std::string_view content) {
-    const std::string line = fmt::format("  {} const {} = {};\n", type, variable, content);
-    if (into.find(line) == std::string::npos) into += line;
-    return variable;
-  };
-  const auto word = [&](dtype type, int number) {
-    return declare(arguments, type_name(type), fmt::format("{}_{}", type_name(type), number),
-                   fmt::format("ls::load<{}>(at.words + {})", type_name(type), number));
-  };
-  const auto row_of = [&](std::size_t plane, int field, int down) {
-    const std::string type = fmt::format("{}*", type_name(work.fields[field].type));
-    return declare(pointers, type, fmt::format("row{}_{}", plane, down + widest_radius),
-                   fmt::format("({})at.planes[{}] + (y + {}) * pitch", type, plane, down));
+/// Of the `patch` at these bytes.
+value member(pointer bytes, std::size_t offset, dtype type) {
+  return (bytes + static_cast<int>(offset)).as(type).read_constant();
+}
+
+class stage_writer {
+public:
+  stage_writer(const step& work, const stage& of, pointer at)
+      : work_(work), stage_(of), at_(at), planes_(planes_read(of)) {}
+
+  /// Each row has a stretch that is not plain, and then perhaps a plain one and another that is not.
+  void write(int lanes) const {
+    const rectangle all = rectangle_at(offsetof(patch, all)), plain = rectangle_at(offsetof(patch, plain));
+    const int unroll = stage_.plain.cost() <= most_unrolled_cost ? 2 : 1;
+    for (const value y : ir::range{all.top, all.bottom}) {
+      const ir::place from = variable(all.left, "from");
+      const ir::place to = variable(select((y >= plain.top) & (y < plain.bottom), plain.left, all.right), "to");
+      ir::forever([&] {
+        for (const value x : ir::range{from, to, lanes, 1}) compute(stage_.anywhere, y, x);
+        leave_unless(to != all.right);
+        for (const value x : ir::range{plain.left, plain.right, lanes, unroll}) compute(stage_.plain, y, x);
+        from = plain.right;
+        to = all.right;
+      });
+    }
+  }
+
+private:
+  struct rectangle {
+    value top, bottom, left, right;
   };
 
-  const auto outside = [&](const ir::instruction& each, int, std::span<const std::string> in) {
-    const auto k = static_cast<int>(each.immediate);
-    const std::string_view type = type_name(each.type);
-    if (each.code == prim::parameter) return std::string{"ls::load<vi32>(columns + x)"};
-    if (each.code == prim::argument)
-      return k < first_word_argument ? std::array{"plane", "row", "iteration"}[k] : word(each.type, work.word_of(k));
-    if (each.code == prim::table)
-      return fmt::format("steady<{}>({} + {} * i64({}))", type,
-                         word(uint64, k == 0 ? work.table_word() : work.single_word(k - 1)),
-                         k == 0 ? sizeof(ir::word) : itemsize(each.type), in[0]);
-    const tap& from = of.taps[k];
-    const std::size_t plane = std::ranges::find(planes, plane_of(from)) - planes.begin();
-    return fmt::format("ls::load<v{}>({} + x + {})", type, row_of(plane, from.field, from.by[y_axis]), from.by[x_axis]);
-  };
-  const auto text_of = [&](const ir::program& code) {
-    emitter::text body = file.write(code, 1, outside);
-    for (std::size_t k = 0; k < of.results.size(); ++k)
-      body.statements +=
-          fmt::format("  ls::store({} + x, {});\n", row_of(planes.size() + k, of.results[k], 0), body.results[0][k]);
-    return body.statements;
-  };
-  const std::string anywhere = text_of(of.anywhere), plain = text_of(of.plain);
-  return fmt::format(stage_frame, fmt::arg("name", name), fmt::arg("arguments", arguments),
-                     fmt::arg("pointers", pointers), fmt::arg("unroll", of.plain.cost() <= 24 ? 2 : 1),
-                     fmt::arg("anywhere", anywhere), fmt::arg("plain", plain));
-}
+  [[nodiscard]] rectangle rectangle_at(std::size_t offset) const {
+    const auto side = [&](std::size_t within) { return member(at_, offset + within, int64); };
+    return {side(offsetof(patch::rectangle, top)), side(offsetof(patch::rectangle, bottom)),
+            side(offsetof(patch::rectangle, left)), side(offsetof(patch::rectangle, right))};
+  }
+
+  [[nodiscard]] pointer list(std::size_t offset, dtype element) const {
+    return pointer_at(element, member(at_, offset, uint64));
+  }
+
+  [[nodiscard]] value word(int number) const { return list(offsetof(patch, words), uint64).read_constant(number); }
+
+  [[nodiscard]] pointer row_of(std::size_t plane, int field, value y) const {
+    const value address = list(offsetof(patch, planes), uint64).read_constant(static_cast<int>(plane));
+    return pointer_at(work_.fields[field].type, address) + y * member(at_, offsetof(patch, pitch), int64);
+  }
+
+  [[nodiscard]] value read_argument(int number, dtype type, value y) const {
+    switch (number) {
+      case plane_argument: return member(at_, offsetof(patch, plane), int32);
+      case row_argument: return list(offsetof(patch, rows), int32).read_constant(y);
+      case iteration_argument: return member(at_, offsetof(patch, iteration), int32);
+      default: return (list(offsetof(patch, words), uint64) + work_.word_of(number)).as(type).read_constant();
+    }
+  }
+
+  /// One vector of cells.
+  void compute(const ir::program& code, value y, value x) const {
+    const auto access = [&](const ir::instruction& each, int, std::span<const value> in) {
+      const auto k = static_cast<int>(each.immediate);
+      if (each.code == prim::parameter) return list(offsetof(patch, columns), int32).read_vector(x);
+      if (each.code == prim::argument) return read_argument(k, each.type, y);
+      if (each.code == prim::table && k == 0)
+        return (pointer_at(uint64, word(work_.table_word())) + in[0]).as(each.type).read_constant();
+      if (each.code == prim::table) return pointer_at(each.type, word(work_.single_word(k - 1))).read_constant(in[0]);
+      const tap& from = stage_.taps[k];
+      const std::size_t plane = std::ranges::find(planes_, plane_of(from)) - planes_.begin();
+      return (row_of(plane, from.field, y + from.by[y_axis]) + x).read_vector(from.by[x_axis]);
+    };
+    const std::vector<value> results = ir::expand(code, 1, access)[0];
+    for (std::size_t k = 0; k < results.size(); ++k)
+      row_of(planes_.size() + k, stage_.results[k], y).write_vector(x, results[k]);
+  }
+
+  const step& work_;
+  const stage& stage_;
+  pointer at_;
+  std::vector<tap> planes_;
+};
 
 }  // namespace
 
@@ -103,23 +110,24 @@ std::vector<tap> planes_read(const stage& of) {
 
 int lane_bytes_of(const step& work) {
   int bytes = ir::bytes_of(int32);
-  for (const stage& each : work.stages) bytes = std::max(bytes, widest_lane(each.anywhere));
+  for (const stage& each : work.stages) bytes = std::max(bytes, ir::widest_lane(each.anywhere));
   return bytes;
 }
 
-std::string simd_source(const step& work, int lanes, math_mode mode) {
-  emitter file{vector_dialect, mode, lane_bytes_of(work)};
-  std::string functions, names;
-  for (std::size_t k = 0; k < work.stages.size(); ++k) {
-    const std::string name = fmt::format("stage{}", k);
-    functions += stage_text(file, work, work.stages[k], name);
-    names += fmt::format("(void*){}, ", name);
+ir::kernel_module write_simd_kernel(const step& work, int lanes) {
+  ir::kernel_module module{lanes, lane_bytes_of(work)};
+  const auto stages = static_cast<int>(work.stages.size());
+  for (int k = 0; k < stages; ++k) {
+    ir::procedure_builder one{module, "stage" + std::to_string(k), ir::linkage::outlined};
+    stage_writer{work, work.stages[k], one.pointer_parameter(uint8, "patch")}.write(lanes);
+    one.finish();
   }
-  return fmt::format(
-      "constexpr int lanes = {};\n{}{}{}\n"
-      "extern \"C\" void* lockstep_run(int number) {{\n  void* const all[] = {{{}nullptr}};\n  return "
-      "all[number];\n}}\n",
-      lanes, file.preamble(), helpers, functions, names);
+  ir::procedure_builder entry{module, "lockstep_run"};
+  const pointer at = entry.pointer_parameter(uint8, "patch");
+  const value wanted = member(at, offsetof(patch, stage), int32);
+  for (int k = 0; k < stages; ++k) when(wanted == k, [&] { ir::invoke_procedure(k, {at.address}); });
+  entry.finish();
+  return module;
 }
 
 }  // namespace lockstep::compiler::stencil

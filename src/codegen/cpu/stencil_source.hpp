@@ -1,6 +1,7 @@
-// The stages of a step, as functions for a CPU with vectors. They know nothing of tiles or of the depth of a pass.
+// The stages of a step for a CPU with vectors, in the loop-level IR. They know nothing of tiles or of temporal blocks.
 #pragma once
 
+#include "ir/kernel/procedure.hpp"
 #include "passes/stencil/step.hpp"
 
 namespace lockstep::compiler::stencil {
@@ -14,17 +15,16 @@ struct patch {
   struct rectangle {
     std::int64_t top, bottom, left, right;
   } all, plain;  ///< the second's columns are among the first's
-  std::int32_t plane, iteration;
+  std::int32_t plane, iteration, stage;
 };
 
+/// The entry point, which computes one stage in a patch.
 using stage_function = void(const patch&);
-/// The entry point, which gives the function of a stage.
-using stage_finder = stage_function*(int);
 
 /// The taps of a stage, without their shifts within a plane, and each once.
 [[nodiscard]] std::vector<tap> planes_read(const stage& of);
 
 [[nodiscard]] int lane_bytes_of(const step& work);
-[[nodiscard]] std::string simd_source(const step& work, int lanes, math_mode mode);
+[[nodiscard]] ir::kernel_module write_simd_kernel(const step& work, int lanes);
 
 }  // namespace lockstep::compiler::stencil

@@ -19,7 +19,10 @@ std::int64_t rounded_up(std::int64_t at, std::int64_t power_of_two) { return -ro
 
 void copy_cells(std::byte* to, std::int64_t to_stride, const std::byte* from, std::int64_t from_stride,
                 std::int64_t count, dtype type) {
-  if (to_stride == 1 && from_stride == 1) return void(std::memcpy(to, from, count * itemsize(type)));
+  if (to_stride == 1 && from_stride == 1) {
+    std::memcpy(to, from, count * itemsize(type));
+    return;
+  }
   ir::with_type(type, [&]<class T>(T) {
     for (std::int64_t k = 0; k < count; ++k)
       reinterpret_cast<T*>(to)[k * to_stride] = reinterpret_cast<const T*>(from)[k * from_stride];
@@ -150,7 +153,8 @@ private:
   void for_each_run(int word, const array& of, const box& cells, std::int64_t z, Visitor visit) const {
     const box& has = work_.regions[of.region].cells;
     const std::int64_t bytes = ir::bytes_of(work_.fields[of.field].type), width = work_.grid.high[x_axis];
-    if (z = coordinate(z_axis, z); !has.has(z_axis, z)) return;
+    z = coordinate(z_axis, z);
+    if (!has.has(z_axis, z)) return;
     for (std::int64_t y = cells.low[y_axis]; y < cells.high[y_axis]; ++y) {
       const std::int64_t row = rows_[y - held_.low[y_axis]];
       if (!has.has(y_axis, row)) continue;
@@ -184,7 +188,8 @@ private:
   void log(std::size_t entry, std::int64_t z) const {
     const std::size_t k = entry % work_.logs.size(), iteration = entry / work_.logs.size();
     const array& to = work_.logs[k];
-    if (z -= static_cast<std::int64_t>(iteration + 1) * work_.lag; !owned_.has(z_axis, z)) return;
+    z -= static_cast<std::int64_t>(iteration + 1) * work_.lag;
+    if (!owned_.has(z_axis, z)) return;
     const dtype type = work_.fields[to.field].type;
     const auto* const table = ir::from_word<const std::int64_t*>(job_.words[work_.table_word()]);
     const std::int64_t moved = table[job_.words[work_.word_of(to.shift)] + iteration] * to.parts * ir::bytes_of(type);
@@ -211,7 +216,8 @@ private:
          --lines, --lines_ahead_) {
       auto& [first, bytes] = ahead_.back();
       __builtin_prefetch(first + (bytes - 1), 0, 2);
-      if ((bytes -= line_bytes) <= 0) ahead_.pop_back();
+      bytes -= line_bytes;
+      if (bytes <= 0) ahead_.pop_back();
     }
   }
 
@@ -221,8 +227,8 @@ private:
     const patch::rectangle all = in_plane(cells), part = plain_[z - loaded_.low[z_axis]];
     patch::rectangle plain{part.top, part.bottom, std::max(all.left, part.left), std::min(all.right, part.right)};
     if (plain.right <= plain.left) plain = {};
-    job_.functions[call.stage]({planes_.data(), job_.words.data(), rows_.data(), columns_.data(), held_.extent(x_axis),
-                                all, plain, static_cast<std::int32_t>(coordinate(z_axis, z)), call.iteration});
+    job_.run_stage({planes_.data(), job_.words.data(), rows_.data(), columns_.data(), held_.extent(x_axis), all, plain,
+                    static_cast<std::int32_t>(coordinate(z_axis, z)), call.iteration, call.stage});
   }
 
   [[nodiscard]] patch::rectangle in_plane(const box& cells) const {

@@ -1,11 +1,12 @@
-// Takes one tile through the steps of a pass on a CPU. Each field of each step has a ring of planes in the cache.
+// Takes one tile through the steps of a temporal block on a CPU. Each field of each step has a ring of planes in the
+// cache.
 #pragma once
 
 #include "codegen/cpu/stencil_source.hpp"
 
 namespace lockstep::compiler::stencil {
 
-/// The rings and the calls of a pass.
+/// The rings and the calls of a temporal block.
 struct pipeline {
   struct ring {
     int bytes;  ///< of a cell
@@ -39,7 +40,7 @@ struct simd_job {
   const step& work;
   int lanes;
   pipeline flow;
-  std::vector<stage_function*> functions;
+  stage_function* run_stage;
   std::vector<ir::word> words;
 };
 

@@ -8,12 +8,16 @@
 
 namespace lockstep::compiler {
 
-/// In `pattern`, {0} to {2} are the operands, {T} is the result's type, and {U} is an unsigned type in which its
-/// arithmetic wraps. The first row that fits an instruction's last operand wins.
+/// An expression, or a whole line for what declares something or has no value. The first row whose `kinds` fit an
+/// instruction's last operand wins. In the pattern,
+///   {0} to {2} are the operands, and {N} is the immediate;
+///   {V} is the instruction's own name, {T} its type, and {E} the type of one element or lane of that;
+///   {U} is an unsigned type in which its arithmetic wraps;
+///   {F} is the function that it calls, and {A} are that function's arguments.
 struct spelling {
   ir::prim code;
-  ir::kinds kinds;
   std::string_view pattern;
+  ir::kinds kinds = ir::any_kind;
 };
 
 /// The hardware's approximation of a float32 function, for fast mode.
@@ -22,32 +26,35 @@ struct approximation {
 };
 
 struct dialect {
-  /// Defines the functions that the patterns call. For a grid of threads it also defines the macros of gpu/source.hpp.
-  std::string_view prelude;
-  std::string_view inline_function, rare_function;  ///< qualifiers
-  std::string_view unroll;                          ///< what precedes a loop to have it unrolled {} times
-  std::span<const spelling> vectors;                ///< if not empty, an element is a lane of a vector
-  std::span<const approximation> approximations;
-
-  // The rest is as in C++, unless a dialect says otherwise.
+  std::string_view name;  ///< as in `runtime::code_target`
+  /// Defines each `type_name`.
   std::string_view types =
       "typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64; typedef float f32;\n"
       "typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; typedef unsigned long long u64;\n"
       "typedef double f64;";
-  std::span<const spelling> scalars{};  ///< these come before `scalar_spellings`
-  std::string_view report = "ls::report";
-  std::string_view by_reference = "&";
+  /// Defines LS_INLINE, which precedes a function that is inlined, and all that the patterns call.
+  std::string_view prelude;
+  std::string_view entry_point;                   ///< what precedes the name of one with {} threads in a block
+  std::string_view outlined_function;             ///< what precedes a function that is never inlined
+  std::string_view rare_attribute{};              ///< what follows that, if it is seldom called
+  std::string_view unroll = "#pragma unroll {}";  ///< what precedes a loop to have it unrolled {} times
+  std::string_view global_qualifier{}, shared_qualifier{};  ///< of pointers
+  /// These come before `common_spellings`. Only a dialect with the second has vectors, and its prelude may use the
+  /// constant `lanes`, and LS_LANE_NUMBERS, which lists them.
+  std::span<const spelling> scalars{}, vectors{};
+  std::span<const approximation> approximations{};
   bool takes_buffers = false;  ///< see runtime/buffer_arguments.hpp
 };
 
-/// What all dialects write for a single number.
-extern const std::span<const spelling> scalar_spellings;
+/// What C and C++ have in common; and before that, for integer arithmetic that must wrap.
+extern const std::span<const spelling> common_spellings, wrapping_spellings;
+/// HIP has them too.
+extern const std::span<const spelling> cuda_spellings;
 
-extern const dialect cuda_dialect, hip_dialect, opencl_dialect;
-/// C++ with GCC's vector types. The constant `lanes` must be defined before its prelude.
-extern const dialect vector_dialect;
+/// The last is C++ with GCC's vector types.
+extern const dialect cuda_dialect, hip_dialect, opencl_dialect, vector_dialect;
 
-/// By its name in `runtime::code_target`.
-[[nodiscard]] const dialect& simt_dialect(std::string_view name);
+/// Throws `internal_error` for an unknown name.
+[[nodiscard]] const dialect& find_dialect(std::string_view name);
 
 }  // namespace lockstep::compiler

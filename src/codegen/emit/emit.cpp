@@ -2,332 +2,257 @@
 
 #include <lockstep/error.hpp>
 
+#include "ir/kernel/expand.hpp"
+#include "runtime/buffer_arguments.hpp"
+#include "runtime/diagnostics.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <utility>
+#include <map>
+#include <numeric>
 
 namespace lockstep::compiler {
 namespace {
 
 using ir::instruction;
+using ir::memory_space;
 using ir::prim;
+namespace trait = ir::trait;
 
-/// An expression is uniform when it is the same for all elements. It is then written once, as a plain number.
-std::vector<bool> find_varying(const ir::program& code) {
-  std::vector<bool> varying(code.code.size());
-  for (std::size_t id = 0; id < varying.size(); ++id) {
-    const instruction& each = code.code[id];
-    varying[id] = each.code == prim::parameter || each.code == prim::load || each.code == prim::load_at ||
-                  (is_statement(each.code) && each.code != prim::loop) ||
-                  std::ranges::any_of(each.in, [&](std::int32_t in) { return in >= 0 && varying[in]; });
+/// What a spelling's pattern may refer to.
+struct pattern_fields {
+  std::vector<std::string> in;
+  dtype last_type;  ///< of the operands, or the instruction's own if it has none
+  std::string name{}, callee{}, arguments{};
+};
+
+/// GCC converts lane by lane if the width more than doubles or halves.
+std::string converted_vector(std::string vector, dtype from, dtype to) {
+  while (from != to) {
+    const int bytes = std::clamp(ir::bytes_of(to), ir::bytes_of(from) / 2, 2 * ir::bytes_of(from));
+    const bool last = bytes == ir::bytes_of(to) || ir::is_float(from) || ir::is_float(to);
+    from = last ? to : ir::is_signed(from) ? ir::signed_type(bytes) : ir::unsigned_type(bytes);
+    vector = fmt::format("__builtin_convertvector({}, v{})", vector, type_name(from));
   }
-  return varying;
+  return vector;
 }
 
-bool is_comparison(prim code) { return code >= prim::equal && code <= prim::less_equal; }
+class emitter {
+public:
+  emitter(const ir::kernel_module& module, const dialect& language, math_mode mode)
+      : module_(module), dialect_(language), mode_(mode) {}
 
-/// `last_type` is that of the last operand.
-std::string spelled(const dialect& language, bool vector, const instruction& each, std::string_view result_type,
-                    std::vector<std::string> in, dtype last_type) {
-  const auto fits = [&](const spelling& row) {
-    return row.code == each.code && (row.kinds & ir::kind_bit(ir::kind_of(last_type))) != 0;
-  };
-  in.resize(3);
-  for (const std::span<const spelling> rows : {vector ? language.vectors : language.scalars, scalar_spellings})
-    if (const auto row = std::ranges::find_if(rows, fits); row != rows.end())
-      return fmt::format(fmt::runtime(row->pattern), in[0], in[1], in[2], fmt::arg("T", result_type),
-                         fmt::arg("U", ir::bytes_of(each.type) == 8 ? "u64" : "u32"));
-  throw internal_error("emitter: an instruction that it cannot spell");
-}
+  std::string write() && {
+    std::string procedures, lanes;
+    for (const ir::procedure& each : module_.procedures) procedures += procedure_text(each);
+    if (!dialect_.vectors.empty()) {
+      std::vector<int> numbers(module_.lanes);
+      std::iota(numbers.begin(), numbers.end(), 0);
+      lanes = fmt::format("constexpr int lanes = {};\n#define LS_LANE_NUMBERS {}\n", module_.lanes,
+                          fmt::join(numbers, ", "));
+    }
+    return fmt::format("{}{}{}{}{}", lanes, dialect_.types, dialect_.prelude, functions_, procedures);
+  }
 
-std::string literal(const dialect& language, dtype type, ir::word bits) {
-  if (type == bool_) return bits != 0 ? "true" : "false";
-  if (!ir::is_float(type))
-    return fmt::format(fmt::runtime(bits < 4096 ? "{}({})" : "{}({:#x}u)"), type_name(type), bits);
-  const double number = type == float32 ? ir::from_word<float>(bits) : ir::from_word<double>(bits);
-  if (const dtype word = ir::unsigned_type(ir::bytes_of(type)); !std::isfinite(number))
-    return spelled(language, false, {prim::bit_cast, type}, type_name(type), {literal(language, word, bits)}, word);
-  // The shortest decimal that reads back as the same number.
-  std::string digits = type == float32 ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
-  if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
-  if (type == float32) digits += 'f';
-  return std::signbit(number) ? "(" + digits + ")" : digits;
-}
+private:
+  [[nodiscard]] dtype mask_type() const { return ir::signed_type(module_.lane_bytes); }
+
+  [[nodiscard]] std::string type_text(const instruction& of) const {
+    if (of.is_vector) return fmt::format("v{}", type_name(of.type == bool_ ? mask_type() : of.type));
+    if (of.space == memory_space::none) return std::string{type_name(of.type)};
+    if (of.space == memory_space::local) return fmt::format("{}*", type_name(of.type));
+    return fmt::format("{}{}*",
+                       of.space == memory_space::global ? dialect_.global_qualifier : dialect_.shared_qualifier,
+                       type_name(of.type));
+  }
+
+  [[nodiscard]] std::string spell(const instruction& each, pattern_fields fields) const {
+    const auto fits = [&](const spelling& row) {
+      return row.code == each.code && (row.kinds & ir::kind_bit(ir::kind_of(fields.last_type))) != 0;
+    };
+    // Vectors wrap by themselves.
+    const bool must_wrap = ir::is_integer(each.type) && each.immediate != ir::no_overflow && !each.is_vector;
+    fields.in.resize(each.in.size());
+    for (const std::span<const spelling> rows : {each.is_vector ? dialect_.vectors : dialect_.scalars,
+                                                 must_wrap ? wrapping_spellings : common_spellings, common_spellings})
+      if (const auto row = std::ranges::find_if(rows, fits); row != rows.end())
+        return fmt::format(fmt::runtime(row->pattern), fields.in[0], fields.in[1], fields.in[2],
+                           fmt::arg("N", each.immediate), fmt::arg("V", fields.name), fmt::arg("T", type_text(each)),
+                           fmt::arg("E", type_name(each.type)),
+                           fmt::arg("U", ir::bytes_of(each.type) == 8 ? "u64" : "u32"), fmt::arg("F", fields.callee),
+                           fmt::arg("A", fields.arguments));
+    throw internal_error(fmt::format("the dialect \"{}\" has no {}", dialect_.name, ir::info(each.code).name));
+  }
+
+  /// Between vectors, a mask must have the width of the numbers that it meets.
+  [[nodiscard]] std::string spell_vector(const instruction& each, pattern_fields fields) const {
+    if (each.code == prim::convert && fields.last_type != bool_)
+      return converted_vector(fields.in[0], fields.last_type, each.type);
+    if ((each.code == prim::convert || each.code == prim::select) && each.type != bool_)
+      fields.in[0] = converted_vector(fields.in[0], mask_type(), ir::signed_type(ir::bytes_of(each.type)));
+    if (!ir::has_trait(each.code, trait::compares)) return spell(each, std::move(fields));
+    const dtype compared = ir::signed_type(ir::bytes_of(fields.last_type));
+    return converted_vector(fmt::format("(v{})({})", type_name(compared), spell(each, std::move(fields))), compared,
+                            mask_type());
+  }
+
+  [[nodiscard]] std::string literal(dtype type, ir::word bits) const {
+    constexpr ir::word least_in_hexadecimal = 4096;
+    if (type == bool_) return bits != 0 ? "true" : "false";
+    if (!ir::is_float(type))
+      return fmt::format(fmt::runtime(bits < least_in_hexadecimal ? "{}({})" : "{}({:#x}u)"), type_name(type), bits);
+    const double number = type == float32 ? ir::from_word<float>(bits) : ir::from_word<double>(bits);
+    if (const dtype word = ir::unsigned_type(ir::bytes_of(type)); !std::isfinite(number))
+      return spell({prim::bit_cast, type}, {{literal(word, bits)}, word});
+    // The shortest decimal that reads back as the same number.
+    std::string digits = type == float32 ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
+    if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
+    if (type == float32) digits += 'f';
+    return std::signbit(number) ? "(" + digits + ")" : digits;
+  }
+
+  [[nodiscard]] std::string name_of(const ir::program& code, std::int32_t id) const {
+    const instruction& each = code.code[id];
+    if (each.code == prim::constant) return literal(each.type, each.immediate);
+    return each.name != nullptr ? fmt::format("{}_{}", each.name, id) : fmt::format("v{}", id);
+  }
+
+  /// Parameter k is `xk`, or a member of that name if they come in a struct.
+  [[nodiscard]] std::string parameter_text(const instruction& each, bool in_struct) const {
+    if (!in_struct) return fmt::format("x{}", each.immediate);
+    if (each.space == memory_space::none || !dialect_.takes_buffers) return fmt::format("p.x{}", each.immediate);
+    return fmt::format("LS_AT({0}, buffer{1}, p.x{1})", type_name(each.type), each.immediate);
+  }
+
+  std::string instruction_text(const ir::program& code, std::int32_t id) {
+    const instruction& each = code.code[id];
+    pattern_fields fields{{}, each.type, name_of(code, id)};
+    for (const std::int32_t in : each.in) {
+      if (in < 0) continue;
+      fields.in.push_back(name_of(code, in));
+      fields.last_type = code.code[in].type;
+    }
+    if (each.callee != nullptr || each.code == prim::invoke) {
+      const bool is_rare = each.code == prim::rarely;  // its first two operands are not arguments
+      fields.arguments = fmt::format("{}", fmt::join(std::span{fields.in}.subspan(is_rare ? 2 : 0), ", "));
+      fields.callee = each.callee != nullptr ? function_name(*each.callee, each.is_vector && !is_rare)
+                                             : module_.procedures[each.immediate].name;
+    }
+    return each.is_vector ? spell_vector(each, std::move(fields)) : spell(each, std::move(fields));
+  }
+
+  std::string body_text(const ir::program& code, bool parameters_in_struct = false) {
+    std::string text, indent = "  ";
+    for (std::int32_t id = 0; id < std::ssize(code.code); ++id) {
+      const instruction& each = code.code[id];
+      if (each.code == prim::constant) continue;
+      if (each.code == prim::end) indent.resize(indent.size() - 2);
+      if (ir::has_trait(each.code, trait::opens_scope) && each.immediate > 0)
+        text += indent + fmt::format(fmt::runtime(dialect_.unroll), each.immediate) + '\n';
+      const std::string spelled =
+          each.code == prim::parameter ? parameter_text(each, parameters_in_struct) : instruction_text(code, id);
+      if (ir::has_trait(each.code, trait::no_value | trait::declares))
+        text += fmt::format("{}{}\n", indent, spelled);
+      else
+        text += fmt::format("{}{} const {} = {};\n", indent, type_text(each), name_of(code, id), spelled);
+      if (ir::has_trait(each.code, trait::opens_scope)) indent += "  ";
+    }
+    for (const std::int32_t id : code.results) text += fmt::format("  return {};\n", name_of(code, id));
+    return text;
+  }
+
+  [[nodiscard]] std::string parameter_list(std::span<const instruction> parameters) const {
+    std::vector<std::string> list;
+    for (const instruction& each : parameters) list.push_back(fmt::format("{} x{}", type_text(each), each.immediate));
+    return fmt::format("{}", fmt::join(list, ", "));
+  }
+
+  /// Writes the function at its first use.
+  std::string function_name(const ir::function& callee, bool on_vectors) {
+    const dtype result = callee.body.code[callee.body.results[0]].type;
+    if (mode_ == math_mode::fast && result == float32)
+      for (const approximation& each : dialect_.approximations)
+        if (each.function == callee.name) return std::string{each.replacement};
+    if (const auto known = names_.find({&callee, on_vectors}); known != names_.end()) return known->second;
+
+    ir::builder into{&module_};
+    std::vector<instruction> parameters;
+    std::vector<ir::value> arguments;
+    for (const dtype type : callee.parameters) {
+      parameters.push_back(
+          {.code = prim::parameter, .type = type, .is_vector = on_vectors, .immediate = arguments.size()});
+      arguments.push_back(into.add(parameters.back()));
+    }
+    const std::string body = body_text(into.finish(ir::call_inline(callee.body, arguments)));
+    const bool is_rare = callee.plain == nullptr;
+    const std::string type = type_text({.type = result, .is_vector = on_vectors});
+    std::string name = fmt::format("{}_{}", callee.name, is_rare ? fmt::format("path{}", names_.size()) : type);
+    const std::string qualifiers =
+        is_rare ? fmt::format("{}{}", dialect_.outlined_function, dialect_.rare_attribute) : "LS_INLINE";
+    functions_ += fmt::format("\n{} {} {}({}) {{\n{}}}\n", qualifiers, type, name, parameter_list(parameters), body);
+    names_[{&callee, on_vectors}] = name;
+    return name;
+  }
+
+  std::string procedure_text(const ir::procedure& each) {
+    if (each.threads > 0) return gpu_entry_text(each);
+    const std::string_view qualifiers = each.kind == ir::linkage::inlined ? "LS_INLINE" : dialect_.outlined_function;
+    const std::string opening =
+        each.kind == ir::linkage::exported ? std::string{dialect_.entry_point} : fmt::format("{} void", qualifiers);
+    return fmt::format("\n{} {}({}) {{\n{}}}\n", opening, each.name, parameter_list(each.parameters),
+                       body_text(each.body));
+  }
+
+  /// A launch passes one struct. Where the dialect takes buffers, those of the struct's pointers come before it.
+  std::string gpu_entry_text(const ir::procedure& entry) {
+    std::string members, buffers;
+    std::size_t words = entry.parameters.size();
+    const auto add_buffer = [&](std::string_view name) {
+      buffers += fmt::format("{}char* {}, ", dialect_.global_qualifier, name);
+      ++words;
+    };
+    for (const instruction& each : entry.parameters) {
+      const bool is_buffer = dialect_.takes_buffers && each.space != memory_space::none;
+      members +=
+          fmt::format("  {} x{} __attribute__((aligned(8)));\n", is_buffer ? "u64" : type_text(each), each.immediate);
+      if (is_buffer) add_buffer(fmt::format("buffer{}", each.immediate));
+    }
+    if (dialect_.takes_buffers && std::ranges::count(entry.body.code, prim::report_unless, &instruction::code) > 0)
+      add_buffer("reports");
+    const bool by_value = !dialect_.takes_buffers || words * sizeof(ir::word) <= runtime::most_argument_bytes;
+    const std::string_view rest = by_value ? "const {0}_parameters p) {{"
+                                           : "{1}const {0}_parameters* given) {{\n  const {0}_parameters p = *given;";
+    return fmt::format("\ntypedef struct {{\n{1}}} {0}_parameters;\n\n{2} {0}({3}{4}\n{5}}}\n", entry.name, members,
+                       fmt::format(fmt::runtime(dialect_.entry_point), entry.threads), buffers,
+                       fmt::format(fmt::runtime(rest), entry.name, dialect_.global_qualifier),
+                       body_text(entry.body, true));
+  }
+
+  const ir::kernel_module& module_;
+  const dialect& dialect_;
+  math_mode mode_;
+  std::map<std::pair<const ir::function*, bool>, std::string> names_;  ///< of those written, on vectors or not
+  std::string functions_;
+};
 
 }  // namespace
 
 std::string_view type_name(dtype type) {
-  constexpr std::string_view names[] = {"bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"};
-  return names[static_cast<int>(type)];
+  static const auto* const names = [] {
+    auto* const all = new std::map<dtype, std::string>;  // never destroyed: work may still be compiled at exit
+    for (const detail::dtype_traits& row : detail::dtype_table)
+      (*all)[row.type] = row.type == bool_ ? "bool" : fmt::format("{}{}", row.name[0], ir::bits_of(row.type));
+    return all;
+  }();
+  return names->at(type);
 }
 
-int widest_lane(const ir::program& code) {
-  const std::vector<bool> varying = find_varying(code);
-  int widest = 1;
-  for (std::size_t id = 0; id < varying.size(); ++id) {
-    const instruction& each = code.code[id];
-    if (varying[id])
-      widest =
-          std::max({widest, ir::bytes_of(each.type), each.code == prim::call ? widest_lane(each.callee->body) : 1});
-  }
-  for (const std::int32_t id : code.results) widest = std::max(widest, ir::bytes_of(code.code[id].type));
-  return widest;
+std::string emit_source(const ir::kernel_module& module, const dialect& language, math_mode mode) {
+  if (runtime::dumping("ir"))
+    std::fputs(fmt::format("// lockstep: kernel IR\n{}\n", to_string(module)).c_str(), stderr);
+  return emitter{module, language, mode}.write();
 }
-
-class emitter::writer {
-public:
-  writer(emitter& file, const ir::program& code, int ways, bool vector, const outside_spelling& outside)
-      : file_(file), code_(code), ways_(ways), vector_(vector), outside_(outside), varying_(find_varying(code)) {}
-
-  text write() && {
-    for (int id = 0; id < std::ssize(code_.code); ++id) write_instruction(id);
-    write_reports();
-    text result{std::move(text_), std::vector<std::vector<std::string>>(ways_)};
-    for (int way = 0; way < ways_; ++way)
-      for (const std::int32_t id : code_.results) result.results[way].push_back(lanes_of(id, way));
-    return result;
-  }
-
-private:
-  template <class... Args>
-  void line(fmt::format_string<Args...> pattern, Args&&... args) {
-    text_.append(2 * (loops_.size() + 1), ' ');
-    fmt::format_to(std::back_inserter(text_), pattern, std::forward<Args>(args)...);
-    text_ += '\n';
-  }
-
-  [[nodiscard]] dtype type_of(int id) const { return code_.code[id].type; }
-  [[nodiscard]] dtype mask_type() const { return ir::signed_type(file_.lane_bytes_); }
-  [[nodiscard]] bool is_vector(int id) const { return vector_ && varying_[id]; }
-  [[nodiscard]] std::string declared_type(int id) const {
-    return is_vector(id) ? file_.varying_type(type_of(id)) : std::string{type_name(type_of(id))};
-  }
-
-  [[nodiscard]] std::string name(int id, int way) const {
-    if (code_.code[id].code == prim::constant) return literal(file_.dialect_, type_of(id), code_.code[id].immediate);
-    return varying_[id] && ways_ > 1 ? fmt::format("v{}_{}", id, way) : fmt::format("v{}", id);
-  }
-
-  /// The value for every lane, even if it is uniform.
-  [[nodiscard]] std::string lanes_of(int id, int way) const {
-    if (!vector_ || varying_[id]) return name(id, way);
-    const std::string type = file_.varying_type(type_of(id));
-    if (type_of(id) == bool_) return fmt::format("({}{{}} - {}({}))", type, type_name(mask_type()), name(id, way));
-    return fmt::format("({} - {}{{}})", name(id, way), type);  // adding to zero would lose the sign of -0
-  }
-
-  /// GCC converts lane by lane if the width more than doubles or halves.
-  [[nodiscard]] static std::string converted(std::string vector, dtype from, dtype to) {
-    while (from != to) {
-      const int bytes = std::clamp(ir::bytes_of(to), ir::bytes_of(from) / 2, 2 * ir::bytes_of(from));
-      const bool last = bytes == ir::bytes_of(to) || ir::is_float(from) || ir::is_float(to);
-      from = last ? to : ir::is_signed(from) ? ir::signed_type(bytes) : ir::unsigned_type(bytes);
-      vector = fmt::format("__builtin_convertvector({}, v{})", vector, type_name(from));
-    }
-    return vector;
-  }
-
-  [[nodiscard]] std::string mask_for(std::string mask, dtype numbers) const {
-    return numbers == bool_ ? mask : converted(std::move(mask), mask_type(), ir::signed_type(ir::bytes_of(numbers)));
-  }
-
-  [[nodiscard]] std::string spell(int id, std::vector<std::string> in, dtype last_type) const {
-    return spelled(file_.dialect_, is_vector(id), code_.code[id], declared_type(id), std::move(in), last_type);
-  }
-
-  std::string expression(int id, int way) {
-    const instruction& each = code_.code[id];
-    const bool vector = is_vector(id);
-    std::vector<std::string> in;
-    dtype last_type = each.type;
-    for (int k = 0; k < 4 && each.in[k] >= 0; ++k) {
-      const bool is_offset = each.code == prim::load_at || (each.code == prim::store_at && k == 1);
-      in.push_back(vector && !is_offset ? lanes_of(each.in[k], way) : name(each.in[k], way));
-      last_type = type_of(each.in[k]);
-    }
-    if (each.code <= prim::load_at || each.code >= prim::store) return outside_(each, way, in);
-    if (each.code == prim::call)
-      return fmt::format("{}({})", file_.function_name(*each.callee, vector), fmt::join(in, ", "));
-    if (each.code == prim::rarely)
-      return fmt::format(
-          fmt::runtime(vector ? "ls::rarely({}, {}, {}, {})" : "__builtin_expect({0}, 0) ? {2}({3}) : {1}"), in[0],
-          in[1], file_.function_name(*each.callee, false), fmt::join(std::span{in}.subspan(2), ", "));
-    if (!vector) return spell(id, in, last_type);
-
-    if (each.code == prim::convert && last_type != bool_) return converted(in[0], last_type, each.type);
-    if (each.code == prim::convert || each.code == prim::select) in[0] = mask_for(in[0], each.type);
-    if (!is_comparison(each.code)) return spell(id, in, last_type);
-    const dtype compared = ir::signed_type(ir::bytes_of(last_type));
-    return converted(fmt::format("(v{})({})", type_name(compared), spell(id, in, last_type)), compared, mask_type());
-  }
-
-  void write_instruction(int id) {
-    const instruction& each = code_.code[id];
-    if (each.code == prim::constant) return;
-    // A report is a branch, and a GPU's compiler moves no load above one: each gather would wait for the one before.
-    if (each.code == prim::report_unless && !vector_) return reports_.push_back(id);
-    if (each.code == prim::loop || each.code == prim::leave_unless || each.code == prim::assign ||
-        each.code == prim::end_loop)
-      write_reports();
-    if (each.code == prim::loop) return open_loop(id);
-    if (each.code == prim::leave_unless) return leave_unless(each.in[0]);
-    if (each.code == prim::end_loop) {
-      if (is_endless(loops_.back())) masking_.pop_back();
-      loops_.pop_back();
-      return line("}}");
-    }
-    if (each.code == prim::assign && code_.code[id - 1].code != prim::assign && vector_ && is_endless(loops_.back()))
-      assign_while_all_are_active(id);
-    for (int way = 0; way < (varying_[id] ? ways_ : 1); ++way) {
-      if (each.code == prim::carry)
-        line("{} {} = {};", declared_type(id), name(id, way), lanes_of(each.in[0], way));
-      else if (each.code == prim::assign)
-        assign(each, way);
-      else if (each.code == prim::report_unless)
-        report_unless(each, way);
-      else if (is_statement(each.code))
-        line("{}", expression(id, way));
-      else
-        line("const {} {} = {};", declared_type(id), name(id, way), expression(id, way));
-    }
-  }
-
-  [[nodiscard]] bool is_endless(int loop) const { return code_.code[loop].in[0] < 0; }
-  [[nodiscard]] static std::string active(int loop, int way) { return fmt::format("active{}_{}", loop, way); }
-
-  void open_loop(int id) {
-    if (!file_.dialect_.unroll.empty()) line("{}", fmt::format(fmt::runtime(file_.dialect_.unroll), unroll_count(id)));
-    if (is_endless(id))
-      line("for (;;) {{");
-    else
-      line("for (i32 v{0} = 0; v{0} < {1}; ++v{0}) {{", id, name(code_.code[id].in[0], 0));
-    loops_.push_back(id);
-  }
-
-  /// Enough for the loop's own instructions not to matter.
-  [[nodiscard]] int unroll_count(int loop) const {
-    ir::program body;
-    for (int id = loop + 1; code_.code[id].code != prim::end_loop; ++id) {
-      if (code_.code[id].code == prim::loop) return 1;
-      if (code_.code[id].code != prim::assign) body.code.push_back(code_.code[id]);
-    }
-    return static_cast<int>(
-        std::bit_floor(std::clamp(256U / std::max(1, body.cost() * ways_), 1U, is_endless(loop) ? 4U : 16U)));
-  }
-
-  [[nodiscard]] std::string among_active(const std::string& mask, int way) const {
-    return masking_.empty() ? mask : fmt::format("{} & {}", mask, active(masking_.back(), way));
-  }
-
-  void write_reports() {
-    for (const int id : std::exchange(reports_, {}))
-      for (int way = 0; way < (varying_[id] ? ways_ : 1); ++way) report_unless(code_.code[id], way);
-  }
-
-  void report_unless(const instruction& each, int way) {
-    const std::string holds = lanes_of(each.in[0], way);
-    line("{}({}, {}, {});", file_.dialect_.report, vector_ ? among_active("~" + holds, way) : "!" + holds,
-         lanes_of(each.in[1], way), name(each.in[2], way));
-  }
-
-  /// A lane that has left keeps its variables, so its condition stays false, and no mask passes from iteration to
-  /// iteration.
-  void leave_unless(int condition) {
-    std::vector<std::string> masks;
-    for (int way = 0; way < ways_ && vector_; ++way)
-      line("const v{} {} = {};", type_name(mask_type()), masks.emplace_back(active(loops_.back(), way)),
-           among_active(lanes_of(condition, way), way));
-    masking_.push_back(loops_.back());
-    if (!vector_) return line("if (!{}) break;", name(condition, 0));
-    line("if (!ls::any({})) break;", fmt::join(masks, " | "));
-  }
-
-  /// Until a lane leaves, the next iteration need not wait for blends.
-  void assign_while_all_are_active(int first) {
-    std::vector<std::string> masks(ways_);
-    for (int way = 0; way < ways_; ++way) masks[way] = active(loops_.back(), way);
-    line("if (ls::needs_no_blend({})) {{", fmt::join(masks, " & "));
-    for (int id = first; code_.code[id].code == prim::assign; ++id)
-      for (int way = 0; way < ways_; ++way)
-        line("  {} = {};", name(code_.code[id].in[0], way), lanes_of(code_.code[id].in[1], way));
-    line("  continue;");
-    line("}}");
-  }
-
-  void assign(const instruction& each, int way) {
-    const std::string variable = name(each.in[0], way), next = lanes_of(each.in[1], way);
-    if (vector_ && is_endless(loops_.back()))
-      line("{0} = {1} ? {2} : {0};", variable, mask_for(active(loops_.back(), way), each.type), next);
-    else
-      line("{} = {};", variable, next);
-  }
-
-  emitter& file_;
-  const ir::program& code_;
-  int ways_;
-  bool vector_;
-  const outside_spelling& outside_;
-  std::vector<bool> varying_;
-  std::vector<int> loops_;    ///< those that are open
-  std::vector<int> masking_;  ///< those of them that some elements may have left by now
-  std::vector<int> reports_;  ///< put off until the end of this stretch of straight code
-  std::string text_;
-};
-
-emitter::text emitter::write(const ir::program& code, int ways, const outside_spelling& outside) {
-  return writer{*this, code, ways, !dialect_.vectors.empty(), outside}.write();
-}
-
-std::string emitter::varying_type(dtype type) const {
-  if (dialect_.vectors.empty()) return std::string{type_name(type)};
-  return fmt::format("v{}", type_name(type == bool_ ? ir::signed_type(lane_bytes_) : type));
-}
-
-std::string emitter::function_name(const ir::function& callee, bool vector) {
-  const dtype result = callee.body.code[callee.body.results[0]].type;
-  if (mode_ == math_mode::fast && result == float32)
-    for (const approximation& each : dialect_.approximations)
-      if (each.function == callee.name) return std::string{each.replacement};
-  if (const auto known = names_.find({&callee, vector}); known != names_.end()) return known->second;
-
-  const auto type = [&](dtype each) { return vector ? varying_type(each) : std::string{type_name(each)}; };
-  const outside_spelling parameter = [](const instruction& each, int, auto) {
-    return fmt::format("x{}", each.immediate);
-  };
-  const text body = writer{*this, callee.body, 1, vector, parameter}.write();
-  const bool rare = callee.plain == nullptr;
-  std::string name = fmt::format("{}_{}", callee.name, rare ? std::to_string(names_.size()) : type(result));
-  std::vector<std::string> parameters;
-  for (const dtype each : callee.parameters) parameters.push_back(fmt::format("{} x{}", type(each), parameters.size()));
-  functions_ +=
-      fmt::format("\n{} {} {}({}) {{\n{}  return {};\n}}\n", rare ? dialect_.rare_function : dialect_.inline_function,
-                  type(result), name, fmt::join(parameters, ", "), body.statements, body.results[0][0]);
-  return names_[{&callee, vector}] = std::move(name);
-}
-
-std::string emitter::write_reduction(const ir::program& combine, std::span<const ir::word> identity,
-                                     std::string_view member_prefix) {
-  const text body = write(combine, 1, [&](const instruction& each, int, auto) {
-    return fmt::format("{}.p{}", each.immediate < identity.size() ? 'a' : 'b', each.immediate % identity.size());
-  });
-  ir::program constants;
-  std::string members;
-  for (std::size_t part = 0; part < identity.size(); ++part) {
-    const dtype type = combine.code[combine.results[part]].type;
-    members += fmt::format(" {}{} p{};", member_prefix, varying_type(type), part);
-    constants.code.push_back({.code = prim::constant, .type = type, .immediate = identity[part]});
-    constants.results.push_back(static_cast<std::int32_t>(part));
-  }
-  return fmt::format(
-      "\ntypedef struct {{{1} }} part;\n{0} part identity(void) {{ const part c = {{{2}}}; return c; }}\n"
-      "{0} part combine(const part{5} a, const part{5} b) {{\n{3}  const part c = {{{4}}};\n  return c;\n}}\n",
-      dialect_.inline_function, members, fmt::join(write(constants, 1, {}).results[0], ", "), body.statements,
-      fmt::join(body.results[0], ", "), dialect_.by_reference);
-}
-
-std::string emitter::preamble() const { return fmt::format("{}{}{}", dialect_.types, dialect_.prelude, functions_); }
 
 }  // namespace lockstep::compiler

@@ -7,12 +7,6 @@ namespace {
 // lanes.
 constexpr std::string_view prelude = R"(
 #define LS_INLINE static __device__ __forceinline__
-#define LS_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
-#define LS_BLOCK blockIdx.x
-#define LS_THREAD threadIdx.x
-#define LS_GLOBAL
-#define LS_MULTIPLY_HIGH ls::multiply_high
-#define LS_TRAILING_ONES(a) __builtin_ctz(~(a))
 #define LS_REAL(name, call) \
   LS_INLINE f32 name(f32 a) { return __builtin_##call##f(a); } \
   LS_INLINE f64 name(f64 a) { return __builtin_##call(a); }
@@ -27,30 +21,31 @@ LS_INLINE u64 multiply_high(u64 a, u64 b) { return u64((unsigned __int128)a * b 
 template <class To, class From> LS_INLINE To bit_cast(From a) { To b; memcpy(&b, &a, sizeof b); return b; }
 LS_INLINE void report(bool failed, i64 witness, u64 cell) {
   volatile i64* const words = (i64*)cell;
-  if (failed && words[0] == 0) words[1] = witness, words[0] = 1;
+  if (failed && words[0] == 0) { words[1] = witness; words[0] = 1; }
 }
 template <class T> LS_INLINE T of_lane(T a, int lane) {
   if constexpr (sizeof(T) < 4) return T(amd::from_lane(a, lane));
   else if constexpr (sizeof(T) == 4) return bit_cast<T>(amd::from_lane(bit_cast<u32>(a), lane));
   else return bit_cast<T>(u64(amd::from_lane(bit_cast<u64>(a) >> 32, lane)) << 32 | amd::from_lane(bit_cast<u64>(a), lane));
 }
-template <class T> LS_INLINE T exchange(T a, int lanes) { return of_lane(a, amd::lane() ^ lanes); }
-LS_INLINE void forget(int&) {}
-template <class T> LS_INLINE T from_lane(T a, int by) {
+template <class T> LS_INLINE T shuffle_xor(T a, int bits) { return of_lane(a, amd::lane() ^ bits); }
+template <class T> LS_INLINE T shuffle_down(T a, int by) {
   return of_lane(a, u32(amd::lane() + by) < u32(amd::warp_size()) ? amd::lane() + by : amd::lane());
 }
+template <class T> LS_INLINE T shuffle_up(T a, int by) { return shuffle_down(a, -by); }
+LS_INLINE int opaque(int a) { return a; }
+template <class T, int n> struct alignas(sizeof(T) * n < 16 ? sizeof(T) * n : 16) pack { T at[n]; };
 }
 )";
 
 }  // namespace
 
 const dialect hip_dialect{
+    .name = "hip",
     .prelude = prelude,
-    .inline_function = "LS_INLINE",
-    .rare_function = "static __device__ __attribute__((noinline))",
-    .unroll = "#pragma unroll {}",
-    .vectors = {},
-    .approximations = {},
+    .entry_point = R"(extern "C" __global__ void __launch_bounds__({}))",
+    .outlined_function = "static __device__ __attribute__((noinline))",
+    .scalars = cuda_spellings,
 };
 
 }  // namespace lockstep::compiler

@@ -4,7 +4,6 @@ namespace lockstep::compiler {
 namespace {
 
 using enum ir::prim;
-using ir::any_kind;
 
 // Where a type's name is followed by a parenthesis, a macro turns it into a cast.
 constexpr std::string_view types = R"(
@@ -30,9 +29,10 @@ constexpr std::string_view prelude = R"(
 #define LS_KERNEL(threads) kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #define LS_BLOCK u32(get_group_id(0))
 #define LS_THREAD u32(get_local_id(0))
-#define LS_GLOBAL global
-#define LS_MULTIPLY_HIGH mul_hi
-#define LS_TRAILING_ONES(a) popcount((a) & ~((a) + 1))
+#if defined(cl_khr_int64_base_atomics) && defined(cl_khr_int64_extended_atomics)
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#endif
 #define as_i8 as_char
 #define as_i16 as_short
 #define as_i32 as_int
@@ -43,20 +43,27 @@ constexpr std::string_view prelude = R"(
 #define as_u64 as_ulong
 #define as_f32 as_float
 #define as_f64 as_double
-#define LS_REPORT_IF(failed, witness, cell) if (failed) LS_REPORT(reports, witness, cell)
 )";
 
 constexpr spelling scalars[] = {
-    {remainder, any_kind, "fmod({0}, {1})"},
-    {abs, any_kind, "fabs({0})"},
-    {sqrt, any_kind, "sqrt({0})"},
-    {fma, any_kind, "fma({0}, {1}, {2})"},
-    {floor, any_kind, "floor({0})"},
-    {ceil, any_kind, "ceil({0})"},
-    {trunc, any_kind, "trunc({0})"},
-    {rint, any_kind, "rint({0})"},
-    {multiply_high, any_kind, "mul_hi({0}, {1})"},
-    {bit_cast, any_kind, "as_{T}({0})"},
+    {remainder, "fmod({0}, {1})", ir::floats},
+    {abs, "fabs({0})"},
+    {sqrt, "sqrt({0})"},
+    {fma, "fma({0}, {1}, {2})"},
+    {floor, "floor({0})"},
+    {ceil, "ceil({0})"},
+    {trunc, "trunc({0})"},
+    {rint, "rint({0})"},
+    {multiply_high, "mul_hi({0}, {1})"},
+    {bit_cast, "as_{T}({0})"},
+    {report_unless, "if (!{0}) LS_REPORT(reports, {1}, {2});"},
+    {block_index, "get_group_id(0)"},
+    {thread_index, "get_local_id(0)"},
+    {shared_array, "local {E} {V}[{N}] __attribute__((aligned(16)));"},
+    {barrier, "barrier(CLK_LOCAL_MEM_FENCE);"},
+    {atomic_add, "atom_add({0}, {1})"},
+    {atomic_max, "atom_max({0}, {1})"},
+    {atomic_compare_exchange, "atom_cmpxchg({0}, {1}, {2})"},
 };
 
 constexpr approximation approximations[] = {
@@ -67,16 +74,15 @@ constexpr approximation approximations[] = {
 }  // namespace
 
 const dialect opencl_dialect{
-    .prelude = prelude,
-    .inline_function = "LS_INLINE",
-    .rare_function = "static __attribute__((noinline))",
-    .unroll = "#pragma unroll {}",
-    .vectors = {},
-    .approximations = approximations,
+    .name = "opencl",
     .types = types,
+    .prelude = prelude,
+    .entry_point = "kernel __attribute__((reqd_work_group_size({}, 1, 1))) void",
+    .outlined_function = "static __attribute__((noinline))",
+    .global_qualifier = "global ",
+    .shared_qualifier = "local ",
     .scalars = scalars,
-    .report = "LS_REPORT_IF",
-    .by_reference = "",
+    .approximations = approximations,
     .takes_buffers = true,
 };
 

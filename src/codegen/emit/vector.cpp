@@ -37,8 +37,9 @@ LS_VECTOR(f32) LS_VECTOR(f64)
 
 namespace ls {
 template <class To, class From> LS_INLINE To bit_cast(From a) { To b; __builtin_memcpy(&b, &a, sizeof b); return b; }
-template <class V> LS_INLINE V load(const void* from) { V a; __builtin_memcpy(&a, from, sizeof a); return a; }
-template <class V> LS_INLINE void store(void* to, V a) { __builtin_memcpy(to, &a, sizeof a); }
+template <class V> struct __attribute__((packed, may_alias)) unaligned { V value; };
+template <class V> LS_INLINE V load(const void* from) { return ((const unaligned<V>*)from)->value; }
+template <class V> LS_INLINE void store(void* to, V a) { ((unaligned<V>*)to)->value = a; }
 
 LS_UNARY(sqrt, "vsqrt", "")
 LS_UNARY(rint, LS_ROUND(8)) LS_UNARY(floor, LS_ROUND(9)) LS_UNARY(ceil, LS_ROUND(10)) LS_UNARY(trunc, LS_ROUND(11))
@@ -97,8 +98,13 @@ template <class V> LS_INLINE bool any(V mask) {
   for (unsigned k = 0; k < sizeof mask / 8; ++k) set |= load<u64>((const char*)&mask + 8 * k);
   return set != 0;
 }
-// With mask registers a blend costs less than this test.
-template <class V> LS_INLINE bool needs_no_blend(V mask) { return sizeof(V) < 64 && __builtin_expect(!any(~mask), 1); }
+template <int first, int... l, class V> LS_INLINE V alternate(V a, V b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, (first + 2 * l)...);
+#else
+  return __builtin_shuffle(a, b, decltype(a < a){(first + 2 * l)...});
+#endif
+}
 
 template <class M, class V, class F, class... X>
 static __attribute__((noinline, cold)) V patch(M mask, V usual, F rare, X... x) LS_EACH_LANE(V, mask[l] ? rare(x[l]...) : usual[l])
@@ -108,10 +114,20 @@ template <class M, class V, class F, class... X> LS_INLINE V rarely(M mask, V us
 
 template <class M, class V> static __attribute__((noinline, cold)) void fill_cell(M failed, V witness, i64* cell) {
   for (int l = 0; l < lanes; ++l)
-    if (failed[l]) __atomic_store_n(cell + 1, i64(witness[l]), __ATOMIC_RELAXED), __atomic_store_n(cell, 1, __ATOMIC_RELAXED);
+    if (failed[l]) { __atomic_store_n(cell + 1, i64(witness[l]), __ATOMIC_RELAXED); __atomic_store_n(cell, 1, __ATOMIC_RELAXED); }
 }
 template <class M, class V> LS_INLINE void report(M failed, V witness, u64 cell) {
   if (__builtin_expect(any(failed), 0)) fill_cell(failed, witness, (i64*)cell);
+}
+
+template <class T> LS_INLINE T atomic_compare_exchange(T* at, T expected, T desired) {
+  __atomic_compare_exchange_n(at, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return expected;
+}
+template <class T> LS_INLINE T atomic_max(T* at, T a) {
+  T old = __atomic_load_n(at, __ATOMIC_RELAXED);
+  while (old < a && !__atomic_compare_exchange_n(at, &old, a, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {}
+  return old;
 }
 
 // Past the caches, so that the line is not read first. `to` is aligned.
@@ -125,32 +141,44 @@ template <class V> LS_INLINE void stream(void* to, V a) {
 )";
 
 using enum ir::prim;
-using ir::any_kind;
-using ir::booleans;
 
-// Where a row is missing, the scalar one serves. The emitter itself converts,
-// and fits each mask to the width of the numbers that it meets.
-constexpr spelling rows[] = {
-    {copy, any_kind, "{0}"},
-    {add, any_kind, "{0} + {1}"},
-    {subtract, any_kind, "{0} - {1}"},
-    {multiply, any_kind, "{0} * {1}"},
-    {negate, any_kind, "-{0}"},
-    {bit_not, any_kind, "~{0}"},
-    {shift_left, any_kind, "{0} << {1}"},
-    {convert, booleans, "{0} ? {T}{{}} + 1 : {T}{{}}"},
-    {bit_cast, any_kind, "({T}){0}"},
+constexpr spelling scalars[] = {
+    {first_lane, "{0}[0]"},
+    {any, "ls::any({0})"},
+    {prefetch, "__builtin_prefetch({0}, 0, 2);"},
+    {atomic_add, "__atomic_fetch_add({0}, {1}, __ATOMIC_RELAXED)"},
+    {atomic_max, "ls::atomic_max({0}, {1})"},
+    {atomic_compare_exchange, "ls::atomic_compare_exchange({0}, {1}, {2})"},
+};
+
+// A boolean lane has all its bits set, or none. The emitter converts between widths.
+constexpr spelling vectors[] = {
+    {bit_not, "~{0}"},
+    {convert, "{0} ? {T}{{}} + 1 : {T}{{}}", ir::booleans},
+    {bit_cast, "({T}){0}"},
+    {rarely, "ls::rarely({0}, {1}, {F}, {A})"},
+    {report_unless, "ls::report(~{0}, {1}, {2});"},
+    {lane_index, "{T}{{LS_LANE_NUMBERS}}"},
+    {read, "ls::load<{T}>({0} + {1})"},
+    {write, "ls::store({0} + {1}, {2});"},
+    {stream, "ls::stream({0} + {1}, {2});"},
+    {broadcast, "{T}{{}} - i8({0})", ir::booleans},
+    {broadcast, "{0} - {T}{{}}"},  // adding to zero would lose the sign of -0
+    {even_lanes, "ls::alternate<0, LS_LANE_NUMBERS>({0}, {1})"},
+    {odd_lanes, "ls::alternate<1, LS_LANE_NUMBERS>({0}, {1})"},
 };
 
 }  // namespace
 
 const dialect vector_dialect{
+    .name = "vector-c++",
     .prelude = prelude,
-    .inline_function = "LS_INLINE",
-    .rare_function = "static __attribute__((noinline, cold))",
-    .unroll = "",
-    .vectors = rows,
-    .approximations = {},
+    .entry_point = R"(extern "C" void)",
+    .outlined_function = "static __attribute__((noinline))",
+    .rare_attribute = " __attribute__((cold))",
+    .unroll = "#pragma GCC unroll {}",
+    .scalars = scalars,
+    .vectors = vectors,
 };
 
 }  // namespace lockstep::compiler

@@ -1,282 +1,276 @@
 #include "codegen/gpu/source.hpp"
 
-#include "codegen/emit/emit.hpp"
-#include "runtime/buffer_arguments.hpp"
-
-#include <fmt/format.h>
+#include "codegen/partial.hpp"
 
 namespace lockstep::compiler {
 namespace {
 
+using ir::pointer;
 using ir::prim;
+using ir::value;
 
-constexpr std::string_view axis_helpers = R"(
-#define LS_WORD __attribute__((aligned(8)))
-typedef i{0} position;
-typedef struct {{ LS_WORD position extent; LS_WORD u{0} magic; LS_WORD u{0} shift; }} axis;
-LS_INLINE position quotient(position n, const axis* by) {{ return (LS_MULTIPLY_HIGH(u{0}(n), by->magic) + n) >> by->shift; }}
-)";
+/// Of one element, for each layout.
+using offsets = std::vector<value>;
 
-// Neighbouring threads take neighbouring elements, so every load is coalesced whatever the alignment. A way past the
-// end repeats the last element and stores nothing.
-constexpr std::string_view map_frame = R"(
-  const position first = (position){number} * ({block} * ways) + LS_THREAD;
-  if (first >= p.kept) return;
-  #pragma unroll
-  for (int w = 0; w < ways; ++w) {{
-    inside[w] = first + w * {block} < p.kept;
-    locate_kept(&p, inside[w] ? first + w * {block} : first, at[w]);
-  }}
-{body})";
-
-// A warp reduces one chunk of one result, `ways` rows of one element a lane in each pass. Lanes trade rows as they
-// combine, so that a pass takes about one shuffle a row. Lane k keeps the result of pass k.
-constexpr std::string_view rows_frame = R"(
-  const position unit = (position){number} * ({block} / warp) + LS_THREAD / warp;
-  const int lane = LS_THREAD % warp;
-  if (unit >= p.units) return;
-  position origin[layouts] = {{0}};
-  locate_kept(&p, unit % p.kept, origin);
-  position first = unit / p.kept * p.passes * (ways * warp);
-  part total = identity();
-  for (int pass = 0; pass < p.passes && first < p.reduced; ++pass, first += ways * warp) {{
-  #pragma unroll
-  for (int w = 0; w < ways; ++w) inside[w] = locate_reduced(&p, first + w * warp + lane, origin, at[w]);
-{body}
-  #pragma unroll
-  for (int step = 1; step < ways; step *= 2)
-    #pragma unroll
-    for (int w = 0; w < ways; w += 2 * step) {{
-      const bool upper = lane & step;
-      leaves[w] = combine(pick(upper, leaves[w + step], leaves[w]), exchange(pick(upper, leaves[w], leaves[w + step]), step));
-    }}
-  #pragma unroll
-  for (int step = ways; step < warp; step *= 2) leaves[0] = combine(leaves[0], exchange(leaves[0], step));
-  #pragma unroll
-  for (int step = 1; step < ways; step *= 2) leaves[0] = combine(leaves[0], exchange(leaves[0], step));
-  total = pick(lane == pass, leaves[0], total);
-  }}
-  for (int step = 1; step < p.passes; step *= 2) total = combine(total, exchange(total, step));
-  if (lane == 0) {store}
-)";
-
-// The same without shuffles. A team has a thread for each pass, which takes neighbouring elements, and it joins them in
-// local memory. A thread past the end must stay for the barriers, but read nothing: the last element may be
-// overwritten.
-constexpr std::string_view teams_frame = R"(
-  local part totals[{block}];
-  const int lane = LS_THREAD % p.passes;
-  const position unit = (position){number} * ({block} / p.passes) + LS_THREAD / p.passes;
-  position origin[layouts] = {{0}};
-  locate_kept(&p, unit % p.kept, origin);
-  const position first = (unit / p.kept * p.passes + lane) * ways;
-  totals[LS_THREAD] = identity();
-  if (first < p.reduced) {{
-  #pragma unroll
-  for (int w = 0; w < ways; ++w) inside[w] = locate_reduced(&p, first + w, origin, at[w]);
-{body}
-  #pragma unroll
-  for (int step = 1; step < ways; step *= 2)
-    #pragma unroll
-    for (int w = 0; w < ways; w += 2 * step) leaves[w] = combine(leaves[w], leaves[w + step]);
-  totals[LS_THREAD] = leaves[0];
-  }}
-  for (int step = 1; step < p.passes; step *= 2) {{
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if ((LS_THREAD & (2 * step - 1)) == 0) totals[LS_THREAD] = combine(totals[LS_THREAD], totals[LS_THREAD + step]);
-  }}
-  const part total = totals[LS_THREAD];
-  if (lane == 0 && unit < p.units) {store}
-)";
-
-// A thread reduces one chunk of one result, `ways` elements in each pass.
-constexpr std::string_view columns_frame = R"(
-  const position unit = (position){number} * {block} + LS_THREAD;
-  if (unit >= p.units) return;
-  position origin[layouts] = {{0}};
-  locate_kept(&p, unit % p.kept, origin);
-  position first = unit / p.kept * p.passes * ways;
-  part stack[{levels} + 1];
-  int pass = 0;
-  for (; pass < p.passes && first < p.reduced; ++pass, first += ways) {{
-  #pragma unroll
-  for (int w = 0; w < ways; ++w) inside[w] = locate_reduced(&p, first + w, origin, at[w]);
-{body}
-  #pragma unroll
-  for (int step = 1; step < ways; step *= 2)
-    #pragma unroll
-    for (int w = 0; w < ways; w += 2 * step) leaves[w] = combine(leaves[w], leaves[w + step]);
-  const int height = LS_TRAILING_ONES(pass);
-  #pragma unroll
-  for (int level = 0; level <= {levels}; ++level) {{
-    if (level < height) leaves[0] = combine(stack[level], leaves[0]);
-    stack[level] = pick(level == height, leaves[0], stack[level]);
-  }}
-  }}
-  part total = identity();
-  #pragma unroll
-  for (int level = 0; level <= {levels}; ++level)
-    if (pass >> level & 1) total = combine(stack[level], total);
-  {store}
-)";
-
-constexpr std::string_view reduction_helpers = R"(
-LS_INLINE part pick(bool first, const part{0} a, const part{0} b) {{ const part c = {{{1}}}; return c; }}
-LS_INLINE bool locate_reduced(const parameters* p, position n, const position* origin, position* at) {{
-  #pragma unroll
-  for (int k = 0; k < layouts; ++k) at[k] = origin[k];
-  locate_along_reduced(p, min(n, p->reduced - 1), at);
-  return n < p->reduced;
-}}
-)";
-
-class source_writer {
+/// An axis set as the kernel sees it.
+class axes_parameters {
 public:
-  source_writer(const kernel& code, const simt_tuning& tuning, const dialect& language, math_mode mode)
-      : code_(code), tuning_(tuning), dialect_(language), file_(language, mode) {}
-
-  std::string write() && {
-    for (std::size_t k = 0; k < code_.accesses.size(); ++k) {
-      const access& each = code_.accesses[k];
-      if (each.index)
-        add_field(type_name(each.type), fmt::format("a{}", k));
-      else
-        add_address(each.type, fmt::format("a{}", k), each.written);
+  axes_parameters() = default;
+  axes_parameters(ir::procedure_builder& entry, const simt_axes& axes, dtype position)
+      : size(entry.parameter(position, "size")) {
+    const dtype bits = ir::unsigned_type(ir::bytes_of(position));
+    for (int k = 1; k < axes.rank; ++k)
+      inner_axes_.push_back(
+          {entry.parameter(position, "extent"), entry.parameter(bits, "magic"), entry.parameter(bits, "shift")});
+    for (const std::vector<stride_kind>& layout : axes.layouts) {
+      std::vector<value>& strides = strides_.emplace_back();
+      for (const stride_kind each : layout)
+        strides.push_back(each == stride_kind::any ? entry.parameter(position, "stride")
+                                                   : ir::constant(position, each == stride_kind::one ? 1 : 0));
     }
-    for (int part = 0; part < code_.parts(); ++part)
-      add_address(code_.part_type(part), fmt::format("result{}", part), true);
-    add_address(uint64, "table", false);
-    for (std::size_t k = 0; k < code_.arguments.size(); ++k)
-      add_field(type_name(code_.arguments[k]), fmt::format("s{}", k));
+  }
 
-    const emitter::text body =
-        file_.write(code_.body, tuning_.ways, [&](auto&&... what) { return spell_outside(what...); });
-    std::string helpers = locator("locate_kept", "kept", tuning_.kept), statements = body.statements;
-    if (tuning_.shape != form::map) {
-      helpers += locator("locate_along_reduced", "reduced", tuning_.reduced);
-      helpers += reduction();
-      statements += "  part leaves[ways];\n";
-      for (int way = 0; way < tuning_.ways; ++way)
-        statements +=
-            fmt::format("  const part leaf{0} = {{{1}}};\n  leaves[{0}] = pick(inside[{0}], leaf{0}, identity());\n",
-                        way, fmt::join(body.results[way], ", "));
+  /// Adds the offsets of a position to `at`.
+  [[nodiscard]] offsets locate(value position, offsets at = {}) const {
+    std::vector<value> coordinates(inner_axes_.size() + 1);
+    for (std::size_t k = inner_axes_.size(); k > 0; --k) {
+      const auto [extent, magic, shift] = inner_axes_[k - 1];
+      const value bits = convert(magic.type, position);
+      const value quotient =
+          convert(position.type, (emit(prim::multiply_high, bits.type, {bits, magic}) + bits) >> shift);
+      coordinates[k] = position - quotient * extent;
+      position = quotient;
     }
-    if (tuning_.in_parts) add_field("u32", "first_block");
-    return fmt::format(
-        "{}{}enum {{ ways = {}, layouts = {}, warp = {} }};\n\ntypedef struct {{\n{}}} parameters;\n{}\n"
-        "LS_KERNEL({}) lockstep_run{}{}  position at[ways][layouts] = {{{{0}}}};\n  bool inside[ways];{}}}\n",
-        file_.preamble(), fmt::format(axis_helpers, tuning_.wide ? 64 : 32), tuning_.ways,
-        std::max<std::size_t>(tuning_.kept.layouts.size(), 1), tuning_.warp, fields_, helpers, simt_block, opening(),
-        pointers_,
-        fmt::format(fmt::runtime(frame()), fmt::arg("block", simt_block), fmt::arg("levels", column_levels),
-                    fmt::arg("number", tuning_.in_parts ? "(p.first_block + LS_BLOCK)" : "LS_BLOCK"),
-                    fmt::arg("body", statements), fmt::arg("store", "{" + store_ + " }")));
+    coordinates[0] = position;
+    at.resize(strides_.size(), ir::constant(position.type, 0));
+    for (std::size_t layout = 0; layout < at.size(); ++layout)
+      for (std::size_t k = 0; k < coordinates.size(); ++k)
+        at[layout] = at[layout] + coordinates[k] * strides_[layout][k];
+    return at;
+  }
+
+  value size;
+
+private:
+  struct divisor {
+    value extent, magic, shift;
+  };
+  std::vector<divisor> inner_axes_;
+  std::vector<std::vector<value>> strides_;  ///< for each layout and axis
+};
+
+class simt_writer {
+public:
+  simt_writer(const kernel& code, const simt_variant& variant)
+      : code_(code), variant_(variant), position_(variant.wide ? int64 : int32) {
+    for (const access& each : code.accesses)
+      origins_.push_back(each.index ? entry_.parameter(each.type, "first_index")
+                                    : entry_.pointer_parameter(each.type, "array").address);
+    for (int part = 0; part < code.parts(); ++part)
+      results_.push_back(entry_.pointer_parameter(code.part_type(part), "result"));
+    table_ = entry_.pointer_parameter(uint64, "table");
+    for (const dtype each : code.arguments) arguments_.push_back(entry_.parameter(each, "argument"));
+    kept_ = {entry_, variant.kept, position_};
+    if (variant.shape != form::map) {
+      reduced_ = {entry_, variant.reduced, position_};
+      units_ = entry_.parameter(position_, "units");
+      rounds_ = entry_.parameter(int32, "rounds");
+      for (int part = 0; part < code.parts(); ++part)
+        result_strides_.push_back(entry_.parameter(int32, "result_stride"));
+    }
+    const value skipped = variant.in_parts ? entry_.parameter(uint32, "first_block") : 0;
+    block_ = convert(position_, ir::block_index(uint32) + skipped);
+  }
+
+  ir::kernel_module write() && {
+    if (variant_.shape == form::map)
+      write_map();
+    else if (variant_.shape == form::columns)
+      write_columns();
+    else if (variant_.warp > 0)
+      write_rows_by_warps();
+    else
+      write_rows_by_teams();
+    entry_.finish();
+    return std::move(module_);
   }
 
 private:
-  [[nodiscard]] std::string_view frame() const {
-    if (tuning_.shape != form::rows) return tuning_.shape == form::map ? map_frame : columns_frame;
-    return tuning_.warp > 0 ? rows_frame : teams_frame;
-  }
+  /// One of the elements that a thread has in flight. One past the end repeats a valid element, and stores nothing.
+  struct in_flight {
+    value is_inside;
+    offsets at;
+  };
 
-  /// From the kernel's parameters to the end of what defines `p`.
-  [[nodiscard]] std::string opening() const {
-    if (!dialect_.takes_buffers) return "(const parameters p) {\n";
-    std::vector<std::string> buffers = buffers_;
-    if (code_.count(prim::report_unless) > 0) buffers.emplace_back("reports");
-    const bool by_value = (buffers.size() + words_) * sizeof(ir::word) <= runtime::most_argument_bytes;
-    return fmt::format(
-        "(global char* {}, {}\n", fmt::join(buffers, ", global char* "),
-        by_value ? "const parameters p) {" : "global const parameters* given) {\n  const parameters p = *given;");
-  }
-
-  void add_field(std::string_view type, std::string_view name, int words = 1) {
-    fields_ += fmt::format("  LS_WORD {} {};\n", type, name);
-    words_ += words;
-  }
-
-  void add_address(dtype element, const std::string& name, bool written) {
-    const std::string type = fmt::format("{}{}", written ? "" : "const ", type_name(element));
-    add_field(dialect_.takes_buffers ? "u64" : type + "*", name);
-    if (!dialect_.takes_buffers) return;
-    buffers_.push_back(name + "_buffer");
-    pointers_ += fmt::format("  global {0}* const {1} = LS_AT({0}, {1}_buffer, p.{1});\n", type, name);
-  }
-
-  /// What precedes an address's name to give its pointer.
-  [[nodiscard]] std::string_view owner() const { return dialect_.takes_buffers ? "" : "p."; }
-
-  [[nodiscard]] std::string spell_outside(const ir::instruction& each, int way, std::span<const std::string> in) const {
-    const ir::word k = each.immediate;
-    if (each.code == prim::argument) return fmt::format("p.s{}", k);
-    if (each.code == prim::table)
-      return fmt::format("*(LS_GLOBAL const {}*)({}table + {})", type_name(each.type), owner(), in[0]);
-    const std::string at = fmt::format("at[{}][{}]", way, tuning_.kept.layout_of[k]);
-    if (code_.accesses[k].index) return fmt::format("p.a{} + {}", k, at);
-    const std::string place = code_.accesses[k].moves ? fmt::format("({}a{} + {})[{}]", owner(), k, at, in.back())
-                                                      : fmt::format("{}a{}[{}]", owner(), k, at);
-    return code_.accesses[k].written ? fmt::format("if (inside[{}]) {} = {};", way, place, in[0]) : place;
-  }
-
-  /// Declares the fields of an axis set, and returns a function that adds a position's offset to each layout.
-  std::string locator(std::string_view name, std::string_view set, const simt_axes& axes) {
-    add_field("position", set);
-    std::string text =
-        fmt::format("LS_INLINE void {}(const parameters* p, position n{}, position* at) {{\n", name, axes.rank - 1);
-    for (int k = 1; k < axes.rank; ++k) add_field("axis", fmt::format("{}_axis{}", set, k), 3);
-    for (int k = axes.rank - 1; k > 0; --k)
-      text += fmt::format(
-          "  const position n{2} = quotient(n{1}, &p->{0}_axis{1}), k{1} = n{1} - n{2} * p->{0}_axis{1}.extent;\n", set,
-          k, k - 1);
-    text += "  const position k0 = n0;\n";
-    for (std::size_t layout = 0; layout < axes.layouts.size(); ++layout)
-      for (int k = 0; k < axes.rank; ++k) {
-        if (axes.layouts[layout][k] == stride_kind::one) text += fmt::format("  at[{}] += k{};\n", layout, k);
-        if (axes.layouts[layout][k] != stride_kind::any) continue;
-        add_field("position", fmt::format("{}_stride{}_{}", set, layout, k));
-        text += fmt::format("  at[{1}] += k{2} * p->{0}_stride{1}_{2};\n", set, layout, k);
-      }
-    return text + "}\n";
-  }
-
-  std::string reduction() {
-    add_field("position", "units");
-    add_field("int", "passes");
-    std::vector<std::string> pick, exchange;
-    for (int part = 0; part < code_.parts(); ++part) {
-      add_field("int", fmt::format("result_stride{}", part));
-      pick.push_back(fmt::format("first ? a.p{0} : b.p{0}", part));
-      exchange.push_back(fmt::format("ls::exchange(a.p{}, lanes)", part));
-      store_ += fmt::format(" {1}result{0}[i64(unit) * p.result_stride{0}] = total.p{0};", part, owner());
+  /// Neighbouring threads take neighbouring elements, so every load is coalesced whatever the alignment.
+  void write_map() {
+    const value first = block_ * (simt_block * variant_.unroll) + ir::thread_index(position_);
+    exit_unless(first < kept_.size);
+    std::vector<in_flight> elements{{ir::constant(bool_, 1), kept_.locate(first)}};
+    for (int k = 1; k < variant_.unroll; ++k) {
+      const value position = first + k * simt_block, is_inside = position < kept_.size;
+      elements.push_back({is_inside, kept_.locate(select(is_inside, position, first))});
     }
-    std::string text = file_.write_reduction(code_.combine, code_.identity) +
-                       fmt::format(reduction_helpers, dialect_.by_reference, fmt::join(pick, ", "));
-    if (tuning_.warp > 0)
-      text += fmt::format("LS_INLINE part exchange(const part& a, int lanes) {{ return {{{}}}; }}\n",
-                          fmt::join(exchange, ", "));
-    return text;
+    compute(elements);
+  }
+
+  /// A warp reduces one chunk of one result. In each round it takes `unroll` rows of one element a lane. Lanes trade
+  /// rows as they combine, so that a round takes about one shuffle a row. Lane k keeps the result of round k.
+  void write_rows_by_warps() {
+    const int warp = variant_.warp, per_round = variant_.unroll * warp;
+    const value thread = ir::thread_index(uint32), lane = convert(int32, thread % warp);
+    const value unit = block_ * (simt_block / warp) + convert(position_, thread / warp);
+    exit_unless(unit < units_);
+    const offsets origin = kept_.locate(unit % kept_.size);
+    const value start = first_round_of(unit) * per_round;
+
+    const partial_place total{identity_of(code_), "total"};
+    for (const value round : ir::range{.to = rounds_, .unroll = 1}) {
+      const value first = start + convert(position_, round * per_round);
+      leave_unless(first < reduced_.size);
+      const auto trade = [&](const partial& a, const partial& b, int width) {
+        const value is_upper = (lane & width) != 0;
+        return join(choose(is_upper, b, a), exchange(choose(is_upper, a, b), width));
+      };
+      const partial_place sum{join_tree(leaves(origin, first + convert(position_, lane), warp), trade), "sum"};
+      // The low bits of a lane's number now choose a row, so the high bits come first.
+      const int bits = std::countr_zero<unsigned>(warp), row_bits = std::countr_zero<unsigned>(variant_.unroll);
+      for (const value k : ir::unrolled(bits)) join_lanes(sum, ir::constant(int32, 1) << (k + row_bits) % bits);
+      total.set(choose(lane == round, sum.get(), total.get()));
+    }
+    for_each_tree_level([&](value width) { join_lanes(total, width); });
+    when(lane == 0, [&] { store(unit, total.get()); });
+  }
+
+  /// The same without shuffles. A team has a thread for each round, which takes neighbouring elements, and it joins
+  /// them in shared memory. A thread past the end must stay for the barriers, but read nothing: the last element may be
+  /// overwritten.
+  void write_rows_by_teams() {
+    std::vector<pointer> totals;
+    for (const pointer each : results_) totals.push_back(ir::shared_array(each.type(), simt_block, "totals"));
+    const value thread = ir::thread_index(int32), member = thread % rounds_;
+    const value unit = block_ * convert(position_, simt_block / rounds_) + convert(position_, thread / rounds_);
+    const offsets origin = kept_.locate(unit % kept_.size);
+    const value first = (first_round_of(unit) + convert(position_, member)) * variant_.unroll;
+
+    const partial_place own{totals, thread};
+    own.set(identity_of(code_));
+    when(first < reduced_.size, [&] { own.set(reduce_neighbours(origin, first)); });
+    for_each_tree_level([&](value width) {
+      ir::block_barrier();
+      when((thread & (2 * width - 1)) == 0,
+           [&] { own.set(join(own.get(), partial_place{totals, thread + width}.get())); });
+    });
+    when((member == 0) & (unit < units_), [&] { store(unit, own.get()); });
+  }
+
+  /// A thread reduces one chunk of one result, `unroll` elements in each round. Its stack works as a binary counter:
+  /// a level holds a subtree if that bit of the number of rounds is set.
+  void write_columns() {
+    constexpr int levels = column_levels + 1;
+    const value unit = block_ * simt_block + ir::thread_index(position_);
+    exit_unless(unit < units_);
+    const offsets origin = kept_.locate(unit % kept_.size);
+    const value start = first_round_of(unit) * variant_.unroll;
+    // The last chunk may have fewer rounds than the others.
+    const value needed = (reduced_.size - start + (variant_.unroll - 1)) / variant_.unroll;
+    const value rounds = convert(int32, lesser(needed, convert(position_, rounds_)));
+
+    std::vector<pointer> stack;
+    for (const pointer each : results_) stack.push_back(ir::local_array(each.type(), levels, "stack"));
+    for (const value round : ir::range{.to = rounds, .unroll = 1}) {
+      const partial_place sum{reduce_neighbours(origin, start + convert(position_, round * variant_.unroll)), "sum"};
+      const value carries = round & ~(round + 1);  // the bits that adding 1 clears
+      for (const value level : ir::unrolled(levels)) {
+        const partial_place held{stack, level};
+        const value bit = ir::constant(int32, 1) << level;
+        when(carries >= bit, [&] { sum.set(join(held.get(), sum.get())); });
+        held.set(choose(carries == bit - 1, sum.get(), held.get()));
+      }
+    }
+    const partial_place total{identity_of(code_), "total"};
+    for (const value level : ir::unrolled(levels))
+      when((rounds >> level & 1) != 0, [&] { total.set(join(partial_place{stack, level}.get(), total.get())); });
+    store(unit, total.get());
+  }
+
+  /// Expands the kernel's body, and returns its results for each element.
+  std::vector<partial> compute(const std::vector<in_flight>& elements) {
+    return expand(code_.body, variant_.unroll, [&](const ir::instruction& each, int copy, std::span<const value> in) {
+      const ir::word k = each.immediate;
+      if (each.code == prim::argument) return arguments_[k];
+      if (each.code == prim::table) return (table_ + in[0]).as(each.type).read_constant();
+      const access& to = code_.accesses[k];
+      const value at = elements[copy].at[variant_.layout_of[k]];
+      if (to.index) return origins_[k] + convert(to.type, at);
+      const ir::place cell = to.moves ? (pointer{origins_[k]} + at)[in.back()] : pointer{origins_[k]}[at];
+      if (!to.written) return static_cast<value>(cell);
+      when(elements[copy].is_inside, [&] { cell = in[0]; });
+      return value{};
+    });
+  }
+
+  /// Those of the elements at `first`, `first + spacing`, ... of the reduced axes. Past the end they are the identity.
+  std::vector<partial> leaves(const offsets& origin, value first, int spacing) {
+    std::vector<in_flight> elements;
+    for (int k = 0; k < variant_.unroll; ++k) {
+      const value position = first + k * spacing;
+      elements.push_back({position < reduced_.size, reduced_.locate(lesser(position, reduced_.size - 1), origin)});
+    }
+    std::vector<partial> found = compute(elements);
+    for (int k = 0; k < variant_.unroll; ++k) found[k] = choose(elements[k].is_inside, found[k], identity_of(code_));
+    return found;
+  }
+
+  partial reduce_neighbours(const offsets& origin, value first) {
+    return join_tree(leaves(origin, first, 1), [&](const partial& a, const partial& b, int) { return join(a, b); });
+  }
+
+  [[nodiscard]] partial join(const partial& a, const partial& b) const { return combine(code_.combine, a, b); }
+
+  [[nodiscard]] partial exchange(const partial& own, value bits) const {
+    return for_each_part(code_, [&](int part) { return shuffle_xor(own[part], bits); });
+  }
+
+  void join_lanes(const partial_place& sum, value bits) const {
+    const partial own = sum.get();
+    sum.set(join(own, exchange(own, bits)));
+  }
+
+  /// Of the tree over a unit's rounds: the widths 1, 2, 4, ...
+  void for_each_tree_level(const std::function<void(value)>& body) const {
+    const ir::place width = variable(ir::constant(int32, 1), "width");
+    ir::forever([&] {
+      leave_unless(width < rounds_);
+      body(width);
+      width = width * 2;
+    });
+  }
+
+  [[nodiscard]] value first_round_of(value unit) const { return unit / kept_.size * convert(position_, rounds_); }
+
+  void store(value unit, const partial& total) const {
+    for (int part = 0; part < code_.parts(); ++part)
+      results_[part][convert(int64, unit) * convert(int64, result_strides_[part])] = total[part];
   }
 
   const kernel& code_;
-  const simt_tuning& tuning_;
-  const dialect& dialect_;
-  emitter file_;
-  std::string fields_, pointers_, store_;
-  std::vector<std::string> buffers_;
-  std::size_t words_ = 0;  ///< in the fields
+  const simt_variant& variant_;
+  dtype position_;
+  ir::kernel_module module_;
+  ir::procedure_builder entry_{module_, "lockstep_run", ir::linkage::exported, simt_block};
+  std::vector<value> origins_;  ///< each access's pointer or first index
+  std::vector<pointer> results_;
+  pointer table_;
+  std::vector<value> arguments_, result_strides_;
+  axes_parameters kept_, reduced_;
+  value units_, rounds_, block_;  ///< a unit is one chunk of one result
 };
 
 }  // namespace
 
-std::string simt_source(const kernel& code, const simt_tuning& tuning, const dialect& language, math_mode mode) {
-  return source_writer{code, tuning, language, mode}.write();
-}
-
-std::vector<std::size_t> address_words(const kernel& code) {
-  std::vector<std::size_t> words;
-  for (std::size_t k = 0; k <= code.table_word(); ++k)
-    if (k >= code.accesses.size() || !code.accesses[k].index) words.push_back(k);
-  return words;
+ir::kernel_module write_simt_kernel(const kernel& code, const simt_variant& variant) {
+  return simt_writer{code, variant}.write();
 }
 
 }  // namespace lockstep::compiler

@@ -1,4 +1,5 @@
-// Fits a step to a grid of threads: how many steps a pass takes, and how much of a tile a thread holds.
+// Fits a step to a grid of threads: the steps of a temporal block, and how much of a tile a thread holds.
+#include "codegen/emit/emit.hpp"
 #include "codegen/gpu/stencil_source.hpp"
 #include "passes/cost_model.hpp"
 
@@ -8,23 +9,26 @@
 namespace lockstep::compiler::stencil {
 namespace {
 
-// Of one multiprocessor, in its cycles. These have changed little since Turing.
-constexpr int register_file = 65536, shared_bytes = 48 << 10, schedulers = 4, most_blocks = 16, most_warps = 32;
-constexpr double bytes_a_cycle = 12, launch_cycles = 8000, memory_latency = 700;
-/// About a quarter of a second, for a pass under a watchdog.
-constexpr double most_watched_cycles = 4e8;
-/// Compile time, and the instruction cache, bound a loop's body.
-constexpr int most_instructions = 2400;
+/// Of one multiprocessor, in its cycles. These have changed little since Turing.
+struct multiprocessor_model {
+  int register_file = 65536, shared_bytes = 48 << 10, schedulers = 4, most_blocks = 16, most_warps = 32;
+  int most_registers = 224, spare_registers = 16, base_registers = 40;  ///< of a thread
+  double bytes_a_cycle = 12, operations_a_cycle = 128, launch_cycles = 8000, memory_latency = 700;
+  int shuffle_latency = 25, barrier_latency = 80;
+  double most_watched_cycles = 4e8;  ///< of a launch under a watchdog: about a quarter of a second
+  int most_instructions = 2400;      ///< in a loop's body, for the sake of compile time and the instruction cache
+};
+constexpr multiprocessor_model gpu;
 
-class simt_pass final : public schedule {
+class simt_temporal_block final : public schedule {
 public:
-  simt_pass(step work, simt_layout layout, point tile, const dialect& language)
+  simt_temporal_block(step work, simt_layout layout, point tile, const dialect& language)
       : work_(std::move(work)), layout_(layout), dialect_(language), fields_(work_.constants) {
     point tiles;
-    for (int axis = 0; axis < grid_rank; ++axis) blocks_ *= tiles[axis] = divide_up(work_.grid.high[axis], tile[axis]);
+    for (int axis = 0; axis < grid_rank; ++axis) tiles[axis] = divide_up(work_.grid.high[axis], tile[axis]);
+    blocks_ = tiles[z_axis] * tiles[y_axis] * tiles[x_axis];
     fields_.insert(fields_.end(), work_.grid.high.begin(), work_.grid.high.end());
-    for (const std::int64_t each : {tile[z_axis], tiles[y_axis], tiles[x_axis], std::int64_t{0}})
-      fields_.push_back(each);
+    for (const std::int64_t each : {tile[z_axis], tiles[y_axis], tiles[x_axis]}) fields_.push_back(each);
     for (const array& each : work_.arrays) fields_.insert(fields_.end(), each.strides.begin(), each.strides.end());
     for (const array& each : work_.logs) fields_.insert(fields_.end(), each.strides.begin(), each.strides.end());
   }
@@ -38,7 +42,9 @@ public:
     return key;
   }
 
-  std::string source(math_mode mode) const override { return simt_source(work_, layout_, dialect_, mode); }
+  std::string source(math_mode mode) const override {
+    return emit_source(write_simt_kernel(work_, layout_), dialect_, mode);
+  }
   entry_points find(const runtime::module& compiled) const override { return {compiled.function("lockstep_run")}; }
 
   void launch(runtime::launcher& on, entry_points entry, std::span<const ir::word> words) const override {
@@ -48,9 +54,9 @@ public:
     bool aligned = true;
     for (int k = 0; k < work_.single_word(0); ++k) {
       const array& each = work_.arrays[k % work_.arrays.size()];
-      aligned = aligned && (words[k] - each.origin) % 16 == 0;
+      aligned = aligned && (words[k] - each.origin) % ir::array_alignment == 0;
     }
-    parameter[words.size() + work_.constants.size() + aligned_word] = aligned ? 1 : 0;
+    parameter.push_back(aligned ? 1 : 0);
     on.launch(entry.run, blocks_, layout_.threads(), std::as_bytes(std::span{parameter}));
   }
 
@@ -87,7 +93,7 @@ public:
       passing += registers_of(static_cast<int>(field));
     }
     for (const array& each : work.arrays) passing += streams(work) ? registers_of(each.field) : 0;
-    registers_ = 40 + 2 * static_cast<int>(work.arrays.size() + work.regions.size()) +
+    registers_ = gpu.base_registers + 2 * static_cast<int>(work.arrays.size() + work.regions.size()) +
                  cells * (layout.depth * kept + passing + 2);
 
     for (const stage& each : work.stages) {
@@ -104,9 +110,10 @@ public:
     const bool wraps_once =
         !work_.periodic[z_axis] || std::max(halo.before[z_axis], halo.after[z_axis]) <= work_.grid.high[z_axis];
     return wraps_once && layout_.owned(work_, y_axis) > 0 && layout_.owned(work_, x_axis) > 0 &&
-           rows_read_ <= layout_.rows && registers_ <= std::min(224, register_file / layout_.threads() - 16) &&
-           shared_ <= shared_bytes && plain_ * (streams(work_) ? layout_.depth : 1) <= most_instructions &&
-           anywhere_ * (streams(work_) ? layout_.depth : 1) <= 3 * most_instructions;
+           rows_read_ <= layout_.rows &&
+           registers_ <= std::min(gpu.most_registers, gpu.register_file / layout_.threads() - gpu.spare_registers) &&
+           shared_ <= gpu.shared_bytes && plain_ * (streams(work_) ? layout_.depth : 1) <= gpu.most_instructions &&
+           anywhere_ * (streams(work_) ? layout_.depth : 1) <= 3 * gpu.most_instructions;
   }
 
   [[nodiscard]] point tile(std::int64_t planes) const {
@@ -121,7 +128,7 @@ public:
       plain_tiles *= work_.grid.high[axis] > 1 ? std::max(count - 2, 0.0) : 1;
     }
     const int resident =
-        std::min({most_blocks, most_warps / layout_.warps, register_file / layout_.threads() / registers_});
+        std::min({gpu.most_blocks, gpu.most_warps / layout_.warps, gpu.register_file / layout_.threads() / registers_});
     const double each_gets = std::ceil(tiles / multiprocessors_), together = std::min<double>(each_gets, resident);
 
     double moves = 0;
@@ -131,22 +138,23 @@ public:
     const double slots =
         moves + layout_.depth * (exchanges_ + stalls_ + anywhere_ - (anywhere_ - plain_) * plain_tiles / tiles);
     const double alone = lone_cycles(slots);
-    const double plane = std::max({slots * together * layout_.warps / schedulers + alone / 4, alone, memory_latency});
+    const double plane =
+        std::max({slots * together * layout_.warps / gpu.schedulers + alone / 4, alone, gpu.memory_latency});
     const auto iterations =
         static_cast<double>(planes + layout_.halo(work_).before[z_axis] + std::int64_t{layout_.depth} * work_.lag);
     const double compute =
-        (each_gets / together + (each_gets > together ? 0.3 : 0)) * (iterations * plane + memory_latency);
+        (each_gets / together + (each_gets > together ? 0.3 : 0)) * (iterations * plane + gpu.memory_latency);
 
     const auto [loaded, stored] = work_.traffic();
     const auto cells = static_cast<double>(work_.grid.size());
     // Neighbouring tiles find about half of their halos in the cache.
     const double read = (cells + tiles * iterations * layout_.extent(y_axis) * layout_.extent(x_axis)) / 2;
-    const double memory = (read * loaded + cells * stored) / (bytes_a_cycle * multiprocessors_);
-    // A tile at an edge is the slowest, and the places beside it stand empty while the last of them ends.
+    const double memory = (read * loaded + cells * stored) / (gpu.bytes_a_cycle * multiprocessors_);
+    // A tile at an edge is the slowest, and the places next to it stand empty while the last of them ends.
     const double edge =
-        std::max(lone_cycles(moves + layout_.depth * (exchanges_ + stalls_ + anywhere_)), memory_latency);
+        std::max(lone_cycles(moves + layout_.depth * (exchanges_ + stalls_ + anywhere_)), gpu.memory_latency);
     const double tail = static_cast<double>(planes - 1) * edge * (1 - 1 / together) / 2;
-    return (launch_cycles + std::max(compute, memory) + std::min(compute, memory) / 4 + tail) / layout_.depth;
+    return (gpu.launch_cycles + std::max(compute, memory) + std::min(compute, memory) / 4 + tail) / layout_.depth;
   }
 
 private:
@@ -168,15 +176,15 @@ private:
     int shuffles = 0;
     for (const tap& from : of.taps) shuffles += from.by[x_axis] != 0 ? layout_.rows * registers_of(from.field) : 0;
     exchanges_ += 2 * shuffles;
-    waits_ += (shuffles > 0 ? 25 : 0) + (borders_of(of).empty() ? 0 : 80);
+    waits_ += (shuffles > 0 ? gpu.shuffle_latency : 0) + (borders_of(of).empty() ? 0 : gpu.barrier_latency);
   }
 
   const step& work_;
   simt_layout layout_;
   int multiprocessors_;
   int registers_ = 0, shared_ = 0, rows_read_ = 0;
-  int plain_ = 0, anywhere_ = 0, stalls_ = 0, exchanges_ = 0,
-      waits_ = 0;  ///< for a warp's cells of a plane, in one step
+  // For a warp's cells of a plane, in one step.
+  int plain_ = 0, anywhere_ = 0, stalls_ = 0, exchanges_ = 0, waits_ = 0;
 };
 
 /// For a step in kernels of its own, which reach about three quarters of the bandwidth.
@@ -184,15 +192,15 @@ double single_cycles(const step& work, const runtime::code_target& target) {
   const auto [loaded, stored] = work.traffic();
   int slots = 0;
   for (const stage& each : work.stages) slots += each.plain.cost() + float64_stalls(each.plain, target);
-  const double cell = std::max((loaded + stored) / (0.75 * bytes_a_cycle), slots / 128.0);
-  return static_cast<double>(work.stages.size() + work.regions.size() - 1) * launch_cycles +
+  const double cell = std::max((loaded + stored) / (0.75 * gpu.bytes_a_cycle), slots / gpu.operations_a_cycle);
+  return static_cast<double>(work.stages.size() + work.regions.size() - 1) * gpu.launch_cycles +
          static_cast<double>(work.grid.size()) * cell / target.workers;
 }
 
 }  // namespace
 
 pass fit_simt(step work, const runtime::code_target& target) {
-  if (target.warp_size == 0) throw obstacle{"a pass needs shuffles, which OpenCL 1.2 lacks"};
+  if (target.warp_size == 0) throw obstacle{"temporal blocking needs shuffles, which OpenCL 1.2 lacks"};
   using bands = std::vector<std::pair<int, int>>;  // rows of a warp, and warps
   const bands all_bands =
       work.grid.extent(y_axis) == 1 ? bands{{1, 1}} : bands{{1, 16}, {2, 8}, {2, 16}, {4, 4}, {4, 8}, {4, 16}};
@@ -208,14 +216,15 @@ pass fit_simt(step work, const runtime::code_target& target) {
         for (std::int64_t parts = 1; parts <= work.grid.high[z_axis] && model.fits(); parts += 1 + parts / 8) {
           const std::int64_t planes = divide_up(work.grid.high[z_axis], parts);
           const double cycles = model.cycles(planes);
-          if (cycles >= least || (target.watchdog && cycles * depth > most_watched_cycles)) continue;
+          if (cycles >= least || (target.watchdog && cycles * depth > gpu.most_watched_cycles)) continue;
           least = cycles;
           chosen = layout;
           tile = model.tile(planes);
         }
       }
   if (chosen.depth == 0) throw obstacle{no_gain};
-  return {std::make_shared<simt_pass>(std::move(work), chosen, tile, simt_dialect(target.dialect)), chosen.depth, tile};
+  return {std::make_shared<simt_temporal_block>(std::move(work), chosen, tile, find_dialect(target.dialect)),
+          chosen.depth, tile};
 }
 
 }  // namespace lockstep::compiler::stencil

@@ -1,314 +1,390 @@
 #include "codegen/gpu/stencil_source.hpp"
 
-#include "codegen/emit/emit.hpp"
-
-#include <fmt/format.h>
+#include "ir/kernel/expand.hpp"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 namespace lockstep::compiler::stencil {
 namespace {
 
+using ir::pointer;
 using ir::prim;
+using ir::value;
+using ir::when;
 
-constexpr std::string_view helpers = R"(
-#define LS_EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
-struct parameters { u64 words[word_count]; };
-template <class T> LS_INLINE T word(const parameters& p, int k) { const u64 bits = p.words[k]; return ls::bit_cast<T>(bits); }
-template <class T> struct alignas(sizeof(T) * cells < 16 ? sizeof(T) * cells : 16) pack { T at[cells]; };
-template <class T> struct patch { pack<T> row[rows]; };
-template <class T, int n> LS_INLINE void push(patch<T> (&window)[n], const patch<T>& newest) {
-  LS_EACH(age, n - 1) window[n - 1 - age] = window[n - 2 - age];
-  window[0] = newest;
-}
-using ls::from_lane;
+using triple = std::array<value, grid_rank>;
 
-// A thread's first row and column, before any wrapping, and the planes that its tile owns.
-struct place { int first, last, y, x; };
-struct coordinates { int y[rows], x[cells]; };
-// Or the compiler makes one loop for the lanes inside a region and one for the others, and they meet at each shuffle.
-LS_INLINE void forget(coordinates& at) {
-  LS_EACH(r, rows) ls::forget(at.y[r]);
-  LS_EACH(c, cells) ls::forget(at.x[c]);
-}
-LS_INLINE int extent(const parameters& p, int axis) { return word<int>(p, geometry + axis); }
-LS_INLINE bool has(const parameters& p, int region, int axis, int at) {
-  return u32(at - word<int>(p, region + axis)) < word<u32>(p, region + 3 + axis);
-}
-LS_INLINE int wrapped(const parameters& p, int axis, int at) {
-  const int n = extent(p, axis);
-  if (!(periodic >> axis & 1)) return at;
-  return axis == 0 ? at + (at < 0 ? n : at < n ? 0 : -n) : (at % n + n) % n;
-}
-template <bool plain> LS_INLINE int coordinate(const parameters& p, int axis, int at) { return plain ? at : wrapped(p, axis, at); }
-LS_INLINE bool is_plain(const parameters& p, const int* low, const int* high, int region, bool large) {
-  bool inside = true, apart = false;
-  LS_EACH(axis, 3) {
-    const int from = word<int>(p, region + axis), to = from + word<int>(p, region + 3 + axis);
-    inside = inside && low[axis] >= from && high[axis] <= to;
-    apart = apart || high[axis] <= from || low[axis] >= to;
+/// With a copy of the loop over planes for each plane of a window, the planes need not move from register to register.
+struct plane_unroll_tuning {
+  int most_instructions = 1200, most_copies = 3;
+};
+constexpr plane_unroll_tuning plane_unroll;
+
+value always() { return ir::constant(bool_, 1); }
+
+/// Whether `at` is in [low, low + count).
+value is_among(value at, value low, int count) { return convert(uint32, at - low) < count; }
+
+/// The kernel's parameters.
+struct parameters {
+  parameters(ir::procedure_builder& entry, const step& its_work) : work(its_work) {
+    const auto add_array = [&](const array& each, const char* name) {
+      words.push_back(entry.pointer_parameter(work.fields[each.field].type, name).address);
+    };
+    for (const array& each : work.arrays) add_array(each, "array");
+    for (int k = 0; k < work.state; ++k) add_array(work.arrays[k], "result");
+    for (std::size_t k = 0; k < work.singles.size(); ++k)
+      words.push_back(entry.pointer_parameter(uint8, "single").address);
+    for (const array& each : work.logs) add_array(each, "log");
+    words.push_back(entry.pointer_parameter(int64, "table").address);
+    words.push_back(entry.parameter(int32, "steps"));
+    for (std::size_t k = 0; k < work.scalars + work.constants.size(); ++k)
+      words.push_back(entry.parameter(uint64, "word"));
+    for (value& each : extents) each = entry.parameter(int32, "extent");
+    planes = entry.parameter(int32, "planes");
+    tiles_y = entry.parameter(uint32, "tiles_y");
+    tiles_x = entry.parameter(uint32, "tiles_x");
+    strides.resize(work.arrays.size() + work.logs.size());
+    for (triple& of_array : strides)
+      for (value& each : of_array) each = entry.parameter(int64, "stride");
+    is_aligned = entry.parameter(int32, "aligned") != 0;
   }
-  return large ? inside : apart;
-}
 
-// Moves a thread's cells of one plane between an array and its registers. `along` is the stride of a row, if known.
-template <bool plain, bool stores, bool packs, int along, class T>
-LS_INLINE void move(const parameters& p, patch<T>& held, int address, int strides, int region, int z, const coordinates& at, u32 wanted_rows, i64 moved = 0) {
-  const i64 step = along != 0 ? along : word<i64>(p, strides + 2);
-  const bool whole = plain || (word<int>(p, aligned) && at.x[0] % cells == 0 && at.x[cells - 1] == at.x[0] + cells - 1 &&
-                               has(p, region, 2, at.x[0]) && has(p, region, 2, at.x[cells - 1]));
-  LS_EACH(r, rows) {
-    if (!(wanted_rows >> r & 1) || !(plain || (has(p, region, 0, z) && has(p, region, 1, at.y[r])))) continue;
-    T* const row = (T*)p.words[address] + moved + z * word<i64>(p, strides) + (warps * rows > 1 ? at.y[r] * word<i64>(p, strides + 1) : 0);
-    if (packs && whole) {
-      if (stores) *(pack<T>*)(row + at.x[0]) = held.row[r];
-      else held.row[r] = *(const pack<T>*)(row + at.x[0]);
-      continue;
-    }
-    LS_EACH(c, cells) {
-      if (!plain && !has(p, region, 2, at.x[c])) continue;
-      if (stores) row[at.x[c] * step] = held.row[r].at[c];
-      else held.row[r].at[c] = row[at.x[c] * step];
-    }
+  [[nodiscard]] pointer memory(int word) const { return {words[word]}; }
+  [[nodiscard]] value steps() const { return words[work.steps_word()]; }
+  [[nodiscard]] value argument(int number, dtype type) const { return unpack_word(type, words[work.word_of(number)]); }
+  [[nodiscard]] value low(const region& of, int axis) const { return argument(of.constants + axis, int32); }
+  [[nodiscard]] value length(const region& of, int axis) const {
+    return argument(of.constants + grid_rank + axis, int32);
   }
-}
-)";
+  [[nodiscard]] value has(const region& of, int axis, value at) const {
+    return convert(uint32, at - low(of, axis)) < convert(uint32, length(of, axis));
+  }
 
-// The next plane is loaded while this one goes through the steps. The loop is unrolled here, past its end if need be,
-// since the compiler makes no remainder loop around a shuffle.
-constexpr std::string_view pass_frame = R"(
-LS_INLINE void {name}(const parameters& p, const place& own{shared_parameter}) {{
-  constexpr bool plain = {plain};
-  const int lane = threadIdx.x % warp, band = threadIdx.x / warp, steps = word<int>(p, {steps_word});
-  coordinates read, written;
-  LS_EACH(r, rows) read.y[r] = coordinate<plain>(p, 1, written.y[r] = own.y + r);
-  LS_EACH(c, cells) read.x[c] = coordinate<plain>(p, 2, written.x[c] = own.x + c);
-  u32 owned = 0;
-  LS_EACH(r, rows) owned |= u32(u32(band * rows + r - {halo_y}) < {owned_y} && u32(lane * cells - {halo_x}) < {owned_x}) << r;
-  const int begin = own.first - {halo_z}, end = own.last + depth * lag;
-{declarations}  const auto load = [&](int z) {{
-    z = coordinate<plain>(p, 0, z);
-{loads}  }};
-  load(begin);
-  #pragma unroll 1
-  for (int first = begin; first < end; first += {unroll}) LS_EACH(copy, {unroll}) {{
-    const int z = first + copy;
-{take}    if (streams) load(min(z + 1, end - 1));
-    #pragma unroll {unroll_steps}
-    for (int t = 0; t < (streams ? depth : steps); ++t) {{
-      const int level = streams ? t : 0, iteration = plain ? t : min(t, steps - 1);
-      if (!plain) forget(read);
-{step}    }}
-    const u32 wanted = z - depth * lag >= own.first && z < end ? owned : 0;
-{stores}  }}
-}}
-)";
+  const step& work;
+  std::vector<value> words;  ///< a launch's, and the step's constants
+  triple extents;
+  value planes, tiles_y, tiles_x, is_aligned;
+  std::vector<triple> strides;
+};
 
-constexpr std::string_view entry_frame = R"(
-extern "C" __global__ void __launch_bounds__(warps * warp) lockstep_run(const parameters p) {{
-  const u32 tiles_y = word<u32>(p, {tiles_y}), tiles_x = word<u32>(p, {tiles_x}), planes = word<u32>(p, {planes});
-  const int first = blockIdx.x / tiles_x / tiles_y * planes, last = min(first + int(planes), extent(p, 0));
-  const int low[] = {{first - {halo_z}, int(blockIdx.x / tiles_x % tiles_y) * {owned_y} - {halo_y}, int(blockIdx.x % tiles_x) * {owned_x} - {halo_x}}};
-  const int high[] = {{last + depth * lag, low[1] + warps * rows, low[2] + warp * cells}};
-  const place own{{first, last, low[1] + int(threadIdx.x / warp) * rows, low[2] + int(threadIdx.x % warp) * cells}};
-  bool plain = word<int>(p, aligned) && (!streams || word<int>(p, {steps_word}) == depth);
-  LS_EACH(axis, 3) plain = plain && low[axis] >= 0 && high[axis] <= extent(p, axis);
-{tests}{shared}  if (plain) run_plain(p, own{shared_argument});
-  else run_anywhere(p, own{shared_argument});
-}}
-)";
+/// Where a thread works.
+struct tile_position {
+  value first, last;  ///< of the planes that its tile owns
+  value y, x;         ///< its first row and column, before any wrapping
+  value band, lane;   ///< its warp in the block, and its place in that
+};
 
-class source_writer {
+/// For each stage, the shared memory of each of its borders: [2 turns][warps][rows][threads of a warp][cells].
+using shared_borders = std::vector<std::vector<pointer>>;
+
+/// Writes the loop over a tile's planes. A *plain* tile lies inside the grid and each large region, and outside each
+/// small one, so it needs no tests. A *patch* is a thread's cells of one plane, row by row.
+class tile_writer {
 public:
-  source_writer(const step& work, const simt_layout& layout, const dialect& language, math_mode mode)
-      : work_(work), layout_(layout), file_(language, mode), windows_(window_depths(work)) {}
+  tile_writer(const parameters& given, const simt_layout& layout, const tile_position& own,
+              const shared_borders& shared, bool is_plain)
+      : given_(given),
+        work_(given.work),
+        layout_(layout),
+        own_(own),
+        shared_(shared),
+        is_plain_(is_plain),
+        patch_(layout.rows * layout.cells),
+        depths_(window_depths(work_)),
+        begin_(own.first - layout.halo(work_).before[z_axis]),
+        end_(own.last + layout.depth * work_.lag) {
+    const margin halo = layout.halo(work_);
+    const value owns_columns = is_among(own.lane * layout.cells, halo.before[x_axis], layout.owned(work_, x_axis));
+    for (int row = 0; row < layout.rows; ++row) {
+      written_.y.push_back(own.y + row);
+      read_y_.push_back(variable(wrapped(y_axis, own.y + row), "y"));
+      owns_row_.push_back(owns_columns &
+                          is_among(own.band * layout.rows + row, halo.before[y_axis], layout.owned(work_, y_axis)));
+    }
+    for (int cell = 0; cell < layout.cells; ++cell) {
+      written_.x.push_back(own.x + cell);
+      read_x_.push_back(variable(wrapped(x_axis, own.x + cell), "x"));
+    }
+    const int levels = streams(work_) ? layout.depth : 1;
+    for (std::size_t field = 0; field < depths_.size(); ++field)
+      windows_.push_back(ir::local_array(work_.fields[field].type, levels * depths_[field] * patch_, "window"));
+    for (const array& each : work_.arrays)
+      next_.push_back(ir::local_array(work_.fields[each.field].type, patch_, "next"));
+  }
 
-  std::string write() && {
-    std::string members, tests;
-    for (std::size_t s = 0; s < work_.stages.size(); ++s)
-      for (const border& each : borders_of(work_.stages[s]))
-        members += fmt::format("  pack<{}> {}[2][warps][{}][warp];\n", type_of(each.field), name_of(s, each),
-                               each.before + each.after);
-    shares_ = !members.empty();
-    for (const region& each : work_.regions)
-      tests += fmt::format("  plain = plain && is_plain(p, low, high, {}, {});\n", work_.word_of(each.constants),
-                           each.large);
-    const std::string passes = pass_text(true) + pass_text(false);
-    const margin halo = layout_.halo(work_);
-    return fmt::format(
-        "{}\nconstexpr int depth = {}, cells = {}, rows = {}, warps = {}, warp = {}, lag = {}, periodic = {};\n"
-        "constexpr int geometry = {}, aligned = {}, word_count = {};\nconstexpr bool streams = {};\n{}\nstruct borders "
-        "{{\n{}}};\n{}{}",
-        file_.preamble(), layout_.depth, layout_.cells, layout_.rows, layout_.warps, layout_.warp, work_.lag,
-        int{work_.periodic[z_axis]} + 2 * int{work_.periodic[y_axis]} + 4 * int{work_.periodic[x_axis]},
-        geometry(extent_words), geometry(aligned_word),
-        geometry(stride_words) + grid_rank * (work_.arrays.size() + work_.logs.size()), streams(work_), helpers,
-        members, passes,
-        fmt::format(entry_frame, fmt::arg("tiles_y", geometry(tiles_y_word)),
-                    fmt::arg("tiles_x", geometry(tiles_x_word)), fmt::arg("planes", geometry(planes_word)),
-                    fmt::arg("steps_word", work_.steps_word()), fmt::arg("halo_z", halo.before[z_axis]),
-                    fmt::arg("halo_y", halo.before[y_axis]), fmt::arg("halo_x", halo.before[x_axis]),
-                    fmt::arg("owned_y", layout_.owned(work_, y_axis)),
-                    fmt::arg("owned_x", layout_.owned(work_, x_axis)), fmt::arg("tests", tests),
-                    fmt::arg("shared", shares_ ? "  __shared__ borders shared;\n" : ""),
-                    fmt::arg("shared_argument", shares_ ? ", shared" : "")));
+  /// The next plane is loaded while this one goes through the steps. The loop is unrolled by an inner one, past its end
+  /// if need be, since the compiler makes no remainder loop around a shuffle.
+  void write() {
+    const int copies = plane_copies();
+    load_next(begin_);
+    for (const value first : ir::range{.from = begin_, .to = end_, .step = copies, .unroll = 1})
+      for (const value copy : ir::unrolled(copies)) write_plane(first + copy);
   }
 
 private:
-  [[nodiscard]] int geometry(int word) const {
-    return work_.word_of(first_word_argument + work_.scalars) + static_cast<int>(work_.constants.size()) + word;
-  }
-  [[nodiscard]] std::string_view type_of(int field) const { return type_name(work_.fields[field].type); }
-  static std::string name_of(std::size_t stage, const border& each) {
-    return fmt::format("stage{}_field{}_plane{}", stage, each.field, each.plane + widest_radius);
-  }
-  /// The plane of a field that is `lag` behind the step's arrays.
-  [[nodiscard]] std::string plane_of(int field, int lag) const {
-    return fmt::format("field{}[level][{}]", field, lag - work_.fields[field].lag);
-  }
+  struct coordinates {
+    std::vector<value> y, x;
+  };
 
-  [[nodiscard]] std::string move_text(int k, bool stores, bool plain) const {
-    const array& each = work_.arrays[k];
-    if (plain && !work_.regions[each.region].large) return "";
-    return fmt::format("    move<plain, {}, {}, {}>(p, {}{}, {}, {}, {}, {});\n", stores, layout_.packs(work_, each),
-                       each.strides[x_axis] == 1 ? 1 : 0, stores ? "now" : "next", k, stores ? work_.result_word(k) : k,
-                       geometry(stride_words) + grid_rank * k, work_.word_of(work_.regions[each.region].constants),
-                       stores ? "z - depth * lag, written, wanted" : "z, read, ~0u");
-  }
+  /// One step of one plane.
+  struct moment {
+    value z, step;
+    value level;  ///< of the windows
+  };
 
-  [[nodiscard]] std::string log_text(int k, bool plain) const {
-    const array& each = work_.logs[k];
-    if (plain && !work_.regions[each.region].large) return "";
-    return fmt::format(
-        "      if (const int at = z - (t + 1) * lag; at >= own.first && at < own.last && t < steps)\n"
-        "        move<plain, true, false, 0>(p, {}, {}, {}, {}, at, written, owned, {} * ((const "
-        "i64*)p.words[{}])[word<int>(p, {}) + t]);\n",
-        plane_of(each.field, work_.lag), work_.log_word(k),
-        geometry(stride_words) + grid_rank * (work_.arrays.size() + k),
-        work_.word_of(work_.regions[each.region].constants), each.parts, work_.table_word(), work_.word_of(each.shift));
-  }
+  /// Some rows of a patch, and their place in an array.
+  struct transfer {
+    pointer patch, memory;
+    const array& of;
+    const triple& strides;
+    value z;
+    const coordinates& at;
+    std::vector<value> wanted;  ///< for each row
+    bool stores, packs;
+  };
 
-  std::string pass_text(bool plain) {
-    std::string declarations, loads, take, step, advance, stores;
-    for (std::size_t field = 0; field < windows_.size(); ++field)
-      declarations += fmt::format("  patch<{}> field{}[streams ? depth : 1][{}] = {{}};\n",
-                                  type_of(static_cast<int>(field)), field, windows_[field]);
-    for (int k = 0; k < std::ssize(work_.arrays); ++k) {
-      const array& each = work_.arrays[k];
-      declarations += fmt::format("  patch<{}> next{} = {{}};\n", type_of(each.field), k);
-      loads += move_text(k, false, plain);
-      take += fmt::format("    patch<{0}> now{1} = next{1};\n", type_of(each.field), k);
-      step += fmt::format("      push(field{}[level], now{});\n", each.field, k);
-      // In a last, shorter pass the steps that are left over hand the state on as it is.
-      const std::string same = plane_of(each.field, work_.lag);
-      advance += each.next < 0
-                     ? fmt::format("      now{} = {};\n", k, same)
-                     : fmt::format(
-                           "      LS_EACH(r, rows) LS_EACH(c, cells) now{0}.row[r].at[c] = plain || t < steps ? "
-                           "{1}.row[r].at[c] : {2}.row[r].at[c];\n",
-                           k, plane_of(each.next, work_.lag), same);
-      if (each.next >= 0) stores += move_text(k, true, plain);
-    }
-    for (std::size_t s = 0; s < work_.stages.size(); ++s) step += stage_text(s, plain);
-    for (int k = 0; k < std::ssize(work_.logs); ++k) step += log_text(k, plain);
-
+  [[nodiscard]] int plane_copies() const {
     int instructions = 0;
-    for (const stage& each : work_.stages)
-      instructions += each.plain.cost() * layout_.depth * layout_.rows * layout_.cells;
-    // With a copy of the loop for each plane of a window, the planes need not move from register to register.
-    const int unroll = plain && streams(work_) && instructions <= 1200 ? std::min(std::ranges::max(windows_), 3) : 1;
-    const margin halo = layout_.halo(work_);
-    return fmt::format(pass_frame, fmt::arg("name", plain ? "run_plain" : "run_anywhere"), fmt::arg("plain", plain),
-                       fmt::arg("shared_parameter", shares_ ? ", borders& shared" : ""),
-                       fmt::arg("steps_word", work_.steps_word()), fmt::arg("halo_z", halo.before[z_axis]),
-                       fmt::arg("halo_y", halo.before[y_axis]), fmt::arg("halo_x", halo.before[x_axis]),
-                       fmt::arg("owned_y", layout_.owned(work_, y_axis)),
-                       fmt::arg("owned_x", layout_.owned(work_, x_axis)), fmt::arg("declarations", declarations),
-                       fmt::arg("loads", loads), fmt::arg("take", take), fmt::arg("unroll", unroll),
-                       fmt::arg("unroll_steps", streams(work_) ? layout_.depth : 1), fmt::arg("step", step + advance),
-                       fmt::arg("stores", stores));
+    for (const stage& each : work_.stages) instructions += each.plain.cost() * layout_.depth * patch_;
+    if (!is_plain_ || !streams(work_) || instructions > plane_unroll.most_instructions) return 1;
+    return std::min(std::ranges::max(depths_), plane_unroll.most_copies);
   }
 
-  /// A warp's last rows come first in its border, for the warp after it. Steps take turns with two copies, so that a
-  /// step's one barrier also keeps the next but one from overwriting what a slow warp still reads.
-  [[nodiscard]] std::string exchange_text(std::size_t s) const {
-    const stage& of = work_.stages[s];
-    std::string text;
-    for (const border& each : borders_of(of))
-      for (int k = 0; k < each.before + each.after; ++k)
-        text += fmt::format("      shared.{}[turn][band][{}][lane] = {}.row[{}];\n", name_of(s, each), k,
-                            plane_of(each.field, of.lag - each.plane),
-                            k < each.before ? layout_.rows - each.before + k : k - each.before);
-    return text.empty() ? text
-                        : "      const int turn = ((z - begin) * depth + t) & 1;\n" + text + "      __syncthreads();\n";
+  [[nodiscard]] value wrapped(int axis, value at) const {
+    if (is_plain_ || !work_.periodic[axis]) return at;
+    const value n = given_.extents[axis];
+    return axis == z_axis ? at + select(at < 0, n, select(at < n, 0, -n)) : (at % n + n) % n;
   }
 
-  /// Appends to `before` what fetches a cell from another thread, unless it is there already.
-  std::string cell_text(std::size_t s, const tap& from, int row, int cell, std::string& before,
-                        std::set<std::string>& known) const {
-    const stage& of = work_.stages[s];
-    const auto fetched = [&](const std::string& name, const std::string& content) {
-      if (known.insert(name).second) before += fmt::format("      const auto {} = {};\n", name, content);
-      return name;
-    };
-    row += from.by[y_axis];
-    cell += from.by[x_axis];
-    const std::string name =
-        fmt::format("near{}_{}_{}", from.field, from.by[z_axis] + widest_radius, row + widest_radius);
-    std::string cells = fmt::format("{}.row[{}]", plane_of(from.field, of.lag - from.by[z_axis]), row);
-    for (const border& each : borders_of(of))
-      if (each.field == from.field && each.plane == from.by[z_axis] && (row < 0 || row >= layout_.rows))
-        cells = fetched(name, fmt::format("shared.{}[turn][{}][{}][lane]", name_of(s, each),
-                                          row < 0 ? "max(band - 1, 0)" : "min(band + 1, warps - 1)",
-                                          each.before + (row < 0 ? row : row - layout_.rows)));
-    const int within = cell & (layout_.cells - 1), lanes = (cell - within) / layout_.cells;
-    const std::string own = fmt::format("{}.at[{}]", cells, within);
-    return lanes == 0 ? own
-                      : fetched(fmt::format("{}_{}", name, cell + widest_radius),
-                                fmt::format("from_lane({}, {})", own, lanes));
+  [[nodiscard]] coordinates read_coordinates() const {
+    return {{read_y_.begin(), read_y_.end()}, {read_x_.begin(), read_x_.end()}};
   }
 
-  std::string stage_text(std::size_t s, bool plain) {
-    const stage& of = work_.stages[s];
-    std::string text =
-        fmt::format("      {{\n      const int plane = coordinate<plain>(p, 0, z - t * lag - {});\n", of.lag) +
-        exchange_text(s);
-    std::string pushes;
-    for (const int result : of.results) {
-      text += fmt::format("      patch<{}> new{};\n", type_of(result), result);
-      pushes += fmt::format("      push(field{0}[level], new{0});\n", result);
+  /// The patch of a field that is `lag` planes behind the step's arrays.
+  [[nodiscard]] pointer plane_of(int field, int lag, const moment& now) const {
+    return windows_[field] + now.level * (depths_[field] * patch_) + (lag - work_.fields[field].lag) * patch_;
+  }
+
+  [[nodiscard]] std::vector<value> read_patch(pointer from) const {
+    std::vector<value> cells;
+    for (int k = 0; k < patch_; ++k) cells.push_back(from[k]);
+    return cells;
+  }
+
+  static void write_patch(pointer to, std::span<const value> cells) {
+    for (int k = 0; k < std::ssize(cells); ++k) to[k] = cells[k];
+  }
+
+  /// Makes room for the newest plane by dropping the oldest.
+  void push(int field, std::span<const value> cells, const moment& now) const {
+    const pointer window = plane_of(field, work_.fields[field].lag, now);
+    for (int k = depths_[field] * patch_ - 1; k >= patch_; --k) window[k] = window[k - patch_];
+    write_patch(window, cells);
+  }
+
+  void write_plane(value z) {
+    std::vector<pointer> current;
+    for (const pointer each : next_) {
+      current.push_back(ir::local_array(each.type(), patch_, "current"));
+      write_patch(current.back(), read_patch(each));
     }
-    std::set<std::string> known;
-    for (int row = 0; row < layout_.rows; ++row) {
-      const auto outside = [&](const ir::instruction& each, int way, std::span<const std::string> in) {
-        const auto k = static_cast<int>(each.immediate);
-        const std::string_view type = type_name(each.type);
-        if (each.code == prim::parameter) return fmt::format("read.x[{}]", way);
-        if (each.code == prim::load) return cell_text(s, of.taps[k], row, way, text, known);
-        if (each.code == prim::table && k == 0)
-          return fmt::format("*(const {}*)((const u64*)p.words[{}] + {})", type, work_.table_word(), in[0]);
-        if (each.code == prim::table)
-          return fmt::format("((const {}*)p.words[{}])[{}]", type, work_.single_word(k - 1), in[0]);
-        if (k >= first_word_argument) return fmt::format("word<{}>(p, {})", type, work_.word_of(k));
-        return k == row_argument ? fmt::format("read.y[{}]", row) : k == plane_argument ? "plane" : "iteration";
+    if (streams(work_)) load_next(lesser(z + 1, end_ - 1));
+    for (const value t : streams(work_) ? ir::unrolled(layout_.depth) : ir::range{.to = given_.steps(), .unroll = 1})
+      write_step({z, t, streams(work_) ? t : ir::constant(int32, 0)}, current);
+
+    const value finished = z - layout_.depth * work_.lag;
+    std::vector<value> wanted;
+    for (const value owns : owns_row_) wanted.push_back(owns & ((finished >= own_.first) & (z < end_)));
+    for (int k = 0; k < work_.state; ++k)
+      move({current[k], given_.memory(work_.result_word(k)), work_.arrays[k], given_.strides[k], finished, written_,
+            wanted, /*stores=*/true, layout_.packs(work_, work_.arrays[k])});
+  }
+
+  void load_next(value z) const {
+    const coordinates at = read_coordinates();
+    for (int k = 0; k < std::ssize(work_.arrays); ++k)
+      move({next_[k], given_.memory(k), work_.arrays[k], given_.strides[k], wrapped(z_axis, z), at,
+            std::vector(layout_.rows, always()), /*stores=*/false, layout_.packs(work_, work_.arrays[k])});
+  }
+
+  /// Takes each array's `current` patch one step on.
+  void write_step(const moment& now, std::span<const pointer> current) const {
+    if (!is_plain_) {
+      // Or the compiler makes one loop for the lanes inside a region and one for the others, which meet at each
+      // shuffle.
+      for (const ir::place& each : read_y_) each = opaque(each);
+      for (const ir::place& each : read_x_) each = opaque(each);
+    }
+    for (std::size_t k = 0; k < current.size(); ++k) push(work_.arrays[k].field, read_patch(current[k]), now);
+    for (std::size_t k = 0; k < work_.stages.size(); ++k) write_stage(work_.stages[k], shared_[k], now);
+    for (int k = 0; k < std::ssize(work_.logs); ++k) write_log(k, now);
+    for (std::size_t k = 0; k < current.size(); ++k) {
+      const array& each = work_.arrays[k];
+      std::vector<value> cells = read_patch(plane_of(each.next < 0 ? each.field : each.next, work_.lag, now));
+      // In a last, shorter temporal block the steps that are left over hand the state on as it is.
+      for (int cell = 0; cell < patch_ && each.next >= 0 && !is_plain_; ++cell)
+        cells[cell] = select(now.step < given_.steps(), cells[cell], plane_of(each.field, work_.lag, now)[cell]);
+      write_patch(current[k], cells);
+    }
+  }
+
+  void write_log(int k, const moment& now) const {
+    const array& each = work_.logs[k];
+    const value z = now.z - (now.step + 1) * work_.lag;
+    when((z >= own_.first) & (z < own_.last) & (now.step < given_.steps()), [&] {
+      const value shift =
+          given_.memory(work_.table_word()).read_constant(given_.argument(each.shift, int32) + now.step);
+      move({plane_of(each.field, work_.lag, now), given_.memory(work_.log_word(k)) + shift * each.parts, each,
+            given_.strides[work_.arrays.size() + k], z, written_, owns_row_, /*stores=*/true, /*packs=*/false});
+    });
+  }
+
+  /// Between a patch and an array, for the cells that the array has.
+  void move(const transfer& what) const {
+    const region& cells = work_.regions[what.of.region];
+    if (is_plain_ && !cells.large) return;
+    const auto has = [&](int axis, value at) { return is_plain_ ? always() : given_.has(cells, axis, at); };
+    const value x = what.at.x.front(), last_x = what.at.x.back();
+    value as_one = ir::constant(bool_, what.packs ? 1 : 0);
+    if (!is_plain_)
+      as_one = as_one & given_.is_aligned & ((x & (layout_.cells - 1)) == 0) & (last_x == x + (layout_.cells - 1)) &
+               has(x_axis, x) & has(x_axis, last_x);
+    // A log's strides are not part of the kernel's key.
+    const bool is_dense = what.of.shift < 0 && what.of.strides[x_axis] == 1;
+
+    for (int r = 0; r < layout_.rows; ++r) {
+      const pointer held = what.patch + r * layout_.cells;
+      pointer row = what.memory + convert(int64, what.z) * what.strides[z_axis];
+      if (layout_.extent(y_axis) > 1) row = row + convert(int64, what.at.y[r]) * what.strides[y_axis];
+      const auto move_as_one = [&] {
+        copy_aligned(what.stores ? row + x : held, what.stores ? held : row + x, layout_.cells);
       };
-      const emitter::text body = file_.write(plain ? of.plain : of.anywhere, layout_.cells, outside);
-      text += "      {\n" + body.statements;
-      for (std::size_t k = 0; k < of.results.size(); ++k)
-        for (int cell = 0; cell < layout_.cells; ++cell)
-          text += fmt::format("  new{}.row[{}].at[{}] = {};\n", of.results[k], row, cell, body.results[cell][k]);
-      text += "      }\n";
+      const auto move_each = [&] {
+        for (int c = 0; c < layout_.cells; ++c)
+          when(has(x_axis, what.at.x[c]), [&] {
+            const ir::place cell = row[convert(int64, what.at.x[c]) * (is_dense ? 1 : what.strides[x_axis])];
+            if (what.stores)
+              cell = held[c];
+            else
+              held[c] = cell;
+          });
+      };
+      when(what.wanted[r] & has(z_axis, what.z) & has(y_axis, what.at.y[r]),
+           [&] { when(as_one, move_as_one, move_each); });
     }
-    return text + pushes + "      }\n";
   }
 
+  /// Row `k` of what the warp `band` puts in a border. Its last rows come first, for the warp after it. Steps take
+  /// turns with two copies, so that a step's one barrier also keeps the next but one from overwriting what a slow warp
+  /// still reads.
+  [[nodiscard]] pointer border_row(pointer shared, const border& of, value band, int k, const moment& now) const {
+    const value turn = ((now.z - begin_) * layout_.depth + now.step) & 1;
+    const value row = (turn * layout_.warps + band) * (of.before + of.after) + k;
+    return shared + (row * layout_.warp + own_.lane) * layout_.cells;
+  }
+
+  void publish_borders(const stage& of, std::span<const pointer> shared, const moment& now) const {
+    const std::vector<border> borders = borders_of(of);
+    for (std::size_t b = 0; b < borders.size(); ++b) {
+      const border& each = borders[b];
+      for (int k = 0; k < each.before + each.after; ++k) {
+        const int row = k < each.before ? layout_.rows - each.before + k : k - each.before;
+        copy_aligned(border_row(shared[b], each, own_.band, k, now),
+                     plane_of(each.field, of.lag - each.plane, now) + row * layout_.cells, layout_.cells);
+      }
+    }
+    if (!borders.empty()) ir::block_barrier();
+  }
+
+  /// The cells of this thread's columns in a row that may be another warp's.
+  [[nodiscard]] pointer fetch_row(const stage& of, std::span<const pointer> shared, const tap& from, int row,
+                                  const moment& now) const {
+    if (row >= 0 && row < layout_.rows)
+      return plane_of(from.field, of.lag - from.by[z_axis], now) + row * layout_.cells;
+    const std::vector<border> borders = borders_of(of);
+    const auto found = std::ranges::find_if(borders, [&](const border& each) { return each.serves(from); });
+    const value band = row < 0 ? greater(own_.band - 1, 0) : lesser(own_.band + 1, layout_.warps - 1);
+    const int k = found->before + (row < 0 ? row : row - layout_.rows);
+    const pointer cells = ir::local_array(work_.fields[from.field].type, layout_.cells, "border");
+    copy_aligned(cells, border_row(shared[found - borders.begin()], *found, band, k, now), layout_.cells);
+    return cells;
+  }
+
+  [[nodiscard]] value read_argument(const ir::instruction& each, const stage& of, value y, const moment& now) const {
+    switch (each.immediate) {
+      case plane_argument: return wrapped(z_axis, now.z - now.step * work_.lag - of.lag);
+      case row_argument: return y;
+      case iteration_argument: return is_plain_ ? now.step : lesser(now.step, given_.steps() - 1);
+      default: return given_.argument(static_cast<int>(each.immediate), each.type);
+    }
+  }
+
+  void write_stage(const stage& of, std::span<const pointer> shared, const moment& now) const {
+    publish_borders(of, shared, now);
+    const coordinates at = read_coordinates();
+    // Each row and each cell is fetched once. The keys are the field, the plane, the row and the column.
+    std::map<std::array<int, 3>, pointer> rows;
+    std::map<std::array<int, 4>, value> cells;
+    const auto neighbour = [&](const tap& from, int row, int column) {
+      const std::array row_key{from.field, from.by[z_axis], row};
+      if (!rows.contains(row_key)) rows[row_key] = fetch_row(of, shared, from, row, now);
+      const int within = column & (layout_.cells - 1);
+      value& cell = cells[{from.field, from.by[z_axis], row, column}];
+      if (cell.id < 0) cell = shuffle_by(rows[row_key][within], (column - within) / layout_.cells);
+      return cell;
+    };
+
+    std::vector<std::vector<value>> patches(of.results.size());
+    for (int row = 0; row < layout_.rows; ++row) {
+      const auto access = [&](const ir::instruction& each, int cell, std::span<const value> in) {
+        const auto k = static_cast<int>(each.immediate);
+        if (each.code == prim::parameter) return at.x[cell];
+        if (each.code == prim::argument) return read_argument(each, of, at.y[row], now);
+        if (each.code == prim::load)
+          return neighbour(of.taps[k], row + of.taps[k].by[y_axis], cell + of.taps[k].by[x_axis]);
+        if (k == 0) return (given_.memory(work_.table_word()) + in[0]).as(each.type).read_constant();
+        return given_.memory(work_.single_word(k - 1)).as(each.type).read_constant(in[0]);
+      };
+      for (const std::vector<value>& results : ir::expand(is_plain_ ? of.plain : of.anywhere, layout_.cells, access))
+        for (std::size_t k = 0; k < results.size(); ++k) patches[k].push_back(results[k]);
+    }
+    for (std::size_t k = 0; k < patches.size(); ++k) push(of.results[k], patches[k], now);
+  }
+
+  const parameters& given_;
   const step& work_;
   const simt_layout& layout_;
-  emitter file_;
-  std::vector<int> windows_;
-  bool shares_ = false;
+  const tile_position& own_;
+  const shared_borders& shared_;
+  bool is_plain_;
+  int patch_;                ///< cells
+  std::vector<int> depths_;  ///< of each field's window
+  value begin_, end_;        ///< of the planes that the loop goes through
+  coordinates written_;
+  std::vector<ir::place> read_y_, read_x_;  ///< wrapped round
+  std::vector<value> owns_row_;
+  std::vector<pointer> windows_;  ///< for each field: [steps][its last planes, the newest first][patch]
+  std::vector<pointer> next_;     ///< for each array, the patch that is loaded ahead
 };
+
+/// Of the tile whose cells, with its halo, are in [low, high).
+value is_plain(const parameters& given, const simt_layout& layout, const triple& low, const triple& high) {
+  value plain = given.is_aligned;
+  if (streams(given.work)) plain = plain & (given.steps() == layout.depth);
+  for (int axis = 0; axis < grid_rank; ++axis) plain = plain & (low[axis] >= 0) & (high[axis] <= given.extents[axis]);
+  for (const region& each : given.work.regions) {
+    value inside = always(), overlaps = always();
+    for (int axis = 0; axis < grid_rank; ++axis) {
+      const value from = given.low(each, axis), to = from + given.length(each, axis);
+      inside = inside & (low[axis] >= from) & (high[axis] <= to);
+      overlaps = overlaps & (high[axis] > from) & (low[axis] < to);
+    }
+    plain = plain & (each.large ? inside : !overlaps);
+  }
+  return plain;
+}
 
 }  // namespace
 
@@ -349,8 +425,7 @@ std::vector<border> borders_of(const stage& of) {
   std::vector<border> borders;
   for (const tap& from : of.taps) {
     if (from.by[y_axis] == 0) continue;
-    auto known = std::ranges::find_if(
-        borders, [&](const border& each) { return each.field == from.field && each.plane == from.by[z_axis]; });
+    auto known = std::ranges::find_if(borders, [&](const border& each) { return each.serves(from); });
     if (known == borders.end()) known = borders.insert(known, {from.field, from.by[z_axis]});
     known->before = std::max(known->before, -from.by[y_axis]);
     known->after = std::max(known->after, from.by[y_axis]);
@@ -358,8 +433,32 @@ std::vector<border> borders_of(const stage& of) {
   return borders;
 }
 
-std::string simt_source(const step& work, const simt_layout& layout, const dialect& language, math_mode mode) {
-  return source_writer{work, layout, language, mode}.write();
+ir::kernel_module write_simt_kernel(const step& work, const simt_layout& layout) {
+  ir::kernel_module module;
+  ir::procedure_builder entry{module, "lockstep_run", ir::linkage::exported, layout.threads()};
+  const parameters given{entry, work};
+  shared_borders shared(work.stages.size());
+  for (std::size_t k = 0; k < shared.size(); ++k)
+    for (const border& each : borders_of(work.stages[k]))
+      shared[k].push_back(ir::shared_array(
+          work.fields[each.field].type, 2 * (each.before + each.after) * layout.threads() * layout.cells, "borders"));
+
+  const margin halo = layout.halo(work);
+  const value block = ir::block_index(uint32), thread = ir::thread_index(uint32);
+  const value first = convert(int32, block / given.tiles_x / given.tiles_y) * given.planes;
+  const value last = lesser(first + given.planes, given.extents[z_axis]);
+  const value top =
+      convert(int32, block / given.tiles_x % given.tiles_y) * layout.owned(work, y_axis) - halo.before[y_axis];
+  const value left = convert(int32, block % given.tiles_x) * layout.owned(work, x_axis) - halo.before[x_axis];
+  const value band = convert(int32, thread / layout.warp), lane = convert(int32, thread % layout.warp);
+  const tile_position own{first, last, top + band * layout.rows, left + lane * layout.cells, band, lane};
+  const triple low{first - halo.before[z_axis], top, left};
+  const triple high{last + layout.depth * work.lag, top + layout.extent(y_axis), left + layout.extent(x_axis)};
+  when(
+      is_plain(given, layout, low, high), [&] { tile_writer{given, layout, own, shared, /*is_plain=*/true}.write(); },
+      [&] { tile_writer{given, layout, own, shared, /*is_plain=*/false}.write(); });
+  entry.finish();
+  return module;
 }
 
 }  // namespace lockstep::compiler::stencil

@@ -39,7 +39,7 @@ struct operation {
 [[noreturn]] void unknown() { throw internal_error("interpreter: an instruction that it cannot run"); }
 
 template <class T>
-LOCKSTEP_WIDE_VECTORS void run_real(prim code, const operation& on) {
+LOCKSTEP_WIDE_VECTORS void run_float(prim code, const operation& on) {
   switch (code) {
     case prim::add: return on.map<T, T, T>(std::plus{});
     case prim::subtract: return on.map<T, T, T>(std::minus{});
@@ -82,7 +82,7 @@ LOCKSTEP_WIDE_VECTORS void run_integer(prim code, const operation& on) {
 template <class To, class From>
 To convert(From a) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-    // The IR leaves the result open for a real that does not fit, but C++ would leave everything open.
+    // The IR leaves the result open for a float that does not fit, but C++ would leave everything open.
     using limits = std::numeric_limits<To>;
     if (!(a >= static_cast<From>(limits::min()) && a < 2 * static_cast<From>((limits::max() >> 1) + 1))) return 0;
   }
@@ -103,7 +103,7 @@ void run_typed(const ir::instruction& each, const operation& on) {
     default:
       if (each.code == prim::bit_not && each.type == bool_) return on.map<mask, mask>(std::logical_not{});
       if constexpr (std::is_floating_point_v<T>)
-        run_real<T>(each.code, on);
+        run_float<T>(each.code, on);
       else
         run_integer<T>(each.code, on);
   }
@@ -112,8 +112,10 @@ void run_typed(const ir::instruction& each, const operation& on) {
 void run_rarely(const ir::instruction& each, const operation& on) {
   const mask* const taken = on.operand<mask>(0);
   ir::with_type(each.type, [&]<class T>(T) {
-    if (std::all_of(taken, taken + on.count, std::logical_not{}))
-      return void(std::memcpy(on.out, on.in[1], on.count * sizeof(T)));
+    if (std::all_of(taken, taken + on.count, std::logical_not{})) {
+      std::memcpy(on.out, on.in[1], on.count * sizeof(T));
+      return;
+    }
     block_evaluator inner;
     const std::byte* const rare = inner.run(each.callee->body, std::span{on.in}.subspan(2), on.count)[0];
     run_typed<T>({.code = prim::select}, {on.out, {on.in[0], rare, on.in[1]}, on.count});

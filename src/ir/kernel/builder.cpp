@@ -3,6 +3,8 @@
 #include <lockstep/error.hpp>
 
 #include <algorithm>
+#include <limits>
+#include <optional>
 #include <utility>
 
 namespace lockstep::ir {
@@ -10,15 +12,31 @@ namespace {
 
 thread_local builder* current_builder = nullptr;
 
+/// The depth of an instruction whose scope has ended.
+constexpr std::size_t out_of_scope = std::numeric_limits<std::size_t>::max();
+
 void unify(value& a, value& b) {
   if (a.id < 0) a = constant(b.type, a.literal);
   if (b.id < 0) b = constant(a.type, b.literal);
   if (a.type != b.type) throw internal_error("kernel IR: the operands of an instruction differ in type");
 }
 
+/// A schedule writes its positions in general form, where many terms are 0 and many factors 1.
+std::optional<value> simplified(prim code, value a, value b) {
+  if (code == prim::add && is_constant(a, 0)) return b;
+  if ((code == prim::add || code == prim::subtract) && is_constant(b, 0)) return a;
+  if (code != prim::multiply && (code != prim::bit_and || a.type != bool_)) return {};
+  if (is_constant(a, 1) || is_constant(b, 0)) return b;
+  if (is_constant(b, 1) || is_constant(a, 0)) return a;
+  return {};
+}
+
 value binary(prim code, value a, value b) {
   unify(a, b);
-  return emit(code, a.type, {a, b});
+  if (builder::current().module() == nullptr || is_float(a.type)) return emit(code, a.type, {a, b});
+  if (const std::optional<value> simpler = simplified(code, a, b)) return *simpler;
+  const bool can_overflow = code == prim::add || code == prim::subtract || code == prim::multiply;
+  return emit(code, a.type, {a, b}, can_overflow ? no_overflow : 0);
 }
 
 value compare(prim code, value a, value b) {
@@ -29,25 +47,6 @@ value compare(prim code, value a, value b) {
 
 }  // namespace
 
-int program::cost() const {
-  int total = 0;
-  for (const instruction& each : code) {
-    if (each.code == prim::call)
-      total += each.callee->body.cost();
-    else if (each.code == prim::divide || each.code == prim::sqrt || each.code == prim::remainder)
-      total += 8;
-    else if (each.code >= prim::table)
-      total += 1;
-  }
-  return total;
-}
-
-void program::append_key(std::string& key) const {
-  ir::append_key(key, code.size(), results.size());
-  for (const instruction& each : code) ir::append_key(key, each.code, each.type, each.in, each.immediate, each.callee);
-  for (const std::int32_t result : results) ir::append_key(key, result);
-}
-
 std::size_t builder::hash::operator()(const instruction& each) const {
   std::size_t mixed =
       each.immediate * 977 + static_cast<std::size_t>(each.code) * 16 + static_cast<std::size_t>(each.type);
@@ -55,58 +54,74 @@ std::size_t builder::hash::operator()(const instruction& each) const {
   return mixed;
 }
 
-builder::builder() : outer_(std::exchange(current_builder, this)) {}
+builder::builder(const kernel_module* module) : outer_(std::exchange(current_builder, this)), module_(module) {}
 builder::~builder() { current_builder = outer_; }
 builder& builder::current() { return *current_builder; }
 
-value builder::add(const instruction& next) {
-  const auto id = static_cast<std::int32_t>(code_.size());
-  std::size_t depth = blocks_.size() - 1;
-  if (!is_statement(next.code)) {
-    const auto [known, is_new] = known_.try_emplace(next, id);
-    if (!is_new) return {known->second, next.type};
-    depth = 0;
-    for (const std::int32_t in : next.in)
-      if (in >= 0) depth = std::max(depth, depth_[in]);
+value builder::add(instruction next) {
+  const auto is_vector_operand = [&](std::int32_t in) { return in >= 0 && code_[in].is_vector; };
+  if (has_trait(next.code, trait::lanewise) && std::ranges::any_of(next.in, is_vector_operand)) {
+    next.is_vector = true;
+    for (std::int32_t& in : next.in)
+      if (in >= 0 && !is_vector_operand(in))
+        in = add({.code = prim::broadcast, .type = code_[in].type, .is_vector = true, .in = {in, -1, -1, -1}}).id;
   }
+
+  std::size_t depth = next.code == prim::constant ? 0 : scopes_.back().floor;
+  for (const std::int32_t in : next.in)
+    if (in >= 0) depth = std::max(depth, depth_[in]);
+  if (depth == out_of_scope) throw internal_error("kernel IR: a value is used after the end of its scope");
+
+  const auto id = static_cast<std::int32_t>(code_.size());
+  if (has_trait(next.code, trait::stays))
+    depth = scopes_.size() - 1;
+  else if (const auto [known, is_new] = known_.try_emplace(next, id); !is_new)
+    return {known->second, next.type};
   code_.push_back(next);
   depth_.push_back(depth);
-  blocks_[depth].order.push_back(id);
+  scopes_[depth].order.push_back(id);
   return {id, next.type};
+}
+
+value builder::open(const instruction& first) {
+  const bool is_loop = first.code == prim::loop || first.code == prim::range || first.code == prim::forever;
+  scopes_.push_back({{}, {}, is_loop ? scopes_.back().floor : scopes_.size()});
+  return add(first);
+}
+
+void builder::close(prim last) {
+  emit(last, bool_);
+  const scope closed = std::move(scopes_.back());
+  scopes_.pop_back();
+  for (const std::int32_t id : closed.order) {
+    if (depth_[id] != out_of_scope && !has_trait(code_[id].code, trait::stays)) known_.erase(code_[id]);
+    depth_[id] = out_of_scope;
+    scopes_.back().order.push_back(id);
+  }
+  for (const value each : closed.variables) depth_[each.id] = scopes_.size() - 1;
 }
 
 value builder::open_loop(value iterations, std::span<value> state) {
   for (value& each : state) each = emit(prim::carry, each.type, {each});
-  blocks_.push_back({{}, {state.begin(), state.end()}});
-  for (const value each : state) depth_[each.id] = blocks_.size() - 1;
-  return emit(prim::loop, int32, {iterations});
+  const value iteration = open({.code = prim::loop, .type = int32, .in = operands({iterations})});
+  scopes_.back().variables.assign(state.begin(), state.end());
+  for (const value each : state) depth_[each.id] = scopes_.size() - 1;
+  return iteration;
 }
 
 void builder::close_loop(std::span<const value> next) {
-  const std::vector<value> variables = blocks_.back().variables;
-  // The assignments happen one after another, so none may read a variable.
-  std::vector<value> sources(next.begin(), next.end());
-  for (value& source : sources)
-    if (code_[source.id].code == prim::carry) source = emit(prim::copy, source.type, {source});
-  for (std::size_t k = 0; k < variables.size(); ++k) emit(prim::assign, variables[k].type, {variables[k], sources[k]});
-  emit(prim::end_loop, bool_);
-
-  const block closed = std::move(blocks_.back());
-  blocks_.pop_back();
-  for (const std::int32_t id : closed.order) {
-    if (const auto known = known_.find(code_[id]); known != known_.end() && known->second == id) known_.erase(known);
-    blocks_.back().order.push_back(id);
-  }
-  for (const value each : variables) depth_[each.id] = blocks_.size() - 1;
+  for (std::size_t k = 0; k < scopes_.back().variables.size(); ++k)
+    emit(prim::assign, next[k].type, {scopes_.back().variables[k], next[k]});
+  close(prim::end_loop);
 }
 
 program builder::finish(std::span<const value> results) const {
-  const std::vector<std::int32_t>& order = blocks_.front().order;
+  const std::vector<std::int32_t>& order = scopes_.front().order;
   std::vector<bool> used(code_.size());
   for (const value result : results) used[result.id] = true;
   for (std::size_t i = order.size(); i-- > 0;) {
     const instruction& each = code_[order[i]];
-    if (is_statement(each.code)) used[order[i]] = true;
+    if (has_trait(each.code, trait::has_effect)) used[order[i]] = true;
     for (const std::int32_t in : each.in)
       if (in >= 0 && used[order[i]]) used[in] = true;
   }
@@ -143,6 +158,11 @@ value constant_bits(dtype type, word bits) {
 
 value constant(dtype type, double number) {
   return constant_bits(type, is_integer(type) ? to_word(static_cast<std::int64_t>(number)) : word_as(type, number));
+}
+
+bool is_constant(value a, word bits) {
+  const instruction& made = builder::current()[a];
+  return made.code == prim::constant && made.immediate == bits;
 }
 
 value operator+(value a, value b) { return binary(prim::add, a, b); }

@@ -21,7 +21,7 @@ element times_i(element z) { return {-z.im, z.re}; }
 element over_i(element z) { return {z.im, -z.re}; }
 element times(element z, double factor) { return {z.re * factor, z.im * factor}; }
 
-/// Whether 1 is negligible beside z.
+/// Whether 1 is negligible compared with z.
 value is_huge(element z) {
   const double limit = by_width(z.re, 0x1p25, 0x1p54);
   return (ir::abs(z.re) > limit) | (ir::abs(z.im) > limit);

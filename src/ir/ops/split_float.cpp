@@ -22,10 +22,12 @@ LOCKSTEP_WIDE_VECTORS split_float<Real> short_product(const Real* factors, std::
     }
     if (count == 1) return {*level, exponent};
     // Six levels take a significand below 2 to less than 2^64.
-    for (int height = 0; height < 6 && count > 1; ++height, level += count, count -= count / 2) {
+    for (int height = 0; height < 6 && count > 1; ++height) {
       Real* const next = level + count;
       for (std::int64_t k = 0; k < count / 2; ++k) next[k] = level[2 * k] * level[2 * k + 1];
       if (count % 2 != 0) next[count / 2] = level[count - 1];
+      level = next;
+      count -= count / 2;
     }
   }
 }

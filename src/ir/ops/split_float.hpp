@@ -1,4 +1,4 @@
-// Real floats with an unlimited exponent, for products that the host computes itself.
+// Floats with an unlimited exponent, for products that the host computes itself.
 //
 // Scaling by a power of two is exact, so these give the bits of scaled_product.hpp. They need no branch, so loops over
 // them are vectorised. Complex numbers cannot do this: whether their smaller part underflows depends on the scaling.
