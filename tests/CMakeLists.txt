@@ -30,6 +30,7 @@ endfunction()
 
 add_subdirectory(math)
 add_subdirectory(kernel)
+add_subdirectory(passes)
 add_subdirectory(array)
 add_subdirectory(codegen)
 add_subdirectory(runtime)

@@ -1,5 +1,6 @@
 #include "codegen/lower.hpp"
 
+#include "ir/graph/shift.hpp"
 #include "passes/loops/loop_space.hpp"
 
 #include <algorithm>
@@ -37,11 +38,18 @@ std::vector<value> registers_of(std::span<binding> state) {
   return registers;
 }
 
-class loop_writer {
+}  // namespace
+
+class lowering::loop_writer {
 public:
   /// `scalars` has each scalar of the body, or the start of its row.
-  loop_writer(kernel_writer& into, const ir::loop& loop, std::vector<binding> inputs, std::vector<value> scalars)
-      : writer_(into), loop_(loop), body_(loop.body), values_(std::move(inputs)), scalars_(std::move(scalars)) {
+  loop_writer(lowering& owner, const ir::loop& loop, std::vector<binding> inputs, std::vector<value> scalars)
+      : owner_(owner),
+        writer_(owner.writer_),
+        loop_(loop),
+        body_(loop.body),
+        values_(std::move(inputs)),
+        scalars_(std::move(scalars)) {
     values_.resize(values_.size() + body_.size());
   }
 
@@ -74,9 +82,12 @@ public:
   }
 
 private:
-  binding& value_of(const operand& array) { return values_[place_of(body_, array)]; }
+  binding& value_of(const operand& array) { return values_[body_.place_of(array)]; }
   value scalar(int id, dtype type) {
-    return loop_.tabled[id] ? kernel_writer::tabled(scalars_[id] + iteration_, type) : scalars_[id];
+    const ir::loop_scalar& how = loop_.scalars[id];
+    if (how.is_tabled) return kernel_writer::tabled(scalars_[id] + iteration_, type);
+    return how.step == 0 ? scalars_[id]
+                         : scalars_[id] + ir::convert(type, iteration_) * ir::constant_bits(type, how.step);
   }
   value moved(const ir::view& view) { return view.moves() ? scalar(view.shift, int64) : value{}; }
   ir::view over_space(const ir::view& view) { return {ir::broadcast(view.layout, writer_.space()), view.offset}; }
@@ -91,14 +102,20 @@ private:
     return writer_.load(from.slot, over_space(each.view), each.type, moved(each.view));
   }
 
+  std::vector<element> read(std::span<const operand> operands) {
+    std::vector<element> in;
+    for (const operand& each : operands) in.push_back(read(each));
+    return in;
+  }
+
   void compute(int id) {
     const ir::node& node = body_.nodes[id];
     const std::span<const operand> operands = body_.operands_of(id);
-    binding& result = values_[body_.inputs.size() + id];
+    binding& result = values_[body_.place_of(id)];
     if (node.code == op::loop) {
       inner_results_[id] = run_inner(body_.loop_of(id), operands);
     } else if (node.code == op::result) {
-      result = inner_results_[operands[0].id][node.detail];
+      result = inner_results_[operands[0].id][node.index];
     } else if (node.code == op::write) {
       const ir::view& target = operands[0].view;
       const element content = read(operands[1]);
@@ -106,15 +123,13 @@ private:
       if (target.moves()) writer_.store(result.slot, over_space(target), node.type, content, moved(target));
       for (auto& [view, slice] : result.slices)
         if (view == target) slice = content;
-    } else if (node.code == op::gather) {
+    } else if (is_lookup(node.code)) {
       const operand& table = operands[0];
-      value offset = read(operands[1]).re;
+      value offset = owner_.offset_of(node, read(operands.subspan(1)));
       if (table.view.moves()) offset = offset + ir::convert(offset.type, moved(table.view));
       result = {node.type, -1, writer_.load(value_of(table).slot, over_space(table.view), node.type, offset), {}};
     } else {
-      std::vector<element> in;
-      for (const operand& each : operands) in.push_back(read(each));
-      result = {node.type, -1, ir::info(node.code).meaning(in, node.type), {}};
+      result = {node.type, -1, ir::info(node.code).meaning(read(operands), node.type), {}};
     }
   }
 
@@ -124,9 +139,10 @@ private:
       inputs.push_back(std::ssize(inputs) < inner.state ? binding{each.type, -1, read(each), {}} : value_of(each));
     std::vector<value> scalars;
     for (const operand& each : inner.scalars_among(operands)) scalars.push_back(read(each).re);
-    return loop_writer{writer_, inner, std::move(inputs), std::move(scalars)}.run(read(operands[0]).re);
+    return loop_writer{owner_, inner, std::move(inputs), std::move(scalars)}.run(read(operands[0]).re);
   }
 
+  lowering& owner_;
   kernel_writer& writer_;
   const ir::loop& loop_;
   const ir::graph& body_;
@@ -136,13 +152,28 @@ private:
   value iteration_;
 };
 
-}  // namespace
+value lowering::constant(dtype type, std::int64_t number) {
+  constants_.push_back(ir::word_as(type, number));
+  return writer_.scalar(~static_cast<int>(constants_.size() - 1), type);
+}
+
+value lowering::offset_of(const ir::node& lookup, std::span<const element> in) {
+  if (lookup.code == op::gather) return in[0].re;
+  value offset;
+  for (std::size_t k = 0; const ir::axis along : lookup.attributes.shifted_axes->axes()) {
+    const value position = in[k].re;
+    value step = apply_boundary(lookup.attributes.boundary, position, constant(position.type, along.extent));
+    if (along.stride != 1) step = step * constant(position.type, along.stride);
+    offset = k++ == 0 ? step : offset + step;
+  }
+  return offset;
+}
 
 element lowering::read(const operand& each) {
   if (each.from == source::scalar) return writer_.scalar(each.id, each.type);
   if (each.from == source::index) return writer_.load(-1, each.view, each.type);
   if (each.from == source::input || (fused_.group_of[each.id] >= 0 && fused_.group_of[each.id] != group_))
-    return writer_.load(slot_of(graph_, each), each.view, each.type);
+    return writer_.load(graph_.place_of(each), each.view, each.type);
 
   const std::tuple key{each.id, each.view.layout, each.view.offset};
   if (const auto known = computed_.find(key); known != computed_.end()) return known->second;
@@ -150,15 +181,17 @@ element lowering::read(const operand& each) {
     if (inner.from != source::scalar) inner.view = *ir::compose(each.view, inner.view);
     return inner;
   };
+  const ir::node& node = graph_.nodes[each.id];
   const std::span<const operand> operands = graph_.operands_of(each.id);
-  if (graph_.nodes[each.id].code == op::gather) {
-    const value offset = read(at_these_places(operands[1])).re;
-    return computed_[key] =
-               writer_.load(slot_of(graph_, operands[0]), at_these_places(operands[0]).view, each.type, offset);
-  }
   std::vector<element> in;
-  for (const operand& inner : operands) in.push_back(read(at_these_places(inner)));
-  return computed_[key] = ir::info(graph_.nodes[each.id].code).meaning(in, each.type);
+  for (const operand& inner : operands.subspan(is_lookup(node.code) ? 1 : 0))
+    in.push_back(read(at_these_places(inner)));
+  const element result = is_lookup(node.code)
+                             ? writer_.load(graph_.place_of(operands[0]), at_these_places(operands[0]).view, each.type,
+                                            offset_of(node, in))
+                             : ir::info(node.code).meaning(in, each.type);
+  computed_[key] = result;
+  return result;
 }
 
 void lowering::run_loop(int id, std::span<const int> results) {
@@ -171,7 +204,7 @@ void lowering::run_loop(int id, std::span<const int> results) {
   for (operand each : loop.arrays_among(operands)) {
     const std::size_t k = inputs.size();
     if (patched[k] >= 0 || std::ssize(inputs) >= loop.state) {
-      inputs.push_back({each.type, patched[k] >= 0 ? results[k] : slot_of(graph_, each), {}, {}});
+      inputs.push_back({each.type, patched[k] >= 0 ? results[k] : graph_.place_of(each), {}, {}});
     } else {
       each.view.layout = over_space(each.view.layout);
       inputs.push_back({each.type, -1, read(each), {}});
@@ -180,7 +213,7 @@ void lowering::run_loop(int id, std::span<const int> results) {
   for (int inner = 0; inner < loop.body.size(); ++inner) {
     if (loop.body.nodes[inner].code != op::write) continue;
     const ir::view& target = loop.body.operands_of(inner)[0].view;
-    binding& array = inputs[patched[loop.body.inputs.size() + inner]];
+    binding& array = inputs[patched[loop.body.place_of(inner)]];
     if (!target.moves() && std::ranges::none_of(array.slices, [&](const auto& slice) { return slice.first == target; }))
       array.slices.emplace_back(target, writer_.load(array.slot, target, array.type));
   }
@@ -188,7 +221,7 @@ void lowering::run_loop(int id, std::span<const int> results) {
   for (const operand& each : loop.scalars_among(operands)) scalars.push_back(read(each).re);
 
   const std::vector<binding> state =
-      loop_writer{writer_, loop, std::move(inputs), std::move(scalars)}.run(read(operands[0]).re);
+      loop_writer{*this, loop, std::move(inputs), std::move(scalars)}.run(read(operands[0]).re);
   for (int k = 0; k < loop.state; ++k) {
     const binding& each = state[k];
     for (const auto& [view, slice] : each.slices) writer_.store(each.slot, view, each.type, slice);

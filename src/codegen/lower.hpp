@@ -10,14 +10,7 @@
 
 namespace lockstep::compiler {
 
-/// A plan has a slot for each input of its graph, then one for each node.
-[[nodiscard]] inline int slot_of(const ir::graph& graph, ir::source from, int id) {
-  return id + (from == ir::source::node ? static_cast<int>(graph.inputs.size()) : 0);
-}
-[[nodiscard]] inline int slot_of(const ir::graph& graph, const ir::operand& array) {
-  return slot_of(graph, array.from, array.id);
-}
-
+/// A plan has a slot for each place of its graph. A kernel's scalar `~k` is entry k of `constants()`.
 class lowering {
 public:
   lowering(const ir::graph& graph, const fusion& fused, int group, kernel_writer& into)
@@ -32,12 +25,22 @@ public:
   /// which the body writes slices must start as a copy of that array.
   void run_loop(int id, std::span<const int> results);
 
+  [[nodiscard]] const std::vector<ir::word>& constants() const { return constants_; }
+
 private:
+  class loop_writer;
+
+  /// How far past operand 0's element a lookup reads, given the values of its other operands.
+  ir::value offset_of(const ir::node& lookup, std::span<const ir::element> in);
+  /// An argument, so that the kernel does not depend on it.
+  ir::value constant(dtype type, std::int64_t number);
+
   const ir::graph& graph_;
   const fusion& fused_;
   int group_;
   kernel_writer& writer_;
   std::map<std::tuple<int, const ir::layout*, std::int64_t>, ir::element> computed_;
+  std::vector<ir::word> constants_;
 };
 
 }  // namespace lockstep::compiler

@@ -1,10 +1,12 @@
 #include "exec/describe.hpp"
 
+#include "passes/fuse.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <map>
+#include <set>
 
 namespace lockstep::compiler {
 namespace {
@@ -31,20 +33,22 @@ std::string describe_loop(const ir::loop& loop, planner& plans) {
   tally counts;
   for (const ir::node& each : loop.body.nodes)
     if (each.code != ir::op::result) ++counts[ir::info(each.code).name];
-  const std::string body = fmt::format("{} variables, {} changing scalars; {}", loop.state,
-                                       std::count(loop.tabled.begin(), loop.tabled.end(), true), to_string(counts));
+  const std::string body =
+      fmt::format("{} variables, {} changing scalars; {}", loop.state,
+                  std::ranges::count_if(loop.scalars, &ir::loop_scalar::changes), to_string(counts));
   if (loop.space != nullptr)
     return fmt::format("{} in one kernel over {}: {}", loop.conditional ? "while loop" : "loop",
                        to_string(loop.space->shape), body);
   if (loop.result_count() > loop.state) return fmt::format("one iteration whose temporaries are kept: {}", body);
-  const std::shared_ptr<const plan> pass = plans.pass_for(loop);
-  if (pass->depth > 0) return fmt::format("stencil loop {}: {}", pass->remark, body);
-  return fmt::format("loop replayed iteration by iteration, because {}: {}", pass->remark, body);
+  const std::shared_ptr<const plan> block = plans.stencil_plan_for(loop);
+  if (block->depth > 0) return fmt::format("stencil loop {}: {}", block->remark, body);
+  return fmt::format("loop replayed iteration by iteration, because {}: {}", block->remark, body);
 }
 
 }  // namespace
 
-void describe(const ir::graph& graph, const fusion& fused, planner& plans) {
+std::string describe(const ir::graph& graph, planner& plans) {
+  const fusion fused = fuse(graph);
   std::string text =
       fmt::format("lockstep: plan with {} inputs and {} outputs\n", graph.inputs.size(), graph.outputs.size());
   for (const group& each : fused.groups) {
@@ -63,7 +67,11 @@ void describe(const ir::graph& graph, const fusion& fused, planner& plans) {
         fmt::format("  kernel over {}, {} stored: {}\n", to_string(each.space->shape),
                     std::ranges::count_if(each.members, [&](int id) { return fused.stored[id]; }), to_string(counts));
   }
-  std::fputs(text.c_str(), stderr);
+  std::set<std::string_view> described;
+  for (const std::shared_ptr<const ir::loop>& each : graph.loops)
+    if (each->is_replayed() && plans.stencil_plan_for(*each)->depth == 0 && described.insert(each->key).second)
+      text += describe(each->body, plans);
+  return text;
 }
 
 }  // namespace lockstep::compiler

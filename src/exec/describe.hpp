@@ -1,12 +1,11 @@
 // `LOCKSTEP_DUMP=plan`: what was fused, and why a loop was not.
 #pragma once
 
-#include "exec/plan.hpp"
-#include "passes/fuse.hpp"
+#include "exec/planner.hpp"
 
 namespace lockstep::compiler {
 
-/// Writes one line for each group to standard error.
-void describe(const ir::graph& graph, const fusion& fused, planner& plans);
+/// A line for each group of the graph, and then the same for the body of each loop that is replayed.
+[[nodiscard]] std::string describe(const ir::graph& graph, planner& plans);
 
 }  // namespace lockstep::compiler

@@ -1,34 +1,38 @@
 // The compiler's entrance: computes a recorded graph on a device, by the quickest means that the device has.
 #pragma once
 
-#include "exec/execute.hpp"
-#include "passes/cost_model.hpp"
+#include "exec/tiering.hpp"
+#include "exec/values.hpp"
 
 #include <map>
-#include <unordered_map>
 
 namespace lockstep::compiler {
 
-/// One for each device. It has no lock of its own.
+class planner;
+struct assignment;
+
+/// One for each device. The recorder's lock covers it.
 class engine {
 public:
-  explicit engine(runtime::device& device) : device_(device) {}
+  explicit engine(runtime::device& device);
+  engine(const engine&) = delete;
+  engine& operator=(const engine&) = delete;
+  ~engine();
 
-  /// Starts the work for `tape.outputs`, which lie among the first `count` nodes, and returns their memory. Inputs
-  /// that nothing else refers to may be overwritten, but not if it throws.
-  [[nodiscard]] values compute(const ir::graph& tape, int count, const std::vector<run>& runs, const values& inputs,
-                               std::span<const ir::word> scalars, math_mode mode);
+  /// Starts the work for the tape's outputs, and returns their memory. Inputs that nothing else refers to may be
+  /// overwritten, but not if it throws. Where it needs code that is not compiled yet, it throws `compiles_pending`.
+  [[nodiscard]] values compute(const tape_window& work, const values& inputs, math_mode mode);
 
   void forget_plans();
 
 private:
-  [[nodiscard]] bool is_too_small_to_compile(const ir::graph& tape, int count, const std::vector<run>& runs,
-                                             std::span<const ir::word> scalars);
-  [[nodiscard]] bool can_interpret_in_place(const ir::graph& tape) const;
+  [[nodiscard]] values interpret(const tape_window& work, const values& inputs, math_mode mode, bool in_place);
+  /// Returns only if a CPU is to interpret the work, and otherwise throws `compiles_pending` or what a compile threw.
+  void start_compiles(const assignment& assigned, planner& plans, const tape_window& work, math_mode mode);
 
   runtime::device& device_;
-  std::map<math_mode, planner> planners_;
-  std::unordered_map<std::size_t, double> seconds_lost_;  ///< by a hash of the operations
+  tiering tiers_{device_};
+  std::map<math_mode, std::unique_ptr<planner>> planners_;
 };
 
 }  // namespace lockstep::compiler

@@ -1,24 +1,40 @@
 // The launches that compute a graph. A plan depends on shapes and offsets, but on no scalar and no address.
+//
+// Its slots stand for memory: one for each place of the graph, and more for temporaries.
 #pragma once
 
 #include "codegen/kernel_writer.hpp"
+#include "exec/compile_queue.hpp"
 #include "ir/graph/graph.hpp"
-#include "routines/routines.hpp"
+#include "runtime/profile/timer.hpp"
 
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 namespace lockstep::compiler {
 
 struct launch {
   std::shared_ptr<const schedule> how;
-  entry_points* entry;             ///< shared by all launches of one source; empty until that is compiled
+  compiled<entry_points>* entry;   ///< shared by all launches of one source
   std::vector<address> addresses;  ///< the accesses, then the results of a reduction
-  std::vector<int> scalars;
+  std::vector<int> scalars;        ///< `~k` is entry k of `constants`
   bool reads_table;
+  std::vector<ir::word> constants{};
+  std::optional<runtime::work> timed_as{};  ///< in a plan that is being profiled
+};
+
+/// A routine, and the layouts of its operands.
+struct routine_code : compiled<ir::prepared_routine> {
+  ir::graph call;  ///< its one node
+};
+
+struct routine_call {
+  std::shared_ptr<routine_code> code;
+  std::vector<address> addresses;  ///< the operands, then the results
+  std::size_t operands;
+  std::optional<runtime::work> timed_as{};
 };
 
 /// Gives a slot its memory.
@@ -36,16 +52,10 @@ struct plan;
 /// A loop whose iterations the host starts.
 struct replay {
   std::shared_ptr<const ir::loop> loop;
-  std::shared_ptr<const plan> body;  ///< of one iteration, or of one pass
+  std::shared_ptr<const plan> body;  ///< of one iteration, or of one temporal block
   int iterations;                    ///< a scalar's number
   std::vector<int> arrays, scalars;
   std::vector<int> results;  ///< slots, or -1
-};
-
-struct routine_call {
-  ir::prepared_routine prepared;
-  std::vector<address> addresses;  ///< the operands, the results, and the scratch memory
-  std::size_t operands;
 };
 
 struct step {
@@ -59,41 +69,13 @@ struct step {
 
 struct plan {
   int slots = 0;
-  std::vector<int> unused_inputs;
-  std::vector<step> steps;
-  std::vector<int> outputs;
-  /// If not 0, this is a pass that takes up to so many iterations of a loop. Their number is a scalar after the body's
-  /// own, and a changing scalar is given as its place in the table.
+  std::vector<int> unused_inputs{};
+  std::vector<step> steps{};
+  std::vector<int> outputs{};
+  /// If not 0, this is a temporal block of a stencil, which takes up to so many iterations. Their number is a scalar
+  /// after the body's own, and a tabled scalar is given as its place in the table.
   int depth = 0;
-  std::string remark{};  ///< how a pass is laid out, or why a loop has none
-};
-
-/// The plans and kernels of one device in one math mode.
-class planner {
-public:
-  planner(runtime::device& device, math_mode mode) : device_(device), mode_(mode), target_(device.target()) {}
-
-  [[nodiscard]] std::shared_ptr<const plan> plan_for(const ir::graph& graph);
-  /// The plan of a pass if the loop is a stencil, and otherwise one with only a remark.
-  [[nodiscard]] std::shared_ptr<const plan> pass_for(const ir::loop& loop);
-  /// Plans refer to layouts; kernels do not, and stay.
-  void forget_plans() { plans_.clear(); }
-
-  [[nodiscard]] std::shared_ptr<const schedule> fit(task work) const;
-  [[nodiscard]] ir::prepared_routine fit(const ir::graph& graph, int routine) const {
-    return routines::prepare(graph, routine, device_, mode_);
-  }
-  [[nodiscard]] entry_points* entry_for(const schedule& how) { return &kernels_[how.key()]; }
-
-private:
-  std::shared_ptr<const plan> remember(std::string key, plan made);
-
-  runtime::device& device_;
-  math_mode mode_;
-  runtime::code_target target_;
-  std::unordered_map<std::string, std::shared_ptr<const plan>> plans_;
-  std::size_t cached_steps_ = 0;
-  std::unordered_map<std::string, entry_points> kernels_;
+  std::string remark{};  ///< how a temporal block is laid out, or why a loop has none
 };
 
 }  // namespace lockstep::compiler

@@ -7,24 +7,26 @@
 #include <algorithm>
 #include <numeric>
 
-namespace lockstep::compiler::stencil {
+namespace lockstep::compiler {
 namespace {
+
+using stencil::array, stencil::box, stencil::point;
 
 std::string to_string(const point& extents, const box& grid) {
   std::vector<std::int64_t> shown;
-  for (int axis = 0; axis < grid_rank; ++axis)
+  for (int axis = 0; axis < stencil::grid_rank; ++axis)
     if (grid.extent(axis) > 1) shown.push_back(extents[axis]);
   return fmt::format("({})", fmt::join(shown, ", "));
 }
 
 /// Other tiles still read the old state, so the new one goes into memory of its own.
-plan plan_of(const ir::loop& loop, const step& work, const pass& fitted, planner& owner) {
+plan plan_of(const ir::loop& loop, const stencil::step& work, const auto& fitted, planner& owner) {
   const auto inputs = static_cast<int>(loop.body.inputs.size());
   launch kernel{fitted.how,
                 owner.entry_for(*fitted.how),
                 {},
                 std::vector<int>(work.scalars + 1),
-                std::ranges::count(loop.tabled, true) > 0};
+                std::ranges::any_of(loop.scalars, &ir::loop_scalar::is_tabled)};
   for (const array& each : work.arrays) kernel.addresses.push_back({each.input, each.origin});
   for (const array& each : std::span{work.arrays}.first(work.state))
     kernel.addresses.push_back({inputs + each.input, each.origin});
@@ -47,15 +49,15 @@ plan plan_of(const ir::loop& loop, const step& work, const pass& fitted, planner
 
 }  // namespace
 
-plan plan_pass(const ir::loop& loop, const runtime::code_target& target, planner& owner) {
-  if (loop.result_count() > loop.state) return {};
+plan plan_stencil(const ir::loop& loop, planner& owner) {
+  if (loop.result_count() > loop.state) return {.remark = "the program holds its temporaries"};
   try {
-    const step work = find_step(loop);
-    return plan_of(loop, work, (target.model == runtime::execution_model::simt ? fit_simt : fit_simd)(work, target),
-                   owner);
-  } catch (const obstacle& found) {
-    return {0, {}, {}, {}, 0, std::string{found.why}};
+    const stencil::step work = stencil::find_step(loop);
+    const auto fit = owner.target().model == runtime::execution_model::simt ? stencil::fit_simt : stencil::fit_simd;
+    return plan_of(loop, work, fit(work, owner.target()), owner);
+  } catch (const stencil::obstacle& found) {
+    return {.remark = std::string{found.why}};
   }
 }
 
-}  // namespace lockstep::compiler::stencil
+}  // namespace lockstep::compiler

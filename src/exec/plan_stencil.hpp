@@ -1,12 +1,12 @@
-// Plans several iterations of a loop as one pass over memory.
+// Plans several iterations of a stencil as one temporal block: a single pass over memory.
 #pragma once
 
-#include "exec/plan.hpp"
+#include "exec/planner.hpp"
 
-namespace lockstep::compiler::stencil {
+namespace lockstep::compiler {
 
 /// A plan with the inputs and outputs of the loop's body. If the loop is no stencil, or single iterations are faster,
 /// it has no steps, and its remark says why.
-[[nodiscard]] plan plan_pass(const ir::loop& loop, const runtime::code_target& target, planner& owner);
+[[nodiscard]] plan plan_stencil(const ir::loop& loop, planner& owner);
 
-}  // namespace lockstep::compiler::stencil
+}  // namespace lockstep::compiler

@@ -1,6 +1,5 @@
 #include "exec/timed_plan.hpp"
 
-#include "exec/graph_work.hpp"
 #include "passes/fuse.hpp"
 
 #include <fmt/format.h>
@@ -16,36 +15,6 @@ using ir::op;
 using ir::operand;
 using ir::source;
 using words = std::span<const ir::word>;
-
-class timed_schedule final : public schedule {
-public:
-  timed_schedule(std::shared_ptr<const schedule> inner, runtime::device& on, runtime::work what)
-      : inner_(std::move(inner)), device_(on), what_(std::move(what)) {}
-
-  [[nodiscard]] std::int64_t chunks() const override { return inner_->chunks(); }
-  [[nodiscard]] std::string key() const override { return inner_->key(); }
-  [[nodiscard]] std::string source(math_mode mode) const override { return inner_->source(mode); }
-  [[nodiscard]] entry_points find(const runtime::module& compiled) const override { return inner_->find(compiled); }
-
-  void launch(runtime::launcher& on, entry_points entry, words given) const override {
-    const runtime::timer timed{device_.default_stream(), device_.id(), [&] { return what_; }};
-    inner_->launch(on, entry, given);
-  }
-
-private:
-  std::shared_ptr<const schedule> inner_;
-  runtime::device& device_;
-  runtime::work what_;
-};
-
-/// Those of the first iteration.
-std::vector<ir::word> scalars_in_body(const ir::graph& graph, int id, words scalars, words table) {
-  const ir::loop& loop = graph.loop_of(id);
-  std::vector<ir::word> own;
-  for (const operand& each : loop.scalars_among(graph.operands_of(id)))
-    own.push_back(loop.tabled[own.size()] ? table[scalars[each.id]] : scalars[each.id]);
-  return own;
-}
 
 /// Adds up the work of one kernel.
 class tally {
@@ -75,7 +44,7 @@ public:
     const ir::loop& loop = graph.loop_of(id);
     iterations_known_ = iterations_known_ && !loop.conditional;
     const double iterations = loop.conditional ? 1 : ir::from_word<std::int32_t>(scalars[graph.operands_of(id)[0].id]);
-    add_body(loop.body, scalars_in_body(graph, id, scalars, table_), outer_iterations * iterations);
+    add_body(loop.body, ir::scalars_in_body(graph, id, scalars, table_), outer_iterations * iterations);
   }
 
   /// Views of one array may overlap, so together they count as no more than all of it.
@@ -126,8 +95,8 @@ runtime::work work_of_kernel(const ir::graph& graph, const fusion& fused, int nu
     sum.add_operation(graph, id, static_cast<double>(size));
     for (const operand& each : operands.subspan(node.code == op::write ? 1 : 0)) {
       if (!each.is_array() || (each.from == source::node && inside.contains(each.id))) continue;
-      const bool is_table = node.code == op::gather && &each == operands.data();
-      sum.add_read(graph, each, is_table ? size : std::min(size, runtime::elements_of(each.view)));
+      const bool is_table = is_lookup(node.code) && &each == operands.data();
+      sum.add_read(graph, each, is_table ? size : std::min(size, ir::distinct_elements(*each.view.layout)));
     }
     if (node.code == op::write)
       sum.add_bytes(size * ir::bytes_of(node.type));
@@ -154,10 +123,22 @@ runtime::work work_of_loop(const ir::graph& graph, int id, words scalars, words 
 
 }  // namespace
 
-plan with_timers(plan steps, runtime::device& on, const ir::graph& graph, words scalars, words table) {
-  const auto time = [&](launch& kernel, runtime::work what) {
-    kernel.how = std::make_shared<timed_schedule>(std::move(kernel.how), on, std::move(what));
-  };
+runtime::work work_of_routine(const ir::graph& graph, int id) {
+  const ir::routine& routine = graph.routine_of(id);
+  const ir::operand& first = graph.operands_of(id)[0];
+  runtime::work what{
+      fmt::format("{} of {} {}", name_of(routine), to_string(first.view.layout->shape), to_string(first.type)),
+      work_kind::routine};
+  for (const ir::operand& each : graph.operands_of(id))
+    what.bytes += static_cast<double>(ir::distinct_elements(*each.view.layout) * ir::bytes_of(each.type));
+  for (const ir::value_type each : routine.results) what.bytes += static_cast<double>(each.bytes());
+  // The others' counts of operations are guesses that only pace the queue.
+  if (is_matmul(routine)) what.operations = routine.operations * (ir::is_complex(first.type) ? 4 : 1);
+  if (ir::part_type(first.type) == float64) what.wide_operations = what.operations;
+  return what;
+}
+
+plan with_timers(plan steps, const ir::graph& graph, words scalars, words table) {
   const fusion fused = fuse(graph);
   int number = -1;
   for (step& each : steps.steps) {
@@ -166,27 +147,24 @@ plan with_timers(plan steps, runtime::device& on, const ir::graph& graph, words 
     const int id = members.members[0];
     for (allocation& made : each.allocations) {
       if (!made.borders) continue;
-      for (launch& kernel : *made.borders) time(kernel, {"copy of the elements around a slice", work_kind::fused});
+      for (launch& kernel : *made.borders) kernel.timed_as = {"copy of the elements around a slice", work_kind::fused};
     }
     if (each.loop && each.loop->body->depth > 0) {
-      plan pass = *each.loop->body;
+      plan block = *each.loop->body;
       const std::int64_t iterations = ir::from_word<std::int32_t>(scalars[each.loop->iterations]);
-      time(pass.steps[0].kernel.value(), work_of_loop(graph, id, scalars, table, divide_up(iterations, pass.depth)));
-      each.loop->body = std::make_shared<const plan>(std::move(pass));
+      block.steps[0].kernel.value().timed_as =
+          work_of_loop(graph, id, scalars, table, divide_up(iterations, block.depth));
+      each.loop->body = std::make_shared<const plan>(std::move(block));
     } else if (each.loop) {
       each.loop->body = std::make_shared<const plan>(
-          with_timers(*each.loop->body, on, graph.loop_of(id).body, scalars_in_body(graph, id, scalars, table), table));
+          with_timers(*each.loop->body, graph.loop_of(id).body, ir::scalars_in_body(graph, id, scalars, table), table));
     } else if (each.routine) {
-      auto& run = each.routine->prepared.run;
-      run = [&on, what = runtime::work_of_routine(graph, id), inner = run](const ir::routine_arguments& places) {
-        const runtime::timer timed{on.default_stream(), on.id(), [&] { return what; }};
-        inner(places);
-      };
+      each.routine->timed_as = work_of_routine(graph, id);
     } else if (each.kernel && graph.nodes[id].code == op::loop) {
-      time(*each.kernel, work_of_loop(graph, id, scalars, table));
+      each.kernel->timed_as = work_of_loop(graph, id, scalars, table);
     } else if (each.kernel) {
       const runtime::work what = work_of_kernel(graph, fused, number);
-      time(*each.kernel, is_first ? what : runtime::work{"end of " + what.name, work_kind::fused});
+      each.kernel->timed_as = is_first ? what : runtime::work{"end of " + what.name, work_kind::fused};
     }
   }
   return steps;

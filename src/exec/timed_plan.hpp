@@ -5,8 +5,10 @@
 
 namespace lockstep::compiler {
 
-/// A copy of the graph's plan whose kernels and routines time themselves. It serves these scalars only.
-[[nodiscard]] plan with_timers(plan steps, runtime::device& on, const ir::graph& graph,
-                               std::span<const ir::word> scalars, std::span<const ir::word> table);
+/// A copy of the graph's plan whose kernels and routines are timed. It serves these scalars only.
+[[nodiscard]] plan with_timers(plan steps, const ir::graph& graph, std::span<const ir::word> scalars,
+                               std::span<const ir::word> table);
+
+[[nodiscard]] runtime::work work_of_routine(const ir::graph& graph, int id);
 
 }  // namespace lockstep::compiler

@@ -1,6 +1,8 @@
 #include "ir/layout.hpp"
 
+#define XXH_INLINE_ALL
 #include <fmt/format.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -112,7 +114,8 @@ const layout* intern(axis_list axes) {
   }
   made->shape = std::move(extents);
   made->is_in_c_order = is_in_c_order(axes);
-  made->hash = hash;
+  const XXH128_hash_t digest = XXH3_128bits(axes.begin(), axes.size() * sizeof(axis));
+  made->digest = {digest.low64, digest.high64};
   layout* const result = table().by_hash.emplace(hash, std::move(made))->second.get();
   result->dense = dense_layout(axes);  // finds `result` itself if that is dense
   result->packed = packed_layout(*result);
@@ -138,6 +141,24 @@ std::vector<int> axes_by_stride(const axis_list& axes) {
   auto next = moving.begin();
   for (int k = 0; k < axes.size(); ++k) order.push_back(axes[k].extent == 1 ? k : *next++);
   return order;
+}
+
+const layout* permute(const layout* from, std::span<const int> order) {
+  axis_list axes;
+  for (const int k : order) axes.push_back({from->shape[k], from->strides[k]});
+  return intern(axes);
+}
+
+std::vector<int> inverse_order(std::span<const int> order) {
+  std::vector<int> inverse(order.size());
+  for (int k = 0; k < std::ssize(order); ++k) inverse[order[k]] = k;
+  return inverse;
+}
+
+std::int64_t distinct_elements(const layout& of) {
+  std::int64_t count = 1;
+  for (const axis each : of.axes()) count *= each.stride == 0 ? 1 : each.extent;
+  return count;
 }
 
 bool layouts_crowded() { return table().by_hash.size() >= table().crowded_at; }

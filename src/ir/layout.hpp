@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace lockstep::ir {
@@ -64,9 +65,9 @@ struct layout {
   /// If it visits a range of elements without gaps, in any order of its axes: the dense layout of that range, with the
   /// axes from the widest stride to the narrowest. Otherwise null.
   const layout* packed = nullptr;
-  bool is_in_c_order = true;  ///< no stride is wider than one before it, those of 0 aside
-  std::size_t hash = 0;
-  mutable std::int64_t pins = 0;  ///< arrays that use it
+  bool is_in_c_order = true;              ///< no stride is wider than one before it, those of 0 aside
+  std::array<std::uint64_t, 2> digest{};  ///< of the shape and the strides: what stands for it in a key
+  mutable std::int64_t pins = 0;          ///< arrays that use it
 
   [[nodiscard]] int rank() const { return static_cast<int>(strides.size()); }
   [[nodiscard]] bool is_dense() const { return dense == this; }
@@ -80,6 +81,13 @@ struct layout {
 
 /// The numbers of the axes, from the widest stride to the narrowest. Axes of extent 1 stay where they are.
 [[nodiscard]] std::vector<int> axes_by_stride(const axis_list& axes);
+
+/// Axis k of the result is axis `order[k]` of `from`.
+[[nodiscard]] const layout* permute(const layout* from, std::span<const int> order);
+/// The order that undoes this one.
+[[nodiscard]] std::vector<int> inverse_order(std::span<const int> order);
+/// A broadcast element counts once.
+[[nodiscard]] std::int64_t distinct_elements(const layout& of);
 
 /// Programs whose slices keep changing fill the table. Dropping layouts is safe only while no graph or plan exists.
 [[nodiscard]] bool layouts_crowded();

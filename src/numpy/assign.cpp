@@ -1,5 +1,6 @@
 // Writing elements: the `=` of a view, and the operators that update in place.
 #include <lockstep/array/creation.hpp>
+#include <lockstep/array/elementwise.hpp>
 
 #include "numpy/elementwise.hpp"
 #include "numpy/lazy_selection.hpp"
@@ -76,11 +77,11 @@ void assign(const char* call, array_state& target, const operand& value) {
   tape_for(*target.device).flush_if_shared();
 }
 
-void update(const char* call, op code, const array& target, const operand& value) {
-  if (code >= op::add && code <= op::divide && try_update(code, target, value)) return;
-  const recording lock;
+const array& update(const char* call, op code, const array& target, const operand& value) {
+  const bool is_arithmetic = code == op::add || code == op::subtract || code == op::multiply || code == op::divide;
+  if (is_arithmetic && try_update(code, target, value)) return target;
+  const writing lock{call, sizeless_state_of(call, target)};
   const operand old{target};
-  require_writable(call, sizeless_state_of(call, target));
   array result = [&] {
     const postponement until_written;
     return apply(call, code, {&old, &value});
@@ -89,7 +90,7 @@ void update(const char* call, op code, const array& target, const operand& value
     fail<type_error>(call,
                      "the result is {}, and cannot be written to the array of {}; write a = a op b to get a new array",
                      to_string(result.dtype()), to_string(target.dtype()));
-  if (update_lazily(call, target, result)) return;
+  if (update_lazily(call, target, result)) return target;
   array_state& state = state_of(call, target);
   if (const ir::layout* const made = state_of(call, result).shape(); made != state.shape())
     fail<value_error>(
@@ -97,9 +98,17 @@ void update(const char* call, op code, const array& target, const operand& value
         "the result has shape {}, and cannot be written to the array of shape {}; write a = a op b to get a new array",
         to_string(made->shape), to_string(state.shape()->shape));
   assign(call, state, std::move(result));
+  return target;
 }
 
 }  // namespace
+
+array arrays::to_stored(array_state& state, const array& old, array value) {
+  const postponement until_used;
+  // A write by a mask passes every element through here, and must leave the bytes of the others as they are.
+  if (state.type == bool_) return where(value == (old != 0), old, value);
+  return is_imaginary(state) ? make_complex(real(old), std::move(value)) : make_complex(std::move(value), imag(old));
+}
 
 array arrays::elements_for(const char* call, const operand& value, array_state& target, const ir::layout* shape) {
   if (array_in(value) == nullptr)
@@ -115,30 +124,21 @@ const view& view::operator=(operand value) const {
     fail<value_error>(call,
                       "the view was moved from, as by std::swap; keep views as ls::array to swap their names, and use "
                       "ls::copy to swap elements");
-  const recording lock;
-  require_writable(call, state_of(call, *this));
+  const writing lock{call, state_of(call, *this)};
   assign(call, state_of(call, *this), value);
   return *this;
 }
 
-const array& array::operator+=(operand b) const { return update("array::operator+=", op::add, *this, b), *this; }
-const array& array::operator-=(operand b) const { return update("array::operator-=", op::subtract, *this, b), *this; }
-const array& array::operator*=(operand b) const { return update("array::operator*=", op::multiply, *this, b), *this; }
-const array& array::operator/=(operand b) const { return update("array::operator/=", op::divide, *this, b), *this; }
-const array& array::operator%=(operand b) const { return update("array::operator%=", op::remainder, *this, b), *this; }
-const array& array::operator&=(operand b) const {
-  return update("array::operator&=", op::bitwise_and, *this, b), *this;
-}
-const array& array::operator|=(operand b) const { return update("array::operator|=", op::bitwise_or, *this, b), *this; }
-const array& array::operator^=(operand b) const {
-  return update("array::operator^=", op::bitwise_xor, *this, b), *this;
-}
-const array& array::operator<<=(operand b) const {
-  return update("array::operator<<=", op::left_shift, *this, b), *this;
-}
-const array& array::operator>>=(operand b) const {
-  return update("array::operator>>=", op::right_shift, *this, b), *this;
-}
+const array& array::operator+=(operand b) const { return update("array::operator+=", op::add, *this, b); }
+const array& array::operator-=(operand b) const { return update("array::operator-=", op::subtract, *this, b); }
+const array& array::operator*=(operand b) const { return update("array::operator*=", op::multiply, *this, b); }
+const array& array::operator/=(operand b) const { return update("array::operator/=", op::divide, *this, b); }
+const array& array::operator%=(operand b) const { return update("array::operator%=", op::remainder, *this, b); }
+const array& array::operator&=(operand b) const { return update("array::operator&=", op::bitwise_and, *this, b); }
+const array& array::operator|=(operand b) const { return update("array::operator|=", op::bitwise_or, *this, b); }
+const array& array::operator^=(operand b) const { return update("array::operator^=", op::bitwise_xor, *this, b); }
+const array& array::operator<<=(operand b) const { return update("array::operator<<=", op::left_shift, *this, b); }
+const array& array::operator>>=(operand b) const { return update("array::operator>>=", op::right_shift, *this, b); }
 // NOLINTEND(performance-unnecessary-value-param, *-unconventional-assign-operator)
 
 }  // namespace lockstep

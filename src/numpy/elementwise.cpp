@@ -138,12 +138,6 @@ term term_for(const char* call, runtime::device& on, const operand& value, dtype
   return term::holding(record(call, on, {.code = op::make_complex, .type = type, .shape = single}, parts), shape);
 }
 
-array converted(const char* call, array_state& from, dtype type, const axis_order& order) {
-  term source = term::of(from);
-  return record_in_order(call, *from.device, {.code = op::cast, .type = type, .shape = from.shape()}, {&source, 1},
-                         order);
-}
-
 array filled(const char* call, runtime::device& on, const operand& value, dtype type, const ir::layout* shape,
              const axis_order& order) {
   term source = array_in(value) != nullptr ? term::of(state_of(call, *array_in(value)), shape)

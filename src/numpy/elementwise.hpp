@@ -11,11 +11,13 @@ namespace lockstep::arrays {
 /// A new array of this type and shape, to which the value must broadcast.
 [[nodiscard]] array filled(const char* call, runtime::device& on, const operand& value, dtype type,
                            const ir::layout* shape, const axis_order& order = {});
-/// A new array with the elements converted.
-[[nodiscard]] array converted(const char* call, array_state& from, dtype type, const axis_order& order = {});
 
 /// A value that is to be written to elements of `target`, with their type. It broadcasts to `shape`.
 [[nodiscard]] array elements_for(const char* call, const operand& value, array_state& target, const ir::layout* shape);
+
+/// The stored elements `old`, after an array like `state` has been given `value`, which is of its type. See
+/// trace/stored_type.hpp.
+[[nodiscard]] array to_stored(array_state& state, const array& old, array value);
 
 /// The value as an operand of this type and shape, to which it must broadcast.
 [[nodiscard]] term term_for(const char* call, runtime::device& on, const operand& value, dtype type,

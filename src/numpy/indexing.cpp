@@ -199,10 +199,10 @@ array merged(combiner how, const array& old, operand value) {
 
 void update(const char* call, combiner how, const array& a, std::span<const subscript> subscripts,
             const operand& value) {
-  const recording lock;
   array_state& state = state_of(call, a);
-  require_writable(call, state);
-  if (how >= combiner::bitwise_and && ir::is_inexact(state.type))
+  const writing lock{call, state};
+  const bool is_bitwise = how == combiner::bitwise_and || how == combiner::bitwise_or || how == combiner::bitwise_xor;
+  if (is_bitwise && ir::is_inexact(state.type))
     fail<type_error>(call, "bitwise operations are not defined for {}", to_string(state.type));
   const subscripted found = apply_subscripts(state, subscripts);
   const array* const mask = only_mask(found);
@@ -215,7 +215,10 @@ void update(const char* call, combiner how, const array& a, std::span<const subs
     return pick(call, a, found, access::write).write(how, value);
 
   const array target = make_view(state, found.view);
-  if (mask == nullptr && how == combiner::assign) return void(target(ellipsis) = value);
+  if (mask == nullptr && how == combiner::assign) {
+    target(ellipsis) = value;
+    return;
+  }
   array next = merged(how, target, elements_for(call, in_step ? *in_step : value, state, found.view.layout->dense));
   if (mask != nullptr)
     next = where(with_trailing_axes(*mask, target.ndim() - found.arrays[0].position - mask->ndim()), std::move(next),
@@ -267,8 +270,7 @@ void scatter_add(const array& a, std::initializer_list<subscript> subscripts, op
 
 void put_along_axis(const array& a, const array& indices, operand values, int axis) {
   constexpr const char* call = "put_along_axis";
-  const recording lock;
-  require_writable(call, state_of(call, a));
+  const writing lock{call, state_of(call, a)};
   pick_along(call, a, indices, axis, access::write).write(combiner::assign, values);
 }
 
@@ -309,8 +311,7 @@ array take_along_axis(const array& a, const array& indices, int axis) {
 }
 
 void put(const array& a, const array& indices, const array& values, index_mode mode) {
-  const recording lock;
-  require_writable("put", state_of("put", a));
+  const writing lock{"put", state_of("put", a)};
   if (values.size() == 0) return;
   const array positions = ravel(in_range("put", indices, a.size(), mode));
   const array repeated = values.size() == positions.size() || values.size() == 1

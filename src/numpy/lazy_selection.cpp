@@ -3,12 +3,11 @@
 #include <lockstep/array/creation.hpp>
 
 #include "numpy/elementwise.hpp"
-#include "os/fork.hpp"
+#include "trace/lazy_arrays.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
 
 #include <algorithm>
-#include <list>
 #include <variant>
 
 namespace lockstep::arrays {
@@ -18,7 +17,7 @@ namespace {
 constexpr std::ptrdiff_t most_operations = 24, longest_row = 32;
 
 /// Each source is a whole array that is kept alive, and selections are found by a search.
-constexpr std::size_t most_sources = 8, most_waiting = 64;
+constexpr std::size_t most_sources = 8, most_selections = 64;
 
 /// Equal for masks that are one view of one version.
 struct mask_identity {
@@ -39,30 +38,23 @@ struct step {
 };
 using step_list = std::vector<std::shared_ptr<const step>>;
 
-struct lazy_selection {
+struct lazy_selection final : recipe {
+  lazy_selection(array its_mask, mask_identity identity, step_list its_steps)
+      : mask(std::move(its_mask)), by(std::move(identity)), steps(std::move(its_steps)) {}
+
+  [[nodiscard]] const ir::layout* whole_shape() const { return state_of("array", steps[0]->source.value()).shape(); }
+  [[nodiscard]] array evaluate() const override;
+
   array mask;  ///< as it was then
   mask_identity by;
   step_list steps;  ///< each after those that it reads; the last gives the value
-
-  [[nodiscard]] const ir::layout* whole_shape() const { return state_of("array", steps[0]->source.value()).shape(); }
 };
-
-struct entry {
-  array_state* state;
-  lazy_selection parts;
-  bool was_tried = false;  ///< one that has failed throws again only when it is used
-};
-
-/// The oldest comes first.
-std::list<entry>& waiting() { return os::immortal<std::list<entry>>(); }
-std::list<entry>::iterator entry_of(const array_state& state) {
-  return std::ranges::find(waiting(), &state, &entry::state);
-}
 
 /// Null for a number, and for an array whose size is known.
-lazy_selection* lazy_selection_in(const operand& each) {
-  array_state* const state = array_in(each) != nullptr ? detail::access::state(*array_in(each)) : nullptr;
-  return state != nullptr && state->is_lazy_selection ? &entry_of(*state)->parts : nullptr;
+std::shared_ptr<const lazy_selection> lazy_selection_in(const operand& each) {
+  const array_state* const state = array_in(each) != nullptr ? detail::access::state(*array_in(each)) : nullptr;
+  if (state == nullptr || !state->is_lazy) return nullptr;
+  return std::dynamic_pointer_cast<const lazy_selection>(entry_of(*state).recipe);
 }
 
 mask_identity identity_of(const array& mask) {
@@ -75,23 +67,14 @@ mask_identity identity_of(const array& mask) {
 
 std::size_t sources_kept() {
   std::vector<const step*> found;
-  for (const entry& selection : waiting())
-    for (const auto& each : selection.parts.steps)
+  for (const lazy_array& lazy : lazy_arrays())
+    for (const auto& each : dynamic_cast<const lazy_selection&>(*lazy.recipe).steps)
       if (each->source && std::ranges::count(found, each.get()) == 0) found.push_back(each.get());
   return found.size();
 }
 
 /// Others write shared memory without our knowing, so it has no snapshot.
 bool is_shared(const array& a) { return state_of("array", a).storage().home != nullptr; }
-
-/// Returns whether there was one.
-bool count_oldest(const runtime::device& on) {
-  const auto oldest =
-      std::ranges::find_if(waiting(), [&](const entry& each) { return each.state->device == &on && !each.was_tried; });
-  if (oldest == waiting().end()) return false;
-  count_selection(*oldest->state);
-  return true;
-}
 
 /// What `a` holds now, whatever is written to it later. Elements in memory are not copied: a version never changes.
 array snapshot(const array& a) {
@@ -104,25 +87,20 @@ array snapshot(const array& a) {
   return make_view(state_of("array", same), given.view);
 }
 
-/// It has no rows until it is counted, which keeps it out of the recorder's shortcut.
-array make_waiting(lazy_selection selection, dtype type) {
+array lazy_array_of(lazy_selection selection, dtype type) {
   const ir::layout* const whole = selection.whole_shape();
   ir::axis_list axes;
   axes.push_back({0, 0});
   for (int axis = selection.mask.ndim(); axis < whole->rank(); ++axis) axes.push_back({whole->shape[axis], 0});
-  array made = make_storage(*state_of("array", selection.mask).device, type, ir::dense_layout(axes));
-  array_state* const state = detail::access::state(made);
-  waiting().push_back({state, std::move(selection)});
-  state->is_lazy_selection = true;
-  return made;
+  runtime::device& on = *state_of("array", selection.mask).device;
+  return make_lazy(on, type, ir::dense_layout(axes), std::make_shared<lazy_selection>(std::move(selection)));
 }
 
 /// Whether the operand is a number, a selection like the model, or an array that broadcasts to one of its rows.
 bool goes_with(const lazy_selection& model, const operand& each) {
   if (array_in(each) == nullptr) return true;
   const ir::layout* const whole = model.whole_shape();
-  if (const lazy_selection* const other = lazy_selection_in(each))
-    return other->by == model.by && other->whole_shape() == whole;
+  if (const auto other = lazy_selection_in(each)) return other->by == model.by && other->whole_shape() == whole;
   const array& given = *array_in(each);
   return given.ndim() <= whole->rank() - model.mask.ndim() && given.device() == model.mask.device() &&
          !is_shared(given) && ir::broadcast(state_of("array", given).shape(), whole) != nullptr;
@@ -151,17 +129,9 @@ array replayed(const step_list& steps, const auto& take) {
   return std::move(values.back());
 }
 
-/// While it lives, this thread records as if it were outside every loop's body.
-class outside_of_loops {
-public:
-  outside_of_loops() = default;
-  outside_of_loops(const outside_of_loops&) = delete;
-  outside_of_loops& operator=(const outside_of_loops&) = delete;
-  ~outside_of_loops() { this_thread().innermost = body_; }
-
-private:
-  loop_trace* body_ = std::exchange(this_thread().innermost, nullptr);
-};
+array lazy_selection::evaluate() const {
+  return replayed(steps, [&](const array& source) { return select_now(source, mask); });
+}
 
 }  // namespace
 
@@ -169,26 +139,26 @@ array select_lazily(const array& a, const array& mask) {
   if (this_thread().innermost != nullptr || is_shared(a) || is_shared(mask) || a.device() != mask.device() ||
       a.size() / mask.size() > longest_row)
     return select_now(a, mask);
-  while (sources_kept() >= most_sources && count_oldest(*state_of("array", a).device)) {
+  while (sources_kept() >= most_sources && resolve_oldest(*state_of("array", a).device)) {
   }
-  return make_waiting({snapshot(mask), identity_of(mask), {std::make_shared<step>(step{.source = snapshot(a)})}},
-                      a.dtype());
+  return lazy_array_of({snapshot(mask), identity_of(mask), {std::make_shared<step>(step{.source = snapshot(a)})}},
+                       a.dtype());
 }
 
 std::optional<array> apply_lazily(const char* call, ir::op code, std::span<const operand* const> operands, dtype type,
                                   dtype result) {
-  const lazy_selection* model = nullptr;
+  std::shared_ptr<const lazy_selection> model;
   for (const operand* const each : operands)
     if (model == nullptr) model = lazy_selection_in(*each);
-  if (model == nullptr || code >= ir::op::exp || this_thread().innermost != nullptr ||
-      waiting().size() >= most_waiting ||
+  if (model == nullptr || ir::info(code).category != ir::category::arithmetic || this_thread().innermost != nullptr ||
+      lazy_arrays().size() >= most_selections ||
       !std::ranges::all_of(operands, [&](const operand* each) { return goes_with(*model, *each); }))
     return std::nullopt;
 
   lazy_selection made = *model;
   step last{.call = call, .code = code, .type = type, .result = result};
   for (const operand* const each : operands) {
-    if (const lazy_selection* const selection = lazy_selection_in(*each)) {
+    if (const auto selection = lazy_selection_in(*each)) {
       for (const auto& earlier : selection->steps)
         if (std::ranges::count(made.steps, earlier) == 0) made.steps.push_back(earlier);
       last.operands.emplace_back(selection->steps.back().get());
@@ -203,48 +173,26 @@ std::optional<array> apply_lazily(const char* call, ir::op code, std::span<const
   if (std::ranges::count_if(made.steps, [](const auto& each) { return !each->source; }) >= most_operations)
     return std::nullopt;
   made.steps.push_back(std::make_shared<step>(std::move(last)));
-  return make_waiting(std::move(made), result);
+  return lazy_array_of(std::move(made), result);
 }
 
 bool update_lazily(const char* call, const array& target, const array& result) {
-  lazy_selection *const old = lazy_selection_in(target), *const next = lazy_selection_in(result);
+  const auto old = lazy_selection_in(target), next = lazy_selection_in(result);
   if (old == nullptr || next == nullptr) return false;
-  old->steps = next->steps;
+  step_list steps = next->steps;
   if (const dtype type = target.dtype(); type != result.dtype())
-    old->steps.push_back(
-        std::make_shared<step>(step{.call = call, .type = type, .result = type, .operands{next->steps.back().get()}}));
+    steps.push_back(
+        std::make_shared<step>(step{.call = call, .type = type, .result = type, .operands{steps.back().get()}}));
+  entry_of(*detail::access::state(target)).recipe =
+      std::make_shared<lazy_selection>(old->mask, old->by, std::move(steps));
   return true;
 }
 
 std::optional<array> with_all_elements(const operand& value, const array& mask, const shape& extents) {
-  const lazy_selection* const selection = lazy_selection_in(value);
+  const auto selection = lazy_selection_in(value);
   if (selection == nullptr || selection->by != identity_of(mask) || selection->whole_shape()->shape != extents)
     return std::nullopt;
   return replayed(selection->steps, std::identity{});
-}
-
-void count_selection(array_state& selection) {
-  const recorder_lock lock;
-  if (!selection.is_lazy_selection) return;  // another thread came first
-  const outside_of_loops outside;
-  entry& known = *entry_of(selection);
-  known.was_tried = true;
-  const array counted =
-      replayed(known.parts.steps, [&](const array& source) { return select_now(source, known.parts.mask); });
-  array_state& result = state_of("array", counted);
-  set_layout(selection, result.view.layout);
-  move_version(selection, result);
-  forget_selection(selection);
-}
-
-void count_selections(runtime::device& on) {
-  while (count_oldest(on)) {
-  }
-}
-
-void forget_selection(array_state& state) noexcept {
-  waiting().erase(entry_of(state));
-  state.is_lazy_selection = false;
 }
 
 }  // namespace lockstep::arrays

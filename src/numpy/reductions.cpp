@@ -87,7 +87,8 @@ private:
     runtime::device& on = *state().device;
     const ir::layout* const layout = state().view.layout;
     if (layout->is_in_c_order)
-      return record(call_, on, {.code = code, .type = result_type, .detail = axes_, .shape = result_}, terms);
+      return record(call_, on,
+                    {.code = code, .type = result_type, .shape = result_, .attributes{.reduced_axes = axes_}}, terms);
 
     // The kept axes go in their order in memory, which the result then has too. So do the reduced axes, unless the
     // bits depend on the order of the terms.
@@ -113,9 +114,12 @@ private:
     std::vector<term> permuted(terms.begin(), terms.end());
     axis_order{stored}.permute(permuted);
     const axis_order order{of_result};
-    return order.restored(record(
-        call_, on, {.code = code, .type = result_type, .detail = reduced, .shape = order.permuted(result_)->dense},
-        permuted));
+    return order.restored(record(call_, on,
+                                 {.code = code,
+                                  .type = result_type,
+                                  .shape = order.permuted(result_)->dense,
+                                  .attributes{.reduced_axes = reduced}},
+                                 permuted));
   }
 
   const recording lock_;

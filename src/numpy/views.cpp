@@ -1,9 +1,11 @@
+#include <lockstep/array/creation.hpp>
 #include <lockstep/array/views.hpp>
 
 #include "numpy/elementwise.hpp"
 #include "trace/checks.hpp"
 #include "trace/primitives.hpp"
 #include "trace/recorder.hpp"
+#include "trace/stored_type.hpp"
 
 #include <algorithm>
 
@@ -64,16 +66,11 @@ array transpose(const array& a, const std::vector<int>& order) {
   const recording lock;
   array_state& state = state_of("transpose", a);
   const ir::layout* const layout = state.view.layout;
-  ir::axis_list axes;
-  std::vector<bool> seen(layout->rank());
-  for (const int given : order) {
-    const int k = checked_axis("transpose", given, layout);
-    if (!seen[k]) axes.push_back({layout->shape[k], layout->strides[k]});
-    seen[k] = true;
-  }
-  if (axes.size() != layout->rank() || std::ssize(order) != layout->rank())
+  std::vector<int> axes;
+  for (const int given : order) axes.push_back(checked_axis("transpose", given, layout));
+  if (!std::ranges::is_permutation(axes, axis_order{}.stored(layout->rank())))
     fail<value_error>("transpose", "the order must name each of the {} axes once", layout->rank());
-  return make_view(state, {ir::intern(axes), state.view.offset});
+  return make_view(state, {ir::permute(layout, axes), state.view.offset});
 }
 
 array broadcast_to(const array& a, const shape& extents) {
@@ -85,6 +82,19 @@ array broadcast_to(const array& a, const shape& extents) {
                       "shape {} does not broadcast to {}; from the last axis on, each extent must be equal or 1",
                       to_string(state.shape()->shape), to_string(extents));
   return make_view(state, {layout, state.view.offset}, false);
+}
+
+view array::real() const {
+  const recording lock;
+  array_state& state = state_of("array::real", *this);
+  return view{ir::is_complex(state.type) ? view_of_part(state, 0) : make_view(state, state.view), is_element_};
+}
+
+view array::imag() const {
+  const recording lock;
+  array_state& state = state_of("array::imag", *this);
+  return view{ir::is_complex(state.type) ? view_of_part(state, 1) : broadcast_to(zeros_like(*this), shape()),
+              is_element_};
 }
 
 }  // namespace lockstep

@@ -11,6 +11,24 @@ namespace lockstep::compiler {
 /// launch comes near a watchdog's limit.
 inline constexpr double slice_seconds = 0.05;
 
+/// What the host spends, in seconds, whatever the device.
+namespace costs {
+inline constexpr double record_node = 1e-7;
+inline constexpr double plan_node = 2e-6;   ///< in a graph whose plan is not in the cache
+inline constexpr double flush = 2e-5;       ///< beside its nodes
+inline constexpr double flush_node = 1e-6;  ///< its share of the passes and the launches
+inline constexpr double launch = 2e-6;
+inline constexpr double replayed_node = 5e-7;  ///< its share of the launches of a loop that the host replays
+inline constexpr double listed_node = 4e-8;    ///< the same, where a command list holds those launches
+inline constexpr double compile = 0.05;        ///< of a small kernel
+inline constexpr double interpret_node = 1e-7;
+inline constexpr double interpret_operation = 2e-10;
+inline constexpr double copy_byte = 5e-11;
+
+/// Computing an element again is quicker than storing it and loading it, up to this many operations.
+inline constexpr int operations_per_stored_element = 64;
+}  // namespace costs
+
 /// The part of `code.cost()` that is arithmetic in float64.
 [[nodiscard]] int float64_cost(const ir::program& code);
 
@@ -25,7 +43,10 @@ public:
   [[nodiscard]] double seconds(const ir::graph& graph, std::span<const ir::word> scalars, int count,
                                std::span<const run> runs) const;
 
-  /// Over all elements and iterations of a node that is no routine.
+  /// Of one iteration, given the body's scalars.
+  [[nodiscard]] double iteration_seconds(const ir::loop& loop, std::span<const ir::word> scalars) const;
+
+  /// Over all elements and iterations of a node that is neither a routine nor a replayed loop.
   [[nodiscard]] double operations_of(const ir::graph& graph, std::span<const ir::word> scalars, int id) const;
   /// For one element of a node that is neither a loop nor a routine.
   [[nodiscard]] double element_operations(const ir::graph& graph, int id) const;
@@ -54,7 +75,8 @@ private:
   bool watchdog_;
 };
 
-/// The nodes that one stands for, each as often as it runs.
-[[nodiscard]] double nodes_run(const ir::graph& graph, std::span<const ir::word> scalars, int id);
+/// How much longer the interpreter takes than compiled code for the first `count` nodes, among which are these runs.
+[[nodiscard]] double seconds_lost_by_interpreting(const ir::graph& tape, std::span<const ir::word> scalars, int count,
+                                                  std::span<const run> runs);
 
 }  // namespace lockstep::compiler

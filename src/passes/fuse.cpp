@@ -16,13 +16,17 @@ struct bulk {
   int loads = 0;
   int words = 0;  ///< of kernel parameters
 
-  void operator+=(const bulk& more) { cost += more.cost, loads += more.loads, words += more.words; }
+  void operator+=(const bulk& more) {
+    cost += more.cost;
+    loads += more.loads;
+    words += more.words;
+  }
   [[nodiscard]] bool within(const bulk& limit) const {
     return cost <= limit.cost && loads <= limit.loads && words <= limit.words;
   }
 };
 
-// Recomputing this much costs less than an iteration through memory or, for a small array that is broadcast, a launch.
+// Recomputing this much costs less than a trip through memory or, for a small array that is broadcast, a launch.
 constexpr bulk cheap_to_repeat{8, 2, 12}, cheap_to_broadcast{16, 3, 16};
 // Compile time grows faster than a kernel, and parameters have 4 KiB.
 constexpr bulk largest_expression{768, 24, 64}, largest_kernel{2048, 64, 256};
@@ -33,13 +37,13 @@ bulk bulk_of_leaf(const operand& leaf) {
           ir::part_count(leaf.type) + (leaf.view.layout->is_dense() ? 0 : leaf.view.layout->rank())};
 }
 
-bool same_read(const operand& a, const operand& b) { return a.from == b.from && a.id == b.id && a.view == b.view; }
-
-std::int64_t distinct_elements(const ir::layout& layout) {
-  std::int64_t count = 1;
-  for (const ir::axis each : layout.axes()) count *= each.stride == 0 ? 1 : each.extent;
-  return count;
+/// Without its operands. A shift takes the extent and the stride of each axis as parameters.
+bulk bulk_of_node(const ir::graph& graph, int id) {
+  const ir::layout* const shifted = graph.nodes[id].attributes.shifted_axes;
+  return {ir::cost_of(graph, id), 0, shifted != nullptr ? 2 * shifted->rank() : 0};
 }
+
+bool same_read(const operand& a, const operand& b) { return a.from == b.from && a.id == b.id && a.view == b.view; }
 
 class fuser {
 public:
@@ -54,8 +58,11 @@ public:
     find_uses();
     materialise_by_cost();
     materialise_where_views_clash();
-    for (int id = 0; id < graph_.size(); ++id)
-      if (needed_[id] && facts_[id].materialised && !(result_.blank[id] = is_blank(id))) place(id);
+    for (int id = 0; id < graph_.size(); ++id) {
+      if (!needed_[id] || !facts_[id].materialised) continue;
+      result_.blank[id] = is_blank(id);
+      if (!result_.blank[id]) place(id);
+    }
     return std::move(result_);
   }
 
@@ -108,9 +115,8 @@ private:
       const op code = graph_.nodes[id].code;
       facts_[id].materialised = facts_[id].materialised || !is_elementwise(code);
       const std::span<const operand> all = graph_.operands_of(id), read = read_operands(id);
-      if (code == op::write || (code == op::routine && graph_.routine_of(id).updates))
-        expiry_of(all[0]) = std::min(expiry_of(all[0]), id);
-      if (code == op::gather) keep_in_memory(all[0]);
+      if (graph_.updates_first_operand(id)) expiry_of(all[0]) = std::min(expiry_of(all[0]), id);
+      if (is_lookup(code)) keep_in_memory(all[0]);
       for (const operand& each : all) {
         if (each.from != source::node || code == op::result) continue;
         if (&each < read.data() || &each >= read.data() + read.size() || each.view.moves()) keep_in_memory(each);
@@ -135,7 +141,7 @@ private:
       const std::span<const operand> in = graph_.operands_of(write);
       const auto overlaps = [&](const ir::view& other) { return ir::may_overlap(other, in[0].view); };
       if ((in[1].from == source::node && in[1].id == id) || in[0].view.moves() ||
-          distinct_elements(*in[0].view.layout) < in[0].view.layout->size || std::ranges::any_of(written, overlaps))
+          ir::distinct_elements(*in[0].view.layout) < in[0].view.layout->size || std::ranges::any_of(written, overlaps))
         return false;
       written.push_back(in[0].view);
       id = write;
@@ -147,11 +153,16 @@ private:
     return array.from == source::input ? input_expires_[array.id] : facts_[array.id].expires;
   }
 
+  static const bulk& limit_for(const facts& node) {
+    if (node.broadcast) return cheap_to_broadcast;
+    return node.uses > 1 ? cheap_to_repeat : largest_expression;
+  }
+
   void materialise_by_cost() {
     for (int id = 0; id < graph_.size(); ++id) {
       facts& node = facts_[id];
       if (!needed_[id] || node.materialised) continue;
-      node.inlined.cost = ir::cost_of(graph_, id);
+      node.inlined = bulk_of_node(graph_, id);
       int expires = node.expires;
       const std::span<const operand> operands = graph_.operands_of(id);
       for (const operand& each : operands) {
@@ -161,9 +172,8 @@ private:
         if (each.is_array()) expires = std::min(expires, expiry_of(each));
       }
       // Reading an old version after a write would make that write copy the whole array.
-      node.materialised = node.last_use > expires || !node.inlined.within(node.broadcast  ? cheap_to_broadcast
-                                                                          : node.uses > 1 ? cheap_to_repeat
-                                                                                          : largest_expression);
+      const bool outlives_an_operand = node.last_use > expires;
+      node.materialised = outlives_an_operand || !node.inlined.within(limit_for(node));
       if (!node.materialised) node.expires = expires;
     }
   }
@@ -178,7 +188,7 @@ private:
         for (const operand& each : operands)
           if (each.from != source::scalar && !ir::compose(outer, each.view)) facts_[id].materialised = true;
         // All of a check is made, whatever part of it is read.
-        if (graph_.nodes[id].code == op::check && distinct_elements(*outer.layout) < graph_.nodes[id].shape->size)
+        if (graph_.nodes[id].code == op::check && ir::distinct_elements(*outer.layout) < graph_.nodes[id].shape->size)
           facts_[id].materialised = true;
       }
       for (const operand& each : operands) {
@@ -193,9 +203,9 @@ private:
     }
   }
 
-  /// What a gather reads must be complete before its kernel starts.
+  /// The table of a lookup must be complete before its kernel starts.
   void note_table(int id, contents& into) const {
-    if (graph_.nodes[id].code != op::gather) return;
+    if (!is_lookup(graph_.nodes[id].code)) return;
     if (const operand& table = graph_.operands_of(id)[0]; table.from == source::node)
       into.earliest = std::max(into.earliest, result_.group_of[table.id] + 1);
   }
@@ -208,7 +218,7 @@ private:
       if (!each.is_array()) into.size += bulk_of_leaf(each);
       return;
     }
-    into.size.cost += ir::cost_of(graph_, each.id);
+    into.size += bulk_of_node(graph_, each.id);
     for (operand inner : graph_.operands_of(each.id)) {
       if (inner.from != source::scalar) inner.view = *ir::compose(each.view, inner.view);
       collect(inner, seen, into);
@@ -253,17 +263,24 @@ private:
 
   void place(int id) {
     const ir::node& node = graph_.nodes[id];
-    if (node.code == op::result) return void(result_.group_of[id] = result_.group_of[graph_.operands_of(id)[0].id]);
+    const std::span<const operand> operands = graph_.operands_of(id);
+    if (node.code == op::result) {
+      result_.group_of[id] = result_.group_of[operands[0].id];
+      return;
+    }
 
-    contents own{{}, {ir::cost_of(graph_, id), 0, 1}};
+    contents own{{}, bulk_of_node(graph_, id)};
+    ++own.size.words;  // the result's address
     std::vector<operand> seen;
     for (const operand& each : read_operands(id)) collect(each, seen, own);
     note_table(id, own);
-    const std::optional<std::uint32_t> reduced = is_reduction(node.code) ? std::optional{node.detail} : std::nullopt;
+    const std::optional<std::uint32_t> reduced =
+        is_reduction(node.code) ? std::optional{node.attributes.reduced_axes} : std::nullopt;
 
     // Look a short way back only: a far group would keep this node's result in memory for long.
+    constexpr int groups_to_try = 8;
     const auto count = static_cast<int>(contents_.size());
-    const int earliest = has_results(node.code) ? count : std::max(earliest_group(id, own), count - 8);
+    const int earliest = has_results(node.code) ? count : std::max(earliest_group(id, own), count - groups_to_try);
     int chosen = count;
     for (int k = count - 1; k >= earliest && chosen == count; --k) {
       const group& candidate = result_.groups[k];
@@ -283,8 +300,10 @@ private:
     result_.group_of[id] = chosen;
     for (const operand& each : own.reads)
       if (each.from == source::node && result_.group_of[each.id] != chosen) result_.stored[each.id] = true;
+    // Work may move across a routine, but not a write to what that reads.
+    if (node.code == op::routine) contents_[chosen].reads.assign(operands.begin(), operands.end());
     // Nothing moves across a loop, so the kernels around it do not depend on where the tape was cut.
-    if (has_results(node.code)) barrier_ = chosen + 1;
+    if (node.code == op::loop) barrier_ = chosen + 1;
   }
 
   const ir::graph& graph_;

@@ -1,6 +1,5 @@
 #include "trace/axis_order.hpp"
 
-#include "numpy/elementwise.hpp"
 #include "trace/loop_trace.hpp"
 #include "trace/recorder.hpp"
 
@@ -99,27 +98,20 @@ void axis_order::permute(std::span<term> terms) const {
     if (each.from != ir::source::scalar) each.view.layout = permuted(each.view.layout);
 }
 
-const ir::layout* axis_order::reordered(const ir::layout* layout) const {
-  ir::axis_list axes;
-  for (const int k : stored_) axes.push_back({layout->shape[k], layout->strides[k]});
-  return ir::intern(axes);
-}
-
 array axis_order::permuted(const array& a) const {
   if (is_c()) return a;
   const recorder_lock lock;
   array_state& state = state_of("transpose", a);
-  return make_view(state, {reordered(state.view.layout), state.view.offset});
+  return make_view(state, {permuted(state.view.layout), state.view.offset});
 }
 
 array axis_order::restored(array a) const {
   if (is_c()) return a;
   const recorder_lock lock;
   array_state& state = state_of("transpose", a);
-  ir::axis_list axes = state.view.layout->axes();
-  for (int k = 0; k < axes.size(); ++k) axes[stored_[k]] = {state.view.layout->shape[k], state.view.layout->strides[k]};
-  if (state.handles > 1) return make_view(state, {ir::intern(axes), state.view.offset});
-  set_layout(state, ir::intern(axes));
+  const ir::layout* const layout = ir::permute(state.view.layout, ir::inverse_order(stored_));
+  if (state.handles > 1) return make_view(state, {layout, state.view.offset});
+  set_layout(state, layout);
   return a;
 }
 
@@ -129,6 +121,12 @@ array record_in_order(const char* call, runtime::device& on, ir::node node, std:
   order.permute(terms);
   node.shape = order.permuted(node.shape)->dense;
   return order.restored(record(call, on, node, terms));
+}
+
+array converted(const char* call, array_state& from, dtype type, const axis_order& order) {
+  term source = term::of(from);
+  return record_in_order(call, *from.device, {.code = ir::op::cast, .type = type, .shape = from.shape()}, {&source, 1},
+                         order);
 }
 
 array laid_out(array a, const axis_order& order) {

@@ -42,7 +42,7 @@ public:
 
   /// The layout with its axes from the slowest to the fastest.
   [[nodiscard]] const ir::layout* permuted(const ir::layout* layout) const {
-    return is_c() ? layout : reordered(layout);
+    return is_c() ? layout : ir::permute(layout, stored_);
   }
   void permute(std::span<term> terms) const;
   /// Such a view of an array.
@@ -58,14 +58,15 @@ public:
   [[nodiscard]] array restored(array a) const;
 
 private:
-  [[nodiscard]] const ir::layout* reordered(const ir::layout* layout) const;
-
   std::vector<int> stored_;  ///< empty for C order
 };
 
 /// As `record`, for an elementwise node whose result is to lie in this order. It permutes the terms.
 [[nodiscard]] array record_in_order(const char* call, runtime::device& on, ir::node node, std::span<term> terms,
                                     const axis_order& order);
+
+/// A new array with the elements converted.
+[[nodiscard]] array converted(const char* call, array_state& from, dtype type, const axis_order& order = {});
 
 /// `a` if its elements lie side by side in this order, and otherwise such a copy.
 [[nodiscard]] array laid_out(array a, const axis_order& order);

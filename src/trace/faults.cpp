@@ -125,16 +125,41 @@ void print_unread_errors() {
 /// Follows the failed checks of one flush through its graph.
 class fault_tracer {
 public:
-  fault_tracer(const ir::graph& graph, int count, const check_list& checks,
-               std::span<const std::shared_ptr<runtime::verdict>> inputs)
-      : graph_(graph), checks_(checks), inputs_(inputs), of_nodes_(count), refuses_(count) {
-    for (int id = 0; id < count; ++id) visit(id);
+  /// `of_scalar` gives the fault of a scalar that is the address of a failed check's cell.
+  fault_tracer(const ir::graph& graph, int count, std::vector<fault_list> inputs,
+               std::function<fault_list(int)> of_scalar)
+      : graph_(graph), of_scalar_(std::move(of_scalar)), inputs_(std::move(inputs)), of_nodes_(count), refuses_(count) {
+    for (int id = 0; id < count; ++id) {
+      if (graph.nodes[id].code == ir::op::loop && graph.loop_of(id).is_replayed()) {
+        const std::vector<fault_list> state = state_after(id);
+        for (const ir::node& result :
+             graph.results_of(id).first(std::min<std::size_t>(graph.results_of(id).size(), count - id - 1)))
+          of_nodes_[++id] = state[result.index];
+      } else {
+        visit(id);
+      }
+    }
   }
 
-  [[nodiscard]] const fault_list& of_node(int id) const { return of_nodes_[id]; }
-  [[nodiscard]] const fault_list& found() const { return found_; }
+  [[nodiscard]] fault_list faults_behind(const ir::operand& each) const {
+    if (each.from == ir::source::scalar) return of_scalar_(each.id);
+    return each.is_array() ? (each.from == ir::source::node ? of_nodes_ : inputs_)[each.id] : fault_list{};
+  }
 
 private:
+  /// A fault reaches one more variable with each iteration, at the least, until it has reached all that it ever will.
+  [[nodiscard]] std::vector<fault_list> state_after(int id) const {
+    const ir::loop& loop = graph_.loop_of(id);
+    std::vector<fault_list> arrays, scalars;
+    for (const ir::operand& each : loop.arrays_among(graph_.operands_of(id))) arrays.push_back(faults_behind(each));
+    for (const ir::operand& each : loop.scalars_among(graph_.operands_of(id))) scalars.push_back(faults_behind(each));
+    for (int round = 0; round < loop.state; ++round) {
+      const fault_tracer body{loop.body, loop.body.size(), arrays, [&](int scalar) { return scalars[scalar]; }};
+      for (int k = 0; k < loop.state; ++k) add_faults(arrays[k], body.faults_behind(loop.body.outputs[k]));
+    }
+    return arrays;
+  }
+
   void visit(int id) {
     const std::span<const ir::operand> operands = graph_.operands_of(id);
     for (const ir::operand& each : operands) {
@@ -159,23 +184,10 @@ private:
     of_nodes_[id] = std::move(kept);
   }
 
-  fault_list faults_behind(const ir::operand& each) {
-    if (each.from == ir::source::node) return of_nodes_[each.id];
-    if (each.from == ir::source::input) return inputs_[each.id] ? inputs_[each.id]->faults : fault_list{};
-    const auto entry = each.from == ir::source::scalar ? checks_.find(each.id) : checks_.end();
-    if (entry == checks_.end() || entry->second->cell->failed == 0) return {};
-    const pending_check& check = *entry->second;
-    found_.push_back(std::make_shared<fault>(check));
-    if (check.written != 0) check.cell->failed = 0;  // a loop's later slices have the same cell
-    return {found_.back()};
-  }
-
   const ir::graph& graph_;
-  const check_list& checks_;
-  std::span<const std::shared_ptr<runtime::verdict>> inputs_;
-  std::vector<fault_list> of_nodes_;
+  std::function<fault_list(int)> of_scalar_;
+  std::vector<fault_list> inputs_, of_nodes_;
   std::vector<bool> refuses_;  ///< the nodes from a scatter's failed check up to that scatter
-  fault_list found_;
 };
 
 }  // namespace
@@ -244,9 +256,20 @@ void audit::settle() const {
   const auto in_doubt = [](const auto& verdict) { return is_in_doubt(verdict); };
   if (std::ranges::none_of(checks_, failed) && std::ranges::none_of(inputs_, in_doubt)) return;
 
-  const fault_tracer traced{graph_, count_, checks_, inputs_};
-  for (std::size_t k = 0; k < outputs_.size(); ++k) outputs_[k]->faults = traced.of_node(graph_.outputs[k].id);
-  faults_of(*device_).note(traced.found());
+  fault_list found;
+  const auto fault_of_scalar = [&](int id) -> fault_list {
+    const auto entry = checks_.find(id);
+    if (entry == checks_.end() || !failed(*entry)) return {};
+    const pending_check& check = *entry->second;
+    found.push_back(std::make_shared<fault>(check));
+    if (check.written != 0) check.cell->failed = 0;  // a loop's later slices have the same cell
+    return {found.back()};
+  };
+  std::vector<fault_list> inputs;
+  for (const auto& each : inputs_) inputs.push_back(each ? each->faults : fault_list{});
+  const fault_tracer traced{graph_, count_, std::move(inputs), fault_of_scalar};
+  for (std::size_t k = 0; k < outputs_.size(); ++k) outputs_[k]->faults = traced.faults_behind(graph_.outputs[k]);
+  faults_of(*device_).note(found);
 }
 
 bool is_in_doubt(const runtime::memory& content) { return is_in_doubt(content.verdict); }

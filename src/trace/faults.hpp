@@ -6,7 +6,7 @@
 // the end of the program is printed then. All of it needs the recorder's lock.
 #pragma once
 
-#include "exec/execute.hpp"
+#include "exec/values.hpp"
 #include "trace/primitives.hpp"
 #include "trace/state.hpp"
 

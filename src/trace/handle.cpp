@@ -1,7 +1,7 @@
-#include "numpy/elementwise.hpp"
-#include "numpy/lazy_selection.hpp"
 #include "runtime/registry.hpp"
+#include "trace/axis_order.hpp"
 #include "trace/checks.hpp"
+#include "trace/lazy_arrays.hpp"
 #include "trace/recorder.hpp"
 #include "trace/scope.hpp"
 
@@ -71,7 +71,7 @@ void detail::release(array_state& state) noexcept {
   if (state.handles.load(std::memory_order_acquire) != 1 && state.handles.fetch_sub(1, std::memory_order_acq_rel) != 1)
     return;
   const arrays::recorder_lock lock;
-  if (state.is_lazy_selection) arrays::forget_selection(state);
+  if (state.is_lazy) arrays::forget_recipe(state);
   --state.view.layout->pins;
   if (&state.storage() == &state) {
     arrays::reset_version(state, state.now.whole);
@@ -96,8 +96,8 @@ std::int64_t array::size() const { return state_of("array::size", *this).size();
 
 int array::ndim() const {
   const detail::array_state& state = sizeless_state_of("array::ndim", *this);
-  if (!state.is_lazy_selection) return state.view.layout->rank();
-  const arrays::recorder_lock lock;  // another thread may be counting it
+  if (!state.is_lazy) return state.view.layout->rank();
+  const arrays::recorder_lock lock;  // another thread may be resolving it
   return state.view.layout->rank();
 }
 

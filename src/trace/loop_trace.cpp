@@ -1,5 +1,7 @@
 #include "trace/loop_trace.hpp"
 
+#include <lockstep/detail/math/philox.hpp>
+
 #include "trace/generator.hpp"
 #include "trace/recorder.hpp"
 
@@ -100,17 +102,16 @@ operand loop_trace::output_for(const array& value) {
   return graph_.whole(source::node, graph_.size() - 1);
 }
 
-traced_loop::number loop_trace::number_for(const operand& scalar) const {
-  traced_loop::number made{scalar.type, scalars_[scalar.id], nullptr, 0};
+int loop_trace::add_scalar(traced_loop& to, const operand& scalar) const {
+  traced_loop::number& made = to.scalars.emplace_back(traced_loop::number{scalar.type, scalars_[scalar.id], nullptr});
+  ir::loop_scalar& how = to.loop.scalars.emplace_back();
   if (const auto check = checks_.find(scalar.id); check != checks_.end()) made.check = check->second;
-  const auto id = static_cast<std::size_t>(scalar.id);
-  const auto key = std::ranges::lower_bound(keys_, id, {}, [](const auto& each) { return each.first; });
-  if (key == keys_.end() || key->first != id) return made;
-  made.generator = key->second;
-  made.draws_per_iteration = std::ranges::find_if(draws_, [&](const drawn& each) {
-                               return each.generator.get() == key->second;
-                             })->per_iteration;
-  return made;
+  if (const auto key = keys_.find(scalar.id); key != keys_.end()) made.generator = key->second;
+  // In a `while_loop`, a call is one draw for all iterations.
+  for (const drawn& each : draws_)
+    if (each.generator.get() == made.generator && elements_ == nullptr)
+      how.step = each.per_iteration * detail::math::draw_key_step;
+  return static_cast<int>(to.scalars.size()) - 1;
 }
 
 traced_loop loop_trace::close(std::span<const array> outputs) {
@@ -132,8 +133,7 @@ traced_loop loop_trace::close(std::span<const array> outputs) {
     if (k != unused) inputs[k] = body.add_input(graph_.inputs[k]);
   const auto renamed = [&](operand each) {
     if (each.from == source::scalar) {
-      made.scalars.push_back(number_for(each));
-      each.id = static_cast<int>(made.scalars.size()) - 1;
+      each.id = add_scalar(made, each);
     } else if (each.from == source::node) {
       each.id = nodes[each.id];
     } else if (each.from == source::input) {
@@ -153,7 +153,6 @@ traced_loop loop_trace::close(std::span<const array> outputs) {
     nodes[id] = body.append(graph_, id, operands);
   }
   for (const operand& each : roots) body.outputs.push_back(renamed(each));
-  made.loop.tabled.resize(made.scalars.size());
   return made;
 }
 

@@ -11,13 +11,17 @@ struct traced_loop {
     dtype type;
     ir::word value;
     detail::generator_state* generator;            ///< if it is the key of a draw
-    std::uint64_t draws_per_iteration;             ///< of that generator
     std::shared_ptr<const pending_check> check{};  ///< if it is the address of its cell
   };
 
   ir::loop loop;
   std::vector<array> captures;  ///< the inputs that follow the state, each as a whole storage
   std::vector<number> scalars;
+
+  /// Makes the scalars those of so many iterations later.
+  void advance(std::int64_t iterations) {
+    for (std::size_t k = 0; k < scalars.size(); ++k) scalars[k].value += iterations * loop.scalars[k].step;
+  }
 };
 
 /// Is its thread's innermost trace from its construction until `close`. It takes the recorder's lock when it needs it.
@@ -64,9 +68,10 @@ private:
   };
 
   int input_for(array_state& storage) override;
-  void note_key(detail::generator_state& generator) override { keys_.emplace_back(scalars_.size(), &generator); }
+  void note_key(detail::generator_state& generator) override { keys_.emplace(scalars_.size(), &generator); }
   [[nodiscard]] ir::operand output_for(const array& value);
-  [[nodiscard]] traced_loop::number number_for(const ir::operand& scalar) const;
+  /// Adds a scalar to the finished body, and returns its number there.
+  int add_scalar(traced_loop& to, const ir::operand& scalar) const;
   void end();
 
   loop_trace* outer_;
@@ -78,7 +83,7 @@ private:
   bool open_ = true;
   std::vector<array> stand_ins_, captures_, checked_;
   std::vector<drawn> draws_;
-  std::vector<std::pair<std::size_t, detail::generator_state*>> keys_;  ///< in the order of the scalars
+  std::map<int, detail::generator_state*> keys_;  ///< by the number of the scalar
 };
 
 }  // namespace lockstep::arrays

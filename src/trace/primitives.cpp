@@ -1,13 +1,14 @@
 #include "trace/primitives.hpp"
 
-#include <lockstep/array/creation.hpp>
-
+#include "ir/graph/shift.hpp"
 #include "trace/axis_order.hpp"
 #include "trace/checks.hpp"
 #include "trace/loop_trace.hpp"
 #include "trace/recorder.hpp"
 #include "trace/stored_type.hpp"
 #include "trace/tape.hpp"
+
+#include <algorithm>
 
 namespace lockstep::arrays {
 namespace {
@@ -51,17 +52,44 @@ std::vector<array> call_routine(const char* call, ir::routine routine, std::span
   return results;
 }
 
-array dense(array a) { return state_of("copy", a).view.layout->is_dense() ? std::move(a) : copy(std::move(a)); }
+array dense(array a) { return laid_out(std::move(a), {}); }
 
-array gather(const char* call, const array& origins, const array& offsets, std::uint32_t note) {
+array gather(const char* call, const array& origins, const array& offsets) {
   const recording lock;
   array_state &table = state_of(call, origins), &by = state_of(call, offsets);
   if (table.is_stored_as_another_type())
-    return from_stored(table, gather(call, stored_elements(table), stored_offsets(table, offsets), note));
+    return from_stored(table, gather(call, stored_elements(table), stored_offsets(table, offsets)));
   const ir::layout* const shape = common_shape(call, table.shape(), by.shape());
   const term terms[] = {term::of(table, shape), term::of(by, shape)};
-  return record(call, *table.device, {.code = ir::op::gather, .type = table.type, .detail = note, .shape = shape},
-                terms);
+  return record(call, *table.device, {.code = ir::op::gather, .type = table.type, .shape = shape}, terms);
+}
+
+array shifted(const char* call, const array& a, std::span<const axis_shift> shifts, ir::boundary rule,
+              const shape& extents) {
+  const recording lock;
+  array_state& table = state_of(call, a);
+  if (table.is_stored_as_another_type())
+    return from_stored(table, shifted(call, stored_elements(table), shifts, rule, extents));
+  const ir::layout* const result = checked_shape(call, extents);
+  constexpr std::int64_t longest_narrow_axis = 1 << 29;
+  const dtype type = std::ranges::max(extents) < longest_narrow_axis ? offset_type(a) : int64;
+  std::vector<int> axes;
+  std::vector<term> terms{term::of(table)};
+  for (const axis_shift& each : shifts) {
+    axes.push_back(each.axis);
+    ir::axis_list counting = result->axes();
+    for (int axis = 0; axis < counting.size(); ++axis) counting[axis].stride = axis == each.axis ? 1 : 0;
+    term positions{ir::source::index, type, {ir::intern(counting), -each.amount}};
+    if (each.period > 0) {
+      const term operands[] = {positions, term::number(type, ir::word_as(type, each.period))};
+      positions = term::holding(record(call, *table.device, {ir::op::remainder, type, result}, operands), result);
+    }
+    terms.push_back(std::move(positions));
+  }
+  const ir::shift_layouts layouts = ir::layouts_for_shift(table.view.layout, axes, result);
+  terms[0].view.layout = layouts.origins;
+  const ir::attributes how{.shifted_axes = layouts.shifted_axes, .boundary = rule};
+  return record(call, *table.device, {ir::op::shift, table.type, result, how}, terms);
 }
 
 dtype offset_type(const array& a) {

@@ -4,7 +4,7 @@
 
 #include <lockstep/array/indexing.hpp>
 
-#include "ir/graph/routine.hpp"
+#include "ir/graph/graph.hpp"
 
 #include <exception>
 
@@ -20,8 +20,19 @@ namespace lockstep::arrays {
 /// Element i of the result lies `offsets[i]` elements past element i of the view `origins`, in that view's storage.
 /// The two broadcast together. The offsets are int32 or int64, and none may lead outside the storage. It fuses like
 /// any elementwise operation. int32 offsets are for a storage of fewer than 2^30 elements; see `offset_type`.
-/// For `note`, see ir/graph/gather_note.hpp.
-[[nodiscard]] array gather(const char* call, const array& origins, const array& offsets, std::uint32_t note = 0);
+[[nodiscard]] array gather(const char* call, const array& origins, const array& offsets);
+
+struct axis_shift {
+  int axis;
+  std::int64_t amount;
+  std::int64_t period = 0;  ///< of the boundary's pattern, if a position can be a whole extent outside the axis
+};
+
+/// Element i of the result is element i - amount of `a` along each of these axes, of which there is at least one. Its
+/// other extents are those of `a`, or else `a` broadcasts to them. See ir/graph/shift.hpp.
+[[nodiscard]] array shifted(const char* call, const array& a, std::span<const axis_shift> shifts, ir::boundary rule,
+                            const shape& extents);
+
 /// The narrowest type for offsets within the storage of `a`.
 [[nodiscard]] dtype offset_type(const array& a);
 

@@ -1,15 +1,15 @@
 #include "trace/recorder.hpp"
 
-#include "numpy/lazy_selection.hpp"
+#include "exec/compile_queue.hpp"
 #include "os/biased_mutex.hpp"
 #include "os/fork.hpp"
+#include "os/threads.hpp"
 #include "runtime/registry.hpp"
 #include "trace/checks.hpp"
+#include "trace/lazy_arrays.hpp"
 #include "trace/loop_trace.hpp"
 #include "trace/tape.hpp"
 #include "trace/waiting.hpp"
-
-#include <unistd.h>
 
 #include <algorithm>
 #include <list>
@@ -36,11 +36,16 @@ constinit os::biased_mutex mutex;
 constinit bool must_wait = false;
 constinit std::uint64_t opened_bodies = 0;
 constinit int open_bodies = 0;
+constinit int threads_in_compiles = 0;  // their calls still use layouts
 constinit int calls_before_next_drop = 0;
 
 constexpr os::fork_handlers hold_the_lock{.before = [] { mutex.lock(&this_thread()); },
                                           .in_parent = [] { mutex.unlock(); },
-                                          .in_child = [] { mutex.unlock(); }};
+                                          .in_child =
+                                              [] {
+                                                threads_in_compiles = 0;
+                                                mutex.unlock();
+                                              }};
 [[maybe_unused]] const bool survives_fork = (os::on_fork(os::fork_stage::arrays, hold_the_lock), true);
 
 recorder& shared() { return os::immortal<recorder>(); }
@@ -49,11 +54,19 @@ class pending_arrays final : public runtime::deferred_work {
 public:
   void flush(runtime::device& on) override {
     const recording lock;
-    count_selections(on);
+    while (resolve_oldest(on)) {
+    }
     tape_for(on).flush();
   }
 
-  void throw_faults(runtime::device& on) override { throw_failed_write(on); }
+  void throw_faults(runtime::device& on) override {
+    // So that what is timed after a warm-up is compiled code.
+    if (!on.description().is_accelerator && compiler::is_compiling_in_background()) {
+      const waiting announced;
+      compiler::wait_for_background_compiles();
+    }
+    throw_failed_write(on);
+  }
 };
 
 tape_set& adopt_tapes() {
@@ -64,7 +77,10 @@ tape_set& adopt_tapes() {
     ~lease() {
       const recorder_lock lock;
       // The program is ending, and the compilers that this may need are still whole. An `atexit` handler comes later.
-      if (gettid() == getpid()) make_pending_checks();
+      if (os::is_main_thread()) {
+        make_pending_checks();
+        compiler::stop_background_compiles();
+      }
       this_thread().tapes->in_use = false;
     }
   };
@@ -81,6 +97,7 @@ tape_set& adopt_tapes() {
 /// False if there is no memory for some pending array, it cannot be compiled, or its GPU is lost or was the parent's.
 /// That is for its reader to hear, not for a call that has nothing to do with it.
 bool try_to_flush(tape& pending) {
+  const uninterrupted among_all_tapes;
   try {
     pending.flush();
     return true;
@@ -99,8 +116,14 @@ bool flush_every_tape() {
 
 void drop_layouts() {
   constexpr int calls_between_attempts = 1 << 16;
-  if (calls_before_next_drop > 0) return void(--calls_before_next_drop);
-  if (!flush_every_tape()) return void(calls_before_next_drop = calls_between_attempts);
+  if (calls_before_next_drop > 0) {
+    --calls_before_next_drop;
+    return;
+  }
+  if (!flush_every_tape()) {
+    calls_before_next_drop = calls_between_attempts;
+    return;
+  }
   for (auto& [device, engine] : shared().engines) engine.forget_plans();
   ir::drop_unpinned_layouts();
 }
@@ -130,7 +153,24 @@ void recorder_lock::leave() noexcept {
 }
 
 recording::recording() {
-  if (this_thread().lock_depth == 1 && open_bodies == 0 && ir::layouts_crowded()) drop_layouts();
+  if (this_thread().lock_depth == 1 && open_bodies == 0 && threads_in_compiles == 0 && ir::layouts_crowded())
+    drop_layouts();
+}
+
+void wait_unlocked(const compiler::compiles_pending& pending) {
+  thread_state& thread = this_thread();
+  if (thread.keeps_lock > 0) return pending.wait();
+  ++thread.unlocks;
+  ++threads_in_compiles;
+  const int depth = std::exchange(thread.lock_depth, 0);
+  recorder_lock::leave();
+  {
+    const waiting announced;
+    pending.wait();
+  }
+  mutex.lock(&thread);
+  thread.lock_depth = depth;
+  --threads_in_compiles;
 }
 
 void wait_after_unlock(std::shared_ptr<runtime::event> point) {
@@ -162,6 +202,7 @@ void make_pending_checks() {
 
 scope& scope_for(const char* call, runtime::device& on, std::span<const term> terms, bool every_iteration) {
   tape& own = tape_for(on);
+  const int unlocks = this_thread().unlocks;
   scope* chosen =
       every_iteration && this_thread().innermost != nullptr ? static_cast<scope*>(this_thread().innermost) : &own;
   require_same_device(call, on, chosen->device());
@@ -179,8 +220,9 @@ scope& scope_for(const char* call, runtime::device& on, std::span<const term> te
     if (open == nullptr) refuse_ended(call);
     if (holder->depth() > chosen->depth()) chosen = holder;
   }
-  if (chosen == &own) own.make_room();
-  return *chosen;
+  if (chosen == &own && this_thread().keeps_lock == 0) own.make_room();
+  // During a compile, another thread may have written an operand.
+  return this_thread().unlocks == unlocks ? *chosen : scope_for(call, on, terms, every_iteration);
 }
 
 array record(const char* call, runtime::device& on, ir::node node, std::span<const term> terms, bool every_iteration) {
@@ -191,13 +233,15 @@ array record(const char* call, runtime::device& on, ir::node node, std::span<con
   return result;
 }
 
-void require_writable(const char* call, array_state& target) {
+writing::writing(const char* call, array_state& target) {
   if (!target.writable)
     fail<value_error>(call, "the array is read-only, as a broadcast is; write to a copy from ls::copy");
   if (const auto& home = target.storage().home) home->refuse_if_mapped(true, call);
   if (this_thread().innermost != nullptr && !this_thread().innermost->saw_birth(target.storage().birth))
     fail<value_error>(
         call, "the body of a loop cannot write an array from outside it; make that array part of the loop's state");
+  if (this_thread().keeps_lock == 0) tape_for(*target.device).make_room();
+  from_now_on_.emplace();
 }
 
 void replace_version(array_state& storage, array value) {
@@ -211,7 +255,7 @@ void replace_version(array_state& storage, array value) {
 }
 
 const std::shared_ptr<runtime::memory>& memory_of(const char* call, array_state& storage) {
-  if (scope* const holder = storage.now.pending) {
+  while (scope* const holder = storage.now.pending) {
     if (holder->depth() > 0)
       fail<value_error>(
           call,

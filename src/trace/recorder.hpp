@@ -3,6 +3,12 @@
 
 #include "trace/scope.hpp"
 
+#include <optional>
+
+namespace lockstep::compiler {
+struct compiles_pending;
+}
+
 namespace lockstep::arrays {
 
 class tape;
@@ -13,6 +19,8 @@ struct thread_state {
   int lock_depth = 0;
   int storages = 0;  ///< made less dropped, by this thread
   int postponing = 0;
+  int keeps_lock = 0;  ///< see `uninterrupted`
+  int unlocks = 0;     ///< how often it has left the lock in the middle of a call
   loop_trace* innermost = nullptr;
   tape_set* tapes = nullptr;
   tape* latest_tape = nullptr;
@@ -20,7 +28,8 @@ struct thread_state {
 
 [[nodiscard]] thread_state& this_thread();
 
-/// A thread may take it again. No function of the user's is called under it.
+/// A thread may take it again. No function of the user's is called under it. Whatever may flush a tape leaves it for
+/// the length of a compile, and other threads may then write any array and flush any tape.
 class recorder_lock {
 public:
   recorder_lock() noexcept : thread_(this_thread()) {
@@ -35,6 +44,8 @@ public:
   [[nodiscard]] thread_state& thread() const { return thread_; }
 
 private:
+  friend void wait_unlocked(const compiler::compiles_pending& pending);
+
   void take() const noexcept;
   static void leave() noexcept;
 
@@ -47,7 +58,29 @@ public:
   recording();
 };
 
+/// While it lives, this thread keeps the lock through compiles, and its tape is flushed only for what needs a value.
+class uninterrupted {
+public:
+  uninterrupted() { ++this_thread().keeps_lock; }
+  uninterrupted(const uninterrupted&) = delete;
+  uninterrupted& operator=(const uninterrupted&) = delete;
+  ~uninterrupted() { --this_thread().keeps_lock; }
+};
+
+/// The lock for a call that writes an array. No other thread's write comes between its reading of the old version and
+/// its storing of the new one. Throws unless this is a place where the array may be written.
+class writing : recording {
+public:
+  writing(const char* call, array_state& target);
+
+private:
+  std::optional<uninterrupted> from_now_on_;
+};
+
 // All the rest needs the lock.
+
+/// Leaves the lock, at any depth, until the compiles are done.
+void wait_unlocked(const compiler::compiles_pending& pending);
 
 /// This thread waits for the point once it has left the lock, so that other threads go on.
 void wait_after_unlock(std::shared_ptr<runtime::event> point);
@@ -68,8 +101,6 @@ void make_pending_checks();
 
 /// Makes `value`, a storage that nothing else refers to, the next version of `storage`.
 void replace_version(array_state& storage, array value);
-/// Throws unless this is a place where the array may be written.
-void require_writable(const char* call, array_state& target);
 
 /// Starts to compute the storage, if that is still to do. Returns its memory, which is null if it has no elements.
 const std::shared_ptr<runtime::memory>& memory_of(const char* call, array_state& storage);

@@ -26,12 +26,12 @@ struct version {
 }  // namespace lockstep::arrays
 
 /// An array is a view of a storage, and the first array of a storage is that storage. Only its version ever changes,
-/// and once the shape of a selection that was not yet counted. The recorder's lock covers both.
+/// and once the shape of a lazy array. The recorder's lock covers both.
 struct lockstep::detail::array_state {
   std::atomic<std::int32_t> handles{1};
   dtype type;
   bool writable = true;
-  std::atomic<bool> is_lazy_selection{false};  ///< see lazy_selection.hpp
+  std::atomic<bool> is_lazy{false};  ///< see lazy_arrays.hpp
   ir::view view;
   runtime::device* device;
   array base{};  ///< the storage, unless this is one
@@ -66,8 +66,8 @@ using detail::array_state;
 
 [[noreturn]] void refuse_unset(const char* call);
 
-/// Gives a selection its size and its value.
-void count_selection(array_state& selection);
+/// Gives a lazy array its shape and its value.
+void resolve(array_state& lazy);
 
 /// Only its type and device may be used.
 [[nodiscard]] inline array_state& sizeless_state_of(const char* call, const array& handle) {
@@ -79,8 +79,8 @@ void count_selection(array_state& selection);
 /// `call` is the public name for messages, without "ls::".
 [[nodiscard]] inline array_state& state_of(const char* call, const array& handle) {
   array_state& state = sizeless_state_of(call, handle);
-  if (state.is_lazy_selection.load(std::memory_order_acquire)) [[unlikely]] {
-    count_selection(state);
+  if (state.is_lazy.load(std::memory_order_acquire)) [[unlikely]] {
+    resolve(state);
   }
   return state;
 }

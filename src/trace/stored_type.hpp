@@ -22,6 +22,10 @@ namespace lockstep::arrays {
   return state.storage().now.whole->size * elements_per_stored(state);
 }
 
+/// A view of the real parts (0) or the imaginary ones (1) of a complex array.
+[[nodiscard]] array view_of_part(array_state& whole, int part);
+[[nodiscard]] inline bool is_imaginary(const array_state& part) { return part.view.offset % 2 != 0; }
+
 /// Offsets that count the array's own elements, as offsets that count the stored ones.
 [[nodiscard]] array stored_offsets(array_state& state, const array& offsets);
 /// A view of the stored elements that hold the array's.
@@ -30,9 +34,7 @@ namespace lockstep::arrays {
 [[nodiscard]] array stored_whole(array_state& state);
 
 /// What an array like `state` sees of some stored elements.
-[[nodiscard]] array from_stored(array_state& state, array stored);
-/// The stored elements `old`, after an array like `state` has been given `value`, which is of its type.
-[[nodiscard]] array to_stored(array_state& state, const array& old, array value);
+[[nodiscard]] array from_stored(array_state& state, const array& stored);
 
 /// A new array with the same elements.
 [[nodiscard]] inline array in_own_type(array_state& state) { return from_stored(state, stored_elements(state)); }

@@ -2,6 +2,8 @@
 
 #include <lockstep/error.hpp>
 
+#include "exec/compile_queue.hpp"
+#include "passes/cost_model.hpp"
 #include "passes/loops/roll_loops.hpp"
 #include "runtime/profile/instrumentation.hpp"
 #include "trace/recorder.hpp"
@@ -30,6 +32,9 @@ bool overlaps_another(const runtime::memory& one, const compiler::values& all) {
 bool can_hold_results(const runtime::memory& shared, const ir::graph& graph) {
   return graph.routines.empty() || reinterpret_cast<std::uintptr_t>(shared.data()) % 256 == 0;
 }
+
+/// After a compile, `attempt` starts anew: another thread may have flushed the tape by then.
+void with_compiles(const std::function<void()>& attempt) { compiler::with_compiles(attempt, wait_unlocked); }
 
 }  // namespace
 
@@ -77,6 +82,10 @@ bool tape::keeps_too_much() const {
   return dropped > allowed;
 }
 
+void tape::look_with_compiles() {
+  with_compiles([&] { look(); });
+}
+
 void tape::look() {
   if (unweighed_bytes_ > most_unweighed_bytes) {
     unweighed_bytes_ = 0;
@@ -93,26 +102,34 @@ void tape::look() {
   next_look_ = urgent ? 2 * size : std::min(bound, std::max(first_look, 2 * size));
   if (size < std::min(bound, first_look)) return;
 
-  const runtime::code_target target = device().target();
   list_outputs(size);
-  const std::optional<compiler::cut> cut = target.model == runtime::execution_model::interpreted
+  const std::optional<compiler::cut> cut = device().target().model == runtime::execution_model::interpreted
                                                ? std::nullopt
                                                : compiler::find_cut(graph_, scalars_, resumed_period_, urgent);
   if (urgent) {
-    cut && cut->position >= size / 4 ? flush_first(cut->position, cut->runs) : flush_first(plain_cut());
+    if (cut && cut->position >= size / 4)
+      flush_first(cut->position, cut->runs);
+    else
+      flush_first(plain_cut());
     next_look_ = bound;
   } else if (cut) {
-    // Cutting a loop costs a pass over its state and a launch, and lets the device work while the host records.
-    constexpr double seconds_to_record = 1e-7, seconds_to_launch = 2e-5;
-    const compiler::cost_model speed{target};
-    const double host = size * seconds_to_record, work = speed.seconds(graph_, scalars_, cut->position, cut->runs),
-                 price = speed.pass_seconds(cut->state_bytes) + seconds_to_launch;
-    const bool is_slice = work >= speed.slice_seconds_for(cut->state_bytes);
-    if (!is_slice && host < price / 2) return;
-    flush_first(cut->position, cut->runs);
-    // The device waits for the whole of the next window, so windows grow only while it has other work for that long.
-    if (is_slice || (work < 4 * host && host > price + 12 * seconds_to_launch)) next_look_ = size;
+    cut_loop_if_due(*cut, size);
   }
+}
+
+void tape::cut_loop_if_due(const compiler::cut& cut, int size) {
+  // Cutting a loop costs a pass over its state and a flush, and lets the device work while the host records.
+  const compiler::cost_model speed{device().target()};
+  const double recording_time = size * compiler::costs::record_node;
+  const double device_time = speed.seconds(graph_, scalars_, cut.position, cut.runs);
+  const double price = speed.pass_seconds(cut.state_bytes) + compiler::costs::flush;
+  const bool is_slice = device_time >= speed.slice_seconds_for(cut.state_bytes);
+  if (!is_slice && recording_time < price / 2) return;
+  flush_first(cut.position, cut.runs);
+  // The device waits for the whole of the next window, so windows grow only while it has other work for that long.
+  const bool device_may_idle = device_time < 4 * recording_time;
+  const bool price_is_slight = recording_time > price + 12 * compiler::costs::flush;
+  if (is_slice || (device_may_idle && price_is_slight)) next_look_ = size;
 }
 
 /// Between two statements, at a place that depends only on the operations around it. A loop that is too long to be
@@ -171,20 +188,27 @@ bool tape::list_unneeded_checks(int count) {
   return graph_.outputs.size() > listed;
 }
 
-void tape::flush() {
+void tape::flush_all() {
   if (held_ > 0 || has_checks()) flush_first(graph_.size());
 }
 
+void tape::flush() {
+  with_compiles([&] { flush_all(); });
+}
+
 void tape::flush_for(array_state& wanted) {
-  try {
-    flush();
-  } catch (const out_of_memory&) {
-    if (held_ == 1 || touches_shared_) throw;
-    const int id = wanted.now.id;
-    const compiler::values still_needed = inputs_;
-    graph_.outputs = {graph_.whole(source::node, id)};
-    deliver(id, compute(id + 1)[0]);
-  }
+  with_compiles([&] {
+    try {
+      flush_all();
+    } catch (const out_of_memory&) {
+      if (wanted.now.pending != this) return;
+      if (held_ == 1 || touches_shared_) throw;
+      const int id = wanted.now.id;
+      const compiler::values still_needed = inputs_;
+      graph_.outputs = {graph_.whole(source::node, id)};
+      deliver(id, compute(id + 1)[0]);
+    }
+  });
 }
 
 void tape::flush_if_shared() {
@@ -238,14 +262,13 @@ compiler::values tape::compute(int count, std::vector<compiler::run> runs) {
   }
   audit faults{device(), graph_, count, inputs_, checks_};
   const compiler::values& inputs = as_sole_owner.empty() ? inputs_ : as_sole_owner;
-  compiler::values results = runtime::maybe_instrumented()
-                                 ? compute_verified(engine_, device(), graph_, count, runs, inputs, scalars_, mode_)
-                                 : engine_.compute(graph_, count, runs, inputs, scalars_, mode_);
+  const compiler::tape_window work{graph_, count, runs, scalars_};
+  compiler::values results = runtime::maybe_instrumented() ? compute_verified(engine_, device(), work, inputs, mode_)
+                                                           : engine_.compute(work, inputs, mode_);
   std::move(faults).start(results);
-  // What the host spends, which bounds the length of the queue where the device's work is slight.
-  constexpr double least_seconds = 2e-5, seconds_a_node = 1e-6;
-  limit_queue(least_seconds + seconds_a_node * count +
-              compiler::cost_model{target}.seconds(graph_, scalars_, count, runs));
+  // What the host spends bounds the length of the queue where the device's work is slight.
+  const double host_time = compiler::costs::flush + compiler::costs::flush_node * count;
+  limit_queue(host_time + compiler::cost_model{target}.seconds(graph_, scalars_, count, runs));
   return results;
 }
 
@@ -307,7 +330,8 @@ void tape::keep_tail(int count, const compiler::values& results) {
 
 void tape::limit_queue(double seconds) {
   constexpr std::size_t slices_ahead = 4;
-  if ((seconds_unmarked_ += seconds) < compiler::slice_seconds) return;
+  seconds_unmarked_ += seconds;
+  if (seconds_unmarked_ < compiler::slice_seconds) return;
   seconds_unmarked_ = 0;
   marks_.push_back(device().default_stream().record());
   if (marks_.size() <= slices_ahead) return;

@@ -6,6 +6,10 @@
 
 #include <deque>
 
+namespace lockstep::compiler {
+struct cut;
+}
+
 namespace lockstep::arrays {
 
 class tape final : public scope {
@@ -14,7 +18,7 @@ public:
 
   /// Before each operation: computes the older part of the tape if the time has come.
   void make_room() {
-    if (!has_room()) look();
+    if (!has_room()) look_with_compiles();
   }
   /// Before an upload, which the tape might keep alive after the program has dropped it.
   void make_room_for(std::size_t bytes);
@@ -50,7 +54,11 @@ private:
   [[nodiscard]] bool has_room() const {
     return graph_.size() < next_look_ && mode_ == get_math_mode() && unweighed_bytes_ <= most_unweighed_bytes;
   }
+  void look_with_compiles();
   void look();
+  void flush_all();
+  /// Cuts a loop that is being recorded, if the device should begin with it now.
+  void cut_loop_if_due(const compiler::cut& cut, int size);
   [[nodiscard]] bool keeps_too_much() const;
   [[nodiscard]] int plain_cut() const;
   void clear() noexcept;

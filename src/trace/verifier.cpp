@@ -2,6 +2,7 @@
 
 #include <lockstep/verify.hpp>
 
+#include "exec/compile_queue.hpp"
 #include "os/fork.hpp"
 #include "routines/routines.hpp"
 #include "runtime/diagnostics.hpp"
@@ -63,6 +64,15 @@ struct side {
   std::vector<ir::word> scalars;
   compiler::values inputs{};
 
+  /// It keeps the recorder's lock through compiles, since a verification cannot start anew halfway.
+  [[nodiscard]] compiler::values compute(const compiler::tape_window& work, const compiler::values& given,
+                                         math_mode mode) const {
+    compiler::values results;
+    compiler::with_compiles([&] { results = engine.compute(work, given, mode); },
+                            [](const compiler::compiles_pending& pending) { pending.wait(); });
+    return results;
+  }
+
   [[nodiscard]] std::vector<std::byte> fetch(const memory& from, ir::value_type value) const {
     return runtime::fetch(device.default_stream(), from->data(), value.bytes());
   }
@@ -104,7 +114,7 @@ private:
   static inline const std::vector<compiler::run> no_runs;
 
   [[nodiscard]] ir::value_type value_of(int id) const { return {graph_.nodes[id].type, graph_.nodes[id].shape}; }
-  [[nodiscard]] int maker_of(int result) const { return graph_.operands_of(result)[0].id; }
+  [[nodiscard]] int producer_of(int result) const { return graph_.operands_of(result)[0].id; }
 
   [[nodiscard]] bool is_product(int id) const {
     return graph_.nodes[id].code == op::routine && is_matmul(graph_.routine_of(id)) &&
@@ -115,17 +125,17 @@ private:
     const std::vector<bool> needed = graph_.needed_for(graph_.outputs, count_);
     for (int id = 0; id < count_; ++id) {
       if (!needed[id] || graph_.nodes[id].code != op::result) continue;
-      const int maker = maker_of(id);
-      const std::string_view name = library_call_in(graph_, maker);
+      const int producer = producer_of(id);
+      const std::string_view name = library_call_in(graph_, producer);
       if (name.empty()) continue;
       from_library_.insert(id);
       also_wanted_.insert(id);
-      if (!is_product(maker)) {
+      if (!is_product(producer)) {
         runtime::warn_once(fmt::format("LOCKSTEP_VERIFY: {}{} is not verified, since a library chooses its bits",
-                                       graph_.nodes[maker].code == op::loop ? "a loop that calls " : "", name));
+                                       graph_.nodes[producer].code == op::loop ? "a loop that calls " : "", name));
         continue;
       }
-      for (const operand& each : graph_.operands_of(maker))
+      for (const operand& each : graph_.operands_of(producer))
         if (each.from == source::node) also_wanted_.insert(each.id);
     }
   }
@@ -138,7 +148,7 @@ private:
     if (runs.empty() && on.device.target().model != runtime::execution_model::interpreted)
       runs = compiler::find_runs(graph_, on.scalars, count_);
     const compiler::values kept = on.inputs;  // a second reference keeps an input from being overwritten
-    const compiler::values results = on.engine.compute(graph_, count_, runs, inputs, on.scalars, mode_);
+    const compiler::values results = on.compute({graph_, count_, runs, on.scalars}, inputs, mode_);
     node_values by_node;
     for (const int id : wanted) by_node.emplace(id, results[by_node.size()]);
     return by_node;
@@ -148,10 +158,10 @@ private:
   [[nodiscard]] std::map<int, double> tolerances_for(const node_values& ours) const {
     std::map<int, double> tolerances;
     for (const int id : from_library_) {
-      if (!is_product(maker_of(id))) continue;
+      if (!is_product(producer_of(id))) continue;
       const dtype part = ir::part_type(graph_.nodes[id].type);
       const bool is_single = part == float32;
-      const std::span<const operand> factors = graph_.operands_of(maker_of(id));
+      const std::span<const operand> factors = graph_.operands_of(producer_of(id));
       const auto terms = static_cast<double>(factors[0].view.layout->shape[2] * ir::part_count(graph_.nodes[id].type));
       double largest_term = 1;
       for (const operand& each : factors) {
@@ -205,7 +215,7 @@ private:
       node_set live;
       for (int id = cut + 1; id <= last; ++id) {
         if (!needed[id]) continue;
-        for (const operand& each : graph_.operands_of(graph_.nodes[id].code == op::result ? maker_of(id) : id))
+        for (const operand& each : graph_.operands_of(graph_.nodes[id].code == op::result ? producer_of(id) : id))
           if (each.from == source::node && each.id <= cut) live.insert(each.id);
       }
       const node_values ours = compute(first_, first_.inputs, live);
@@ -219,13 +229,13 @@ private:
 
   [[noreturn]] void fail(const mismatch& found, const std::map<int, double>& tolerances) const {
     const ir::node& node = graph_.nodes[found.id];
-    const int maker = node.code == op::result ? maker_of(found.id) : found.id;
-    const op code = graph_.nodes[maker].code;
+    const int producer = node.code == op::result ? producer_of(found.id) : found.id;
+    const op code = graph_.nodes[producer].code;
     const auto parts = static_cast<std::size_t>(ir::part_count(node.type));
     throw mismatch_error(fmt::format(
         "LOCKSTEP_VERIFY: {} differs{} at element {} of its {} result of shape {}: {}. That is a fault of Lockstep, a "
         "compiler or a device, and not of the program; LOCKSTEP_DUMP=plan,source shows the code to report",
-        code == op::routine ? name_of(graph_.routine_of(maker)) : ir::info(code).name,
+        code == op::routine ? name_of(graph_.routine_of(producer)) : ir::info(code).name,
         tolerances.contains(found.id) ? fmt::format(" by more than {:.3g}", tolerances.at(found.id)) : "",
         found.parts.index / parts, to_string(node.type), to_string(node.shape->shape),
         describe(found.parts, static_cast<std::size_t>(node.shape->size) * parts, first_.device, second_.device)));
@@ -245,25 +255,25 @@ struct second_engines : std::map<runtime::device*, compiler::engine> {};
 
 }  // namespace
 
-compiler::values compute_verified(compiler::engine& engine, runtime::device& first, const ir::graph& tape, int count,
-                                  const std::vector<compiler::run>& runs, const compiler::values& inputs,
-                                  std::span<const ir::word> scalars, math_mode mode) {
+compiler::values compute_verified(compiler::engine& engine, runtime::device& first, const compiler::tape_window& work,
+                                  const compiler::values& inputs, math_mode mode) {
   runtime::device* const second = runtime::second_device(first);
   if (second != nullptr && mode == math_mode::fast)
     runtime::warn_once("LOCKSTEP_VERIFY: arrays are not verified, since fast mode promises no bits");
-  if (second == nullptr || mode == math_mode::fast) return engine.compute(tape, count, runs, inputs, scalars, mode);
+  if (second == nullptr || mode == math_mode::fast) return engine.compute(work, inputs, mode);
 
   // Work is done in place wherever it would have been, but in a copy.
   compiler::values lent;
   for (std::size_t k = 0; k < inputs.size(); ++k) {
-    const std::size_t bytes = tape.inputs[k].bytes();
+    const std::size_t bytes = work.graph.inputs[k].bytes();
     lent.push_back(inputs[k].use_count() == 1 ? first.allocate(bytes) : inputs[k]);
     if (lent[k] != inputs[k]) first.default_stream().transfer(lent[k]->data(), inputs[k]->data(), bytes);
   }
   compiler::engine& other = os::immortal<second_engines>().try_emplace(second, *second).first->second;
   other.forget_plans();  // their layouts may have been dropped since
-  const std::vector<ir::word> numbers(scalars.begin(), scalars.end());
-  return verification{{first, engine, numbers, inputs}, {*second, other, numbers}, tape, count, mode}.run(runs, lent);
+  const std::vector<ir::word> numbers(work.scalars.begin(), work.scalars.end());
+  return verification{{first, engine, numbers, inputs}, {*second, other, numbers}, work.graph, work.count, mode}.run(
+      work.runs, lent);
 }
 
 }  // namespace lockstep::arrays

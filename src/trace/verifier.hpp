@@ -7,9 +7,8 @@ namespace lockstep::arrays {
 
 /// In place of `engine.compute`, where `engine` is that of `first`. With a second device it waits for the results, and
 /// throws `mismatch_error` if they differ. No input has changed then.
-[[nodiscard]] compiler::values compute_verified(compiler::engine& engine, runtime::device& first, const ir::graph& tape,
-                                                int count, const std::vector<compiler::run>& runs,
-                                                const compiler::values& inputs, std::span<const ir::word> scalars,
+[[nodiscard]] compiler::values compute_verified(compiler::engine& engine, runtime::device& first,
+                                                const compiler::tape_window& work, const compiler::values& inputs,
                                                 math_mode mode);
 
 }  // namespace lockstep::arrays

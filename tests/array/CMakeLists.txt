@@ -5,7 +5,7 @@ target_link_libraries(random_program PRIVATE Lockstep::lockstep)
 
 lockstep_add_test(array_tests elementwise_test.cpp errors_test.cpp hazards_test.cpp indexing_test.cpp linalg_test.cpp order_test.cpp
                   opencl_test.cpp profiling_test.cpp random_test.cpp random_programs_test.cpp
-                  reductions_test.cpp explicit_loops_test.cpp time_loops_test.cpp views_test.cpp)
+                  reductions_test.cpp replayed_loops_test.cpp explicit_loops_test.cpp time_loops_test.cpp views_test.cpp)
 if(LOCKSTEP_BUILD_EXAMPLES)
   target_sources(array_tests PRIVATE programs_test.cpp)
   lockstep_test_uses_command(array_tests)

@@ -47,9 +47,29 @@ TEST_F(GeneratedSource, CompilesWithNvrtc) {
   }
 }
 
-using WatchedGpu = GeneratedSource;
+using CommandLists = GeneratedSource;
 
-TEST_F(WatchedGpu, GetsAWarningOfWorkThatIsTooSmall) {
+TEST_F(CommandLists, BecomeOneGraphWhoseChangingArgumentsAreUpdated) {
+  const on_device gpu{ls::device{"cuda"}};
+  void* const driver = dlopen(MOCK_DRIVER, RTLD_NOW);
+  const auto taken = [&](const char* counter) { return std::exchange(*static_cast<int*>(dlsym(driver, counter)), 0); };
+  const ls::array start = ls::asarray(std::vector<float>(64, 1));
+  const auto rng = ls::random::default_rng(1);
+  for (const bool draws : {false, true}) {
+    const auto step = [&](const ls::array& x) { return (draws ? x + rng.random(64, ls::float32) : x) / ls::sum(x); };
+    taken("mock_graphs_built");
+    taken("mock_graph_launches");
+    taken("mock_graph_updates");
+    EXPECT_EQ(counted([&] { ls::eval(ls::repeat(3201, step, start)); }).launches, 2 * 3201);
+    EXPECT_LE(taken("mock_graphs_built"), 1);
+    EXPECT_GT(taken("mock_graph_launches"), 90);  // of 64 kernels each
+    EXPECT_NEAR(taken("mock_graph_updates"), draws ? 3200 : 0, 100);
+  }
+}
+
+using ProfiledGpu = GeneratedSource;
+
+TEST_F(ProfiledGpu, GetsAWarningOfWorkThatIsTooSmall) {
   const on_device gpu{ls::device{"cuda"}};
   const changed<ls::get_profile, ls::set_profile> on{true};
   const auto report_for = [](int size) {
@@ -61,7 +81,7 @@ TEST_F(WatchedGpu, GetsAWarningOfWorkThatIsTooSmall) {
   EXPECT_PRED_FORMAT2(::testing::IsNotSubstring, "too small", report_for(1 << 20));
 }
 
-TEST_F(WatchedGpu, ThatComputesNothingFailsVerification) {
+TEST_F(ProfiledGpu, ThatComputesNothingFailsVerification) {
   const on_device gpu{ls::device{"cuda"}};
   const ls::array x = ls::asarray(std::vector{1234.5F, 2.0F});
   const ls::array y = ls::sqrt(x + x);

@@ -36,7 +36,7 @@ TEST_P(ExplicitLoops, Nest) {
   EXPECT_SAME(total, asarray<std::int64_t>({0, 0, 8, 39}));
 }
 
-TEST_P(ExplicitLoops, KeepAValueThatIsComputedInTheMiddleOfATrip) {
+TEST_P(ExplicitLoops, KeepAValueThatIsComputedInTheMiddleOfAnIteration) {
   const flush_bound bound{256};
   // The sum keeps the body from being one kernel, and the chain is longer than the tape.
   const auto body = [](const array& x) {
@@ -49,7 +49,7 @@ TEST_P(ExplicitLoops, KeepAValueThatIsComputedInTheMiddleOfATrip) {
   EXPECT_SAME(ls::repeat(2, body, start), body(body(start)));
 }
 
-TEST_P(ExplicitLoops, DrawAnewOnEachTrip) {
+TEST_P(ExplicitLoops, DrawAnewOnEachIteration) {
   constexpr int size = 100'000;
   const auto rng = ls::random::default_rng(1);
   const auto [sum, count] = ls::while_loop(
@@ -75,9 +75,9 @@ TEST_P(ExplicitLoops, RepeatEqualsThePlainLoop) {
   const auto check = [](auto body) {
     const auto first = ls::random::default_rng(2), second = ls::random::default_rng(2);
     array plain = ls::linspace(0, 1, 100);
-    const array stated = ls::repeat(60, [&](const array& x) { return body(x, first); }, plain);
+    const array repeated = ls::repeat(60, [&](const array& x) { return body(x, first); }, plain);
     for (int iteration = 0; iteration < 60; ++iteration) plain = body(plain, second);
-    EXPECT_SAME(stated, plain);
+    EXPECT_SAME(repeated, plain);
     EXPECT_SAME(first.random(3), second.random(3));
   };
   check([](const array& x, const auto&) { return 3.9 * x * (1 - x); });
@@ -103,7 +103,7 @@ TEST_P(ExplicitLoops, RefuseWhatTheyCannotDoAndGoOn) {
                ls::while_loop(small, [](auto x) { return x + 0.5; }, start));
   EXPECT_ERROR(ls::type_error, "array of booleans",
                ls::while_loop([](auto x) { return x; }, [](auto x) { return x; }, start));
-  EXPECT_ERROR(ls::value_error, "each element must go its own way",
+  EXPECT_ERROR(ls::value_error, "its elements must be independent",
                ls::while_loop(small, [](auto x) { return x + ls::sum(x); }, start));
   EXPECT_ERROR(ls::value_error, "choose with ls::where",
                ls::repeat(2, [](const array& x) { return ls::any(x) ? x : -x; }, start));

@@ -236,11 +236,12 @@ TEST_P(TimeLoops, ThatFitNoOneKernelStillCompileFew) {
   for (const int steps : {51, 3000}) EXPECT_EQ(counted([&] { run(steps); }).kernels_loaded, 0) << steps;
 }
 
-TEST(LargeWork, IsNeverInterpreted) {
+TEST(LargeWork, IsCompiledOnceTheDeviceHasBeenWaitedFor) {
   const on_device cpu{ls::device{"cpu"}};
   const array a = ls::asarray(std::vector<float>(5'000'000, 2));
-  const ls::statistics counts = counted([&] { EXPECT_EQ(ls::max(a - 3).item<int>(), -1); });
-  EXPECT_EQ(counts.operations_interpreted, 0);
+  const auto once = [&] { EXPECT_EQ(ls::max(a - 3).item<int>(), -1); };
+  once();
+  EXPECT_EQ(counted(once).operations_interpreted, 0);
 }
 
 TEST(SmallWork, IsInterpretedOnTheCpuUntilItRepeats) {

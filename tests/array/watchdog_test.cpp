@@ -40,6 +40,17 @@ TEST_F(Watchdog, AShortWhileLoopIsOneSlice) {
   EXPECT_LE(counted([&] { ls::eval(collatz_steps(start)); }).launches, 3);  // with the count of unfinished elements
 }
 
+TEST_F(Watchdog, DrawsOfAnInnerLoopGoOnWhereItStopped) {
+  expect_sliced(
+      [] {
+        const auto rng = ls::random::default_rng(5);
+        const auto shaken = [&](const array& x) { return x + 0.01 * rng.random(8); };
+        const auto body = [&](const array& x) { return ls::repeat(70, shaken, x); };
+        return std::vector{ls::while_loop([](auto x) { return x < 1; }, body, ls::linspace(0, 1, 8))};
+      },
+      10);
+}
+
 TEST_F(Watchdog, DrawsDoNotDependOnTheSlices) {
   expect_sliced(
       [] {

@@ -154,4 +154,24 @@ int cuLaunchKernel(void*, unsigned grid_x, unsigned grid_y, unsigned grid_z, uns
   if (mock_on_launch != nullptr) mock_on_launch(sizes, arguments);
   return on(stream) + planted("cuLaunchKernel");
 }
+
+/// A test may read these.
+int mock_graphs_built = 0, mock_graph_launches = 0, mock_graph_updates = 0;
+
+int cuGraphCreate(void** graph, unsigned) { return give(graph, current); }
+int cuGraphDestroy(void*) { return 0; }
+int cuGraphAddKernelNode(void** node, void* graph, const void*, std::size_t, const void*) { return give(node, graph); }
+int cuGraphInstantiateWithFlags(void** executable, void* graph, unsigned long long) {
+  ++mock_graphs_built;
+  return give(executable, graph);
+}
+int cuGraphExecDestroy(void*) { return 0; }
+int cuGraphExecKernelNodeSetParams(void*, void*, const void*) {
+  ++mock_graph_updates;
+  return 0;
+}
+int cuGraphLaunch(void*, void* stream) {
+  ++mock_graph_launches;
+  return on(stream);
+}
 }

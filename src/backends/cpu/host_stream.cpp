@@ -100,8 +100,19 @@ void host_stream::run_tasks(std::int64_t count, task work) {
   runtime::count(counter::launches);
 }
 
+void host_stream::replay(const std::shared_ptr<const runtime::command_list>& commands, std::int64_t times) {
+  const auto is_shared_out = [](const runtime::command_list::task_group& each) { return each.count > 1; };
+  if (std::ranges::any_of(commands->task_groups(), is_shared_out)) return stream::replay(commands, times);
+  // One thread does all of it, and the queue is spared.
+  submit(1, [commands, times](std::int64_t) {
+    for (std::int64_t round = 0; round < times; ++round)
+      for (const runtime::command_list::task_group& each : commands->task_groups()) each.task(0);
+  });
+  count(counter::launches, times * std::ssize(commands->task_groups()));
+}
+
 void host_stream::launch_kernel(const runtime::kernel_launch& launch) {
-  if (runtime::observer* const checker = runtime::installed_observer) {
+  if (runtime::observer* const checker = runtime::current_observer()) {
     submit(1, [&, entry = device_->entry_of(*launch.code)](std::int64_t) { checker->run(launch, entry); });
     record()->wait_quietly();
     count(counter::launches);

@@ -22,6 +22,7 @@ public:
 
   void launch(void* function, std::int64_t blocks, int threads, std::span<const std::byte> parameter) override;
   void run_tasks(std::int64_t count, task work) override;
+  void replay(const std::shared_ptr<const runtime::command_list>& commands, std::int64_t times) override;
   void launch_kernel(const runtime::kernel_launch& launch) override;
 
   void synchronize() override { record()->wait(); }

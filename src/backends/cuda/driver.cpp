@@ -1,8 +1,9 @@
 #include "backends/cuda/driver.hpp"
 
+#include <lockstep/error.hpp>
 #include <lockstep/settings.hpp>
 
-#include "backends/cuda/library.hpp"
+#include "os/shared_library.hpp"
 
 #include <fmt/core.h>
 
@@ -21,10 +22,10 @@ constexpr maker_words nvidia_words{.api = "cuda",
                                    .allocator = "cudaMalloc",
                                    .no_gpu = "NVIDIA's driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"};
 
-library open_driver() {
+os::shared_library open_driver() {
   if (const std::string chosen = get_cuda_driver(); !chosen.empty()) {
     try {
-      return library{chosen};
+      return os::shared_library{chosen};
     } catch (const device_error& problem) {
       throw device_error(
           fmt::format("cannot load NVIDIA's driver ({}); correct or unset LOCKSTEP_CUDA_DRIVER", problem.what()));
@@ -34,7 +35,7 @@ library open_driver() {
   // After the loader's own search: WSL, and the folder in which containers are given the driver.
   for (const char* path : {"libcuda.so.1", "/usr/lib/wsl/lib/libcuda.so.1", "/usr/local/nvidia/lib64/libcuda.so.1"}) {
     try {
-      return library{path};
+      return os::shared_library{path};
     } catch (const device_error& problem) {
       if (reason.empty()) reason = problem.what();
     }
@@ -46,7 +47,7 @@ library open_driver() {
 }
 
 // The plain names of many calls are those of an interface with 32-bit sizes.
-void bind_all(driver& api, const library& from) {
+void bind_all(driver& api, const os::shared_library& from) {
   from.bind(api.init, "cuInit");
   from.bind(api.driver_version, "cuDriverGetVersion");
   from.bind(api.error_name, "cuGetErrorName");
@@ -89,6 +90,13 @@ void bind_all(driver& api, const library& from) {
   from.bind(api.function_get_attribute, "cuFuncGetAttribute");
   from.bind(api.function_set_attribute, "cuFuncSetAttribute");
   from.bind(api.launch, "cuLaunchKernel");
+  from.bind(api.graph_create, "cuGraphCreate");
+  from.bind(api.graph_destroy, "cuGraphDestroy");
+  from.bind(api.graph_add_kernel, "cuGraphAddKernelNode");
+  from.bind(api.graph_instantiate, "cuGraphInstantiateWithFlags");
+  from.bind(api.executable_destroy, "cuGraphExecDestroy");
+  from.bind(api.executable_set_kernel, "cuGraphExecKernelNodeSetParams");
+  from.bind(api.executable_launch, "cuGraphLaunch");
 }
 
 std::string explain_failed_start(const driver& api, status code) {
@@ -110,7 +118,7 @@ std::string explain_failed_start(const driver& api, status code) {
 }  // namespace
 
 driver load_driver() {
-  const library opened = open_driver();
+  const os::shared_library opened = open_driver();
   driver api{};
   api.words = &nvidia_words;
   try {

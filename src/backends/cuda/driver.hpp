@@ -1,6 +1,7 @@
 // NVIDIA's driver interface, found at run time. The declarations are those of CUDA 12.0, and need no toolkit.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -60,6 +61,14 @@ struct maker_words {
   std::string_view no_gpu;                        ///< with the remedy
 };
 
+/// `CUDA_KERNEL_NODE_PARAMS_v1`.
+struct kernel_node {
+  void* function;
+  std::array<unsigned, 3> grid, block;
+  unsigned shared_bytes;
+  void **arguments, **extra;
+};
+
 /// The `hip` back end fills this table too, but for the calls that only NVIDIA's own code makes.
 /// Contexts, streams, events, modules and functions are all `void*`, and so are device addresses.
 struct driver {
@@ -113,6 +122,16 @@ struct driver {
   status (*launch)(void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                    unsigned block_y, unsigned block_z, unsigned shared_bytes, void* stream, void** arguments,
                    void** extra);
+
+  // Null where the back end has no graphs.
+  status (*graph_create)(void** graph, unsigned flags);
+  status (*graph_destroy)(void* graph);
+  status (*graph_add_kernel)(void** node, void* graph, void* const* after, std::size_t count,
+                             const kernel_node* kernel);
+  status (*graph_instantiate)(void** executable, void* graph, unsigned long long flags);
+  status (*executable_destroy)(void* executable);
+  status (*executable_set_kernel)(void* executable, void* node, const kernel_node* kernel);
+  status (*executable_launch)(void* executable, void* stream);
 
   int version;  ///< 13000 for CUDA 13.0
   const maker_words* words;

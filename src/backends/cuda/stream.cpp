@@ -2,6 +2,7 @@
 
 #include <lockstep/error.hpp>
 
+#include "backends/cuda/launch_graphs.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/profile/timer.hpp"
 
@@ -161,6 +162,13 @@ public:
     throw internal_error("a GPU runs generated code through launch");
   }
 
+  void replay(const std::shared_ptr<const runtime::command_list>& commands, std::int64_t times) override {
+    const context::scope scope{*gpu_};
+    if (!graphs_.replay(commands, times, handle_)) return stream::replay(commands, times);
+    submitted(status::success, "launch a graph");
+    count(counter::launches, times * std::ssize(commands->grids()));
+  }
+
   void launch_kernel(const runtime::kernel_launch& launch) override {
     const context::scope scope{*gpu_};
     const auto size = [](auto extent) { return static_cast<unsigned>(extent); };
@@ -208,6 +216,7 @@ private:
   const driver* api_;
   kernel_loader* kernels_;
   void* handle_;
+  launch_graphs graphs_{*gpu_};
   std::shared_ptr<runtime::event> last_work_;  // only on a borrowed stream, which may be gone when we next ask
 };
 

@@ -1,7 +1,8 @@
 #include "exec/interpreter/interpreter.hpp"
 
-#include "exec/graph_work.hpp"
 #include "exec/interpreter/nodes.hpp"
+#include "exec/timed_plan.hpp"
+#include "ir/graph/shift.hpp"
 #include "ir/strided_copy.hpp"
 #include "routines/routines.hpp"
 #include "runtime/counters.hpp"
@@ -133,7 +134,7 @@ public:
   }
 
 private:
-  int& uses_of(const operand& array) { return uses_[array.id + (array.from == source::node ? inputs_.size() : 0)]; }
+  int& uses_of(const operand& array) { return uses_[graph_.place_of(array)]; }
 
   void drop_operands(int id) {
     for (const operand& each : graph_.operands_of(id))
@@ -149,14 +150,14 @@ private:
     return value_of(array)->data() + array.view.offset * ir::bytes_of(array.type);
   }
 
-  const std::byte* place_of(const operand& each) const {
+  const std::byte* start_of(const operand& each) const {
     if (each.from == source::scalar) return reinterpret_cast<const std::byte*>(&scalars_[each.id]);
     return each.is_array() ? address_of(each) : nullptr;
   }
 
   operand_places places_of(int id) const {
     operand_places places{};
-    for (std::size_t k = 0; const operand& each : graph_.operands_of(id)) places.at(k++) = place_of(each);
+    for (std::size_t k = 0; const operand& each : graph_.operands_of(id)) places.at(k++) = start_of(each);
     return places;
   }
 
@@ -167,7 +168,7 @@ private:
 
   /// As in `a[slice] += b`, which then needs no temporary.
   bool goes_straight_into_write(int id) {
-    if (graph_.nodes[id + 1].code != op::write || graph_.nodes[id].code >= op::gather) return false;
+    if (graph_.nodes[id + 1].code != op::write || !is_pointwise(graph_.nodes[id].code)) return false;
     const operand &target = graph_.operands_of(id + 1)[0], &content = graph_.operands_of(id + 1)[1];
     if (content.from != source::node || content.id != id || uses_of(content) != 1 ||
         !content.view.is_whole(graph_.nodes[id].shape) || !target.view.layout->is_dense())
@@ -190,7 +191,8 @@ private:
   value compute(int id) {
     switch (const op code = graph_.nodes[id].code) {
       case op::write: return write(id);
-      case op::gather: return gather(id);
+      case op::gather:
+      case op::shift: return look_up(id);
       case op::check: return check(id);
       default:
         value result = allocate(id);
@@ -205,12 +207,22 @@ private:
     if (each.is_array() && each.view.is_whole(graph_.value_of(each).shape)) return value_of(each);
     value result = allocate({each.type, shape});
     const ir::axis_list axes = each.is_array() ? collapsed_axes(*each.view.layout) : repeated(shape->size);
-    ir::gather(result->data(), place_of(each), ir::bytes_of(each.type), {{axes.begin(), axes.end()}, 0, shape->size});
+    ir::gather(result->data(), start_of(each), ir::bytes_of(each.type), {{axes.begin(), axes.end()}, 0, shape->size});
     return result;
+  }
+
+  /// The offset of each element of a view, in C order.
+  static std::vector<std::int64_t> offsets_of(const ir::view& view) {
+    std::vector<std::int64_t> offsets(view.layout->size);
+    const ir::axis_list axes = collapsed_axes(*view.layout);
+    ir::number(reinterpret_cast<std::byte*>(offsets.data()), view.offset, 1, sizeof offsets[0],
+               {{axes.begin(), axes.end()}, 0, view.layout->size});
+    return offsets;
   }
 
   /// An operand's elements, which are integers, as int64.
   std::vector<std::int64_t> integers_of(const operand& each, const ir::layout* shape) {
+    if (each.from == source::index) return offsets_of(each.view);
     const value elements = densify(each, shape);
     return ir::with_type(each.type, [&]<class T>(T) {
       const T* const first = reinterpret_cast<const T*>(elements->data());
@@ -218,14 +230,15 @@ private:
     });
   }
 
-  value gather(int id) {
+  value look_up(int id) {
     const ir::node& node = graph_.nodes[id];
     const operand& table = graph_.operands_of(id)[0];
-    const std::vector<std::int64_t> offsets = integers_of(graph_.operands_of(id)[1], node.shape);
-    std::vector<std::int64_t> origins(offsets.size());
-    const ir::axis_list axes = collapsed_axes(*table.view.layout);
-    ir::number(reinterpret_cast<std::byte*>(origins.data()), table.view.offset, 1, sizeof origins[0],
-               {{axes.begin(), axes.end()}, 0, node.shape->size});
+    std::vector<std::int64_t> offsets = offsets_of(table.view);
+    for (int k = 0; k < node.count - 1; ++k) {
+      std::vector<std::int64_t> steps = integers_of(graph_.operands_of(id)[1 + k], node.shape);
+      if (node.code == op::shift) ir::positions_to_offsets(node.attributes, k, steps);
+      std::ranges::transform(offsets, steps, offsets.begin(), std::plus{});
+    }
     value result = allocate(id);
     std::byte* const to = result->data();
     const std::byte* const from = value_of(table)->data();
@@ -233,8 +246,7 @@ private:
     ir::with_type(ir::unsigned_type(ir::bytes_of(node.type) / parts), [&]<class T>(T) {
       for (int k = 0; k < parts; ++k)
         for (std::size_t i = 0; i < offsets.size(); ++i)
-          std::memcpy(to + (i * parts + k) * sizeof(T), from + ((origins[i] + offsets[i]) * parts + k) * sizeof(T),
-                      sizeof(T));
+          std::memcpy(to + (i * parts + k) * sizeof(T), from + (offsets[i] * parts + k) * sizeof(T), sizeof(T));
     });
     return result;
   }
@@ -279,7 +291,7 @@ private:
     const value scratch = prepared.scratch_bytes > 0 ? memory_.host().allocate(prepared.scratch_bytes) : nullptr;
     runtime::stream& stream = memory_.host().default_stream();
     {
-      const runtime::timer timed{stream, memory_.host().id(), [&] { return runtime::work_of_routine(graph_, id); }};
+      const runtime::timer timed{stream, memory_.host().id(), [&] { return compiler::work_of_routine(graph_, id); }};
       prepared.run({operands, places, scratch ? scratch->data() : nullptr});
     }
     stream.synchronize();
@@ -288,8 +300,10 @@ private:
   }
 
   void keep_results(int id, const values& results) {
-    for (int k = id + 1; k < graph_.size() && graph_.nodes[k].code == op::result; ++k)
-      if (uses_[inputs_.size() + k] > 0) nodes_[k] = results[graph_.nodes[k].detail];
+    for (const ir::node& each : graph_.results_of(id)) {
+      ++id;
+      if (uses_[graph_.place_of(id)] > 0) nodes_[id] = results[each.index];
+    }
   }
 
   value write(int id) {
@@ -313,18 +327,23 @@ private:
     const std::span<const operand> in = graph_.operands_of(id);
     values arrays;
     for (const operand& each : loop.arrays_among(in)) arrays.push_back(densify(each, each.view.layout->dense));
-    std::vector<ir::word> scalars;
-    for (const operand& each : loop.scalars_among(in)) scalars.push_back(scalars_[each.id]);
-
-    if (loop.conditional) {
+    std::vector<ir::word> scalars = ir::scalars_in_body(graph_, id, scalars_);
+    if (loop.conditional)
       run_while(loop, arrays, scalars);
-    } else {
-      for (auto iterations = ir::from_word<std::int32_t>(scalars_[in[0].id]); iterations > 0; --iterations)
-        std::ranges::move(
-            interpreter{memory_, clock_, mode_, loop.body, arrays, scalars, active_}.run(loop.body.outputs),
-            arrays.begin());
-    }
+    else
+      run_counted(loop, ir::from_word<std::int32_t>(scalars_[in[0].id]), arrays, scalars);
     keep_results(id, arrays);
+  }
+
+  /// The tape has no tabled scalars: those come from rolling it.
+  void run_counted(const ir::loop& loop, int iterations, values& arrays, std::span<ir::word> scalars) {
+    for (; iterations > 0; --iterations) {
+      values inputs = arrays;
+      std::fill_n(arrays.begin(), loop.state, nullptr);  // so that the body may write in place
+      interpreter body{memory_, clock_, mode_, loop.body, std::move(inputs), scalars, active_};
+      std::ranges::move(body.run(loop.body.outputs), arrays.begin());
+      for (std::size_t k = 0; k < scalars.size(); ++k) scalars[k] += loop.scalars[k].step;
+    }
   }
 
   void run_while(const ir::loop& loop, values& arrays, std::span<const ir::word> scalars) {

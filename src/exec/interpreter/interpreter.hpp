@@ -2,8 +2,8 @@
 // It is the oracle of the tests, and the CPU's way to do work that is too small to repay a compile.
 #pragma once
 
+#include "exec/values.hpp"
 #include "ir/graph/graph.hpp"
-#include "runtime/backend.hpp"
 
 #include <memory>
 #include <span>
@@ -11,7 +11,7 @@
 
 namespace lockstep::interpreter {
 
-using values = std::vector<std::shared_ptr<runtime::memory>>;
+using compiler::values;
 
 /// Computes `tape.outputs` on the calling thread, in the memory of `host`. It leaves the inputs as they are, but
 /// with `in_place` may overwrite those that nothing else refers to.

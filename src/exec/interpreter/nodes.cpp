@@ -46,8 +46,8 @@ void for_each_block(const ir::graph& graph, int id, const operand_places& places
                     Take take) {
   const std::span<const operand> operands = graph.operands_of(id);
   const std::int64_t size = graph.space_of(id)->size;
-  const bool trailing = inner == 0 || inner + std::uint64_t{inner & -inner} == std::uint64_t{1}
-                                                                                   << graph.space_of(id)->rank();
+  const int rank = graph.space_of(id)->rank();
+  const bool trailing = inner == 0 || std::countr_zero(inner) + std::popcount(inner) == rank;
   const auto side_by_side = [&](const operand& each) {
     return each.is_array() && each.view.layout->is_dense() && trailing && !ir::is_complex(each.type);
   };
@@ -200,10 +200,12 @@ void map(const ir::graph& graph, int id, const operand_places& places, std::byte
   const ir::program& code = ir::expand(graph, id).body;
   workspace& space = own_workspace();
   for_each_block(graph, id, places, 0, space, [&](std::int64_t first, int count, const auto& parameters) {
-    if (!ir::is_complex(type))
-      return void(space.evaluator.run(code, parameters, count, result + first * ir::bytes_of(type)));
-    const auto parts = space.evaluator.run(code, parameters, count);
-    for (int part = 0; part < 2; ++part) store_part(result, type, part, first, parts[part], count);
+    if (ir::is_complex(type)) {
+      const auto parts = space.evaluator.run(code, parameters, count);
+      for (int part = 0; part < 2; ++part) store_part(result, type, part, first, parts[part], count);
+    } else {
+      space.evaluator.run(code, parameters, count, result + first * ir::bytes_of(type));
+    }
   });
 }
 
@@ -224,9 +226,10 @@ void reduce(const ir::graph& graph, int id, const operand_places& places, std::b
   for (std::size_t k = 0; k < count; ++k) parts[k] = memory->data() + k * room;
   // Results side by side are combined with no shuffling, but to bring long rows there is a slow transposition.
   const int rank = graph.space_of(id)->rank();
-  const bool side_by_side = rows >= 16 && (size <= 16 * rows || (node.detail >> (rank - 1) & 1) == 0);
-  const auto kept = static_cast<std::uint32_t>((std::uint64_t{1} << rank) - 1 - node.detail);
-  for_each_block(graph, id, places, side_by_side ? kept : node.detail, space,
+  const std::uint32_t reduced = node.attributes.reduced_axes;
+  const bool side_by_side = rows >= 16 && (size <= 16 * rows || (reduced >> (rank - 1) & 1) == 0);
+  const auto kept = static_cast<std::uint32_t>((std::uint64_t{1} << rank) - 1 - reduced);
+  for_each_block(graph, id, places, side_by_side ? kept : reduced, space,
                  [&](std::int64_t first, int now, const auto& parameters) {
                    const auto leaves = space.evaluator.run(code.leaves, parameters, now);
                    for (std::size_t k = 0; k < count; ++k)

@@ -18,14 +18,17 @@ std::string digest(std::string_view bytes) {
   return result;
 }
 
+constexpr auto no_layout = decltype(layout::digest){};
+const auto& digest_of(const layout* given) { return given != nullptr ? given->digest : no_layout; }
+
 void append_operand(std::string& key, const operand& each) {
-  append_key(key, each.from, each.type, each.id, each.view.layout, each.view.offset, each.view.shift);
+  append_key(key, each.from, each.type, each.id, digest_of(each.view.layout), each.view.offset, each.view.shift);
 }
 
 template <class T>
-std::uint32_t enlist(std::vector<T>& list, const T& entry) {
+int enlist(std::vector<T>& list, const T& entry) {
   list.push_back(entry);
-  return static_cast<std::uint32_t>(list.size() - 1);
+  return static_cast<int>(list.size()) - 1;
 }
 
 const expansion* make_expansion(const node& each, std::span<const operand> operands) {
@@ -45,6 +48,19 @@ const layout* graph::space_of(int id) const {
   return is_reduction(each.code) || each.code == op::write ? operands[each.first].view.layout->dense : each.shape;
 }
 
+std::span<const node> graph::results_of(int id) const {
+  const auto first = nodes.begin() + id + 1;
+  return {first, std::find_if(first, nodes.end(), [](const node& each) { return each.code != op::result; })};
+}
+
+bool graph::is_same_operation(int a, int b) const {
+  const node &x = nodes[a], &y = nodes[b];
+  if (x.code != y.code || x.shape != y.shape || x.type != y.type || x.count != y.count) return false;
+  if (x.code == op::loop) return loop_of(a).key == loop_of(b).key;
+  if (x.code == op::routine) return routine_of(a) == routine_of(b);
+  return x.attributes == y.attributes && x.index == y.index;
+}
+
 int graph::append(node next, std::span<const operand> its_operands) {
   next.first = static_cast<std::int32_t>(operands.size());
   next.count = static_cast<std::int32_t>(its_operands.size());
@@ -55,9 +71,13 @@ int graph::append(node next, std::span<const operand> its_operands) {
 
 int graph::append(const graph& from, int id, std::span<const operand> its_operands) {
   node copy = from.nodes[id];
-  if (copy.code == op::loop) copy.detail = enlist(loops, from.loops[copy.detail]);
-  if (copy.code == op::routine) copy.detail = enlist(routines, from.routines[copy.detail]);
+  if (copy.code == op::loop) copy.index = enlist(loops, from.loops[copy.index]);
+  if (copy.code == op::routine) copy.index = enlist(routines, from.routines[copy.index]);
   return append(copy, its_operands);
+}
+
+operand graph::compute(op code, value_type value, std::span<const operand> its_operands) {
+  return whole(source::node, append({.code = code, .type = value.type, .shape = value.shape}, its_operands));
 }
 
 void graph::append_result(int of, value_type value) {
@@ -65,15 +85,15 @@ void graph::append_result(int of, value_type value) {
   // No statement ends between a node and its results.
   append({.code = op::result,
           .type = value.type,
-          .detail = static_cast<std::uint32_t>(size() - of - 1),
           .shape = value.shape,
+          .index = size() - of - 1,
           .held = std::numeric_limits<std::int32_t>::max()},
          {&link, 1});
 }
 
 int graph::append_loop(const std::shared_ptr<const loop>& repeated, std::span<const operand> its_operands, int held) {
   const int id =
-      append({.code = op::loop, .type = bool_, .detail = enlist(loops, repeated), .held = held}, its_operands);
+      append({.code = op::loop, .type = bool_, .index = enlist(loops, repeated), .held = held}, its_operands);
   for (const operand& output : std::span{repeated->body.outputs}.first(repeated->result_count()))
     append_result(id, {output.type, output.view.layout});
   return id + 1;
@@ -82,7 +102,7 @@ int graph::append_loop(const std::shared_ptr<const loop>& repeated, std::span<co
 int graph::append_routine(const std::shared_ptr<const routine>& called, std::span<const operand> its_operands,
                           int held) {
   const int id =
-      append({.code = op::routine, .type = bool_, .detail = enlist(routines, called), .held = held}, its_operands);
+      append({.code = op::routine, .type = bool_, .index = enlist(routines, called), .held = held}, its_operands);
   for (const value_type each : called->results) append_result(id, each);
   return id + 1;
 }
@@ -115,12 +135,14 @@ std::vector<bool> graph::needed_for(std::span<const operand> roots, int count) c
 
 std::string graph::key() const {
   std::string key;
-  key.reserve(64 + 32 * (nodes.size() + operands.size()));
+  key.reserve(64 + 48 * (nodes.size() + operands.size()));
   append_key(key, inputs.size(), nodes.size(), outputs.size());
-  for (const value_type& each : inputs) append_key(key, each.type, each.shape);
+  for (const value_type& each : inputs) append_key(key, each.type, each.shape->digest);
   for (int id = 0; id < size(); ++id) {
     const node& each = nodes[id];
-    append_key(key, each.code, each.type, each.detail, each.shape, each.count);
+    append_key(key, each.code, each.type, digest_of(each.shape), each.index, each.count);
+    if (const attributes& own = each.attributes; own != attributes{})
+      append_key(key, digest_of(own.shifted_axes), own.reduced_axes, own.boundary);
     for (const operand& one : operands_of(id)) append_operand(key, one);
     if (each.code == op::loop) key += loop_of(id).key;
     if (each.code == op::routine) routine_of(id).append_key(key);
@@ -129,11 +151,22 @@ std::string graph::key() const {
   return digest(key);
 }
 
+std::vector<word> scalars_in_body(const graph& within, int id, std::span<const word> scalars,
+                                  std::span<const word> table) {
+  const loop& inner = within.loop_of(id);
+  std::vector<word> values;
+  for (const operand& each : inner.scalars_among(within.operands_of(id))) {
+    const word given = scalars[each.id];
+    values.push_back(table.empty() ? given : inner.scalars[values.size()].value_at(0, given, table));
+  }
+  return values;
+}
+
 std::shared_ptr<const loop> seal(loop complete) {
   complete.key = complete.body.key();
-  append_key(complete.key, complete.state, complete.space, complete.tabled.size());
+  append_key(complete.key, complete.state, digest_of(complete.space), complete.scalars.size());
   complete.key += complete.conditional ? 'w' : 'r';
-  for (const bool tabled : complete.tabled) complete.key += tabled ? 't' : 's';
+  for (const loop_scalar each : complete.scalars) append_key(complete.key, each.step, each.is_tabled ? 't' : 's');
   for (const int log : complete.logs) append_key(complete.key, log);
   complete.key = digest(complete.key);
   return std::make_shared<const loop>(std::move(complete));
@@ -151,8 +184,7 @@ std::vector<element> parameters_for(std::span<const operand> operands) {
 
 const expansion& expand(const graph& within, int id) {
   // The operation, the result's type and the first operand's type fix the types of the others.
-  constexpr int types = static_cast<int>(complex128) + 1;
-  static std::atomic<const expansion*> known[static_cast<int>(op::sum)][types][types];
+  static std::atomic<const expansion*> known[op_code_count][dtype_count][dtype_count];
   const node& each = within.nodes[id];
   const std::span<const operand> operands = within.operands_of(id);
   auto& entry = known[static_cast<int>(each.code)][static_cast<int>(each.type)][static_cast<int>(operands[0].type)];
@@ -162,7 +194,10 @@ const expansion& expand(const graph& within, int id) {
 
 int cost_of(const graph& within, int id) {
   const op code = within.nodes[id].code;
-  if (code == op::gather) return 10;  // too much to repeat, as it may miss the caches
+  constexpr int lookup_cost = 10;  // too much to repeat, as it may miss the caches
+  constexpr int boundary_cost = 4;
+  if (code == op::gather) return lookup_cost;
+  if (code == op::shift) return lookup_cost + boundary_cost * within.nodes[id].attributes.shifted_axes->rank();
   if (is_elementwise(code)) return expand(within, id).cost;
   if (code != op::loop) return code == op::result ? 0 : 2;
   const graph& body = within.loop_of(id).body;

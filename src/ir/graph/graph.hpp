@@ -32,14 +32,29 @@ struct operand {
   [[nodiscard]] bool is_array() const { return from == source::node || from == source::input; }
 };
 
+/// What a shift reads where a position lies outside its axis: the nearest element, the mirror image without or with
+/// the edge, or the element a whole length away.
+enum class boundary : std::uint8_t { edge, reflect, symmetric, wrap };
+
+/// What an operation needs beside its operands. Each uses the members that name it, and leaves the others as they are.
+struct attributes {
+  const layout* shifted_axes = nullptr;  ///< shift
+  std::uint32_t reduced_axes = 0;        ///< reduction: a bit for each
+  ir::boundary boundary{};               ///< shift
+
+  friend bool operator==(const attributes&, const attributes&) = default;
+};
+
 struct node {
   op code;
   dtype type;
-  /// A reduction's axes as bits; a loop's or routine's place in its list; a result's number; a gather's note.
-  std::uint32_t detail = 0;
   const layout* shape = nullptr;
+  ir::attributes attributes{};
+  std::int32_t index = 0;             ///< a loop's or routine's place in the graph's list, or a result's number
   std::int32_t first = 0, count = 0;  ///< its operands
   std::int32_t held = 0;  ///< how many arrays the program held when it recorded this: least between two statements
+
+  [[nodiscard]] value_type value() const { return {type, shape}; }
 };
 
 struct loop;
@@ -57,23 +72,41 @@ struct graph {
   [[nodiscard]] std::span<const operand> operands_of(int id) const {
     return {operands.data() + nodes[id].first, static_cast<std::size_t>(nodes[id].count)};
   }
-  [[nodiscard]] const loop& loop_of(int id) const { return *loops[nodes[id].detail]; }
-  [[nodiscard]] const routine& routine_of(int id) const { return *routines[nodes[id].detail]; }
+  [[nodiscard]] const loop& loop_of(int id) const { return *loops[nodes[id].index]; }
+  [[nodiscard]] const routine& routine_of(int id) const { return *routines[nodes[id].index]; }
   [[nodiscard]] value_type value_of(const operand& array) const {
-    return array.from == source::input ? inputs[array.id] : value_type{nodes[array.id].type, nodes[array.id].shape};
+    return array.from == source::input ? inputs[array.id] : nodes[array.id].value();
   }
   [[nodiscard]] operand whole(source from, int id) const {
     const value_type value = value_of({.from = from, .id = id});
     return {.from = from, .type = value.type, .id = id, .view = {value.shape}};
   }
+  /// Numbers the values of the graph: the inputs, then the nodes.
+  [[nodiscard]] int place_of(const operand& array) const {
+    return array.from == source::node ? place_of(array.id) : array.id;
+  }
+  [[nodiscard]] int place_of(int id) const { return static_cast<int>(inputs.size()) + id; }
+  [[nodiscard]] int place_count() const { return place_of(size()); }
   /// The shape that a node works over: a reduction's operand's, a write's view's, and otherwise its own. Null for a
   /// routine, and for a loop that is replayed.
   [[nodiscard]] const layout* space_of(int id) const;
+
+  /// The `result` nodes of a loop or a routine. They follow it.
+  [[nodiscard]] std::span<const node> results_of(int id) const;
+  /// Whether the node's value is the next version of operand 0, and so best takes its memory.
+  [[nodiscard]] bool updates_first_operand(int id) const {
+    return nodes[id].code == op::write || (nodes[id].code == op::routine && routine_of(id).updates);
+  }
+  /// Whether two nodes differ at most in their operands.
+  [[nodiscard]] bool is_same_operation(int a, int b) const;
+  [[nodiscard]] graph with_inputs_only() const { return {inputs, {}, {}, {}, {}, {}}; }
 
   /// Returns the new node's number.
   int append(node next, std::span<const operand> its_operands);
   /// Appends a copy of another graph's node, with other operands.
   int append(const graph& from, int id, std::span<const operand> its_operands);
+  /// Appends a node without attributes, and returns all of its value.
+  operand compute(op code, value_type value, std::span<const operand> its_operands);
   /// These also append a node for each result, and return the number of the first of those.
   int append_loop(const std::shared_ptr<const loop>& repeated, std::span<const operand> its_operands, int held);
   int append_routine(const std::shared_ptr<const routine>& called, std::span<const operand> its_operands, int held);
@@ -89,6 +122,19 @@ private:
   void append_result(int of, value_type value);
 };
 
+/// How a scalar of a loop's body follows the loop's index i. By default it is the node's operand throughout.
+struct loop_scalar {
+  /// The operand is the start of a row in the table of words that travels with the scalars, and the value is entry i.
+  bool is_tabled = false;
+  /// Otherwise the value is the operand plus i times this, as for the uint64 key of a random draw.
+  word step = 0;
+
+  [[nodiscard]] bool changes() const { return is_tabled || step != 0; }
+  [[nodiscard]] word value_at(std::int64_t i, word given, std::span<const word> table) const {
+    return is_tabled ? table[given + i] : given + i * step;
+  }
+};
+
 /// A body that runs many times. The operands of its node are: the number of iterations, an int32; an array for each
 /// input of the body, the starting state first; and the scalars of the body.
 ///
@@ -99,9 +145,7 @@ struct loop {
   graph body;
   int state = 0;
   bool conditional = false;
-  /// For each scalar of the body: whether the node's operand is, in its place, the start of a row in the table of
-  /// words that travels with the scalars. The row has the scalar's value for each iteration.
-  std::vector<bool> tabled;
+  std::vector<loop_scalar> scalars;  ///< of the body
   /// The elements over which all iterations can run inside one kernel. Null if the host must start each iteration.
   const layout* space = nullptr;
   /// The state arrays that the body never reads, and fills with slices of which no two overlap, as in `trace[step] =
@@ -112,6 +156,7 @@ struct loop {
   std::string key;  ///< equal for equal loops
 
   [[nodiscard]] int result_count() const { return conditional ? state : static_cast<int>(body.outputs.size()); }
+  [[nodiscard]] bool is_replayed() const { return space == nullptr; }
   [[nodiscard]] std::span<const operand> arrays_among(std::span<const operand> in) const {
     return in.subspan(1, body.inputs.size());
   }
@@ -119,6 +164,10 @@ struct loop {
     return in.subspan(1 + body.inputs.size());
   }
 };
+
+/// The scalars of the body of loop `id` in its first iteration. Without a table, a tabled one is the start of its row.
+[[nodiscard]] std::vector<word> scalars_in_body(const graph& within, int id, std::span<const word> scalars,
+                                                std::span<const word> table = {});
 
 /// Gives a complete loop its key.
 [[nodiscard]] std::shared_ptr<const loop> seal(loop complete);

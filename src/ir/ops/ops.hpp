@@ -28,20 +28,20 @@ enum class op : std::uint8_t {
   sinh, cosh, tanh, asinh, acosh, atanh, erf, erfc, cbrt, pow, atan2, hypot,
   uniform, normal,  ///< of an element's number, a uint64 key, and a uint32 iteration and attempt
   gather,  ///< the element that lies as many places past operand 0's as operand 1 says
+  shift,   ///< see ir/graph/shift.hpp
   check,   ///< operand 0, a boolean; where that is false, it reports operand 1 to the `fault_cell` at address operand 2
-  // Over the axes in the node's `detail`. The arg forms have each element's position as a second operand.
+  // Over the axes in the node's `reduced_axes`. The arg forms have each element's position as a second operand.
   // A product of floats has each element's scale there, which is 0 unless it gives only a significand or a scale.
   sum, prod, prod_significand, prod_scale, min, max, all_bits, any_bits, odd_bits, argmin, argmax,
   write,   ///< the value that operand 0 views, with that view replaced by operand 1
   loop,    ///< see `ir::loop`; it has no value of its own
   routine,  ///< see `ir::routine`; nor has it
-  result,  ///< value number `detail` of the loop or routine that is its operand
+  result,  ///< value number `index` of the loop or routine that is its operand
 };
 // clang-format on
 
-constexpr bool is_elementwise(op code) { return code < op::sum; }
-constexpr bool is_reduction(op code) { return code >= op::sum && code <= op::argmax; }
-constexpr bool has_results(op code) { return code == op::loop || code == op::routine; }
+/// How many numbers an `op` can hold.
+inline constexpr int op_code_count = 1 << 8 * sizeof(op);
 
 /// Host memory that a device can write.
 struct fault_cell {
@@ -78,9 +78,23 @@ inline constexpr kinds integers = kind_bit(kind::signed_integer) | kind_bit(kind
 inline constexpr kinds inexacts = floats | kind_bit(kind::complex), numbers = integers | inexacts,
                        any_kind = booleans | numbers;
 
+enum class category : std::uint8_t {
+  // The elementwise ones.
+  arithmetic,  ///< a few instructions
+  function,    ///< of the math library, or a random draw
+  lookup,      ///< reads operand 0, its table, at offsets that the other operands decide
+  check,
+  // The others.
+  reduction,
+  write,
+  call,  ///< a loop or a routine, whose values are the `result` nodes that follow it
+  result,
+};
+
 struct op_info {
   op code;
   std::string_view name;
+  ir::category category;
   computes_in promotion = computes_in::same;
   kinds accepts = any_kind;  ///< of the type that it computes in
   gives result = gives::same;
@@ -89,5 +103,15 @@ struct op_info {
 };
 
 [[nodiscard]] const op_info& info(op code);
+
+/// Whether its result follows from its operands' elements at the same position, and from nothing else.
+[[nodiscard]] inline bool is_pointwise(op code) {
+  return info(code).category == category::arithmetic || info(code).category == category::function;
+}
+[[nodiscard]] inline bool is_lookup(op code) { return info(code).category == category::lookup; }
+/// Whether each element of its result can be computed alone: it is pointwise, a lookup or a check.
+[[nodiscard]] inline bool is_elementwise(op code) { return info(code).meaning != nullptr; }
+[[nodiscard]] inline bool is_reduction(op code) { return info(code).category == category::reduction; }
+[[nodiscard]] inline bool has_results(op code) { return info(code).category == category::call; }
 
 }  // namespace lockstep::ir

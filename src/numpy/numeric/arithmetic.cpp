@@ -1,6 +1,6 @@
 #include <lockstep/array/loops.hpp>
 
-#include "numpy/loop_slices.hpp"
+#include "numpy/loops/slices.hpp"
 #include "numpy/numeric/common.hpp"
 #include "trace/axis_order.hpp"
 

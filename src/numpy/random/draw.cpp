@@ -7,7 +7,7 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/detail/math/philox.hpp>
 
-#include "numpy/loop_slices.hpp"
+#include "numpy/loops/slices.hpp"
 #include "runtime/registry.hpp"
 #include "trace/checks.hpp"
 #include "trace/loop_trace.hpp"

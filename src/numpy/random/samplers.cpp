@@ -1,5 +1,5 @@
 #include "numpy/random/samplers.hpp"
-#include "numpy/loop_slices.hpp"
+#include "numpy/loops/slices.hpp"
 
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/loops.hpp>

@@ -2,7 +2,6 @@
 #include <lockstep/array/padding.hpp>
 #include <lockstep/array/quantiles.hpp>
 
-#include "ir/graph/gather_note.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "trace/axis_order.hpp"
 #include "trace/primitives.hpp"
@@ -10,7 +9,6 @@
 #include "trace/recorder.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace lockstep {
 namespace {
@@ -18,72 +16,53 @@ namespace {
 using namespace arrays;
 using widths_of_axis = both_ends<std::int64_t>;
 
-/// Reads an array at other positions along some of its axes, as one gather.
-class rereading {
-public:
-  rereading(const char* call, const array& a) : call_(call), origins_(a), strides_(strides_of(a)) {}
-
-  /// `positions` lie along that axis and are in range.
-  void set(int axis, array positions) {
-    origins_ = slice_along_axis(origins_, {0, 1}, axis);
-    array steps = strides_[axis] == 1 ? std::move(positions) : std::move(positions) * strides_[axis];
-    offsets_ = offsets_ ? std::move(*offsets_) + std::move(steps) : std::move(steps);
+/// Nothing for a mode whose border holds other values than the array's. A constant is laid over the edge's.
+std::optional<ir::boundary> boundary_for(pad_mode mode) {
+  switch (mode) {
+    case pad_mode::constant:
+    case pad_mode::edge: return ir::boundary::edge;
+    case pad_mode::reflect: return ir::boundary::reflect;
+    case pad_mode::symmetric: return ir::boundary::symmetric;
+    case pad_mode::wrap: return ir::boundary::wrap;
+    default: return std::nullopt;
   }
-
-  array result(std::uint32_t note) && {
-    const std::optional<array> offsets = std::move(offsets_);
-    return offsets ? gather(call_, origins_, *offsets, note) : copy(origins_);
-  }
-
-private:
-  const char* call_;
-  array origins_;
-  std::vector<std::int64_t> strides_;
-  std::optional<array> offsets_;
-};
-
-/// Where in an axis of `length` the elements come from that lie at `at`, counted from its first.
-array sources(array at, std::int64_t length, widths_of_axis width, pad_mode mode) {
-  if (mode <= pad_mode::edge || length == 1) return clip(std::move(at), 0, length - 1);
-  const bool near = std::max(width.before, width.after) < length;  // then no division is needed
-  if (mode == pad_mode::wrap) return near ? at + where(at < 0, length, where(at < length, 0, -length)) : at % length;
-  const std::int64_t doubled = mode == pad_mode::symmetric ? 1 : 0, period = 2 * (length - 1 + doubled);
-  at = near ? maximum(at, -doubled - at) : at % period;
-  return minimum(at, period - doubled - at);
 }
 
-/// Reals are truncated in integers, and out of range they are an error.
+bool is_statistic(pad_mode mode) {
+  return mode == pad_mode::minimum || mode == pad_mode::maximum || mode == pad_mode::mean || mode == pad_mode::median;
+}
+
+std::int64_t period_of(ir::boundary rule, std::int64_t length) {
+  switch (rule) {
+    case ir::boundary::reflect: return 2 * (length - 1);
+    case ir::boundary::symmetric: return 2 * length;
+    case ir::boundary::wrap: return length;
+    default: return 0;
+  }
+}
+
+/// Floats are truncated in integers, and out of range they are an error.
 array number_like(const array& a, const scalar& value) { return full({}, value, a.dtype(), a.device()); }
 
-std::uint32_t note_for(const array& a, const std::vector<widths_of_axis>& widths, pad_mode mode) {
-  using enum ir::pad_note::rule;
-  if (!is_contiguous(a)) return 0;
-  std::uint32_t note =
-      ir::pad_note::mark | ir::pad_note::of(std::array{edge, edge, reflect, symmetric, wrap}[static_cast<int>(mode)]);
+array extended(const array& a, const std::vector<widths_of_axis>& widths, ir::boundary rule, const shape& extents) {
+  std::vector<axis_shift> shifts;
   for (int axis = 0; axis < a.ndim(); ++axis) {
-    const auto [before, after] = widths[axis];
-    if (before + after == 0) continue;
-    if (std::max(before, after) > std::min<std::int64_t>(ir::widest_noted, a.shape(axis) - 1) ||
-        a.ndim() - axis > ir::pad_note::axes)
-      return 0;
-    note |= ir::pad_note::of(static_cast<int>(before), static_cast<int>(after), a.ndim() - 1 - axis);
+    const std::int64_t length = a.shape(axis), widest = std::max(widths[axis].before, widths[axis].after);
+    if (widest > 0 && length > 1)
+      shifts.push_back({axis, widths[axis].before, widest < length ? 0 : period_of(rule, length)});
   }
-  return note;
+  return shifts.empty() ? copy(broadcast_to(a, extents)) : shifted("pad", a, shifts, rule, extents);
 }
 
 /// The axes of all arguments are permuted by `order`. In a corner, the constant of the user's last axis wins.
-array pad_by_rereading(const array& a, const std::vector<widths_of_axis>& widths, pad_mode mode,
-                       const std::vector<both_ends<scalar>>& values, const shape& extents, const axis_order& order) {
-  const auto positions = [&](int axis) { return positions_along(a, axis, extents[axis]) - widths[axis].before; };
-  rereading inner{"pad", a};
-  for (int axis = 0; axis < a.ndim() && a.size() > 0; ++axis)
-    if (extents[axis] > a.shape(axis)) inner.set(axis, sources(positions(axis), a.shape(axis), widths[axis], mode));
+array pad_by_shifting(const array& a, const std::vector<widths_of_axis>& widths, pad_mode mode,
+                      const std::vector<both_ends<scalar>>& values, const shape& extents, const axis_order& order) {
   array result =
-      a.size() > 0 ? std::move(inner).result(note_for(a, widths, mode)) : zeros(extents, a.dtype(), a.device());
+      a.size() > 0 ? extended(a, widths, boundary_for(mode).value(), extents) : zeros(extents, a.dtype(), a.device());
   for (int given = 0; given < a.ndim() && mode == pad_mode::constant; ++given) {
     const int axis = order.position_of(given);
     if (extents[axis] == a.shape(axis)) continue;
-    const array at = positions(axis);
+    const array at = positions_along(a, axis, extents[axis]) - widths[axis].before;
     result = where(at < 0, number_like(a, values[axis].before), std::move(result));
     result = where(at < a.shape(axis), std::move(result), number_like(a, values[axis].after));
   }
@@ -129,28 +108,14 @@ array pad_oddly(array a, int axis, widths_of_axis left, pad_mode mode) {
   return a;
 }
 
-/// `shifts` are from 0 up to the length of their axis.
-std::uint32_t note_for(const array& a, const std::vector<std::optional<std::int64_t>>& shifts) {
-  if (!is_contiguous(a)) return 0;
-  std::uint32_t note = ir::roll_note::mark;
-  for (int axis = 0; axis < a.ndim(); ++axis) {
-    const std::int64_t ahead = shifts[axis].value_or(0),
-                       shift = 2 * ahead > a.shape(axis) ? ahead - a.shape(axis) : ahead;
-    if (shift == 0) continue;
-    if (std::abs(shift) > ir::widest_noted || a.ndim() - axis > ir::roll_note::axes) return 0;
-    note |= ir::roll_note::of(static_cast<int>(shift), a.ndim() - 1 - axis);
-  }
-  return note;
-}
-
-array rolled(const array& a, const std::vector<std::optional<std::int64_t>>& shifts) {
-  rereading moved{"roll", a};
-  for (int axis = 0; axis < a.ndim(); ++axis) {
-    if (!shifts[axis]) continue;
-    const array at = positions_along(a, axis, a.shape(axis)) - *shifts[axis];
-    moved.set(axis, where(at < 0, at + a.shape(axis), at));
-  }
-  return std::move(moved).result(note_for(a, shifts));
+/// `amounts` are from 0 up to the length of their axis. An axis that the user has named stays a shift even by 0, so
+/// that a new amount is the same kernel.
+array rolled(const array& a, const std::vector<std::optional<std::int64_t>>& amounts) {
+  std::vector<axis_shift> shifts;
+  for (int axis = 0; axis < a.ndim(); ++axis)
+    if (const std::optional<std::int64_t> ahead = amounts[axis])
+      shifts.push_back({axis, 2 * *ahead > a.shape(axis) ? *ahead - a.shape(axis) : *ahead});
+  return shifts.empty() ? copy(a) : shifted("roll", a, shifts, ir::boundary::wrap, a.shape());
 }
 
 template <class T>
@@ -182,7 +147,7 @@ array roll(const array& a, const shape& shifts, const axes& along) {
 array pad(const array& a, const std::vector<widths_of_axis>& given_widths, pad_mode mode,
           const std::vector<both_ends<scalar>>& given_values) {
   const std::vector<widths_of_axis> widths = for_each_axis(a, given_widths, "widths");
-  const both_ends<scalar> usual{mode >= pad_mode::minimum ? INT64_MAX : 0};
+  const both_ends<scalar> usual{is_statistic(mode) ? INT64_MAX : 0};
   const auto values = for_each_axis(a, given_values.empty() ? std::vector{usual} : given_values, "values");
   std::vector<std::int64_t> extents = extents_of(a);
   for (int axis = 0; axis < a.ndim(); ++axis) {
@@ -196,15 +161,15 @@ array pad(const array& a, const std::vector<widths_of_axis>& given_widths, pad_m
   // As in NumPy, only Fortran's order is kept.
   const bool is_fortran = !is_contiguous(a) && is_contiguous(a, storage_order::fortran);
   const axis_order order = is_fortran ? axis_order::fortran(a.ndim()) : axis_order{};
-  if (mode <= pad_mode::wrap || a.size() == 0)
-    return order.restored(pad_by_rereading(order.permuted(a), order.permuted(widths), mode, order.permuted(values),
-                                           order.permuted(extents), order));
+  if (boundary_for(mode) || a.size() == 0)
+    return order.restored(pad_by_shifting(order.permuted(a), order.permuted(widths), mode, order.permuted(values),
+                                          order.permuted(extents), order));
 
   array result = copy(a);
   for (int axis = 0; axis < a.ndim(); ++axis) {
     const auto [before, after] = widths[axis];
     if (before + after == 0) continue;
-    if (mode >= pad_mode::linear_ramp) {
+    if (mode == pad_mode::linear_ramp || is_statistic(mode)) {
       result = concatenate({border(result, axis, before, mode, values[axis].before), result,
                             flip(border(flip(result, axis), axis, after, mode, values[axis].after), axis)},
                            axis);

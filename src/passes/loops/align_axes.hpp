@@ -1,22 +1,13 @@
 // Brings the arrays of a loop into one order in memory, where some are in C order and others in Fortran's.
 #pragma once
 
-#include "ir/graph/graph.hpp"
-
-#include <optional>
-#include <vector>
+#include "passes/pass.hpp"
 
 namespace lockstep::compiler {
 
-struct aligned_loop {
-  ir::loop loop;  ///< not sealed
-  /// For each input of the old body: the view of it that the new body takes, which is transposed or is all of it.
-  std::vector<ir::view> inputs;
-  std::vector<ir::view> results;  ///< for each variable of the new loop: the view of it that gives the old one
-};
-
-/// Transposes values so that each is read along its own order of axes. Elements are computed as before, so the bits
-/// stay. Nothing if no value needs it, or if the body holds more than elementwise operations and writes.
-[[nodiscard]] std::optional<aligned_loop> align_axes(const ir::loop& loop);
+/// Transposes the values of a replayed loop so that each is read along its own order of axes, if the loop then fits one
+/// kernel or is a stencil. Arrays are transposed before the loop, and back after it. It declines a body that holds more
+/// than elementwise operations and writes.
+bool align_axes(computation& work, const pass_context& context);
 
 }  // namespace lockstep::compiler

@@ -1,6 +1,7 @@
 #include "passes/loops/components.hpp"
 
-#include "ir/graph/gather_note.hpp"
+#include "ir/graph/shift.hpp"
+#include "passes/loops/loop_site.hpp"
 #include "passes/loops/loop_space.hpp"
 
 #include <algorithm>
@@ -44,8 +45,7 @@ std::vector<bool> histories_of(const ir::loop& loop) {
   const std::vector<int> patched = patched_state(loop);
   std::vector<bool> is_history(loop.state);
   for (int id = 0; id < loop.body.size(); ++id)
-    if (const int state = patched[loop.body.inputs.size() + id];
-        state >= 0 && loop.body.operands_of(id)[0].view.moves())
+    if (const int state = patched[loop.body.place_of(id)]; state >= 0 && loop.body.operands_of(id)[0].view.moves())
       is_history[state] = true;
   return is_history;
 }
@@ -54,14 +54,14 @@ class splitter {
 public:
   splitter(const ir::loop& loop, std::int64_t longest) : loop_(loop), from_(loop.body), longest_(longest) {}
 
-  std::optional<loop_of_parts> run() && {
+  std::optional<rewritten_loop> run() && {
     std::int64_t instructions = 0;
     for (int id = 0; id < from_.size(); ++id) {
       if (!can_split(id)) return std::nullopt;
       instructions += count_of(from_.space_of(id)) * std::max(ir::cost_of(from_, id), 1);
     }
     if (instructions > most_instructions) return std::nullopt;
-    loop_of_parts made{{{}, 0, false, loop_.tabled, nullptr, {}, loop_.stands_alone, {}}, {}};
+    std::vector<state_part> parts;
     const std::vector<bool> is_history = histories_of(loop_);
     for (int k = 0; k < std::ssize(from_.inputs); ++k) {
       const auto [type, shape] = from_.inputs[k];
@@ -69,7 +69,7 @@ public:
       if (!input.is_whole && !has_few_components(shape)) return std::nullopt;
       for (const ir::view& each : input.is_whole ? std::vector{ir::view{shape}} : components_of({shape})) {
         input.components.push_back(body_.whole(source::input, body_.add_input({type, each.layout->dense})));
-        if (k < loop_.state) made.parts.push_back({k, each});
+        if (k < loop_.state) parts.push_back({k, each});
       }
     }
     for (int id = 0; id < from_.size() && !failed_; ++id) {
@@ -82,9 +82,7 @@ public:
       body_.outputs.insert(body_.outputs.end(), next.components.begin(), next.components.end());
     }
     if (failed_) return std::nullopt;
-    made.loop.body = std::move(body_);
-    made.loop.state = static_cast<int>(made.parts.size());
-    return made;
+    return rewritten_loop{with_body(loop_, std::move(body_)), std::move(parts)};
   }
 
 private:
@@ -95,7 +93,7 @@ private:
 
   void require(bool holds) { failed_ = failed_ || !holds; }
   [[nodiscard]] bool is_short(std::int64_t extent) const { return extent <= longest_; }
-  [[nodiscard]] const value& value_of(const operand& array) const { return values_[place_of(from_, array)]; }
+  [[nodiscard]] const value& value_of(const operand& array) const { return values_[from_.place_of(array)]; }
 
   [[nodiscard]] std::int64_t count_of(const ir::layout* shape) const {
     std::int64_t count = 1;
@@ -109,10 +107,10 @@ private:
   /// All of a check is made, whatever part of it is read, so it stays in one piece.
   [[nodiscard]] bool can_split(int id) const {
     const ir::node& node = from_.nodes[id];
-    if (node.code >= op::loop || !has_few_components(from_.space_of(id))) return false;
+    if (has_results(node.code) || node.code == op::result || !has_few_components(from_.space_of(id))) return false;
     const ir::layout* const space = from_.space_of(id);
     for (int axis = 0; axis < space->rank() && is_reduction(node.code); ++axis)
-      if ((node.detail >> axis & 1) != 0 && !is_short(space->shape[axis])) return false;
+      if ((node.attributes.reduced_axes >> axis & 1) != 0 && !is_short(space->shape[axis])) return false;
     if (node.code == op::check) return count_of(space) == 1;
     return !is_reduction(node.code) || step_of(node);
   }
@@ -165,10 +163,6 @@ private:
     return reads;
   }
 
-  operand append(const ir::node& node, std::span<const operand> operands) {
-    return body_.whole(source::node, body_.append(node, operands));
-  }
-
   value computed(int id) {
     ir::node node = from_.nodes[id];
     const std::vector<ir::view> own = components_of({node.shape});
@@ -176,47 +170,32 @@ private:
     for (const operand& each : from_.operands_of(id))
       for (std::size_t k = 0; const operand& read : reads_of(each, own.size())) operands[k++].push_back(read);
     node.shape = own[0].layout->dense;
-    if (node.code == op::gather) adapt_gather(node, from_.operands_of(id)[0], operands);
+    const bool has_split_table = is_lookup(node.code) && !value_of(from_.operands_of(id)[0]).is_whole;
     value made{false, {}};
-    for (const std::vector<operand>& each : operands) made.components.push_back(append(node, each));
+    for (std::size_t k = 0; k < own.size(); ++k) {
+      if (has_split_table) shift_component(id, k, node, operands[k][0]);
+      made.components.push_back(body_.whole(source::node, body_.append(node, operands[k])));
+    }
     return made;
   }
 
-  /// Only a note can tell that a gather stays within a component. It holds there if no short axis is among the others.
-  void adapt_gather(ir::node& node, const operand& table, std::span<std::vector<operand>> components) {
-    const bool pads = (node.detail & ir::pad_note::mark) != 0;
-    const ir::axis_list axes = table.view.layout->axes();
-    bool holds = node.detail != 0;
-    int dropped = 0, kept = 0;  // axes, counted from the last as in a note
-    ir::axis cells{1, 1};
-    for (int axis = 0; axis < axes.size(); ++axis) {
-      const auto [extent, stride] = axes[axes.size() - 1 - axis];
-      if (is_short(extent)) {
-        holds = holds && (extent == 1 || stride != 0);  // even a roll by 0 leaves its axis to the offsets
-        if (kept == 0) ++dropped, cells.stride *= extent;
-      } else {
-        holds = holds && axis == dropped + kept++;
-        cells.extent *=
-            extent - (pads ? ir::pad_note::before(node.detail, axis) + ir::pad_note::after(node.detail, axis) : 0);
-      }
+  /// Fits a lookup and its table to component `k`. Only a shift along long axes is known to stay within a component.
+  void shift_component(int id, std::size_t k, ir::node& node, operand& table) {
+    const std::optional<ir::translation> shift = ir::translation_of(from_, id);
+    require(shift.has_value());
+    if (!shift) return;
+    const shape& extents = shift->array.layout->shape;
+    std::vector<int> axes;
+    for (const int axis : shift->axes) {
+      require(!is_short(extents[axis]));
+      const auto is_long = [&](std::int64_t extent) { return !is_short(extent); };
+      axes.push_back(static_cast<int>(std::count_if(extents.begin(), extents.begin() + axis, is_long)));
     }
-    if (value_of(table).is_whole) {
-      if (!holds || dropped > 0) node.detail = 0;
-      return;
-    }
-    require(holds);
-    node.detail =
-        pads ? ir::pad_note::without_last(node.detail, dropped) : ir::roll_note::without_last(node.detail, dropped);
-    ir::axis_list line;
-    line.push_back(cells);
-    for (const ir::view& origins : components_of(table.view))
-      require(locate(table, {ir::intern(line), origins.offset}).second.layout->is_dense());
-    if (cells.stride == 1 || failed_) return;
-    const ir::view gap{ir::broadcast(ir::dense_layout(shape{}), node.shape), cells.stride};  // a constant
-    for (std::vector<operand>& each : components) {
-      each[1] = append({op::floor_divide, each[1].type, 0, node.shape},
-                       std::array{each[1], operand{source::index, each[1].type, 0, gap}});
-    }
+    if (failed_) return;
+    const ir::view component = locate(from_.operands_of(id)[0], components_of(shift->array)[k]).second;
+    const ir::shift_layouts layouts = ir::layouts_for_shift(component.layout, axes, node.shape);
+    table.view = {layouts.origins, component.offset, component.shift};
+    node.attributes.shifted_axes = layouts.shifted_axes;
   }
 
   value written(int id) {
@@ -230,8 +209,8 @@ private:
       const ir::layout* const shape = component.view.layout;
       component.view = slice;
       component = slice.is_whole(shape)
-                      ? append({op::cast, target.type, 0, shape}, {&contents[k], 1})
-                      : append({op::write, target.type, 0, shape}, std::array{component, contents[k]});
+                      ? body_.compute(op::cast, {target.type, shape}, {&contents[k], 1})
+                      : body_.compute(op::write, {target.type, shape}, std::array{component, contents[k]});
     }
     return made;
   }
@@ -241,7 +220,7 @@ private:
     ir::axis_list results = from_.space_of(id)->axes();
     std::int64_t count = 1;
     for (int axis = results.size() - 1; axis >= 0; --axis) {
-      const bool kept = is_short(results[axis].extent) && (node.detail >> axis & 1) == 0;
+      const bool kept = is_short(results[axis].extent) && (node.attributes.reduced_axes >> axis & 1) == 0;
       results[axis].stride = kept ? count : 0;
       if (kept) count *= results[axis].extent;
     }
@@ -265,12 +244,12 @@ private:
   }
 
   operand join(op code, dtype type, const ir::layout* shape, const operand& a, const operand& b) {
-    return append({code, type, 0, shape}, std::array{a, b});
+    return body_.compute(code, {type, shape}, std::array{a, b});
   }
 
   operand tree_of(op step, std::vector<operand> leaves, const ir::layout* shape) {
     const dtype type = leaves[0].type;
-    if (leaves.size() == 1) return append({op::cast, type, 0, shape}, leaves);
+    if (leaves.size() == 1) return body_.compute(op::cast, {type, shape}, leaves);
     for_each_join(leaves.size(), [&](std::size_t left, std::size_t right) {
       leaves[left] = join(step, type, shape, leaves[left], leaves[right]);
     });
@@ -294,8 +273,7 @@ private:
   bool failed_ = false;
 };
 
-}  // namespace
-
+/// The extents that might count components, longest first: the short ones of the loop's largest variable.
 std::vector<std::int64_t> component_counts(const ir::loop& loop) {
   const std::vector<bool> is_history = histories_of(loop);
   const ir::layout* largest = ir::dense_layout(shape{});
@@ -307,8 +285,29 @@ std::vector<std::int64_t> component_counts(const ir::loop& loop) {
   return counts;
 }
 
-std::optional<loop_of_parts> split_components(const ir::loop& loop, std::int64_t longest) {
-  return splitter{loop, longest}.run();
+std::vector<operand> replace_by_components(loop_site& site) {
+  constexpr int largest_vector = 9;  // a longer axis of a stencil is that of a thin grid
+  std::string obstacle = "its largest array has no short axis";
+  for (const std::int64_t count : component_counts(site.loop())) {
+    if (count > largest_vector && site.is_stencil()) return {};
+    const std::optional<rewritten_loop> split = splitter{site.loop(), count}.run();
+    obstacle = "its components cannot be computed apart";
+    if (!split) continue;
+    std::optional<loop_division> division = site.into_kernels(split->loop);
+    if (!division) division = site.into_stencils(split->loop);
+    obstacle = site.obstacle();
+    if (!division) continue;
+    site.take_state(split->starts);
+    return site.joined(split->starts, site.append(*division));
+  }
+  site.decline(obstacle);
+  return {};
+}
+
+}  // namespace
+
+bool split_components(computation& work, const pass_context& context) {
+  return replace_loops(work, context, replace_by_components);
 }
 
 }  // namespace lockstep::compiler

@@ -1,29 +1,13 @@
 // Gives each component of a loop's vectors an array of its own, so that (n, 3) is as fast as three times (n,).
 #pragma once
 
-#include "ir/graph/graph.hpp"
-
-#include <optional>
-#include <vector>
+#include "passes/pass.hpp"
 
 namespace lockstep::compiler {
 
-/// Where a variable of a rewritten loop lies in the state of the loop that it came from.
-struct state_part {
-  int state;
-  ir::view view;
-};
-
-struct loop_of_parts {
-  ir::loop loop;  ///< not sealed; it may have nodes that nothing reads
-  std::vector<state_part> parts;
-};
-
-/// The extents that might count components, longest first: the short ones of the loop's largest variable.
-[[nodiscard]] std::vector<std::int64_t> component_counts(const ir::loop& loop);
-
-/// Takes apart every axis of at most `longest` elements. A reduction along such axes becomes its tree of operations.
-/// Nothing if the body has any other reduction, or reads along an axis into several components.
-[[nodiscard]] std::optional<loop_of_parts> split_components(const ir::loop& loop, std::int64_t longest);
+/// Takes the short axes of a replayed loop's arrays apart, if each piece of the loop then fits one kernel or is a
+/// stencil. The components are copied out before the loop, and back after it. A reduction along such axes becomes its
+/// tree of operations. It declines any other reduction, and a body that reads along an axis into several components.
+bool split_components(computation& work, const pass_context& context);
 
 }  // namespace lockstep::compiler

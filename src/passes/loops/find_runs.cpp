@@ -1,5 +1,7 @@
 #include "passes/loops/find_runs.hpp"
 
+#include "ir/graph/shift.hpp"
+
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -59,8 +61,10 @@ private:
   /// Grows a stretch of nodes that each come again a period later.
   void extend(interval& pairs, int period, interval range) const {
     int& end = pairs.end;
-    while (end + period < range.end && repeats(end, period, end - period >= pairs.begin ? end - period : -1))
-      if (++end - pairs.begin == 2 * period) end = skip_steady(end, period, range.end - period);
+    while (end + period < range.end && repeats(end, period, end - period >= pairs.begin ? end - period : -1)) {
+      ++end;
+      if (end - pairs.begin == 2 * period) end = skip_steady(end, period, range.end - period);
+    }
     while (pairs.begin > range.begin &&
            repeats(pairs.begin - 1, period, pairs.begin - 1 + period < end ? pairs.begin - 1 + period : -1))
       --pairs.begin;
@@ -73,9 +77,10 @@ private:
     const int stride = nodes[id].first - nodes[id - period].first;
     for (const operand* now = graph_.operands.data() + nodes[id].first; id < limit; ++id) {
       const ir::node &a = nodes[id], &b = nodes[id + period];
-      if (a.code != b.code || a.type != b.type || a.detail != b.detail || a.shape != b.shape || a.count != b.count ||
-          has_results(a.code))
+      if (a.code != b.code || a.type != b.type || a.shape != b.shape || a.count != b.count || a.index != b.index ||
+          a.attributes != b.attributes || a.code == ir::op::loop || a.code == ir::op::routine)
         return id;
+      if (a.code == ir::op::shift && !same_form(id, id + period)) return id;
       for (const operand* const end = now + a.count; now != end; ++now) {
         const operand &before = now[-stride], &later = now[stride];
         if (later.from != now->from || later.type != now->type || later.view.layout != now->view.layout ||
@@ -119,14 +124,17 @@ private:
   }
 
   [[nodiscard]] bool same_form(int i, int j) const {
-    const ir::node &a = graph_.nodes[i], &b = graph_.nodes[j];
-    if (a.code != b.code || a.shape != b.shape || a.type != b.type || a.count != b.count) return false;
-    if (a.code == ir::op::loop) {
-      const ir::loop &first = graph_.loop_of(i), &second = graph_.loop_of(j);
-      if (first.stands_alone || second.stands_alone || first.key != second.key) return false;
-    } else if (a.code == ir::op::routine ? graph_.routine_of(i) != graph_.routine_of(j) : a.detail != b.detail) {
+    if (!graph_.is_same_operation(i, j)) return false;
+    const ir::op code = graph_.nodes[i].code;
+    if (code == ir::op::loop && (graph_.loop_of(i).stands_alone || graph_.loop_of(j).stands_alone)) return false;
+    // Short shifts by different amounts are the taps of a stencil, and not one shift whose amount changes.
+    const auto same_tap = [](const operand& x, const operand& y) {
+      return x.view.offset == y.view.offset ||
+             std::min(std::abs(x.view.offset), std::abs(y.view.offset)) > ir::widest_radius;
+    };
+    if (code == ir::op::shift &&
+        !std::ranges::equal(graph_.operands_of(i).subspan(1), graph_.operands_of(j).subspan(1), same_tap))
       return false;
-    }
     return std::ranges::equal(graph_.operands_of(i), graph_.operands_of(j), [](const operand& x, const operand& y) {
       return x.view.layout == y.view.layout && x.type == y.type && (x.from == y.from || (x.is_array() && y.is_array()));
     });
@@ -179,9 +187,11 @@ private:
         found.start += period;
         --found.iterations;
       }
-      if (found.iterations >= reach + min_iterations - 1 && judge_escapes(found)) return found;
+      if (found.iterations >= reach + min_iterations - 1 && values_stay_inside(found)) return found;
     }
-    if (end - start >= 256) rejections_.push_back({{start, end}, period, period * (common == 1 ? reach : common)});
+    constexpr int worth_remembering = 256;
+    if (end - start >= worth_remembering)
+      rejections_.push_back({{start, end}, period, period * (common == 1 ? reach : common)});
     return std::nullopt;
   }
 
@@ -234,8 +244,9 @@ private:
 
   /// A value that is used after its time cuts the loop in two. A short loop is then better left as straight code,
   /// unless the user holds the value, which must be stored anyway.
-  bool judge_escapes(run& found) {
-    if (is_long(found.iterations, found.iterations * found.iteration_weight)) return found.stands_alone = true;
+  bool values_stay_inside(run& found) {
+    found.stands_alone = is_long(found.iterations, found.iterations * found.iteration_weight);
+    if (found.stands_alone) return true;
     if (last_use_.empty()) {
       last_use_.assign(count_, 0);
       for (const operand& each : graph_.outputs)

@@ -12,6 +12,9 @@ namespace lockstep::compiler {
 inline constexpr int min_iterations = 4;
 inline constexpr std::int64_t least_run_weight = 48;
 
+/// A stencil is cut at multiples of this many iterations, so that its temporal blocks are whole at the usual depths.
+inline constexpr int whole_blocks = 24;
+
 /// Whether a loop of this many operations in all repays a pass over memory of its own.
 constexpr bool is_long(std::int64_t iterations, std::int64_t weight) { return iterations >= 16 && weight >= 256; }
 

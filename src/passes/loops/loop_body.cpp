@@ -63,7 +63,8 @@ loop_bodies::scalar loop_bodies::tabulate(int position, int k) {
     result.row = is_offset ? offset_rows_.try_emplace(row, end).first->second : end;
     if (result.row == end) table_.insert(table_.end(), row.begin(), row.end());
   }
-  return tabulated_[{position, k}] = result;
+  tabulated_[{position, k}] = result;
+  return result;
 }
 
 operand loop_bodies::operand_in(body& made, ir::loop& loop, const std::vector<int>& nodes, int position, int k) {
@@ -123,7 +124,7 @@ const loop_bodies::body& loop_bodies::with(const std::vector<int>& temporaries) 
 
   std::vector<std::span<const ir::word>> rows;
   for (const scalar& each : made.scalars) {
-    loop.tabled.push_back(each.row >= 0);
+    loop.scalars.push_back({.is_tabled = each.row >= 0});
     rows.push_back(each.row >= 0 ? std::span{table_}.subspan(each.row, run_.iterations) : std::span<ir::word>{});
   }
   if (temporaries.empty()) loop.space = loop_space(loop, rows).space;

@@ -53,7 +53,7 @@ public:
 
   loop_verdict check(std::span<const std::span<const ir::word>> rows) {
     for (int k = 0; k < loop_.state; ++k) {
-      const int source = patched_[place_of(body_, body_.outputs[k])];
+      const int source = patched_[body_.place_of(body_.outputs[k])];
       if (source != patched_[k]) refuse("an array with written slices changes places with another");
       if (source < 0) shapes_.push_back(body_.inputs[k].shape);
     }
@@ -69,7 +69,8 @@ public:
     std::ranges::sort(loads_);
     const auto pointers = static_cast<std::size_t>(std::unique(loads_.begin(), loads_.end()) - loads_.begin());
     if (!loop_.conditional &&
-        (body_.size() > most_nodes || loop_.tabled.size() + 2 * (pointers + loop_.state) > most_parameters))
+        (body_.size() > most_nodes ||
+         loop_.scalars.size() + shift_parameters_ + 2 * (pointers + loop_.state) > most_parameters))
       refuse("its body is too large for one kernel");
     return {obstacle_.empty() ? space : nullptr, obstacle_};
   }
@@ -81,7 +82,7 @@ private:
 
   void check_read(const operand& each) {
     if (!each.is_array()) return;
-    const std::size_t place = place_of(body_, each);
+    const std::size_t place = body_.place_of(each);
     if (patched_[place] >= 0) {
       reads_[patched_[place]].push_back(each.view);
     } else if (!in_registers_[place]) {
@@ -100,27 +101,28 @@ private:
     if (code == op::loop) return check_inner_loop(body_.loop_of(id), operands);
     shapes_.push_back(body_.space_of(id));
     if (code == op::write) {
-      const int state = patched_[place_of(body_, operands[0])];
+      const int state = patched_[body_.place_of(operands[0])];
       if (state < 0 || loop_.conditional) return refuse("it writes a slice of an array that it also computes whole");
       writes_[state].push_back(operands[0].view);
     }
-    if (code == op::gather) {
-      const std::size_t table = place_of(body_, operands[0]);
+    if (code == op::shift) shift_parameters_ += 2 * (operands.size() - 1);
+    if (is_lookup(code)) {
+      const std::size_t table = body_.place_of(operands[0]);
       if (in_registers_[table] || patched_[table] >= 0) return refuse("it gathers from an array that it changes");
     }
     for (const operand& each : operands.subspan(code == op::write ? 1 : 0)) check_read(each);
   }
 
   void check_inner_loop(const ir::loop& inner, std::span<const operand> operands) {
-    if (inner.space == nullptr || std::ranges::max(patched_state(inner)) >= 0)
+    if (inner.is_replayed() || std::ranges::max(patched_state(inner)) >= 0)
       return refuse("an inner loop is not elementwise");
     shapes_.push_back(inner.space);
     std::vector<bool> in_registers;
     for (const operand& each : inner.arrays_among(operands)) {
       const bool is_state = static_cast<int>(in_registers.size()) < inner.state;
       if (is_state) check_read(each);
-      if (!is_state && patched_[place_of(body_, each)] >= 0) refuse(shifted);
-      in_registers.push_back(in_registers_[place_of(body_, each)]);
+      if (!is_state && patched_[body_.place_of(each)] >= 0) refuse(shifted);
+      in_registers.push_back(in_registers_[body_.place_of(each)]);
     }
     refuse(checker{inner, in_registers}.check({}).obstacle);
   }
@@ -156,6 +158,7 @@ private:
   std::vector<std::vector<ir::view>> reads_, writes_;  ///< of each patched state array
   std::vector<std::tuple<int, const ir::layout*, std::int64_t>> loads_;
   std::vector<const ir::layout*> shapes_;
+  std::size_t shift_parameters_ = 0;
   std::string_view obstacle_;
 };
 
@@ -170,17 +173,18 @@ std::vector<int> find_logs(const ir::loop& loop, std::span<const std::span<const
   const std::vector<int> patched = patched_state(loop);
   const auto is_log = [&](int state) {
     const auto is_version = [&](const operand& each) {
-      return each.is_array() && patched[place_of(body, each)] == state;
+      return each.is_array() && patched[body.place_of(each)] == state;
     };
     const ir::layout* layout = nullptr;
     std::vector<std::int64_t> offsets;
     for (int id = 0; id < body.size(); ++id) {
       const std::span<const operand> operands = body.operands_of(id);
-      const bool writes = patched[body.inputs.size() + id] == state;
+      const bool writes = patched[body.place_of(id)] == state;
       if (std::ranges::any_of(operands.subspan(writes ? 1 : 0), is_version)) return false;
       if (!writes) continue;
       const ir::view& slice = operands[0].view;
-      if (!slice.moves() || !loop.tabled[slice.shift] || (layout != nullptr && slice.layout != layout)) return false;
+      if (!slice.moves() || !loop.scalars[slice.shift].is_tabled || (layout != nullptr && slice.layout != layout))
+        return false;
       layout = slice.layout;
       add_offsets(offsets, slice, rows[slice.shift]);
     }
@@ -196,7 +200,7 @@ std::vector<int> find_logs(const ir::loop& loop, std::span<const std::span<const
 
 std::vector<int> patched_state(const ir::loop& loop) {
   const ir::graph& body = loop.body;
-  std::vector<int> state(body.inputs.size() + body.nodes.size(), -1);
+  std::vector<int> state(body.place_count(), -1);
   for (int k = 0; k < loop.state; ++k) {
     operand version = body.outputs[k];
     while (version.from == source::node && body.nodes[version.id].code == op::write)
@@ -204,8 +208,7 @@ std::vector<int> patched_state(const ir::loop& loop) {
     if (version.from == source::input && version.id == k && body.outputs[k].from == source::node) state[k] = k;
   }
   for (int id = 0; id < body.size(); ++id)
-    if (body.nodes[id].code == op::write)
-      state[body.inputs.size() + id] = state[place_of(body, body.operands_of(id)[0])];
+    if (body.nodes[id].code == op::write) state[body.place_of(id)] = state[body.place_of(body.operands_of(id)[0])];
   return state;
 }
 

@@ -25,9 +25,4 @@ struct loop_verdict {
 /// that array, and otherwise -1.
 [[nodiscard]] std::vector<int> patched_state(const ir::loop& loop);
 
-/// An array operand's place in that list.
-[[nodiscard]] inline std::size_t place_of(const ir::graph& body, const ir::operand& array) {
-  return array.id + (array.from == ir::source::node ? body.inputs.size() : 0);
-}
-
 }  // namespace lockstep::compiler

@@ -3,8 +3,6 @@
 // starts from what was saved. One that had ended then ends at once.
 #include "passes/loops/resumable_loop.hpp"
 
-#include "passes/loops/loop_space.hpp"
-
 #include <algorithm>
 #include <map>
 
@@ -15,10 +13,10 @@ using ir::op;
 using ir::operand;
 using ir::source;
 
-class rewriter {
+class resumer {
 public:
   /// `in_registers` says for each input whether a loop around this one computes it.
-  rewriter(const ir::loop& original, const ir::layout* space, std::vector<bool> in_registers, const cost_model& speed)
+  resumer(const ir::loop& original, const ir::layout* space, std::vector<bool> in_registers, const cost_model& speed)
       : original_(original), old_(original.body), space_(space), speed_(speed), in_registers_(std::move(in_registers)) {
     std::fill_n(in_registers_.begin(), original.state, true);
     in_registers_.resize(old_.inputs.size() + old_.nodes.size(), true);
@@ -48,6 +46,10 @@ public:
       return inner_.empty() ? next : choose(is_complete, next, now);
     };
     for (int k = 0; k < original_.state; ++k) body_.outputs[k] = commit(read(old_.outputs[k]), values_[k]);
+    for (const auto& [scalar, variable] : affine_) {
+      const operand next = compute(op::add, {variable, constant(uint64, original_.scalars[scalar].step)});
+      body_.outputs[variable.id] = commit(next, variable);
+    }
     operand left = left_, unspent = budget_;
     operand budget = compute(op::subtract, {unspent, constant(iteration_cost())});
     if (tests_inside) {
@@ -77,13 +79,15 @@ private:
   void add_inputs() {
     for (int k = 0; k < original_.state; ++k) values_[k] = add_variable(old_.inputs[k].type);
     left_ = add_variable(int32);
+    for (int k = 0; k < std::ssize(original_.scalars); ++k)
+      if (original_.scalars[k].changes()) affine_[k] = add_variable(uint64);
     for (int id = 0; id < old_.size(); ++id) {
       if (old_.nodes[id].code != op::loop) continue;
       std::vector<bool> in_registers;
       for (const operand& each : old_.loop_of(id).arrays_among(old_.operands_of(id)))
-        in_registers.push_back(each.is_array() && in_registers_[place_of(old_, each)]);
+        in_registers.push_back(each.is_array() && in_registers_[old_.place_of(each)]);
       inner_loop& inner = inner_[id];
-      inner.rewritten = rewriter{old_.loop_of(id), space_, std::move(in_registers), speed_}.run();
+      inner.rewritten = resumer{old_.loop_of(id), space_, std::move(in_registers), speed_}.run();
       inner.begun = add_variable(bool_);
       inner.first_saved = inner.begun.id + 1;
       const ir::loop& loop = *inner.rewritten.loop;
@@ -96,14 +100,15 @@ private:
                                     : body_.whole(source::input, body_.add_input(old_.inputs[k]));
   }
 
-  operand constant(std::int32_t value) {
-    const auto place = std::ranges::find(constants_, value) - constants_.begin();
-    if (place == std::ssize(constants_)) constants_.push_back(value);
-    return {source::scalar, int32, static_cast<int>(std::ssize(original_.tabled) + place)};
+  operand constant(dtype type, ir::word value) {
+    const auto place = std::ranges::find(constants_, std::pair{type, value}) - constants_.begin();
+    if (place == std::ssize(constants_)) constants_.emplace_back(type, value);
+    return {source::scalar, type, static_cast<int>(std::ssize(original_.scalars) + place)};
   }
+  operand constant(std::int32_t value) { return constant(int32, ir::to_word(value)); }
 
-  operand append(op code, dtype type, std::span<const operand> in, std::uint32_t detail = 0) {
-    return body_.whole(source::node, body_.append({code, type, detail, space_}, in));
+  operand append(op code, dtype type, std::span<const operand> in, ir::attributes attributes = {}) {
+    return body_.whole(source::node, body_.append({code, type, space_, attributes}, in));
   }
   /// The result has the type of the last operand.
   operand compute(op code, const std::vector<operand>& in) { return append(code, in.back().type, in); }
@@ -113,8 +118,8 @@ private:
 
   /// An operand of the old body, for every element of the space.
   [[nodiscard]] operand read(operand each) const {
-    if (each.from == source::scalar) return each;
-    if (each.is_array() && in_registers_[place_of(old_, each)]) return values_[place_of(old_, each)];
+    if (each.from == source::scalar) return affine_.contains(each.id) ? affine_.at(each.id) : each;
+    if (each.is_array() && in_registers_[old_.place_of(each)]) return values_[old_.place_of(each)];
     if (each.is_array()) each.id = values_[each.id].id;
     each.view.layout = ir::broadcast(each.view.layout, space_);
     return each;
@@ -123,22 +128,22 @@ private:
   void copy_node(int id) {
     const ir::node& node = old_.nodes[id];
     const std::span<const operand> old_operands = old_.operands_of(id);
-    operand& result = values_[old_.inputs.size() + id];
+    operand& result = values_[old_.place_of(id)];
     if (node.code == op::loop) return copy_loop(id);
     if (node.code == op::result) {
-      result = body_.outputs[inner_.at(old_operands[0].id).first_saved + node.detail];
+      result = body_.outputs[inner_.at(old_operands[0].id).first_saved + node.index];
       return;
     }
     std::vector<operand> in;
     for (const operand& each : old_operands) in.push_back(read(each));
     if (node.code != op::check) {
-      result = append(node.code, node.type, in, node.detail);
+      result = append(node.code, node.type, in, node.attributes);
       return;
     }
     // Without a budget, the values are not yet those of the original. Such a check must guard, but not report.
     const operand holds = in[0];
     in[0] = compute(op::bitwise_or, {holds, is_used_up(budget_)});
-    result = compute(op::bitwise_and, {append(op::check, bool_, in, node.detail), holds});
+    result = compute(op::bitwise_and, {append(op::check, bool_, in), holds});
   }
 
   void copy_loop(int id) {
@@ -147,16 +152,22 @@ private:
     inner_loop& inner = inner_.at(id);
     const int saved = inner.rewritten.loop->state - 1;
 
+    std::vector<operand> starts;  // of the variables that do not start as zeros
+    for (const operand& each : arrays.first(old_loop.state)) starts.push_back(read(each));
+    starts.push_back(old_loop.conditional ? constant(1) : old_operands[0]);
+    for (std::size_t k = 0; k < old_loop.scalars.size(); ++k)
+      if (old_loop.scalars[k].changes()) starts.push_back(old_loop.scalars_among(old_operands)[k]);
+
     std::vector<operand> in{constant(0)};
     for (int k = 0; k < saved; ++k) {
-      operand& start = in.emplace_back(body_.whole(source::input, inner.first_saved + k));
-      if (k < old_loop.state) start = choose(inner.begun, start, read(arrays[k]));
-      if (k == old_loop.state) start = choose(inner.begun, start, old_loop.conditional ? constant(1) : old_operands[0]);
+      const operand kept = body_.whole(source::input, inner.first_saved + k);
+      in.push_back(k < std::ssize(starts) ? choose(inner.begun, kept, starts[k]) : kept);
     }
-    in.push_back(inner.budget = budget_);
-    for (const operand& each : arrays.subspan(old_loop.state)) in.push_back(values_[place_of(old_, each)]);
+    inner.budget = budget_;
+    in.push_back(budget_);
+    for (const operand& each : arrays.subspan(old_loop.state)) in.push_back(values_[old_.place_of(each)]);
     for (const operand& each : old_loop.scalars_among(old_operands)) in.push_back(each);
-    for (const std::int32_t each : inner.rewritten.constants) in.push_back(constant(each));
+    for (const auto& [type, value] : inner.rewritten.constants) in.push_back(constant(type, value));
 
     const int first = body_.append_loop(inner.rewritten.loop, in, 0);
     for (int k = 0; k < saved; ++k) body_.outputs[inner.first_saved + k] = body_.whole(source::node, first + k);
@@ -177,7 +188,7 @@ private:
     body_.outputs.push_back(goes_on);
     made.body = std::move(body_);
     made.conditional = true;
-    made.tabled.resize(original_.tabled.size() + constants_.size());
+    made.scalars.resize(original_.scalars.size() + constants_.size());
     made.space = space_;
     return {ir::seal(std::move(made)), std::move(constants_)};
   }
@@ -190,7 +201,8 @@ private:
   std::vector<operand> values_;     ///< the same, in the new body
   std::map<int, inner_loop> inner_;
   ir::graph body_;
-  std::vector<std::int32_t> constants_;
+  std::vector<std::pair<dtype, ir::word>> constants_;
+  std::map<int, operand> affine_;  ///< the variable that takes the place of each affine scalar
   operand left_;
   operand budget_;  ///< what is left of it after the nodes so far
 };
@@ -198,7 +210,7 @@ private:
 }  // namespace
 
 resumable_loop make_resumable(const ir::loop& original, const cost_model& speed) {
-  return rewriter{original, original.space, std::vector<bool>(original.body.inputs.size()), speed}.run();
+  return resumer{original, original.space, std::vector<bool>(original.body.inputs.size()), speed}.run();
 }
 
 }  // namespace lockstep::compiler

@@ -165,9 +165,7 @@ rolled roll_again(rolled inner, const std::vector<run>& runs) {
 
 bool may_be_a_stencil(const ir::graph& graph, const run& found) {
   const auto nodes = std::span{graph.nodes}.subspan(found.start, found.period);
-  const auto shifts = [](const ir::node& each) {
-    return each.code == ir::op::write || (each.code == ir::op::gather && each.detail != 0);
-  };
+  const auto shifts = [](const ir::node& each) { return each.code == ir::op::write || each.code == ir::op::shift; };
   return std::ranges::any_of(nodes, shifts) &&
          std::ranges::all_of(nodes, [&](const ir::node& each) { return shifts(each) || is_elementwise(each.code); });
 }
@@ -182,9 +180,8 @@ std::optional<cut> cut_in(const ir::graph& graph, const std::vector<run>& runs, 
     if (each.iterations < 2 * kept || !(urgent || is_long(each.iterations, each.iterations * each.iteration_weight)))
       continue;
     if (may_be_a_stencil(graph, each)) {
-      constexpr int whole_passes = 24;  // whatever their depth
-      if (each.iterations - kept >= whole_passes)
-        kept += (each.iterations - kept) % whole_passes;
+      if (each.iterations - kept >= whole_blocks)
+        kept += (each.iterations - kept) % whole_blocks;
       else if (!urgent)
         continue;
     }

@@ -1,18 +1,15 @@
 // Turns the runs of a tape back into the loops that made them, and drops dead work.
 #pragma once
 
-#include "ir/graph/graph.hpp"
 #include "passes/loops/find_runs.hpp"
+#include "passes/pass.hpp"
 
 #include <optional>
 #include <vector>
 
 namespace lockstep::compiler {
 
-struct rolled {
-  ir::graph graph;
-  std::vector<ir::word> scalars;
-  std::vector<ir::word> table;     ///< the rows of all scalars and offsets that change from iteration to iteration
+struct rolled : computation {
   std::vector<int> input_origins;  ///< for each input, its number on the tape
   std::vector<int> node_origins;   ///< for each node, where on the tape it begins
 };

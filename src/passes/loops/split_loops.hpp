@@ -1,15 +1,14 @@
-// Takes a loop that fits no one kernel apart, into loops that do or that are stencils.
+// Gives variables that never meet, such as two species of particles, a loop each.
 #pragma once
 
-#include "exec/plan.hpp"
-#include "passes/loops/roll_loops.hpp"
+#include "passes/pass.hpp"
 
 namespace lockstep::compiler {
 
-/// Variables that never meet, such as two species of particles, get a loop each. A few elements that are recorded on
-/// each iteration, as in `path[step] = x[0]`, are computed a second time in a small loop, which gives the same bits.
-/// The components of vectors become variables of their own, and arrays in different orders are transposed to one.
-/// Nodes are renumbered, and `node_origins` no longer holds.
-[[nodiscard]] rolled split_loops(rolled work, planner& plans);
+/// Splits a replayed loop if each piece then fits one kernel. See also probes.hpp.
+bool split_into_kernels(computation& work, const pass_context& context);
+
+/// Splits a replayed loop that is no stencil if each piece then is one, or fits one kernel.
+bool split_into_stencils(computation& work, const pass_context& context);
 
 }  // namespace lockstep::compiler

@@ -24,7 +24,7 @@ std::vector<int> long_axes(const ir::layout* shape) {
 class placer {
 public:
   explicit placer(const ir::loop& loop)
-      : loop_(loop), body_(loop.body), values_(body_.inputs.size() + body_.size()), changes_(values_) {
+      : loop_(loop), body_(loop.body), values_(body_.place_count()), changes_(values_) {
     made_.homes.resize(values_);
   }
 
@@ -62,7 +62,7 @@ private:
     for (int id = 0; id < body_.size(); ++id)
       changes_[place(id)] = std::ranges::count(loop_.logs, patched[place(id)]) == 0 &&
                             std::ranges::any_of(body_.operands_of(id), [&](const operand& each) {
-                              return each.is_array() && changes_[place_of(body_, each)];
+                              return each.is_array() && changes_[body_.place_of(each)];
                             });
   }
 
@@ -88,14 +88,17 @@ private:
     if (rank == 0 || rank > grid_rank) throw obstacle{"its arrays do not have 1, 2 or 3 dimensions"};
     grid_axes_ = rank == 1 ? std::vector{x_axis} : rank == 2 ? std::vector{z_axis, x_axis} : std::vector{0, 1, 2};
 
-    box &grid = made_.grid, bound = grid = in_the_corner(main)->cells;
+    box& grid = made_.grid;
+    grid = in_the_corner(main)->cells;
+    box bound = grid;
     for (std::int64_t& high : bound.high) high += std::int64_t{2} * widest_radius;
     if (std::ranges::max(bound.high) > 1 << 30) throw obstacle{"an axis has over 2^30 elements"};
     for (std::size_t value = 0; value < values_; ++value) {
       const ir::layout* const shape =
           value < body_.inputs.size() ? body_.inputs[value].shape : body_.nodes[value - body_.inputs.size()].shape;
       const std::optional<reading> whole = changes_[value] && shape != nullptr ? in_the_corner(shape) : std::nullopt;
-      if (!whole || !bound.contains(whole->cells) || (value >= place(0) && is_pad(body_.nodes[value - place(0)])))
+      if (!whole || !bound.contains(whole->cells) ||
+          (value >= place(0) && is_pad(body_, static_cast<int>(value - place(0)))))
         continue;
       for (int axis = 0; axis < grid_rank; ++axis) grid.high[axis] = std::max(grid.high[axis], whole->cells.high[axis]);
     }
@@ -108,7 +111,7 @@ private:
 
   /// Where the first slice of a changing array lies that goes into `content`, index by index of that slice.
   [[nodiscard]] position origin_of(operand content) const {
-    const auto changes = [&](const operand& each) { return each.is_array() && changes_[place_of(body_, each)]; };
+    const auto changes = [&](const operand& each) { return each.is_array() && changes_[body_.place_of(each)]; };
     if (!changes(content)) return {{{}, {1, 1, 1}}, {}};
     while (content.from == source::node && is_elementwise(body_.nodes[content.id].code) &&
            !is_pieced(body_.nodes[content.id].code) && content.view == ir::view{body_.nodes[content.id].shape})
@@ -120,8 +123,10 @@ private:
     const position in_value = locate(*whole, shape);
     position found{whole->cells, {}};
     for (int axis = 0; axis < shape->rank(); ++axis)
-      if (const int along = in_value.indices[axis].along; along >= 0)
-        found.cells.high[along] = (found.cells.low[along] = part.starts[axis]) + part.extents[axis];
+      if (const int along = in_value.indices[axis].along; along >= 0) {
+        found.cells.low[along] = part.starts[axis];
+        found.cells.high[along] = part.starts[axis] + part.extents[axis];
+      }
     for (const int axis : part.axes) found.indices.push_back({axis < 0 ? -1 : in_value.indices[axis].along, 0});
     return found;
   }
@@ -163,7 +168,8 @@ private:
     const operand& first = body_.operands_of(id)[0];
     const auto is_large = [&](const reading& each) { return 4 * each.cells.size() > made_.grid.size(); };
     const reading& main = largest(demands_[place(id)]);
-    if (!changes_[place(id)] || !is_large(main) || is_pad(node) || (node.code == op::cast && first.type == node.type))
+    if (!changes_[place(id)] || !is_large(main) || is_pad(body_, id) ||
+        (node.code == op::cast && first.type == node.type))
       return false;
     const bool sets_an_edge = node.code == op::write && 2 * first.view.layout->size <= node.shape->size;
     return std::ranges::any_of(demands_[place(id)], [&](const reading& each) {
@@ -180,16 +186,17 @@ private:
       if (!each.of.is_array()) return;
       if (each.of.view.moves() && (each.of.from == source::node || each.of.id < loop_.state))
         throw obstacle{"it reads a slice that moves from iteration to iteration"};
-      std::vector<reading>& known = demands_[place_of(body_, each.of)];
+      std::vector<reading>& known = demands_[body_.place_of(each.of)];
       if (std::ranges::find(known, each.read) == known.end()) known.push_back(each.read);
-      if (each.turned) rolled[place_of(body_, each.of)] = true;
+      if (each.rolled_by) rolled[body_.place_of(each.of)] = true;
     };
     for (int k = 0; k < loop_.state; ++k)
       if (const std::optional<reading>& home = made_.homes[k]) demand({body_.outputs[k], *home});
     for (const log_entry& each : made_.entries) demand(each.content);
     for (int id = body_.size() - 1; id >= 0; --id) {
       std::vector<reading>& wanted = demands_[place(id)];
-      std::optional<reading>& home = made_.homes[place(id)] = std::nullopt;
+      std::optional<reading>& home = made_.homes[place(id)];
+      home.reset();
       if (wanted.empty()) continue;
       if (rolled[place(id)] || is_worth_a_field(id))
         wanted = {home.emplace(home_for(body_.nodes[id].shape, largest(wanted)))};
@@ -209,11 +216,12 @@ private:
 }  // namespace
 
 placement place(const ir::loop& loop) {
-  for (const ir::node& each : loop.body.nodes) {
+  for (int id = 0; id < loop.body.size(); ++id) {
+    const ir::node& each = loop.body.nodes[id];
     if (is_reduction(each.code)) throw obstacle{"it has a reduction"};
     if (each.code == op::routine) throw obstacle{"it has a scan, a sort, a scatter or a call of a library"};
     if (each.code == op::loop) throw obstacle{"it has an inner loop"};
-    if (each.code == op::check || (each.code == op::gather && each.detail == 0))
+    if (each.code == op::check || (is_lookup(each.code) && !is_short_shift(loop.body, id)))
       throw obstacle{"it indexes by an array, or rolls or pads far"};
   }
   return placer{loop}.run();

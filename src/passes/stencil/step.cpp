@@ -1,5 +1,4 @@
 // Writes the body of a loop as stages.
-#include "passes/loops/loop_space.hpp"
 #include "passes/stencil/placement.hpp"
 
 #include <algorithm>
@@ -66,7 +65,7 @@ class step_writer {
 public:
   explicit step_writer(const ir::loop& loop) : loop_(loop), body_(loop.body), placed_(place(loop)) {
     made_.grid = placed_.grid;
-    made_.scalars = static_cast<int>(loop.tabled.size());
+    made_.scalars = static_cast<int>(loop.scalars.size());
     fields_.assign(placed_.homes.size(), -1);
   }
 
@@ -74,8 +73,8 @@ public:
     for (int k = 0; k < loop_.state; ++k)
       if (placed_.homes[k]) fields_[k] = add_fields(body_.inputs[k].type, 0);
     for (int id = 0; id < body_.size(); ++id)
-      if (const std::optional<reading>& home = placed_.homes[body_.inputs.size() + id])
-        fields_[body_.inputs.size() + id] = keep({body_.whole(source::node, id), *home});
+      if (const std::optional<reading>& home = placed_.homes[body_.place_of(id)])
+        fields_[body_.place_of(id)] = keep({body_.whole(source::node, id), *home});
     std::vector<kept> next;
     for (int k = 0; k < loop_.state; ++k) {
       const std::optional<reading>& home = placed_.homes[k];
@@ -154,7 +153,7 @@ private:
       begin_program(plain);
       std::vector<value> parts;
       for (const kept& each : results) {
-        const bool computes_it = each.of.from == source::node && fields_[place_of(body_, each.of)] == each.field;
+        const bool computes_it = each.of.from == source::node && fields_[body_.place_of(each.of)] == each.field;
         const element content = computes_it ? compute(each.of.id, each.home) : read({each.of, each.home});
         for (int part = 0; part < ir::part_count(each.of.type); ++part) {
           const dtype type = stored_type(each.of.type);
@@ -167,7 +166,8 @@ private:
       (plain ? made.plain : made.anywhere) = into.finish(parts);
     }
     made.taps = taps_;
-    if ((instructions_ += made.anywhere.cost()) > most_instructions) throw obstacle{too_large};
+    instructions_ += made.anywhere.cost();
+    if (instructions_ > most_instructions) throw obstacle{too_large};
   }
 
   void begin_program(bool plain) {
@@ -179,7 +179,7 @@ private:
     const operand& of = wanted.of;
     if (of.from == source::scalar) return scalar(of.id, of.type);
     if (of.from == source::index) return numbers(of, wanted.read);
-    const std::size_t place = place_of(body_, of);
+    const std::size_t place = body_.place_of(of);
     if (fields_[place] >= 0)
       return load(fields_[place], distance_to(placed_.homes[place].value(), wanted.read), wanted);
     if (of.from == source::node) return compute(of.id, wanted.read);
@@ -234,7 +234,7 @@ private:
   element load(int field, point by, const use& wanted) {
     offset near{};
     for (int axis = 0; axis < grid_rank; ++axis) {
-      const std::int64_t length = made_.grid.extent(axis), turn = wanted.turned.value_or(point{})[axis];
+      const std::int64_t length = made_.grid.extent(axis), turn = wanted.rolled_by.value_or(point{})[axis];
       by[axis] += turn;
       // The other end of the grid is near too, as it is for a row of ghost cells.
       if (turn != 0 || std::abs(by[axis]) > widest_radius) made_.periodic[axis] = true;
@@ -290,8 +290,13 @@ private:
   }
 
   [[nodiscard]] value scalar(int id, dtype type) const {
-    if (!loop_.tabled[id]) return ir::convert(type, argument(first_word_argument + id, stored_type(type)));
-    return kernel_writer::tabled(argument(first_word_argument + id, int32) + argument(iteration_argument, int32), type);
+    const ir::loop_scalar& how = loop_.scalars[id];
+    const int number = first_word_argument + id;
+    if (how.is_tabled)
+      return kernel_writer::tabled(argument(number, int32) + argument(iteration_argument, int32), type);
+    const value first = ir::convert(type, argument(number, stored_type(type)));
+    if (how.step == 0) return first;
+    return first + ir::convert(type, argument(iteration_argument, int32)) * ir::constant_bits(type, how.step);
   }
 
   static value argument(int number, dtype type) { return ir::emit(prim::argument, type, {}, number); }

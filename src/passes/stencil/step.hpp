@@ -8,7 +8,7 @@
 #pragma once
 
 #include "codegen/kernel_writer.hpp"
-#include "ir/graph/graph.hpp"
+#include "ir/graph/shift.hpp"
 #include "passes/stencil/grid.hpp"
 
 #include <memory>
@@ -18,7 +18,7 @@
 namespace lockstep::compiler::stencil {
 
 /// How far a cell may look in one read.
-inline constexpr int widest_radius = 8;
+using ir::widest_radius;
 
 using offset = std::array<int, grid_rank>;
 

@@ -1,6 +1,6 @@
 #include "passes/stencil/uses.hpp"
 
-#include "ir/graph/gather_note.hpp"
+#include "ir/graph/shift.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -44,12 +44,12 @@ std::vector<use> uses_of_write(const ir::graph& body, int id, const position& at
 
 use use_of_roll(const ir::graph& body, int id, position at, const box& grid) {
   const ir::layout* const shape = body.nodes[id].shape;
+  const ir::translation roll = ir::translation_of(body, id).value();
   operand rolled = body.operands_of(id)[0];
-  rolled.view.layout = shape;
-  point turned{};
+  rolled.view = roll.array;
+  point rolled_by{};
   for (int axis = 0; axis < shape->rank(); ++axis) {
-    const int shift = ir::roll_note::shift(body.nodes[id].detail, shape->rank() - 1 - axis);
-    const std::int64_t length = shape->shape[axis];
+    const std::int64_t shift = roll.amounts[axis], length = shape->shape[axis];
     auto& [along, first] = at.indices[axis];
     if (shift == 0) continue;
     if (along < 0) {
@@ -57,35 +57,26 @@ use use_of_roll(const ir::graph& body, int id, position at, const box& grid) {
       continue;
     }
     if (length != grid.extent(along)) throw obstacle{"it rolls an array that is smaller than its others"};
-    turned[along] = std::exchange(first, 0) - std::exchange(at.cells.low[along], 0) - shift;
+    rolled_by[along] = first - at.cells.low[along] - shift;
+    first = 0;
+    at.cells.low[along] = 0;
     at.cells.high[along] = length;
   }
-  return {rolled, at.through(rolled.view), {}, turned == point{} ? std::nullopt : std::optional{turned}};
-}
-
-/// The element of an axis that a border holds at `at`, counted from the axis's first.
-std::int64_t source_of(std::int64_t at, std::int64_t length, ir::pad_note::rule how) {
-  using enum ir::pad_note::rule;
-  if (at >= 0 && at < length) return at;
-  if (how == edge) return at < 0 ? 0 : length - 1;
-  if (how == wrap) return at < 0 ? at + length : at - length;
-  const int doubled = how == symmetric ? 1 : 0;
-  return at < 0 ? -doubled - at : 2 * (length - 1) + doubled - at;
+  return {rolled, at.through(rolled.view), {}, rolled_by == point{} ? std::nullopt : std::optional{rolled_by}};
 }
 
 /// The inside comes first, then each layer of the borders, and a corner after the layers that meet in it.
 std::vector<use> uses_of_pad(const ir::graph& body, int id, const position& at, const box& grid) {
   const ir::node& node = body.nodes[id];
-  const ir::pad_note::rule how = ir::pad_note::rule_of(node.detail);
+  const ir::boundary rule = node.attributes.boundary;
+  const ir::translation pad = ir::translation_of(body, id).value();
   std::vector<std::pair<position, box>> pieces{{at, grid}};
-  std::vector<std::int64_t> extents;
   for (int axis = 0; axis < node.shape->rank(); ++axis) {
-    const int from_last = node.shape->rank() - 1 - axis, before = ir::pad_note::before(node.detail, from_last),
-              after = ir::pad_note::after(node.detail, from_last), along = at.indices[axis].along;
-    const std::int64_t length = extents.emplace_back(node.shape->shape[axis] - before - after),
-                       first = at.indices[axis].first - before;
+    const int along = at.indices[axis].along;
+    const std::int64_t length = pad.array.layout->shape[axis], before = pad.amounts[axis];
+    const std::int64_t after = node.shape->shape[axis] - before - length, first = at.indices[axis].first - before;
     if (along < 0) {
-      for (auto& [piece, region] : pieces) piece.indices[axis].first = source_of(first, length, how);
+      for (auto& [piece, region] : pieces) piece.indices[axis].first = apply_boundary(rule, first, length);
       continue;
     }
     std::vector<std::pair<std::int64_t, std::int64_t>> stretches{{0, length}};
@@ -99,11 +90,11 @@ std::vector<use> uses_of_pad(const ir::graph& body, int id, const position& at, 
         if (whole.cells.within(layer).size() == 0) continue;
         position& piece =
             pieces.emplace_back(whole.within(whole.cells.within(layer)), from == 0 ? region : layer).first;
-        piece.indices[axis].first = source_of(piece.indices[axis].first - before, length, how);
+        piece.indices[axis].first = apply_boundary(rule, piece.indices[axis].first - before, length);
       }
   }
   operand padded = body.operands_of(id)[0];
-  padded.view.layout = ir::dense_layout(lockstep::shape{extents});
+  padded.view = pad.array;
   std::vector<use> uses;
   uses.reserve(pieces.size());
   for (const auto& [piece, region] : pieces) uses.push_back({padded, piece.through(padded.view), region});
@@ -112,14 +103,30 @@ std::vector<use> uses_of_pad(const ir::graph& body, int id, const position& at, 
 
 }  // namespace
 
-bool is_pad(const ir::node& node) { return node.code == op::gather && (node.detail & ir::pad_note::mark) != 0; }
+bool is_pad(const ir::graph& body, int id) {
+  const std::optional<ir::translation> shift = ir::translation_of(body, id);
+  return shift && shift->array.layout->dense != body.nodes[id].shape;
+}
+
+bool is_short_shift(const ir::graph& body, int id) {
+  const std::optional<ir::translation> shift = ir::translation_of(body, id);
+  if (!shift || !shift->array.layout->is_dense()) return false;
+  const bool is_roll = !is_pad(body, id);
+  if (is_roll && body.nodes[id].attributes.boundary != ir::boundary::wrap) return false;
+  return std::ranges::all_of(shift->axes, [&](int axis) {
+    const std::int64_t length = shift->array.layout->shape[axis], before = shift->amounts[axis];
+    const std::int64_t after = body.nodes[id].shape->shape[axis] - before - length;
+    const std::int64_t widest = std::min<std::int64_t>(ir::widest_radius, length - 1);
+    return is_roll ? std::abs(before) <= widest : std::min(before, after) >= 0 && std::max(before, after) <= widest;
+  });
+}
 
 std::vector<use> uses_of(const ir::graph& body, int id, const reading& read, const box& grid) {
   const ir::node& node = body.nodes[id];
   const position at = locate(read, node.shape);
   if (node.code == op::write) return uses_of_write(body, id, at, grid);
-  if (is_pad(node)) return uses_of_pad(body, id, at, grid);
-  if (node.code == op::gather) return {use_of_roll(body, id, at, grid)};
+  if (is_pad(body, id)) return uses_of_pad(body, id, at, grid);
+  if (node.code == op::shift) return {use_of_roll(body, id, at, grid)};
   std::vector<use> uses;
   for (const operand& each : body.operands_of(id))
     uses.push_back({each, each.from == source::scalar ? reading{} : at.through(each.view)});

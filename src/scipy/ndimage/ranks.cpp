@@ -1,7 +1,7 @@
 // Filters that choose one of the neighbours by its rank.
 #include <lockstep/array/loops.hpp>
 
-#include "numpy/loop_slices.hpp"
+#include "numpy/loops/slices.hpp"
 #include "numpy/numeric/common.hpp"
 #include "scipy/ndimage/neighbourhood.hpp"
 #include "trace/primitives.hpp"

@@ -1,18 +1,16 @@
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/loops.hpp>
 #include <lockstep/array/views.hpp>
-#include <lockstep/detail/math/philox.hpp>
 
 #include "numpy/elementwise.hpp"
-#include "numpy/loop_slices.hpp"
+#include "numpy/loops/repeat.hpp"
+#include "numpy/loops/slices.hpp"
 #include "passes/loops/loop_space.hpp"
 #include "runtime/registry.hpp"
 #include "trace/checks.hpp"
 #include "trace/loop_trace.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
-#include "trace/tape.hpp"
-#include "trace/waiting.hpp"
 
 #include <algorithm>
 
@@ -79,138 +77,6 @@ array_list run_body(const char* call, detail::loop_function body, array_list var
   return next;
 }
 
-/// Records one iteration of the body, operation by operation, as the plain loop would have.
-class inliner {
-public:
-  explicit inliner(const traced_loop& traced)
-      : traced_(traced), body_(traced.loop.body), last_use_(body_.inputs.size() + body_.size()) {
-    for (int id = 0; id < body_.size(); ++id)
-      for (const ir::operand& each : body_.operands_of(id))
-        if (each.is_array()) last_use_[compiler::place_of(body_, each)] = id;
-    for (const ir::operand& each : body_.outputs) last_use_[compiler::place_of(body_, each)] = body_.size();
-  }
-
-  array_list run(array_list values, std::int64_t iteration) {
-    std::optional<recording> lock{std::in_place};
-    runtime::device& on = *state(values[0]).device;
-    values.insert(values.end(), traced_.captures.begin(), traced_.captures.end());
-    values.resize(last_use_.size());
-    array_list several;
-    for (int id = 0; id < body_.size(); ++id) {
-      const ir::node& node = body_.nodes[id];
-      array& result = values[body_.inputs.size() + id];
-      if (node.code == ir::op::result) {
-        result = std::move(several[node.detail]);
-        continue;
-      }
-      terms_.clear();
-      for (const ir::operand& each : body_.operands_of(id)) terms_.push_back(term_of(each, values, iteration));
-      scope& into = scope_for("repeat", on, terms_, true);
-      if (node.code == ir::op::loop && launches_under_watchdog(on))
-        several = slice_inner_loop(body_.loop_of(id), lock);
-      else if (node.code == ir::op::loop)
-        several = into.append_loop(body_.loops[node.detail], terms_);
-      else if (node.code == ir::op::routine)
-        several = into.append_routine(body_.routines[node.detail], terms_);
-      else
-        result = into.append(node, terms_);
-      for (const ir::operand& each : body_.operands_of(id))
-        if (each.is_array() && last_use_[compiler::place_of(body_, each)] == id)
-          values[compiler::place_of(body_, each)] = {};
-    }
-    array_list next;
-    for (const ir::operand& each : body_.outputs) next.push_back(values[compiler::place_of(body_, each)]);
-    return next;
-  }
-
-private:
-  /// `terms_` has the loop's operands. Leaves the lock meanwhile.
-  array_list slice_inner_loop(const ir::loop& inner, std::optional<recording>& lock) const {
-    traced_loop traced{inner, {}, {}};
-    array_list start;
-    for (const term& each : std::span{terms_}.subspan(1)) {
-      if (each.from == ir::source::scalar)
-        traced.scalars.push_back({each.type, each.value, each.generator, 0, each.check ? *each.check : nullptr});
-      else if (std::ssize(start) < inner.state)
-        start.push_back(make_view(*each.storage, each.view));
-      else
-        traced.captures.push_back(another_handle(*each.storage));
-    }
-    lock.reset();
-    array_list results =
-        record_slices("repeat", std::move(traced), ir::from_word<std::int32_t>(terms_[0].value), start);
-    lock.emplace();
-    return results;
-  }
-
-  [[nodiscard]] term term_of(const ir::operand& each, const array_list& values, std::int64_t iteration) const {
-    term made{each.from, each.type, each.view};
-    if (each.is_array()) made.storage = &state(values[compiler::place_of(body_, each)]).storage();
-    if (each.from != ir::source::scalar) return made;
-    const traced_loop::number& number = traced_.scalars[each.id];
-    made.value = number.value + iteration * number.draws_per_iteration * detail::math::draw_key_step;
-    made.generator = number.generator;
-    if (number.check) made.check = &number.check;
-    return made;
-  }
-
-  const traced_loop& traced_;
-  const ir::graph& body_;
-  std::vector<int> last_use_;  ///< of each input, then each node
-  std::vector<term> terms_;
-};
-
-/// Adds a last variable that counts the iterations, and computes the key of each draw from it, so that the body is the
-/// same on every iteration. Changes nothing, and returns false, unless the loop then fits one kernel.
-bool compute_keys_in_kernel(traced_loop& traced) {
-  const ir::graph& old = traced.loop.body;
-  const int count = traced.loop.state;
-  traced_loop made = traced;
-  ir::graph& body = made.loop.body = {};
-  body.inputs = old.inputs;
-  body.inputs.insert(body.inputs.begin() + count, {uint64, ir::dense_layout(shape{})});
-  const ir::operand iteration = body.whole(ir::source::input, made.loop.state++);
-  const auto number = [&](std::uint64_t value) {
-    made.scalars.push_back({uint64, value, nullptr, 0});
-    return ir::operand{ir::source::scalar, uint64, static_cast<int>(made.scalars.size()) - 1};
-  };
-  const auto compute = [&](ir::op code, ir::operand a, ir::operand b) {
-    return body.whole(ir::source::node, body.append({code, uint64, 0, iteration.view.layout}, std::array{a, b}));
-  };
-  std::vector<int> nodes;
-  const auto renamed = [&](ir::operand each) {
-    if (each.from == ir::source::node) each.id = nodes[each.id];
-    if (each.from == ir::source::input && each.id >= count) ++each.id;
-    return each;
-  };
-  for (int id = 0; id < old.size(); ++id) {
-    std::vector<ir::operand> operands;
-    for (const ir::operand& each : old.operands_of(id)) {
-      ir::operand& key = operands.emplace_back(renamed(each));
-      const std::uint64_t draws = each.from == ir::source::scalar ? traced.scalars[each.id].draws_per_iteration : 0;
-      if (draws == 0) continue;
-      if (old.nodes[id].code == ir::op::loop) return false;  // it takes its keys as numbers
-      key =
-          compute(ir::op::add, compute(ir::op::multiply, iteration, number(draws * detail::math::draw_key_step)), each);
-      key.view.layout = ir::broadcast(key.view.layout, old.nodes[id].shape);
-    }
-    nodes.push_back(body.append(old, id, operands));
-  }
-  std::ranges::transform(old.outputs, std::back_inserter(body.outputs), renamed);
-  body.outputs.push_back(compute(ir::op::add, iteration, number(1)));
-  made.loop.tabled.resize(made.scalars.size());
-  made.loop.space = compiler::loop_space(made.loop).space;
-  if (made.loop.space != nullptr) traced = std::move(made);
-  return traced.loop.space != nullptr;
-}
-
-/// A body around it would hold every iteration of an inlined loop, and a `while_loop` would compile them all.
-bool is_too_long_to_inline(const traced_loop& traced, std::int64_t iterations) {
-  loop_trace* const outer = this_thread().innermost;
-  return outer != nullptr &&
-         iterations > (outer->conditional() != nullptr ? 32 : 4096) / std::max(traced.loop.body.size(), 1);
-}
-
 }  // namespace
 
 array_list detail::while_loop(loop_function condition, loop_function body, operands start) {
@@ -275,7 +141,7 @@ array_list detail::while_loop(loop_function condition, loop_function body, opera
     const compiler::loop_verdict verdict = compiler::loop_space(traced.loop);
     if (verdict.space == nullptr)
       fail<value_error>(
-          call, "each element must go its own way, but {}; write a plain C++ loop, and test ls::any of the condition",
+          call, "its elements must be independent, but {}; write a plain C++ loop, and test ls::any of the condition",
           verdict.obstacle);
   }
   traced.loop.space = open->elements();
@@ -326,28 +192,8 @@ array_list detail::repeat(std::int64_t iterations, loop_function body, operands 
   {
     const recording lock;
     open.finish_draws(iterations);
-    if (values.empty()) return restored(std::move(all));
-    if (std::ranges::none_of(traced.scalars,
-                             [](const traced_loop::number& each) { return each.draws_per_iteration != 0; }))
-      traced.loop.space = compiler::loop_space(traced.loop).space;
-    else if (is_too_long_to_inline(traced, iterations) && compute_keys_in_kernel(traced))
-      values.push_back(zeros({}, uint64, runtime::handle_of(open.device())));
   }
-  if (traced.loop.space != nullptr && can_slice(traced, open.device())) {
-    values = record_slices(call, std::move(traced), iterations, std::move(values));
-  } else {
-    inliner one_iteration{traced};
-    for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
-      values = one_iteration.run(std::move(values), iteration);
-      allow_interruption();
-    }
-    // A variable that the body only hands on is still the caller's array.
-    for (array& each : values)
-      if (state(each).handles > 1 || state(each).storage().home || &state(each).storage() != &state(each))
-        each = copy(each);
-    const recording lock;
-    tape_for(open.device()).flush_if_shared();
-  }
+  if (!values.empty()) values = record_repeat(std::move(traced), iterations, std::move(values));
   auto result = values.begin();
   for (array& each : all)
     if (access::state(each) == nullptr) each = std::move(*result++);

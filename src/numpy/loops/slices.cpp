@@ -1,4 +1,4 @@
-#include "numpy/loop_slices.hpp"
+#include "numpy/loops/slices.hpp"
 
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/elementwise.hpp>
@@ -13,6 +13,7 @@
 #include "trace/waiting.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace lockstep::arrays {
 namespace {
@@ -45,7 +46,7 @@ std::vector<ir::word> scalars_of(const traced_loop& traced) {
 
 double iteration_seconds(const traced_loop& traced, const compiler::cost_model& speed) {
   const recording lock;
-  return std::max(speed.seconds(traced.loop.body, scalars_of(traced), 0, traced.loop.body.size()), 1e-9);
+  return std::max(speed.iteration_seconds(traced.loop, scalars_of(traced)), 1e-9);
 }
 
 /// Whether it has, at any depth, a conditional loop that is not brief.
@@ -54,9 +55,7 @@ bool has_unbounded_loop(const ir::graph& body, std::span<const ir::word> scalars
     if (body.nodes[id].code != ir::op::loop) continue;
     const ir::loop& inner = body.loop_of(id);
     if (inner.conditional && scalars[body.operands_of(id)[0].id] == 0) return true;
-    std::vector<ir::word> own;
-    for (const ir::operand& each : inner.scalars_among(body.operands_of(id))) own.push_back(scalars[each.id]);
-    if (has_unbounded_loop(inner.body, own)) return true;
+    if (has_unbounded_loop(inner.body, ir::scalars_in_body(body, id, scalars))) return true;
   }
   return false;
 }
@@ -103,8 +102,7 @@ array_list run_with_budgets(const char* call, traced_loop traced, std::int64_t i
     const recording lock;
     return compiler::make_resumable(traced.loop, speed);
   }();
-  for (const std::int32_t each : resumable.constants)
-    traced.scalars.push_back({int32, ir::word_as(int32, each), nullptr, 0});
+  for (const auto& [type, value] : resumable.constants) traced.scalars.push_back({type, value, nullptr});
 
   const auto everywhere = [&](std::int64_t value, dtype type) {
     return broadcast_to(full({}, value, type, runtime::handle_of(on)), space.shape);
@@ -131,11 +129,12 @@ array_list run_with_budgets(const char* call, traced_loop traced, std::int64_t i
 
 array_list record_counted(const char* call, traced_loop traced, std::int64_t iterations, array_list values) {
   runtime::device& on = *state_of(call, values[0]).device;
-  const bool is_watched = launches_under_watchdog(on), needs_budgets = is_watched && has_long_inner_loop(traced, on);
+  const bool has_watchdog = launches_under_watchdog(on),
+             needs_budgets = has_watchdog && has_long_inner_loop(traced, on);
   // An outer loop would join the slices again.
   traced.loop.stands_alone =
       compiler::is_long(iterations, std::min<std::int64_t>(iterations, INT32_MAX) * traced.loop.body.size()) ||
-      (is_watched && !traced.loop.body.loops.empty());
+      (has_watchdog && !traced.loop.body.loops.empty());
   const std::shared_ptr<const ir::loop> loop = ir::seal(traced.loop);
   double most = INT32_MAX;
   if (this_thread().innermost == nullptr && !needs_budgets) {
@@ -143,12 +142,16 @@ array_list record_counted(const char* call, traced_loop traced, std::int64_t ite
     for (int k = 0; k < loop->state; ++k) bytes += loop->body.inputs[k].bytes();
     const compiler::cost_model speed{on.target()};
     most = std::clamp(speed.slice_seconds_for(bytes) / iteration_seconds(traced, speed), 1.0, most);
+    if (constexpr double whole = compiler::whole_blocks; loop->is_replayed() && !has_watchdog && most > whole / 2)
+      most = std::min(std::ceil(most / whole) * whole, double{INT32_MAX});
   }
   while (true) {
     const std::int64_t now = std::min(iterations, static_cast<std::int64_t>(most));
     values = needs_budgets ? run_with_budgets(call, traced, now, std::move(values))
                            : record_loop(call, traced, loop, now, std::move(values));
-    if ((iterations -= now) == 0) return values;
+    iterations -= now;
+    if (iterations == 0) return values;
+    traced.advance(now);
     if (this_thread().innermost == nullptr) eval(values[0]);
     allow_interruption();
   }

@@ -1,10 +1,8 @@
-#include "exec/plan.hpp"
+#include "exec/plan_graph.hpp"
 
 #include "codegen/lower.hpp"
-#include "exec/describe.hpp"
-#include "exec/plan_stencil.hpp"
+#include "exec/buffer_assignment.hpp"
 #include "passes/loops/loop_space.hpp"
-#include "runtime/diagnostics.hpp"
 
 #include <algorithm>
 
@@ -58,36 +56,37 @@ std::optional<std::vector<ir::view>> borders_of(const ir::view& inner, const ir:
 class plan_builder {
 public:
   plan_builder(planner& owner, const ir::graph& graph) : planner_(owner), graph_(graph), fused_(fuse(graph)) {
-    plan_.slots = slot_of(graph, source::node, graph.size());
+    plan_.slots = graph.place_count();
   }
 
   plan build() && {
-    if (runtime::dumping("plan")) describe(graph_, fused_, planner_);
     for (int k = 0; k < std::ssize(fused_.groups); ++k) {
       const int first = fused_.groups[k].members[0];
       if (graph_.nodes[first].code == op::routine)
         add_routine(first);
       else if (graph_.nodes[first].code != op::loop)
         add_kernel(k);
-      else if (graph_.loop_of(first).space != nullptr)
-        add_loop_kernel(k, first);
-      else
+      else if (graph_.loop_of(first).is_replayed())
         add_replay(first);
+      else
+        add_loop_kernel(k, first);
       for (auto at = plan_.steps.rbegin(); at != plan_.steps.rend() && at->group < 0; ++at) at->group = k;
     }
-    for (const operand& each : graph_.outputs) plan_.outputs.push_back(slot_of(graph_, each));
-    find_lifetimes();
+    for (const operand& each : graph_.outputs) plan_.outputs.push_back(graph_.place_of(each));
+    find_lifetimes(plan_, static_cast<int>(graph_.inputs.size()));
     return std::move(plan_);
   }
 
 private:
-  [[nodiscard]] int slot(int id) const { return slot_of(graph_, source::node, id); }
-  [[nodiscard]] std::size_t bytes(int id) const { return graph_.value_of({.from = source::node, .id = id}).bytes(); }
+  [[nodiscard]] int slot(int id) const { return graph_.place_of(id); }
+  [[nodiscard]] std::size_t bytes(int id) const { return graph_.nodes[id].value().bytes(); }
 
   launch launch_of(kernel_writer::finished written) {
     const bool reads_table = written.work.code.count(ir::prim::table) > 0;
-    std::shared_ptr<const schedule> how = planner_.fit(std::move(written.work));
-    entry_points* const entry = planner_.entry_for(*how);
+    const runtime::code_target& target = planner_.target();
+    const auto schedule_for = target.model == runtime::execution_model::simt ? schedule_simt : schedule_simd;
+    std::shared_ptr<const schedule> how = schedule_for(std::move(written.work), target);
+    compiled<entry_points>* const entry = planner_.entry_for(*how);
     return {std::move(how), entry, std::move(written.addresses), std::move(written.scalars), reads_table};
   }
 
@@ -115,7 +114,7 @@ private:
   /// into a new array, and a small one by way of a temporary, in a step that is added to `later`.
   void add_write(int id, ir::element content, kernel_writer& writer, step& now, std::vector<step>& later) {
     const operand& target = graph_.operands_of(id)[0];
-    const int original = slot_of(graph_, target);
+    const int original = graph_.place_of(target);
     const bool clashes = std::ranges::any_of(writer.uses(), [&](const kernel_writer::use& each) {
       return each.slot == original &&
              (each.moves || (each.view != target.view && ir::may_overlap(each.view, target.view)));
@@ -177,7 +176,9 @@ private:
         writer.store(slot(id), {node.shape}, node.type, content);
       }
     }
+    const std::size_t first_step = plan_.steps.size();
     add_with_reductions(std::move(now), writer, reductions);
+    plan_.steps[first_step].kernel.value().constants = lower.constants();
     std::ranges::move(later, std::back_inserter(plan_.steps));
   }
 
@@ -232,8 +233,8 @@ private:
   [[nodiscard]] std::vector<int> results_of(int node) const {
     const bool is_loop = graph_.nodes[node].code == op::loop;
     std::vector<int> slots(is_loop ? graph_.loop_of(node).result_count() : graph_.routine_of(node).results.size(), -1);
-    for (int id = node + 1; id < graph_.size() && graph_.nodes[id].code == op::result; ++id)
-      if (fused_.stored[id]) slots[graph_.nodes[id].detail] = slot(id);
+    for (int id = node; const ir::node& result : graph_.results_of(node))
+      if (fused_.stored[++id]) slots[result.index] = slot(id);
     return slots;
   }
 
@@ -246,12 +247,13 @@ private:
       if (each < 0 && !loop.conditional) each = plan_.slots++;
 
     kernel_writer writer{loop.space, 0};
-    lowering{graph_, fused_, number, writer}.run_loop(id, results);
+    lowering lower{graph_, fused_, number, writer};
+    lower.run_loop(id, results);
     step now;
     for (int k = 0; k < loop.state; ++k) {
       const operand& start = loop.arrays_among(graph_.operands_of(id))[k];
       if (patched[k] >= 0) {
-        const int original = slot_of(graph_, start);
+        const int original = graph_.place_of(start);
         allocation version{results[k], loop.body.inputs[k].bytes(), {}, original};
         if (std::ranges::count(writer.uses(), original, &kernel_writer::use::slot) == 0) version.donors = {original};
         now.allocations.insert(now.allocations.begin(), std::move(version));
@@ -260,18 +262,17 @@ private:
       }
     }
     now.kernel = launch_of(writer.finish());
+    now.kernel->constants = lower.constants();
     plan_.steps.push_back(std::move(now));
   }
 
   void add_replay(int id) {
     const ir::loop& loop = graph_.loop_of(id);
     const std::span<const operand> operands = graph_.operands_of(id);
-    replay made{graph_.loops[graph_.nodes[id].detail], {}, operands[0].id, {}, {}, results_of(id)};
-    std::shared_ptr<const plan>& body = bodies_[&loop];
-    if (!body) body = planner_.pass_for(loop);
-    if (body->steps.empty()) body = planner_.plan_for(loop.body);
-    made.body = body;
-    for (const operand& each : loop.arrays_among(operands)) made.arrays.push_back(slot_of(graph_, each));
+    replay made{graph_.loops[graph_.nodes[id].index], {}, operands[0].id, {}, {}, results_of(id)};
+    made.body = planner_.stencil_plan_for(loop);
+    if (made.body->steps.empty()) made.body = planner_.plan_for(loop.body);
+    for (const operand& each : loop.arrays_among(operands)) made.arrays.push_back(graph_.place_of(each));
     for (const operand& each : loop.scalars_among(operands)) made.scalars.push_back(each.id);
     plan_.steps.push_back({.loop = std::move(made)});
   }
@@ -279,9 +280,9 @@ private:
   void add_routine(int id) {
     const ir::routine& routine = graph_.routine_of(id);
     const std::span<const operand> operands = graph_.operands_of(id);
-    routine_call call{planner_.fit(graph_, id), {}, operands.size()};
+    routine_call call{planner_.code_for(graph_, id), {}, operands.size()};
     for (const operand& each : operands)
-      call.addresses.push_back({slot_of(graph_, each), each.view.offset * ir::bytes_of(each.type), each.view.shift,
+      call.addresses.push_back({graph_.place_of(each), each.view.offset * ir::bytes_of(each.type), each.view.shift,
                                 ir::bytes_of(each.type)});
 
     step now;
@@ -289,73 +290,23 @@ private:
     for (std::size_t k = 0; k < results.size(); ++k)
       now.allocations.push_back({results[k] >= 0 ? results[k] : plan_.slots++, routine.results[k].bytes()});
     if (routine.updates) {
-      const int original = now.allocations[0].original = call.addresses[0].slot;
+      const int original = call.addresses[0].slot;
+      now.allocations[0].original = original;
       if (std::ranges::count(call.addresses, original, &address::slot) == 1) now.allocations[0].donors = {original};
     }
     for (const allocation& each : now.allocations) call.addresses.push_back({each.slot});
-    if (call.prepared.scratch_bytes > 0) now.allocations.push_back({plan_.slots++, call.prepared.scratch_bytes});
-    call.addresses.push_back({call.prepared.scratch_bytes > 0 ? now.allocations.back().slot : -1});
     now.routine = std::move(call);
     plan_.steps.push_back(std::move(now));
-  }
-
-  void find_lifetimes() {
-    std::vector<int> last(plan_.slots, -1);
-    for (int k = 0; k < std::ssize(plan_.steps); ++k) {
-      const step& each = plan_.steps[k];
-      const auto use = [&](int used) {
-        if (used >= 0) last[used] = k;
-      };
-      for (const allocation& made : each.allocations) use(made.slot), use(made.original);
-      if (each.kernel)
-        for (const address& place : each.kernel->addresses) use(place.slot);
-      if (each.routine)
-        for (const address& place : each.routine->addresses) use(place.slot);
-      if (each.loop) std::ranges::for_each(each.loop->arrays, use), std::ranges::for_each(each.loop->results, use);
-    }
-    const auto never = static_cast<int>(plan_.steps.size());
-    for (const int output : plan_.outputs) last[output] = never;
-    for (int used = 0; used < plan_.slots; ++used) {
-      if (last[used] >= 0 && last[used] != never) plan_.steps[last[used]].releases.push_back(used);
-      if (last[used] < 0 && used < std::ssize(graph_.inputs)) plan_.unused_inputs.push_back(used);
-    }
-    for (int k = 0; k < never; ++k)
-      for (allocation& made : plan_.steps[k].allocations)
-        std::erase_if(made.donors, [&](int donor) { return last[donor] != k; });
   }
 
   planner& planner_;
   const ir::graph& graph_;
   fusion fused_;
-  std::unordered_map<const ir::loop*, std::shared_ptr<const plan>> bodies_;
   plan plan_;
 };
 
 }  // namespace
 
-std::shared_ptr<const plan> planner::plan_for(const ir::graph& graph) {
-  std::string key = graph.key();
-  if (const auto known = plans_.find(key); known != plans_.end() && !runtime::dumping("plan")) return known->second;
-  return remember(std::move(key), plan_builder{*this, graph}.build());
-}
-
-std::shared_ptr<const plan> planner::pass_for(const ir::loop& loop) {
-  if (const auto known = plans_.find(loop.key); known != plans_.end()) return known->second;
-  return remember(loop.key, stencil::plan_pass(loop, target_, *this));
-}
-
-std::shared_ptr<const plan> planner::remember(std::string key, plan made) {
-  // A program whose slices keep moving never repeats a plan, so the cache must not only grow.
-  constexpr std::size_t most_steps = 1 << 14;
-  if ((cached_steps_ += made.steps.size() + 1) > most_steps) {
-    plans_.clear();
-    cached_steps_ = made.steps.size();
-  }
-  return plans_[std::move(key)] = std::make_shared<const plan>(std::move(made));
-}
-
-std::shared_ptr<const schedule> planner::fit(task work) const {
-  return (target_.model == runtime::execution_model::simt ? schedule_simt : schedule_simd)(std::move(work), target_);
-}
+plan plan_graph(const ir::graph& graph, planner& owner) { return plan_builder{owner, graph}.build(); }
 
 }  // namespace lockstep::compiler

@@ -1,4 +1,4 @@
-// Records a loop that fits one kernel, in as many launches as keep each of them short.
+// Records a loop in as many slices as keep each of them short.
 #pragma once
 
 #include "trace/loop_trace.hpp"

@@ -1,0 +1,131 @@
+#include "exec/compile_queue.hpp"
+
+#include <lockstep/settings.hpp>
+
+#include "os/fork.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <deque>
+#include <thread>
+#include <utility>
+
+namespace lockstep::compiler {
+namespace {
+
+/// Its threads end as soon as it is empty.
+class compile_queue {
+public:
+  compile_queue() {
+    os::in_forked_child([] { os::immortal<compile_queue>().forget_threads(); });
+    std::atexit(stop_background_compiles);
+  }
+
+  void push(std::shared_ptr<compile_job> job) {
+    const std::scoped_lock lock{mutex_};
+    if (is_stopped_) return;
+    jobs_.push_back(std::move(job));
+    if (threads_ >= get_thread_count()) return;
+    try {
+      std::thread{[this] { work(); }}.detach();
+      ++threads_;
+    } catch (const std::system_error&) {
+      // Whoever waits for the job runs it.
+    }
+  }
+
+  [[nodiscard]] bool is_busy() const { return threads_ > 0; }
+
+  void wait() const {
+    for (int running = threads_; running > 0; running = threads_) threads_.wait(running);
+  }
+
+  void stop() {
+    {
+      const std::scoped_lock lock{mutex_};
+      is_stopped_ = true;
+      jobs_.clear();
+    }
+    wait();
+  }
+
+private:
+  void work() {
+    while (const std::shared_ptr<compile_job> job = next_or_leave()) job->finish();
+  }
+
+  std::shared_ptr<compile_job> next_or_leave() {
+    const std::scoped_lock lock{mutex_};
+    if (jobs_.empty()) {
+      --threads_;
+      threads_.notify_all();
+      return nullptr;
+    }
+    std::shared_ptr<compile_job> job = std::move(jobs_.front());
+    jobs_.pop_front();
+    return job;
+  }
+
+  void forget_threads() {
+    threads_ = 0;
+    jobs_.clear();
+  }
+
+  os::process_mutex mutex_;
+  std::deque<std::shared_ptr<compile_job>> jobs_;
+  std::atomic<int> threads_{0};
+  bool is_stopped_ = false;
+};
+
+compile_queue& shared_queue() { return os::immortal<compile_queue>(); }
+
+}  // namespace
+
+compile_job::compile_job(std::function<void()> work) : fork_depth_(os::fork_depth()) {
+  done_ = std::async(std::launch::deferred, [this, work = std::move(work)]() mutable {
+    try {
+      std::exchange(work, nullptr)();  // so that what it holds goes with it
+      state_ = state::succeeded;
+    } catch (...) {
+      state_ = state::failed;
+      throw;
+    }
+  });
+}
+
+bool compile_job::is_spent() const {
+  return state_ == state::forgotten || (is_unfinished() && fork_depth_ != os::fork_depth());
+}
+
+void compile_job::throw_acknowledged_failure() const {
+  if (state_ == state::acknowledged) done_.get();
+}
+
+void compiles_pending::wait() const {
+  for (std::size_t k = 1; k < jobs.size(); ++k) compile_in_background(jobs[k]);
+  for (const std::shared_ptr<compile_job>& each : jobs) each->finish();
+}
+
+void with_compiles(const std::function<void()>& attempt, void (*wait)(const compiles_pending&)) {
+  struct awaited_jobs : std::vector<std::shared_ptr<compile_job>> {
+    ~awaited_jobs() { std::ranges::for_each(*this, &compile_job::forget_failure); }
+  } awaited;
+  while (true) {
+    compiles_pending missing;
+    try {
+      return attempt();
+    } catch (compiles_pending& pending) {
+      missing = std::move(pending);
+    }
+    wait(missing);
+    std::ranges::for_each(missing.jobs, &compile_job::acknowledge_failure);
+    awaited.insert(awaited.end(), missing.jobs.begin(), missing.jobs.end());
+  }
+}
+
+void compile_in_background(std::shared_ptr<compile_job> job) { shared_queue().push(std::move(job)); }
+bool is_compiling_in_background() { return shared_queue().is_busy(); }
+void wait_for_background_compiles() { shared_queue().wait(); }
+void stop_background_compiles() { shared_queue().stop(); }
+
+}  // namespace lockstep::compiler

@@ -1,0 +1,76 @@
+#include "exec/tiering.hpp"
+
+#include "passes/cost_model.hpp"
+#include "runtime/memory/pool.hpp"
+
+#include <algorithm>
+
+namespace lockstep::compiler {
+namespace {
+
+/// Nobody knows how long such a graph takes.
+bool has_conditional_loop(const ir::graph& graph) {
+  return std::ranges::any_of(graph.loops,
+                             [](const auto& loop) { return loop->conditional || has_conditional_loop(loop->body); });
+}
+
+/// The interpreter stores every result, so this bounds what it needs at once.
+std::size_t bytes_of_values(const ir::graph& graph, int count) {
+  std::size_t bytes = 0;
+  for (int id = 0; id < count; ++id) {
+    if (graph.nodes[id].code == ir::op::loop)
+      bytes += bytes_of_values(graph.loop_of(id).body, graph.loop_of(id).body.size());
+    if (!has_results(graph.nodes[id].code)) bytes += graph.nodes[id].value().bytes();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+bool tiering::can_interpret_in_place(const tape_window& work) const {
+  return work.graph.routines.empty() && work.graph.loops.empty() && host_.pool().limit() == 0;
+}
+
+double tiering::seconds_lost(const tape_window& work) const {
+  double lost = seconds_lost_by_interpreting(work.graph, work.scalars, work.count, work.runs);
+  if (can_interpret_in_place(work)) return lost;
+  // The interpreter then copies an input before it writes a part of it.
+  for (int id = 0; id < work.count; ++id) {
+    const ir::operand& target = work.graph.operands_of(id)[0];
+    if (work.graph.updates_first_operand(id) && target.from == ir::source::input)
+      lost += costs::copy_byte * static_cast<double>(work.graph.inputs[target.id].bytes());
+  }
+  return lost;
+}
+
+bool tiering::is_too_small_to_compile(const tape_window& work) {
+  // One thread of the interpreter is no match for all cores on a large array.
+  constexpr std::int64_t large_array = 1 << 20;
+  const auto is_large = [](const ir::node& each) {
+    return is_elementwise(each.code) && each.shape->size > large_array;
+  };
+  if (std::ranges::any_of(work.nodes(), is_large) || has_conditional_loop(work.graph)) return false;
+  const double lost = seconds_lost(work);
+  if (lost <= 0) return true;
+  if (lost > costs::compile / 2) return false;
+
+  constexpr int nodes_in_a_signature = 256;
+  constexpr std::size_t most_signatures = 1 << 16;
+  signature kind;
+  for (const ir::node& each : work.nodes().first(std::min(work.count, nodes_in_a_signature)))
+    kind.set(static_cast<std::size_t>(each.code)).set(ir::op_code_count + static_cast<std::size_t>(each.type));
+  if (seconds_lost_so_far_.size() > most_signatures) seconds_lost_so_far_.clear();
+  double& so_far = seconds_lost_so_far_[kind];
+  so_far += lost;
+  return so_far < costs::compile;
+}
+
+bool tiering::can_interpret_meanwhile(const tape_window& work) const {
+  if (has_conditional_loop(work.graph) || host_.pool().limit() != 0 || seconds_lost(work) > costs::compile)
+    return false;
+  constexpr std::size_t always_free = 16 << 20, share_of_free_memory = 16;
+  const std::size_t bytes = bytes_of_values(work.graph, work.count);
+  return bytes <= always_free || bytes <= host_.memory_free() / share_of_free_memory;
+}
+
+}  // namespace lockstep::compiler

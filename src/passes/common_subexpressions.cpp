@@ -1,0 +1,177 @@
+#include "passes/common_subexpressions.hpp"
+
+#include "ir/graph/rewriter.hpp"
+#include "passes/cost_model.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+namespace lockstep::compiler {
+namespace {
+
+using ir::op;
+using ir::operand;
+using ir::source;
+
+/// Nothing for a scalar that changes within a loop.
+using scalar_values = std::vector<std::optional<ir::word>>;
+
+/// Finds for each node the first that has the same value.
+class value_numbering {
+public:
+  value_numbering(const ir::graph& graph, const scalar_values& scalars)
+      : graph_(graph), scalars_(scalars), facts_(graph.size()), table_(std::bit_ceil(2 * graph.nodes.size()), -1) {
+    find_pinned_nodes();
+    for (int id = 0; id < graph.size(); ++id) visit(id);
+  }
+
+  /// The earlier node that should take the place of this one, or -1.
+  [[nodiscard]] int replacement_of(int id) const { return facts_[id].is_dropped ? facts_[id].number : -1; }
+  /// Whether it must have memory of its own, and so can at best be a copy.
+  [[nodiscard]] bool is_pinned(int id) const { return facts_[id].is_output || facts_[id].is_overwritten; }
+  [[nodiscard]] bool drops_any() const { return std::ranges::any_of(facts_, &facts::is_dropped); }
+
+private:
+  struct facts {
+    int number = -1;
+    bool by_coincidence = false;  ///< equal to that node only with today's scalars
+    bool is_output = false, is_overwritten = false, is_dropped = false;
+  };
+
+  void find_pinned_nodes() {
+    for (const operand& each : graph_.outputs)
+      if (each.from == source::node) facts_[each.id].is_output = true;
+    for (int id = 0; id < graph_.size(); ++id) {
+      const op code = graph_.nodes[id].code;
+      std::span<const operand> overwritten;
+      if (code == op::loop) overwritten = graph_.operands_of(id).subspan(1, graph_.loop_of(id).state);
+      if (graph_.updates_first_operand(id)) overwritten = graph_.operands_of(id).first(1);
+      for (const operand& each : overwritten)
+        if (each.from == source::node) facts_[each.id].is_overwritten = true;
+    }
+  }
+
+  void visit(int id) {
+    const op code = graph_.nodes[id].code;
+    facts& own = facts_[id];
+    own.number = id;
+    if (code == op::loop) last_loop_ = id;
+    if (code != op::loop && code != op::write && code != op::check) {
+      int& first = entry_for(id);
+      if (first > last_loop_) {
+        own.number = first;
+        own.by_coincidence = needs_equal_scalars(id, first);
+        own.is_dropped = is_worth_dropping(id, first);
+      } else if (!own.is_overwritten) {  // a later reader would make that write a copy
+        first = id;
+      }
+    }
+    if (!is_elementwise(code)) last_kernel_end_ = id;
+  }
+
+  [[nodiscard]] ir::word identity_of(const operand& each) const {
+    if (each.from == source::scalar) return scalars_[each.id].value_or(each.id);
+    return each.from == source::node ? facts_[each.id].number : each.id;
+  }
+
+  [[nodiscard]] bool are_equal(int a, int b) const {
+    const auto same_operand = [&](const operand& x, const operand& y) {
+      if (x.from != y.from || x.type != y.type || x.view != y.view || identity_of(x) != identity_of(y)) return false;
+      return x.from != source::scalar || scalars_[x.id] == scalars_[y.id];
+    };
+    return graph_.is_same_operation(a, b) &&
+           std::ranges::equal(graph_.operands_of(a), graph_.operands_of(b), same_operand);
+  }
+
+  /// The place in the hash table of a node that is equal to this one, or else a free one.
+  int& entry_for(int id) {
+    constexpr ir::word multiplier = 0x9e3779b97f4a7c15;
+    ir::word hash = static_cast<ir::word>(graph_.nodes[id].code) + 1;
+    for (const operand& each : graph_.operands_of(id))
+      hash = (hash * multiplier + identity_of(each)) * multiplier + each.view.offset;
+    for (std::size_t place = (hash ^ hash >> 32) * multiplier >> 32;; ++place) {
+      int& entry = table_[place & (table_.size() - 1)];
+      if (entry < 0 || are_equal(entry, id)) return entry;
+    }
+  }
+
+  [[nodiscard]] bool needs_equal_scalars(int id, int first) const {
+    const auto is_same_anyway = [&](const operand& x, const operand& y) {
+      if (x.from == source::node) return x.id == y.id || (!is_coincidence(x.id) && !is_coincidence(y.id));
+      return x.id == y.id;
+    };
+    return !std::ranges::equal(graph_.operands_of(id), graph_.operands_of(first), is_same_anyway);
+  }
+  [[nodiscard]] bool is_coincidence(int id) const { return facts_[id].by_coincidence && !facts_[id].is_dropped; }
+
+  [[nodiscard]] bool is_worth_dropping(int id, int first) const {
+    const op code = graph_.nodes[id].code;
+    if (code == op::result) return facts_[graph_.operands_of(id)[0].id].is_dropped;
+    if (code == op::routine) return has_every_result_of(first, id);
+    if (is_reduction(code) || ir::cost_of(graph_, id) >= costs::operations_per_stored_element) return true;
+    if (is_pinned(id) || first < last_kernel_end_) return false;
+    return !facts_[id].by_coincidence || ir::info(code).category == ir::category::function;
+  }
+
+  /// The results that nothing reads are no longer in the graph.
+  [[nodiscard]] bool has_every_result_of(int first, int repeated) const {
+    const std::span<const ir::node> kept = graph_.results_of(first);
+    return std::ranges::all_of(graph_.results_of(repeated), [&](const ir::node& wanted) {
+      const auto found = std::ranges::find(kept, wanted.index, &ir::node::index);
+      return found != kept.end() && !facts_[first + 1 + (found - kept.begin())].is_overwritten;
+    });
+  }
+
+  const ir::graph& graph_;
+  const scalar_values& scalars_;
+  std::vector<facts> facts_;
+  std::vector<int> table_;
+  int last_loop_ = -1, last_kernel_end_ = -1;
+};
+
+bool merge_in(ir::graph& graph, const scalar_values& scalars, const pass_context& context);
+
+/// A loop in one kernel, and a stencil, leave their repeated expressions to the kernel's builder.
+bool merge_in_body(ir::graph& graph, int id, const scalar_values& scalars, const pass_context& context) {
+  const ir::loop& old = graph.loop_of(id);
+  if (!old.is_replayed() || context.is_stencil(old)) return false;
+  scalar_values inside;
+  for (const operand& each : old.scalars_among(graph.operands_of(id)))
+    inside.push_back(old.scalars[inside.size()].changes() ? std::nullopt : scalars[each.id]);
+  ir::loop merged = old;
+  if (!merge_in(merged.body, inside, context)) return false;
+  graph.loops[graph.nodes[id].index] = ir::seal(std::move(merged));
+  return true;
+}
+
+bool merge_in(ir::graph& graph, const scalar_values& scalars, const pass_context& context) {
+  bool changed = false;
+  for (int id = 0; id < graph.size(); ++id)
+    if (graph.nodes[id].code == op::loop && merge_in_body(graph, id, scalars, context)) changed = true;
+  const value_numbering numbers{graph, scalars};
+  if (!numbers.drops_any()) return changed;
+
+  ir::graph merged = graph.with_inputs_only();
+  ir::rewriter rewrite{graph, merged};
+  for (int id = 0; id < graph.size(); ++id) {
+    const int first = numbers.replacement_of(id);
+    if (first < 0) rewrite.copy(id);
+    if (first < 0 || graph.nodes[id].code == op::routine) continue;
+    const operand value = rewrite(graph.whole(source::node, first));
+    rewrite.replace(graph.place_of(id),
+                    numbers.is_pinned(id) ? merged.compute(op::cast, graph.nodes[id].value(), {&value, 1}) : value);
+  }
+  rewrite.add_outputs(graph.outputs);
+  graph = merged.with_inputs_only();
+  ir::rewriter{merged, graph}.copy_needed(merged.outputs);
+  return true;
+}
+
+}  // namespace
+
+bool merge_common_subexpressions(computation& work, const pass_context& context) {
+  return merge_in(work.graph, {work.scalars.begin(), work.scalars.end()}, context);
+}
+
+}  // namespace lockstep::compiler

@@ -1,0 +1,47 @@
+#include "passes/pipeline.hpp"
+
+#include "ir/graph/print.hpp"
+#include "passes/common_subexpressions.hpp"
+#include "passes/loops/align_axes.hpp"
+#include "passes/loops/components.hpp"
+#include "passes/loops/split_loops.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace lockstep::compiler {
+namespace {
+
+struct pass {
+  std::string_view name;
+  pass_function* run;
+};
+
+// Each of the loop passes takes only the loops that are still replayed, so the cheapest remedy comes first.
+constexpr pass pipeline[] = {
+    {"split-into-kernels", split_into_kernels},
+    {"split-components", split_components},  // copies the state before the loop and after it
+    {"split-into-stencils", split_into_stencils},
+    {"align-axes", align_axes},
+    {"common-subexpressions", merge_common_subexpressions},  // last: the bodies that are replayed are known by now
+};
+
+}  // namespace
+
+void optimise(computation& work, pass_context context, std::string* dump) {
+  std::vector<std::string> remarks;
+  if (dump != nullptr) {
+    context.remarks = &remarks;
+    *dump += "lockstep: after roll-loops\n" + to_string(work.graph);
+  }
+  for (const pass& each : pipeline) {
+    const bool changed = each.run(work, context);
+    if (dump == nullptr) continue;
+    for (const std::string& remark : std::exchange(remarks, {}))
+      *dump += fmt::format("lockstep: {}: {}\n", each.name, remark);
+    if (changed) *dump += fmt::format("lockstep: after {}\n{}", each.name, to_string(work.graph));
+  }
+}
+
+}  // namespace lockstep::compiler
