@@ -1,14 +1,8 @@
 #include "backends/math_libraries.hpp"
 
-#include "runtime/backend.hpp"
-
 #include <algorithm>
 
 namespace lockstep::libraries {
-
-provider* provider_of(runtime::device& on) {
-  return on.description().is_accelerator ? cuda::library_provider(on) : cpu::library_provider(on);
-}
 
 std::string factorisation_problem::lapack_name() const {
   switch (what) {

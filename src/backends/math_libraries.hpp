@@ -112,9 +112,6 @@ public:
   [[nodiscard]] virtual ir::prepared_routine prepare(runtime::device& on, const fourier_problem& problem) = 0;
 };
 
-/// Null if the device has no libraries.
-[[nodiscard]] provider* provider_of(runtime::device& on);
-
 }  // namespace lockstep::libraries
 
 namespace lockstep::cpu {

@@ -1,4 +1,4 @@
-// The sum of routines/order/exact_sum.hpp, with the terms on many processes. They agree on each cell's scale, turn
+// The sum of routines/scatter/exact_sum.h, with the terms on many processes. They agree on each cell's scale, turn
 // their own terms into limbs on their devices, and add those as integers. Each then rounds a block of the cells for
 // all.
 #include <lockstep/array/joining.hpp>
@@ -7,7 +7,7 @@
 #include "ir/types.hpp"
 #include "mpi/channel.hpp"
 #include "numpy/shapes/tools.hpp"
-#include "routines/order/exact_sum.hpp"
+#include "routines/scatter/exact_sum.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -34,13 +34,13 @@ struct terms {
 /// `exact_sum`'s functions of a term, for arrays.
 template <class Real>
 struct limb_maker {
-  using exact = order::exact_sum<Real>;
-  using format = order::format<Real>;
+  using exact = routines::exact_sum<Real>;
 
   static array scale_of(const array& x) {
     const array bits = reinterpret(abs(x), sizeof(Real) == 4 ? int32 : int64);
-    const array finite = maximum(astype(bits >> (format::precision - 1), int32), 1) + 1;
-    const array special = where(isnan(x), exact::nan, where(x < 0, exact::minus_infinity, exact::plus_infinity));
+    const array finite = maximum(astype(bits >> (exact::precision - 1), int32), 1) + 1;
+    const array special =
+        where(isnan(x), exact::not_a_number, where(x < 0, exact::minus_infinity, exact::plus_infinity));
     return where(isfinite(x), where((bits == 0) & signbit(x), exact::minus_zero, finite), astype(special, int32));
   }
 
@@ -48,7 +48,7 @@ struct limb_maker {
     const auto power_of_two = [](const array& exponent) {
       return reinterpret(astype(exponent + 1023, int64) << 52, float64);
     };
-    const array exponent = format::top_exponent / 2 + width - scale, is_finite = scale < exact::plus_infinity;
+    const array exponent = exact::top_exponent / 2 + width - scale, is_finite = scale < exact::plus_infinity;
     array rest = sizeof(Real) == 4 ? astype(x, float64) * power_of_two(exponent)
                                    : x * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
     std::vector<array> limbs;
@@ -67,7 +67,7 @@ struct limb_maker {
 /// Returns the new cells. `width` is that of a limb.
 template <class Real>
 array add_reals(channel& among, const array& old, const terms& own, int width) {
-  using exact = order::exact_sum<Real>;
+  using exact = routines::exact_sum<Real>;
   using maker = limb_maker<Real>;
   const shape extents = old.shape();
   const std::int64_t cells = old.size(), block = (cells + among.size() - 1) / among.size();
@@ -97,7 +97,7 @@ array add_reals(channel& among, const array& old, const terms& own, int width) {
   among.sum_own_block(tallies);
 
   for (std::int64_t cell = first; cell < past; ++cell) {
-    const auto scale = static_cast<order::u32>(scales[cell]);
+    const auto scale = static_cast<routines::u32>(scales[cell]);
     if (scale == exact::untouched) continue;
     typename exact::limbs total = exact::split(sums[cell], scale, width);
     for (int k = 0; k < exact::limb_count; ++k) total.of[k] += tallies[(cell - first) * exact::limb_count + k];

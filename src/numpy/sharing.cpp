@@ -4,7 +4,7 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/detail/array_argument.hpp>
 
-#include "numpy/linalg/alignment.hpp"
+#include "numpy/alignment.hpp"
 #include "runtime/memory/storage.hpp"
 #include "runtime/registry.hpp"
 #include "trace/checks.hpp"

@@ -3,7 +3,11 @@
 #include "routines/fft/fft.hpp"
 #include "routines/library/library.hpp"
 #include "routines/matmul/matmul.hpp"
-#include "routines/order/routines.hpp"
+#include "routines/scan/scan.hpp"
+#include "routines/scatter/scatter.hpp"
+#include "routines/search/search.hpp"
+#include "routines/select/select.hpp"
+#include "routines/sort/sort.hpp"
 
 #include <tuple>
 
@@ -18,14 +22,14 @@ struct implementations {
 
 /// A row for each kind. A kind without one does not compile.
 constexpr std::tuple table{
-    implementations<kind::scan>{order::scan, order::scan},
-    implementations<kind::pack_mask>{order::pack_mask, order::pack_mask},
-    implementations<kind::select>{order::select, order::select},
-    implementations<kind::scatter>{order::scatter, order::scatter},
-    implementations<kind::sort>{order::sort, order::sort},
-    implementations<kind::search>{order::search, order::search},
-    implementations<kind::find_bins>{order::find_bins, order::find_bins},
-    implementations<kind::count_bins>{order::count_bins, order::count_bins},
+    implementations<kind::scan>{scan_on_host, scan_on_gpu},
+    implementations<kind::pack_mask>{pack_mask_on_host, pack_mask_on_gpu},
+    implementations<kind::select>{select_on_host, select_on_gpu},
+    implementations<kind::scatter>{scatter_on_host, scatter_on_gpu},
+    implementations<kind::sort>{sort_on_host, sort_on_gpu},
+    implementations<kind::search>{search_on_host, search_on_gpu},
+    implementations<kind::find_bins>{find_bins_on_host, find_bins_on_gpu},
+    implementations<kind::count_bins>{count_bins_on_host, count_bins_on_gpu},
     implementations<kind::matmul>{matmul_on_host, matmul_on_gpu},
     implementations<kind::fft>{fft_on_host, fft_on_gpu},
     implementations<kind::library_matmul>{call_library, call_library},

@@ -15,6 +15,9 @@ enum ability : std::uint8_t {
   float32_subnormals = 2,
   rounded_float32_division = 4,  ///< and square root
   wide_atomics = 8,
+  // These only choose among algorithms, so users are not told of them.
+  float_atomics = 16,
+  forward_progress = 32,  ///< a block may wait for one that started before it
 };
 
 /// For `device_properties::lacks`.

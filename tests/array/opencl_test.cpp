@@ -88,6 +88,11 @@ TEST_P(OpenCl, CopiesAndFillsBuffersInOrder) {
 
 TEST_P(OpenCl, RunsRoutinesWithTheSameBits) { EXPECT_TRUE(matches_reference(use_routines<double>)); }
 
+TEST_P(OpenCl, SortsRowsOfManyTilesWithoutLookingBack) {
+  EXPECT_TRUE(
+      matches_reference([] { return arrays{ls::argsort(ls::reshape(scrambled<double>(30'000, 1000), {2, -1}))}; }));
+}
+
 TEST_P(OpenCl, TakesMoreArgumentsThanFitALaunch) {
   const auto program = [] {
     arrays terms;
@@ -164,7 +169,9 @@ TEST_P(OpenCl, ScattersWideElementsWithAndWithoutWideAtomics) {
     const ls::array cells = scrambled<std::int64_t>(50, 9), indices = scrambled<int>(999, 50);
     const ls::subscript places[] = {indices};
     ls::update_at(ls::combiner::maximum, cells, places, scrambled<std::int64_t>(999, 77));
-    return arrays{cells};
+    const ls::array sums = scrambled<float>(50, 9);
+    ls::scatter_add(sums, {indices}, scrambled<float>(999, 77));
+    return arrays{cells, sums};
   };
   EXPECT_TRUE(matches_reference(program));
   const on_device narrow{lacking(ls::runtime::wide_atomics)};

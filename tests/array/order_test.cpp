@@ -1,5 +1,6 @@
 // The C++ spelling of sorts, scans and histograms, and the work that they do. tests/python compares their values.
 #include "array/support.hpp"
+#include "ir/graph/routine.hpp"
 
 namespace {
 
@@ -25,6 +26,21 @@ TEST_P(Order, ReadsBackNothingButASize) {
   array result;
   EXPECT_EQ(counted([&] { result = ls::histogram(ls::cumsum(ls::sort(a))).counts + ls::median(a); }).bytes_to_host, 0);
   EXPECT_EQ(counted([&] { result = ls::extract(a > 7, a); }).bytes_to_host, 8);
+}
+
+TEST(Routines, ShowTheirAttributesAndKeepThemInTheirKeys) {
+  namespace kind = ls::ir::routine_kind;
+  const auto key_of = [](const kind::any& asked) {
+    std::string key;
+    ls::ir::routine{asked}.append_key(key);
+    return key;
+  };
+  EXPECT_EQ(to_string(ls::ir::routine{kind::scan{ls::combiner::minimum, 1}}), "scan(how=minimum, axis=1)");
+  EXPECT_EQ(to_string(ls::ir::routine{kind::library_fft{ls::ir::transform::to_real, 1, 1, {4, 6}}}),
+            "fft(library=true, what=to_real, outer=1, lengths=[4, 6], inner=1)");
+  EXPECT_EQ(key_of(kind::sort{true, false}), key_of(kind::sort{true, false}));
+  EXPECT_NE(key_of(kind::sort{true, false}), key_of(kind::sort{false, true}));
+  EXPECT_NE(key_of(kind::find_bins{}), key_of(kind::count_bins{}));
 }
 
 }  // namespace

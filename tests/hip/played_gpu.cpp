@@ -73,7 +73,6 @@ template <class... P> static void played_call(void (*kernel)(P...), void** argum
   struct in_order { in_order(void (*to)(P...), P... given) { to(given...); } };
   in_order{kernel, *(P*)*arguments++...};
 }
-namespace lockstep::order {}
 )";
 
 /// Such a function is all that a module's kernel can be, to the mock.
@@ -81,18 +80,36 @@ using entry = void(const services*, void** arguments);
 
 void run_thread(entry* kernel, void** arguments) { kernel(&on_fibers, arguments); }
 
+std::string entry_for(std::string_view kernel) {
+  return fmt::format(
+      "\nextern \"C\" [[gnu::visibility(\"default\")]] void played_{0}(const played_services* s, void** a) "
+      "{{ played = s; played_call({0}, a); }}\n",
+      kernel);
+}
+
+/// A routine's kernel may stand in an #if, so its entry goes just before it.
+std::string with_routine_entries(std::string source) {
+  for (const std::string_view mark : {"\nKERNEL(", "\nRESIDENT_KERNEL("}) {
+    for (std::size_t at = source.find(mark); at != std::string::npos; at = source.find(mark, at + 1)) {
+      const std::size_t start = at + mark.size();
+      const std::string name = source.substr(start, source.find_first_of(",)", start) - start);
+      const std::string entry = fmt::format("\nextern \"C\" void {}(Job);{}", name, entry_for(name));
+      source.insert(at, entry);
+      at += entry.size();
+    }
+  }
+  return source;
+}
+
 std::string entries_of(std::string_view source) {
-  std::string text = "\nusing namespace lockstep::order;\n#pragma GCC visibility push(default)\n";
+  std::string text = "\n#pragma GCC visibility push(default)\n";
   if (source.find(runtime::mailbox_symbol) != std::string_view::npos)
     text += fmt::format("void* played_{0} = &{0};\n", runtime::mailbox_symbol);
-  for (const std::string_view mark : {"\nKERNEL ", "\nLS_KERNEL(", "\nextern \"C\" __global__ "}) {
-    for (std::size_t at = 0; (at = source.find(mark, at)) != std::string_view::npos; ++at) {
-      const std::string_view line = source.substr(at, source.find('{', at) - at);
-      const std::string_view before = line.substr(0, line.rfind('(')), name = before.substr(before.rfind(' ') + 1);
-      text += fmt::format(
-          "extern \"C\" void played_{0}(const played_services* s, void** a) {{ played = s, played_call({0}, a); }}\n",
-          name);
-    }
+  constexpr std::string_view mark = "\nextern \"C\" __global__ ";
+  for (std::size_t at = source.find(mark); at != std::string_view::npos; at = source.find(mark, at + 1)) {
+    const std::string_view line = source.substr(at, source.find('{', at) - at),
+                           before = line.substr(0, line.rfind('('));
+    text += entry_for(before.substr(before.rfind(' ') + 1));
   }
   return text;
 }
@@ -109,7 +126,7 @@ void* load_played(std::string source) {
   const auto [status, output] =
       os::run_process({get_host_compiler(), "-std=c++20", "-w", "-fPIC", "-shared", "-nostdlib", "-fvisibility=hidden",
                        "-fwrapv", "-ffp-contract=off", "-fno-exceptions", "-x", "c++", "-", "-o", file},
-                      built_ins + source + entries_of(source));
+                      built_ins + with_routine_entries(source) + entries_of(source));
   if (status != 0) throw compile_error(output);
   void* const module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (module == nullptr) throw compile_error(dlerror());

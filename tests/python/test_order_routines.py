@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lockstep as ls
-from support import COMPLEXES, DTYPES, REALS, assert_close, assert_like_numpy, assert_like_reference, assert_same_bits
+from support import COMPLEXES, DTYPES, FLOATS, assert_close, assert_like_numpy, assert_like_reference, assert_same_bits
 
 NAN, INF = float("nan"), float("inf")
 
@@ -66,7 +66,7 @@ def test_other_scans(device, dtype):
 def test_sorts(device, dtype, shape):
     a = noise(shape, dtype)
     a[..., ::3] = a[..., :1]
-    if dtype in REALS:
+    if dtype in FLOATS:
         a[..., 1::7], a[..., 2::11], a[..., 4::13], a[..., 5::17] = -NAN, -0.0, 0.0, -INF
     assert_like_numpy(lambda xp, x: (xp.sort(x, stable=True), xp.argsort(x, stable=True)), a)
     falling = np.argsort(-a if dtype.kind in "fc" else ~a, stable=True)
@@ -95,7 +95,13 @@ def test_selection(device, dtype, share):
     assert_like_numpy(lambda xp, x, m: (x[m], x[3:][m[3:]], xp.flatnonzero(m[:2048]), xp.flatnonzero(m)), a, mask)
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", COMPLEXES)
+def test_selection_of_complex_numbers_that_begin_at_any_float(device, dtype):
+    parts, mask = noise(2001, np.finfo(dtype).dtype), noise(1000, bool)
+    assert_like_numpy(lambda xp, x, m: x[1:].view(dtype)[m], parts, mask)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
 def test_searches(device, dtype):
     a, table = noise(200_003, dtype), np.sort(noise(3001, dtype, 1))
     assert_like_numpy(lambda xp, x, t: (xp.searchsorted(t, x), xp.histogram(x, t), xp.histogram(x[1:], 99)), a, table)
@@ -137,7 +143,7 @@ def added(old, indices, values):
     return cells
 
 
-@pytest.mark.parametrize("dtype", REALS + COMPLEXES)
+@pytest.mark.parametrize("dtype", FLOATS + COMPLEXES)
 @pytest.mark.parametrize(("cells", "count"), SCATTERED)
 def test_scatter_add_ignores_the_order(device, dtype, cells, count):
     old, indices, values = terms_for(cells, count, dtype)
@@ -149,7 +155,7 @@ def test_scatter_add_ignores_the_order(device, dtype, cells, count):
     assert_close(backwards, wide.astype(dtype), 1, scale=1)
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", FLOATS)
 def test_scatter_add_rounds_once_at_every_scale(device, dtype):
     limits, rng = np.finfo(dtype), np.random.default_rng(0)
     exponents = np.linspace(limits.minexp - limits.nmant, limits.maxexp - 22, 300).astype(int)[:, None]
@@ -159,7 +165,7 @@ def test_scatter_add_rounds_once_at_every_scale(device, dtype):
     assert_close(added(terms[:, 0], np.arange(300).repeat(4), terms[:, 1:].ravel()), want, 0)
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", FLOATS)
 def test_scatter_add_of_special_values(device, dtype):
     top = float(np.finfo(dtype).max)
     rows = [(-0.0, -0.0, -0.0), (-0.0, 0.0, -0.0), (1, -1, -0.0), (INF, 1, INF), (1, -INF, 2), (INF, 1, -INF)]
@@ -169,7 +175,7 @@ def test_scatter_add_of_special_values(device, dtype):
     assert_same_bits(added(terms[:, 0], np.arange(len(rows)).repeat(2), terms[:, 1:].ravel()), want)
 
 
-@pytest.mark.parametrize("dtype", REALS + COMPLEXES)
+@pytest.mark.parametrize("dtype", FLOATS + COMPLEXES)
 @pytest.mark.parametrize("special", [[], [-0.0, 0.0], [INF, -INF, NAN]])
 @pytest.mark.parametrize("spread", [0, 20, 100])
 def test_scatter_add_of_many_terms_of_all_sizes(device, dtype, special, spread):
@@ -212,3 +218,5 @@ def test_more_than_2_to_the_32_elements(device, bytes_each):
     assert ls.cumsum(a, dtype=ls.uint8)[marks].tolist() == [9, 12, 212, 216]
     assert ls.histogram(a.astype(ls.float32), 2, (0, 255))[0].tolist() == [n - 1, 1]
     assert ls.bincount(a)[:5].tolist() == [n - 4, 0, 0, 1, 1]
+    a[ls.asarray([7, 2**32 + 7, 7])] = ls.asarray([1, 2, 6], ls.uint8)  # the offsets agree in their low 32 bits
+    assert a[a > 0].tolist() == [9, 6, 3, 2, 4]

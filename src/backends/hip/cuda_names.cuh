@@ -55,10 +55,6 @@ __device__ __forceinline__ T atomic_cas(T* target, exactly<T> expected, exactly<
 __device__ __forceinline__ int leading_zeros(unsigned word) { return word == 0 ? 32 : __builtin_clz(word); }
 
 template <class T>
-__device__ __forceinline__ T least(T a, T b) {
-  return b < a ? b : a;
-}
-template <class T>
 __device__ __forceinline__ T greatest(T a, T b) {
   return a < b ? b : a;
 }
@@ -85,13 +81,9 @@ __device__ __forceinline__ T greatest(T a, T b) {
 #define atomicAdd ::lockstep::cuda_names::atomic_add
 #define atomicMax ::lockstep::cuda_names::atomic_max
 #define atomicCAS ::lockstep::cuda_names::atomic_cas
-#define min(a, b) ::lockstep::cuda_names::least(a, b)
 #define max(a, b) ::lockstep::cuda_names::greatest(a, b)
 #define memcpy __builtin_memcpy
 #define __ldg(address) (*(address))
 #define __ldcs(address) (*(address))
 #define __clz ::lockstep::cuda_names::leading_zeros
-#define __ffs __builtin_ffs
 #define __popc __builtin_popcount
-#define __fmaf_rn __builtin_fmaf
-#define __fma_rn __builtin_fma

@@ -22,7 +22,8 @@ unsigned lacks_of(handle device) {
   const std::string extensions = property_of<std::string>(device, query::extensions);
   const auto unless = [](bool has, runtime::ability which) { return has ? 0U : unsigned{which}; };
   const auto config = property_of<flags>(device, query::float32_config);
-  return unless(extensions.find("cl_khr_fp64") != std::string::npos, runtime::float64_arithmetic) |
+  constexpr unsigned never_promised = runtime::float_atomics | runtime::forward_progress;
+  return never_promised | unless(extensions.find("cl_khr_fp64") != std::string::npos, runtime::float64_arithmetic) |
          unless(extensions.find("cl_khr_int64_base_atomics") != std::string::npos, runtime::wide_atomics) |
          unless((config & keeps_subnormals) != 0, runtime::float32_subnormals) |
          unless((config & rounds_division) != 0, runtime::rounded_float32_division);

@@ -26,9 +26,6 @@ typedef double f64;
 
 constexpr std::string_view prelude = R"(
 #define LS_INLINE static inline __attribute__((always_inline))
-#define LS_KERNEL(threads) kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
-#define LS_BLOCK u32(get_group_id(0))
-#define LS_THREAD u32(get_local_id(0))
 #if defined(cl_khr_int64_base_atomics) && defined(cl_khr_int64_extended_atomics)
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable

@@ -7,9 +7,12 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <tuple>
 
 namespace lockstep::ir {
 namespace {
+
+namespace kind = routine_kind;
 
 std::string_view text_of(combiner how) {
   switch (how) {
@@ -60,67 +63,48 @@ void append_value(std::string& key, const std::vector<std::int64_t>& numbers) {
   for (const std::int64_t each : numbers) append_key(key, each);
 }
 
-/// Gives a kind's name, and calls `attribute(name, value)` for each of its attributes.
-template <class Visitor>
-struct describer {
-  Visitor attribute;
-
-  std::string_view operator()(const routine_kind::scan& scan) {
-    attribute("how", scan.how);
-    attribute("axis", scan.axis);
-    return "scan";
-  }
-  std::string_view operator()(const routine_kind::pack_mask& /*pack*/) { return "pack mask"; }
-  std::string_view operator()(const routine_kind::select& select) {
-    attribute("mask_length", select.mask_length);
-    return "select";
-  }
-  std::string_view operator()(const routine_kind::scatter& scatter) {
-    attribute("how", scatter.how);
-    return "scatter";
-  }
-  std::string_view operator()(const routine_kind::sort& sort) {
-    attribute("positions", sort.positions);
-    attribute("descending", sort.descending);
-    return "sort";
-  }
-  std::string_view operator()(const routine_kind::search& search) {
-    attribute("right", search.right);
-    return "search";
-  }
-  std::string_view operator()(const routine_kind::find_bins& /*find*/) { return "find bins"; }
-  std::string_view operator()(const routine_kind::count_bins& /*count*/) { return "count bins"; }
-  std::string_view operator()(const routine_kind::matmul& /*product*/) { return "matmul"; }
-  std::string_view operator()(const routine_kind::library_matmul& /*product*/) {
-    attribute("library", true);
-    return "matmul";
-  }
-  std::string_view operator()(const routine_kind::fft& fft) {
-    attribute("what", fft.what);
-    attribute("outer", fft.outer);
-    attribute("length", fft.length);
-    attribute("inner", fft.inner);
-    attribute("scale", fft.scale);
-    return "fft";
-  }
-  std::string_view operator()(const routine_kind::library_fft& fft) {
-    attribute("library", true);
-    attribute("what", fft.what);
-    attribute("outer", fft.outer);
-    attribute("lengths", fft.lengths);
-    attribute("inner", fft.inner);
-    return "fft";
-  }
-  std::string_view operator()(const routine_kind::factorise& factorise) {
-    attribute("what", factorise.what);
-    attribute("vectors", factorise.vectors);
-    return factorise.call;
-  }
+template <class T>
+struct attribute {
+  std::string_view label;
+  T value;
 };
+template <class T>
+attribute(const char*, T) -> attribute<T>;
 
-template <class Visitor>
-std::string_view describe(const routine& called, Visitor attribute) {
-  return std::visit(describer<Visitor>{attribute}, called.kind);
+// Each gives a kind's name, and then its attributes.
+auto describe(const kind::scan& k) { return std::tuple{"scan", attribute{"how", k.how}, attribute{"axis", k.axis}}; }
+auto describe(const kind::pack_mask& /*k*/) { return std::tuple{"pack mask"}; }
+auto describe(const kind::select& k) { return std::tuple{"select", attribute{"mask_length", k.mask_length}}; }
+auto describe(const kind::scatter& k) { return std::tuple{"scatter", attribute{"how", k.how}}; }
+auto describe(const kind::search& k) { return std::tuple{"search", attribute{"right", k.right}}; }
+auto describe(const kind::find_bins& /*k*/) { return std::tuple{"find bins"}; }
+auto describe(const kind::count_bins& /*k*/) { return std::tuple{"count bins"}; }
+auto describe(const kind::matmul& /*k*/) { return std::tuple{"matmul"}; }
+auto describe(const kind::library_matmul& /*k*/) { return std::tuple{"matmul", attribute{"library", true}}; }
+auto describe(const kind::sort& k) {
+  return std::tuple{"sort", attribute{"positions", k.positions}, attribute{"descending", k.descending}};
+}
+auto describe(const kind::fft& k) {
+  return std::tuple_cat(
+      std::tuple{"fft", attribute{"what", k.what}, attribute{"outer", k.outer}},
+      std::tuple{attribute{"length", k.length}, attribute{"inner", k.inner}, attribute{"scale", k.scale}});
+}
+auto describe(const kind::library_fft& k) {
+  return std::tuple_cat(
+      std::tuple{"fft", attribute{"library", true}, attribute{"what", k.what}},
+      std::tuple{attribute{"outer", k.outer}, attribute{"lengths", k.lengths}, attribute{"inner", k.inner}});
+}
+auto describe(const kind::factorise& k) {
+  return std::tuple{k.call, attribute{"what", k.what}, attribute{"vectors", k.vectors}};
+}
+
+/// Returns the routine's name, and calls `visit(label, value)` for each of its attributes.
+std::string_view visit_attributes(const routine& called, auto visit) {
+  const auto visit_all = [&](std::string_view name, const auto&... each) {
+    (visit(each.label, each.value), ...);
+    return name;
+  };
+  return std::visit([&](const auto& asked) { return std::apply(visit_all, describe(asked)); }, called.kind);
 }
 
 }  // namespace
@@ -128,17 +112,17 @@ std::string_view describe(const routine& called, Visitor attribute) {
 void routine::append_key(std::string& key) const {
   ir::append_key(key, kind.index(), results.size());
   append_value(key, updates);
-  describe(*this, [&](std::string_view, const auto& value) { append_value(key, value); });
-  for (const value_type& each : results) ir::append_key(key, each.type, each.shape);
+  visit_attributes(*this, [&](std::string_view, const auto& value) { append_value(key, value); });
+  for (const value_type& each : results) ir::append_key(key, each.type, each.shape->digest);
 }
 
 std::string_view name_of(const routine& called) {
-  return describe(called, [](std::string_view, const auto&) {});
+  return visit_attributes(called, [](std::string_view, const auto&) {});
 }
 
 std::string to_string(const routine& called) {
   std::vector<std::string> attributes;
-  const std::string_view name = describe(called, [&](std::string_view label, const auto& value) {
+  const std::string_view name = visit_attributes(called, [&](std::string_view label, const auto& value) {
     attributes.push_back(fmt::format("{}={}", label, text_of(value)));
   });
   return attributes.empty() ? std::string{name} : fmt::format("{}({})", name, fmt::join(attributes, ", "));

@@ -1,5 +1,7 @@
 #include "ir/ops/meaning.hpp"
 
+#include "ir/ops/combiners.hpp"
+
 #include <cmath>
 #include <limits>
 
@@ -7,8 +9,6 @@ namespace lockstep::ir::meaning {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-
-value bits(value real) { return bit_cast(signed_type(bytes_of(real.type)), real); }
 
 value saturate(value real, dtype type) {
   const auto low = static_cast<double>(lowest(type));
@@ -65,18 +65,6 @@ value integer_power(value base, value exponent) {
 
 value shift_fits(value count) { return bit_cast(unsigned_type(bytes_of(count.type)), count) < bits_of(count.type); }
 
-element extreme(element a, element b, bool least) {
-  if (a.re.type == bool_) return least ? a.re & b.re : a.re | b.re;
-  const value a_wins = least ? less(a, b) : less(b, a);
-  if (is_integer(a.re.type)) return select(a_wins, a.re, b.re);
-  // Equal numbers differ at most in the signs of zeros.
-  const auto tie = [&](value x, value y) { return bit_cast(x.type, least ? bits(x) | bits(y) : bits(x) & bits(y)); };
-  if (!a.is_complex()) return select(a.re == b.re, tie(a.re, b.re), select(a_wins | isnan(a), a.re, b.re));
-  const value nan = constant(a.re.type, std::numeric_limits<double>::quiet_NaN());
-  return where(isnan(a) | isnan(b), {nan, nan},
-               where(equal(a, b), {tie(a.re, b.re), tie(a.im, b.im)}, where(a_wins, a, b)));
-}
-
 }  // namespace
 
 element cast(element a, dtype type) {
@@ -122,26 +110,17 @@ value isinf(element a) {
   return is_float(a.re.type) ? ir::abs(a.re) == infinity : constant(bool_, 0);
 }
 
-value isfinite(element a) {
-  if (a.is_complex()) return isfinite(a.re) & isfinite(a.im);
-  return is_float(a.re.type) ? ir::abs(a.re) < infinity : constant(bool_, 1);
-}
+value isfinite(element a) { return is_float(a.re.type) ? generic::is_finite(a) : constant(bool_, 1); }
 
 // Devices disagree on the sign of a NaN that they make, so it must not reach a number.
-value signbit(value a) { return (bits(a) < 0) & (a == a); }
+value signbit(value a) { return (generic::bits_of(a) < 0) & (a == a); }
 value copysign(value magnitude, value sign) { return select(signbit(sign), -ir::abs(magnitude), ir::abs(magnitude)); }
 
-element add(element a, element b) {
-  if (a.is_complex()) return {a.re + b.re, a.im + b.im};
-  return a.re.type == bool_ ? a.re | b.re : a.re + b.re;
-}
+element add(element a, element b) { return a.re.type == bool_ ? a.re | b.re : generic::add(a, b); }
 
 element subtract(element a, element b) { return a.is_complex() ? element{a.re - b.re, a.im - b.im} : a.re - b.re; }
 
-element multiply(element a, element b) {
-  if (a.is_complex()) return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-  return a.re.type == bool_ ? a.re & b.re : a.re * b.re;
-}
+element multiply(element a, element b) { return a.re.type == bool_ ? a.re & b.re : generic::multiply(a, b); }
 
 element divide(element a, element b) {
   if (!a.is_complex()) return a.re / b.re;
@@ -172,18 +151,10 @@ value right_shift(value a, value count) {
   return is_signed(a.type) ? shifted : select(shift_fits(count), shifted, 0);
 }
 
-value equal(element a, element b) { return a.is_complex() ? (a.re == b.re) & (a.im == b.im) : a.re == b.re; }
-
-value less(element a, element b) {
-  if (!a.is_complex()) return a.re < b.re;
-  return ((a.re < b.re) & (a.im == a.im) & (b.im == b.im)) | ((a.re == b.re) & (a.im < b.im));
-}
-
-element minimum(element a, element b) { return extreme(a, b, true); }
-element maximum(element a, element b) { return extreme(a, b, false); }
-
-element where(value mask, element a, element b) {
-  return a.is_complex() ? element{select(mask, a.re, b.re), select(mask, a.im, b.im)} : select(mask, a.re, b.re);
-}
+value equal(element a, element b) { return generic::equal(a, b); }
+value less(element a, element b) { return generic::less(a, b); }
+element minimum(element a, element b) { return a.re.type == bool_ ? a.re & b.re : generic::extreme(a, b, true); }
+element maximum(element a, element b) { return a.re.type == bool_ ? a.re | b.re : generic::extreme(a, b, false); }
+element where(value mask, element a, element b) { return generic::where(mask, a, b); }
 
 }  // namespace lockstep::ir::meaning

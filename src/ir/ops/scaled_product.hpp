@@ -3,7 +3,7 @@
 // A partial product is a significand and an integer scale, and stands for significand * step^(2 * scale). The step is
 // 2^96 for float32 and 2^768 for float64. Two significands are multiplied as they are, unless their product would leave
 // the normal range. Then each is first multiplied or divided by the step, which is exact, and the scale changes by one.
-// So a tree that stays in the range has the bits of plain products. Scans do the same: see routines/order/elements.hpp.
+// So a tree that stays in the range has the bits of plain products. Scans do the same.
 #pragma once
 
 #include "ir/ops/ops.hpp"

@@ -2,7 +2,7 @@
 #include <lockstep/array/joining.hpp>
 #include <lockstep/array/products.hpp>
 
-#include "numpy/linalg/alignment.hpp"
+#include "numpy/alignment.hpp"
 #include "numpy/linalg/support.hpp"
 #include "passes/cost_model.hpp"
 #include "routines/library/library.hpp"

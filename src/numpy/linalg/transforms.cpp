@@ -3,7 +3,7 @@
 #include <lockstep/array/joining.hpp>
 #include <lockstep/array/padding.hpp>
 
-#include "numpy/linalg/alignment.hpp"
+#include "numpy/alignment.hpp"
 #include "numpy/linalg/fft_factors.hpp"
 #include "routines/library/library.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "numpy/order/combiners.hpp"
 #include "numpy/order/support.hpp"
-#include "routines/order/routines.hpp"
+#include "routines/scatter/scatter.hpp"
 #include "trace/recorder.hpp"
 
 namespace lockstep::arrays {
@@ -16,9 +16,9 @@ array scatter(const char* call, combiner how, const array& whole, const array& o
   array_state& spread = state_of(call, terms);
   const bool is_single = spread.view.layout->low == spread.view.layout->high;
   if (is_single) terms = make_view(spread, {ir::dense_layout(shape{}), spread.view.offset});
-  if (const runtime::code_target target = state_of(call, whole).device->target();
-      target.model == runtime::execution_model::simt && order::needs_runs(how, whole.dtype(), target.lacks)) {
-    const array by_offset = argsort(places = ravel(std::move(places)));
+  if (routines::needs_sorted_terms(state_of(call, whole).device->target(), how, whole.dtype())) {
+    places = ravel(std::move(places));
+    const array by_offset = argsort(places);
     places = pick(call, std::move(places), by_offset);
     if (!is_single) terms = pick(call, ravel(std::move(terms)), by_offset);
   }

@@ -2,8 +2,9 @@
 #include <lockstep/array/scans.hpp>
 #include <lockstep/array/searching.hpp>
 
+#include "numpy/alignment.hpp"
 #include "numpy/order/support.hpp"
-#include "routines/order/jobs.hpp"
+#include "routines/select/select.hpp"
 
 namespace lockstep {
 namespace {
@@ -12,7 +13,7 @@ using namespace arrays;
 
 /// The elements of `values`, or without them the positions, where the mask is not zero.
 array select(const char* call, array mask, std::optional<array> values = {}) {
-  const std::int64_t length = mask.size(), tiles = order::groups_of(order::select_job::tile, length);
+  const std::int64_t length = mask.size(), tiles = routines::groups_of(routines::mask_tile, length);
   const dtype type = values ? values->dtype() : int64;
   const device on = mask.device();
   if (length == 0) return empty(0, type, on);
@@ -21,7 +22,7 @@ array select(const char* call, array mask, std::optional<array> values = {}) {
   operands[1] = cumsum(std::move(operands[1]));
   const auto count = operands[1][-1].item<std::int64_t>();
   if (count == 0) return empty(0, type, on);
-  if (values) operands.push_back(*std::move(values));
+  if (values) operands.push_back(starts_aligned(*values, type) ? *std::move(values) : copy(*std::move(values)));
   return run_routine(call, {ir::routine_kind::select{length}}, std::move(operands), {{type, count}})[0];
 }
 

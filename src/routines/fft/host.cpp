@@ -3,7 +3,7 @@
 #include "routines/fft/fft.hpp"
 #include "routines/fft/host_lines.hpp"
 #include "routines/fft/plan.hpp"
-#include "routines/host_vectors.hpp"
+#include "routines/host/vectors.hpp"
 
 #include <algorithm>
 
@@ -20,6 +20,7 @@ struct sweep {
   const std::byte *factors, *from;
   std::byte* to;
   int64_t from_stride, to_stride, width, first, last;
+  double scale = 1;    ///< of what is written
   int64_t blocks = 1;  ///< of such lines, one after another
 };
 
@@ -28,40 +29,44 @@ struct sweeper {
   static constexpr int lanes = 16 / sizeof(T);
 
   template <int count, bool along>
-  static host_line<T, count, along> line(const step& now, const sweep& at, int64_t number) {
+  static host_line<T, count, along> line(const fft_step& now, const sweep& at, int64_t number) {
     const T* const factors = reinterpret_cast<const T*>(at.factors);
     return {reinterpret_cast<const T*>(at.from) + 2 * number,
             reinterpret_cast<T*>(at.to) + 2 * number,
             2 * at.from_stride,
             2 * at.to_stride,
             factors + 2 * now.table,
-            factors + 2 * now.roots};
+            factors + 2 * now.roots,
+            static_cast<T>(at.scale)};
   }
 
   /// Steps are out of place, so the last vector may overlap the one before it.
   template <int count>
-  static void across_lines(const step now, const sweep at) {
-    for (int64_t j = at.first, k = j == 0 ? 0 : j % now.span; j < at.last; ++j, k = k + 1 == now.span ? 0 : k + 1)
+  static void across_lines(const fft_step now, const sweep at) {
+    int64_t k = at.first == 0 ? 0 : at.first % now.span;
+    for (int64_t j = at.first; j < at.last; ++j) {
       for (int64_t i = 0; i < at.width; i += count)
         run_item<form>(now, line<count, false>(now, at, std::min(i, at.width - count)), j, k);
+      k = k + 1 == now.span ? 0 : k + 1;
+    }
   }
 
-  [[gnu::noinline, gnu::flatten]] static void singly(const step& now, const sweep& at) { across_lines<1>(now, at); }
+  [[gnu::noinline, gnu::flatten]] static void singly(const fft_step& now, const sweep& at) { across_lines<1>(now, at); }
 
   /// The end of the items from `j` that take the same path and touch neighbouring elements.
-  static int64_t end_of_run(const step& now, int64_t j, int64_t k) {
+  static int64_t end_of_run(const fft_step& now, int64_t j, int64_t k) {
     const int64_t shorter = std::min(now.in_length, now.out_length);
     if (form == folding && j == 0) return 1;
     return form >= any_odd_radix ? j - k + now.span : j < shorter ? shorter : now.items;
   }
 
-  static void along_line(const step now, sweep at) {
+  static void along_line(const fft_step now, sweep at) {
     const auto whole = line<lanes, true>(now, at, 0);
     for (int64_t j = at.first, k = j == 0 ? 0 : j % now.span, last = at.last; j < last; j = at.last, k = 0) {
       at.first = j;
       at.last = std::min(last, end_of_run(now, j, k));
       if (at.last - j < lanes) {
-        singly(step{now}, sweep{at});
+        singly(fft_step{now}, sweep{at});
         continue;
       }
       for (int64_t next = j; next < at.last; next += lanes) {
@@ -71,7 +76,7 @@ struct sweeper {
     }
   }
 
-  static void first_pass(step now, const sweep& at) {
+  static void first_pass(fft_step now, const sweep& at) {
     now.span = 1;
     const spreading_line<T, lanes> whole{line<lanes, true>(now, at, 0), form};
     for (int64_t j = at.first; j < at.last; j += lanes)
@@ -79,7 +84,7 @@ struct sweeper {
   }
 
   template <class Work>
-  static void each_block(const step& now, sweep at, Work work) {
+  static void each_block(const fft_step& now, sweep at, Work work) {
     for (int64_t block = 0; block < at.blocks; ++block) {
       work(now, at);
       at.from += now.in_length * at.from_stride * 2 * sizeof(T);
@@ -87,23 +92,25 @@ struct sweeper {
     }
   }
 
-  static void run(const step& now, const sweep& at, bool wide) {
+  static void run(const fft_step& now, const sweep& at, bool wide) {
     const bool dense = wide && at.from_stride == 1 && at.to_stride == 1 && at.last - at.first >= lanes;
     if (wide && at.width >= lanes)
       return with_wide_vectors(
-          [&] { each_block(now, at, [](const step& a, const sweep& b) { across_lines<lanes>(a, b); }); });
+          [&] { each_block(now, at, [](const fft_step& a, const sweep& b) { across_lines<lanes>(a, b); }); });
     if (dense && (form < any_odd_radix || now.span >= lanes))
-      return with_wide_vectors([&] { each_block(now, at, [](const step& a, const sweep& b) { along_line(a, b); }); });
+      return with_wide_vectors(
+          [&] { each_block(now, at, [](const fft_step& a, const sweep& b) { along_line(a, b); }); });
     if constexpr (form > any_odd_radix) {
       if (dense && now.span == 1)
-        return with_wide_vectors([&] { each_block(now, at, [](const step& a, const sweep& b) { first_pass(a, b); }); });
+        return with_wide_vectors(
+            [&] { each_block(now, at, [](const fft_step& a, const sweep& b) { first_pass(a, b); }); });
     }
     each_block(now, at, singly);
   }
 };
 
 template <class T>
-void run_sweep(const step& now, const sweep& at, bool wide) {
+void run_sweep(const fft_step& now, const sweep& at, bool wide) {
   switch (now.form) {
     case modulation: return sweeper<T, modulation>::run(now, at, wide);
     case folding: return sweeper<T, folding>::run(now, at, wide);
@@ -119,10 +126,10 @@ void run_sweep(const step& now, const sweep& at, bool wide) {
 
 int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
-class host_job : public job, public std::enable_shared_from_this<host_job> {
+class host_plan : public plan, public std::enable_shared_from_this<host_plan> {
 public:
-  host_job(runtime::device& on, job work)
-      : job(std::move(work)),
+  host_plan(runtime::device& on, plan work)
+      : plan(std::move(work)),
         run_(part == float32 ? run_sweep<float> : run_sweep<double>),
         wide_(on.target().model == runtime::execution_model::simd && has_wide_vectors()),
         workers_(on.target().workers),
@@ -149,7 +156,7 @@ public:
   void queue_steps(runtime::stream& queue, const ir::routine_arguments& at) const {
     const std::byte* from = at.operands[0];
     for (std::size_t k = 0; k < steps.size(); ++k) {
-      const step& now = steps[k];
+      const fft_step& now = steps[k];
       const int64_t parts = std::min<int64_t>({now.items, 4 * workers_, divide_up(now.out_length * inner, grain)});
       const int64_t row = inner * element_bytes();
       std::byte* const to = target_of(k, at);
@@ -157,7 +164,7 @@ public:
         const int64_t block = task / parts, share = task % parts, lines = self->inner;
         self->run_(now,
                    {table, from + block * now.in_length * row, to + block * now.out_length * row, lines, lines, lines,
-                    now.items * share / parts, now.items * (share + 1) / parts},
+                    now.items * share / parts, now.items * (share + 1) / parts, self->scale_of(k)},
                    self->wide_);
       });
       from = to;
@@ -175,13 +182,13 @@ private:
       std::byte* const target = last ? to : buffers + k % 2 * buffer_bytes_;
       run_(steps[k],
            {factors, from, target, stride, last ? inner : width_, std::min(width_, inner - first), 0, steps[k].items,
-            std::min(blocks_, outer - block)},
+            scale_of(k), std::min(blocks_, outer - block)},
            wide_);
       from = target;
     }
   }
 
-  void (*run_)(const step&, const sweep&, bool wide);
+  void (*run_)(const fft_step&, const sweep&, bool wide);
   bool wide_;
   int64_t workers_;
   int64_t width_, blocks_;  // of a tile, along the inner and the outer axis
@@ -190,10 +197,10 @@ private:
 
 }  // namespace
 
-void transform_now(std::span<const step> steps, const table& factors, table& line) {
+void transform_now(std::span<const fft_step> steps, const table& factors, table& line) {
   table other(line.size());
   const auto bytes = [](table& numbers) { return reinterpret_cast<std::byte*>(numbers.data()); };
-  for (const step& now : steps) {
+  for (const fft_step& now : steps) {
     run_sweep<double>(now, {std::as_bytes(std::span{factors}).data(), bytes(line), bytes(other), 1, 1, 1, 0, now.items},
                       has_wide_vectors());
     line.swap(other);
@@ -204,7 +211,7 @@ void transform_now(std::span<const step> steps, const table& factors, table& lin
 
 lockstep::ir::prepared_routine lockstep::routines::fft_on_host(const call_site& site, const kind::fft& asked) {
   runtime::device& on = site.device;
-  const auto fitted = std::make_shared<const fft::host_job>(on, fft::job{site, asked});
+  const auto fitted = std::make_shared<const fft::host_plan>(on, fft::plan{site, asked});
   return {fitted->scratch_bytes(), [fitted, &on](const ir::routine_arguments& at) {
             if (fitted->by_tiles()) {
               fitted->queue_tiles(on.default_stream(), at);

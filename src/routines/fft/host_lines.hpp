@@ -1,5 +1,8 @@
-// The `Line` of steps.hpp for a CPU, on vectors of complex numbers.
+// The `Line` of steps.h for a CPU, on vectors of complex numbers.
 #pragma once
+
+#include "routines/fft/plan.hpp"
+#include "routines/host/elements.hpp"
 
 #include <cstdint>
 #include <cstring>
@@ -10,7 +13,7 @@ namespace lockstep::routines::fft {
 /// One complex number, by which all lanes are multiplied.
 template <class T>
 struct shared_factor {
-  T real, imaginary;
+  T x, y;
 };
 
 /// `lanes` complex numbers, as they lie in memory.
@@ -53,11 +56,11 @@ struct pack {
   friend pack operator*(const pack& a, const pack& b) {
     return a.times(b.template shuffled<~1, 0>().parts, b.template shuffled<~1, 1>().parts);
   }
-  friend pack operator*(const pack& a, shared_factor<T> b) { return a.times(b.real, b.imaginary); }
+  friend pack operator*(const pack& a, shared_factor<T> b) { return a.times(b.x, b.y); }
   friend pack turned(const pack& a, T sign) {
     return {a.template shuffled<~0, 1>().parts * repeated(-sign, sign).parts};
   }
-  friend pack conj(const pack& a) { return {a.parts * repeated(1, -1).parts}; }
+  friend pack conjugate(const pack& a) { return {a.parts * repeated(1, -1).parts}; }
   friend pack real_part(const pack& a) { return {repeated(1, 0).parts != 0 ? a.parts : vector{}}; }
 };
 
@@ -70,7 +73,8 @@ struct host_line {
   const T* from;
   T* to;
   std::int64_t from_stride, to_stride;  ///< in parts
-  const T *factors, *own_roots;
+  const T *factors, *roots;
+  T scale;
 
   /// The processor does not see a column coming, so these ask for the rows ahead.
   static constexpr int ahead = along || lanes == 1 ? 0 : 4;
@@ -93,7 +97,6 @@ struct host_line {
       return shared_factor<T>{factors[2 * i], factors[2 * i + 1]};
     }
   }
-  [[nodiscard]] const T* roots() const { return own_roots; }
 };
 
 /// For a pass of span 1, whose neighbouring items write a radix apart.
@@ -110,5 +113,29 @@ struct spreading_line : host_line<T, lanes, true> {
 private:
   void store(std::int64_t j, const pack<T, 1>& x) const { std::memcpy(this->to + 2 * j, &x, sizeof x); }
 };
+
+template <int form, class Line>
+struct arithmetic {
+  using Element = typename Line::real;
+  using Number = typename Line::number;
+  using Root = shared_factor<Element>;
+  using Index = std::int64_t;
+
+  static Number zero_number() { return Number{}; }
+  static Number read_at(const Line* line, Index j) { return line->in(j); }
+  static Number read_mirrored(const Line* line, Index j) { return line->mirrored(j); }
+  static void write_at(const Line* line, Index j, const Number& x) { line->out(j, x * line->scale); }
+  static Number times_factor(const Line* line, const Number& x, Index i) { return x * line->factor(i); }
+  static Root root_at(const Line* line, int t) { return {line->roots[2 * t], line->roots[2 * t + 1]}; }
+
+#include "routines/host/element_members.h"
+// This needs the members above.
+#include "routines/fft/steps.h"
+};
+
+template <int form, class Line>
+void run_item(const fft_step& now, const Line& line, std::int64_t j, std::int64_t k) {
+  arithmetic<form, Line>::run_item(&now, &line, j, k);
+}
 
 }  // namespace lockstep::routines::fft

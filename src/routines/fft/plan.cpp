@@ -81,7 +81,7 @@ public:
     if (what == from_real) add_folding(length / 2, direction);
   }
 
-  std::vector<step> steps;
+  std::vector<fft_step> steps;
   int64_t factor_count = 0;
 
 private:
@@ -123,7 +123,7 @@ void put(table& factors, int64_t position, point factor) {
   factors[2 * position + 1] = factor.y;
 }
 
-void fill_pass(const step& pass, const unit_roots& roots, table& factors) {
+void fill_pass(const fft_step& pass, const unit_roots& roots, table& factors) {
   const int64_t stride = pass.items / pass.span;
   for (int t = 0; t < pass.form; ++t) put(factors, pass.roots + t, roots(t * pass.items, 1));
   for (int t = 1; t < pass.form; ++t)
@@ -131,7 +131,7 @@ void fill_pass(const step& pass, const unit_roots& roots, table& factors) {
       put(factors, pass.table + (t - 1) * pass.span + k, roots(t * k * stride, static_cast<int>(pass.direction)));
 }
 
-void fill_folding(const step& fold, table& factors) {
+void fill_folding(const fft_step& fold, table& factors) {
   const unit_roots roots{2 * std::min(fold.in_length, fold.out_length)};
   const double weight = fold.direction < 0 ? -0.5 : 1;
   for (int64_t k = 0; k < fold.out_length; ++k) {
@@ -141,8 +141,8 @@ void fill_folding(const step& fold, table& factors) {
 }
 
 /// `steps` begins with the modulation by the chirp. The factors of the passes are there already.
-void fill_convolution(std::span<const step> steps, table& factors) {
-  const step& chirp = steps.front();
+void fill_convolution(std::span<const fft_step> steps, table& factors) {
+  const fft_step& chirp = steps.front();
   const int64_t length = chirp.in_length, longer = chirp.out_length;
   const unit_roots roots{2 * length};
   table filter(2 * static_cast<std::size_t>(longer));
@@ -153,7 +153,7 @@ void fill_convolution(std::span<const step> steps, table& factors) {
     put(filter, (longer - k) % longer, {root.x, -root.y});
     square = (square + 2 * k + 1) % (2 * length);
   }
-  const auto filtering = std::ranges::find(steps.subspan(1), modulation, &step::form);
+  const auto filtering = std::ranges::find(steps.subspan(1), modulation, &fft_step::form);
   transform_now({steps.begin() + 1, filtering}, factors, filter);
   std::ranges::transform(filter, factors.begin() + 2 * filtering->table,
                          [&](double part) { return part / static_cast<double>(longer); });
@@ -163,10 +163,10 @@ void fill_convolution(std::span<const step> steps, table& factors) {
 
 table factors_for(ir::transform what, int64_t length) {
   const os::default_float_environment environment;
-  const planner plan{what, length};
-  table factors(2 * static_cast<std::size_t>(plan.factor_count));
+  const planner planned{what, length};
+  table factors(2 * static_cast<std::size_t>(planned.factor_count));
   std::optional<unit_roots> roots;  // all passes have one length
-  for (const step& each : plan.steps) {
+  for (const fft_step& each : planned.steps) {
     if (each.form == folding) {
       fill_folding(each, factors);
     } else if (each.form != modulation) {
@@ -174,27 +174,26 @@ table factors_for(ir::transform what, int64_t length) {
       fill_pass(each, *roots, factors);
     }
   }
-  const auto chirp = std::ranges::find(plan.steps, modulation, &step::form);
-  if (chirp != plan.steps.end()) fill_convolution({chirp, plan.steps.end()}, factors);
+  const auto chirp = std::ranges::find(planned.steps, modulation, &fft_step::form);
+  if (chirp != planned.steps.end()) fill_convolution({chirp, planned.steps.end()}, factors);
   return factors;
 }
 
-job::job(const call_site& site, const kind::fft& asked)
+plan::plan(const call_site& site, const kind::fft& asked)
     : part(ir::part_type(site.operands[0].type)),
       outer(asked.outer),
       inner(asked.inner),
-      steps(planner{asked.what, asked.length}.steps) {
-  steps.back().scale = asked.scale;
-}
+      steps(planner{asked.what, asked.length}.steps),
+      scale(asked.scale) {}
 
-int64_t job::longest() const { return std::ranges::max(steps, {}, &step::out_length).out_length; }
+int64_t plan::longest() const { return std::ranges::max(steps, {}, &fft_step::out_length).out_length; }
 
-std::size_t job::staging_bytes() const {
+std::size_t plan::staging_bytes() const {
   return std::min<std::size_t>(steps.size() - 1, 2) *
          static_cast<std::size_t>(outer * longest() * inner * element_bytes());
 }
 
-std::byte* job::target_of(std::size_t k, const ir::routine_arguments& at) const {
+std::byte* plan::target_of(std::size_t k, const ir::routine_arguments& at) const {
   return k + 1 == steps.size() ? at.results[0] : at.scratch + k % 2 * (staging_bytes() / 2);
 }
 

@@ -1,10 +1,12 @@
-// The steps of one transform, their table of factors, and how each kind of device runs them.
+// The steps of one transform, and their table of factors.
 #pragma once
 
 #include "routines/call_site.hpp"
-#include "routines/fft/steps.hpp"
+#include "routines/portable.hpp"
 
 namespace lockstep::routines::fft {
+
+#include "routines/fft/job.h"
 
 /// Complex doubles, as their parts in turn.
 using table = std::vector<double>;
@@ -13,13 +15,15 @@ using table = std::vector<double>;
 [[nodiscard]] table factors_for(ir::transform what, std::int64_t length);
 
 /// The steps of a transform, for an array of shape (outer, length, inner).
-struct job {
-  job(const call_site& site, const kind::fft& asked);
+struct plan {
+  plan(const call_site& site, const kind::fft& asked);
 
   dtype part;
   std::int64_t outer, inner;
-  std::vector<step> steps;
+  std::vector<fft_step> steps;
+  double scale;  ///< of the result
 
+  [[nodiscard]] double scale_of(std::size_t k) const { return k + 1 == steps.size() ? scale : 1; }
   /// Of a line between two steps.
   [[nodiscard]] std::int64_t longest() const;
   [[nodiscard]] std::int64_t element_bytes() const { return std::int64_t{2} * ir::bytes_of(part); }
@@ -28,12 +32,7 @@ struct job {
   [[nodiscard]] std::byte* target_of(std::size_t k, const ir::routine_arguments& at) const;
 };
 
-[[nodiscard]] ir::prepared_routine prepare_on_opencl(runtime::device& on, math_mode mode, job work);
-
 /// Transforms one line here and now. The steps keep its length.
-void transform_now(std::span<const step> steps, const table& factors, table& line);
-
-/// The text of steps.hpp, without its includes.
-extern const char* const steps_text;
+void transform_now(std::span<const fft_step> steps, const table& factors, table& line);
 
 }  // namespace lockstep::routines::fft

@@ -20,7 +20,7 @@ ir::prepared_routine factorise_on_cpu(const call_site& site, const libraries::fa
   runtime::device& host = host_device();
   const std::size_t operands = site.operands.size(), results = site.results.size();
   return {.run = [=, &host, &stream = site.device.default_stream(),
-                  there = libraries::provider_of(host)->prepare(host, problem)](const ir::routine_arguments& at) {
+                  there = host.math_libraries()->prepare(host, problem)](const ir::routine_arguments& at) {
     std::vector<std::shared_ptr<runtime::memory>> held;
     const auto allocate = [&](std::int64_t bytes) { return held.emplace_back(host.allocate(bytes))->data(); };
     libraries::matrix_places copies;
@@ -42,23 +42,23 @@ ir::prepared_routine factorise_on_cpu(const call_site& site, const libraries::fa
 }  // namespace
 
 bool uses_library(runtime::device& on, libraries::family needed) {
-  libraries::provider* const own = libraries::provider_of(on);
+  libraries::provider* const own = on.math_libraries();
   return own != nullptr && own->opens(on, needed);
 }
 
 void require_library(runtime::device& on, ir::factorisation needed) {
-  runtime::device& where = libraries::provider_of(on) != nullptr ? on : host_device();
-  libraries::provider_of(where)->require(where, needed);
+  runtime::device& where = on.math_libraries() != nullptr ? on : host_device();
+  where.math_libraries()->require(where, needed);
 }
 
 ir::prepared_routine call_library(const call_site& site, const kind::library_matmul& /*asked*/) {
-  return libraries::provider_of(site.device)->prepare(site.device, product_at(site));
+  return site.device.math_libraries()->prepare(site.device, product_at(site));
 }
 
 ir::prepared_routine call_library(const call_site& site, const kind::library_fft& asked) {
   const libraries::fourier_problem problem{asked.what, ir::part_type(site.operands[0].type), asked.outer, asked.inner,
                                            asked.lengths};
-  return libraries::provider_of(site.device)->prepare(site.device, problem);
+  return site.device.math_libraries()->prepare(site.device, problem);
 }
 
 ir::prepared_routine call_library(const call_site& site, const kind::factorise& asked) {
@@ -70,7 +70,7 @@ ir::prepared_routine call_library(const call_site& site, const kind::factorise& 
   };
   std::ranges::transform(site.operands, problem.operand_bytes.begin(), for_one_matrix);
   std::ranges::transform(site.results, problem.result_bytes.begin(), for_one_matrix);
-  libraries::provider* const own = libraries::provider_of(site.device);
+  libraries::provider* const own = site.device.math_libraries();
   return own != nullptr ? own->prepare(site.device, problem) : factorise_on_cpu(site, problem);
 }
 

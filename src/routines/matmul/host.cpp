@@ -1,5 +1,5 @@
 // The fixed-order product on a CPU: a plain loop for `reference`, and tiles that stay in registers for `cpu`.
-#include "routines/host_vectors.hpp"
+#include "routines/host/vectors.hpp"
 #include "routines/matmul/matmul.hpp"
 #include "runtime/backend.hpp"
 

@@ -19,7 +19,5 @@ namespace lockstep::routines {
 
 [[nodiscard]] ir::prepared_routine matmul_on_host(const call_site& site, const kind::matmul& asked);
 [[nodiscard]] ir::prepared_routine matmul_on_gpu(const call_site& site, const kind::matmul& asked);
-[[nodiscard]] ir::prepared_routine fixed_order_on_opencl(runtime::device& on, math_mode mode,
-                                                         const libraries::product& problem);
 
 }  // namespace lockstep::routines

@@ -1,0 +1,147 @@
+#include <lockstep/error.hpp>
+
+#include "routines/gpu/source.hpp"
+#include "routines/scatter/scatter.hpp"
+#include "runtime/abilities.hpp"
+
+#include <fmt/core.h>
+
+namespace lockstep::routines {
+namespace {
+
+constexpr gpu::job_layout layout{offsetof(scatter_job, terms), sizeof(scatter_job)};
+
+/// More sums than this do not fit a block's shared memory.
+constexpr i64 most_shared_tallies = 4096;
+
+/// Prepares one scatter.
+class scatter_planner {
+public:
+  scatter_planner(const call_site& site, combiner how)
+      : site_(site),
+        how_(how),
+        type_(combined_type(how, site.operands[0].type)),
+        job_(scatter_job_at(site)),
+        lacks_(site.device.target().lacks),
+        term_blocks_(gpu::blocks_for(site.device, job_.terms, 4 * gpu::block_threads)),
+        has_wide_counters_(job_.terms >= UINT32_MAX || (is_hashed() && site.operands[0].shape->size >= UINT32_MAX)) {
+    if (has_wide_counters_ && (lacks_ & runtime::wide_atomics) != 0)
+      throw device_error(
+          fmt::format("a scatter on {} takes fewer than 2^32 indices into fewer than 2^32 elements; work in "
+                      "smaller pieces, or use another device",
+                      site.device.id()));
+  }
+
+  [[nodiscard]] ir::prepared_routine prepare() const {
+    const bool may_reorder =
+        site_.mode == math_mode::fast && ir::is_float(type_) && (lacks_ & runtime::float_atomics) == 0;
+    if (how_ == combiner::add && ir::is_inexact(type_) && !may_reorder) return add_exactly();
+    return how_ == combiner::assign && job_.value_step != 0 ? assign_last_terms() : merge();
+  }
+
+private:
+  [[nodiscard]] bool is_hashed() const { return job_.hash_shift != 0; }
+  [[nodiscard]] std::size_t counter_bytes() const { return has_wide_counters_ ? sizeof(u64) : sizeof(u32); }
+
+  /// `tallies` is the number of sums that could be in shared memory. They are if each has many terms.
+  [[nodiscard]] gpu::source source_with(i64 tallies) const {
+    const i64 room = tallies > most_shared_tallies / 2 ? most_shared_tallies : most_shared_tallies / 2;
+    const bool shares = tallies > 0 && tallies <= room && !is_hashed() && job_.terms >= 64 * tallies &&
+                        gpu::fits_shared_memory(site_.device, room * ir::bytes_of(uint64));
+    gpu::source source =
+        how_ == combiner::assign ? gpu::source::moving(site_, type_) : gpu::source::computing(site_, type_);
+    source.define_type("Offset", site_.operands[1].type);
+    source.define("HAS_WIDE_COUNTERS", has_wide_counters_);
+    source.define("SHARED_TALLIES", shares ? room : 0);
+    return source;
+  }
+
+  /// See merge_kernels.h.
+  [[nodiscard]] const char* merging_method() const {
+    if (how_ == combiner::assign) return "BY_STORE";
+    if (how_ == combiner::add && type_ == uint64) return "BY_TALLIES";
+    if (how_ == combiner::add && ir::bytes_of(type_) >= 4) return "BY_ATOMIC_ADD";
+    if (needs_sorted_terms(site_.device.target(), how_, type_)) return "BY_SORTED_TERMS";
+    return ir::bytes_of(type_) == 8 ? "BY_WIDE_EXCHANGE" : "BY_EXCHANGE";
+  }
+
+  [[nodiscard]] ir::prepared_routine merge() const {
+    gpu::source source = source_with(how_ == combiner::add && type_ == uint64 ? job_.slots : 0);
+    source.define(merging_method());
+    if (how_ != combiner::assign) source.define_combiner(how_);
+    const gpu::kernel work = source.compile("routines/scatter/merge_kernels.h", layout, site_.mode)["merge"];
+    return {.run = [work, job = job_, blocks = term_blocks_](const ir::routine_arguments& given) {
+      work.run_blocks(blocks, with_addresses(job, given));
+    }};
+  }
+
+  [[nodiscard]] ir::prepared_routine assign_last_terms() const {
+    gpu::source source = source_with(0);
+    source.define("BY_LAST_TERM");
+    const gpu::compiled_source code = source.compile("routines/scatter/merge_kernels.h", layout, site_.mode);
+    const gpu::kernel find = code["find_last_terms"], assign = code["assign_last_terms"];
+    scratch_plan plan;
+    const std::size_t keys = plan.add(is_hashed() ? job_.slots : 0, counter_bytes()),
+                      last_terms = plan.add(job_.slots, counter_bytes());
+    return {plan.bytes(), [=, extents = job_, blocks = term_blocks_](const ir::routine_arguments& given) {
+              scatter_job job = with_addresses(extents, given);
+              job.keys = given.scratch + keys;
+              job.tallies = at<u64>(given.scratch, last_terms);
+              clear(*code.stream, given.scratch, plan.bytes());
+              find.run_blocks(blocks, job);
+              assign.run_threads(job.slots, job);
+            }};
+  }
+
+  [[nodiscard]] ir::prepared_routine add_exactly() const {
+    const i64 places = job_.slots * ir::part_count(type_), limbs = job_.slots * ir::bytes_of(type_) / 4;
+    const bool is_dense = limbs > most_shared_tallies && job_.terms >= 4 * job_.slots;
+    gpu::source source = source_with(limbs);
+    source.define("IS_DENSE", is_dense);
+    source.define_as("Wide", "Part");
+    source.define_as("wide_from_bits", "from_bits");
+    const gpu::compiled_source code = source.compile("routines/scatter/sum_kernels.h", layout, site_.mode);
+    const gpu::kernel open = code["open_sums"], measure = code["measure"], deposit = code["deposit"],
+                      close = code["close_sums"];
+
+    scratch_plan plan;
+    const std::size_t bounds = plan.add(2, sizeof(u32)), keys = plan.add(is_hashed() ? job_.slots : 0, counter_bytes()),
+                      scales = plan.add(places, sizeof(u32)),
+                      tallies = plan.add(is_dense ? 2 * places : limbs, sizeof(u64));
+    return {plan.bytes(), [=, extents = job_, blocks = term_blocks_](const ir::routine_arguments& given) {
+              scatter_job job = with_addresses(extents, given);
+              job.bounds = at<u32>(given.scratch, bounds);
+              job.keys = given.scratch + keys;
+              job.scales = at<u32>(given.scratch, scales);
+              job.tallies = at<u64>(given.scratch, tallies);
+              clear(*code.stream, given.scratch, is_dense ? scales : tallies);
+              if (is_dense) open.run_threads(places, job);
+              measure.run_blocks(blocks, job);
+              if (!is_dense) open.run_threads(places, job);
+              deposit.run_blocks(blocks, job);
+              close.run_threads(places, job);
+            }};
+  }
+
+  const call_site& site_;
+  combiner how_;
+  dtype type_;
+  scatter_job job_;
+  unsigned lacks_;
+  i64 term_blocks_;
+  bool has_wide_counters_;
+};
+
+}  // namespace
+
+bool needs_sorted_terms(const runtime::code_target& target, combiner how, dtype type) {
+  if (target.model != runtime::execution_model::simt || how == combiner::assign || how == combiner::add) return false;
+  const bool order_shows = ir::is_complex(type) || (ir::is_float(type) && how == combiner::multiply);
+  return order_shows || (ir::bytes_of(type) == 8 && (target.lacks & runtime::wide_atomics) != 0);
+}
+
+ir::prepared_routine scatter_on_gpu(const call_site& site, const kind::scatter& asked) {
+  return scatter_planner{site, asked.how}.prepare();
+}
+
+}  // namespace lockstep::routines

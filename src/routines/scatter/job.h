@@ -1,0 +1,23 @@
+/// What is kept for a cell is kept in a slot. Where the cells far outnumber the terms, a hash table gives out the
+/// slots, so that the cost follows the terms. A negative offset is skipped.
+typedef struct {
+  IN_GLOBAL void* cells;
+  IN_GLOBAL const void* offsets;
+  IN_GLOBAL const void* values;
+  IN_GLOBAL const u8* enabled;  ///< may be null
+  IN_GLOBAL void* keys;         ///< each slot's offset plus one; null if slots are cells
+  IN_GLOBAL u32* scales;        ///< see exact_sum.h
+  IN_GLOBAL u64* tallies;       ///< limbs of sums, or the number of an assignment's last term plus one
+  IN_GLOBAL u32* bounds;        ///< see sum_kernels.h
+  i64 terms, slots;
+  i64 value_step;  ///< 0 if one value serves all terms
+  i64 limb_width;
+  i64 hash_shift;  ///< 0 if slots are cells
+} scatter_job;
+
+FUNCTION bool is_disabled(const scatter_job* job) { return job->enabled && *job->enabled == 0; }
+
+/// Fibonacci hashing.
+FUNCTION i64 first_probe(const scatter_job* job, i64 offset) {
+  return (i64)((u64)offset * 0x9E3779B97F4A7C15UL >> (int)job->hash_shift);
+}
