@@ -585,6 +585,7 @@ from ._runs import Checkpoint as Checkpoint, Progress as Progress
 from ._shapes import broadcast as broadcast
 from ._support.missing import missing_attribute as _missing_attribute
 from ._support.namespace import publish as _publish
+from ._support.old_pickles import find_moved_functions_in as _find_moved_functions_in
 from ._tables import (
     Table as Table,
     genfromtxt as genfromtxt,
@@ -603,6 +604,7 @@ from .cuda.memory import (
 )
 
 _publish(_sys.modules[__name__])
+_find_moved_functions_in(_sys.modules[__name__])
 
 if not _TYPE_CHECKING:
     __getattr__ = _missing_attribute(__name__)

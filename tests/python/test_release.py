@@ -91,6 +91,15 @@ def test_its_pickles_open(device):
     assert (array.device, function, chosen) == (device, ls.sin, "cpu")
 
 
+@pytest.mark.parametrize(
+    ("path", "function"),
+    [("_reductions.mean", ls.mean), ("_grids.eye", ls.eye), ("_io.load", ls.load), ("cuda._jit.jit", ls.cuda.jit)],
+)
+def test_the_functions_that_its_pickles_name_are_found(path, function):
+    module, _, name = f"lockstep.{path}".rpartition(".")
+    assert pickle.loads(f"c{module}\n{name}\n.".encode()) is function
+
+
 PICKLED_CLASSES = """_grids._Grid _grids._Joiner _indexing.flatiter _interop.MemoryPointer _methods.Flags
     _namespace.__array_namespace_info__ _runs.Progress _sets.UniqueAllResult _sets.UniqueCountsResult
     _sets.UniqueInverseResult _shapes.broadcast _tables.Table _vectorize.vectorize cuda._devices.MemoryInfo"""
