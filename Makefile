@@ -27,7 +27,7 @@ pytest = OPENBLAS_NUM_THREADS=1 $(python) -m pytest -q -n $(JOBS)
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
-SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh')
+SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.h' '*.cu' '*.cuh')
 SCRIPTS = $(shell git ls-files --cached --others --exclude-standard '*.py' ':!tests/python/programs')
 
 # $(call configure,FLAGS,PACKAGES) installs packages only if CMake cannot do without them. A new build folder starts

@@ -77,19 +77,13 @@ double seconds_lost(const ir::graph& tape, std::span<const ir::word> scalars, in
 
 /// Comparisons and conversions take the same units as arithmetic does.
 bool computes_in_float64(const ir::program& code, const ir::instruction& each) {
-  const bool computes = (each.code >= prim::add && each.code <= prim::less_equal) || each.code == prim::convert;
-  return computes && (each.type == float64 || code.code[each.in[0]].type == float64);
-}
-
-int cost_of(const ir::instruction& each) {
-  thread_local ir::program alone;  // kept, since this is on the path of a launch
-  alone.code.assign(1, each);
-  return alone.cost();
+  return ir::has_trait(each.code, ir::trait::computes) &&
+         (each.type == float64 || code.code[each.in[0]].type == float64);
 }
 
 int float64_cost_of(const ir::program& code, const ir::instruction& each) {
   if (each.code == prim::call) return float64_cost(each.callee->body);
-  return computes_in_float64(code, each) ? cost_of(each) : 0;
+  return computes_in_float64(code, each) ? each.cost() : 0;
 }
 
 }  // namespace
@@ -146,7 +140,7 @@ double cost_model::element_operations(const ir::program& code, std::span<const i
     if (each.code == prim::loop) repeats.push_back(repeats.back() * count_of(each));
     if (each.code == prim::end_loop) repeats.pop_back();
     const double misses = each.code == prim::load_at ? cache_miss_ : 0;
-    total += repeats.back() * (cost_of(each) + (float64_weight_ - 1) * float64_cost_of(code, each) + misses);
+    total += repeats.back() * (each.cost() + (float64_weight_ - 1) * float64_cost_of(code, each) + misses);
   }
   return total;
 }

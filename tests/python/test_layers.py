@@ -22,7 +22,7 @@ def includes_of(folder):
     """Each file of the folder, with each file of ours that it includes."""
     found = []
     for file in (ROOT / folder).rglob("*"):
-        if file.suffix in (".cpp", ".hpp", ".cu", ".cuh"):
+        if file.suffix in (".cpp", ".hpp", ".h", ".cu", ".cuh"):
             for name in re.findall(r'^#include ["<](.*?)[">]', file.read_text(), re.MULTILINE):
                 places = [each / name for each in (file.parent, ROOT / "src", ROOT / "include")]
                 if header := next(filter(Path.is_file, places), None):
