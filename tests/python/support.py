@@ -9,7 +9,6 @@ import lockstep as ls
 
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 FLOATS = [np.dtype(np.float32), np.dtype(np.float64)]
-REALS = FLOATS
 COMPLEXES = [np.dtype(np.complex64), np.dtype(np.complex128)]
 DTYPES = [np.dtype(bool), *INTEGERS, *FLOATS, *COMPLEXES]
 
