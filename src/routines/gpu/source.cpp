@@ -142,7 +142,7 @@ void source::define_type(std::string_view name, dtype type) {
 void source::define_combiner(combiner how) {
   define("HAS_COMBINER");
   function_writer writer;
-  const ir::element operands[] = {writer.parameter(part_, parts_), writer.parameter(part_, parts_)};
+  const std::array operands{writer.parameter(part_, parts_), writer.parameter(part_, parts_)};
   functions_.push_back(writer.finish("combine_parts", ir::info(operation_of(how)).meaning(operands, part_)));
 }
 
