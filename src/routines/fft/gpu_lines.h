@@ -28,7 +28,7 @@ typedef struct {
 FUNCTION Number read_at(const Line* line, Index j) { return line->from[j * line->stride]; }
 FUNCTION Number read_mirrored(const Line* line, Index j) { return read_at(line, j); }
 FUNCTION void write_at(const Line* line, Index j, Number value) { line->to[j * line->stride] = value * line->scale; }
-FUNCTION Root root_at(const Line* line, int t) { return line->roots[t]; }
+FUNCTION IN_GLOBAL const Root* roots_of(const Line* line) { return line->roots; }
 
 FUNCTION Number times_factor(const Line* line, Number a, Index i) {
   const Number b = line->factors[i];

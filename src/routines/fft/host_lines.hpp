@@ -126,7 +126,7 @@ struct arithmetic {
   static Number read_mirrored(const Line* line, Index j) { return line->mirrored(j); }
   static void write_at(const Line* line, Index j, const Number& x) { line->out(j, x * line->scale); }
   static Number times_factor(const Line* line, const Number& x, Index i) { return x * line->factor(i); }
-  static Root root_at(const Line* line, int t) { return {line->roots[2 * t], line->roots[2 * t + 1]}; }
+  static const Root* roots_of(const Line* line) { return reinterpret_cast<const Root*>(line->roots); }
 
 #include "routines/host/element_members.h"
 // This needs the members above.

@@ -6,7 +6,7 @@
 //   read_at, write_at   the elements of the two lines; writing scales them
 //   read_mirrored       like read_at, for an index that falls where the item's rises
 //   times_factor        multiplies by an entry of the step's table
-//   root_at             one of the radix's roots of unity, as a `Root` with the parts x and y
+//   roots_of            the radix's roots of unity, each a `Root` with the parts x and y
 
 /// Correctly rounded. A literal would need float64, which some devices lack.
 FUNCTION Part root_of_one_half(void) {
@@ -45,6 +45,7 @@ FUNCTION void write_radix_8(const Line* line, Index first, Index span, Number* v
 
 /// Terms t and radix - t share a cosine and, but for its sign, a sine.
 FUNCTION void write_odd_radix(const Line* line, Index first, Index span, Number* v, Part direction, int radix) {
+  IN_GLOBAL const Root* const roots = roots_of(line);
   Number total = v[0];
   for (int t = 1; 2 * t < radix; ++t) {
     const Number difference = v[t] - v[radix - t];
@@ -54,13 +55,11 @@ FUNCTION void write_odd_radix(const Line* line, Index first, Index span, Number*
   }
   write_at(line, first, total);
   for (int u = 1; 2 * u < radix; ++u) {
-    const Root first_root = root_at(line, u);
-    Number even = v[0] + v[1] * first_root.x, odd = v[radix - 1] * first_root.y;
+    Number even = v[0] + v[1] * roots[u].x, odd = v[radix - 1] * roots[u].y;
     for (int t = 2, turn = u; 2 * t < radix; ++t) {
       turn += turn + u < radix ? u : u - radix;
-      const Root root = root_at(line, turn);
-      even = even + v[t] * root.x;
-      odd = odd + v[radix - t] * root.y;
+      even = even + v[t] * roots[turn].x;
+      odd = odd + v[radix - t] * roots[turn].y;
     }
     write_at(line, first + u * span, even + turned(odd, direction));
     write_at(line, first + (radix - u) * span, even - turned(odd, direction));

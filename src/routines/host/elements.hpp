@@ -72,17 +72,25 @@ struct multiply_rule {
 
 template <bool Least>
 struct extreme_rule {
+  /// For a loop over independent floats, which vectorises.
+  template <class T>
+  static T without_branches(T a, T b) {
+    return stored(ir::generic::extreme(plain(a), plain(b), Least));
+  }
+
+  /// A branch spares the usual operands the work for ties and NaNs.
   template <class T>
   [[gnu::flatten]] static T of(T a, T b) {
-    // A branch spares the usual operands the work for ties and NaNs.
     if constexpr (std::floating_point<T>) {
       if (std::islessgreater(a, b)) [[likely]]
         return (Least ? a < b : b < a) ? a : b;
     } else if constexpr (is_complex<T>) {
-      if (ir::generic::less(b, a)) return Least ? b : a;
-      if (ir::generic::less(a, b)) return Least ? a : b;
+      const bool ties = a.re == b.re;
+      const auto x = ties ? a.im : a.re, y = ties ? b.im : b.re;
+      if (std::islessgreater(x, y) && !std::isunordered(a.im, b.im)) [[likely]]
+        return (x < y) == Least ? a : b;
     }
-    return stored(ir::generic::extreme(plain(a), plain(b), Least));
+    return without_branches(a, b);
   }
 };
 using minimum_rule = extreme_rule<true>;

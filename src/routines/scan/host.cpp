@@ -142,7 +142,11 @@ struct scanner {
   }
 
   [[gnu::noinline]] static void combine(const T* left, const T* right, T* out, i64 count) {
-    for (i64 k = 0; k < count; ++k) out[k] = Rule::of(left[k], right[k]);
+    if constexpr (std::floating_point<T> && is_exact<Rule, T>) {
+      for (i64 k = 0; k < count; ++k) out[k] = Rule::without_branches(left[k], right[k]);
+    } else {
+      for (i64 k = 0; k < count; ++k) out[k] = Rule::of(left[k], right[k]);
+    }
   }
 
   /// Partial results are built up in the output if they have its type.
@@ -245,7 +249,7 @@ struct scaled_multiply_rule {
   template <class T>
   [[gnu::always_inline]] static scaled<T> of(scaled<T> a, scaled<T> b) {
     const T usual = multiply_rule::of(a.significand, b.significand);
-    if (ir::generic::is_in_range(plain(usual))) [[likely]]
+    if (ir::generic::is_finite(plain(usual)) && !ir::generic::is_tiny(plain(usual))) [[likely]]
       return {usual, a.scale + b.scale};
     const auto [significand, scale] = ir::generic::scaled_product(plain(a.significand), plain(b.significand), 0);
     return {stored(significand), a.scale + b.scale + scale};
