@@ -105,7 +105,7 @@ private:
 /// groups or rows is set.
 class reduction_writer {
 public:
-  reduction_writer(const kernel& code, const simd_variant& variant, pointer stack)
+  reduction_writer(const kernel& code, const simd_variant& variant, value stack)
       : code_(code), variant_(variant), stack_(stack) {
     // The stack's traffic bounds the speed, so it holds only the parts that are read again. Finishing makes the others.
     std::vector<bool> is_read(code.parts(), !has_shortcut());
@@ -132,8 +132,7 @@ public:
     } else {
       fold_exactly();
     }
-    const value slot =
-        carry(done, ir::constant(int64, 0), [&](value full) { total.set(fold(load(full), total.get())); });
+    const value slot = carry(done, stack_, [&](value full) { total.set(fold(load(full), total.get())); });
     save(slot, total.get());
   }
 
@@ -141,7 +140,7 @@ public:
   void push_row(const std::vector<partial>& leaves, value done, value first) const {
     std::vector<partial_place> totals;
     for (const partial& each : leaves) totals.emplace_back(each, "total");
-    const value slot = carry(done, first * slot_bytes_, [&](value full) {
+    const value slot = carry(done, slot_at(first * slot_bytes_), [&](value full) {
       for (int k = 0; k < variant_.unroll; ++k) totals[k].set(join(load(full + k * slot_bytes_), totals[k].get()));
     });
     for (int k = 0; k < variant_.unroll; ++k) save(slot + k * slot_bytes_, totals[k].get());
@@ -153,7 +152,7 @@ public:
       const partial_place left{total.get(), "left"}, right{identity_of(code_), "right"};
       when(is_full, [&] {
         right.set(left.get());
-        left.set(load(level * level_bytes_));
+        left.set(load(slot_at(level * level_bytes_)));
       });
       total.set(fold(left.get(), right.get()));
     });
@@ -167,7 +166,8 @@ public:
     for (const value vector : ir::range{.to = vectors}) {
       const partial_place total{identity_of(code_), "total"};
       for_each_level(done, [&](value level, value is_full) {
-        when(is_full, [&] { total.set(join(load(level * level_bytes_ + vector * slot_bytes_), total.get())); });
+        when(is_full,
+             [&] { total.set(join(load(slot_at(level * level_bytes_ + vector * slot_bytes_)), total.get())); });
       });
       const partial parts = total.get();
       for (int k = 0; k < code_.parts(); ++k)
@@ -240,9 +240,11 @@ private:
     });
   }
 
+  [[nodiscard]] value slot_at(value bytes) const { return stack_ + convert(uint64, bytes); }
+
   /// Of saved part number `k`.
   [[nodiscard]] pointer address_of(value slot, int k) const {
-    return (stack_ + slot + k * variant_.vector_bytes).as(code_.part_type(saved_parts_[k]));
+    return (pointer_at(uint8, slot) + k * variant_.vector_bytes).as(code_.part_type(saved_parts_[k]));
   }
 
   [[nodiscard]] partial load(value slot) const {
@@ -257,8 +259,8 @@ private:
 
   const kernel& code_;
   const simd_variant& variant_;
-  pointer stack_;
-  int slot_bytes_, level_bytes_;  ///< a slot holds one partial result, and is known by its first byte
+  value stack_;                   ///< its address
+  int slot_bytes_, level_bytes_;  ///< a slot holds one partial result, and is known by its address
   std::vector<int> saved_parts_;
 };
 
@@ -293,7 +295,7 @@ void write_run(ir::kernel_module& module, const kernel& code, const simd_variant
   const pointer aheads = run.pointer_parameter(int64, "aheads"), words = run.pointer_parameter(uint64, "words");
   const value groups = run.parameter(int64, "groups"), done = run.parameter(int64, "done");
   const value extra = run.parameter(int64, "extra");
-  const reduction_writer reduction{code, variant, run.pointer_parameter(uint8, "stack")};
+  const reduction_writer reduction{code, variant, run.parameter(uint64, "stack")};
 
   std::vector<ir::place> addresses;
   for (int k = 0; k < std::ssize(code.accesses); ++k) addresses.push_back(variable(data.read_constant(k), "address"));
@@ -325,7 +327,7 @@ void write_finish(ir::kernel_module& module, const kernel& code, const simd_vari
   ir::procedure_builder finish{module, "lockstep_finish"};
   const pointer results = finish.pointer_parameter(uint64, "results");
   const value vectors = finish.parameter(int64, "vectors"), done = finish.parameter(int64, "done");
-  const reduction_writer reduction{code, variant, finish.pointer_parameter(uint8, "stack")};
+  const reduction_writer reduction{code, variant, finish.parameter(uint64, "stack")};
   if (variant.shape == form::rows)
     reduction.finish_rows(results, done);
   else

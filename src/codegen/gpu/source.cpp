@@ -117,9 +117,9 @@ private:
   /// A warp reduces one chunk of one result. In each round it takes `unroll` rows of one element a lane. Lanes trade
   /// rows as they combine, so that a round takes about one shuffle a row. Lane k keeps the result of round k.
   void write_rows_by_warps() {
-    const int warp = variant_.warp, per_round = variant_.unroll * warp;
+    const int warp = variant_.warp, warps = simt_block / warp, per_round = variant_.unroll * warp;
     const value thread = ir::thread_index(uint32), lane = convert(int32, thread % warp);
-    const value unit = block_ * (simt_block / warp) + convert(position_, thread / warp);
+    const value unit = block_ * warps + convert(position_, thread / warp);
     exit_unless(unit < units_);
     const offsets origin = kept_.locate(unit % kept_.size);
     const value start = first_round_of(unit) * per_round;

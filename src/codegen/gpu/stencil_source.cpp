@@ -134,16 +134,25 @@ private:
     value level;  ///< of the windows
   };
 
-  /// Some rows of a patch, and their place in an array.
+  /// A patch, and its place in an array.
   struct transfer {
-    pointer patch, memory;
+    pointer patch;
     const array& of;
-    const triple& strides;
-    value z;
+    std::vector<pointer> rows;  ///< where column 0 is
+    value z, x_stride;
     const coordinates& at;
-    std::vector<value> wanted;  ///< for each row
-    bool stores, packs;
+    bool stores;
   };
+
+  /// Is called outside the branches that use its result, so that all rows share the arithmetic of the plane.
+  [[nodiscard]] transfer locate(pointer patch, pointer memory, const array& of, const triple& strides, value z,
+                                const coordinates& at, bool stores) const {
+    transfer made{patch, of, {}, z, strides[x_axis], at, stores};
+    const pointer plane = memory + convert(int64, z) * strides[z_axis];
+    for (const value y : at.y)
+      made.rows.push_back(layout_.extent(y_axis) > 1 ? plane + convert(int64, y) * strides[y_axis] : plane);
+    return made;
+  }
 
   [[nodiscard]] int plane_copies() const {
     int instructions = 0;
@@ -195,18 +204,24 @@ private:
       write_step({z, t, streams(work_) ? t : ir::constant(int32, 0)}, current);
 
     const value finished = z - layout_.depth * work_.lag;
-    std::vector<value> wanted;
-    for (const value owns : owns_row_) wanted.push_back(owns & ((finished >= own_.first) & (z < end_)));
+    std::vector<transfer> results;
     for (int k = 0; k < work_.state; ++k)
-      move({current[k], given_.memory(work_.result_word(k)), work_.arrays[k], given_.strides[k], finished, written_,
-            wanted, /*stores=*/true, layout_.packs(work_, work_.arrays[k])});
+      results.push_back(locate(current[k], given_.memory(work_.result_word(k)), work_.arrays[k], given_.strides[k],
+                               finished, written_, /*stores=*/true));
+    // One branch for all arrays: the compiler does not always merge several.
+    for (int row = 0; row < layout_.rows; ++row)
+      when((finished >= own_.first) & (z < end_) & owns_row_[row], [&] {
+        for (const transfer& each : results) move_row(each, row);
+      });
   }
 
   void load_next(value z) const {
     const coordinates at = read_coordinates();
-    for (int k = 0; k < std::ssize(work_.arrays); ++k)
-      move({next_[k], given_.memory(k), work_.arrays[k], given_.strides[k], wrapped(z_axis, z), at,
-            std::vector(layout_.rows, always()), /*stores=*/false, layout_.packs(work_, work_.arrays[k])});
+    for (int k = 0; k < std::ssize(work_.arrays); ++k) {
+      const transfer what = locate(next_[k], given_.memory(k), work_.arrays[k], given_.strides[k], wrapped(z_axis, z),
+                                   at, /*stores=*/false);
+      for (int row = 0; row < layout_.rows; ++row) move_row(what, row);
+    }
   }
 
   /// Takes each array's `current` patch one step on.
@@ -236,44 +251,42 @@ private:
     when((z >= own_.first) & (z < own_.last) & (now.step < given_.steps()), [&] {
       const value shift =
           given_.memory(work_.table_word()).read_constant(given_.argument(each.shift, int32) + now.step);
-      move({plane_of(each.field, work_.lag, now), given_.memory(work_.log_word(k)) + shift * each.parts, each,
-            given_.strides[work_.arrays.size() + k], z, written_, owns_row_, /*stores=*/true, /*packs=*/false});
+      const transfer what =
+          locate(plane_of(each.field, work_.lag, now), given_.memory(work_.log_word(k)) + shift * each.parts, each,
+                 given_.strides[work_.arrays.size() + k], z, written_,
+                 /*stores=*/true);
+      for (int row = 0; row < layout_.rows; ++row) when(owns_row_[row], [&] { move_row(what, row); });
     });
   }
 
-  /// Between a patch and an array, for the cells that the array has.
-  void move(const transfer& what) const {
+  /// Moves the cells that the array has of one row of a patch.
+  void move_row(const transfer& what, int row) const {
     const region& cells = work_.regions[what.of.region];
     if (is_plain_ && !cells.large) return;
     const auto has = [&](int axis, value at) { return is_plain_ ? always() : given_.has(cells, axis, at); };
-    const value x = what.at.x.front(), last_x = what.at.x.back();
-    value as_one = ir::constant(bool_, what.packs ? 1 : 0);
+    const bool is_log = what.of.shift >= 0;  // whose strides are not part of the kernel's key
+    const value x = what.at.x.front(), last_x = what.at.x.back(), y = what.at.y[row];
+    value as_one = ir::constant(bool_, !is_log && layout_.packs(work_, what.of) ? 1 : 0);
     if (!is_plain_)
       as_one = as_one & given_.is_aligned & ((x & (layout_.cells - 1)) == 0) & (last_x == x + (layout_.cells - 1)) &
                has(x_axis, x) & has(x_axis, last_x);
-    // A log's strides are not part of the kernel's key.
-    const bool is_dense = what.of.shift < 0 && what.of.strides[x_axis] == 1;
 
-    for (int r = 0; r < layout_.rows; ++r) {
-      const pointer held = what.patch + r * layout_.cells;
-      pointer row = what.memory + convert(int64, what.z) * what.strides[z_axis];
-      if (layout_.extent(y_axis) > 1) row = row + convert(int64, what.at.y[r]) * what.strides[y_axis];
-      const auto move_as_one = [&] {
-        copy_aligned(what.stores ? row + x : held, what.stores ? held : row + x, layout_.cells);
-      };
-      const auto move_each = [&] {
-        for (int c = 0; c < layout_.cells; ++c)
-          when(has(x_axis, what.at.x[c]), [&] {
-            const ir::place cell = row[convert(int64, what.at.x[c]) * (is_dense ? 1 : what.strides[x_axis])];
-            if (what.stores)
-              cell = held[c];
-            else
-              held[c] = cell;
-          });
-      };
-      when(what.wanted[r] & has(z_axis, what.z) & has(y_axis, what.at.y[r]),
-           [&] { when(as_one, move_as_one, move_each); });
-    }
+    const pointer held = what.patch + row * layout_.cells, memory = what.rows[row];
+    const auto move_as_one = [&] {
+      copy_aligned(what.stores ? memory + x : held, what.stores ? held : memory + x, layout_.cells);
+    };
+    const auto move_each = [&] {
+      const value stride = !is_log && what.of.strides[x_axis] == 1 ? 1 : what.x_stride;
+      for (int k = 0; k < layout_.cells; ++k)
+        when(has(x_axis, what.at.x[k]), [&] {
+          const ir::place cell = memory[convert(int64, what.at.x[k]) * stride];
+          if (what.stores)
+            cell = held[k];
+          else
+            held[k] = cell;
+        });
+    };
+    when(has(z_axis, what.z) & has(y_axis, y), [&] { when(as_one, move_as_one, move_each); });
   }
 
   /// Row `k` of what the warp `band` puts in a border. Its last rows come first, for the warp after it. Steps take
