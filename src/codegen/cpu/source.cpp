@@ -141,7 +141,9 @@ public:
     std::vector<partial_place> totals;
     for (const partial& each : leaves) totals.emplace_back(each, "total");
     const value slot = carry(done, slot_at(first * slot_bytes_), [&](value full) {
-      for (int k = 0; k < variant_.unroll; ++k) totals[k].set(join(load(full + k * slot_bytes_), totals[k].get()));
+      std::vector<partial> held;
+      for (int k = 0; k < variant_.unroll; ++k) held.push_back(load(full + k * slot_bytes_));
+      join_into(totals, held);
     });
     for (int k = 0; k < variant_.unroll; ++k) save(slot + k * slot_bytes_, totals[k].get());
   }
@@ -186,11 +188,22 @@ private:
     return results;
   }
 
-  [[nodiscard]] partial join(const partial& a, const partial& b) const {
-    if (!has_shortcut()) return combine(code_.combine, a, b);
+  /// Joins each of `left` to its total. One test of the shortcut serves them all.
+  void join_into(std::span<const partial_place> totals, std::span<const partial> left) const {
+    std::vector<partial> right;
+    for (const partial_place& each : totals) right.push_back(each.get());
+    const auto join_exactly = [&] {
+      for (std::size_t k = 0; k < totals.size(); ++k) totals[k].set(combine(code_.combine, left[k], right[k]));
+    };
+    if (!has_shortcut()) return join_exactly();
     value holds = ir::constant(bool_, 1);
-    const partial_place joined{shortcut(a, b, holds), "joined"};
-    ir::when_rarely(any_lane(!holds), [&] { joined.set(combine(code_.combine, a, b)); });
+    for (std::size_t k = 0; k < totals.size(); ++k) totals[k].set(shortcut(left[k], right[k], holds));
+    ir::when_rarely(any_lane(!holds), join_exactly);
+  }
+
+  [[nodiscard]] partial join(const partial& a, const partial& b) const {
+    const partial_place joined{b, "joined"};
+    join_into({&joined, 1}, {&a, 1});
     return joined.get();
   }
 
@@ -204,13 +217,13 @@ private:
   [[nodiscard]] partial fold(const partial& a, const partial& b) const { return join(evens(a, b), odds(a, b)); }
 
   [[nodiscard]] std::vector<partial> padded(std::vector<partial> leaves, value is_partial, value valid) const {
-    const dtype lane_type = ir::signed_type(variant_.lane_bytes);
+    const dtype number = ir::unsigned_type(variant_.lane_bytes);  // a group has at most 256 elements
     std::vector<partial_place> places;
     for (const partial& each : leaves) places.emplace_back(each, "leaf");
     ir::when_rarely(is_partial, [&] {
       for (int k = 0; k < variant_.unroll; ++k) {
-        const value count = lesser(greater(valid - k * variant_.lanes, 0), variant_.lanes);
-        places[k].set(choose(ir::lane_index(lane_type) < convert(lane_type, count), leaves[k], identity_of(code_)));
+        const value counts = ir::lane_index(number) + k * variant_.lanes < convert(number, valid);
+        places[k].set(choose(counts, leaves[k], identity_of(code_)));
       }
     });
     std::ranges::transform(places, leaves.begin(), &partial_place::get);

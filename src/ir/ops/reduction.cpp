@@ -36,7 +36,7 @@ scaled_element product(element a, element b, dtype scale_type) {
 value first_wins(op code, element a, element b, value earlier) {
   const value a_nan = meaning::isnan(a), b_nan = meaning::isnan(b);
   const value better = code == op::argmin ? meaning::less(a, b) : meaning::less(b, a);
-  return better | (a_nan & !b_nan) | ((meaning::equal(a, b) | (a_nan & b_nan)) & earlier);
+  return better | (a_nan & !b_nan) | ((meaning::equal(a, b) | a_nan) & earlier);
 }
 
 }  // namespace
