@@ -1,11 +1,9 @@
 #include <lockstep/array/creation.hpp>
-#include <lockstep/array/elementwise.hpp>
-#include <lockstep/array/views.hpp>
 
 #include "numpy/elementwise.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/registry.hpp"
-#include "trace/checks.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
 
@@ -42,13 +40,8 @@ array counting(const char* call, std::int64_t count, dtype type, device on) {
   return record(call, runtime::state_of(on), {.code = ir::op::cast, .type = type, .shape = shape}, {&numbers, 1});
 }
 
-bool is_whole(const scalar& number) {
+bool is_integral(const scalar& number) {
   return kind_of(number) != ir::kind::floating && kind_of(number) != ir::kind::complex;
-}
-
-__int128_t whole_of(const scalar& number) {
-  const auto& parts = detail::access::state(number);
-  return ir::is_signed(parts.type) ? __int128_t{static_cast<std::int64_t>(parts.integer)} : __int128_t{parts.integer};
 }
 
 std::int64_t length_of(const scalar& start, const scalar& stop, const scalar& step) {
@@ -56,9 +49,9 @@ std::int64_t length_of(const scalar& start, const scalar& stop, const scalar& st
     fail<type_error>("arange", "its arguments must be real");
   if (real_of(step) == 0) fail<value_error>("arange", "the step cannot be 0");
   double length = std::ceil((real_of(stop) - real_of(start)) / real_of(step));
-  if (is_whole(start) && is_whole(stop) && is_whole(step)) {
+  if (is_integral(start) && is_integral(stop) && is_integral(step)) {
     const __int128_t exact =
-        (whole_of(stop) - whole_of(start) + whole_of(step) - (real_of(step) > 0 ? 1 : -1)) / whole_of(step);
+        (integer_of(stop) - integer_of(start) + integer_of(step) - (real_of(step) > 0 ? 1 : -1)) / integer_of(step);
     length = static_cast<double>(exact);
   }
   if (!(length <= std::ldexp(1.0, ir::max_size_bits)))
@@ -106,7 +99,7 @@ array empty_like(const array& model, std::optional<dtype> type) { return full_li
 
 array arange(scalar stop, std::optional<dtype> type, device on) {
   const recording lock;
-  return counting("arange", length_of(0, stop, 1), type.value_or(is_whole(stop) ? int64 : float64), on);
+  return counting("arange", length_of(0, stop, 1), type.value_or(is_integral(stop) ? int64 : float64), on);
 }
 
 array arange(scalar start, scalar stop, std::optional<dtype> type, device on) {
@@ -116,18 +109,20 @@ array arange(scalar start, scalar stop, std::optional<dtype> type, device on) {
 array arange(scalar start, scalar stop, scalar step, std::optional<dtype> type, device on) {
   const recording lock;
   const std::int64_t length = length_of(start, stop, step);
-  if (!type) type = is_whole(start) && is_whole(stop) && is_whole(step) ? int64 : float64;
+  if (!type) type = is_integral(start) && is_integral(stop) && is_integral(step) ? int64 : float64;
   if (type == bool_) fail<type_error>("arange", "it is not defined for bool; compare the numbers instead");
   const dtype part = ir::part_type(*type);
   const ir::word first = words_of("arange", start, part)[0];
-  const ir::word second = length < 2 ? first
-                          : is_whole(start) && is_whole(step) && ir::is_integer(part)
-                              ? ir::word_as(part, whole_of(start) + whole_of(step))
-                              : words_of("arange", real_of(start) + real_of(step), part)[0];
+  ir::word second = first;
+  if (length >= 2) {
+    const bool is_exact = is_integral(start) && is_integral(step) && ir::is_integer(part);
+    second = is_exact ? ir::word_as(part, integer_of(start) + integer_of(step))
+                      : words_of("arange", real_of(start) + real_of(step), part)[0];
+  }
   array result = ir::with_type(part, [&]<class T>(T) {
     return progression(counting("arange", length, part, on), ir::from_word<T>(first), ir::from_word<T>(second));
   });
-  return type == part ? result : astype(std::move(result), *type);
+  return as_type(std::move(result), *type);
 }
 
 array linspace(double start, double stop, detail::whole_number count, dtype type, bool endpoint, device on) {
@@ -139,7 +134,7 @@ array linspace(double start, double stop, detail::whole_number count, dtype type
   array result = (step == 0 && intervals > 0 ? numbers / intervals * extent : numbers * step) + start;
   if (endpoint && intervals > 0) result = where(numbers == intervals, stop, std::move(result));
   if (ir::is_integer(type)) result = floor(std::move(result));
-  return type == float64 ? result : astype(std::move(result), type);
+  return as_type(std::move(result), type);
 }
 
 array copy(array a) { return copy(std::move(a), storage_order::c); }
@@ -148,11 +143,10 @@ array copy(array a, storage_order order) {
   const recording lock;
   const array given = std::move(a);
   array_state& state = state_of("copy", given);
-  const ir::layout* const layout = state.view.layout;
-  return converted("copy", state, state.type,
-                   order == storage_order::keep      ? axis_order::of_model(layout)
-                   : order == storage_order::fortran ? axis_order::fortran(layout->rank())
-                                                     : axis_order{});
+  axis_order wanted;
+  if (order == storage_order::keep) wanted = axis_order::of_model(state.view.layout);
+  if (order == storage_order::fortran) wanted = axis_order::fortran(state.view.layout->rank());
+  return converted("copy", state, state.type, wanted);
 }
 
 array astype(array a, dtype type) {

@@ -1,4 +1,4 @@
-// What other operations are made of. All of these need the recorder's lock.
+// Recording an elementwise operation, with promotion and broadcasting. All of these need the recorder's lock.
 #pragma once
 
 #include "trace/axis_order.hpp"
@@ -7,6 +7,9 @@ namespace lockstep::arrays {
 
 /// An operation of the table, with promotion and broadcasting. It consumes its operands.
 [[nodiscard]] array apply(const char* call, ir::op code, std::initializer_list<const operand*> operands);
+
+/// The shape to which the operands broadcast.
+[[nodiscard]] const ir::layout* result_shape(const char* call, std::span<const operand* const> operands);
 
 /// A new array of this type and shape, to which the value must broadcast.
 [[nodiscard]] array filled(const char* call, runtime::device& on, const operand& value, dtype type,

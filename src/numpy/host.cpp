@@ -5,8 +5,8 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/detail/late_errors.hpp>
 
-#include "numpy/elementwise.hpp"
 #include "runtime/registry.hpp"
+#include "trace/axis_order.hpp"
 #include "trace/checks.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
@@ -51,9 +51,9 @@ scalar scalar_at(const std::byte* element, dtype type) {
     std::memcpy(&value, element, sizeof value);
     return scalar{value};
   };
-  return type == complex64    ? as(std::complex<float>{})
-         : type == complex128 ? as(std::complex<double>{})
-                              : ir::with_type(type, as);
+  if (type == complex64) return as(std::complex<float>{});
+  if (type == complex128) return as(std::complex<double>{});
+  return ir::with_type(type, as);
 }
 
 }  // namespace
@@ -155,8 +155,7 @@ array to_device(const array& a, device target) {
 
 array eval(array a) {
   const recording lock;
-  array_state& state = state_of("eval", a);
-  memory_of("eval", state.storage());
+  memory_of("eval", state_of("eval", a).storage());
   return a;
 }
 

@@ -1,15 +1,11 @@
 // Arrays as subscripts: each becomes offsets, for a gather or a scatter.
-#include <lockstep/array/creation.hpp>
-#include <lockstep/array/elementwise.hpp>
 #include <lockstep/array/indexing.hpp>
-#include <lockstep/array/reductions.hpp>
 #include <lockstep/array/searching.hpp>
-#include <lockstep/array/views.hpp>
 
 #include "numpy/elementwise.hpp"
 #include "numpy/lazy_selection.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "numpy/subscripts.hpp"
-#include "trace/checks.hpp"
 #include "trace/primitives.hpp"
 #include "trace/recorder.hpp"
 #include "trace/stored_type.hpp"
@@ -23,8 +19,7 @@ namespace {
 using namespace arrays;
 
 array with_trailing_axes(array a, int count) {
-  const shape extents = a.shape();
-  std::vector<std::int64_t> longer(extents.begin(), extents.end());
+  std::vector<std::int64_t> longer = extents_of(a);
   longer.resize(longer.size() + count, 1);
   return count == 0 ? a : reshape(std::move(a), longer);
 }
@@ -113,13 +108,14 @@ public:
               ? to_stored(target, stored, scattered(from_stored(target, stored), stored_offsets(target, *offsets_)))
               : scattered(stored, *offsets_));
     }
-    offsets_ = enabled_ = std::nullopt;
+    offsets_.reset();
+    enabled_.reset();
     tape_for(*target.device).flush_if_shared();
   }
 
 private:
   void add_positions(array positions, std::int64_t stride) {
-    if (positions.dtype() != type_) positions = astype(std::move(positions), type_);
+    positions = as_type(std::move(positions), type_);
     if (stride != 1) positions = std::move(positions) * stride;
     if (offsets_ && ir::broadcast_shapes(index_shape(), state_of(call_, positions).shape()) == nullptr)
       fail<index_error>(call_, "indices of shapes {} and {} do not broadcast; for a grid of them, use ls::ix_",
@@ -208,18 +204,18 @@ void update(const char* call, combiner how, const array& a, std::span<const subs
   const array* const mask = only_mask(found);
   const bool one_value = array_in(value) == nullptr || array_in(value)->ndim() == 0;
   // What the same mask has selected lies at the same places among all elements.
-  const std::optional<array> in_step = mask != nullptr && found.arrays[0].position == 0
-                                           ? with_all_elements(value, *mask, found.view.layout->shape)
-                                           : std::nullopt;
-  if (!found.arrays.empty() && !(mask != nullptr && (one_value || in_step)))
-    return pick(call, a, found, access::write).write(how, value);
+  const std::optional<array> unmasked = mask != nullptr && found.arrays[0].position == 0
+                                            ? with_all_elements(value, *mask, found.view.layout->shape)
+                                            : std::nullopt;
+  const bool is_elementwise = found.arrays.empty() || (mask != nullptr && (one_value || unmasked));
+  if (!is_elementwise) return pick(call, a, found, access::write).write(how, value);
 
   const array target = make_view(state, found.view);
   if (mask == nullptr && how == combiner::assign) {
     target(ellipsis) = value;
     return;
   }
-  array next = merged(how, target, elements_for(call, in_step ? *in_step : value, state, found.view.layout->dense));
+  array next = merged(how, target, elements_for(call, unmasked ? *unmasked : value, state, found.view.layout->dense));
   if (mask != nullptr)
     next = where(with_trailing_axes(*mask, target.ndim() - found.arrays[0].position - mask->ndim()), std::move(next),
                  target);

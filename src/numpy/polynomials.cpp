@@ -36,8 +36,6 @@ array without_leading_zeros(const array& p) {
   return rest.size() > 0 ? rest : zeros(1, p.dtype(), p.device());
 }
 
-dtype inexact(dtype type) { return ir::is_inexact(type) ? type : float64; }
-
 void require_order(const char* call, int order) {
   if (order < 0) fail<value_error>(call, "the order is {}, but cannot be negative", order);
 }
@@ -66,7 +64,7 @@ array polymul(const array& a, const array& b) {
 }
 
 std::pair<array, array> polydiv(const array& u, const array& v) {
-  const dtype type = promote_types(inexact(u.dtype()), inexact(v.dtype()));
+  const dtype type = promote_types(inexact_type(u.dtype()), inexact_type(v.dtype()));
   const array divisor = astype(coefficients("polydiv", v), type), rest = astype(coefficients("polydiv", u), type);
   if (divisor.size() == 0 || rest.size() == 0)
     fail<value_error>("polydiv", "a polynomial needs at least one coefficient");
@@ -107,7 +105,7 @@ array poly(const array& zeros) {
     fail<value_error>("poly", "it takes a vector of roots or a square matrix, not shape {}", to_string(zeros.shape()));
   const array given = is_matrix ? linalg::eigvals(zeros) : atleast_1d(zeros);
   if (given.size() == 0) return ones({}, float64, zeros.device());
-  array product = astype(arange(given.size() + 1, int64, zeros.device()) == 0, inexact(given.dtype()));
+  array product = astype(arange(given.size() + 1, int64, zeros.device()) == 0, inexact_type(given.dtype()));
   for (std::int64_t k = 0; k < given.size(); ++k)
     product = product - given[k] * with_zeros(product[slice{0, -1}], 1, 0);
   const bool is_real = !ir::is_complex(given.dtype()) || (is_matrix && !ir::is_complex(zeros.dtype())) ||
@@ -117,7 +115,7 @@ array poly(const array& zeros) {
 
 array roots(const array& p) {
   const array leading = trim_zeros(coefficients("roots", p), trimmed::front);
-  const array inner = astype(trim_zeros(leading, trimmed::back), inexact(p.dtype()));
+  const array inner = astype(trim_zeros(leading, trimmed::back), inexact_type(p.dtype()));
   const std::int64_t degree = inner.size() - 1, at_zero = leading.size() - inner.size();
   if (degree < 1) return zeros(at_zero, float64, p.device());
   const array below = eye(degree - 1, degree, 0, inner.dtype(), p.device());

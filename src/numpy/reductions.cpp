@@ -1,11 +1,8 @@
-#include <lockstep/array/creation.hpp>
-#include <lockstep/array/elementwise.hpp>
 #include <lockstep/array/reductions.hpp>
 
 #include "numpy/elementwise.hpp"
 #include "numpy/scaled_product.hpp"
 #include "numpy/shapes/tools.hpp"
-#include "trace/checks.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
 
@@ -74,10 +71,11 @@ public:
 
   /// Of a sum or a product.
   [[nodiscard]] dtype total_type() const {
-    return ir::is_inexact(type()) ? type() : ir::is_unsigned(type()) ? uint64 : int64;
+    if (ir::is_inexact(type())) return type();
+    return ir::is_unsigned(type()) ? uint64 : int64;
   }
 
-  array mean() { return run(op::sum, ir::is_inexact(type()) ? type() : float64, 0) / count_; }
+  array mean() { return run(op::sum, inexact_type(type()), 0) / count_; }
 
 private:
   [[nodiscard]] array_state& state() const { return state_of(call_, array_); }
@@ -114,12 +112,9 @@ private:
     std::vector<term> permuted(terms.begin(), terms.end());
     axis_order{stored}.permute(permuted);
     const axis_order order{of_result};
-    return order.restored(record(call_, on,
-                                 {.code = code,
-                                  .type = result_type,
-                                  .shape = order.permuted(result_)->dense,
-                                  .attributes{.reduced_axes = reduced}},
-                                 permuted));
+    const ir::layout* const shape = order.permuted(result_)->dense;
+    const ir::node node{.code = code, .type = result_type, .shape = shape, .attributes{.reduced_axes = reduced}};
+    return order.restored(record(call_, on, node, permuted));
   }
 
   const recording lock_;
@@ -133,8 +128,7 @@ private:
 array variance(const char* call, array a, const axes& over, bool keep, double correction) {
   array deviation = a - reduction{call, a, over, true}.mean();
   a = {};
-  array squares =
-      ir::is_complex(deviation.dtype()) ? square(real(deviation)) + square(imag(deviation)) : square(deviation);
+  array squares = squared_magnitude(deviation);
   deviation = {};
   reduction total{call, std::move(squares), over, keep};
   return total.run(op::sum, total.type(), 0) / std::max(static_cast<double>(total.count()) - correction, 0.0);
@@ -142,8 +136,9 @@ array variance(const char* call, array a, const axes& over, bool keep, double co
 
 array reduce_bits(const char* call, op code, array a, const axes& over, bool keep) {
   const dtype type = computing_type(call, op::bitwise_and, a.dtype());
+  dtype in = type == bool_ ? uint8 : type;
   // Only a signed type has -1 for the identity.
-  const dtype in = code == op::all_bits ? ir::signed_type(ir::bytes_of(type)) : type == bool_ ? uint8 : type;
+  if (code == op::all_bits) in = ir::signed_type(ir::bytes_of(type));
   return as_type(reduction{call, std::move(a), over, keep}.run(code, in, code == op::all_bits ? -1 : 0), type);
 }
 

@@ -1,7 +1,7 @@
 // Partial products of floats, for a product that is computed in pieces. See ir/ops/scaled_product.hpp.
 #pragma once
 
-#include <lockstep/array/reductions.hpp>
+#include <lockstep/array/handle.hpp>
 
 namespace lockstep::arrays {
 

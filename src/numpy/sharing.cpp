@@ -1,13 +1,11 @@
 // Where arrays meet kernels, buffers and other libraries.
-#include <lockstep/array/creation.hpp>
 #include <lockstep/array/sharing.hpp>
-#include <lockstep/array/views.hpp>
 #include <lockstep/detail/array_argument.hpp>
 
 #include "numpy/alignment.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "runtime/memory/storage.hpp"
 #include "runtime/registry.hpp"
-#include "trace/checks.hpp"
 #include "trace/recorder.hpp"
 #include "trace/stored_type.hpp"
 #include "trace/tape.hpp"
@@ -78,39 +76,33 @@ const std::shared_ptr<runtime::memory>& memory_of_its_own(const char* call, arra
   return storage.now.memory;
 }
 
-/// Whether no two indices lead to one element. It errs towards false, for strides that interleave.
-bool is_one_to_one(const ir::axis_list& axes) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> by_stride;
-  for (const ir::axis& each : axes)
-    if (each.extent > 1) by_stride.emplace_back(std::abs(each.stride), each.extent);
-  std::ranges::sort(by_stride);
-  std::int64_t reach = 0;
-  for (const auto& [stride, extent] : by_stride) {
-    if (stride <= reach) return false;
-    reach += stride * (extent - 1);
-  }
-  return true;
+/// From now on the storage lies in this memory, which others see too.
+void adopt_memory(array_state& storage, std::shared_ptr<runtime::memory> memory) {
+  storage.birth = 0;  // it is outside every loop
+  if (storage.size() > 0) storage.home = std::move(memory);
+  storage.now.memory = storage.home;
+  expect_any_bytes(storage);
 }
 
-void check_parameter(array_state& given, detail::array_parameter wanted) {
-  const auto refuse = [](const std::string& problem) { return "queue.launch: " + problem; };
+void check_parameter(const array_state& given, detail::array_parameter wanted) {
   if (given.type != wanted.type)
     throw type_error(
-        refuse(fmt::format("the kernel takes elements of {}, but the array has {}; convert it with ls::astype",
-                           to_string(wanted.type), to_string(given.type))));
+        fmt::format("queue.launch: the kernel takes elements of {}, but the array has {}; convert it with ls::astype",
+                    to_string(wanted.type), to_string(given.type)));
   if (wanted.rank == 0 && !given.view.layout->is_dense())
     throw value_error(
-        refuse("the array's elements do not lie side by side in C order, as an ls::span's must; take an ls::mdspan, "
-               "or pass ls::copy of it"));
+        "queue.launch: the array's elements do not lie side by side in C order, as an ls::span's must; take an "
+        "ls::mdspan, or pass ls::copy of it");
   if (wanted.rank != 0 && wanted.rank != given.view.layout->rank())
-    throw value_error(
-        refuse(fmt::format("the kernel takes an ls::mdspan of {} axes, but the array has shape {}; use ls::reshape",
-                           wanted.rank, to_string(given.shape()->shape))));
+    throw value_error(fmt::format(
+        "queue.launch: the kernel takes an ls::mdspan of {} axes, but the array has shape {}; use ls::reshape",
+        wanted.rank, to_string(given.shape()->shape)));
   if (wanted.writes && !given.writable)
-    throw value_error(refuse("the array is read-only, because its elements repeat; take it with const elements"));
+    throw value_error("queue.launch: the array is read-only, because its elements repeat; take it with const elements");
   if (this_thread().innermost != nullptr)
     throw value_error(
-        refuse("a kernel cannot be given an array in the body of ls::while_loop or ls::repeat; write a plain loop"));
+        "queue.launch: a kernel cannot be given an array in the body of ls::while_loop or ls::repeat; write a plain "
+        "loop");
 }
 
 }  // namespace
@@ -124,10 +116,7 @@ array detail::share(const region& elements, dtype type, const shape& extents) {
     fail<value_error>("asarray", "shape {} has {} elements, but the buffer has {}", to_string(extents), shape->size,
                       elements.bytes / itemsize(type));
   array made = make_storage(on, type, shape);
-  array_state& storage = *access::state(made);
-  storage.birth = 0;  // it is outside every loop
-  if (shape->size > 0) storage.now.memory = storage.home = std::move(memory);
-  expect_any_bytes(storage);
+  adopt_memory(*access::state(made), std::move(memory));
   return made;
 }
 
@@ -162,9 +151,8 @@ shared_elements share(const array& a) {
   {
     const recording lock;
     array_state& storage = given.storage();
-    memory = storage.home = memory_of_its_own("share", storage);
-    storage.birth = 0;
-    expect_any_bytes(storage);
+    memory = memory_of_its_own("share", storage);
+    adopt_memory(storage, memory);
   }
   // A CPU's queue means nothing to the borrower, and a failed check must not pass unseen.
   if (!lent.on.is_accelerator() || memory->verdict) given.device->default_stream().synchronize();
@@ -190,21 +178,15 @@ array asarray(shared_elements lent) {
   on.check_pointer(lent.first);
 
   ir::axis_list axes;
-  std::int64_t before = 0, after = 0;
-  for (std::size_t k = 0; k < lent.extents.size(); ++k) {
-    axes.push_back({lent.extents[k], lent.strides[k]});
-    (lent.strides[k] < 0 ? before : after) += std::abs(lent.strides[k]) * (lent.extents[k] - 1);
-  }
+  for (std::size_t k = 0; k < lent.extents.size(); ++k) axes.push_back({lent.extents[k], lent.strides[k]});
   const ir::layout* const layout = ir::intern(axes);
+  const std::int64_t reached = layout->high - layout->low + 1;
   const array whole =
-      make_storage(on, lent.type, layout->packed != nullptr ? layout->packed : checked_shape(call, before + after + 1));
+      make_storage(on, lent.type, layout->packed != nullptr ? layout->packed : checked_shape(call, reached));
   array_state& storage = *detail::access::state(whole);
-  storage.birth = 0;  // it is outside every loop
-  storage.now.memory = storage.home =
-      std::make_shared<foreign_memory>(on, static_cast<std::byte*>(lent.first) - before * element_bytes,
-                                       (before + after + 1) * element_bytes, std::move(lent.owner));
-  expect_any_bytes(storage);
-  return make_view(storage, {layout, before}, lent.writable && is_one_to_one(axes));
+  std::byte* const lowest = static_cast<std::byte*>(lent.first) + layout->low * element_bytes;
+  adopt_memory(storage, std::make_shared<foreign_memory>(on, lowest, reached * element_bytes, std::move(lent.owner)));
+  return make_view(storage, {layout, -layout->low}, lent.writable && is_one_to_one(layout));
 }
 
 void* detail::lend_array(launch_context& launch, const array& argument, array_parameter wanted, index_t* extents,

@@ -43,8 +43,9 @@ int axes_left(const ir::layout& layout, std::span<const subscript> subscripts) {
   int taken = 0, rank = layout.rank(), ellipses = 0;
   for (const subscript& each : subscripts) {
     taken += axes_taken(each);
-    rank += each.of == kind::new_axis ? 1 : each.of == kind::position ? -1 : 0;
-    ellipses += each.of == kind::rest ? 1 : 0;
+    if (each.of == kind::new_axis) ++rank;
+    if (each.of == kind::position) --rank;
+    if (each.of == kind::rest) ++ellipses;
   }
   if (taken > layout.rank())
     fail<index_error>(indexing, "{} subscripts are too many for an array of shape {}", taken, to_string(layout.shape));
@@ -59,6 +60,14 @@ void require_mask_fits(const array& mask, const shape& extents, int first) {
     if (mask.shape(k) != extents[first + k] && mask.shape(k) != 0)
       fail<index_error>(indexing, "axis {} of shape {} has {} elements, but the mask has {}; they must be equal",
                         first + k, to_string(extents), extents[first + k], mask.shape(k));
+}
+
+array subscripted_view(const array& whole, std::span<const subscript> subscripts) {
+  const recording lock;
+  array_state& state = state_of(indexing, whole);
+  const subscripted found = apply_subscripts(state, subscripts);
+  if (!found.arrays.empty()) fail<index_error>(indexing, "an array as a subscript gives no view; use ls::get_item");
+  return make_view(state, found.view);
 }
 
 }  // namespace
@@ -77,11 +86,11 @@ subscripted apply_subscripts(array_state& whole, std::span<const subscript> subs
   const auto keep = [&](int count) {
     for (const int stop = next + count; next < stop; ++next) axes.push_back({layout.shape[next], layout.strides[next]});
   };
-  const subscript* last_picker = nullptr;
+  const subscript* last_index = nullptr;
   for (const subscript& each : subscripts) {
     if (each.of == kind::position || each.of == kind::array) {
-      result.adjacent = result.adjacent && (last_picker == nullptr || last_picker + 1 == &each);
-      last_picker = &each;
+      result.adjacent = result.adjacent && (last_index == nullptr || last_index + 1 == &each);
+      last_index = &each;
     }
     if (each.of == kind::new_axis) {
       axes.push_back({1, 0});
@@ -92,7 +101,8 @@ subscripted apply_subscripts(array_state& whole, std::span<const subscript> subs
       result.view.offset += narrow(axes[axes.size() - 1], each.range) * layout.strides[next - 1];
     } else if (each.of == kind::array) {
       require_mask_fits(*each.indices, layout.shape, next);
-      keep(result.arrays.emplace_back(array_subscript{each.indices, next, axes.size(), axes_taken(each)}).count);
+      result.arrays.push_back({each.indices, next, axes.size(), axes_taken(each)});
+      keep(result.arrays.back().count);
     } else {
       const std::int64_t extent = layout.shape[next];
       if (each.at < -extent || each.at >= extent)
@@ -108,14 +118,7 @@ subscripted apply_subscripts(array_state& whole, std::span<const subscript> subs
 }  // namespace arrays
 
 view::view(const array& whole, std::initializer_list<subscript> subscripts)
-    : array([&] {
-        const arrays::recording lock;
-        arrays::array_state& state = arrays::state_of(arrays::indexing, whole);
-        const arrays::subscripted found = arrays::apply_subscripts(state, subscripts);
-        if (!found.arrays.empty())
-          arrays::fail<index_error>(arrays::indexing, "an array as a subscript gives no view; use ls::get_item");
-        return arrays::make_view(state, found.view);
-      }()) {
+    : array(arrays::subscripted_view(whole, subscripts)) {
   is_element_ = ndim() == 0 && std::ranges::count(subscripts, subscript::kind::rest, &subscript::of) == 0;
 }
 

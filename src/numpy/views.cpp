@@ -1,7 +1,7 @@
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/views.hpp>
 
-#include "numpy/elementwise.hpp"
+#include "trace/axis_order.hpp"
 #include "trace/checks.hpp"
 #include "trace/primitives.hpp"
 #include "trace/recorder.hpp"

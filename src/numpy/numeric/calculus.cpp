@@ -133,7 +133,8 @@ array cross(const array& a, const array& b, int axis) {
   const std::vector<array> x = components(a), y = components(b);
   const auto component = [&](std::size_t i, std::size_t j) {
     const bool plus = i < x.size() && j < y.size(), minus = j < x.size() && i < y.size();
-    return plus && minus ? x[i] * y[j] - x[j] * y[i] : plus ? x[i] * y[j] : -(x[j] * y[i]);
+    if (!plus) return -(x[j] * y[i]);
+    return minus ? x[i] * y[j] - x[j] * y[i] : x[i] * y[j];
   };
   if (x.size() + y.size() == 4) return component(0, 1);
   return stack({component(1, 2), component(2, 0), component(0, 1)}, axis);

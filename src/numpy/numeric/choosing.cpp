@@ -1,8 +1,9 @@
 #include <lockstep/array/choosing.hpp>
 #include <lockstep/array/joining.hpp>
 
-#include "numpy/numeric/common.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "trace/primitives.hpp"
+#include "trace/promotion.hpp"
 
 namespace lockstep {
 namespace {

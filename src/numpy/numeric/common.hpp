@@ -34,9 +34,8 @@ inline constexpr ir::op of_any = ir::op::add, of_floats = ir::op::hypot, of_inte
 
 /// That of the first array among them.
 [[nodiscard]] inline device device_of(const operand& a, const operand& b) {
-  return array_in(a) != nullptr   ? array_in(a)->device()
-         : array_in(b) != nullptr ? array_in(b)->device()
-                                  : default_device();
+  if (array_in(a) != nullptr) return array_in(a)->device();
+  return array_in(b) != nullptr ? array_in(b)->device() : default_device();
 }
 
 [[nodiscard]] inline dtype common_type(const char* call, const operand& a, const operand& b) {

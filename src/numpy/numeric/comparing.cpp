@@ -31,7 +31,7 @@ array real_if_close(const array& a, double tolerance) {
 
 array isclose(operand a, operand b, operand rtol, operand atol, bool equal_nan) {
   const device on = device_of(a, b);
-  const dtype common = common_type("isclose", a, b), type = ir::is_inexact(common) ? common : float64;
+  const dtype type = inexact_type(common_type("isclose", a, b));
   const array x = as_array(a, type, on), y = as_array(b, type, on);
   array close = ((abs(x - y) <= std::move(atol) + std::move(rtol) * abs(y)) & isfinite(y)) | (x == y);
   return equal_nan ? std::move(close) | (isnan(x) & isnan(y)) : close;

@@ -9,16 +9,16 @@ namespace {
 using namespace arrays;
 using reducer = array (*)(array, const axes&, bool);
 
-array extreme(reducer reduce, double loser, const array& a, const axes& over, bool keep) {
-  array found = reduce(replacing_nan(a, loser), over, keep);
+array extreme(reducer reduce, double neutral, const array& a, const axes& over, bool keep) {
+  array found = reduce(replacing_nan(a, neutral), over, keep);
   if (!ir::is_inexact(a.dtype())) return found;
   // As floats, the flags fill a CPU's vectors just as the values do.
   array some = sum(astype(!isnan(a), ir::part_type(a.dtype())), over, keep) > 0;
   return where(std::move(some), std::move(found), not_a_number);
 }
 
-array position(const char* call, reducer reduce, double loser, const array& a, const axes& over, bool keep) {
-  array found = reduce(replacing_nan(a, loser), over, keep);
+array position(const char* call, reducer reduce, double neutral, const array& a, const axes& over, bool keep) {
+  array found = reduce(replacing_nan(a, neutral), over, keep);
   if (!ir::is_inexact(a.dtype())) return found;
   const array valid = check(call, any(!isnan(a), over, keep), found, [call](std::int64_t) {
     return std::make_exception_ptr(value_error(fmt::format("ls::{}: all elements to choose from are NaN", call)));
@@ -52,7 +52,7 @@ array nanvar(const array& a, const axes& over, bool keep, double correction) {
   if (!ir::is_inexact(a.dtype())) return var(a, over, keep, correction);
   const array deviation = where(isnan(a), 0, a - nanmean(a, over, keepdims));
   const array freedom = count_numbers(a, over, keep) - correction;
-  array squares = ir::is_complex(a.dtype()) ? square(real(deviation)) + square(imag(deviation)) : square(deviation);
+  array squares = squared_magnitude(deviation);
   return where(freedom > 0, sum(std::move(squares), over, keep) / freedom, not_a_number);
 }
 

@@ -99,6 +99,7 @@ std::pair<array, array> frexp(array a) {
   const array x = promoted("frexp", of_floats, std::move(a));
   const float_format format{x};
   const array tiny = abs(x) < std::ldexp(1.0, 1 - format.bias), usual = isfinite(x) & (x != 0);
+  // 2^60 makes any subnormal normal.
   const array bits = same_bits(where(tiny, x * 0x1p60, x), format.word);
   const array exponent = (bits >> format.fraction_bits & (2 * format.bias + 1)) - (format.bias - 1);
   return {where(usual, same_bits(bits - (exponent << format.fraction_bits), format.type), x),

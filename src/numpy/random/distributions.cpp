@@ -33,12 +33,12 @@ quantity f_ratio(const gamma_number& above, const quantity& dfnum, const gamma_n
 
 array generator::random(const shape& extents, dtype type) const {
   draw from{"random::generator::random", *this, extents};
-  return from.uniform(from.real_type(type));
+  return from.uniform(from.float_type(type));
 }
 
 array generator::uniform(in low, in high, const shape& extents, dtype type) const {
   draw from{"random::generator::uniform", *this, extents, {&low, &high}};
-  const quantity start = from.take(low, from.real_type(type)), stop = from.take(high, type);
+  const quantity start = from.take(low, from.float_type(type)), stop = from.take(high, type);
   const quantity first = from.inspect(low, type), last = from.inspect(high, type);
   const quantity is_finite = abs(last - first) <= (type == float32 ? std::numeric_limits<float>::max() : domain::most);
   if (is_finite.is(false))
@@ -52,23 +52,23 @@ array generator::uniform(in low, in high, const shape& extents, dtype type) cons
 
 array generator::standard_normal(const shape& extents, dtype type) const {
   draw from{"random::generator::standard_normal", *this, extents};
-  return from.normal(from.real_type(type)).values();
+  return from.normal(from.float_type(type)).values();
 }
 
 array generator::normal(in loc, in scale, const shape& extents, dtype type) const {
   draw from{"random::generator::normal", *this, extents, {&loc, &scale}};
-  const quantity centre = from.take(loc, from.real_type(type)), width = from.take(scale, "scale", scales, type);
+  const quantity centre = from.take(loc, from.float_type(type)), width = from.take(scale, "scale", scales, type);
   return from.floats(centre + width * from.normal(type), type);
 }
 
 array generator::standard_exponential(const shape& extents, dtype type) const {
   draw from{"random::generator::standard_exponential", *this, extents};
-  return exponential_number(from, from.real_type(type)).values();
+  return exponential_number(from, from.float_type(type)).values();
 }
 
 array generator::exponential(in scale, const shape& extents, dtype type) const {
   draw from{"random::generator::exponential", *this, extents, {&scale}};
-  const quantity width = from.take(scale, "scale", scales, from.real_type(type));
+  const quantity width = from.take(scale, "scale", scales, from.float_type(type));
   return from.floats(width * exponential_number(from, type), type);
 }
 

@@ -1,15 +1,11 @@
 #include "numpy/random/draw.hpp"
 
-#include <lockstep/array/creation.hpp>
-#include <lockstep/array/elementwise.hpp>
 #include <lockstep/array/loops.hpp>
-#include <lockstep/array/reductions.hpp>
-#include <lockstep/array/views.hpp>
 #include <lockstep/detail/math/philox.hpp>
 
 #include "numpy/loops/slices.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "runtime/registry.hpp"
-#include "trace/checks.hpp"
 #include "trace/loop_trace.hpp"
 #include "trace/primitives.hpp"
 #include "trace/promotion.hpp"
@@ -21,7 +17,7 @@ namespace {
 using namespace arrays;
 
 // No sampler accepts less than a fifth of its attempts, so only parameters that a check refuses reach the bound.
-constexpr std::uint32_t most_attempts = 512, words_an_attempt = 4;
+constexpr std::uint32_t most_attempts = 512, words_per_attempt = 4;
 
 loop_trace* enclosing_while_loop() {
   return this_thread().innermost != nullptr ? this_thread().innermost->conditional() : nullptr;
@@ -30,7 +26,7 @@ loop_trace* enclosing_while_loop() {
 /// An inner `while_loop` counts its iterations from 0 on every iteration of the loops around it, so those go into its
 /// keys.
 array with_outer_iterations(const char* call, term key, loop_trace& loop) {
-  constexpr std::uint64_t odd = 0xd1342543de82ef95;
+  constexpr std::uint64_t odd = 0xd1342543de82ef95;  // so that multiplying by it maps no two keys to one
   array mixed =
       record(call, loop.device(), {.code = ir::op::cast, .type = uint64, .shape = loop.elements()}, {&key, 1}, true);
   for (loop_trace* outer = loop.outer(); outer != nullptr; outer = outer->outer())
@@ -129,10 +125,10 @@ void draw::require_all_rows() const {
 
 quantity draw::converted(const parameter& given, dtype type) const {
   const auto& [number, values, on_host] = parts_of(given);
-  if ((number ? kind_of(*number) : ir::kind_of(state_of(call_, values).type)) == ir::kind::complex)
-    fail<type_error>(call_, "a parameter cannot be complex; take its ls::real");
+  const ir::kind given_kind = number ? kind_of(*number) : ir::kind_of(state_of(call_, values).type);
+  if (given_kind == ir::kind::complex) fail<type_error>(call_, "a parameter cannot be complex; take its ls::real");
   if (number) return type == float32 ? static_cast<float>(real_of(*number)) : real_of(*number);
-  return values.dtype() == type ? values : astype(values, type);
+  return as_type(values, type);
 }
 
 quantity draw::take(const parameter& given, dtype type) const {
@@ -164,12 +160,11 @@ void draw::require(const quantity& holds, bool on_host, std::string_view rule,
   const shape tested = holds.is_known() ? shape{} : holds.values().shape();
   if (!holds.is_known() && !on_host) {
     const array positions = reshape(arange(holds.values().size(), int64, on()), tested);
-    checks_.push_back(check(call_, holds.values(), positions,
-                            [call = call_, rule = std::string{rule}, single = tested.empty()](std::int64_t position) {
-                              const std::string place = single ? "" : fmt::format("; see element {}", position);
-                              return std::make_exception_ptr(
-                                  value_error(fmt::format("ls::{}: {}{}", call, rule, place)));
-                            }));
+    const auto fault = [call = call_, rule = std::string{rule}, single = tested.empty()](std::int64_t position) {
+      const std::string place = single ? "" : fmt::format("; see element {}", position);
+      return std::make_exception_ptr(value_error(fmt::format("ls::{}: {}{}", call, rule, place)));
+    };
+    checks_.push_back(check(call_, holds.values(), positions, fault));
     return;
   }
   std::size_t position = 0;
@@ -226,7 +221,7 @@ quantity draw::open_uniform(dtype type) {
 }
 
 quantity draw::first_accepted(const quantity& wanted, const std::function<candidate()>& attempt, dtype type) {
-  const std::uint32_t first = next_word_, past = first + most_attempts * words_an_attempt;
+  const std::uint32_t first = next_word_, past = first + most_attempts * words_per_attempt;
   quantity result = 0;
   if (!wanted.is(false)) {
     const array none = broadcast_to(zeros({}, type, on()), extents_);
@@ -238,7 +233,7 @@ quantity draw::first_accepted(const quantity& wanted, const std::function<candid
       next_word_ = 0;
       const auto [value, accepted] = attempt();
       attempt_word_.reset();
-      return std::tuple{value.values(), where(accepted.values(), past, word + words_an_attempt)};
+      return std::tuple{value.values(), where(accepted.values(), past, word + words_per_attempt)};
     };
     const brief_loops brief;
     result = std::get<0>(while_loop(is_pending, try_once, std::tuple{none, start}));
@@ -249,20 +244,17 @@ quantity draw::first_accepted(const quantity& wanted, const std::function<candid
 
 array draw::spread(const quantity& value, dtype type) const {
   if (value.is_known()) return astype(full(extents_, value.number(), float64, on()), type);
-  return value.values().dtype() == type ? value.values() : astype(value.values(), type);
+  return as_type(value.values(), type);
 }
 
 array draw::finish(const quantity& value, dtype type) const {
   array result = spread(value, type);
-  for (const array& holds : checks_) {
-    // What checks a whole vector need not fit the shape of the result.
-    bool fits = false;
-    {
-      const recording lock;
-      fits = ir::broadcast(state_of(call_, holds).shape(), state_of(call_, result).shape()) != nullptr;
-    }
-    result = where(fits ? holds : all(holds), result, false);
-  }
+  // What checks a whole vector need not fit the shape of the result.
+  const auto fits = [&](const array& holds) {
+    const recording lock;
+    return ir::broadcast(state_of(call_, holds).shape(), state_of(call_, result).shape()) != nullptr;
+  };
+  for (const array& holds : checks_) result = where(fits(holds) ? holds : all(holds), result, false);
   return result;
 }
 
@@ -272,7 +264,7 @@ array draw::counts(const quantity& value, dtype type) const {
   return finish(value, type);
 }
 
-dtype draw::real_type(dtype type) const {
+dtype draw::float_type(dtype type) const {
   if (!ir::is_float(type))
     fail<type_error>(call_, "it draws float32 or float64, not {}; convert with ls::astype", to_string(type));
   return type;

@@ -71,7 +71,7 @@ public:
   /// Throws if the generator is for some rows: for a result whose rows depend on each other.
   void require_all_rows() const;
 
-  /// A parameter on the draw's device, converted to a real type.
+  /// A parameter on the draw's device, converted to a float type.
   [[nodiscard]] quantity take(const parameter& given, dtype type = float64) const;
   [[nodiscard]] quantity take(const parameter& given, const char* name, const domain& allowed, dtype type = float64);
   /// A parameter for use in `require`: on the host if all of them are.
@@ -81,7 +81,7 @@ public:
   /// Throws now if the host can tell, and otherwise makes the result throw. The message shows the `culprits`.
   void require(const quantity& holds, std::string_view rule, std::initializer_list<quantity> culprits = {});
 
-  /// `type` is real; or uint32 or uint64, for raw words.
+  /// `type` is a float type; or uint32 or uint64, for raw words.
   [[nodiscard]] array uniform(dtype type = float64);
   /// Neither 0 nor 1.
   [[nodiscard]] quantity open_uniform(dtype type = float64);
@@ -99,10 +99,10 @@ public:
   [[nodiscard]] array spread(const quantity& value, dtype type = float64) const;
   /// The call's result, tied to the checks that the device has to make.
   [[nodiscard]] array finish(const quantity& value, dtype type) const;
-  [[nodiscard]] array floats(const quantity& value, dtype type) const { return finish(value, real_type(type)); }
+  [[nodiscard]] array floats(const quantity& value, dtype type) const { return finish(value, float_type(type)); }
   [[nodiscard]] array counts(const quantity& value, dtype type) const;
   /// Throws unless it is float32 or float64.
-  [[nodiscard]] dtype real_type(dtype type) const;
+  [[nodiscard]] dtype float_type(dtype type) const;
 
 private:
   [[nodiscard]] std::optional<array> positions_in_whole(const ir::layout* layout) const;

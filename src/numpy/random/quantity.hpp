@@ -5,7 +5,7 @@
 
 namespace lockstep::random {
 
-/// A real or a truth that the host knows, or an array of them. What follows from known ones is computed at once, by
+/// A float or a boolean that the host knows, or an array of them. What follows from known ones is computed at once, by
 /// the devices' own math library, so the bits are the same either way, and a branch that no element takes is dropped.
 class quantity {
 public:

@@ -1,8 +1,9 @@
 #include "numpy/random/samplers.hpp"
-#include "numpy/loops/slices.hpp"
 
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/loops.hpp>
+
+#include "numpy/loops/slices.hpp"
 
 #include <numbers>
 
@@ -22,7 +23,7 @@ quantity stirling_rest(const quantity& z) {
   for (const double each : {-691.0 / 360360, 1.0 / 1188, -1.0 / 1680, 1.0 / 1260, -1.0 / 360, 1.0 / 12})
     series = series * square + each;
   quantity rest = series * inverse;
-  double whole = 0;
+  double whole = 0;  // up to 4, the series is too coarse
   for (const double exact : {0.08106146679532726, 0.04134069595540930, 0.02767792568499834, 0.02079067210376509})
     rest = where(z == ++whole, exact, rest);
   return rest;
@@ -126,11 +127,12 @@ quantity sample_hypergeometric(draw& from, const quantity& good, const quantity&
 quantity sample_von_mises(draw& from, const quantity& kappa) {
   const quantity twice = 2 * minimum(kappa, 1e300), least = 0.5 + 0.5 / (hypot(twice, 1) + twice);
   const quantity narrowing = sqrt(least / (least + twice));
-  return 2 * atan(from.first_accepted(1, [&]() -> draw::candidate {
-           const quantity u = from.open_uniform(), v = from.open_uniform(), t = narrowing * tan(pi * (u - 0.5));
-           const quantity y = least + twice * (t * t) / (1 + t * t);
-           return {t, v <= y * exp(1 - y)};
-         }));
+  const quantity tangent = from.first_accepted(1, [&]() -> draw::candidate {
+    const quantity u = from.open_uniform(), v = from.open_uniform(), t = narrowing * tan(pi * (u - 0.5));
+    const quantity y = least + twice * (t * t) / (1 + t * t);
+    return {t, v <= y * exp(1 - y)};
+  });
+  return 2 * atan(tangent);
 }
 
 // Devroye's rejection from a Pareto tail (1986), which is cut off where int64 ends.

@@ -40,17 +40,15 @@ array one_of(draw& from, const Word& start, const Word& count, dtype type) {
 
 array below(draw& from, std::int64_t count) { return one_of<std::uint64_t>(from, 0, count, int64); }
 
-/// A real is truncated, as in NumPy.
+/// A float is truncated, as in NumPy.
 std::optional<wide> whole_number_in(const char* call, const parameter& bound) {
   if (is_array(bound)) return std::nullopt;
   const std::optional<scalar>& number = parts_of(bound).number;
   if (!number || kind_of(*number) == ir::kind::complex) fail<type_error>(call, "its bounds must be integers");
-  const auto& parts = detail::access::state(*number);
-  if (!ir::is_float(parts.type))
-    return ir::is_signed(parts.type) ? wide{static_cast<std::int64_t>(parts.integer)} : wide{parts.integer};
-  if (!(std::abs(parts.real) < 0x1p100))
-    fail<value_error>(call, "a bound is {}, which no integer type holds", parts.real);
-  return static_cast<wide>(parts.real);
+  if (kind_of(*number) != ir::kind::floating) return integer_of(*number);
+  const double value = real_of(*number);
+  if (!(std::abs(value) < 0x1p100)) fail<value_error>(call, "a bound is {}, which no integer type holds", value);
+  return static_cast<wide>(value);
 }
 
 array integers_of(const draw& from, const parameter& bound) {
@@ -58,7 +56,7 @@ array integers_of(const draw& from, const parameter& bound) {
   return from.inspect(bound, ir::is_integer(own) ? own : int64).values();
 }
 
-array number_beside(const array& other, wide number) {
+array on_device_of(const array& other, wide number) {
   return number < 0 ? full({}, static_cast<std::int64_t>(number), int64, other.device())
                     : full({}, static_cast<std::uint64_t>(number), uint64, other.device());
 }
@@ -86,7 +84,8 @@ array checked_chances(draw& from, const parameter& p, std::int64_t population) {
                       to_string(shape_of(p)), population);
   array chances = from.take(p, "p", non_negative).values();
   const quantity total = sum(from.inspect(p).values());
-  from.require(abs(total - 1) <= (parts_of(p).values.dtype() == float32 ? 3.5e-4 : 1.5e-8), "p must sum to 1", {total});
+  const double root_of_epsilon = parts_of(p).values.dtype() == float32 ? 3.5e-4 : 1.5e-8;
+  from.require(abs(total - 1) <= root_of_epsilon, "p must sum to 1", {total});
   return chances;
 }
 
@@ -155,8 +154,9 @@ array generator::integers(in low, in high, const shape& extents, dtype type, boo
   if (first && last) return one_of<std::uint64_t>(from, *first, *last - *first + 1, type);
 
   const array model = integers_of(from, first ? high : low);
-  const array a = first ? number_beside(model, *first) : model;
-  const array b = last ? number_beside(model, *last) : first ? model : integers_of(from, high);
+  const array a = first ? on_device_of(model, *first) : model;
+  array b = model;
+  if (!first) b = last ? on_device_of(model, *last) : integers_of(from, high);
   const bool closed = endpoint || last;
   from.require(closed ? a <= b : a < b, "there must be a number from low up to high");
   from.require((a >= least) & (b <= (closed || type == uint64 ? most : most + 1)),

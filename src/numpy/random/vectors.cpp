@@ -87,7 +87,8 @@ array generator::multinomial(in n, in pvals, const shape& extents, dtype type) c
                                  -1)};
   while (levels.back().shape(-1) > 1) levels.push_back(evens(levels.back()) + odds(levels.back()));
   array counts = broadcast_to(exact_count(from, n), batch)(ellipsis, newaxis);
-  for (levels.pop_back(); !levels.empty(); levels.pop_back()) {
+  levels.pop_back();  // the root has all the trials
+  for (; !levels.empty(); levels.pop_back()) {
     const array left = evens(levels.back()), right = odds(levels.back());
     from.set_extents(counts.shape());
     const array share = where(left + right > 0, minimum(left, right) / (left + right), 0);

@@ -110,8 +110,9 @@ array rot90(const array& a, int turns, int from, int to) {
   const std::vector<int> plane = axes_among("rot90", a.ndim(), {from, to});
   switch (turns & 3) {
     case 0: return a(ellipsis);
+    case 1: return swapaxes(flip(a, plane[1]), from, to);
     case 2: return flip(a, plane);
-    default: return swapaxes(flip(a, plane[(turns & 3) == 1 ? 1 : 0]), from, to);
+    default: return swapaxes(flip(a, plane[0]), from, to);
   }
 }
 

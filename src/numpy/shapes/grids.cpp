@@ -1,7 +1,7 @@
 #include <lockstep/array/grids.hpp>
 #include <lockstep/array/joining.hpp>
 
-#include "numpy/numeric/common.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "trace/recorder.hpp"
 
 namespace lockstep {
@@ -20,7 +20,8 @@ std::vector<array> meshgrid(const std::vector<array>& vectors, grid_order order,
   std::vector<array> grids;
   for (std::size_t k = 0; k < vectors.size(); ++k) {
     std::vector<std::int64_t> extents(vectors.size(), 1);
-    extents[order == grid_order::xy && k < 2 && vectors.size() > 1 ? 1 - k : k] = vectors[k].size();
+    extents[k] = vectors[k].size();
+    if (order == grid_order::xy && vectors.size() > 1) std::swap(extents[0], extents[1]);
     grids.push_back(reshape(vectors[k], extents));
   }
   if (!sparse) grids = broadcast_arrays(grids);
@@ -41,7 +42,7 @@ array indices(const shape& extents, dtype type, device on) {
 
 array linspace(const array& start, const array& stop, std::int64_t count, bool endpoint) {
   if (count < 0) fail<value_error>("linspace", "the count must be 0 or more, not {}", count);
-  const dtype common = promote_types(start.dtype(), stop.dtype()), type = ir::is_inexact(common) ? common : float64;
+  const dtype type = inexact_type(promote_types(start.dtype(), stop.dtype()));
   const array extent = as_type(stop, type) - as_type(start, type);
   const array numbers = along(arange(count, int64, start.device()), 0, extent.ndim() + 1);
   const std::int64_t intervals = std::max<std::int64_t>(count - (endpoint ? 1 : 0), 1);

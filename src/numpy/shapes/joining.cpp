@@ -62,8 +62,11 @@ std::int64_t times_extent(const char* call, std::int64_t times, std::int64_t ext
 array spread(const array& a, const std::vector<ir::axis>& axes, const shape& result) {
   if (std::ranges::count(result, 0) > 0) return empty(result, a.dtype(), a.device());
   std::vector<std::int64_t> extents, strides;
-  for (const ir::axis each : axes)
-    if (each.extent != 1) extents.push_back(each.extent), strides.push_back(each.stride);
+  for (const ir::axis each : axes) {
+    if (each.extent == 1) continue;
+    extents.push_back(each.extent);
+    strides.push_back(each.stride);
+  }
   return reshape(copy(as_strided(a, extents, strides)), result);
 }
 

@@ -6,7 +6,6 @@
 #include "trace/axis_order.hpp"
 #include "trace/primitives.hpp"
 #include "trace/promotion.hpp"
-#include "trace/recorder.hpp"
 
 #include <algorithm>
 
@@ -69,12 +68,21 @@ array pad_by_shifting(const array& a, const std::vector<widths_of_axis>& widths,
   return result;
 }
 
+array statistic_of(const array& a, int axis, pad_mode mode) {
+  switch (mode) {
+    case pad_mode::minimum: return min(a, axis, keepdims);
+    case pad_mode::maximum: return max(a, axis, keepdims);
+    case pad_mode::median: return median(a, axis, keepdims);
+    default: return mean(a, axis, keepdims);
+  }
+}
+
 /// The border before the start of an axis, for a ramp or a statistic.
 array border(const array& a, int axis, std::int64_t width, pad_mode mode, const scalar& value) {
   const shape extents = with_extent(a, axis, width);
   if (mode == pad_mode::linear_ramp) {
     const array edge = slice_along_axis(a, {0, 1}, axis);
-    const dtype type = ir::is_inexact(a.dtype()) ? a.dtype() : float64;
+    const dtype type = inexact_type(a.dtype());
     const array steps = along(arange(width, ir::part_type(type), a.device()), axis, a.ndim());
     array ramp = steps * ((astype(edge, type) - value) / std::max<std::int64_t>(width, 1)) + value;
     return full(extents, ir::is_integer(a.dtype()) ? floor(std::move(ramp)) : std::move(ramp), a.dtype(), a.device());
@@ -83,10 +91,7 @@ array border(const array& a, int axis, std::int64_t width, pad_mode mode, const 
   if (!(count >= 0)) fail<value_error>("pad", "a statistic cannot be of {} elements", count);
   const auto length = static_cast<std::int64_t>(std::min(count, static_cast<double>(a.shape(axis))));
   const array nearest = slice_along_axis(a, {0, length}, axis);
-  array statistic = mode == pad_mode::minimum   ? min(nearest, axis, keepdims)
-                    : mode == pad_mode::maximum ? max(nearest, axis, keepdims)
-                    : mode == pad_mode::median  ? median(nearest, axis, keepdims)
-                                                : mean(nearest, axis, keepdims);
+  array statistic = statistic_of(nearest, axis, mode);
   if (ir::is_integer(a.dtype()) && ir::is_float(statistic.dtype())) statistic = rint(std::move(statistic));
   return broadcast_to(as_type(std::move(statistic), a.dtype()), extents);
 }
@@ -152,7 +157,7 @@ array pad(const array& a, const std::vector<widths_of_axis>& given_widths, pad_m
   std::vector<std::int64_t> extents = extents_of(a);
   for (int axis = 0; axis < a.ndim(); ++axis) {
     const auto [before, after] = widths[axis];
-    if (std::min(before, after) < 0 || std::max(before, after) >> ir::max_size_bits != 0)
+    if (std::min(before, after) < 0 || std::max(before, after) >= std::int64_t{1} << ir::max_size_bits)
       fail<value_error>("pad", "axis {} cannot get borders of {} and {} elements", axis, before, after);
     if (extents[axis] == 0 && before + after > 0 && mode != pad_mode::constant)
       fail<value_error>("pad", "axis {} is empty, so only a constant can extend it", axis);

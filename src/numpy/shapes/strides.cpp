@@ -5,6 +5,7 @@
 #include "trace/stored_type.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 namespace lockstep {
@@ -12,25 +13,15 @@ namespace {
 
 using namespace arrays;
 
-/// The axes that move, walked forward, widest first.
-std::vector<ir::axis> moving_axes(std::initializer_list<const ir::layout*> layouts) {
-  std::vector<ir::axis> found;
-  for (const ir::layout* const layout : layouts)
+/// The axes of both that move, forward and widest first. Those with one stride are joined.
+std::vector<ir::axis> moving_axes(const ir::layout* a, const ir::layout* b) {
+  std::map<std::int64_t, std::int64_t, std::greater<>> steps_by_stride;
+  for (const ir::layout* const layout : {a, b})
     for (const ir::axis each : layout->axes())
-      if (each.stride != 0) found.push_back({each.extent, std::abs(each.stride)});
-  std::ranges::sort(found, std::greater{}, &ir::axis::stride);
+      if (each.stride != 0) steps_by_stride[std::abs(each.stride)] += each.extent - 1;
+  std::vector<ir::axis> found;
+  for (const auto& [stride, steps] : steps_by_stride) found.push_back({steps + 1, stride});
   return found;
-}
-
-/// True if each stride steps over all that the narrower ones reach.
-bool visits_once(const ir::layout* layout) {
-  std::int64_t reach = layout->high - layout->low, visited = 1;
-  for (const ir::axis each : moving_axes({layout})) {
-    reach -= (each.extent - 1) * each.stride;
-    visited *= each.extent;
-    if (each.stride <= reach) return false;
-  }
-  return visited >= layout->size;
 }
 
 /// Whether some steps along each axis add up to `distance`.
@@ -38,8 +29,10 @@ bool adds_up(std::span<const ir::axis> axes, std::int64_t distance) {
   if (axes.empty()) return distance == 0;
   const ir::axis widest = axes[0];
   std::int64_t rest = 0, divisor = widest.stride;
-  for (const ir::axis each : axes.subspan(1))
-    rest += (each.extent - 1) * each.stride, divisor = std::gcd(divisor, each.stride);
+  for (const ir::axis each : axes.subspan(1)) {
+    rest += (each.extent - 1) * each.stride;
+    divisor = std::gcd(divisor, each.stride);
+  }
   if (distance % divisor != 0) return false;
   for (std::int64_t steps = std::min(widest.extent - 1, distance / widest.stride);
        steps >= 0 && distance - steps * widest.stride <= rest; --steps)
@@ -98,7 +91,7 @@ array as_strided(const array& a, const shape& extents, const std::vector<std::in
                       "strides of {} elements would mix the real and imaginary parts of a complex array; use even "
                       "strides, or a copy of the part",
                       to_string(shape{strides}));
-  return make_view(state, {made, state.view.offset}, visits_once(made));
+  return make_view(state, {made, state.view.offset}, is_one_to_one(made));
 }
 
 array sliding_window_view(const array& a, const shape& window, const axes& along) {
@@ -122,8 +115,8 @@ array sliding_window_view(const array& a, const shape& window, const axes& along
 
 bool is_contiguous(const array& a, storage_order order) {
   const ir::layout* const layout = state_of("is_contiguous", a).view.layout;
-  if (order != storage_order::fortran)
-    return order == storage_order::c ? layout->is_dense() : layout->packed != nullptr;
+  if (order == storage_order::c) return layout->is_dense();
+  if (order == storage_order::keep) return layout->packed != nullptr;
   std::int64_t expected = 1;
   for (const ir::axis each : layout->axes()) {
     if (each.extent > 1 && each.stride != expected) return layout->size == 0;
@@ -152,13 +145,7 @@ bool shares_memory(const array& a, const array& b) {
   if (!may_share_memory(a, b)) return false;
   // Steps up from the first byte of one must meet steps down from the last of the other.
   const footprint x = footprint_of("shares_memory", a), y = footprint_of("shares_memory", b);
-  std::vector<ir::axis> axes;
-  for (const ir::axis each : moving_axes({x.steps, y.steps})) {
-    if (!axes.empty() && axes.back().stride == each.stride)
-      axes.back().extent += each.extent - 1;
-    else
-      axes.push_back(each);
-  }
+  const std::vector<ir::axis> axes = moving_axes(x.steps, y.steps);
   // The steps within the two elements are tried apart, so that `adds_up` keeps the strides' common divisor.
   const auto within = static_cast<std::int64_t>(itemsize(a.dtype()) + itemsize(b.dtype()) - 1);
   for (std::int64_t bytes = 0; bytes < within && bytes <= y.last - x.first; ++bytes)

@@ -60,6 +60,26 @@ array within(const char* call, const array& index, std::int64_t count, index_mod
   return where(check(call, (wide >= 0) & (wide < count), wide, fault), wide, 0);
 }
 
+bool is_one_to_one(const ir::layout* layout) {
+  ir::axis_list axes = layout->axes();
+  std::ranges::sort(axes, {}, [](ir::axis each) { return std::abs(each.stride); });
+  std::int64_t reach = 0;
+  for (const auto [extent, stride] : axes) {
+    if (extent > 1 && std::abs(stride) <= reach) return layout->size == 0;
+    reach += std::abs(stride) * (extent - 1);
+  }
+  return true;
+}
+
+array squared_magnitude(const array& a) {
+  return ir::is_complex(a.dtype()) ? square(real(a)) + square(imag(a)) : square(a);
+}
+
+__int128_t integer_of(const scalar& number) {
+  const auto& parts = detail::access::state(number);
+  return ir::is_signed(parts.type) ? __int128_t{static_cast<std::int64_t>(parts.integer)} : __int128_t{parts.integer};
+}
+
 array read_only(const array& a) {
   const recording lock;
   array_state& state = state_of("view", a);

@@ -27,12 +27,21 @@ namespace lockstep::arrays {
 /// Integers as int64 in [0, count). With `raise`, reading what is made of them throws `value_error` if one is not.
 [[nodiscard]] array within(const char* call, const array& index, std::int64_t count, index_mode mode);
 
+/// Whether no two indices lead to one element. It errs towards false, for strides that interleave.
+[[nodiscard]] bool is_one_to_one(const ir::layout* layout);
+
 /// A view of the same elements that refuses writes.
 [[nodiscard]] array read_only(const array& a);
 /// `a` itself if it has this type.
 [[nodiscard]] inline array as_type(array a, dtype type) {
   return a.dtype() == type ? std::move(a) : astype(std::move(a), type);
 }
+/// The type itself, or float64 for booleans and integers.
+[[nodiscard]] constexpr dtype inexact_type(dtype type) { return ir::is_inexact(type) ? type : float64; }
+/// The square of the absolute value, without its root.
+[[nodiscard]] array squared_magnitude(const array& a);
+/// The exact value of a boolean or an integer.
+[[nodiscard]] __int128_t integer_of(const scalar& number);
 /// An array of this type; a number goes to the device `on`.
 [[nodiscard]] array as_array(const operand& value, dtype type, device on);
 

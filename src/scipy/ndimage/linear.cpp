@@ -30,7 +30,8 @@ types types_for(const char* call, const array& input, const options& how, bool c
   if (is_complex && !ir::is_complex(result))
     fail<type_error>(call, "the result is complex, so the output cannot be {}", to_string(result));
   const bool single = ir::part_type(result) == float32 && ir::part_type(promote_types(given, float32)) == float32;
-  return {result, ir::is_complex(given) ? (single ? complex64 : complex128) : (single ? float32 : float64)};
+  const dtype part = single ? float32 : float64;
+  return {result, ir::is_complex(given) ? promote_types(part, complex64) : part};
 }
 
 array weighted(const array& values, const array& weights, bool skips_zero_weights) {
@@ -73,8 +74,10 @@ array plain_sum(const neighbourhood& around, dtype type) {
   return add_terms(around.size(), [&](std::int64_t k) { return as_type(around.at(k), type); });
 }
 
-array with_weights(const char* call, const array& input, array weights, const options& how, bool flipped,
-                   bool skips_zero_weights) {
+array with_weights(const char* call, const array& input, array weights, options how, bool flipped,
+                   std::optional<int> only_axis = {}) {
+  if (only_axis) how = along_axis(call, how, *only_axis);
+  const bool skips_zero_weights = !only_axis;  // as in SciPy
   const bool complex_weights = ir::is_complex(state_of(call, weights).type);
   const auto [result, sums] = types_for(call, input, how, complex_weights);
   std::vector<axis_window> windows = windows_of(call, input, how);
@@ -205,21 +208,19 @@ array gaussian_derivative(const char* call, const array& input, const per_axis<d
 }  // namespace
 
 array correlate(const array& input, const array& weights, const options& how) {
-  return with_weights("ndimage::correlate", input, weights, how, false, true);
+  return with_weights("ndimage::correlate", input, weights, how, /*flipped=*/false);
 }
 
 array convolve(const array& input, const array& weights, const options& how) {
-  return with_weights("ndimage::convolve", input, weights, how, true, true);
+  return with_weights("ndimage::convolve", input, weights, how, /*flipped=*/true);
 }
 
 array correlate1d(const array& input, const array& weights, int axis, const options& how) {
-  constexpr const char* call = "ndimage::correlate1d";
-  return with_weights(call, input, weights, along_axis(call, how, axis), false, false);
+  return with_weights("ndimage::correlate1d", input, weights, how, /*flipped=*/false, axis);
 }
 
 array convolve1d(const array& input, const array& weights, int axis, const options& how) {
-  constexpr const char* call = "ndimage::convolve1d";
-  return with_weights(call, input, weights, along_axis(call, how, axis), true, false);
+  return with_weights("ndimage::convolve1d", input, weights, how, /*flipped=*/true, axis);
 }
 
 array gaussian_filter(const array& input, const per_axis<double>& sigma, const per_axis<int>& order, const options& how,

@@ -37,10 +37,8 @@ array with_borders(array a, const std::vector<axis_window>& windows, double cval
       needed = true;
     }
     if (!needed) continue;
-    if (padding != pad_mode::constant)
-      a = pad(a, widths, padding);
-    else
-      a = pad(holds(a.dtype(), cval) ? a : astype(a, float64), widths, pad_mode::constant, {both_ends<scalar>{cval}});
+    if (padding == pad_mode::constant && !holds(a.dtype(), cval)) a = astype(a, float64);
+    a = pad(a, widths, padding, {both_ends<scalar>{cval}});
   }
   return a;
 }

@@ -147,9 +147,12 @@ array ranked(const char* call, const array& input, const footprint& over, const 
   } else {
     const neighbourhood around{call, value, windows, how.cval};
     if (is_box) chosen = first_numbers(count);
-    value = is_extreme                            ? extreme(around, chosen, rank > 0)
-            : chosen.size() <= most_network_terms ? by_network(around, chosen, rank)
-                                                  : by_bisection(call, around, chosen, rank);
+    if (is_extreme)
+      value = extreme(around, chosen, rank > 0);
+    else if (chosen.size() <= most_network_terms)
+      value = by_network(around, chosen, rank);
+    else
+      value = by_bisection(call, around, chosen, rank);
   }
   return stored_as(count == 1 ? copy(std::move(value)) : std::move(value), output);
 }
