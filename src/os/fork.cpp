@@ -23,7 +23,10 @@ public:
                    [] { immortal<fork_guard>().finish(true); });
   }
 
-  void set(fork_stage stage, const fork_handlers& handlers) { stages_[static_cast<std::size_t>(stage)] = &handlers; }
+  void set(fork_stage stage, const fork_handlers& handlers) {
+    std::atomic<const fork_handlers*>& slot = stage == fork_stage::arrays ? arrays_ : queues_;
+    slot = &handlers;
+  }
 
   void add(std::mutex& mutex) {
     const std::scoped_lock lock{list_mutex_};
@@ -38,14 +41,14 @@ public:
   [[nodiscard]] int depth() const { return depth_.load(std::memory_order_relaxed); }
 
 private:
-  static constexpr std::size_t stage_count = 2;
+  static const fork_handlers* stop(const fork_handlers* stage) {
+    if (stage != nullptr) stage->before();
+    return stage;
+  }
 
   void prepare() {
     if (std::exchange(prepared, true)) return;
-    for (std::size_t stage = 0; stage < stage_count; ++stage) {
-      stopped[stage] = stages_[stage];
-      if (stopped[stage] != nullptr) stopped[stage]->before();
-    }
+    stopped = {stop(arrays_), stop(queues_)};
     lock_all();
   }
 
@@ -77,9 +80,9 @@ private:
 
   // Of the thread that forks.
   static inline thread_local bool prepared = false;
-  static inline thread_local std::array<const fork_handlers*, stage_count> stopped{};
+  static inline thread_local std::array<const fork_handlers*, 2> stopped{};
 
-  std::array<std::atomic<const fork_handlers*>, stage_count> stages_{};
+  std::atomic<const fork_handlers*> arrays_{nullptr}, queues_{nullptr};
   std::mutex list_mutex_;
   std::vector<std::mutex*> mutexes_;
   std::atomic<int> depth_{0};

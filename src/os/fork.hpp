@@ -15,8 +15,8 @@ public:
   ~process_mutex();
 };
 
-/// What a fork brings to a stop, in this order and before it takes any `process_mutex`. A thread that holds the lock of
-/// the arrays may need a queue, so the opposite order would deadlock.
+/// What a fork brings to a stop, first the arrays and then the queues, before it takes any `process_mutex`. A thread
+/// that holds the lock of the arrays may need a queue, so the opposite order would deadlock.
 enum class fork_stage : char { arrays, queues };
 
 struct fork_handlers {

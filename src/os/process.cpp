@@ -67,7 +67,7 @@ process_result run_once(const std::vector<std::string>& argv, std::string_view i
   int status = 0;  // stays 0 in a program that ignores SIGCHLD, where nobody can learn it
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
-  return {.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+  return {.status = WIFSIGNALED(status) ? signal_status + WTERMSIG(status) : WEXITSTATUS(status),
           .output = out.read_all().value_or("")};
 }
 
@@ -78,7 +78,7 @@ process_result run_process(const std::vector<std::string>& argv, std::string_vie
   const bool is_shielded = is_handled(SIGTERM) || is_handled(SIGUSR1);
   const process_result first = run_once(argv, input, is_shielded);
   // A batch system also signals other groups, and a wrapper script may have unblocked the signals.
-  const bool was_stopped = std::ranges::count(job_signals, first.status - 128) > 0;
+  const bool was_stopped = std::ranges::count(job_signals, first.status - signal_status) > 0;
   return is_shielded && was_stopped ? run_once(argv, input, is_shielded) : first;
 }
 

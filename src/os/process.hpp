@@ -9,8 +9,10 @@
 
 namespace lockstep::os {
 
+inline constexpr int signal_status = 128;
+
 struct process_result {
-  int status = 0;      ///< the exit status, or 128 plus the signal that ended it
+  int status = 0;      ///< the exit status, or `signal_status` plus the signal that ended it
   std::string output;  ///< standard output and standard error, as they came
 };
 

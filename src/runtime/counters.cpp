@@ -11,7 +11,7 @@ namespace {
 
 using runtime::counter;
 
-constinit std::array<std::atomic<std::int64_t>, static_cast<std::size_t>(counter::allocations) + 1> counters{};
+constinit std::array<std::atomic<std::int64_t>, static_cast<std::size_t>(counter::how_many)> counters{};
 constinit std::atomic<std::int64_t> in_use{0};
 constinit std::atomic<std::int64_t> peak{0};
 

@@ -17,6 +17,7 @@ enum class counter : std::uint8_t {
   bytes_to_host,
   bytes_on_device,
   allocations,
+  how_many,  ///< no counter, but their number
 };
 
 void count(counter which, std::int64_t amount = 1);

@@ -41,7 +41,9 @@ std::string time_text(double seconds) {
   constexpr std::array units{"s", "ms", "us", "ns"};
   std::size_t unit = 0;
   for (; seconds > 0 && seconds < 0.9995 && unit + 1 < units.size(); seconds *= 1000) ++unit;
-  return fmt::format("{:.{}f} {}", seconds, seconds < 9.995 ? 2 : seconds < 99.95 ? 1 : 0, units[unit]);
+  int decimals = 0;  // for three digits after rounding
+  if (seconds < 99.95) decimals = seconds < 9.995 ? 2 : 1;
+  return fmt::format("{:.{}f} {}", seconds, decimals, units[unit]);
 }
 
 }  // namespace lockstep::runtime

@@ -19,9 +19,7 @@
 namespace lockstep {
 namespace {
 
-constexpr std::array<std::string_view, 3> mode_names{"reproducible", "strict", "fast"};
 constexpr std::array<std::string_view, 4> dump_topics{"ir", "plan", "source", "ptx"};
-constexpr int most_threads = 4096;
 
 // Settings that each operation reads are atomics. They hold `unread` until their environment variable has been read.
 constexpr int unread = -1;
@@ -77,23 +75,23 @@ void write(T other_settings::* setting, const Value& value) {
 }
 
 int parse_mode(std::string_view text, std::string_view source) {
-  const auto* found = std::ranges::find(mode_names, text);
-  if (found == mode_names.end()) {
-    throw value_error(
-        fmt::format("{}: \"{}\" is no math mode; use one of {}", source, text, fmt::join(mode_names, ", ")));
-  }
-  return static_cast<int>(found - mode_names.begin());
+  for (const math_mode mode : {math_mode::reproducible, math_mode::strict, math_mode::fast})
+    if (text == to_string(mode)) return static_cast<int>(mode);
+  throw value_error(fmt::format("{}: \"{}\" is no math mode; use one of reproducible, strict, fast", source, text));
+}
+
+std::optional<int> number_between(std::string_view text, int least, int most) {
+  int number = 0;
+  const auto [rest, problem] = std::from_chars(text.begin(), text.end(), number);
+  if (problem != std::errc{} || rest != text.end() || number < least || number > most) return {};
+  return number;
 }
 
 int parse_threads(std::string_view text, std::string_view source) {
-  int threads = 0;
-  const auto [rest, problem] = std::from_chars(text.begin(), text.end(), threads);
-  if (problem != std::errc{} || rest != text.end() || threads < 0 || threads > most_threads) {
-    throw value_error(
-        fmt::format("{}: \"{}\" is no thread count; give a number from 1 to {}, or 0 for one thread a core", source,
-                    text, most_threads));
-  }
-  return threads;
+  constexpr int most = 4096;
+  if (const std::optional<int> threads = number_between(text, 0, most)) return *threads;
+  throw value_error(fmt::format("{}: \"{}\" is no thread count; give a number from 1 to {}, or 0 for one thread a core",
+                                source, text, most));
 }
 
 int parse_warp(std::string_view text, std::string_view source) {
@@ -104,11 +102,8 @@ int parse_warp(std::string_view text, std::string_view source) {
 
 int parse_flush_bound(std::string_view text, std::string_view source) {
   constexpr int least = 256, most = 1 << 24;
-  int bound = 0;
-  const auto [rest, problem] = std::from_chars(text.begin(), text.end(), bound);
-  if (problem != std::errc{} || rest != text.end() || bound < least || bound > most)
-    throw value_error(fmt::format("{}: \"{}\" is no bound; give a number from {} to {}", source, text, least, most));
-  return bound;
+  if (const std::optional<int> bound = number_between(text, least, most)) return *bound;
+  throw value_error(fmt::format("{}: \"{}\" is no bound; give a number from {} to {}", source, text, least, most));
 }
 
 int parse_switch(std::string_view text, std::string_view source) {
@@ -149,10 +144,13 @@ std::size_t parse_cache_limit(std::string_view text) {
 
 }  // namespace
 
-std::string_view to_string(math_mode mode) { return mode_names.at(static_cast<std::size_t>(mode)); }
+std::string_view to_string(math_mode mode) {
+  if (mode == math_mode::fast) return "fast";
+  return mode == math_mode::strict ? "strict" : "reproducible";
+}
 
 math_mode get_math_mode() {
-  return static_cast<math_mode>(read(mode_setting, "LOCKSTEP_MATH", mode_names[0], parse_mode));
+  return static_cast<math_mode>(read(mode_setting, "LOCKSTEP_MATH", "reproducible", parse_mode));
 }
 void set_math_mode(math_mode mode) {
   // Operations on a lazy selection are recorded later, but belong to the old mode.

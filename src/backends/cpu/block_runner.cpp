@@ -340,12 +340,9 @@ private:
 };
 
 grid_run::grid_run(const runtime::kernel_launch& launch, detail::cpu_entry entry, bool print_at_once)
-    : launch_(launch),
-      entry_(entry),
-      warp_size_(get_cpu_warp_size()),
-      gather_limit_(runtime::maybe_instrumented() && runtime::repetition::is_active() ? 0
-                    : print_at_once                                                   ? 1
-                                                                                      : detail::mailbox::slots) {
+    : launch_(launch), entry_(entry), warp_size_(get_cpu_warp_size()) {
+  gather_limit_ = print_at_once ? 1 : detail::mailbox::slots;
+  if (runtime::maybe_instrumented() && runtime::repetition::is_active()) gather_limit_ = 0;
   const std::vector<detail::parameter_form>& forms = launch.code->parameters;
   const auto lines_for = [](std::size_t bytes) { return (bytes + sizeof(cache_line) - 1) / sizeof(cache_line); };
   std::size_t lines = 0;

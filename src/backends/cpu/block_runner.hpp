@@ -37,7 +37,7 @@ private:
   std::vector<cache_line> argument_bytes_;
   std::vector<void*> arguments_;
 
-  std::size_t gather_limit_;
+  std::size_t gather_limit_ = 0;
   std::mutex print_mutex_;
   std::vector<detail::message> printed_;
 };

@@ -62,7 +62,7 @@ struct attempt {
   os::process_result process;
   std::string binary;  ///< empty if it failed
 
-  [[nodiscard]] bool was_killed() const { return process.status > 128; }
+  [[nodiscard]] bool was_killed() const { return process.status > os::signal_status; }
 };
 
 attempt run_compiler(const runtime::compile_request& request) {

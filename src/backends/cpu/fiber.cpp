@@ -28,9 +28,10 @@ fiber::fiber(void (*body)()) : body_(body), mapping_(os::map_stack(mapping_bytes
   if (guarded_) ++guards;
 
   // Stacks that all began at the same offset in a page would fight over the same few cache sets.
+  constexpr std::size_t line_bytes = 64, offsets = 512, step = 7;  // an odd step visits every offset
   static thread_local std::size_t made = 0;
   stack_bottom_ = mapping_ + guard_bytes;
-  stack_size_ = stack_bytes - (made++ * 7 % 512) * 64;
+  stack_size_ = stack_bytes - (made++ * step % offsets) * line_bytes;
   restart();
 }
 

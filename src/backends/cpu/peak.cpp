@@ -18,8 +18,8 @@ using clock = std::chrono::steady_clock;
 /// Each thread adds to its part of more memory than the caches hold. The thread pool has ended at exit, so this
 /// starts threads of its own.
 double measure_bandwidth(int threads) {
-  constexpr int passes = 4;
-  const std::size_t words = std::min(std::size_t{256} << 20, os::host_memory_available() / 8) / 8 / threads;
+  constexpr int passes = 4, word_bytes = sizeof(std::uint64_t);
+  const std::size_t words = std::min(std::size_t{256} << 20, os::host_memory_available() / 8) / word_bytes / threads;
   std::vector<clock::time_point> marks;
   marks.reserve(passes + 1);
   std::barrier all_ready{threads, [&]() noexcept { marks.push_back(clock::now()); }};
@@ -39,7 +39,7 @@ double measure_bandwidth(int threads) {
   }
   std::chrono::duration<double> best = marks[1] - marks[0];
   for (int pass = 1; pass < passes; ++pass) best = std::min<decltype(best)>(best, marks[pass + 1] - marks[pass]);
-  return 2.0 * 8 * static_cast<double>(words) * threads / best.count();
+  return 2.0 * word_bytes * static_cast<double>(words) * threads / best.count();  // read, and written
 }
 
 /// From a chain of integer multiplications, each of which takes three cycles on current processors.
@@ -73,7 +73,8 @@ runtime::peak_rates host_device::peak() {
   if (rates.bytes_per_second == 0) {
     // Each core starts two vector instructions a cycle.
     const double vector_bytes_per_second = 2.0 * threads * measure_clock() * host_processor().vector_bytes;
-    rates = {measure_bandwidth(threads), vector_bytes_per_second / 4, vector_bytes_per_second / 8};
+    rates = {measure_bandwidth(threads), vector_bytes_per_second / sizeof(float),
+             vector_bytes_per_second / sizeof(double)};
   }
   return rates;
 }

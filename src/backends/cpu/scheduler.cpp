@@ -286,8 +286,8 @@ private:
   alignas(64) std::atomic<int> wake_ups_{0};
   std::atomic<int> waiters_{0};
 
-  alignas(64) std::atomic<int> claimable_{
-      0};  // how many sequences have tasks left, so that a late worker takes no lock
+  // How many sequences have tasks left, so that a late worker takes no lock.
+  alignas(64) std::atomic<int> claimable_{0};
 
   alignas(64) spin_lock lock_;
   std::shared_ptr<thread_pool> thread_pool_;  // written under `submit_mutex_` too

@@ -11,7 +11,6 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
-#include <vector>
 
 namespace lockstep::hip {
 namespace {

@@ -163,8 +163,8 @@ bool cache_store(std::string_view key, std::string_view bytes) {
   }
   const os::descriptor parent = open_folder(folder);
   const int problem = parent ? write_entry(parent, key, bytes) : errno;
-  if (problem != 0 && problem != ENOENT)
-    warn_unusable(folder, os::system_message(problem));  // a deleted folder comes back
+  // A folder that has just been deleted is made again by the next store.
+  if (problem != 0 && problem != ENOENT) warn_unusable(folder, os::system_message(problem));
   if (!parent || problem != 0) return false;
   update_usage(folder, parent, bytes.size() + hash_digits, limit);
   return true;

@@ -19,13 +19,13 @@ T read(bytes from) {
   return value;
 }
 
-double real_in(bytes number) { return number.size() == 4 ? read<float>(number) : read<double>(number); }
+double float_in(bytes number) { return number.size() == 4 ? read<float>(number) : read<double>(number); }
 
 /// The members of a struct are not known, so any aligned word that is a NaN on both sides is taken for one.
 bool structs_agree(bytes a, bytes b) {
   const auto both_nan = [&](std::size_t at, std::size_t width) {
-    return a.size() % width == 0 && std::isnan(real_in(a.subspan(at / width * width, width))) &&
-           std::isnan(real_in(b.subspan(at / width * width, width)));
+    return a.size() % width == 0 && std::isnan(float_in(a.subspan(at / width * width, width))) &&
+           std::isnan(float_in(b.subspan(at / width * width, width)));
   };
   for (std::size_t at = 0; at < a.size(); ++at) {
     if (a[at] != b[at] && !both_nan(at, 4) && !both_nan(at, 8)) return false;
@@ -36,7 +36,7 @@ bool structs_agree(bytes a, bytes b) {
 /// For elements whose bits differ.
 bool agree(bytes a, bytes b, value_class kind, double tolerance) {
   if (kind != value_class::real) return kind == value_class::other && structs_agree(a, b);
-  const double x = real_in(a), y = real_in(b);
+  const double x = float_in(a), y = float_in(b);
   if (tolerance == 0) return std::isnan(x) && std::isnan(y);
   // The order of a sum decides whether it overflows to an infinity or to NaN.
   return std::abs(x - y) <= tolerance || (!std::isfinite(x) && !std::isfinite(y));
@@ -79,7 +79,7 @@ std::optional<difference> compare(bytes first, bytes second, detail::value_form 
 double largest_in(bytes numbers, std::size_t bytes_each) {
   double largest = 0;
   for (std::size_t at = 0; at < numbers.size(); at += bytes_each) {
-    const double size = std::abs(real_in(numbers.subspan(at, bytes_each)));
+    const double size = std::abs(float_in(numbers.subspan(at, bytes_each)));
     if (std::isfinite(size)) largest = std::max(largest, size);
   }
   return largest;

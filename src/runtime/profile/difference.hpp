@@ -21,11 +21,11 @@ struct difference {
 /// Waits for the stream.
 [[nodiscard]] std::vector<std::byte> fetch(stream& from, const std::byte* data, std::size_t count);
 
-/// By bits, except that one NaN is as good as another. With a `tolerance`, real numbers may be that far apart.
+/// By bits, except that one NaN is as good as another. With a `tolerance`, floats may be that far apart.
 [[nodiscard]] std::optional<difference> compare(std::span<const std::byte> first, std::span<const std::byte> second,
                                                 detail::value_form element, double tolerance = 0);
 
-/// The greatest finite magnitude among real numbers.
+/// The greatest finite magnitude among floats.
 [[nodiscard]] double largest_in(std::span<const std::byte> numbers, std::size_t bytes_each);
 
 /// "cuda:0 gives 1.5 (0x3fc00000) and cpu gives ...; 3 of 8 differ"

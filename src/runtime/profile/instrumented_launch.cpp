@@ -6,7 +6,6 @@
 #include "runtime/diagnostics.hpp"
 #include "runtime/memory/pool.hpp"
 #include "runtime/observer.hpp"
-#include "runtime/profile/argument_ranges.hpp"
 #include "runtime/profile/difference.hpp"
 #include "runtime/profile/timer.hpp"
 
@@ -24,6 +23,46 @@ std::byte* address_at(const void* bytes, std::size_t place) {
   std::byte* address = nullptr;
   std::memcpy(static_cast<void*>(&address), static_cast<const std::byte*>(bytes) + place, word);
   return address;
+}
+
+/// What one address among the arguments can reach.
+struct argument_range {
+  std::size_t parameter;
+  std::size_t place;  ///< of the address, in the parameter's bytes
+  std::byte* address;
+  std::byte *first, *last;
+  double used_bytes;  ///< less than from first to last if there are strides
+  bool writes;
+  detail::value_form element;
+};
+
+/// Of each parameter that is a span or an mdspan, and is not empty.
+std::vector<argument_range> views_of(const kernel_launch& launch) {
+  std::vector<argument_range> views;
+  for (std::size_t k = 0; k < launch.code->parameters.size(); ++k) {
+    const detail::parameter_form& form = launch.code->parameters[k];
+    if (form.rank < 0) continue;
+    // An address, and then a span's size, or an mdspan's extents and strides.
+    std::byte* const address = address_at(launch.arguments[k], 0);
+    std::vector<index_t> words(form.bytes / sizeof(index_t) - 1);
+    std::memcpy(words.data(), static_cast<const std::byte*>(launch.arguments[k]) + word, form.bytes - word);
+    if (form.rank == 0) words.push_back(1);
+
+    const std::size_t rank = words.size() / 2;
+    const auto each = static_cast<index_t>(form.element.bytes);
+    index_t low = 0, high = 0;
+    double used = address != nullptr ? static_cast<double>(each) : 0;
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      const index_t extent = words[axis], stride = words[rank + axis];
+      if (extent <= 0) used = 0;
+      if (stride != 0) used *= static_cast<double>(extent);
+      (stride < 0 ? low : high) += (extent - 1) * stride;
+    }
+    if (used > 0)
+      views.push_back(
+          {k, 0, address, address + low * each, address + (high + 1) * each, used, form.writes, form.element});
+  }
+  return views;
 }
 
 /// Whether a kernel on the device could use the word as an address.
@@ -105,19 +144,14 @@ private:
   bool add_spans_in_structs() {
     for (std::size_t k = 0; k < launch_.code->parameters.size(); ++k) {
       const detail::parameter_form& form = launch_.code->parameters[k];
-      for (std::size_t place = 0; form.rank < 0 && form.element.may_hold_address && place < form.bytes; place += word) {
+      if (form.rank >= 0 || !form.element.may_hold_address) continue;
+      for (std::size_t place = 0; place < form.bytes; place += word) {
         std::byte* const address = address_at(launch_.arguments[k], place);
         const std::span<std::byte> block = first_.pool().block_at(address);
         if (block.empty() && is_address(first_, address)) return false;
         if (block.empty()) continue;
-        ranges_.push_back({k,
-                           place,
-                           address,
-                           block.data(),
-                           block.data() + block.size(),
-                           0,
-                           true,
-                           {detail::value_class::other, word, false}});
+        const detail::value_form words{detail::value_class::other, word, false};
+        ranges_.push_back({k, place, address, block.data(), block.data() + block.size(), 0, true, words});
       }
     }
     return true;

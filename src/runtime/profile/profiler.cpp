@@ -98,13 +98,11 @@ void print_at_exit() {
 }  // namespace
 
 work copy_of(std::size_t bytes, direction way) {
-  return {.name = way == direction::to_device ? "copy to the device"
-                  : way == direction::to_host ? "copy to the host"
-                                              : "copy on the device",
-          .kind = work_kind::copy,
-          // Within a device, each byte is both read and written.
-          .bytes = static_cast<double>(bytes) * (way == direction::none ? 2 : 1),
-          .direction = way};
+  const auto moved = static_cast<double>(bytes);
+  // Within a device, each byte is both read and written.
+  if (way == direction::none) return {.name = "copy on the device", .kind = work_kind::copy, .bytes = 2 * moved};
+  const char* const name = way == direction::to_device ? "copy to the device" : "copy to the host";
+  return {.name = name, .kind = work_kind::copy, .bytes = moved, .direction = way};
 }
 
 void record_work(timed_work item) {

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 namespace lockstep {
 namespace runtime {
@@ -23,15 +24,8 @@ profile_entry entry_for(const std::string& device_id, work_kind kind, const std:
                                 time_for(sum.wide_operations, peak.wide_operations_per_second);
   // A copy to or from the host is limited by the link, whose speed only `lockstep bench` can tell.
   const bool has_limit = sum.seconds > 0 && (kind != work_kind::copy || name == copy_of(0, direction::none).name);
-  return {name,
-          device_id,
-          kind,
-          sum.calls,
-          sum.seconds,
-          sum.bytes,
-          sum.operations,
-          has_limit ? std::max(for_bytes, for_operations) / sum.seconds : 0,
-          for_bytes >= for_operations};
+  const double share = has_limit ? std::max(for_bytes, for_operations) / sum.seconds : 0;
+  return {name, device_id, kind, sum.calls, sum.seconds, sum.bytes, sum.operations, share, for_bytes >= for_operations};
 }
 
 void warn_of_copies(const std::string& device_id, const device_sums& sums, std::vector<std::string>& warnings) {
@@ -83,9 +77,8 @@ std::string row(const std::array<std::string, 10>& cells) {
 
 std::string row(const profile_entry& one, double all_seconds) {
   const auto rate = [&](double amount) { return one.seconds > 0 ? amount / one.seconds : 0; };
-  const std::string limit = one.share_of_limit > 0 ? fmt::format("{:.0f}% {}", 100 * one.share_of_limit,
-                                                                 one.bound_by_memory ? "memory" : "arithmetic")
-                                                   : "-";
+  const char* const bound = one.bound_by_memory ? "memory" : "arithmetic";
+  const std::string limit = one.share_of_limit > 0 ? fmt::format("{:.0f}% {}", 100 * one.share_of_limit, bound) : "-";
   return row({time_text(one.seconds), all_seconds > 0 ? fmt::format("{:.1f}%", 100 * one.seconds / all_seconds) : "-",
               std::to_string(one.calls), time_text(one.seconds / static_cast<double>(one.calls)), cell(one.bytes, "B"),
               cell(rate(one.bytes), "B/s"), cell(one.operations, "op"), cell(rate(one.operations), "op/s"), limit,
@@ -135,10 +128,9 @@ profile_report report_on(const sums& all) {
 
 std::string to_string(const profile_report& report) {
   std::string text;
-  std::vector<std::string> done;
+  std::set<std::string> done;
   for (const profile_entry& one : report.entries) {
-    if (std::ranges::count(done, one.device) == 0)
-      text += runtime::table_for(done.emplace_back(one.device), report.entries);
+    if (done.insert(one.device).second) text += runtime::table_for(one.device, report.entries);
   }
   text += fmt::format("lockstep: compiles: {} in {}; kernels from the cache folder: {}\n", report.compiles,
                       runtime::time_text(report.compile_seconds), report.disk_cache_hits);

@@ -29,9 +29,12 @@ dim3 block_for(dim3 threads) {
   if (threads.y <= 1 && threads.z <= 1) return most;
   constexpr index_t most_blocks = 65'535;  // along y and z
   const bool wide = threads.x >= 512 && threads.y <= most_blocks && threads.z <= most_blocks;
-  const index_t x = wide ? 128 : threads.x > 16 ? 32 : threads.x > 4 ? 16 : 4;
-  const index_t z = threads.z <= 1 ? 1 : threads.y <= 1 ? most / x : 2;
-  return {x, most / x / z, z};
+  index_t x = 4;
+  if (threads.x > 4) x = 16;
+  if (threads.x > 16) x = wide ? 128 : 32;
+  if (threads.z <= 1) return {x, most / x, 1};
+  if (threads.y <= 1) return {x, 1, most / x};
+  return {x, most / x / 2, 2};
 }
 
 class shape_checker {
@@ -72,9 +75,10 @@ public:
   void check_axes(std::string_view name, dim3 size, const std::array<Limit, 3>& limits) const {
     for (std::size_t axis = 0; axis < 3; ++axis) {
       if (axes_of(size)[axis] <= limits[axis]) continue;
+      const char letter = "xyz"[axis];
+      const char* advice = axis == 0 ? "let each thread loop over several elements" : "put the longest axis along x";
       refuse(fmt::format("a {} of {} is past the limit of {} along {} on {}; {}", name, text_of(size), limits[axis],
-                         "xyz"[axis], about_ -> id,
-                         axis == 0 ? "let each thread loop over several elements" : "put the longest axis along x"));
+                         letter, about_->id, advice));
     }
   }
 
@@ -106,9 +110,8 @@ launch_context::launch_context(const queue& on, const runtime::kernel& code, con
     : queue_(&on), code_(&code), grid_(config.grid), block_(config.block), shared_bytes_(config.shared_bytes.value) {
   const runtime::device_description& about = state_of(on.device()).description();
   const shape_checker checker{code, about};
-  if (given(config.threads) ? given(grid_) : !given(grid_) || !given(block_)) {
-    checker.refuse("give either .grid and .block, or .threads with or without .block");
-  }
+  const bool is_complete = given(config.threads) ? !given(grid_) : given(grid_) && given(block_);
+  if (!is_complete) checker.refuse("give either .grid and .block, or .threads with or without .block");
   if (!given(block_)) block_ = block_for(config.threads);
   checker.check_block(block_);
   if (given(config.threads)) {

@@ -99,15 +99,14 @@ void queue::copy_bytes(const region& source, const region& destination, std::siz
   runtime::stream& work = *state_.stream;
   if (from.queued() && to.queued()) {
     const bool from_host = source.owner->is_host_buffer(), to_host = destination.owner->is_host_buffer();
-    const direction way = from_host == to_host ? direction::none : to_host ? direction::to_host : direction::to_device;
+    direction way = direction::none;
+    if (from_host != to_host) way = to_host ? direction::to_host : direction::to_device;
     const runtime::timer timed = time_copy(work, device().id(), bytes, way);
     work.transfer(destination.data, source.data, bytes);
-    if (!from_host || !to_host) {
-      count(from_host ? counter::bytes_to_device
-            : to_host ? counter::bytes_to_host
-                      : counter::bytes_on_device,
-            static_cast<std::int64_t>(bytes));
-    }
+    const auto amount = static_cast<std::int64_t>(bytes);
+    if (way == direction::to_device) count(counter::bytes_to_device, amount);
+    if (way == direction::to_host) count(counter::bytes_to_host, amount);
+    if (!from_host && !to_host) count(counter::bytes_on_device, amount);
   } else if (to.queued()) {
     work.upload(destination.data, source.data, bytes);
   } else if (from.queued()) {
