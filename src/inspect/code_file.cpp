@@ -12,14 +12,11 @@
 #include <cerrno>
 
 #include "inspect/binary/fatbin.hpp"
-#include "inspect/binary/host.hpp"
 #include "inspect/binary/ptx_header.hpp"
 #include "os/files.hpp"
 
 namespace lockstep::inspect {
 namespace {
-
-using namespace std::string_view_literals;
 
 /// Of PTX, and of whatever comes through a pipe and so cannot be mapped.
 constexpr std::size_t largest_text = std::size_t{1} << 30;
@@ -75,28 +72,49 @@ file_format format_of(const binary::elf_file& elf) {
   return elf.is_program() ? file_format::executable : file_format::shared_library;
 }
 
-template <class Enum, std::size_t N>
-std::string_view name_of(Enum value, const std::array<std::string_view, N>& names) {
-  return names.at(static_cast<std::size_t>(value));
-}
-
 }  // namespace
 
 std::string_view to_string(file_format format) {
-  return name_of(
-      format, std::array{"PTX"sv, "cubin"sv, "fatbin"sv, "object"sv, "archive"sv, "executable"sv, "shared library"sv});
+  switch (format) {
+    case file_format::ptx: return "PTX";
+    case file_format::cubin: return "cubin";
+    case file_format::fatbin: return "fatbin";
+    case file_format::object: return "object";
+    case file_format::archive: return "archive";
+    case file_format::executable: return "executable";
+    case file_format::shared_library: return "shared library";
+  }
+  return {};
 }
 
 std::string_view to_string(code_kind kind) {
-  return name_of(kind, std::array{"machine code"sv, "PTX"sv, "LTO IR"sv, "unknown"sv});
+  switch (kind) {
+    case code_kind::machine_code: return "machine code";
+    case code_kind::ptx: return "PTX";
+    case code_kind::lto_ir: return "LTO IR";
+    case code_kind::unknown: return "unknown";
+  }
+  return {};
 }
 
 std::string_view to_string(compression codec) {
-  return name_of(codec, std::array{"none"sv, "LZ4"sv, "zstd"sv, "unknown"sv});
+  switch (codec) {
+    case compression::none: return "none";
+    case compression::lz4: return "LZ4";
+    case compression::zstd: return "zstd";
+    case compression::unknown: return "unknown";
+  }
+  return {};
 }
 
 std::string_view to_string(fatbin_role role) {
-  return name_of(role, std::array{"registered"sv, "prelinked"sv, "relocatable"sv, "embedded"sv});
+  switch (role) {
+    case fatbin_role::registered: return "registered";
+    case fatbin_role::prelinked: return "prelinked";
+    case fatbin_role::relocatable: return "relocatable";
+    case fatbin_role::embedded: return "embedded";
+  }
+  return {};
 }
 
 code_file::code_file(const std::filesystem::path& path) : name_(path.string()) {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
+#include <map>
 
 #include "os/resources.hpp"
 
@@ -15,9 +15,10 @@ painter painter::for_standard_output() {
 }
 
 std::string painter::operator()(ink colour, std::string_view text) const {
-  constexpr std::array codes{1, 2, 31, 32, 33, 34, 35, 36};
+  static const std::map<ink, int> ansi_codes{{ink::bold, 1},    {ink::faint, 2}, {ink::red, 31},     {ink::green, 32},
+                                             {ink::yellow, 33}, {ink::blue, 34}, {ink::magenta, 35}, {ink::cyan, 36}};
   if (!in_colour || text.empty()) return std::string{text};
-  return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(colour)), text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", ansi_codes.at(colour), text);
 }
 
 std::string printable(std::string_view text) {

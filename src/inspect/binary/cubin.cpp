@@ -28,8 +28,11 @@ bool is_marked_specific(const elf_file& cubin) {
 
 target target_of(const elf_file& cubin) {
   const std::uint32_t flags = cubin.header().e_flags;
-  if (has_first_layout(cubin)) return {static_cast<int>(flags & 0xFF), (flags & 0x800) != 0 ? 'a' : '\0'};
-  return {static_cast<int>((flags >> 8) & 0xFF), (flags & 0x8) != 0 || is_marked_specific(cubin) ? 'a' : '\0'};
+  const bool is_first = has_first_layout(cubin);
+  constexpr std::uint32_t first_specific_flag = 0x800, second_specific_flag = 0x8;
+  const bool is_specific =
+      is_first ? (flags & first_specific_flag) != 0 : (flags & second_specific_flag) != 0 || is_marked_specific(cubin);
+  return {static_cast<int>((is_first ? flags : flags >> 8) & 0xFF), is_specific ? 'a' : '\0'};
 }
 
 version toolkit_of(const elf_file& cubin) {

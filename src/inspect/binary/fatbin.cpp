@@ -92,9 +92,10 @@ fatbin read_one(const region& bytes, std::size_t& at) {
   const auto size = bytes.read<std::uint64_t>(at, "the header of a fatbin");
   const region entries = bytes.part(start + header_bytes, size, "a fatbin");
   at = start + header_bytes;
-  for (std::size_t read = 0; read < size; at = start + header_bytes + read) {
+  for (std::size_t read = 0; read < size;) {
     const std::size_t before = entries.offset() + read;
     found.modules.push_back(read_entry(entries, read));
+    at = start + header_bytes + read;
     if (before / window_bytes != (entries.offset() + read) / window_bytes) entries.drop_pages();
   }
   return found;

@@ -3,11 +3,7 @@
 
 #include <lockstep/inspect/code_file.hpp>
 
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "inspect/binary/region.hpp"
+#include "inspect/binary/elf.hpp"
 
 namespace lockstep::inspect::binary {
 
@@ -18,6 +14,13 @@ namespace lockstep::inspect::binary {
 
 /// Those among other data. What only begins like one is passed over.
 [[nodiscard]] std::vector<fatbin> search_fatbins(const region& bytes);
+
+/// Those of an object, an executable or a shared library; or a cubin, as one fatbin. Throws `value_error`.
+[[nodiscard]] std::vector<fatbin> fatbins_of_elf(const region& bytes, const elf_file& elf);
+
+[[nodiscard]] inline bool is_archive(std::string_view bytes) { return bytes.starts_with("!<arch>\n"); }
+/// Throws `value_error`.
+[[nodiscard]] std::vector<fatbin> fatbins_of_archive(const region& bytes);
 
 /// Throws `value_error`.
 [[nodiscard]] std::string decompress(const region& file, const code_module& code);

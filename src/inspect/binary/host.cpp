@@ -1,5 +1,4 @@
-#include "inspect/binary/host.hpp"
-
+// Finds the fatbins in the host's files.
 #include <ar.h>
 
 #include <algorithm>

@@ -15,15 +15,12 @@ bool is_word_character(unsigned char c) { return std::isalnum(c) || c == '_' || 
 
 /// Takes a word or a punctuation mark from the front of the text, past blanks and comments. Empty at the end.
 std::string_view next_token(std::string_view& text) {
-  const auto skip_past = [&](std::string_view end) {
-    const std::size_t at = text.find(end, 2);
-    text.remove_prefix(at == std::string_view::npos ? text.size() : at + end.size());
-  };
   while (!text.empty()) {
     if (text.starts_with("//")) {
       text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
     } else if (text.starts_with("/*")) {
-      skip_past("*/");
+      const std::size_t end = text.find("*/", 2);
+      text.remove_prefix(end == std::string_view::npos ? text.size() : end + 2);
     } else if (std::isspace(static_cast<unsigned char>(text.front()))) {
       text.remove_prefix(1);
     } else {
@@ -73,7 +70,8 @@ void check_is_whole(std::string_view text, std::string_view file_name) {
     if (token == "\"") rest.remove_prefix(std::min(rest.find_first_of("\"\n"), rest.size() - 1) + 1);
     if (token == ".entry" || token == ".func" || token == ".visible") in_declaration = true;
     if (token == ";" || token == "{") in_declaration = false;
-    depth += token == "{" ? 1 : token == "}" ? -1 : 0;
+    if (token == "{") ++depth;
+    if (token == "}") --depth;
     if (depth < 0) break;
   }
   if (depth == 0 && !in_declaration) return;

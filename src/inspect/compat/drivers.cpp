@@ -10,7 +10,6 @@
 #include <charconv>
 
 #include "inspect/binary/ptx_header.hpp"
-#include "inspect/compat/errors.hpp"
 
 namespace lockstep::inspect {
 namespace compat {
@@ -40,7 +39,7 @@ requirement of_toolkit(const survey& facts) {
 
 requirement of_ptx(version ptx, const survey& facts, int capability) {
   const toolkit* writer = find_toolkit(std::max(ptx, toolkits().front().ptx));
-  const std::string gencode = fmt::format("-gencode arch=compute_{0},code=sm_{0}", capability);
+  const std::string gencode = gencode_for(capability);
   if (writer == nullptr) {
     const toolkit& last = toolkits().back();
     return {0,
@@ -61,17 +60,17 @@ requirement of_ptx(version ptx, const survey& facts, int capability) {
 }
 
 requirement of_gpu(const architecture& gpu) {
-  const std::string range = gpu.last_driver != 0 ? fmt::format("{} or earlier", gpu.last_driver)
-                                                 : fmt::format("{} or later", gpu.first_driver);
-  const std::string span = gpu.last_driver != 0 && gpu.first_driver != 0
-                               ? fmt::format("{} to {}", gpu.first_driver, gpu.last_driver)
-                               : range;
+  std::string span = fmt::format("{} to {}", gpu.first_driver, gpu.last_driver);
+  if (gpu.first_driver == 0) span = fmt::format("{} or earlier", gpu.last_driver);
+  if (gpu.last_driver == 0) span = fmt::format("{} or later", gpu.first_driver);
   return {std::max(gpu.first_driver, 1),
           gpu.last_driver,
           {fmt::format("sm_{} needs driver {}", gpu.capability, span), no_device, "install driver " + span}};
 }
 
 }  // namespace
+
+std::string gencode_for(int capability) { return fmt::format("-gencode arch=compute_{0},code=sm_{0}", capability); }
 
 std::vector<requirement> requirements(const survey& facts, int capability,
                                       const std::vector<const code_module*>& loaded) {

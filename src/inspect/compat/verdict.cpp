@@ -1,3 +1,4 @@
+// NVIDIA's rules for which module a GPU can load, and the verdict on a file that follows from them.
 #include <lockstep/inspect/compat.hpp>
 
 #include <fmt/ranges.h>
@@ -8,9 +9,6 @@
 #include <utility>
 
 #include "inspect/compat/drivers.hpp"
-#include "inspect/compat/errors.hpp"
-#include "inspect/compat/fit.hpp"
-#include "inspect/compat/survey.hpp"
 
 namespace lockstep::inspect {
 namespace compat {
@@ -21,10 +19,85 @@ constexpr std::size_t many_fatbins = 10;
 constexpr std::size_t most_named = 5;
 constexpr int oldest_of_cuda_13 = 75;
 
+bool is_worse(outcome a, outcome b) {
+  constexpr std::array best_to_worst{outcome::runs, outcome::runs_after_jit, outcome::unknown, outcome::will_not_run};
+  return std::ranges::find(best_to_worst, a) > std::ranges::find(best_to_worst, b);
+}
+
+outcome worse_of(outcome a, outcome b) { return is_worse(a, b) ? a : b; }
+bool is_sure_to_run(outcome result) { return result == outcome::runs || result == outcome::runs_after_jit; }
+
+/// What the driver would make of a fatbin, if it were new enough.
+struct fit {
+  outcome result = outcome::will_not_run;
+  const code_module* code = nullptr;  ///< the one that it loads, or that is in doubt
+};
+
+/// Machine code is preferred to PTX, and a later target to an earlier one.
+fit preferred(const fit& best, const fit& other) {
+  if (other.result == outcome::will_not_run || is_worse(other.result, best.result)) return best;
+  return other.result != best.result || other.code->compiled_for > best.code->compiled_for ? other : best;
+}
+
+bool is_tegra(int capability) {
+  const architecture* known = find_architecture(capability);
+  return known != nullptr && known->is_tegra;
+}
+
+bool is_unlisted(int capability) {
+  return capability > architectures().front().capability && find_architecture(capability) == nullptr;
+}
+
+outcome outcome_of(const code_module& code, int gpu) {
+  const auto [capability, suffix] = code.compiled_for;
+  const bool needs_same_major = suffix == 'f' || code.kind == code_kind::machine_code;
+  if (capability > gpu || (suffix == 'a' && capability != gpu) || (needs_same_major && capability / 10 != gpu / 10))
+    return outcome::will_not_run;
+  if (code.kind == code_kind::ptx) return outcome::runs_after_jit;
+  if (code.kind != code_kind::machine_code) return outcome::unknown;
+  return capability != gpu && (is_tegra(capability) || is_tegra(gpu)) ? outcome::unknown : outcome::runs;
+}
+
+fit best_fit(const fatbin& one, int capability) {
+  fit best;
+  bool all_unlisted = !one.modules.empty();
+  for (const code_module& code : one.modules) {
+    all_unlisted &= is_unlisted(code.compiled_for.capability);
+    best = preferred(best, {outcome_of(code, capability), &code});
+  }
+  // A target may be renumbered, as sm_101 became sm_110.
+  if (best.code == nullptr && all_unlisted) return {outcome::unknown, &one.modules.front()};
+  return best;
+}
+
+/// "machine code for sm_90a", or "PTX 8.5 for compute_80".
+std::string words_of(const code_module& code) {
+  const std::string target = to_string(code.compiled_for);
+  if (code.kind == code_kind::ptx)
+    return fmt::format("PTX {} for compute{}", to_string(code.ptx_version), target.substr(2));
+  return fmt::format("{} for {}", code.kind == code_kind::unknown ? "code" : to_string(code.kind), target);
+}
+
+/// Why the fit is unknown.
+obstacle doubt_about(const code_module& code, int capability) {
+  const std::string add = "add " + gencode_for(capability);
+  if (is_unlisted(code.compiled_for.capability))
+    return {fmt::format("it holds {}, a target that is not listed", words_of(code)), {}, "to be sure, " + add};
+  if (code.kind == code_kind::machine_code) {
+    return {fmt::format("NVIDIA does not promise that {} runs on sm_{}, since one of them is a Jetson", words_of(code),
+                        capability),
+            {},
+            add};
+  }
+  if (code.kind == code_kind::lto_ir)
+    return {words_of(code) + " becomes machine code only when it is linked", {}, "ask about the linked file"};
+  return {"it holds a kind of code that is not listed", {}, "to be sure, " + add};
+}
+
 /// Works out one verdict: first which code fits the GPU, and then what that code asks of the driver.
-class judge {
+class verdict_builder {
 public:
-  judge(const survey& facts, int capability) : facts_(facts), capability_(capability) {}
+  verdict_builder(const survey& facts, int capability) : facts_(facts), capability_(capability) {}
 
   verdict decide(int driver) && {
     verdict_.result = outcome::runs;
@@ -46,29 +119,29 @@ public:
   }
 
 private:
-  [[nodiscard]] fit fit_of(const fatbin& one, int capability) const {
-    const fit own = best_fit(one, capability);
+  [[nodiscard]] fit fit_of(const fatbin& one) const {
+    const fit own = best_fit(one, capability_);
     if (own.result != outcome::will_not_run || one.role != fatbin_role::prelinked) return own;
     fit worst{outcome::runs, nullptr};
     for (const fatbin* part : facts_.relocatable) {
-      if (const fit next = best_fit(*part, capability); next.result >= worst.result) worst = next;
+      if (const fit next = best_fit(*part, capability_); !is_worse(worst.result, next.result)) worst = next;
     }
-    return worst.code != nullptr ? fit{std::max(worst.result, outcome::runs_after_jit), worst.code} : own;
+    return worst.code != nullptr ? fit{worse_of(worst.result, outcome::runs_after_jit), worst.code} : own;
   }
 
   void stop(obstacle found) {
-    verdict_.result = std::max(verdict_.result, found.error.code != 0 ? outcome::will_not_run : outcome::unknown);
+    verdict_.result = worse_of(verdict_.result, found.error.code != 0 ? outcome::will_not_run : outcome::unknown);
     verdict_.obstacles.push_back(std::move(found));
   }
 
   /// The worst of the fits so far gives the reason.
   void accept(const fit& found) {
     if (found.result == outcome::unknown) {
-      if (verdict_.result < outcome::unknown) stop(doubt_about(*found.code, capability_));
+      if (is_sure_to_run(verdict_.result)) stop(doubt_about(*found.code, capability_));
       return;
     }
-    if (loaded_.empty() || found.result > verdict_.result) verdict_.reason = describe(*found.code);
-    verdict_.result = std::max(verdict_.result, found.result);
+    if (loaded_.empty() || is_worse(found.result, verdict_.result)) verdict_.reason = words_of(*found.code);
+    verdict_.result = worse_of(verdict_.result, found.result);
     loaded_.push_back(found.code);
   }
 
@@ -76,7 +149,7 @@ private:
     fatbin_list unfit;
     std::vector<fit> fits;
     for (const fatbin* one : facts_.required) {
-      const fit found = fit_of(*one, capability_);
+      const fit found = fit_of(*one);
       if (found.code != nullptr) {
         fits.push_back(found);
       } else {
@@ -129,11 +202,7 @@ private:
 
   [[nodiscard]] fit best_embedded() const {
     fit best;
-    for (const fatbin* one : facts_.embedded) {
-      const fit found = best_fit(*one, capability_);
-      if (found.code == nullptr || found.result > best.result) continue;
-      if (found.result < best.result || found.code->compiled_for > best.code->compiled_for) best = found;
-    }
+    for (const fatbin* one : facts_.embedded) best = preferred(best, best_fit(*one, capability_));
     return best;
   }
 
@@ -167,20 +236,19 @@ private:
 
     const std::string machine_code = fmt::format("machine code for {}", fmt::join(cubins, ", "));
     const std::string later = fmt::format("PTX for {}", fmt::join(ptx, ", "));
-    const std::string contents = cubins.empty() && ptx.empty() ? "no machine code and no PTX"
-                                 : ptx.empty()                 ? fmt::format("only {}, and no PTX", machine_code)
-                                 : cubins.empty()              ? "only " + later
-                                                               : fmt::format("only {} and {}", machine_code, later);
-    const std::string subject = unfit.size() == total ? "it holds"
-                                                      : fmt::format("{} of its {} fatbins with kernels hold{}",
-                                                                    unfit.size(), total, unfit.size() == 1 ? "s" : "");
+    std::string contents = fmt::format("only {} and {}", machine_code, later);
+    if (ptx.empty()) contents = fmt::format("only {}, and no PTX", machine_code);
+    if (cubins.empty()) contents = ptx.empty() ? "no machine code and no PTX" : "only " + later;
+    std::string subject =
+        fmt::format("{} of its {} fatbins with kernels hold{}", unfit.size(), total, unfit.size() == 1 ? "s" : "");
+    if (unfit.size() == total) subject = "it holds";
     return {fmt::format("{} {}{}", subject, contents,
                         has_suffix ? "; a target that ends in a is for that GPU alone, and in f for its family" : ""),
             no_image, gencode_remedy()};
   }
 
   [[nodiscard]] std::string gencode_remedy() const {
-    std::string remedy = fmt::format("build with -gencode arch=compute_{0},code=sm_{0}", capability_);
+    std::string remedy = "build with " + gencode_for(capability_);
     const architecture* gpu = find_architecture(capability_);
     if (capability_ < oldest_of_cuda_13) {
       const version last = capability_ < 50 ? version{11, 8} : version{12, 9};
@@ -197,10 +265,9 @@ private:
     for (const code_module* code : loaded_) {
       const architecture* named = find_architecture(code->compiled_for.capability);
       if (code->kind != code_kind::ptx || named == nullptr) continue;
-      const char suffix = code->compiled_for.suffix;
-      const version first = std::max(named->first_ptx, suffix == 'f'   ? version{8, 8}
-                                                       : suffix == 'a' ? version{8, 0}
-                                                                       : version{});
+      version first = named->first_ptx;
+      if (code->compiled_for.suffix == 'a') first = std::max(first, version{8, 0});
+      if (code->compiled_for.suffix == 'f') first = std::max(first, version{8, 8});
       if (code->ptx_version >= first) continue;
       return stop({fmt::format("PTX {} does not know the target {}", to_string(code->ptx_version),
                                to_string(code->compiled_for)),
@@ -221,7 +288,7 @@ private:
   }
 
   void judge_driver(int driver) {
-    const bool code_fits = verdict_.result < outcome::unknown;
+    const bool code_fits = is_sure_to_run(verdict_.result);
     const std::vector<obstacle> of_code = std::exchange(verdict_.obstacles, {});
     const std::vector<requirement> all = requirements(facts_, capability_, loaded_);
     int oldest = 0;
@@ -252,8 +319,13 @@ private:
 }  // namespace compat
 
 std::string_view to_string(outcome result) {
-  constexpr std::array names{"runs", "runs after JIT", "unknown", "will not run"};
-  return names.at(static_cast<std::size_t>(result));
+  switch (result) {
+    case outcome::runs: return "runs";
+    case outcome::runs_after_jit: return "runs after JIT";
+    case outcome::unknown: return "unknown";
+    case outcome::will_not_run: return "will not run";
+  }
+  return {};
 }
 
 compatibility::compatibility(code_file file) : survey_(std::make_shared<compat::survey>(std::move(file))) {}
@@ -261,7 +333,7 @@ compatibility::compatibility(code_file file) : survey_(std::make_shared<compat::
 version compatibility::built_with() const { return survey_->toolkit; }
 
 verdict compatibility::on(int capability, int driver) const {
-  return compat::judge{*survey_, capability}.decide(driver);
+  return compat::verdict_builder{*survey_, capability}.decide(driver);
 }
 
 }  // namespace lockstep::inspect

@@ -12,7 +12,7 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-int nesting_of(char c) { return has("(<[{", {&c, 1}) ? 1 : has(")>]}", {&c, 1}) ? -1 : 0; }
+int nesting_of(char c) { return int{has("(<[{", {&c, 1})} - int{has(")>]}", {&c, 1})}; }
 
 /// Where the parenthesis of a signature's parameters opens.
 std::size_t start_of_parameters(std::string_view signature) {
@@ -34,7 +34,8 @@ std::string figure(double number) {
 
 std::string counted(double number, std::string_view noun) {
   const bool takes_es = noun.ends_with('s') || noun.ends_with("ch");
-  return fmt::format("{} {}{}", figure(number), noun, number == 1 ? "" : takes_es ? "es" : "s");
+  const std::string_view plural = takes_es ? "es" : "s";
+  return fmt::format("{} {}{}", figure(number), noun, number == 1 ? "" : plural);
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
@@ -51,6 +52,10 @@ std::string listed(std::vector<std::string> parts, std::size_t most) {
   const std::string last = parts.size() > most ? fmt::format("{} more", parts.size() - most + 1) : parts.back();
   parts.resize(std::min(parts.size(), most) - 1);
   return join(parts, ", ") + " and " + last;
+}
+
+std::string listed(const std::set<std::string>& parts, std::size_t most) {
+  return listed(std::vector(parts.begin(), parts.end()), most);
 }
 
 std::string demangled(std::string_view name) {

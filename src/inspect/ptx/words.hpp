@@ -1,7 +1,7 @@
 // Numbers, lists and C++ names as the inspector says them.
 #pragma once
 
-#include <span>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +16,7 @@ namespace lockstep::inspect::ptx {
 [[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
 /// "a, b and c", or "a, b and 7 more" if there are more than `most`.
 [[nodiscard]] std::string listed(std::vector<std::string> parts, std::size_t most = 6);
+[[nodiscard]] std::string listed(const std::set<std::string>& parts, std::size_t most = 6);
 
 /// "void ns::scale<float>(float*, int)". A name that is not mangled stays as it is.
 [[nodiscard]] std::string demangled(std::string_view name);

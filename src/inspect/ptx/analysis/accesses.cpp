@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <set>
 
-#include "inspect/ptx/analysis/matrix.hpp"
 #include "inspect/ptx/analysis/warp_sample.hpp"
 
 namespace lockstep::inspect::ptx {
@@ -12,7 +11,8 @@ using kind = value::kind;
 using offsets = std::array<std::int64_t, warp_size>;
 
 constexpr int sector_bytes = 32, banks = 32, bank_bytes = 4;
-constexpr std::int64_t far = std::int64_t{1} << 40;
+constexpr std::int64_t far = std::int64_t{1} << 40;  // further than two addresses in one array lie apart
+constexpr std::int64_t least_stand_in = 1 << 14;     // for a value that a sample does not know
 
 /// An access of 8 or 16 bytes is served to a half or a quarter of the warp at a time.
 int bank_conflict(const offsets& from_lowest, int bytes) {
@@ -75,8 +75,16 @@ private:
     if (form.row->kind != category::tensor) return form.type.bytes() * form.vector;
     if (!form.text.starts_with("wmma"))
       return 4 * facts_.code.operands[one.first + (form.code == op::matrix_load ? 0 : 1)].parts;
-    const auto [rows, columns] = tile_of(form);
+    const matrix_shape shape = shape_of(form);
+    const int rows = form.has("b") ? shape.k : shape.m, columns = form.has("a") ? shape.k : shape.n;
     return rows * columns * form.type.bits / 8 / warp_size;
+  }
+
+  /// A variable's address is the surest pointer, then a value that a `cvta` converts, then an argument of 64 bits.
+  [[nodiscard]] int pointer_likeness(int atom) const {
+    if (values_[atom].is == kind::address) return 3;
+    if (converted_.contains(atom)) return 2;
+    return values_[atom].is_wide_parameter() ? 1 : 0;
   }
 
   /// The term that is most like a pointer, unless two are equally so.
@@ -84,12 +92,7 @@ private:
     int base = none, best = 0;
     for (const term& one : address.terms) {
       if (one.degree() != 1 || one.factor != 1 || one.atoms[0] >= values_.size()) continue;
-      const value& atom = values_[one.atoms[0]];
-      const bool is_wide_argument = atom.is == kind::parameter && atom.form != nullptr && atom.form->type.bits == 64;
-      const int likeness = atom.is == kind::address            ? 3
-                           : converted_.contains(one.atoms[0]) ? 2
-                           : is_wide_argument                  ? 1
-                                                               : 0;
+      const int likeness = pointer_likeness(one.atoms[0]);
       if (likeness >= best) base = likeness > best ? one.atoms[0] : none;
       best = std::max(best, likeness);
     }
@@ -102,7 +105,8 @@ private:
       return facts_.code.symbols[values_[one.base].symbol].in;
     if (one.base != none && values_[one.base].is == kind::parameter && facts_.code.is_kernel) return space::global;
     const unsigned origins = bits & (on::local_address | on::shared_address);
-    return origins == on::local_address ? space::local : origins == on::shared_address ? space::shared : space::generic;
+    if (origins == on::local_address) return space::local;
+    return origins == on::shared_address ? space::shared : space::generic;
   }
 
   /// From one thread to the next, if the address is linear in `threadIdx.x`.
@@ -130,18 +134,15 @@ private:
       if ((bits & on::lane_data) != 0) one.lies = pattern::by_data;
       return;
     }
-    offsets places = first->offsets();
-    if (places != second->offsets()) {
-      const std::int64_t step = places[1], other = second->offsets()[1];
-      if (step == other || std::min(std::abs(step % far), std::abs(other % far)) < 1 << 14) {
-        if ((bits & on::run_time & ~on::launch) == 0 && !first->is_typical && step == other) measure(one, places);
-        return;
-      }
+    const offsets places = first->offsets(), others = second->offsets();
+    if (places == others) return measure(one, places);
+    const std::int64_t step = places[1], other = others[1];
+    if (step == other) {
+      if ((bits & on::run_time & ~on::launch) == 0 && !first->is_typical) measure(one, places);
+    } else if (std::min(std::abs(step % far), std::abs(other % far)) >= least_stand_in) {
       one.lies = pattern::strided_at_run_time;
       one.stride = stride_of(facts_.sums.of[one.address]);
-      return;
     }
-    measure(one, places);
   }
 
   static void measure(access& one, offsets places) {
@@ -153,15 +154,15 @@ private:
 
     std::set<std::int64_t> starts, sectors;
     for (std::int64_t& place : places) {
-      starts.insert(place -= lowest);
+      place -= lowest;
+      starts.insert(place);
       sectors.insert({place / sector_bytes, (place + one.bytes - 1) / sector_bytes});
     }
     one.sectors = static_cast<int>(sectors.size());
     one.least_sectors = (static_cast<int>(starts.size()) * one.bytes + sector_bytes - 1) / sector_bytes;
-    one.lies = starts.size() == 1                 ? pattern::same
-               : one.sectors <= one.least_sectors ? pattern::dense
-               : is_even                          ? pattern::strided
-                                                  : pattern::uneven;
+    one.lies = is_even ? pattern::strided : pattern::uneven;
+    if (one.sectors <= one.least_sectors) one.lies = pattern::dense;
+    if (starts.size() == 1) one.lies = pattern::same;
     if (one.in == space::shared) one.bank_conflict = bank_conflict(places, one.bytes);
   }
 
@@ -171,7 +172,7 @@ private:
     std::map<std::pair<polynomial, bool>, std::vector<access*>> groups;
     unsigned owns = 0;  // the coordinates by which threads store to places of their own
     for (auto& [at, one] : facts_.accesses) {
-      if (one.in != space::global && one.in != space::generic) continue;
+      if (!one.may_be_global()) continue;
       groups[{facts_.sums.of[one.address].variable_part(), one.writes}].push_back(&one);
       if (one.writes) owns |= facts_.depends[one.address] & position;
     }

@@ -14,10 +14,14 @@ using maybe = std::optional<polynomial>;
 constexpr std::size_t most_terms = 16;
 constexpr std::uint64_t any_bits = ~std::uint64_t{0};
 
+/// The bits that a thread's index in its block, and the block's extent, may have: a block has up to 1024 threads.
+constexpr std::uint64_t index_bits = 1023, extent_bits = 2047;
+
 int width_of(std::uint64_t bits) { return 64 - std::countl_zero(bits); }
 
 std::uint64_t bits_between(int low, int end) {
-  return low >= 64 ? 0 : any_bits << low & (end >= 64 ? any_bits : (std::uint64_t{1} << end) - 1);
+  const std::uint64_t below_end = end >= 64 ? any_bits : (std::uint64_t{1} << end) - 1;
+  return low >= 64 ? 0 : (any_bits << low) & below_end;
 }
 
 std::uint64_t sum_bits(std::uint64_t a, std::uint64_t b) {
@@ -44,9 +48,9 @@ private:
   [[nodiscard]] std::uint64_t special_bits(const value& one) const {
     if (code_.symbols[one.symbol].name == "%laneid") return 31;
     const int axis = axis_of(code_, one, "%tid");
-    if (axis == none) return axis_of(code_, one, "%ntid") != none ? 2047 : any_bits;
+    if (axis == none) return axis_of(code_, one, "%ntid") != none ? extent_bits : any_bits;
     const std::span<const int> block = code_.tuned(".reqntid");
-    return axis < std::ssize(block) ? bits_between(0, width_of(block[axis] - 1)) : 1023;
+    return axis < std::ssize(block) ? bits_between(0, width_of(block[axis] - 1)) : index_bits;
   }
 
   [[nodiscard]] std::uint64_t possible_bits(const value& one) const {
@@ -79,17 +83,8 @@ private:
     return sign < 64 && found >> sign != 0 ? found | any_bits << sign : found;
   }
 
-  /// A literal means what the instruction's type makes of it.
-  [[nodiscard]] polynomial input(const value& one, int at) const {
-    const polynomial& sum = result_.of[one.inputs[at]];
-    const std::optional<std::int64_t> number = sum.as_constant();
-    if (!number || one.form->wide) return sum;
-    return polynomial::constant(
-        as_type(*number, {.is = data_type::family::bits, .bits = one.form->source_type.bits, .name = {}, .words = {}}));
-  }
-
   [[nodiscard]] maybe of_bit_operation(const value& one) const {
-    const polynomial a = input(one, 0), b = input(one, 1);
+    const polynomial a = result_.input(one, 0), b = result_.input(one, 1);
     const std::uint64_t a_bits = result_.ones[one.inputs[0]], b_bits = result_.ones[one.inputs[1]];
     if (one.code == op::bit_or || one.code == op::bit_xor) return (a_bits & b_bits) == 0 ? maybe{a + b} : std::nullopt;
     const std::optional<std::int64_t> number = b.as_constant();
@@ -104,15 +99,16 @@ private:
 
   [[nodiscard]] maybe of_result(const value& one) const {
     if (!is_evaluable(one) || one.form->high || !one.form->type.is_integer()) return std::nullopt;
+    const auto input = [&](int at) { return result_.input(one, at); };
     switch (one.code) {
-      case op::add: return input(one, 0) + input(one, 1);
-      case op::sub: return input(one, 0) - input(one, 1);
-      case op::neg: return input(one, 0).times(-1);
-      case op::bit_not: return polynomial::constant(-1) - input(one, 0);
-      case op::mul: return multiply(input(one, 0), input(one, 1));
+      case op::add: return input(0) + input(1);
+      case op::sub: return input(0) - input(1);
+      case op::neg: return input(0).times(-1);
+      case op::bit_not: return polynomial::constant(-1) - input(0);
+      case op::mul: return multiply(input(0), input(1));
       case op::mad: {
-        const maybe product = multiply(input(one, 0), input(one, 1));
-        return product ? maybe{*product + input(one, 2)} : std::nullopt;
+        const maybe product = multiply(input(0), input(1));
+        return product ? maybe{*product + input(2)} : std::nullopt;
       }
       case op::bit_and:
       case op::bit_or:
@@ -120,8 +116,8 @@ private:
       case op::shl:
       case op::shr: return of_bit_operation(one);
       case op::cvt:
-        return std::min(one.form->type.bits, one.form->source_type.bits) >= 32 ? maybe{input(one, 0)} : std::nullopt;
-      case op::cvta: return input(one, 0);
+        return std::min(one.form->type.bits, one.form->source_type.bits) >= 32 ? maybe{input(0)} : std::nullopt;
+      case op::cvta: return input(0);
       default: return std::nullopt;
     }
   }
@@ -207,11 +203,7 @@ private:
     const maybe next = common_input(id, true);
     if (!next) return;
     polynomial step = *next - polynomial::atom(id);
-    for (const term& one : step.terms) {
-      for (int at = 0; at < one.degree(); ++at) {
-        if (flow_.encloses(merge.loop, values_[one.atoms[at]].loop)) return;
-      }
-    }
+    if (step.any_atom([&](int atom) { return flow_.encloses(merge.loop, values_[atom].loop); })) return;
     result_.steps[id] = std::move(step);
   }
 
@@ -225,6 +217,12 @@ private:
 
 algebra::algebra(const function& code, const flow_graph& flow, const value_graph& values) {
   solver{*this, code, flow, values};
+}
+
+polynomial algebra::input(const value& one, int at) const {
+  const polynomial& sum = of[one.inputs[at]];
+  const std::optional<std::int64_t> number = sum.as_constant();
+  return number && !one.form->wide ? polynomial::constant(sign_extended(*number, one.form->source_type.bits)) : sum;
 }
 
 std::optional<std::int64_t> algebra::most(const polynomial& sum) const {

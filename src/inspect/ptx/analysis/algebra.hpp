@@ -25,6 +25,8 @@ struct algebra {
   [[nodiscard]] int iteration(int loop) const { return static_cast<int>(of.size()) + loop; }
   /// The reverse, or `none` for the atom of a value.
   [[nodiscard]] int loop_of(int atom) const { return atom >= iteration(0) ? atom - iteration(0) : none; }
+  /// An input of an instruction. A literal means what the instruction's type makes of it.
+  [[nodiscard]] polynomial input(const value& one, int at) const;
   /// The most that it can be, if its atoms' bits say.
   [[nodiscard]] std::optional<std::int64_t> most(const polynomial& sum) const;
 };

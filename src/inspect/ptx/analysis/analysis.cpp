@@ -1,13 +1,13 @@
 #include "inspect/ptx/analysis/analysis.hpp"
 
-#include "inspect/ptx/analysis/inline_calls.hpp"
+#include <bit>
 
 namespace lockstep::inspect::ptx {
 namespace {
 
 /// NVIDIA's sinf and its kin reduce an argument the slow way if it is at least 105615.
 bool leads_to_huge_argument(const analysis& facts, int branch, int side) {
-  constexpr std::int64_t threshold = 0x47CE4780;
+  constexpr std::int64_t threshold = std::bit_cast<std::uint32_t>(105615.0F);
   const int condition = facts.condition_of(branch);
   if (condition == none) return false;
   for (const auto& [id, truth] :
@@ -25,7 +25,7 @@ void find_rare_blocks(analysis& facts) {
   const flow_graph& flow = facts.flow;
   facts.is_rare.assign(flow.blocks.size(), 0);
   const auto calls_slow_path = [&](const instruction& one) {
-    const symbol* callee = one.form->code == op::call ? call_of(facts.code, one).callee : nullptr;
+    const symbol* callee = callee_of(facts.code, one);
     return callee != nullptr && (is_slow_path(callee->name) || callee->name == "__assertfail");
   };
   for (const int b : flow.order) {
@@ -63,8 +63,7 @@ std::vector<std::pair<int, bool>> tests_in(const value_graph& values, int condit
     const auto [id, wanted] = open.back();
     open.pop_back();
     const value& one = values[id];
-    const bool is_logic =
-        steps < 64 && one.is == value::kind::result && one.form->type.is == data_type::family::predicate;
+    const bool is_logic = steps < 64 && one.is_logic();
     const std::optional<std::int64_t> flip =
         is_logic && one.code == op::bit_xor ? values.integer(one.inputs[1]) : std::nullopt;
     if (one.is == value::kind::negation || (is_logic && one.code == op::bit_not) || flip) {

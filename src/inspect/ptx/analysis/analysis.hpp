@@ -42,8 +42,8 @@ inline constexpr int usual_block = 256;
 
 struct loop_facts {
   std::optional<std::int64_t> iterations, most_iterations;
-  std::optional<std::int64_t>
-      usual_iterations;           ///< of a loop that steps by `blockDim.x` to a constant, in a usual block
+  /// Of a loop that steps by `blockDim.x` to a constant, in a usual block.
+  std::optional<std::int64_t> usual_iterations;
   int tested_in = none;           ///< the block whose branch gives `iterations`
   bool tests_last = false;        ///< the iteration in which that test fails counts as one
   bool splits_iteration = false;  ///< there is work before that test and after it
@@ -85,6 +85,9 @@ struct access {
   bool is_repeat = false;              ///< the thread has loaded just this before
   bool is_shared_with_others = false;  ///< other threads or iterations load the same, so a cache may have it
   bool fills_gaps = false;             ///< with its neighbours in the code, it covers most of the stride
+
+  [[nodiscard]] bool is_atomic() const { return reads && writes; }
+  [[nodiscard]] bool may_be_global() const { return in == space::global || in == space::generic; }
 };
 
 struct analysis {
@@ -108,6 +111,15 @@ struct analysis {
     return flow.blocks[flow.block_of[instruction]].rank != none && is_rare[flow.block_of[instruction]] == 0;
   }
 };
+
+/// Whether this is the function that NVIDIA's math library calls for huge arguments of sine and its kin.
+[[nodiscard]] bool is_slow_path(std::string_view name);
+
+/// Puts the bodies of called functions into a kernel, so that the analyses see all that a thread runs.
+/// A call stays if it is recursive, indirect or guarded, if its function has no body here or is a slow path, and once
+/// the result has grown large. Copies keep their lines, and their locations become inlined ones, which are added to
+/// `in`. Nothing if no call could be expanded.
+[[nodiscard]] std::optional<function> inline_calls(module& in, const function& kernel);
 
 /// A warp is taken to be 32 consecutive values of `threadIdx.x`, unless `.reqntid` says otherwise.
 void find_dependence(analysis& facts);

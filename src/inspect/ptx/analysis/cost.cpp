@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "inspect/ptx/analysis/matrix.hpp"
 #include "inspect/ptx/analysis/warp_sample.hpp"
 
 namespace lockstep::inspect::ptx {
@@ -22,13 +21,15 @@ void count_access(cost& total, const access& one, const mnemonic& form) {
     total.shared_cycles += one.lies == pattern::same ? 4 : std::max(one.bytes, 4) * one.bank_conflict;
   }
   if (one.in == space::local) done.local_bytes += one.bytes;
-  if (one.in != space::global && one.in != space::generic) return;
+  if (!one.may_be_global()) return;
 
-  ++(one.reads && one.writes ? done.atomics : one.reads ? done.loads : done.stores);
+  if (one.is_atomic()) ++done.atomics;
+  if (!one.writes) ++done.loads;
+  if (!one.reads) ++done.stores;
   done.loaded_bytes += one.reads ? one.bytes : 0;
   done.stored_bytes += one.writes ? one.bytes : 0;
   if (one.is_repeat || one.is_table) return;
-  const double bytes = one.bytes * (one.reads && one.writes ? 2.0 : 1.0) / (one.lies == pattern::same ? warp_size : 1);
+  const double bytes = one.bytes * (one.is_atomic() ? 2.0 : 1.0) / (one.lies == pattern::same ? warp_size : 1);
   total.memory_bytes += bytes;
   total.least_memory_bytes += one.is_shared_with_others ? 0 : bytes;
 }
@@ -36,7 +37,8 @@ void count_access(cost& total, const access& one, const mnemonic& form) {
 void count_product(cost& total, const mnemonic& form) {
   const matrix_shape shape = shape_of(form);
   const bool is_quad_pair = shape.m == 8 && shape.k == 4 && shape.factors.bits == 16;  // four products at once
-  const double threads = form.text.starts_with("wgmma") ? 4 * warp_size : is_quad_pair ? 8 : warp_size;
+  double threads = is_quad_pair ? 8 : warp_size;
+  if (form.text.starts_with("wgmma")) threads = 4 * warp_size;
   const double operations = 2.0 * shape.m * shape.n * shape.k / threads;
   if (shape.factors.bits == 64) {
     total.done.float64_operations += operations;
@@ -65,9 +67,9 @@ void count_operation(cost& total, const mnemonic& form) {
     if (form.code == op::neg || form.code == op::abs) return;  // they are part of the instruction that reads them
     done.fmas += form.code == op::fma ? 1 : 0;
     const double operations = (form.code == op::fma ? 2.0 : 1.0) * form.type.packed;
-    (form.type.bits == 64   ? done.float64_operations
-     : form.type.bits == 32 ? done.float32_operations
-                            : done.float16_operations) += operations;
+    if (form.type.bits == 64) done.float64_operations += operations;
+    if (form.type.bits == 32) done.float32_operations += operations;
+    if (form.type.bits < 32) done.float16_operations += operations;
     count_slots(total, form);
   } else if ((kind == category::arithmetic || kind == category::logic) && form.type.is_integer()) {
     ++done.integer_operations;

@@ -11,9 +11,9 @@ using kind = value::kind;
 
 constexpr unsigned addresses = on::local_address | on::shared_address;
 
-class tracer {
+class dependence_finder {
 public:
-  explicit tracer(analysis& facts) : facts_(facts), values_(facts.values) {
+  explicit dependence_finder(analysis& facts) : facts_(facts), values_(facts.values) {
     for (const int b : facts.flow.order) choosers_[b] = choosers_of(b);
     propagate();
     find_whole_warps();
@@ -80,8 +80,8 @@ private:
       const unsigned source = facts_.depends[one.inputs[0]];
       const bool is_broadcast =
           form.has("idx") && (facts_.depends[one.inputs[1]] & on::lane) == 0 && values_.integer(one.inputs[2]) == 31;
-      if (is_broadcast || (source & on::lane) == 0) return whole_warp(inputs) | on::path;
-      return inputs | on::path;
+      const bool is_uniform = is_broadcast || (source & on::lane) == 0;
+      return (is_uniform ? whole_warp(inputs) : inputs) | on::path;
     }
     switch (form.row->writes) {
       case outcome::computed:
@@ -119,7 +119,8 @@ private:
       case kind::parameter: return facts_.code.is_kernel || facts_.code.is_fragment ? on::launch : on::unknown;
       case kind::address: {
         const space in = facts_.code.symbols[one.symbol].in;
-        return on::launch | (in == space::local ? on::local_address : in == space::shared ? on::shared_address : 0);
+        return on::launch | (in == space::local ? on::local_address : 0) |
+               (in == space::shared ? on::shared_address : 0);
       }
       case kind::merge: return inputs | of_branches(choosers_.at(one.block));
       case kind::after_loop: return inputs | of_branches(facts_.flow.loops[one.number].exits);
@@ -165,6 +166,6 @@ private:
 
 }  // namespace
 
-void find_dependence(analysis& facts) { tracer{facts}; }
+void find_dependence(analysis& facts) { dependence_finder{facts}; }
 
 }  // namespace lockstep::inspect::ptx

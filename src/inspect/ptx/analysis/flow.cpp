@@ -121,7 +121,7 @@ void find_dominators(flow_graph& flow) {
   for (const int b : flow.order) {
     flow.blocks[b].predecessors = previous[b];
     flow.blocks[b].dominator = above[b];
-    flow.blocks[b].rejoins_at = below[b];
+    flow.blocks[b].post_dominator = below[b];
     if (above[b] != none) children[above[b]].push_back(b);
   }
   int time = 0;
@@ -134,7 +134,7 @@ void find_decisions(flow_graph& flow) {
     const block& branch = flow.blocks[b];
     if (branch.successors.size() < 2) continue;
     for (int side : branch.successors) {
-      for (; side != none && side != branch.rejoins_at; side = flow.blocks[side].rejoins_at) {
+      for (; side != none && side != branch.post_dominator; side = flow.blocks[side].post_dominator) {
         flow.blocks[side].decided_by.push_back(b);
       }
     }

@@ -12,9 +12,9 @@ struct block {
   std::vector<int> predecessors;  ///< reachable ones
   int rank = none;                ///< in `order`; `none` if it is unreachable
   int dominator = none;
-  int rejoins_at = none;        ///< its post-dominator; `none` if no path from it returns
+  int post_dominator = none;    ///< `none` if no path from it returns
   int loop = none;              ///< the innermost
-  std::vector<int> decided_by;  ///< the blocks on whose branch it depends directly
+  std::vector<int> decided_by;  ///< its control dependences: the blocks whose branches decide whether it runs
   int entered = 0, left = 0;    ///< the times of a depth-first search of the dominator tree
 };
 
@@ -54,7 +54,7 @@ struct flow_graph {
 
   /// The blocks whose branches decide whether these run, directly or not, nearest first. It keeps to those that
   /// `within` dominates.
-  [[nodiscard]] std::vector<int> deciders(std::span<const int> of, int within = 0) const;
+  [[nodiscard]] std::vector<int> deciders(std::span<const int> of, int within) const;
 };
 
 }  // namespace lockstep::inspect::ptx

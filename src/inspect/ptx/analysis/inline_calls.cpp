@@ -1,7 +1,9 @@
-#include "inspect/ptx/analysis/inline_calls.hpp"
-
+// Expands the calls in a function.
 #include <algorithm>
+#include <numeric>
 #include <utility>
+
+#include "inspect/ptx/analysis/analysis.hpp"
 
 namespace lockstep::inspect::ptx {
 namespace {
@@ -14,7 +16,7 @@ public:
   expander(module& in, const function& kernel) : module_(in), result_(kernel), open_{&kernel} {
     result_.instructions.clear();
     std::vector<int> same(kernel.symbols.size());
-    for (std::size_t at = 0; at < same.size(); ++at) same[at] = static_cast<int>(at);
+    std::iota(same.begin(), same.end(), 0);
     copy_body(kernel, same, 0, none, none);
   }
 

@@ -12,7 +12,7 @@ wide mask_of(int bits) { return (wide{1} << bits) - 1; }
 
 /// The number that the bits stand for.
 wide exact(std::int64_t number, const data_type& type) {
-  return type.is_signed() ? as_type(number, type) : number & mask_of(type.bits);
+  return type.is_signed() ? sign_extended(number, type.bits) : number & mask_of(type.bits);
 }
 
 bool holds(relation is, wide a, wide b) {
@@ -74,12 +74,10 @@ wide apply(const value& one, std::span<const std::int64_t> inputs) {
 
 }  // namespace
 
-std::int64_t as_type(std::int64_t number, const data_type& type) {
-  if (type.bits == 0 || type.bits >= 64) return number;
-  const int spare = 64 - type.bits;
-  const std::uint64_t raised = static_cast<std::uint64_t>(number) << spare;
-  const bool is_signed = type.is_signed() || type.is == data_type::family::bits;
-  return is_signed ? static_cast<std::int64_t>(raised) >> spare : static_cast<std::int64_t>(raised >> spare);
+std::int64_t sign_extended(std::int64_t number, int bits) {
+  if (bits == 0 || bits >= 64) return number;
+  const int spare = 64 - bits;
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(number) << spare) >> spare;
 }
 
 bool is_evaluable(const value& one) {
@@ -100,7 +98,11 @@ std::int64_t evaluate(const value& one, std::span<const std::int64_t> inputs) {
   if (one.is == value::kind::offset) return static_cast<std::int64_t>(wide{inputs[0]} + one.number);
   if (one.is == value::kind::negation) return ~inputs[0] & 1;
   const auto result = static_cast<std::int64_t>(apply(one, inputs));
-  return one.form->wide || one.code == op::setp ? result : as_type(result, one.form->type);
+  if (one.form->wide || one.code == op::setp) return result;
+  const data_type& type = one.form->type;
+  // Untyped bits count as signed.
+  return type.is == data_type::family::bits ? sign_extended(result, type.bits)
+                                            : static_cast<std::int64_t>(exact(result, type));
 }
 
 }  // namespace lockstep::inspect::ptx

@@ -7,8 +7,8 @@
 
 namespace lockstep::inspect::ptx {
 
-/// The low bits of `number` as a value of this type, extended to 64 bits. Untyped bits count as signed.
-[[nodiscard]] std::int64_t as_type(std::int64_t number, const data_type& type);
+/// The low bits of `number`, extended by their sign.
+[[nodiscard]] std::int64_t sign_extended(std::int64_t number, int bits);
 
 /// Whether `evaluate` knows this value's operation.
 [[nodiscard]] bool is_evaluable(const value& one);

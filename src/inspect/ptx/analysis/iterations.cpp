@@ -18,9 +18,9 @@ bool is_work(const mnemonic& form) {
          (kind == category::arithmetic && form.type.is_float());
 }
 
-class counter {
+class iteration_counter {
 public:
-  counter(const analysis& facts, int index, std::span<const int> merges)
+  iteration_counter(const analysis& facts, int index, std::span<const int> merges)
       : facts_(facts), index_(index), loop_(facts.flow.loops[index]), merges_(merges) {}
 
   loop_facts count() {
@@ -31,8 +31,8 @@ public:
       const std::vector<int>& next = facts_.flow.blocks[b].successors;
       const bool stays_if = facts_.flow.in_loop(index_, next[0]);
       if (facts_.is_rare[next[stays_if ? 1 : 0]] != 0) continue;
-      const std::vector tests = condition == none ? decltype(tests_in(facts_.values, 0, true, true)){}
-                                                  : tests_in(facts_.values, condition, stays_if, false);
+      std::vector<std::pair<int, bool>> tests;
+      if (condition != none) tests = tests_in(facts_.values, condition, stays_if, false);
       exits += std::max<int>(static_cast<int>(tests.size()), 1);
       const auto is_passed = [&](int latch) { return facts_.flow.dominates(b, latch); };
       if (facts_.flow.blocks[b].loop != index_ || !std::ranges::all_of(loop_.latches, is_passed)) continue;
@@ -60,7 +60,8 @@ private:
       const block& one = facts_.flow.blocks[b];
       for (int at = one.begin; at < one.end; ++at) {
         const mnemonic& form = *facts_.code.instructions[at].form;
-        const int weight = is_work(form) ? work_weight : form.code == op::bra || form.code == op::mov ? 0 : 1;
+        if (form.code == op::bra || form.code == op::mov) continue;
+        const int weight = is_work(form) ? work_weight : 1;
         (b != exit && facts_.flow.dominates(exit, b) ? after : before) += weight;
       }
     }
@@ -70,13 +71,10 @@ private:
   }
 
   [[nodiscard]] bool is_invariant(const polynomial& sum) const {
-    for (const term& one : sum.terms) {
-      for (const int atom : std::span{one.atoms}.first(one.degree())) {
-        const int changes_in = facts_.sums.loop_of(atom) != none ? facts_.sums.loop_of(atom) : facts_.values[atom].loop;
-        if (facts_.flow.encloses(index_, changes_in)) return false;
-      }
-    }
-    return true;
+    return !sum.any_atom([&](int atom) {
+      const int counted = facts_.sums.loop_of(atom);
+      return facts_.flow.encloses(index_, counted != none ? counted : facts_.values[atom].loop);
+    });
   }
 
   /// The most that it can be on any iteration of the loops around this one.
@@ -99,11 +97,6 @@ private:
   /// For a counter that is compared with a limit.
   bool solve(loop_facts& found, const value& test, bool truth, bool is_last) const {
     if (test.code != op::setp || !is_evaluable(test)) return false;
-    const auto side = [&](int at) {
-      const polynomial& sum = facts_.sums.of[test.inputs[at]];
-      const data_type bits{.is = data_type::family::bits, .bits = test.form->type.bits, .name = {}, .words = {}};
-      return sum.as_constant() ? polynomial::constant(as_type(sum.constant_part(), bits)) : sum;
-    };
     const relation is = test.form->compares;
     const bool is_unequal = is == (truth ? relation::ne : relation::eq);
     if (!is_unequal && (is == relation::eq || is == relation::ne)) return false;
@@ -111,7 +104,8 @@ private:
     const bool is_strict = is_unequal || (is == relation::lt || is == relation::gt) == truth;
 
     const int iteration = facts_.sums.iteration(index_);
-    polynomial gap = side(0) - side(1);  // the loop goes on while this is below zero
+    polynomial gap =
+        facts_.sums.input(test, 0) - facts_.sums.input(test, 1);  // the loop goes on while this is below zero
     if (!gap.has(iteration)) return false;
     if (is_unequal ? gap.slope(iteration).terms.back().factor < 0 : !is_less) gap = gap.times(-1);
     const polynomial step = gap.slope(iteration);
@@ -162,6 +156,7 @@ private:
 
   using state = std::map<int, std::optional<std::int64_t>>;
 
+  /// `fuel` is how many more operations it may evaluate.
   std::optional<std::int64_t> run(int id, const state& merges, int& fuel) const {
     const value& one = facts_.values[id];
     if (const auto found = merges.find(id); found != merges.end()) return found->second;
@@ -177,7 +172,7 @@ private:
   }
 
   [[nodiscard]] std::optional<std::int64_t> run(int id, const state& merges) const {
-    int fuel = 32;  // the most operations that it evaluates
+    int fuel = 32;
     return run(id, merges, fuel);
   }
 
@@ -260,7 +255,7 @@ void count_iterations(analysis& facts) {
     if (one.is == value::kind::merge && facts.flow.is_header(one.block)) merges[one.loop].push_back(id);
   }
   for (int index = 0; index < std::ssize(merges); ++index)
-    facts.loops.push_back(counter{facts, index, merges[index]}.count());
+    facts.loops.push_back(iteration_counter{facts, index, merges[index]}.count());
   for (int index = 0; index < std::ssize(merges); ++index) find_remainder(facts, index);
 }
 

@@ -1,6 +1,5 @@
 #include "inspect/ptx/analysis/polynomial.hpp"
 
-#include <algorithm>
 #include <numeric>
 
 namespace lockstep::inspect::ptx {
@@ -20,8 +19,6 @@ polynomial collect(std::vector<term> terms) {
 }
 
 }  // namespace
-
-int term::degree() const { return static_cast<int>(std::ranges::find(atoms, -1) - atoms.begin()); }
 
 polynomial polynomial::constant(std::int64_t number) { return collect({{.factor = number}}); }
 

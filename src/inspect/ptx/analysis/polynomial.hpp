@@ -1,10 +1,12 @@
 // Polynomials with integer coefficients. An atom is the index of a value that is not taken apart.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace lockstep::inspect::ptx {
@@ -14,7 +16,8 @@ struct term {
   std::array<int, 4> atoms{-1, -1, -1, -1};
   std::int64_t factor = 0;
 
-  [[nodiscard]] int degree() const;
+  [[nodiscard]] int degree() const { return static_cast<int>(std::ranges::find(atoms, -1) - atoms.begin()); }
+  [[nodiscard]] std::span<const int> used_atoms() const { return std::span{atoms}.first(degree()); }
   friend auto operator<=>(const term&, const term&) = default;
 };
 
@@ -29,6 +32,9 @@ struct polynomial {
   [[nodiscard]] std::int64_t constant_part() const;
   [[nodiscard]] polynomial variable_part() const;
   [[nodiscard]] bool has(int atom) const;
+  [[nodiscard]] bool any_atom(auto test) const {
+    return std::ranges::any_of(terms, [&](const term& one) { return std::ranges::any_of(one.used_atoms(), test); });
+  }
   /// `b` of `a + b * atom`.
   [[nodiscard]] polynomial slope(int atom) const;
   /// `a` of `a + b * atom`.

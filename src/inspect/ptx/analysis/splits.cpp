@@ -6,28 +6,28 @@
 namespace lockstep::inspect::ptx {
 namespace {
 
-class judge {
+class split_classifier {
 public:
-  explicit judge(const analysis& facts)
+  explicit split_classifier(const analysis& facts)
       : facts_(facts), block_(facts), samples_{{{facts, 0, 0}, {facts, 1, 1}, {facts, 6, 2}}} {}
 
   split of(int condition) {
     const unsigned bits = facts_.depends[condition];
     if ((bits & on::lane) == 0) {
-      return (bits & on::unknown) != 0  ? split::unknown
-             : (bits & on::thread) != 0 ? split::between_warps
-                                        : split::never;
+      if ((bits & on::unknown) != 0) return split::unknown;
+      return (bits & on::thread) != 0 ? split::between_warps : split::never;
     }
     if ((bits & on::lane_data) != 0 || compares_floats(condition)) return split::by_data;
     if ((bits & (on::run_time | on::block)) == 0) return within_block(condition);
 
+    constexpr std::array mildest_first{split::at_edge, split::one_thread, split::some_warps, split::possibly};
     split worst = split::at_edge;
     for (const auto& [test, truth] : tests_in(facts_.values, condition, true, /*either=*/true)) {
       const unsigned own = facts_.depends[test];
       if ((own & on::lane) == 0) continue;
       const split found = (own & (on::run_time | on::block)) == 0 ? within_block(test) : across_grid(test);
       if (found == split::every_warp) return found;
-      worst = std::max(worst, found);
+      if (std::ranges::find(mildest_first, found) > std::ranges::find(mildest_first, worst)) worst = found;
     }
     return worst;
   }
@@ -81,7 +81,7 @@ private:
 }  // namespace
 
 void find_splits(analysis& facts) {
-  judge conditions{facts};
+  split_classifier conditions{facts};
   for (const int b : facts.flow.order) {
     const int condition = facts.condition_of(b);
     if (condition != none) facts.splits[facts.flow.blocks[b].end - 1] = conditions.of(condition);

@@ -111,7 +111,11 @@ private:
     std::vector<std::tuple<int, int, int, int>> merge_inputs;  // block, merge, predecessor, value
     for (const int b : order) {
       for (; !path.empty() && !flow_.dominates(path.back().first, b); path.pop_back()) {
-        for (; undo_.size() > path.back().second; undo_.pop_back()) current_[undo_.back().first] = undo_.back().second;
+        while (undo_.size() > path.back().second) {
+          const auto [variable, before] = undo_.back();
+          current_[variable] = before;
+          undo_.pop_back();
+        }
       }
       path.emplace_back(b, undo_.size());
       block_ = b;
@@ -196,7 +200,10 @@ private:
     bool are_scalar = true;
     for (int index = one.first + (writes_first(code_, one) ? 1 : 0); index < one.first + one.count; ++index) {
       const std::vector<int> leaves = leaves_of(code_, index);
-      for (const int leaf : leaves) inputs.push_back(graph_.read[leaf] = read_leaf(code_.operands[leaf]));
+      for (const int leaf : leaves) {
+        graph_.read[leaf] = read_leaf(code_.operands[leaf]);
+        inputs.push_back(graph_.read[leaf]);
+      }
       if (leaves.size() == 1) graph_.read[index] = inputs.back();
       are_scalar = are_scalar && leaves.size() == 1;
     }
@@ -217,9 +224,10 @@ private:
     if (base == none ||
         (code_.symbols[base].is != symbol::kind::parameter && code_.symbols[base].is != symbol::kind::outside))
       return none;
+    const int symbol_and_size = base * 32 + one.form->type.bytes();  // no type has as many as 32 bytes
     return intern(
         {.is = kind::parameter, .form = one.form, .symbol = base, .number = static_cast<std::int64_t>(offset)},
-        base * 32 + one.form->type.bytes());
+        symbol_and_size);
   }
 
   /// The value that an instruction merely passes on, or `none`.

@@ -33,6 +33,12 @@ struct value {
   int symbol = none;  ///< of a computed value, the register that first held it
   std::int64_t number = 0;
   std::vector<int> inputs{};
+
+  /// A parameter of 64 bits, which may be a pointer.
+  [[nodiscard]] bool is_wide_parameter() const {
+    return is == kind::parameter && form != nullptr && form->type.bits == 64;
+  }
+  [[nodiscard]] bool is_logic() const { return is == kind::result && form->type.is == data_type::family::predicate; }
 };
 
 /// Apart from the inputs of merges, a value comes after its inputs.

@@ -9,7 +9,7 @@ namespace {
 
 using kind = value::kind;
 
-constexpr int deepest = 300, largest_block = 1024;
+constexpr int deepest = 300;
 
 lanes everywhere(std::int64_t number) {
   lanes all;
@@ -137,11 +137,8 @@ std::optional<lanes> warp_sample::of_merge(int id, int depth) {
   }
   const auto step = facts_.sums.steps.find(id);
   if (step == facts_.sums.steps.end()) return std::nullopt;
-  for (const term& one : step->second.terms) {
-    for (int at = 0; at < one.degree(); ++at) {
-      if ((facts_.depends[one.atoms[at]] & (on::lane | on::unknown)) != 0) return std::nullopt;
-    }
-  }
+  if (step->second.any_atom([&](int atom) { return (facts_.depends[atom] & (on::lane | on::unknown)) != 0; }))
+    return std::nullopt;
   std::optional<lanes> result = one_of(id, starts, depth);
   const auto gone = static_cast<std::uint64_t>(step->second.as_constant().value_or(stand_in(id))) * variant_;
   for (int lane = 0; result && lane < warp_size; ++lane) result->of[lane] = wrapping_sum(result->of[lane], gone);
@@ -169,7 +166,5 @@ std::optional<lanes> warp_sample::one_of(int id, std::span<const int> choices, i
   common->is_typical = is_typical;
   return common;
 }
-
-warp_sample& block_sample::operator[](int warp) { return warps_.try_emplace(warp, facts_, warp, 0).first->second; }
 
 }  // namespace lockstep::inspect::ptx

@@ -10,7 +10,7 @@
 
 namespace lockstep::inspect::ptx {
 
-inline constexpr int warp_size = 32;
+inline constexpr int warp_size = 32, largest_block = 1024;
 
 struct lanes {
   std::array<std::int64_t, warp_size> of{};
@@ -51,7 +51,7 @@ class block_sample {
 public:
   explicit block_sample(const analysis& facts) : facts_(facts) {}
 
-  [[nodiscard]] warp_sample& operator[](int warp);
+  [[nodiscard]] warp_sample& operator[](int warp) { return warps_.try_emplace(warp, facts_, warp, 0).first->second; }
 
 private:
   const analysis& facts_;

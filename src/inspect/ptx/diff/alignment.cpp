@@ -102,9 +102,10 @@ private:
   [[nodiscard]] int similarity(int i, int j) const {
     if (a_.shapes[i] == b_.shapes[j]) return a_.contexts[i] == b_.contexts[j] ? 12 : 7;
     const mnemonic &a = *a_.code.instructions[i].form, &b = *b_.code.instructions[j].form;
-    if (a.row == b.row) return a.text == b.text ? 4 : a.in == b.in ? 2 : 0;
-    return a.row->kind == category::arithmetic && b.row->kind == category::arithmetic && a.type.name == b.type.name ? 1
-                                                                                                                    : 0;
+    if (a.text == b.text) return 4;
+    if (a.row == b.row) return a.in == b.in ? 2 : 0;
+    const bool are_arithmetic = a.row->kind == category::arithmetic && b.row->kind == category::arithmetic;
+    return are_arithmetic && a.type.name == b.type.name ? 1 : 0;
   }
 
   void link(int i, int j) {
@@ -161,8 +162,10 @@ private:
     for (int i = a.begin, j = b.begin; i < a.end && j < b.end;) {
       if (const int gain = similarity(i, j); gain > 0 && score(i, j) == score(i + 1, j + 1) + gain) {
         link(i++, j++);
+      } else if (score(i, j) == score(i + 1, j)) {
+        ++i;
       } else {
-        ++(score(i, j) == score(i + 1, j) ? i : j);
+        ++j;
       }
     }
   }
@@ -189,20 +192,16 @@ private:
 
   /// An operand from an instruction that was added or removed is no change of its own.
   [[nodiscard]] bool reads_alike(int i, int j) const {
-    const std::vector<atom>&a = a_.atoms[i], &b = b_.atoms[j];
-    const auto agree = [&](std::size_t in_a, std::size_t in_b) {
-      if (a[in_a].symbol == none || b[in_b].symbol == none || a[in_a].is_written) return true;
-      if (a_.is_rewritten[a[in_a].symbol] != b_.is_rewritten[b[in_b].symbol]) return true;
-      const auto [from, part] = a_.origins[a[in_a].symbol];
-      const auto [to, other_part] = b_.origins[b[in_b].symbol];
+    const auto agree = [&](const atom& a, const atom& b) {
+      if (a.symbol == none || b.symbol == none || a.is_written) return true;
+      if (a_.is_rewritten[a.symbol] != b_.is_rewritten[b.symbol]) return true;
+      const auto [from, part] = a_.origins[a.symbol];
+      const auto [to, other_part] = b_.origins[b.symbol];
       if (from == none || to == none || in_b_[from] == none || in_a_[to] == none) return true;
-      const bool has_moved = a[in_a].is == atom::kind::label && (moved_[from] != 0 || moved_[in_a_[to]] != 0);
+      const bool has_moved = a.is == atom::kind::label && (moved_[from] != 0 || moved_[in_a_[to]] != 0);
       return has_moved || (in_b_[from] == to && part == other_part);
     };
-    for (std::size_t at = 0; at < std::min(a.size(), b.size()); ++at) {
-      if (!agree(at, at)) return false;
-    }
-    return true;
+    return std::ranges::equal(a_.atoms[i], b_.atoms[j], agree);
   }
 
   const outline &a_, &b_;

@@ -58,8 +58,9 @@ atom held_in(const outline& form, const atom& one) {
 }
 
 change of_atoms(const atom& a, const atom& b, std::string_view instruction) {
-  const auto name = [](const atom& one) {
-    return one.is == atom::kind::reg ? "a register" : one.is == atom::kind::label ? "a label" : one.text;
+  const auto name = [](const atom& one) -> std::string {
+    if (one.is == atom::kind::reg) return "a register";
+    return one.is == atom::kind::label ? "a label" : one.text;
   };
   const bool was_literal = a.is == atom::kind::literal, is_literal = b.is == atom::kind::literal;
   if (was_literal && is_literal && a.text == b.text)
@@ -110,7 +111,7 @@ void describe_pair(tally& changes, const version_of_kernel& before, const versio
 /// "5 instructions added: 2 add.s32, ..."
 void describe_rest(std::vector<change>& all, const std::vector<diff_row>& rows, state is) {
   std::map<std::string, int> counts;
-  change found{is == state::added ? "added" : is == state::removed ? "removed" : "moved", "", "", "", 1};
+  change found{to_string(is), "", "", "", 1};
   int total = 0;
   for (const diff_row& row : rows) {
     if (row.is != is || (is == state::moved && !row.after)) continue;
@@ -195,8 +196,8 @@ std::vector<change> effects_of(const explained_kernel& before, const explained_k
   if (before.assembled && after.assembled) {
     const resources &old = *before.assembled, &now = *after.assembled;
     note_change(all, "registers", "registers", figure(old.registers), figure(now.registers));
-    note_change(all, "spills", "bytes of spill stores", fmt::format("{}", old.spill_store_bytes),
-                fmt::format("{}", now.spill_store_bytes));
+    note_change(all, "spills", "bytes of spill stores", std::to_string(old.spill_store_bytes),
+                std::to_string(now.spill_store_bytes));
     note_change(all, "occupancy", "occupancy", fmt::format("{:.0f}%", 100 * old.occupancy),
                 fmt::format("{:.0f}%", 100 * now.occupancy));
   }

@@ -36,7 +36,7 @@ struct side {
     for (const chosen_module& one : chosen.modules) {
       if (!one.unit.is_fragment()) all.insert(words(one.unit));
     }
-    return all.empty() ? "none" : listed({all.begin(), all.end()});
+    return all.empty() ? "none" : listed(all);
   }
 
   /// Those in global and constant memory, each with its size and initial value.
@@ -108,7 +108,9 @@ std::vector<change> header_changes(const side& before, const side& after) {
   for (const auto& [name, values] : variables) {
     const auto& [old, now] = values;
     if (old == now) continue;
-    const std::string_view fate = old.empty() ? "is new" : now.empty() ? "is gone" : "has another size or value";
+    std::string_view fate = "has another size or value";
+    if (old.empty()) fate = "is new";
+    if (now.empty()) fate = "is gone";
     all.push_back({"variable", old, now, fmt::format("the variable {} {}", name, fate)});
   }
   return all;
@@ -150,8 +152,14 @@ bool difference::is_same() const {
 }
 
 std::string_view to_string(diff_row::state state) {
-  constexpr std::string_view names[] = {"same", "changed", "removed", "added", "moved"};
-  return names[static_cast<int>(state)];
+  switch (state) {
+    case diff_row::state::same: return "same";
+    case diff_row::state::changed: return "changed";
+    case diff_row::state::removed: return "removed";
+    case diff_row::state::added: return "added";
+    case diff_row::state::moved: return "moved";
+  }
+  return {};
 }
 
 difference diff(const code_file& before, const code_file& after, const explain_options& options) {

@@ -17,7 +17,8 @@ namespace lockstep::inspect::ptx {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-constexpr int largest_block = 1024;
+/// A warp gets registers in multiples of this, from the share of the one scheduler that runs it.
+constexpr int register_unit = 256, schedulers_per_sm = 4;
 
 /// The 14 of "Used 14 registers", or 0.
 std::int64_t number_before(std::string_view text, std::string_view unit) {
@@ -41,9 +42,10 @@ std::int64_t round_up(std::int64_t number, std::int64_t unit) { return (number +
 void find_occupancy(resources& used, const function& kernel, const architecture& gpu, const explain_options& options) {
   const int required = threads_in(kernel, ".reqntid"),
             declared = required > 0 ? required : threads_in(kernel, ".maxntid");
-  used.block = options.block > 0 ? options.block : declared > 0 ? declared : usual_block;
+  used.block = declared > 0 ? declared : usual_block;
+  if (options.block > 0) used.block = options.block;
   const std::int64_t warps = round_up(used.block, warp_size) / warp_size;
-  const std::int64_t warp_registers = round_up(std::max(used.registers, 1) * std::int64_t{warp_size}, 256);
+  const std::int64_t warp_registers = round_up(std::max(used.registers, 1) * std::int64_t{warp_size}, register_unit);
   const std::int64_t shared = used.shared_bytes + options.dynamic_shared;
   const std::int64_t allotted = round_up(shared + gpu.shared_reserved, gpu.shared_unit);
   const bool breaks_bounds = declared > 0 && (used.block > declared || (required > 0 && used.block != required));
@@ -51,7 +53,7 @@ void find_occupancy(resources& used, const function& kernel, const architecture&
   const std::pair<std::int64_t, std::string_view> limits[] = {
       {gpu.threads_per_sm / warp_size / warps, "threads"},
       {gpu.blocks_per_sm, "blocks"},
-      {gpu.registers_per_sm / 4 / warp_registers * 4 / warps, "registers"},
+      {gpu.registers_per_sm / schedulers_per_sm / warp_registers * schedulers_per_sm / warps, "registers"},
       {shared > gpu.shared_per_block ? 0 : gpu.shared_per_sm / std::max<std::int64_t>(allotted, 1), "shared memory"},
       {breaks_bounds ? 0 : gpu.blocks_per_sm, "launch bounds"},
   };
@@ -64,7 +66,8 @@ void find_occupancy(resources& used, const function& kernel, const architecture&
 /// ptxas refuses what is not ASCII, even in a comment, and reads a lone carriage return as part of its line.
 std::string plain_text(std::string_view text) {
   std::string plain{text};
-  for (char& c : plain) c = c == '\r' ? '\n' : static_cast<unsigned char>(c) > '~' ? ' ' : c;
+  std::ranges::replace(plain, '\r', '\n');
+  std::ranges::replace_if(plain, [](unsigned char c) { return c > '~'; }, ' ');
   return plain;
 }
 

@@ -2,10 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "inspect/ptx/analysis/cost.hpp"
-#include "inspect/ptx/analysis/inline_calls.hpp"
 #include "inspect/ptx/explain/parts.hpp"
 #include "inspect/ptx/explain/selection.hpp"
 #include "inspect/ptx/words.hpp"
@@ -26,9 +24,8 @@ std::string version_words(const module& unit) {
   for (const toolkit& one : toolkits()) {
     if (one.ptx == unit.ptx_version) releases.push_back(to_string(one.cuda));
   }
-  const std::string_view writer = has(unit.preamble, "NVPTX")    ? "written by LLVM (as in clang or Triton) for"
-                                  : has(unit.preamble, "NVIDIA") ? "written by"
-                                                                 : "that of";
+  std::string_view writer = has(unit.preamble, "NVIDIA") ? "written by" : "that of";
+  if (has(unit.preamble, "NVPTX")) writer = "written by LLVM (as in clang or Triton) for";
   return fmt::format("{} CUDA {}; to compile it a driver must be {} or newer", writer, join(releases, " or "),
                      release->driver);
 }
@@ -39,10 +36,8 @@ std::string target_words(target code) {
   const std::string name = known != nullptr
                                ? fmt::format("{} ({})", known->name, known->examples)
                                : fmt::format("compute capability {}.{}", code.capability / 10, code.capability % 10);
-  return fmt::format("for {} {}", name,
-                     code.suffix == 'a'   ? "alone"
-                     : code.suffix == 'f' ? "and later GPUs of its family"
-                                          : "and every later GPU");
+  if (code.suffix == 'a') return fmt::format("for {} alone", name);
+  return fmt::format("for {} and {}", name, code.suffix == 'f' ? "later GPUs of its family" : "every later GPU");
 }
 
 std::string use_of(const analysis& facts, int parameter) {
@@ -53,17 +48,22 @@ std::string use_of(const analysis& facts, int parameter) {
       continue;
     reads = reads || one.reads;
     writes = writes || one.writes;
-    is_atomic = is_atomic || (one.reads && one.writes);
+    is_atomic = is_atomic || one.is_atomic();
   }
-  if (reads || writes) {
-    return fmt::format("{} to memory that is {}", facts.code.symbols[parameter].is_array ? "holds pointers" : "points",
-                       is_atomic ? "updated atomically"
-                       : !writes ? "read"
-                       : reads   ? "read and written"
-                                 : "written");
-  }
+  const std::string pointer = facts.code.symbols[parameter].is_array ? "holds pointers" : "points";
+  if (is_atomic) return pointer + " to memory that is updated atomically";
+  if (reads || writes)
+    return pointer + " to memory that is " + join({reads ? "read" : "", writes ? "written" : ""}, " and ");
   const auto names_it = [&](const operand& one) { return one.is == operand::kind::name && one.index == parameter; };
   return std::ranges::any_of(facts.code.operands, names_it) ? "" : "is not used";
+}
+
+/// PTX declares every integer and pointer as unsigned.
+std::string type_words(const symbol& parameter, std::string_view use) {
+  if (parameter.is_array) return "structure";
+  if (parameter.is_pointer || use.starts_with("points")) return "pointer";
+  return parameter.type->is_integer() ? fmt::format("{} bits", parameter.type->bits)
+                                      : std::string{parameter.type->words};
 }
 
 std::vector<explained_parameter> parameters_of(const subject& kernel, std::string_view signature) {
@@ -73,12 +73,7 @@ std::vector<explained_parameter> parameters_of(const subject& kernel, std::strin
   for (int at = 0; at < std::ssize(code.parameters); ++at) {
     const symbol& one = code.symbols[code.parameters[at]];
     const std::string use = use_of(kernel.facts, code.parameters[at]);
-    // PTX declares every integer and pointer as unsigned.
-    const std::string type = types.size() == code.parameters.size()        ? std::string{types[at]}
-                             : one.is_array                                ? "structure"
-                             : one.is_pointer || use.starts_with("points") ? "pointer"
-                             : one.type->is_integer()                      ? fmt::format("{} bits", one.type->bits)
-                                                                           : std::string{one.type->words};
+    const std::string type = types.size() == code.parameters.size() ? std::string{types[at]} : type_words(one, use);
     all.push_back({kernel.phrases.parameter_name(at), type, one.bytes, use});
   }
   return all;
@@ -99,12 +94,10 @@ std::vector<std::string> declarations_of(const function& code) {
   }
   for (const symbol& one : code.symbols) {
     if (one.is != symbol::kind::variable || one.in == space::param) continue;
-    const std::string size = one.bytes > 0             ? counted(static_cast<double>(one.bytes), "byte")
-                             : one.in == space::shared ? "the dynamic part"
-                                                       : "an array";
-    all.push_back(fmt::format("{}: {} of {} memory",
-                              one.name.starts_with("__local_depot") ? "stack" : short_name(one.name), size,
-                              to_string(one.in)));
+    std::string size = one.in == space::shared ? "the dynamic part" : "an array";
+    if (one.bytes > 0) size = counted(static_cast<double>(one.bytes), "byte");
+    const std::string name = one.name.starts_with("__local_depot") ? "stack" : short_name(one.name);
+    all.push_back(fmt::format("{}: {} of {} memory", name, size, to_string(one.in)));
   }
   return all;
 }
@@ -170,13 +163,13 @@ std::vector<int> loop_numbers(const analysis& own, const analysis& whole) {
   return found;
 }
 
-explained_kernel explain_function(module& unit, const function& code, source_book& sources, const gpu_model* gpu,
+explained_kernel explain_function(module& unit, const function& code, source_files& sources, const gpu_model* gpu,
                                   const resources* assembled) {
   const analysis own{unit, code};
   const std::optional<function> expanded = inline_calls(unit, code);
   const std::unique_ptr<analysis> with_callees = expanded ? std::make_unique<analysis>(unit, *expanded) : nullptr;
   const analysis& facts = expanded ? *with_callees : own;
-  const phrasebook own_phrases{own, sources, loop_numbers(own, facts)},
+  const value_printer own_phrases{own, sources, loop_numbers(own, facts)},
       phrases{facts, sources, loop_numbers(facts, facts)};
   const subject whole{facts, phrases, sources};
   const cost_model costs{facts, route::longest};
@@ -185,7 +178,8 @@ explained_kernel explain_function(module& unit, const function& code, source_boo
   kernel.mangled = code.name;
   kernel.signature = demangled(code.name);
   kernel.name = qualified_name(kernel.signature);
-  kernel.kind = code.is_fragment ? "fragment" : code.is_kernel ? "kernel" : "function";
+  kernel.kind = code.is_kernel ? "kernel" : "function";
+  if (code.is_fragment) kernel.kind = "fragment";
   kernel.line = code.line;
   kernel.parameters = parameters_of(whole, kernel.signature);
   for (const register_family& one : code.registers)
@@ -208,17 +202,17 @@ explained_kernel explain_function(module& unit, const function& code, source_boo
 explained_module explain_module(chosen_module& chosen, std::span<const function* const> functions,
                                 const std::string& file, const explain_options& options) {
   module& unit = chosen.unit;
-  explained_module found{chosen.name,
-                         unit.ptx_version,
-                         unit.compiled_for,
-                         unit.debug,
-                         version_words(unit),
-                         target_words(unit.compiled_for),
-                         {},
-                         {}};
+  explained_module found;
+  found.name = chosen.name;
+  found.ptx_version = unit.ptx_version;
+  found.compiled_for = unit.compiled_for;
+  found.debug = unit.debug;
+  found.version_words = version_words(unit);
+  found.target_words = target_words(unit.compiled_for);
   constexpr int usual_capability = 90;
   const int own = unit.compiled_for.capability;
-  const int capability = !options.gpu.empty() ? parse_gpu(options.gpu) : own != 0 ? own : usual_capability;
+  int capability = own != 0 ? own : usual_capability;
+  if (!options.gpu.empty()) capability = parse_gpu(options.gpu);
   const gpu_model* named = options.gpu.empty() ? nullptr : find_gpu(options.gpu);
   const gpu_model* gpu = named != nullptr ? named : typical_gpu(capability);
   const assembly assembled =
@@ -242,7 +236,7 @@ explained_module explain_module(chosen_module& chosen, std::span<const function*
     found.notes.push_back(fmt::format("there is PTX for {} too; --gpu chooses", listed(others)));
   }
 
-  source_book sources{unit, file};
+  source_files sources{unit, file};
   for (const function* code : functions) {
     const auto used = assembled.kernels.find(code->name);
     found.kernels.push_back(
@@ -256,11 +250,13 @@ explained_module explain_module(chosen_module& chosen, std::span<const function*
 namespace lockstep::inspect {
 
 std::string_view to_string(bound limit) {
-  return limit == bound::memory ? "memory" : limit == bound::arithmetic ? "arithmetic" : "unknown";
+  if (limit == bound::memory) return "memory";
+  return limit == bound::arithmetic ? "arithmetic" : "unknown";
 }
 
 std::string_view to_string(finding::level severity) {
-  return severity == finding::level::warning ? "warning" : severity == finding::level::note ? "note" : "difference";
+  if (severity == finding::level::warning) return "warning";
+  return severity == finding::level::note ? "note" : "difference";
 }
 
 explanation explain(const code_file& file, const explain_options& options) {

@@ -19,9 +19,9 @@ constexpr int least_divergent_work = 8;
 bool is_float64(const data_type& type) { return type.is_float() && type.bits == 64; }
 bool is_float32(const data_type& type) { return type.is_float() && type.bits == 32; }
 
-class examiner {
+class finding_list {
 public:
-  explicit examiner(const subject& kernel) : kernel_(kernel), facts_(kernel.facts), values_(facts_.values) {
+  explicit finding_list(const subject& kernel) : kernel_(kernel), facts_(kernel.facts), values_(facts_.values) {
     for (auto b = facts_.flow.order.rbegin(); b != facts_.flow.order.rend(); ++b) {
       const block& one = facts_.flow.blocks[*b];
       if (one.begin == one.end || !facts_.is_usual(one.begin)) continue;
@@ -51,7 +51,8 @@ public:
       const std::set lines(one.lines.begin(), one.lines.end());
       one.lines.assign(lines.begin(), lines.end());
     }
-    std::ranges::stable_sort(found_, {}, &finding::severity);
+    constexpr std::array order{warning, note, difference};
+    std::ranges::stable_sort(found_, {}, [&](const finding& one) { return std::ranges::find(order, one.severity); });
     return std::move(found_);
   }
 
@@ -91,7 +92,7 @@ private:
   [[nodiscard]] std::string names_of(const std::vector<int>& places) const {
     std::set<std::string> names;
     for (const int at : places) names.emplace(kernel_[at].form->text);
-    return listed({names.begin(), names.end()}, 4);
+    return listed(names, 4);
   }
 
   [[nodiscard]] std::vector<int> inputs_of(const instruction& one) const {
@@ -138,12 +139,10 @@ private:
       if (values_[id].is == value::kind::parameter || values_[id].is == value::kind::constant)
         causes.push_back(kernel_.phrases.of_value(id, kernel_[wide[0]].form->type));
     }
-    const std::string remedy =
-        join({causes.empty()
-                  ? ""
-                  : fmt::format("see why {} {}", listed(causes), causes.size() == 1 ? "is a double" : "are doubles"),
-              "write literals with an f, as in 0.5f, make parameters float, and call sinf for sin"},
-             "; ");
+    std::string remedy = "write literals with an f, as in 0.5f, make parameters float, and call sinf for sin";
+    if (!causes.empty())
+      remedy =
+          fmt::format("see why {} {}; {}", listed(causes), causes.size() == 1 ? "is a double" : "are doubles", remedy);
     add("float64-in-float32", warning, wide,
         fmt::format("a kernel on float32 data has {} in float64, which takes 2 to 64 times as long, by the GPU",
                     counted(std::ssize(wide), "instruction")),
@@ -161,13 +160,14 @@ private:
       is_indexed = is_indexed || facts_.sums.of[one.address].variable_part().terms.size() > 1;
     }
     if (!is_read) return;
+    std::string remedy = is_indexed ? "an array stays in registers only if each index is a constant: unroll the loops "
+                                      "over it, or put it in shared memory"
+                                    : "inline the function that takes its address, or pass it by value";
+    if (facts_.unit.debug) remedy = "build without -G, which keeps variables there";
     add("local-memory", warning, places,
         fmt::format("a variable lives in local memory, which is as slow as global memory once it leaves the cache ({})",
                     counted(std::ssize(places), "access")),
-        facts_.unit.debug ? "build without -G, which keeps variables there"
-        : is_indexed ? "an array stays in registers only if each index is a constant: unroll the loops over it, or put "
-                       "it in shared memory"
-                     : "inline the function that takes its address, or pass it by value");
+        remedy);
   }
 
   void judge(const resources& used) {
@@ -222,11 +222,9 @@ private:
 
   void judge(const access& one) {
     const auto what = [&] {
-      return fmt::format("the {} {}",
-                         !one.writes ? "load of"
-                         : one.reads ? "atomic on"
-                                     : "store to",
-                         kernel_.phrases.of_place(one));
+      const std::string place = kernel_.phrases.of_place(one);
+      if (one.is_atomic()) return "the atomic on " + place;
+      return (one.writes ? "the store to " : "the load of ") + place;
     };
     if (one.in == space::shared && one.bank_conflict > 1) {
       add("bank-conflict", one.bank_conflict > 2 ? warning : note, {one.at},
@@ -234,7 +232,7 @@ private:
                       what(), one.bank_conflict),
           "pad each row by one element, as in tile[32][33], or let neighbouring threads take neighbouring elements");
     }
-    if ((one.in != space::global && one.in != space::generic) || one.is_table || one.fills_gaps) return;
+    if (!one.may_be_global() || one.is_table || one.fills_gaps) return;
     const std::string remedy =
         "let threadIdx.x run along the last axis, keep an array for each field, or go through a tile in shared memory";
     const std::string apart = one.stride.terms.empty() ? "far" : kernel_.phrases.of_sum(one.stride) + " bytes";
@@ -292,15 +290,14 @@ private:
     const std::string test = kernel_[at].form->code == op::brx
                                  ? kernel_.phrases.of_value(condition)
                                  : kernel_.phrases.of_condition(condition, ends_loop && stays(next[0]));
-    const std::string_view when = how == split::every_warp ? "in every warp"
-                                  : how == split::possibly ? "between neighbouring threads"
-                                                           : "within a warp wherever the data do";
-    const bool has_two_sides = std::ranges::count(next, flow.blocks[b].rejoins_at) == 0;
+    std::string_view when = how == split::every_warp ? "in every warp" : "between neighbouring threads";
+    if (how == split::by_data) when = "within a warp wherever the data do";
+    const bool has_two_sides = std::ranges::count(next, flow.blocks[b].post_dominator) == 0;
+    std::string_view effect =
+        has_two_sides ? "the warp runs both sides in turn" : "some threads idle while the others work";
+    if (ends_loop) effect = "the warp loops until its last thread is done";
     add("divergent-branch", how == split::every_warp && (has_two_sides || ends_loop) ? warning : note, {at},
-        fmt::format("the condition {} differs {}, so {}", test, when,
-                    ends_loop       ? "the warp loops until its last thread is done"
-                    : has_two_sides ? "the warp runs both sides in turn"
-                                    : "some threads idle while the others work"),
+        fmt::format("the condition {} differs {}, so {}", test, when, effect),
         how != split::by_data
             ? "let neighbouring threads take one way: test threadIdx.x < n or threadIdx.x / 32, not a remainder"
             : "if much work depends on it, group like items so that a warp takes one way");
@@ -416,7 +413,7 @@ int fusable_product(const analysis& facts, const instruction& sum) {
 }
 
 std::vector<finding> findings_of(const subject& kernel, const resources* assembled) {
-  return examiner{kernel}.examine(assembled);
+  return finding_list{kernel}.examine(assembled);
 }
 
 }  // namespace lockstep::inspect::ptx

@@ -4,7 +4,6 @@
 #include <cctype>
 #include <set>
 
-#include "inspect/ptx/analysis/matrix.hpp"
 #include "inspect/ptx/explain/parts.hpp"
 #include "inspect/ptx/syntax/lexer.hpp"
 #include "inspect/ptx/words.hpp"
@@ -12,7 +11,7 @@
 namespace lockstep::inspect::ptx {
 namespace {
 
-struct saying {
+struct description {
   std::string meaning, note;
 };
 
@@ -30,7 +29,7 @@ std::string_view split_words(split how) {
   }
 }
 
-std::string pattern_words(const access& one, const phrasebook& phrases) {
+std::string pattern_words(const access& one, const value_printer& phrases) {
   if (one.bank_conflict > 1) return fmt::format("{}-way bank conflict", one.bank_conflict);
   if (one.lies == pattern::same) return "one address for the warp";
   if (one.lies == pattern::by_data) return "at addresses that depend on data";
@@ -40,26 +39,10 @@ std::string pattern_words(const access& one, const phrasebook& phrases) {
                                   : fmt::format("threads are {} bytes apart", phrases.of_sum(one.stride));
 }
 
-std::string_view sign_of(op code, bool is_predicate) {
-  switch (code) {
-    case op::add: return "+";
-    case op::sub: return "-";
-    case op::mul: return "*";
-    case op::div: return "/";
-    case op::rem: return "%";
-    case op::bit_and: return is_predicate ? "&&" : "&";
-    case op::bit_or: return is_predicate ? "||" : "|";
-    case op::bit_xor: return is_predicate ? "!=" : "^";
-    case op::shl: return "<<";
-    case op::shr: return ">>";
-    default: return "";
-  }
-}
-
-/// Says one instruction.
-class speaker {
+/// Describes one instruction.
+class describer {
 public:
-  speaker(const subject& kernel, int at, bool may_fuse)
+  describer(const subject& kernel, int at, bool may_fuse)
       : facts_(kernel.facts),
         phrases_(kernel.phrases),
         at_(at),
@@ -69,10 +52,10 @@ public:
     if (const auto found = facts_.accesses.find(at); found != facts_.accesses.end()) access_ = &found->second;
   }
 
-  [[nodiscard]] saying say() const {
+  [[nodiscard]] description describe() const {
     if (form_.code == op::unknown) return {"", "unknown instruction"};
     if (form_.code == op::bra) return branch();
-    saying said = unguarded();
+    description said = unguarded();
     if (one_.guard != none) said.meaning = fmt::format("if ({}) {}", condition(true), said.meaning);
     return said;
   }
@@ -111,7 +94,7 @@ private:
     return is_plain ? std::string{words} : fmt::format("{} in {}", words, form_.type.words);
   }
 
-  [[nodiscard]] saying unguarded() const {
+  [[nodiscard]] description unguarded() const {
     switch (form_.code) {
       case op::mov: return copy();
       case op::cvt:
@@ -170,7 +153,7 @@ private:
     return chooser == none ? raw(3) : phrases_.of_condition(chooser, true);
   }
 
-  [[nodiscard]] saying arithmetic() const {
+  [[nodiscard]] description arithmetic() const {
     const int result = facts_.values.written[one_.first];
     if (const auto index = facts_.sums.grid_indices.find(result); index != facts_.sums.grid_indices.end()) {
       const char axis = static_cast<char>('x' + index->second.axis);
@@ -181,28 +164,29 @@ private:
               fmt::format("the thread's index in the grid, called {} here", phrases_.of_value(result))};
     }
     const std::string formula = result == none ? "" : phrases_.formula_of(result);
-    const std::string remark = form_.wide   ? "to twice the width"
-                               : form_.high ? "the high half of the product"
-                               : may_fuse_  ? "which ptxas may fuse"
-                                            : "";
+    std::string remark = may_fuse_ ? "which ptxas may fuse" : "";
+    if (form_.high) remark = "the high half of the product";
+    if (form_.wide) remark = "to twice the width";
     return {assign(formula.empty() ? operation() : formula),
             note(typed(form_.code == op::fma ? "fused multiply-add" : form_.row->words), remark)};
   }
 
-  [[nodiscard]] saying copy() const {
+  [[nodiscard]] description copy() const {
     const std::span operands = facts_.code.operands_of(one_);
     const symbol* named = facts_.code.symbol_of(operands[1]);
-    std::string remark = operands[0].parts > 0 ? "unpack" : operands[1].parts > 0 ? "pack" : "";
+    std::string remark = operands[1].parts > 0 ? "pack" : "";
+    if (operands[0].parts > 0) remark = "unpack";
     if (named != nullptr && named->is == symbol::kind::special) remark = find_special(named->name)->words;
     if (named != nullptr && named->is == symbol::kind::variable)
       remark = fmt::format("its address in {} memory", to_string(named->in));
     return {assign(in(1)), remark};
   }
 
-  [[nodiscard]] saying compare() const {
-    std::string test = phrasebook::comparison(form_, in(1), in(2), true);
-    if (one_.count > 3)
-      test = fmt::format("({}) {} {}", test, form_.has("and") ? "&&" : form_.has("or") ? "||" : "!=", in(3));
+  [[nodiscard]] description compare() const {
+    std::string test = value_printer::comparison(form_, in(1), in(2), true);
+    std::string_view combination = form_.has("or") ? "||" : "!=";
+    if (form_.has("and")) combination = "&&";
+    if (one_.count > 3) test = fmt::format("({}) {} {}", test, combination, in(3));
     return {assign(test), note(typed("compare"),
                                facts_.code.operands[one_.first].parts > 0 ? "and the second gets the opposite" : "")};
   }
@@ -216,7 +200,7 @@ private:
     return in == space::generic ? "a generic address" : fmt::format("{} memory", to_string(in));
   }
 
-  [[nodiscard]] saying parameter() const {
+  [[nodiscard]] description parameter() const {
     if (form_.code == op::st) return {fmt::format("{} = {}", raw(0), in(1)), "pass a value to or from a call"};
     std::vector<std::string> parts;
     int position = none;
@@ -231,7 +215,7 @@ private:
             position == none ? "a parameter" : fmt::format("parameter {}", position)};
   }
 
-  [[nodiscard]] saying transfer() const {
+  [[nodiscard]] description transfer() const {
     if (form_.in == space::param) return parameter();
     const std::string size = counted(form_.type.bytes() * form_.vector, "byte");
     if (form_.code == op::ld)
@@ -239,7 +223,7 @@ private:
     return {fmt::format("{} = {}", place(0), in(1)), note(fmt::format("store {} to {}", size, memory()), pattern())};
   }
 
-  [[nodiscard]] saying atomic() const {
+  [[nodiscard]] description atomic() const {
     std::string name = "atomic";
     for (const std::string_view suffix : form_.suffixes) {
       if (!has(" add min max inc dec and or xor exch cas ", fmt::format(" {} ", suffix))) continue;
@@ -251,13 +235,13 @@ private:
             note(fmt::format("{} in {}", join({"atomic", std::string{form_.type.words}}, " "), memory()), pattern())};
   }
 
-  [[nodiscard]] saying bulk_copy() const {
+  [[nodiscard]] description bulk_copy() const {
     const bool is_tile = has(form_.text, ".tensor");
     return {fmt::format("{}{} = {}{}", to_string(form_.in), raw(0), to_string(form_.from), raw(1)),
             note(std::string{form_.row->words}, is_tile ? "" : fmt::format("{} bytes", in(2)))};
   }
 
-  [[nodiscard]] saying tensor() const {
+  [[nodiscard]] description tensor() const {
     const std::string words{form_.row->words};
     if (form_.code == op::matrix_load) return {assign("tile at " + place(1)), note(words)};
     if (form_.code == op::matrix_store) return {fmt::format("tile at {} = {}", place(0), in(1)), note(words)};
@@ -271,15 +255,14 @@ private:
             note(words + size)};
   }
 
-  [[nodiscard]] saying shuffle() const {
-    const std::string_view way = form_.has("down")   ? "_down"
-                                 : form_.has("up")   ? "_up"
-                                 : form_.has("bfly") ? "_xor"
-                                                     : "";
+  [[nodiscard]] description shuffle() const {
+    std::string_view way = form_.has("bfly") ? "_xor" : "";
+    if (form_.has("up")) way = "_up";
+    if (form_.has("down")) way = "_down";
     return {assign(fmt::format("__shfl{}_sync({}, {})", way, in(1), in(2))), std::string{form_.row->words}};
   }
 
-  [[nodiscard]] saying barrier() const {
+  [[nodiscard]] description barrier() const {
     if (form_.row->writes != outcome::nothing) return other();
     if (form_.has("arrive")) return {fmt::format("arrive at barrier {}", in(0)), "and go on without waiting"};
     if (one_.count > 1) return {fmt::format("wait at barrier {}", in(0)), fmt::format("for {} threads", in(1))};
@@ -287,7 +270,7 @@ private:
             "wait for all threads of the block"};
   }
 
-  [[nodiscard]] saying call() const {
+  [[nodiscard]] description call() const {
     const call_site site = call_of(facts_.code, one_);
     const auto names = [&](std::span<const operand> list) {
       std::vector<std::string> all;
@@ -297,18 +280,18 @@ private:
     };
     const bool is_indirect = site.callee == nullptr || site.callee->in == space::reg;
     const std::string name = site.callee == nullptr ? "?" : short_name(site.callee->name);
-    return {join({names(site.results), fmt::format("{}({})", name, names(site.arguments))}, " = "),
-            is_indirect              ? "call through a pointer"
-            : name == "vprintf"      ? "printf"
-            : name == "__assertfail" ? "a failed assert"
-                                     : "call"};
+    std::string remark = "call";
+    if (name == "vprintf") remark = "printf";
+    if (name == "__assertfail") remark = "a failed assert";
+    if (is_indirect) remark = "call through a pointer";
+    return {join({names(site.results), fmt::format("{}({})", name, names(site.arguments))}, " = "), remark};
   }
 
-  [[nodiscard]] saying other() const {
+  [[nodiscard]] description other() const {
     if (!writes_first(facts_.code, one_)) return {std::string{form_.row->words}, note(arguments(0))};
-    const std::string_view name = form_.row->name == "ex2"   ? "exp2"
-                                  : form_.row->name == "lg2" ? "log2"
-                                                             : form_.row->name;
+    std::string_view name = form_.row->name;
+    if (name == "ex2") name = "exp2";
+    if (name == "lg2") name = "log2";
     return {assign(name == "rcp" ? "1 / " + in(1) : fmt::format("{}({})", name, arguments(1))),
             note(typed(form_.row->words))};
   }
@@ -318,7 +301,7 @@ private:
     return found == facts_.splits.end() ? "" : std::string{split_words(found->second)};
   }
 
-  [[nodiscard]] saying branch() const {
+  [[nodiscard]] description branch() const {
     const flow_graph& flow = facts_.flow;
     const int from = flow.block_of[at_];
     const block& here = flow.blocks[from];
@@ -340,7 +323,7 @@ private:
   }
 
   const analysis& facts_;
-  const phrasebook& phrases_;
+  const value_printer& phrases_;
   int at_;
   bool may_fuse_;
   const instruction& one_;
@@ -355,7 +338,7 @@ std::vector<int> depths_of(const flow_graph& flow) {
     const block& one = flow.blocks[b];
     if (one.dominator == none) continue;
     const block& above = flow.blocks[one.dominator];
-    const bool is_side = above.successors.size() > 1 && above.rejoins_at != b &&
+    const bool is_side = above.successors.size() > 1 && above.post_dominator != b &&
                          flow.in_loop(above.loop, above.successors[0]) &&
                          flow.in_loop(above.loop, above.successors.back());
     depths[b] = ifs[b] = ifs[one.dominator] + (is_side ? 1 : 0);
@@ -370,7 +353,7 @@ std::vector<instruction_group> listing_of(const subject& kernel) {
   const function& code = kernel.facts.code;
   const flow_graph& flow = kernel.facts.flow;
   const std::vector<int> depths = depths_of(flow);
-  std::map<int, std::vector<std::string>> labels;
+  std::vector<std::vector<std::string>> labels(kernel.size() + 1);
   for (const symbol& one : code.symbols) {
     const bool is_goal = one.is == symbol::kind::label && one.position != none &&
                          flow.blocks[flow.block_of[one.position]].begin == one.position;
@@ -394,15 +377,14 @@ std::vector<instruction_group> listing_of(const subject& kernel) {
         inlined.clear();
       }
       const std::string routine = kernel.sources.library_call_at(source);
-      if (!routine.empty() && inlined.insert(routine).second)
-        groups.back().note = "inlines " + listed({inlined.begin(), inlined.end()});
+      if (!routine.empty() && inlined.insert(routine).second) groups.back().note = "inlines " + listed(inlined);
     }
     const int b = flow.block_of[at];
-    saying said = speaker{kernel, at, fusable.contains(at)}.say();
+    description said = describer{kernel, at, fusable.contains(at)}.describe();
     if (flow.blocks[b].rank == none) said.note = join({said.note, "never reached"}, "; ");
     groups.back().instructions.push_back({
         .line = one.line,
-        .labels = labels.contains(at) ? labels[at] : std::vector<std::string>{},
+        .labels = std::move(labels[at]),
         .text = tidy(one.text),
         .meaning = std::move(said.meaning),
         .note = std::move(said.note),

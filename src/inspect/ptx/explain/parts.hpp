@@ -8,8 +8,8 @@ namespace lockstep::inspect::ptx {
 /// A function, and the means to speak of it.
 struct subject {
   const analysis& facts;
-  const phrasebook& phrases;
-  source_book& sources;
+  const value_printer& phrases;
+  source_files& sources;
 
   [[nodiscard]] const instruction& operator[](int at) const { return facts.code.instructions[at]; }
   [[nodiscard]] int size() const { return static_cast<int>(facts.code.instructions.size()); }

@@ -35,7 +35,36 @@ std::string with_offset(std::string text, std::int64_t offset) {
   return fmt::format("{} {} {}", text, offset < 0 ? '-' : '+', offset < 0 ? -size : size);
 }
 
+/// The operator that is true if the relation is `truth`.
+std::string_view sign_of(relation is, bool truth) {
+  switch (is) {
+    case relation::eq: return truth ? "==" : "!=";
+    case relation::ne: return truth ? "!=" : "==";
+    case relation::lt: return truth ? "<" : ">=";
+    case relation::le: return truth ? "<=" : ">";
+    case relation::gt: return truth ? ">" : "<=";
+    case relation::ge: return truth ? ">=" : "<";
+    default: return "?";
+  }
+}
+
 }  // namespace
+
+std::string_view sign_of(op code, bool is_predicate) {
+  switch (code) {
+    case op::add: return "+";
+    case op::sub: return "-";
+    case op::mul: return "*";
+    case op::div: return "/";
+    case op::rem: return "%";
+    case op::bit_and: return is_predicate ? "&&" : "&";
+    case op::bit_or: return is_predicate ? "||" : "|";
+    case op::bit_xor: return is_predicate ? "!=" : "^";
+    case op::shl: return "<<";
+    case op::shr: return ">>";
+    default: return "";
+  }
+}
 
 std::string enclosed(const std::string& formula) {
   const bool is_enclosed = formula.starts_with('(') && formula.find(')') + 1 == formula.size();
@@ -56,7 +85,7 @@ std::string literal_text(operand::kind is, std::int64_t number, const data_type&
   return is_mask ? fmt::format("{:#x}", number & ones) : fmt::format("{}", number);
 }
 
-phrasebook::phrasebook(const analysis& facts, source_book& sources, std::vector<int> loop_numbers)
+value_printer::value_printer(const analysis& facts, source_files& sources, std::vector<int> loop_numbers)
     : facts_(facts), parameters_(sources.parameter_names(facts.code)), loop_numbers_(std::move(loop_numbers)) {
   std::vector<std::string> taken = parameters_;
   for (const auto& [id, index] : facts.sums.grid_indices) {
@@ -65,11 +94,12 @@ phrasebook::phrasebook(const analysis& facts, source_book& sources, std::vector<
     std::string name = at == none ? "" : index_name_in(sources.line_of(facts.code.instructions[at].source).text, axis);
     if (name.empty()) name = fmt::format("i{}", axis);
     while (std::ranges::count(taken, name) > 0) name += '\'';
-    taken.push_back(indices_[id] = name);
+    indices_[id] = name;
+    taken.push_back(name);
   }
 }
 
-std::string phrasebook::of_symbol(const symbol& named) const {
+std::string value_printer::of_symbol(const symbol& named) const {
   if (named.is == symbol::kind::parameter && named.position < std::ssize(parameters_))
     return parameters_[named.position];
   if (named.is == symbol::kind::special) {
@@ -86,7 +116,7 @@ std::string phrasebook::of_symbol(const symbol& named) const {
   return named.name.starts_with("_Z") ? short_name(named.name) : std::string{named.name};
 }
 
-std::string phrasebook::name_of(int atom) const {
+std::string value_printer::name_of(int atom) const {
   if (const int loop = facts_.sums.loop_of(atom); loop != none) return fmt::format("trip{}", loop_numbers_[loop]);
   if (const auto found = indices_.find(atom); found != indices_.end()) return found->second;
   const value& one = facts_.values[atom];
@@ -97,29 +127,22 @@ std::string phrasebook::name_of(int atom) const {
   return is_part ? fmt::format("{}@{}", of_symbol(named), one.number) : of_symbol(named);
 }
 
-std::string phrasebook::name_or_register(int atom) const {
+std::string value_printer::name_or_register(int atom) const {
   if (std::string name = name_of(atom); !name.empty()) return name;
   const value& one = facts_.values[atom];
-  const std::string_view sign = one.code == op::bit_and ? "&"
-                                : one.code == op::rem   ? "%"
-                                : one.code == op::div   ? "/"
-                                : one.code == op::shr   ? ">>"
-                                                        : "";
-  if (!sign.empty() && one.form->type.is_integer()) {
+  if (is_any_of(one.code, {op::bit_and, op::rem, op::div, op::shr}) && one.form->type.is_integer()) {
     const std::string a = formula_of(one.inputs[0]), b = formula_of(one.inputs[1]);
-    if (!a.empty() && !b.empty()) return fmt::format("({} {} {})", enclosed(a), sign, enclosed(b));
+    if (!a.empty() && !b.empty()) return fmt::format("({} {} {})", enclosed(a), sign_of(one.code, false), enclosed(b));
   }
   const int held_in = one.symbol;
   return held_in == none ? "?" : std::string{facts_.code.symbols[held_in].name};
 }
 
-std::string phrasebook::of_sum(const polynomial& sum) const {
+std::string value_printer::of_sum(const polynomial& sum) const {
   const auto rank = [&](const term& one) {
     const int atom = one.atoms[0];
     const bool is_pointer = one.degree() == 1 && one.factor == 1 && facts_.sums.loop_of(atom) == none &&
-                            (facts_.values[atom].is == kind::address ||
-                             (facts_.values[atom].is == kind::parameter && facts_.values[atom].form != nullptr &&
-                              facts_.values[atom].form->type.bits == 64));
+                            (facts_.values[atom].is == kind::address || facts_.values[atom].is_wide_parameter());
     return std::tuple{one.factor < 0, !is_pointer, -one.degree()};
   };
   std::vector<term> terms = sum.terms;
@@ -129,50 +152,47 @@ std::string phrasebook::of_sum(const polynomial& sum) const {
     const std::uint64_t size = one.factor < 0 ? -static_cast<std::uint64_t>(one.factor) : one.factor;
     std::vector<std::string> factors;
     if (size != 1 || one.degree() == 0) factors.push_back(fmt::format("{}", size));
-    for (int at = 0; at < one.degree(); ++at) factors.push_back(name_or_register(one.atoms[at]));
-    text += (text.empty() ? (one.factor < 0 ? "-" : "") : one.factor < 0 ? " - " : " + ") + join(factors, " * ");
+    for (const int atom : one.used_atoms()) factors.push_back(name_or_register(atom));
+    if (!text.empty()) text += one.factor < 0 ? " - " : " + ";
+    if (text.empty() && one.factor < 0) text = "-";
+    text += join(factors, " * ");
   }
   return text.empty() ? "0" : text;
 }
 
-std::string phrasebook::formula_of(int id) const {
+std::string value_printer::formula_of(int id) const {
   const polynomial& sum = facts_.sums.of[id];
-  for (const term& one : sum.terms) {
-    for (int at = 0; at < one.degree(); ++at) {
-      if (facts_.sums.loop_of(one.atoms[at]) != none || name_of(one.atoms[at]).empty()) return "";
-    }
-  }
+  if (sum.any_atom([&](int atom) { return facts_.sums.loop_of(atom) != none || name_of(atom).empty(); })) return "";
   const std::string text = of_sum(sum);
   return text.size() <= longest_formula ? text : "";
 }
 
-std::string phrasebook::of_value(int id, const data_type& type) const {
+std::string value_printer::of_value(int id, const data_type& type) const {
   const value& one = facts_.values[id];
   if (one.is == kind::constant) return literal_text(one.literal, one.number, type);
   const std::string formula = formula_of(id);
   return formula.empty() ? name_or_register(id) : formula;
 }
 
-std::string phrasebook::of_parts(const operand& whole, const data_type* read_as) const {
+std::string value_printer::of_parts(const operand& whole, const data_type* read_as) const {
   std::vector<std::string> parts;
   for (int at = whole.index; at < whole.index + whole.parts; ++at) {
     parts.push_back(read_as != nullptr ? of_operand(at, *read_as) : of_target(at));
   }
   if (whole.is == operand::kind::vector && parts.size() > 4) parts = {parts.front(), "...", parts.back()};
   const std::string inside = join(parts, ", ");
-  return whole.is == operand::kind::vector    ? "{" + inside + "}"
-         : whole.is == operand::kind::address ? "[" + inside + "]"
-                                              : inside;
+  if (whole.is == operand::kind::vector) return "{" + inside + "}";
+  return whole.is == operand::kind::address ? "[" + inside + "]" : inside;
 }
 
-std::string phrasebook::of_target(int index) const {
+std::string value_printer::of_target(int index) const {
   const operand& one = facts_.code.operands[index];
   if (!one.is_leaf()) return of_parts(one, nullptr);
   if (one.is != operand::kind::name) return one.is_literal() ? literal_text(one.is, one.number, {}) : "_";
   return with_offset((one.negated ? "!" : "") + of_symbol(facts_.code.symbols[one.index]), one.number);
 }
 
-std::string phrasebook::of_operand(int index, const data_type& type) const {
+std::string value_printer::of_operand(int index, const data_type& type) const {
   const operand& one = facts_.code.operands[index];
   if (!one.is_leaf()) return of_parts(one, &type);
   if (one.is_literal()) return literal_text(one.is, one.number, type);
@@ -183,7 +203,7 @@ std::string phrasebook::of_operand(int index, const data_type& type) const {
   return of_target(index);
 }
 
-std::string phrasebook::of_place(const access& one) const {
+std::string value_printer::of_place(const access& one) const {
   const polynomial& address = facts_.sums.of[one.address];
   if (one.base != none) {
     const polynomial offset = address - polynomial::atom(one.base);
@@ -202,15 +222,12 @@ std::string phrasebook::of_place(const access& one) const {
   return fmt::format("{}[{}]", to_string(one.in), name_or_register(one.address));
 }
 
-std::string phrasebook::comparison(const mnemonic& form, const std::string& a, const std::string& b, bool truth) {
+std::string value_printer::comparison(const mnemonic& form, const std::string& a, const std::string& b, bool truth) {
   if (form.compares == relation::both_numbers || form.compares == relation::either_nan) {
     const std::string test = a == b ? fmt::format("isnan({})", a) : fmt::format("isunordered({}, {})", a, b);
     return truth == (form.compares == relation::either_nan) ? test : "!" + test;
   }
-  constexpr std::string_view signs[] = {"?", "==", "!=", "<", "<=", ">", ">="},
-                             opposites[] = {"?", "!=", "==", ">=", ">", "<=", "<"};
-  const auto is = static_cast<std::size_t>(form.compares);
-  const std::string_view sign = (truth ? signs : opposites)[is], opposite = (truth ? opposites : signs)[is];
+  const std::string_view sign = sign_of(form.compares, truth), opposite = sign_of(form.compares, !truth);
   // In C++ only != holds for a NaN.
   const bool holds_for_nan = form.true_if_nan == truth;
   if (!form.type.is_float() || holds_for_nan == (sign == "!=")) return fmt::format("{} {} {}", a, sign, b);
@@ -218,9 +235,9 @@ std::string phrasebook::comparison(const mnemonic& form, const std::string& a, c
   return fmt::format("!({} {} {})", a, opposite, b);
 }
 
-std::string phrasebook::of_condition(int id, bool truth, int depth) const {
+std::string value_printer::of_condition(int id, bool truth, int depth) const {
   const value& one = facts_.values[id];
-  const bool is_logic = depth < 6 && one.is == kind::result && one.form->type.is == data_type::family::predicate;
+  const bool is_logic = depth < 6 && one.is_logic();
   const std::optional<std::int64_t> flip =
       is_logic && one.code == op::bit_xor ? facts_.values.integer(one.inputs[1]) : std::nullopt;
   if ((one.is == kind::negation && depth < 12) || (is_logic && one.code == op::bit_not) || flip) {

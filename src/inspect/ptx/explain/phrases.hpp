@@ -9,13 +9,16 @@ namespace lockstep::inspect::ptx {
 /// "1.5" for `0f3FC00000`. The bits of an integer mean what `type` makes of them.
 [[nodiscard]] std::string literal_text(operand::kind is, std::int64_t number, const data_type& type);
 
+/// The operator of C++ for an instruction with two operands, or nothing.
+[[nodiscard]] std::string_view sign_of(op code, bool is_predicate);
+
 /// In parentheses, unless it is one word.
 [[nodiscard]] std::string enclosed(const std::string& formula);
 
-class phrasebook {
+class value_printer {
 public:
   /// `loop_numbers` has the number under which each loop is reported.
-  phrasebook(const analysis& facts, source_book& sources, std::vector<int> loop_numbers);
+  value_printer(const analysis& facts, source_files& sources, std::vector<int> loop_numbers);
 
   /// By its name if it holds a constant, a parameter or an index, or else by its register.
   [[nodiscard]] std::string of_operand(int index, const data_type& type) const;

@@ -2,11 +2,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 #include <set>
 
 #include "inspect/ptx/analysis/cost.hpp"
-#include "inspect/ptx/analysis/inline_calls.hpp"
 #include "inspect/ptx/explain/parts.hpp"
 #include "inspect/ptx/words.hpp"
 
@@ -18,7 +16,9 @@ constexpr double many_iterations = 1000;
 /// The cycles of all multiprocessors together in a second, from the float32 results that each gives in one.
 double cycles_per_second(const gpu_model& gpu) {
   const bool is_narrow = gpu.capability == 60 || (gpu.capability >= 70 && gpu.capability <= 80);
-  return gpu.float32_per_second / 2 / (gpu.capability < 50 ? 192 : is_narrow ? 64 : 128);
+  int results_per_cycle = is_narrow ? 64 : 128;
+  if (gpu.capability < 50) results_per_cycle = 192;
+  return gpu.float32_per_second / 2 / results_per_cycle;
 }
 
 /// For roots, reciprocals, sines and the like.
@@ -41,7 +41,8 @@ struct times {
 
   [[nodiscard]] double arithmetic() const { return std::max(floats, integers); }
   [[nodiscard]] bound limit() const {
-    return arithmetic() > memory ? bound::arithmetic : memory > 0 ? bound::memory : bound::unknown;
+    if (arithmetic() > memory) return bound::arithmetic;
+    return memory > 0 ? bound::memory : bound::unknown;
   }
 
   double memory, cached, floats, integers, shared;
@@ -63,8 +64,7 @@ omissions omissions_of(const analysis& facts) {
       found.traffic.emplace("textures and surfaces");
     if (name == "tcgen05.mma") found.traffic.emplace("products in tensor memory");
     if (name.starts_with("multimem")) found.traffic.emplace("accesses to several GPUs");
-    const symbol* callee = one.form->code == op::call ? call_of(facts.code, one).callee : nullptr;
-    if (callee != nullptr && !is_slow_path(callee->name))
+    if (const symbol* callee = callee_of(facts.code, one); callee != nullptr && !is_slow_path(callee->name))
       found.calls.insert(callee->in == space::reg ? "a pointer" : short_name(callee->name));
   }
   return found;
@@ -101,14 +101,14 @@ std::vector<std::string> caveats_of(const analysis& facts, const cost_model& lon
   if (spent.shared > std::max(spent.memory, spent.arithmetic())) {
     caveats.emplace_back("its accesses to shared memory may take longer than either");
   }
-  const auto wastes = [](const std::pair<const int, access>& entry) {
+  const auto wastes = [&](const std::pair<const int, access>& entry) {
     const access& one = entry.second;
+    if (!facts.is_usual(one.at)) return false;
+    if (one.in == space::local) return one.reads;
     const bool is_coalesced = one.lies == pattern::unknown || one.lies == pattern::same || one.lies == pattern::dense;
-    return (one.in == space::local && one.reads) ||
-           (one.in == space::global && !is_coalesced && !one.fills_gaps && !one.is_table);
+    return one.in == space::global && !is_coalesced && !one.fills_gaps && !one.is_table;
   };
-  if (std::ranges::any_of(facts.accesses,
-                          [&](const auto& entry) { return facts.is_usual(entry.first) && wastes(entry); })) {
+  if (std::ranges::any_of(facts.accesses, wastes)) {
     caveats.emplace_back("local memory, or accesses that are not coalesced, move more bytes than are counted");
   }
   return caveats;
@@ -125,9 +125,7 @@ roofline roofline_of(const analysis& facts, const gpu_model& gpu) {
   roofline found;
   found.gpu = gpu.name;
   found.bound_by = spent.limit();
-  found.intensity = flops == 0               ? 0
-                    : total.memory_bytes > 0 ? flops / total.memory_bytes
-                                             : std::numeric_limits<double>::infinity();
+  if (flops != 0) found.intensity = flops / total.memory_bytes;  // infinite without traffic
   found.bytes_per_second = gpu.bytes_per_second;
   found.flops_per_second = spent.floats > 0 ? flops / spent.floats : gpu.float32_per_second;
   found.summary = summary_of(found, spent);
@@ -136,13 +134,11 @@ roofline roofline_of(const analysis& facts, const gpu_model& gpu) {
   const omissions missing = omissions_of(facts);
   if (!missing.traffic.empty()) {
     found.bound_by = bound::unknown;
-    found.summary = fmt::format("no bound can be given: the size of {} is not counted",
-                                listed({missing.traffic.begin(), missing.traffic.end()}));
+    found.summary = fmt::format("no bound can be given: the size of {} is not counted", listed(missing.traffic));
     found.caveats.clear();
   }
   if (!missing.calls.empty())
-    found.caveats.push_back(fmt::format("the work behind calls of {} is not counted",
-                                        listed({missing.calls.begin(), missing.calls.end()})));
+    found.caveats.push_back(fmt::format("the work behind calls of {} is not counted", listed(missing.calls)));
   if (facts.flow.is_irreducible) found.caveats.emplace_back("a loop with several entries is counted as one iteration");
 
   found.assumptions = {fmt::format("peaks of {} GB/s and, for these instructions, {} TFLOP/s",

@@ -40,7 +40,7 @@ void add_callees(chosen_module& chosen, bool wants_all) {
   for (std::size_t at = 0; at < chosen.functions.size(); ++at) {
     const function& caller = *chosen.functions[at];
     for (const instruction& one : caller.instructions) {
-      const symbol* named = one.form->code == op::call ? call_of(caller, one).callee : nullptr;
+      const symbol* named = callee_of(caller, one);
       const function* callee = named != nullptr ? chosen.unit.find(named->name) : nullptr;
       if (callee != nullptr && seen.insert(callee).second) chosen.functions.push_back(callee);
       wants_all = wants_all || (named != nullptr && named->in == space::reg);
@@ -81,7 +81,7 @@ public:
   selection finish() && {
     if (found_.too_many.empty() && !options_.kernel.empty()) {
       throw value_error{fmt::format("{} has no kernel named '{}'; it has {}", file_.name(), printable(options_.kernel),
-                                    names_.empty() ? "none" : printable(listed({names_.begin(), names_.end()}, 12)))};
+                                    names_.empty() ? "none" : printable(listed(names_, 12)))};
     }
     if (found_.too_many.size() <= options_.most_kernels) found_.too_many.clear();
     for (chosen_module& chosen : found_.modules) add_callees(chosen, options_.kernel.empty());
@@ -97,8 +97,9 @@ private:
       const std::string signature = demangled(code.name);
       const match found = match_of(code, signature, options_.kernel);
       if (found == match::no && code.is_kernel) names_.insert(qualified_name(signature));
-      if (found < best_) continue;
-      if (std::exchange(best_, found) < found) {
+      if (found == match::no || (found == match::part && has_whole_match_)) continue;
+      if (found == match::whole && !has_whole_match_) {
+        has_whole_match_ = true;
         found_ = {};
         chosen.functions.clear();
       }
@@ -110,7 +111,7 @@ private:
   const code_file& file_;
   const explain_options& options_;
   selection found_;
-  match best_ = match::part;
+  bool has_whole_match_ = false;
   std::set<std::string> names_;
 };
 

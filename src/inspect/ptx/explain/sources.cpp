@@ -67,12 +67,12 @@ std::vector<std::string> triton_names(const function& code, const std::vector<st
 
 }  // namespace
 
-std::string_view source_book::path_of(int file) const {
+std::string_view source_files::path_of(int file) const {
   const auto found = unit_.files.find(file);
   return found == unit_.files.end() ? std::string_view{} : found->second;
 }
 
-std::string_view source_book::text_of(int file, int line) {
+std::string_view source_files::text_of(int file, int line) {
   const auto [found, is_new] = lines_.try_emplace(file);
   std::vector<std::string>& lines = found->second;
   if (is_new) lines = read_lines(path_of(file));
@@ -81,7 +81,7 @@ std::string_view source_book::text_of(int file, int line) {
   return line >= 1 && line <= std::ssize(lines) ? lines[line - 1] : std::string_view{};
 }
 
-std::pair<int, int> source_book::users_of(int location) const {
+std::pair<int, int> source_files::users_of(int location) const {
   int inner = none;
   while (unit_.locations[location].inlined_at != none && is_library(path_of(unit_.locations[location].file))) {
     inner = std::exchange(location, unit_.locations[location].inlined_at);
@@ -89,7 +89,7 @@ std::pair<int, int> source_book::users_of(int location) const {
   return {location, inner};
 }
 
-source_line source_book::line_of(int location) {
+source_line source_files::line_of(int location) {
   if (location == none) return {};
   const ptx::location& place = unit_.locations[users_of(location).first];
   if (place.line == 0) return {};
@@ -98,14 +98,14 @@ source_line source_book::line_of(int location) {
           std::string{text_of(place.file, place.line)}};
 }
 
-std::string source_book::library_call_at(int location) const {
+std::string source_files::library_call_at(int location) const {
   const int inner = location == none ? none : users_of(location).second;
   const auto name = unit_.debug_strings.find(inner == none ? "" : unit_.locations[inner].routine);
   const std::string routine = name == unit_.debug_strings.end() ? "" : short_name(name->second);
   return has(routine, "operator") ? "" : routine;
 }
 
-std::string source_book::definition_of(const function& code) {
+std::string source_files::definition_of(const function& code) {
   constexpr int longest_head = 40, longest_prelude = 100;
   // Lockstep's kernels are inlined into an entry in a header, so the first line of the user's lies in the body.
   int first = code.source;
@@ -133,7 +133,7 @@ std::string source_book::definition_of(const function& code) {
   return "";
 }
 
-std::vector<std::string> source_book::parameter_names(const function& code) {
+std::vector<std::string> source_files::parameter_names(const function& code) {
   const std::string definition = definition_of(code);
   const std::vector declared = items_of(definition);
   std::vector<std::string> names;

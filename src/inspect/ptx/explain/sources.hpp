@@ -8,10 +8,10 @@
 namespace lockstep::inspect::ptx {
 
 /// Reads each file once, and only if it is named like source: PTX from elsewhere cannot put other files in a report.
-class source_book {
+class source_files {
 public:
   /// A file that is not where the PTX says is looked for beside `ptx_file`.
-  source_book(const module& unit, std::string ptx_file) : unit_(unit), ptx_file_(std::move(ptx_file)) {}
+  source_files(const module& unit, std::string ptx_file) : unit_(unit), ptx_file_(std::move(ptx_file)) {}
 
   /// Of inlined code, the innermost line that is not in a library's header.
   [[nodiscard]] source_line line_of(int location);

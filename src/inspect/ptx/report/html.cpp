@@ -1,11 +1,11 @@
-// Explanations and differences as one page each.
+// Explanations and differences as one page each, with the roofline as a picture.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
-#include "inspect/ptx/report/markup.hpp"
-#include "inspect/ptx/report/plot.hpp"
 #include "inspect/ptx/report/summary.hpp"
 #include "inspect/ptx/words.hpp"
 
@@ -40,6 +40,105 @@ code + small { margin-left: .8em } .label, .control { color: var(--accent) } .un
 .flagged > td:not(.source) { background: var(--warned) } tr:target > td:not(.source) { background: var(--moved) }
 td.gone { background: var(--gone) } td.new { background: var(--new) } td.moved { background: var(--moved) }
 )";
+
+/// For an element's content or an attribute's value.
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char c : printable(text)) {
+    switch (c) {
+      case '&': safe += "&amp;"; break;
+      case '<': safe += "&lt;"; break;
+      case '>': safe += "&gt;"; break;
+      case '"': safe += "&quot;"; break;
+      case '\'': safe += "&#39;"; break;
+      default: safe += c;
+    }
+  }
+  return safe;
+}
+
+/// Of the picture and its margins, in pixels.
+constexpr double width = 440, height = 290, left = 58, right = 22, top = 26, bottom = 42;
+
+/// Whole decades, laid over a range of pixels.
+struct axis {
+  int low, high;
+  double from, to;
+
+  [[nodiscard]] double clamped(double number) const {
+    return std::clamp(number, std::pow(10.0, low), std::pow(10.0, high));
+  }
+  [[nodiscard]] double operator()(double number) const {
+    return from + (std::log10(clamped(number)) - low) / (high - low) * (to - from);
+  }
+};
+
+double attainable(const roofline& limit, double intensity) {
+  return std::min(intensity * limit.bytes_per_second, limit.flops_per_second);
+}
+
+std::string label_at(double x, double y, std::string_view anchor, std::string_view text, std::string_view more = "") {
+  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}" {}>{}</text>)", x, y, anchor, more, escaped(text));
+}
+
+std::string grid(const axis& x, const axis& y) {
+  std::string svg;
+  for (int decade = x.low; decade <= x.high; ++decade) {
+    const double tick = std::pow(10.0, decade);
+    svg += fmt::format(R"(<path class="grid" d="M{:.1f} {}V{}"/>)", x(tick), y.from, y.to) +
+           label_at(x(tick), y.from + 15, "middle", figure(tick));
+  }
+  for (int decade = y.low; decade <= y.high; ++decade) {
+    const double tick = std::pow(10.0, decade);
+    svg += fmt::format(R"(<path class="grid" d="M{} {:.1f}H{}"/>)", x.from, y(tick), x.to) +
+           label_at(x.from - 6, y(tick) + 4, "end", figure(tick / 1e12));
+  }
+  return svg + label_at((x.from + x.to) / 2, height - 8, "middle", "floating-point operations per byte") +
+         label_at(-(y.from + y.to) / 2, 13, "middle", "TFLOP/s at most", "transform=\"rotate(-90)\"");
+}
+
+struct plotted {
+  const roofline* limit;
+  std::string_view label;
+};
+
+/// An `<svg>` with a roof and a point for each, on logarithmic axes. Empty if none has a known bound.
+std::string roofline_plot(std::vector<plotted> kernels) {
+  std::erase_if(kernels,
+                [](const plotted& one) { return one.limit->bound_by == bound::unknown || one.limit->intensity == 0; });
+  if (kernels.empty()) return "";
+  const axis x{-2, 4, left, width - right};
+  axis y{99, 0, height - bottom, top};
+  for (const auto& [limit, label] : kernels) {
+    y.low = std::min(y.low, static_cast<int>(std::floor(std::log10(attainable(*limit, x.clamped(0))))));
+    y.high = std::max(y.high, static_cast<int>(std::ceil(std::log10(limit->flops_per_second * 1.5))));
+  }
+
+  std::string svg =
+      fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="Roofline">)", width, height) + grid(x, y);
+  for (std::size_t at = 0; at < kernels.size(); ++at) {
+    const roofline& limit = *kernels[at].limit;
+    const bool is_last = at + 1 == kernels.size();
+    const double ridge = limit.flops_per_second / limit.bytes_per_second, intensity = x.clamped(limit.intensity);
+    const double across = x(intensity), up = y(attainable(limit, intensity));
+    svg += fmt::format(
+        R"(<g class="{}"><path class="roof" d="M{} {:.1f}L{:.1f} {:.1f}H{}"/><circle cx="{:.1f}" cy="{:.1f}" r="5"/>)",
+        is_last ? "now" : "was", x.from, y(attainable(limit, x.clamped(0))), x(ridge), y(limit.flops_per_second), x.to,
+        across, up);
+    const bool is_right = across > width * 0.6;
+    const std::string text = fmt::format("{}: {}", kernels[at].label.substr(0, 24),
+                                         std::isinf(limit.intensity) ? "no traffic" : figure(limit.intensity));
+    svg += label_at(across + (is_right ? -6 : 9), std::min(up + (is_last ? 17 : 31), y.from - (is_last ? 18 : 4)),
+                    is_right ? "end" : "start", text) +
+           "</g>";
+  }
+  const roofline& last = *kernels.back().limit;
+  return svg +
+         label_at(left, 15, "start",
+                  fmt::format("{}: {} GB/s, {} TFLOP/s", last.gpu, figure(last.bytes_per_second / 1e9),
+                              figure(last.flops_per_second / 1e12))) +
+         "</svg>";
+}
 
 /// `inside` is HTML already.
 std::string element(std::string_view tag, std::string_view inside, std::string_view kind = "") {
@@ -132,22 +231,13 @@ std::string section_of(const explained_kernel& kernel, const std::string& anchor
   return html + listing_of(kernel, module_anchor);
 }
 
-topic topic_of(std::string label, const std::vector<change>& changes) {
-  topic all{std::move(label), {}};
-  for (const change& one : changes) all.sentences.push_back(words_of(one));
-  return all;
-}
-
 /// `shown` is the source line that this side showed last.
 std::string cells_of(const std::optional<diff_side>& side, std::string_view kind, source_line& shown) {
   if (!side) return R"(<td class="source"></td><td></td><td></td>)";
   const bool is_new = side->source.line != 0 && std::exchange(shown, side->source) != side->source;
   const std::string label = join(side->instruction.labels, ", ");
-  const std::string meaning =
-      kind.empty()
-          ? ""
-          : element("div", element("small",
-                                   escaped(join({side->instruction.meaning, kind == "moved" ? "(moved)" : ""}, " "))));
+  const std::string words = join({side->instruction.meaning, kind == "moved" ? "(moved)" : ""}, " ");
+  const std::string meaning = kind.empty() ? "" : element("div", element("small", escaped(words)));
   return element("td", is_new ? source_cell(side->source) : "", "source") +
          element("td", figure(side->instruction.line), "line") +
          element("td",
@@ -161,12 +251,15 @@ std::string section_of(const kernel_diff& kernel) {
   if (kernel.limit_before) points.push_back({&*kernel.limit_before, "before"});
   if (kernel.limit_after) points.push_back({&*kernel.limit_after, "after"});
   std::string rows;
-  source_line left, right;
+  source_line shown_before, shown_after;
   for (const diff_row& row : kernel.rows) {
-    const auto kind = [&](std::string_view own) {
-      return row.is == diff_row::state::same ? "" : row.is == diff_row::state::moved ? "moved" : own;
+    const auto kind = [&](std::string_view own) -> std::string_view {
+      if (row.is == diff_row::state::same) return "";
+      return row.is == diff_row::state::moved ? "moved" : own;
     };
-    rows += element("tr", cells_of(row.before, kind("gone"), left) + cells_of(row.after, kind("new"), right)) + "\n";
+    rows += element("tr",
+                    cells_of(row.before, kind("gone"), shown_before) + cells_of(row.after, kind("new"), shown_after)) +
+            "\n";
   }
   const auto heads = [](std::string_view side) {
     return fmt::format(R"(<th style="width: 19%">{}</th><th style="width: 3.2em"></th><th>PTX</th>)", side);

@@ -54,12 +54,17 @@ std::vector<topic> without_blanks(std::vector<topic> topics) {
   return topics;
 }
 
-}  // namespace
-
+/// "1 load, 1 store, 1 fma; 8 bytes of global memory; 2 float32 and 5 integer operations; 17 instructions"
 std::string words_of(const work& done) {
-  const std::string traffic =
-      join({if_any(done.loads, counted(done.loads, "load")), if_any(done.stores, counted(done.stores, "store")),
-            if_any(done.atomics, counted(done.atomics, "atomic"))},
+  const auto any = [](double number, std::string_view noun, const char* rest = "") {
+    return if_any(number, counted(number, noun) + rest);
+  };
+  const std::string events = join({any(done.loads, "load"), any(done.stores, "store"), any(done.atomics, "atomic"),
+                                   if_any(done.fmas, figure(done.fmas) + " fma"), any(done.barriers, "barrier")},
+                                  ", ");
+  const std::string bytes =
+      join({any(done.bytes(), "byte", " of global memory"), any(done.shared_bytes, "byte", " of shared"),
+            any(done.local_bytes, "byte", " of local")},
            ", ");
   std::vector<std::string> operations;
   for (const auto& [count, kind] : {std::pair{done.float16_operations, "float16"},
@@ -70,17 +75,11 @@ std::string words_of(const work& done) {
     if (count > 0) operations.push_back(fmt::format("{} {}", figure(count), kind));
   }
   const double total = done.flops() + done.integer_operations;
-  return join({join({traffic, if_any(done.fmas, figure(done.fmas) + " fma"),
-                     if_any(done.barriers, counted(done.barriers, "barrier"))},
-                    ", "),
-               join({if_any(done.bytes(), counted(done.bytes(), "byte") + " of global memory"),
-                     if_any(done.shared_bytes, counted(done.shared_bytes, "byte") + " of shared"),
-                     if_any(done.local_bytes, counted(done.local_bytes, "byte") + " of local")},
-                    ", "),
-               if_any(total, listed(operations) + (total == 1 ? " operation" : " operations")),
-               counted(done.instructions, "instruction")},
-              "; ");
+  const std::string arithmetic = if_any(total, listed(operations) + (total == 1 ? " operation" : " operations"));
+  return join({events, bytes, arithmetic, counted(done.instructions, "instruction")}, "; ");
 }
+
+}  // namespace
 
 std::vector<topic> topics_of(const explained_module& unit) {
   const bool is_fragment = unit.ptx_version == version{};
@@ -120,12 +119,16 @@ std::string place_of(const finding& found) {
               ", ");
 }
 
-std::string words_of(const change& one) {
-  const std::string place = join({if_any(one.line_before, fmt::format("line {} before", one.line_before)),
-                                  if_any(one.line_after, fmt::format("line {} after", one.line_after))},
-                                 ", ");
-  const std::string where = join({if_any(one.count - 1, fmt::format("{} times", one.count)), place}, ", first at ");
-  return where.empty() ? one.summary : fmt::format("{} ({})", one.summary, where);
+topic topic_of(std::string label, const std::vector<change>& changes) {
+  topic all{std::move(label), {}};
+  for (const change& one : changes) {
+    const std::string place = join({if_any(one.line_before, fmt::format("line {} before", one.line_before)),
+                                    if_any(one.line_after, fmt::format("line {} after", one.line_after))},
+                                   ", ");
+    const std::string where = join({if_any(one.count - 1, fmt::format("{} times", one.count)), place}, ", first at ");
+    all.sentences.push_back(where.empty() ? one.summary : fmt::format("{} ({})", one.summary, where));
+  }
+  return all;
 }
 
 std::string note_of(const explained_instruction& one) {

@@ -14,14 +14,11 @@ struct topic {
 [[nodiscard]] std::vector<topic> topics_of(const explained_module& unit);
 [[nodiscard]] std::vector<topic> topics_of(const explained_kernel& kernel);
 
-/// "1 load (4 bytes), 1 store (4 bytes), 1 fma; 2 float32 and 5 integer operations; 17 instructions"
-[[nodiscard]] std::string words_of(const work& done);
+[[nodiscard]] topic topic_of(std::string label, const std::vector<change>& changes);
 /// "square.cu:4", or nothing.
 [[nodiscard]] std::string place_of(const source_line& source);
 /// "square.cu:4, PTX lines 40 and 52"
 [[nodiscard]] std::string place_of(const finding& found);
-/// Its summary, with how often and where.
-[[nodiscard]] std::string words_of(const change& one);
 /// The note of an instruction, with whether it is inline PTX.
 [[nodiscard]] std::string note_of(const explained_instruction& one);
 /// What is said instead of explaining so many kernels.

@@ -78,12 +78,6 @@ void print(screen& out, const source_line& source, const std::string& note) {
   out.end();
 }
 
-void print_meaning(screen& out, const explained_instruction& one) {
-  const std::size_t column = meaning_column + 2 * std::min<std::size_t>(one.depth, deepest_indent);
-  if (!one.meaning.empty())
-    out.tab(column).wrap(one.meaning, column + 2, one.category == "control" ? ink::magenta : ink::green);
-}
-
 void print(screen& out, const explained_instruction& one) {
   if (!one.labels.empty()) {
     out.tab(7).put(join(one.labels, ", ") + ":", ink::magenta);
@@ -93,9 +87,15 @@ void print(screen& out, const explained_instruction& one) {
     out.end();
   }
   out.put(fmt::format("{:>7}  ", one.line), ink::faint).put(one.text);
-  print_meaning(out, one);
+  const std::size_t column = meaning_column + 2 * std::min<std::size_t>(one.depth, deepest_indent);
+  if (!one.meaning.empty())
+    out.tab(column).wrap(one.meaning, column + 2, one.category == "control" ? ink::magenta : ink::green);
   if (const std::string note = note_of(one); !note.empty()) {
-    one.meaning.empty() || !out.fits(note.size() + 5) ? out.tab(meaning_column + 2) : out.put("  ");
+    if (one.meaning.empty() || !out.fits(note.size() + 5)) {
+      out.tab(meaning_column + 2);
+    } else {
+      out.put("  ");
+    }
     out.wrap("// " + note, meaning_column + 5, one.meaning.empty() ? ink::red : ink::faint);
   }
   out.end();
@@ -127,9 +127,7 @@ void print(screen& out, const explained_kernel& kernel, bool with_instructions) 
 }
 
 void print(screen& out, const std::string& label, const std::vector<change>& changes) {
-  topic all{label, {}};
-  for (const change& one : changes) all.sentences.push_back(words_of(one));
-  if (!changes.empty()) print(out, {all});
+  if (!changes.empty()) print(out, {topic_of(label, changes)});
 }
 
 void print(screen& out, const diff_side& side, char sign, std::optional<ink> colour) {
@@ -152,13 +150,17 @@ void print(screen& out, const std::vector<diff_row>& rows) {
       continue;
     }
     if (std::exchange(has_gap, false)) out.end();
-    if (row->is != same && row->after && std::exchange(heading, row->after->source) != row->after->source)
+    if (row->is == same) {
+      print(out, *row->after, ' ', std::nullopt);
+      continue;
+    }
+    if (row->after && row->after->source != heading) {
+      heading = row->after->source;
       print(out, heading, "");
-    if (row->is == same) print(out, *row->after, ' ', std::nullopt);
-    if (row->is != same && row->before)
-      print(out, *row->before, row->is == moved ? '<' : '-', row->is == moved ? ink::blue : ink::red);
-    if (row->is != same && row->after)
-      print(out, *row->after, row->is == moved ? '>' : '+', row->is == moved ? ink::blue : ink::green);
+    }
+    const bool has_moved = row->is == moved;
+    if (row->before) print(out, *row->before, has_moved ? '<' : '-', has_moved ? ink::blue : ink::red);
+    if (row->after) print(out, *row->after, has_moved ? '>' : '+', has_moved ? ink::blue : ink::green);
   }
 }
 

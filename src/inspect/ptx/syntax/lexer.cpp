@@ -69,7 +69,10 @@ void lexer::expect(char mark) {
 
 std::string_view lexer::rest_of_line() const { return {next_.start(), std::find_if(next_.start(), end_, ends_line)}; }
 
-void lexer::skip_line() { move_to(std::find_if(here_, end_, ends_line)), advance(); }
+void lexer::skip_line() {
+  move_to(std::find_if(here_, end_, ends_line));
+  advance();
+}
 
 void lexer::skip_to(std::string_view text) {
   const std::string_view rest{here_, end_};
@@ -157,8 +160,11 @@ void lexer::advance() {
     here_ = end_of_name(here_ + 1, end_, false);
   } else if (*here_ == '"') {
     is = token::kind::string;
-    for (++here_; ahead(0) != '"'; here_ += *here_ == '\\' && (ahead(1) == '"' || ahead(1) == '\\') ? 2 : 1) {
+    ++here_;
+    while (ahead(0) != '"') {
       if (here_ == end_ || ends_line(*here_)) fail(line_, "this string is never closed");
+      const bool is_escape = *here_ == '\\' && (ahead(1) == '"' || ahead(1) == '\\');
+      here_ += is_escape ? 2 : 1;
     }
     ++here_;
   } else {

@@ -38,7 +38,11 @@ public:
   [[nodiscard]] bool in_inline_asm() const { return in_inline_asm_; }
 
   token take();
-  bool take_if(char mark) { return at(mark) && (take(), true); }
+  bool take_if(char mark) {
+    if (!at(mark)) return false;
+    take();
+    return true;
+  }
   /// `what` names the token for the message, as in "a line number".
   token expect(token::kind kind, std::string_view what);
   void expect(char mark);

@@ -132,6 +132,10 @@ struct call_site {
 };
 
 [[nodiscard]] call_site call_of(const function& in, const instruction& call);
+/// Null for an instruction that is no call.
+[[nodiscard]] inline const symbol* callee_of(const function& in, const instruction& one) {
+  return one.form->code == op::call ? call_of(in, one).callee : nullptr;
+}
 
 struct module_variable {
   symbol declared;

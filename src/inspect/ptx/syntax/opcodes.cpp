@@ -1,6 +1,6 @@
 #include "inspect/ptx/syntax/opcodes.hpp"
 
-#include <algorithm>
+#include <charconv>
 
 namespace lockstep::inspect::ptx {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 using enum category;
 using enum outcome;
 
-constexpr opcode unknown_opcode{"", op::unknown, category::unknown, untold, "unknown instruction"};
+constexpr opcode unknown_opcode{"", op::unknown, category::unknown, opaque, "unknown instruction"};
 
 // clang-format off
 constexpr opcode opcodes[] = {
@@ -128,8 +128,8 @@ constexpr opcode opcodes[] = {
     {"sust", op::other, memory, nothing, "write a surface"},
     {"sured", op::other, atomic, nothing, "update a surface atomically"},
     {"suq", op::other, move, loaded, "ask for a property of a surface"},
-    {"alloca", op::other, move, untold, "allocate local memory on the stack"},
-    {"stacksave", op::other, move, untold, "read the stack pointer"},
+    {"alloca", op::other, move, opaque, "allocate local memory on the stack"},
+    {"stacksave", op::other, move, opaque, "read the stack pointer"},
     {"stackrestore", op::other, move, nothing, "restore the stack pointer"},
     {"multimem.ld_reduce", op::other, memory, loaded, "load from several GPUs' copies of an address, and combine them"},
     {"multimem.st", op::other, memory, nothing, "store to several GPUs' copies of an address"},
@@ -185,13 +185,13 @@ constexpr opcode opcodes[] = {
     {"fence.proxy", op::other, synchronisation, nothing, "fence between ordinary accesses and those of another unit, such as the copy engine"},
     {"mbarrier.init", op::other, synchronisation, nothing, "set up an mbarrier in shared memory for this many arrivals"},
     {"mbarrier.inval", op::other, synchronisation, nothing, "end the use of an mbarrier"},
-    {"mbarrier.arrive", op::other, synchronisation, untold, "arrive at an mbarrier, and go on"},
-    {"mbarrier.arrive.expect_tx", op::other, synchronisation, untold, "arrive at an mbarrier, and make it wait for this many copied bytes"},
-    {"mbarrier.arrive_drop", op::other, synchronisation, untold, "arrive at an mbarrier for the last time"},
+    {"mbarrier.arrive", op::other, synchronisation, opaque, "arrive at an mbarrier, and go on"},
+    {"mbarrier.arrive.expect_tx", op::other, synchronisation, opaque, "arrive at an mbarrier, and make it wait for this many copied bytes"},
+    {"mbarrier.arrive_drop", op::other, synchronisation, opaque, "arrive at an mbarrier for the last time"},
     {"mbarrier.expect_tx", op::other, synchronisation, nothing, "make an mbarrier wait for this many copied bytes"},
     {"mbarrier.complete_tx", op::other, synchronisation, nothing, "tell an mbarrier that this many bytes have come"},
-    {"mbarrier.test_wait", op::other, synchronisation, untold, "whether an mbarrier's phase is complete"},
-    {"mbarrier.try_wait", op::other, synchronisation, untold, "wait a while for an mbarrier's phase, and say whether it is complete"},
+    {"mbarrier.test_wait", op::other, synchronisation, opaque, "whether an mbarrier's phase is complete"},
+    {"mbarrier.try_wait", op::other, synchronisation, opaque, "wait a while for an mbarrier's phase, and say whether it is complete"},
     {"mbarrier.pending_count", op::other, synchronisation, computed, "the arrivals for which an mbarrier was still waiting"},
     {"griddepcontrol.wait", op::other, synchronisation, nothing, "wait for the launches that this one depends on"},
     {"griddepcontrol.launch_dependents", op::other, synchronisation, nothing, "let the launches that depend on this one begin"},
@@ -201,7 +201,7 @@ constexpr opcode opcodes[] = {
 
     {"bra", op::bra, control, nothing, "branch"},
     {"brx", op::brx, control, nothing, "switch: jump through a table"},
-    {"call", op::call, control, untold, "call"},
+    {"call", op::call, control, opaque, "call"},
     {"ret", op::ret, control, nothing, "return"},
     {"exit", op::exit, control, nothing, "end the thread"},
     {"trap", op::trap, control, nothing, "abort the launch with an error"},
@@ -318,6 +318,15 @@ void read_relation(mnemonic& form, std::string_view suffix) {
   }
 }
 
+/// Takes the like of "m16" from the front.
+int take_extent(std::string_view& text, char letter) {
+  int extent = 0;
+  if (!text.starts_with(letter)) return 0;
+  const char* end = std::from_chars(text.data() + 1, text.data() + text.size(), extent).ptr;
+  text.remove_prefix(end - text.data());
+  return extent > 0 && extent <= 1024 ? extent : 0;
+}
+
 }  // namespace
 
 bool mnemonic::has(std::string_view suffix) const { return std::ranges::find(suffixes, suffix) != suffixes.end(); }
@@ -336,7 +345,8 @@ mnemonic decode(std::string_view text) {
     form.suffixes.push_back(suffix);
     if (const data_type* type = find_type(suffix)) {
       if (types_seen == 0) form.type = *type;
-      if (types_seen++ < 2) form.source_type = *type;
+      if (types_seen < 2) form.source_type = *type;
+      ++types_seen;
     } else if (const std::optional<space> where = find_space(suffix)) {
       (spaces_seen++ == 0 ? form.in : form.from) = *where;
     } else if (suffix == "v2" || suffix == "v4" || suffix == "v8") {
@@ -350,6 +360,22 @@ mnemonic decode(std::string_view text) {
   form.saturates = form.has("sat");
   if (form.code == op::mad && form.type.is_float()) form.code = op::fma;  // the same since sm_20
   return form;
+}
+
+matrix_shape shape_of(const mnemonic& form) {
+  matrix_shape shape;
+  int types = 0;
+  for (std::string_view suffix : form.suffixes) {
+    types += find_type(suffix) != nullptr ? 1 : 0;
+    if (shape.m != 0) continue;
+    shape.m = take_extent(suffix, 'm');
+    if (shape.m == 0) continue;
+    shape.n = take_extent(suffix, 'n');
+    shape.k = take_extent(suffix, 'k');
+  }
+  // A wmma of float16 names only the types of its sums.
+  shape.factors = form.text.starts_with("wmma.mma") && types == 2 ? *find_type("f16") : form.source_type;
+  return shape;
 }
 
 const data_type* find_type(std::string_view name) {
@@ -369,15 +395,33 @@ std::optional<space> find_space(std::string_view name) {
 }
 
 std::string_view to_string(space where) {
-  constexpr std::string_view names[] = {"generic", "register", "global", "shared", "local", "constant", "parameter"};
-  return names[static_cast<int>(where)];
+  switch (where) {
+    case space::generic: return "generic";
+    case space::reg: return "register";
+    case space::global: return "global";
+    case space::shared: return "shared";
+    case space::local: return "local";
+    case space::constant: return "constant";
+    case space::param: return "parameter";
+  }
+  return {};
 }
 
 std::string_view to_string(category kind) {
-  constexpr std::string_view names[] = {"unknown",    "arithmetic",      "logic",  "move",
-                                        "conversion", "memory",          "atomic", "tensor",
-                                        "warp",       "synchronisation", "control"};
-  return names[static_cast<int>(kind)];
+  switch (kind) {
+    case category::unknown: return "unknown";
+    case category::arithmetic: return "arithmetic";
+    case category::logic: return "logic";
+    case category::move: return "move";
+    case category::conversion: return "conversion";
+    case category::memory: return "memory";
+    case category::atomic: return "atomic";
+    case category::tensor: return "tensor";
+    case category::warp: return "warp";
+    case category::synchronisation: return "synchronisation";
+    case category::control: return "control";
+  }
+  return {};
 }
 
 std::string_view suffix_words(std::string_view suffix) {

@@ -46,7 +46,7 @@ enum class outcome : std::uint8_t {
   per_warp,    ///< one value for the warp
   per_block,   ///< one value for the block
   per_thread,  ///< a value that differs between threads, whatever their operands
-  untold,      ///< one of which nothing is known
+  opaque,      ///< one of which nothing is known
 };
 
 struct opcode {
@@ -98,6 +98,14 @@ struct mnemonic {
 
 /// The result refers to `text`.
 [[nodiscard]] mnemonic decode(std::string_view text);
+
+/// Of a tensor-core instruction: an m x k matrix times a k x n one.
+struct matrix_shape {
+  int m = 0, n = 0, k = 0;  ///< 0 where the mnemonic does not say
+  data_type factors;
+};
+
+[[nodiscard]] matrix_shape shape_of(const mnemonic& form);
 
 [[nodiscard]] const data_type* find_type(std::string_view name);
 [[nodiscard]] std::optional<space> find_space(std::string_view name);

@@ -177,7 +177,9 @@ operand operand_parser::term(int depth) {
   const auto bits = static_cast<std::uint64_t>(value.number);
   if (sign == '+') return value;
   if (value.is == kind::integer) {
-    value.number = static_cast<std::int64_t>(sign == '-' ? -bits : sign == '~' ? ~bits : bits == 0 ? 1 : 0);
+    if (sign == '-') value.number = static_cast<std::int64_t>(-bits);
+    if (sign == '~') value.number = ~value.number;
+    if (sign == '!') value.number = bits == 0 ? 1 : 0;
   } else if (value.is_literal()) {
     value.number = static_cast<std::int64_t>(bits ^ std::uint64_t{1} << (value.is == kind::float32 ? 31 : 63));
   } else {
@@ -188,7 +190,7 @@ operand operand_parser::term(int depth) {
 
 operand operand_parser::literal() {
   std::string_view text = tokens_.peek().text;
-  const char radix = text.size() > 2 && text[0] == '0' ? static_cast<char>(text[1] | 0x20) : '\0';
+  const char radix = text.size() > 2 && text[0] == '0' ? static_cast<char>(text[1] | 0x20) : '\0';  // lower case
   std::uint64_t bits = 0;
   kind is = kind::integer;
   bool good = false;
@@ -202,8 +204,11 @@ operand operand_parser::literal() {
     bits = std::bit_cast<std::uint64_t>(value);
   } else {
     if (text.ends_with('U')) text.remove_suffix(1);
-    const int base = radix == 'x' ? 16 : radix == 'b' ? 2 : text.starts_with('0') ? 8 : 10;
-    good = read_whole(text.substr(base == 16 || base == 2 ? 2 : 0), bits, base);
+    if (radix == 'x' || radix == 'b') {
+      good = read_whole(text.substr(2), bits, radix == 'x' ? 16 : 2);
+    } else {
+      good = read_whole(text, bits, text.starts_with('0') ? 8 : 10);
+    }
   }
   if (!good) tokens_.unexpected("a number of at most 64 bits, such as 12, 0xFF, 1.5 or 0f3FC00000");
   tokens_.take();

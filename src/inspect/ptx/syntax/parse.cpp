@@ -36,12 +36,12 @@ std::string unquoted(std::string_view literal) {
 /// The operands without which the analyses could not read an instruction.
 int least_operands(op code) {
   using enum op;
-  if (code == mad || code == fma || code == selp || code == bfe || code == shfl) return 4;
   if (code == bfi) return 5;
-  if (code == neg || code == abs || code == bit_not || code == mov || code == cvt || code == cvta) return 2;
-  if ((code >= add && code <= setp) || code == atom || code == copy_async) return 3;
-  if ((code >= ld && code <= mma) || code == brx) return 2;
-  return code == bra || code == call || code == barrier ? 1 : 0;
+  if (is_any_of(code, {mad, fma, selp, bfe, shfl})) return 4;
+  if (is_any_of(code, {add, sub, mul, div, rem, min, max, bit_and, bit_or, bit_xor, shl, shr, setp, atom, copy_async}))
+    return 3;
+  if (is_any_of(code, {bra, call, barrier})) return 1;
+  return is_any_of(code, {unknown, other, ret, exit, trap}) ? 0 : 2;
 }
 
 class parser {
@@ -118,12 +118,14 @@ private:
     if (name == ".target") return read_target();
     if (name == ".file") return read_file_name();
     if (name == ".section") return read_section();
-    if (name == ".address_size") return static_cast<void>(operands_.count("the size of an address"));
+    if (name == ".address_size") return skip_count("the size of an address");
     if (name == ".pragma") no_unroll_ = no_unroll_ || tokens_.peek().text == "\"nounroll\"";
     if (name == ".pragma" || name == ".alias") return skip_past(';');
     if (!is_linkage(name)) tokens_.fail(first.line, fmt::format("'{}' is no directive of PTX", name.substr(0, 40)));
     if (!tokens_.at(directive)) tokens_.unexpected(".entry, .func or a variable");
   }
+
+  void skip_count(std::string_view what) { std::ignore = operands_.count(what); }
 
   void skip_past(char close) {
     while (!tokens_.take_if(close)) {
@@ -221,7 +223,7 @@ private:
     while (tokens_.at(directive)) {
       const std::string_view name = tokens_.take().text.substr(1);
       if (const data_type* type = find_type(name)) declared.type = type;
-      if (name == "align") static_cast<void>(operands_.count("an alignment"));
+      if (name == "align") skip_count("an alignment");
       if (name == "attribute") skip_attribute();
       if (name == "ptr") declared.is_pointer = true;
       if (name == "v2" || name == "v4" || name == "v8") declared.bytes = name[1] - '0';
@@ -235,7 +237,8 @@ private:
     tokens_.expect('(');
     for (int depth = 1; depth > 0; tokens_.take()) {
       if (tokens_.at(end)) tokens_.expect(')');
-      depth += tokens_.at('(') ? 1 : tokens_.at(')') ? -1 : 0;
+      if (tokens_.at('(')) ++depth;
+      if (tokens_.at(')')) --depth;
     }
   }
 
@@ -276,7 +279,8 @@ private:
   std::string_view read_initialiser() {
     const char* start = tokens_.peek().start();
     for (int depth = 0; !tokens_.at(';') && !tokens_.at(end) && (depth > 0 || !tokens_.at(',')); tokens_.take()) {
-      depth += tokens_.at('{') || tokens_.at('(') ? 1 : tokens_.at('}') || tokens_.at(')') ? -1 : 0;
+      if (tokens_.at('{') || tokens_.at('(')) ++depth;
+      if (tokens_.at('}') || tokens_.at(')')) --depth;
     }
     return {start, std::max(start, tokens_.taken_end())};
   }

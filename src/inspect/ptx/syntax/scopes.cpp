@@ -47,12 +47,16 @@ scopes::entry& scopes::insert(int scope, std::string_view name) {
       if (old.scope != none) slot(old.scope, old.name) = old;
     }
   }
-  return slot(scope, name) = {.name = name, .scope = scope};
+  entry& added = slot(scope, name);
+  added = {.name = name, .scope = scope};
+  return added;
 }
 
 int scopes::add(int scope, const symbol& added) {
+  const int index = static_cast<int>(function_->symbols.size());
   function_->symbols.push_back(added);
-  return insert(plain(scope), added.name).symbol = static_cast<int>(function_->symbols.size()) - 1;
+  insert(plain(scope), added.name).symbol = index;
+  return index;
 }
 
 int scopes::declare(const symbol& declared) {
