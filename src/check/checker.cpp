@@ -2,11 +2,9 @@
 #include <execinfo.h>
 
 #include <array>
-#include <cstdlib>
 #include <mutex>
 
 #include "check/launch_trace.hpp"
-#include "check/report.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/observer.hpp"
 

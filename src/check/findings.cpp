@@ -3,13 +3,21 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
+#include <iostream>
 
 #include "check/symbols.hpp"
 
 namespace lockstep::check {
 namespace {
 
-constexpr std::string_view index_remedy =
+constexpr int failure_status = 66;
+constinit std::atomic<int> reports{0};
+
+constexpr std::string_view our_barrier = "ls::barrier()";
+constinit std::string_view users_barrier = our_barrier;
+
+constexpr const char* index_remedy =
     "compare the index with the size; the last block often has more threads than elements";
 
 /// "5" in one dimension, "(5, 1)" in two.
@@ -45,6 +53,7 @@ std::string describe_address(const touched& what) {
                      name_of(what.in));
 }
 
+std::string_view name_of(stop::kind wait) { return wait == stop::kind::barrier ? "barrier" : "warp operation"; }
 std::string_view space_of(const region& in) { return in.is_shared() ? "shared" : "global"; }
 
 std::string_view verb_of(const access& by) {
@@ -52,53 +61,57 @@ std::string_view verb_of(const access& by) {
   return by.writes() ? "writes" : "reads";
 }
 
+[[noreturn]] void exit_with_count(std::string_view ending = ", and stopped the program") {
+  std::cout.flush();
+  std::fflush(nullptr);
+  fmt::print(stderr, "lockstep: the checker found {} mistake{}{}\n", reports.load(), reports == 1 ? "" : "s", ending);
+  std::_Exit(failure_status);
+}
+
 }  // namespace
+
+/// For a language that loads the checker, and calls the barrier something else. The text must last.
+extern "C" [[gnu::visibility("default")]] void lockstep_check_spell_barrier(const char* call) { users_barrier = call; }
+
+void exit_if_reported() {
+  if (reports > 0) exit_with_count("");
+}
 
 void findings::race(const touched& latest, const access& earlier) {
   if (!is_new(latest.by.where(), earlier.where())) return;
   const bool same_block = latest.by.block() == earlier.block();
-  report found = begin(latest.by.where(), fmt::format("data race on {} memory{}", space_of(latest.in),
-                                                      same_block ? "" : " between blocks"));
-  found.details = {describe_access(latest.by, fmt::format("{} {}", verb_of(latest.by), bytes_text(latest.bytes))),
-                   describe_access(earlier, fmt::format("{} the same place", verb_of(earlier))),
-                   describe_address(latest)};
-  found.remedy = same_block
-                     ? "put ls::barrier() between the two, give each thread a place of its own, or make both atomic"
-                     : "no barrier joins blocks: give each a place of its own, make both atomic, or use two launches";
-  publish(found);
+  const std::string other = describe_access(earlier, fmt::format("{} the same place", verb_of(earlier)));
+  publish(latest.by.where(),
+          fmt::format("data race on {} memory{}", space_of(latest.in), same_block ? "" : " between blocks"),
+          {describe_access(latest), other, describe_address(latest)},
+          same_block ? "put ls::barrier() between the two, give each thread a place of its own, or make both atomic"
+                     : "no barrier joins blocks: give each a place of its own, make both atomic, or use two launches");
 }
 
 void findings::unwritten(const touched& read) {
   if (!is_new(read.by.where(), call_tree::root)) return;
-  report found = begin(read.by.where(), fmt::format("read of unwritten {} memory", space_of(read.in)));
-  found.details = {describe_access(read.by, fmt::format("{} {}", verb_of(read.by), bytes_text(read.bytes))),
-                   describe_address(read)};
-  found.remedy = read.in.is_shared()
-                     ? "shared memory starts unset in each block: write it, and call ls::barrier(), before it is read"
-                     : "a new buffer is unset: fill it, or copy to it, before it is read";
-  publish(found);
+  publish(read.by.where(), fmt::format("read of unwritten {} memory", space_of(read.in)),
+          {describe_access(read), describe_address(read)},
+          read.in.is_shared()
+              ? "shared memory starts unset in each block: write it, and call ls::barrier(), before it is read"
+              : "a new buffer is unset: fill it, or copy to it, before it is read");
 }
 
 void findings::out_of_bounds(const touched& stray) const {
-  report found = begin(stray.by.where(), "out-of-bounds access");
-  found.details = {describe_access(stray.by, fmt::format("{} {}", verb_of(stray.by), bytes_text(stray.bytes))),
-                   describe_address(stray)};
-  found.remedy = index_remedy;
-  publish_and_exit(found);
+  publish(stray.by.where(), "out-of-bounds access", {describe_access(stray), describe_address(stray)}, index_remedy);
+  exit_with_count();
 }
 
 void findings::bad_index(const access& by, std::int64_t index, std::string_view into) const {
-  report found = begin(by.where(), "out-of-bounds access");
-  found.details = {describe_access(by, fmt::format("uses index {} of {}", index, into))};
-  found.remedy = index_remedy;
-  publish_and_exit(found);
+  publish(by.where(), "out-of-bounds access", {describe_access(by, fmt::format("uses index {} of {}", index, into))},
+          index_remedy);
+  exit_with_count();
 }
 
 void findings::division_by_zero(const access& by) const {
-  report found = begin(by.where(), "integer division by zero");
-  found.details = {describe_access(by, "divides")};
-  found.remedy = "test the divisor first; a GPU gives an arbitrary result, and a CPU ends the program";
-  publish_and_exit(found);
+  publish(by.where(), "integer division by zero", {describe_access(by, "divides")},
+          "test the divisor first; a GPU gives an arbitrary result, and a CPU ends the program");
+  exit_with_count();
 }
 
 void findings::divergence(std::uint32_t block, const convergence::outcome& outcome, std::span<const stop> stops) const {
@@ -110,23 +123,18 @@ void findings::divergence(std::uint32_t block, const convergence::outcome& outco
   const auto waiting = std::ranges::find(places, outcome.of, &stop::at);
   std::rotate(places.begin(), waiting, waiting + 1);
 
-  const bool barrier = outcome.of == stop::kind::barrier;
-  report found = begin(places.front().where, barrier ? "barrier that only some threads reach"
-                                                     : "warp operation that only some threads reach");
+  std::vector<std::string> details;
   for (const stop& place : places) {
-    const std::string state =
-        place.at == stop::kind::returned
-            ? "returned"
-            : fmt::format("at the {} at {}", place.at == stop::kind::barrier ? "barrier" : "warp operation",
-                          calls_to(place.where));
-    found.details.push_back(
-        fmt::format("{} of block {}: {}", threads_at(place, outcome, stops), block_name(block), state));
+    const std::string state = place.at == stop::kind::returned
+                                  ? "returned"
+                                  : fmt::format("at the {} at {}", name_of(place.at), calls_to(place.where));
+    details.push_back(fmt::format("{} of block {}: {}", threads_at(place, outcome, stops), block_name(block), state));
   }
-  found.remedy = barrier
-                     ? "every thread of the block must reach it: move it out of the branch, and return only after it"
-                     : "every lane of the warp must reach it: move it out of the branch, and return only after it";
-  if (outcome.lanes != ~lane_mask{0}) found.remedy = "every lane that the mask names must reach it, with the same mask";
-  publish_and_exit(found);
+  std::string remedy = fmt::format("every {} must reach it: move it out of the branch, and return only after it",
+                                   outcome.of == stop::kind::barrier ? "thread of the block" : "lane of the warp");
+  if (outcome.lanes != ~lane_mask{0}) remedy = "every lane that the mask names must reach it, with the same mask";
+  publish(places.front().where, fmt::format("{} that only some threads reach", name_of(outcome.of)), details, remedy);
+  exit_with_count();
 }
 
 bool findings::is_new(site first, site second) {
@@ -135,12 +143,14 @@ bool findings::is_new(site first, site second) {
   return known_.by_line.insert(fmt::format("{}\n{}\n{}", launch_.code->name, low, high)).second;
 }
 
-report findings::begin(site where, std::string mistake) const {
-  return {.place = line_of(where),
-          .mistake = std::move(mistake),
-          .kernel = launch_.code->name,
-          .details = {},
-          .remedy = {}};
+void findings::publish(site where, std::string_view mistake, const std::vector<std::string>& details,
+                       std::string remedy) const {
+  if (const auto at = remedy.find(our_barrier); at != std::string::npos)
+    remedy.replace(at, our_barrier.size(), users_barrier);
+  ++reports;
+  std::fflush(stdout);
+  fmt::print(stderr, "{}: error: {} in kernel {}\n  {}\n  remedy: {}\n", line_of(where), mistake, launch_.code->name,
+             fmt::join(details, "\n  "), remedy);
 }
 
 std::string findings::line_of(site where) const {
@@ -156,6 +166,10 @@ std::string findings::calls_to(site where) const {
 std::string findings::thread_name(int thread) const { return position(thread, launch_.block); }
 
 std::string findings::block_name(std::uint32_t block) const { return position(block, launch_.grid); }
+
+std::string findings::describe_access(const touched& what) const {
+  return describe_access(what.by, fmt::format("{} {}", verb_of(what.by), bytes_text(what.bytes)));
+}
 
 std::string findings::describe_access(const access& by, std::string_view what) const {
   return fmt::format("thread {} of block {} {} at {}", thread_name(by.thread()), block_name(by.block()), what,

@@ -1,4 +1,4 @@
-// Puts the mistakes of a launch into words.
+// Reports the mistakes of a launch on standard error.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,6 @@
 #include "check/allocations.hpp"
 #include "check/convergence.hpp"
 #include "check/ordering.hpp"
-#include "check/report.hpp"
 #include "runtime/kernel.hpp"
 
 namespace lockstep::check {
@@ -43,6 +42,9 @@ struct known_mistakes {
   std::set<std::string> by_line;
 };
 
+/// If there has been a report, says how many and ends the process with a status of failure.
+void exit_if_reported();
+
 class findings {
 public:
   findings(const runtime::kernel_launch& launch, const call_tree& calls, known_mistakes& known)
@@ -60,11 +62,12 @@ public:
 
 private:
   [[nodiscard]] bool is_new(site first, site second);
-  [[nodiscard]] report begin(site where, std::string mistake) const;
+  void publish(site where, std::string_view mistake, const std::vector<std::string>& details, std::string remedy) const;
   [[nodiscard]] std::string line_of(site where) const;
   [[nodiscard]] std::string calls_to(site where) const;
   [[nodiscard]] std::string thread_name(int thread) const;
   [[nodiscard]] std::string block_name(std::uint32_t block) const;
+  [[nodiscard]] std::string describe_access(const touched& what) const;
   [[nodiscard]] std::string describe_access(const access& by, std::string_view what) const;
   [[nodiscard]] std::string threads_at(const stop& place, const convergence::outcome& outcome,
                                        std::span<const stop> stops) const;

@@ -22,7 +22,8 @@ inline void touch_atomically(const volatile void* address, std::size_t bytes, ef
                              const void* code) {
   launch_trace* const trace = launch_trace::current;
   if (trace == nullptr) return;
-  if (does != effect::atomic_read && order >= __ATOMIC_RELEASE) trace->fence();
+  const bool releases = order == __ATOMIC_RELEASE || order == __ATOMIC_ACQ_REL || order == __ATOMIC_SEQ_CST;
+  if (does != effect::atomic_read && releases) trace->fence();
   trace->touch(address, bytes, does, code);
 }
 

@@ -76,7 +76,9 @@ void ordering::atomic_access(int thread, std::uintptr_t address, bool writes) {
 }
 
 std::uint64_t ordering::group_of(scope size, std::uint32_t block, int thread) const {
-  const int member = size == scope::thread ? thread : size == scope::warp ? thread / warp_size_ : 0;
+  int member = 0;
+  if (size == scope::thread) member = thread;
+  if (size == scope::warp) member = thread / warp_size_;
   return std::uint64_t{block} << 32 | static_cast<std::uint64_t>(size) << 16 | static_cast<std::uint64_t>(member);
 }
 
