@@ -106,10 +106,10 @@ std::string_view row_reader::take_plain() {
     if (rest_[size] > '#' && rest_[size] != delimiter_) continue;
     if (ends_cell(rest_[size])) break;
     if (rest_[size] != '#') continue;
+    if (size == 0 && !detail::begins_spreadsheet_error(rest_)) break;
+    // "1.#INF" is an old spelling of infinity, and must not read as 1.
     const std::string_view after = rest_.substr(size + 1);
-    if (size == 0 ? !detail::begins_spreadsheet_error(rest_)
-                  : is_number(trimmed(rest_.substr(0, size))) && !after.starts_with("IN") && !after.starts_with("QNAN"))
-      break;  // "1.#INF" is an old spelling of infinity, and must not read as 1
+    if (is_number(trimmed(rest_.substr(0, size))) && !after.starts_with("IN") && !after.starts_with("QNAN")) break;
   }
   const std::string_view cell = rest_.substr(0, size);
   rest_.remove_prefix(size);
@@ -137,8 +137,9 @@ bool row_reader::next() {
     const std::string_view remark = take_line();
     is_above_numbers_ = is_above_numbers_ && std::ranges::none_of(cells_, is_number);
     // A lone "" is how pandas writes NaN in a table of one column.
-    if (has_value || (cells_.size() == 1 ? has_quotes : keeps_empty_rows_ && !cells_.empty() && remark.empty()))
-      return true;
+    const bool keeps_if_empty =
+        cells_.size() == 1 ? has_quotes : keeps_empty_rows_ && !cells_.empty() && remark.empty();
+    if (has_value || keeps_if_empty) return true;
     if (!remark.empty()) comment_ = remark.substr(1);
   }
   return false;
@@ -174,15 +175,24 @@ std::string_view plain_number(std::string_view cell, char decimal, std::string& 
 
   storage.clear();
   if (cell.starts_with('-') || cell.starts_with(minus_sign)) storage += '-';
-  cell.remove_prefix(cell.starts_with(minus_sign) ? minus_sign.size() : cell[0] == '-' || cell[0] == '+' ? 1 : 0);
+  if (cell.starts_with('-') || cell.starts_with('+')) {
+    cell.remove_prefix(1);
+  } else if (cell.starts_with(minus_sign)) {
+    cell.remove_prefix(minus_sign.size());
+  }
   if (cell.starts_with('-') || cell.ends_with(',')) return {};
   const std::size_t first_digit = storage.size();
   const char grouping = decimal == '.' ? ',' : '.';
   while (!cell.empty()) {
-    const std::size_t space = cell.starts_with(no_break_space) ? 2 : cell.starts_with(narrow_space) ? 3 : 0;
+    std::size_t space = cell.starts_with(no_break_space) ? no_break_space.size() : 0;
+    if (cell.starts_with(narrow_space)) space = narrow_space.size();
     const char c = space > 0 ? grouping : cell[0];
     cell.remove_prefix(std::max<std::size_t>(space, 1));
-    storage += c == decimal ? '.' : c == grouping ? ',' : c == 'D' || c == 'd' ? 'e' : c;  // Fortran writes 1.0D+03
+    if (c == decimal || c == grouping) {
+      storage += c == decimal ? '.' : ',';
+    } else {
+      storage += c == 'D' || c == 'd' ? 'e' : c;  // Fortran writes 1.0D+03
+    }
   }
   if (const std::size_t last = storage.rfind(','); last != std::string::npos) {
     const std::size_t point = storage.find('.');

@@ -9,9 +9,7 @@ namespace {
 
 using detail::has_value;
 
-std::string form_of(const array& a) {
-  return fmt::format("{} of shape {}", to_string(a.dtype()), to_string(a.shape()));
-}
+std::string form_of(const array& a) { return io::form_of(a.dtype(), a.shape()); }
 
 const void* identity_of(const array& storage) { return detail::access::state(storage); }
 

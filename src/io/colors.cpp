@@ -97,7 +97,10 @@ std::pair<double, double> ends_of(const array& x, std::string_view name, const c
     greatest = to.item<double>();
     if (least > greatest) least = greatest = 0;
   }
-  if (name == "blue_red") least = -(greatest = std::max(-least, greatest));
+  if (name == "blue_red") {
+    greatest = std::max(-least, greatest);
+    least = -greatest;
+  }
   return {low.value_or(std::min(least, high.value_or(least))),
           high.value_or(std::max(greatest, low.value_or(greatest)))};
 }

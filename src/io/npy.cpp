@@ -25,9 +25,13 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view magic = "\x93NUMPY";
 /// The host holds this much of an array at a time.
 constexpr std::size_t piece_bytes = 4 << 20;
-/// In the order of `dtype`.
-constexpr std::string_view type_codes[] = {"b1", "i1", "i2", "i4", "i8", "u1", "u2",
-                                           "u4", "u8", "f4", "f8", "c8", "c16"};
+/// NumPy's, such as "f8".
+std::string code_of(dtype type) {
+  char letter = 'b';
+  if (ir::is_integer(type)) letter = ir::is_signed(type) ? 'i' : 'u';
+  if (ir::is_inexact(type)) letter = ir::is_complex(type) ? 'c' : 'f';
+  return letter + std::to_string(itemsize(type));
+}
 
 struct header {
   std::string descr;
@@ -124,13 +128,13 @@ header read_header(const subject& about, const byte_source& read, std::uint64_t&
 }
 
 dtype type_of(const subject& about, std::string_view code) {
-  if (const auto* const known = std::ranges::find(type_codes, code); known != std::end(type_codes))
-    return static_cast<dtype>(known - type_codes);
+  for (int k = 0; k < ir::dtype_count; ++k)
+    if (const auto type = static_cast<dtype>(k); code_of(type) == code) return type;
   if (code.starts_with('O'))
     about.refuse("holds pickled Python objects, and reading those could run any code; save an array of numbers");
-  const char* const what = code.starts_with('U') || code.starts_with('S')   ? "text"
-                           : code.starts_with('M') || code.starts_with('m') ? "dates or durations"
-                                                                            : "elements";
+  const char* what = "elements";
+  if (code.starts_with('U') || code.starts_with('S')) what = "text";
+  if (code.starts_with('M') || code.starts_with('m')) what = "dates or durations";
   about.refuse("holds {} of type '{}', which Lockstep lacks; convert them to numbers of up to 64 bits", what,
                code.substr(0, 16));
 }
@@ -146,7 +150,7 @@ void swap_bytes(std::byte* data, std::size_t bytes, std::size_t word) {
   if (word == 8) swap_words<std::uint64_t>(data, bytes);
 }
 
-/// In place, from the end.
+/// In place, from the end. A float16 has a sign, 5 bits of exponent with a bias of 15, and 10 bits of fraction.
 void widen_halves(std::byte* data, std::size_t count) {
   while (count-- > 0) {
     std::uint16_t half = 0;
@@ -257,9 +261,9 @@ npy_writer::npy_writer(dtype type, const shape& extents, std::function<array()> 
     : next_part_(std::move(next_part)) {
   std::string text =
       fmt::format("{{'descr': '{}{}', 'fortran_order': {}, 'shape': {}, }}", itemsize(type) == 1 ? '|' : '<',
-                  type_codes[static_cast<int>(type)], is_fortran ? "True" : "False", to_string(extents));
+                  code_of(type), is_fortran ? "True" : "False", to_string(extents));
   constexpr std::size_t before_text = 10, alignment = 64;
-  text.append(alignment - 1 - (before_text + text.size()) % alignment, ' ') += '\n';
+  text += std::string(alignment - 1 - (before_text + text.size()) % alignment, ' ') + '\n';
   piece_ = magic;
   piece_ += {1, 0, static_cast<char>(text.size() % 256), static_cast<char>(text.size() / 256)};
   piece_ += text;
@@ -298,10 +302,9 @@ array load(const std::string& file, device on) {
   const io::subject about{"load", file};
   const io::input_file in{about};
   const std::uint64_t size = in.size();
-  if (const std::string start = in.start(); start.starts_with("PK"))
-    about.refuse("is a zip archive, not an .npy file; open an .npz file with ls::npz_file");
-  else if (!io::kind_of(start).empty() && !start.starts_with(io::magic))
-    about.refuse_foreign(start, "an .npy file");
+  const std::string start = in.start();
+  if (start.starts_with("PK")) about.refuse("is a zip archive, not an .npy file; open an .npz file with ls::npz_file");
+  if (!io::kind_of(start).empty() && !start.starts_with(io::magic)) about.refuse_foreign(start, "an .npy file");
   return io::read_npy(about, [&](void* to, std::size_t bytes) { return in.read(to, bytes); }, size, on);
 }
 

@@ -12,6 +12,11 @@ namespace lockstep::io {
 /// Fills memory with the next bytes, and returns fewer only at the end.
 using byte_source = std::function<std::size_t(void* to, std::size_t bytes)>;
 
+/// "float32 of shape (3, 4)"
+[[nodiscard]] inline std::string form_of(dtype type, const shape& extents) {
+  return fmt::format("{} of shape {}", to_string(type), to_string(extents));
+}
+
 struct row_range {
   std::int64_t first, count;
 };

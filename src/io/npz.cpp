@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <zip.h>
 
-#include <cstring>
 #include <list>
 
 namespace lockstep {
@@ -186,9 +185,9 @@ void archive_reader::read(const std::string& name, const entry_reader& reader) {
     }
     return done;
   };
-  const std::uint64_t room = status.comp_method == ZIP_CM_STORE     ? size_
-                             : status.comp_method == ZIP_CM_DEFLATE ? size_ * most_inflation
-                                                                    : status.size;
+  std::uint64_t room = status.size;
+  if (status.comp_method == ZIP_CM_STORE) room = size_;
+  if (status.comp_method == ZIP_CM_DEFLATE) room = size_ * most_inflation;
   reader(about, next, std::min(status.size, room));
   // libzip compares the checksum only at the end.
   if (char beyond = 0; next(&beyond, 1) != 0) about.refuse("is damaged: it holds more than its header claims");

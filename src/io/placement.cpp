@@ -3,6 +3,7 @@
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/views.hpp>
 
+#include "ir/types.hpp"
 #include "trace/recorder.hpp"
 #include "trace/state.hpp"
 
@@ -39,7 +40,7 @@ std::optional<placement> placement::from_numbers(std::span<const std::int64_t> n
   if (numbers.size() < leading || (numbers.size() - leading) % 2 != 0) return {};
   const std::size_t rank = (numbers.size() - leading) / 2;
   const std::span extents = numbers.subspan(leading, rank), strides = numbers.last(rank);
-  if (numbers[0] < 0 || numbers[0] > static_cast<std::int64_t>(complex128) || rank > ir::max_rank) return {};
+  if (numbers[0] < 0 || numbers[0] >= ir::dtype_count || rank > ir::max_rank) return {};
   if (numbers[2] < 0 || numbers[2] > most) return {};
   std::int64_t size = 1;
   for (std::size_t k = 0; k < rank; ++k) {

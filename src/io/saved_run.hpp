@@ -78,8 +78,8 @@ private:
     if (!contains(name)) about_.refuse("is damaged: it lacks '{}'", name);
     array found = read(name, host());
     if (found.dtype() != type || found.ndim() != ndim)
-      about_.refuse("'{}' is {} of shape {}, which is not the kind of variable that the program has", name,
-                    to_string(found.dtype()), to_string(found.shape()));
+      about_.refuse("'{}' is {}, which is not the kind of variable that the program has", name,
+                    form_of(found.dtype(), found.shape()));
     return found;
   }
 

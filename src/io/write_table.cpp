@@ -1,7 +1,6 @@
 #include <lockstep/io/table.hpp>
 
 #include "io/cells.hpp"
-#include "io/file.hpp"
 #include "ir/types.hpp"
 
 #include <algorithm>
@@ -45,7 +44,8 @@ void write_table(const std::string& file, const array& values, const write_table
   for (const std::string& name : options.names)
     if (name.find_first_of("\r\n") != std::string::npos)
       about.refuse<value_error>("a column's name holds a line break");
-  const char delimiter = options.delimiter.value_or(file.ends_with(".csv") ? ',' : file.ends_with(".tsv") ? '\t' : ' ');
+  const char blank = file.ends_with(".tsv") ? '\t' : ' ';
+  const char delimiter = options.delimiter.value_or(file.ends_with(".csv") ? ',' : blank);
   if (std::isalnum(static_cast<unsigned char>(delimiter)) != 0 || std::strchr(".+-#\"\r\n", delimiter) != nullptr)
     about.refuse<value_error>("this delimiter could not be told from the numbers; use a comma, a tab or a space");
 

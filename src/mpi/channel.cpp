@@ -1,6 +1,5 @@
 #include "mpi/channel.hpp"
 
-#include "mpi/job.hpp"
 #include "runtime/jit/disk_cache.hpp"
 #include "trace/checks.hpp"
 #include "trace/waiting.hpp"
@@ -183,10 +182,6 @@ void channel::run_or_abort(const std::function<void()>& work) {
   } catch (...) {
     abort_for_exception();
   }
-}
-
-std::string form_of(dtype type, const shape& extents) {
-  return fmt::format("{} of shape {}", to_string(type), to_string(extents));
 }
 
 }  // namespace lockstep::mpi

@@ -6,9 +6,11 @@
 
 #include <lockstep/mpi.hpp>
 
-#include <functional>
+#include "io/npy.hpp"
 
 namespace lockstep::mpi {
+
+using io::form_of, io::row_range;
 
 /// Host memory, or a GPU's where `reaches_memory_of` says so.
 struct message {
@@ -65,7 +67,16 @@ private:
 
 [[nodiscard]] inline channel& channel_of(const communicator& among) { return *detail::access::state(among); }
 
-/// "float32 of shape (3, 4)"
-[[nodiscard]] std::string form_of(dtype type, const shape& extents);
+// This process's place in the job.
+
+[[noreturn]] void abort_job(std::string_view message);
+/// With the message of the exception that is being handled.
+[[noreturn]] void abort_for_exception();
+
+/// Throws once MPI has been finalised.
+void require_running(const char* call);
+
+/// Whether MPI may be given addresses in this device's memory.
+[[nodiscard]] bool reaches_memory_of(device on);
 
 }  // namespace lockstep::mpi

@@ -6,7 +6,6 @@
 #include "runtime/jit/disk_cache.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace lockstep::mpi {
 namespace {
@@ -28,10 +27,9 @@ enum failure_type : std::uint8_t { other, bad_value, bad_file, bad_format };
 
 command report_of(const std::exception& failure) {
   const auto* const of_file = dynamic_cast<const file_error*>(&failure);
-  const failure_type type = dynamic_cast<const format_error*>(&failure) != nullptr  ? bad_format
-                            : of_file != nullptr                                    ? bad_file
-                            : dynamic_cast<const value_error*>(&failure) != nullptr ? bad_value
-                                                                                    : other;
+  failure_type type = dynamic_cast<const value_error*>(&failure) != nullptr ? bad_value : other;
+  if (of_file != nullptr) type = bad_file;
+  if (dynamic_cast<const format_error*>(&failure) != nullptr) type = bad_format;
   return {command::kind::failed, {type, of_file != nullptr ? of_file->code() : 0}, failure.what()};
 }
 

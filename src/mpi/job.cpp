@@ -1,5 +1,4 @@
-#include "mpi/job.hpp"
-
+// This process's place in the job: starting and ending MPI, its device, and failing for all.
 #include <lockstep/settings.hpp>
 
 #include "mpi/channel.hpp"
@@ -47,6 +46,14 @@ bool mpi_flag(int (*question)(int*)) {
   return answer != 0;
 }
 
+int ask(int (*question)(MPI_Comm, int*), MPI_Comm comm) {
+  int answer = 0;
+  question(comm, &answer);
+  return answer;
+}
+
+int rank_in(MPI_Comm comm) { return ask(MPI_Comm_rank, comm); }
+int size_of(MPI_Comm comm) { return ask(MPI_Comm_size, comm); }
 bool is_in_job() { return running != nullptr && running->process == getpid() && !mpi_flag(MPI_Finalized); }
 
 /// The first thing that `MPI_Finalize` does, whoever calls it.
@@ -59,9 +66,7 @@ int leave_groups(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*
 
 void end_job(int status) {
   if (!is_in_job()) return;
-  int processes = 0;
-  MPI_Comm_size(MPI_COMM_WORLD, &processes);
-  if (status != 0 && processes > 1) {
+  if (status != 0 && size_of(MPI_COMM_WORLD) > 1) {
     std::fflush(nullptr);
     MPI_Abort(MPI_COMM_WORLD, status);
   }
@@ -86,8 +91,7 @@ void start_job() {
 
 /// For each of this process's numbers: how many processes of the node have it among theirs.
 std::vector<int> count_sharers(MPI_Comm node, const std::vector<std::uint64_t>& own) {
-  int neighbours = 0;
-  MPI_Comm_size(node, &neighbours);
+  const int neighbours = size_of(node);
   const auto size = static_cast<int>(own.size());
   std::vector<int> sizes(neighbours), starts(neighbours + 1);
   MPI_Allgather(&size, 1, MPI_INT, sizes.data(), 1, MPI_INT, node);
@@ -122,9 +126,8 @@ int share_of_cores(MPI_Comm node) {
 /// Shares the node's GPUs and cores among the processes that run on it.
 void share_node(MPI_Comm among) {
   MPI_Comm node = MPI_COMM_NULL;
-  int place = 0;
   MPI_Comm_split_type(among, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-  MPI_Comm_rank(node, &place);
+  const int place = rank_in(node);
   const int share = share_of_cores(node);
   MPI_Comm_free(&node);
 
@@ -141,8 +144,7 @@ void share_node(MPI_Comm among) {
 
 /// The rank in `other` of each process of `given`, or MPI_UNDEFINED.
 std::vector<int> ranks_in(MPI_Comm other, MPI_Comm given) {
-  int size = 0;
-  MPI_Comm_size(given, &size);
+  const int size = size_of(given);
   std::vector<int> own(size), translated(size);
   std::iota(own.begin(), own.end(), 0);
   MPI_Group from = MPI_GROUP_NULL, to = MPI_GROUP_NULL;
@@ -156,8 +158,7 @@ std::vector<int> ranks_in(MPI_Comm other, MPI_Comm given) {
 
 /// Duplicating `given` would wait for ever for a member that has ended. Only an earlier group of them all can tell.
 void require_all_running(MPI_Comm given) {
-  int rank = 0;
-  MPI_Comm_rank(given, &rank);
+  const int rank = rank_in(given);
   for (group& each : running->groups) {
     const std::vector<int> ranks = ranks_in(each.comm, given);
     if (std::ranges::count(ranks, MPI_UNDEFINED) > 0) continue;
@@ -169,10 +170,10 @@ void require_all_running(MPI_Comm given) {
 channel& channel_for(MPI_Comm given) {
   if (given == MPI_COMM_NULL)
     fail<value_error>(constructing, "the communicator is MPI_COMM_NULL, so this process is not one of its group");
-  int answer = 0;
-  MPI_Comm_test_inter(given, &answer);
-  if (answer != 0) fail<value_error>(constructing, "an inter-communicator has two groups; use MPI_Intercomm_merge");
+  if (ask(MPI_Comm_test_inter, given) != 0)
+    fail<value_error>(constructing, "an inter-communicator has two groups; use MPI_Intercomm_merge");
   for (group& each : running->groups) {
+    int answer = 0;
     MPI_Comm_compare(given, each.comm, &answer);
     if (answer != MPI_UNEQUAL && answer != MPI_SIMILAR) return each.messages;
   }
@@ -188,13 +189,9 @@ channel& channel_for(MPI_Comm given) {
 }  // namespace
 
 void abort_job(std::string_view message) {
-  int rank = 0, processes = 1;
-  if (is_in_job()) {
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &processes);
-  }
+  std::string who;
+  if (is_in_job()) who = fmt::format("process {} of {}: ", rank_in(MPI_COMM_WORLD), size_of(MPI_COMM_WORLD));
   std::fflush(nullptr);
-  const std::string who = is_in_job() ? fmt::format("process {} of {}: ", rank, processes) : "";
   std::fputs(fmt::format("lockstep: {}{}\n", who, message).c_str(), stderr);
   if (is_in_job()) MPI_Abort(MPI_COMM_WORLD, 1);
   std::_Exit(1);

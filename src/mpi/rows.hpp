@@ -1,12 +1,9 @@
 // Which process has which rows, and how rows get from one to another.
 #pragma once
 
-#include "io/npy.hpp"
 #include "mpi/channel.hpp"
 
 namespace lockstep::mpi {
-
-using io::row_range;
 
 /// Rows of an array here, that go to another process or come from one.
 struct route {

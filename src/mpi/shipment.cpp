@@ -1,7 +1,6 @@
 // The elements of arrays, between a device and MPI.
 #include <lockstep/array/sharing.hpp>
 
-#include "mpi/job.hpp"
 #include "mpi/rows.hpp"
 #include "numpy/shapes/tools.hpp"
 
