@@ -197,14 +197,14 @@ element lowering::read(const operand& each) {
 void lowering::run_loop(int id, std::span<const int> results) {
   const ir::loop& loop = graph_.loop_of(id);
   const std::span<const operand> operands = graph_.operands_of(id);
-  const std::vector<int> patched = patched_state(loop);
+  const std::vector<int> sliced = sliced_state(loop);
   const auto over_space = [&](const ir::layout* shape) { return ir::broadcast(shape, writer_.space()); };
 
   std::vector<binding> inputs;
   for (operand each : loop.arrays_among(operands)) {
     const std::size_t k = inputs.size();
-    if (patched[k] >= 0 || std::ssize(inputs) >= loop.state) {
-      inputs.push_back({each.type, patched[k] >= 0 ? results[k] : graph_.place_of(each), {}, {}});
+    if (sliced[k] >= 0 || std::ssize(inputs) >= loop.state) {
+      inputs.push_back({each.type, sliced[k] >= 0 ? results[k] : graph_.place_of(each), {}, {}});
     } else {
       each.view.layout = over_space(each.view.layout);
       inputs.push_back({each.type, -1, read(each), {}});
@@ -213,7 +213,7 @@ void lowering::run_loop(int id, std::span<const int> results) {
   for (int inner = 0; inner < loop.body.size(); ++inner) {
     if (loop.body.nodes[inner].code != op::write) continue;
     const ir::view& target = loop.body.operands_of(inner)[0].view;
-    binding& array = inputs[patched[loop.body.place_of(inner)]];
+    binding& array = inputs[sliced[loop.body.place_of(inner)]];
     if (!target.moves() && std::ranges::none_of(array.slices, [&](const auto& slice) { return slice.first == target; }))
       array.slices.emplace_back(target, writer_.load(array.slot, target, array.type));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace lockstep::compiler {
 namespace {
@@ -28,8 +29,19 @@ public:
 
   assignment assign(const plan& steps, words scalars) && {
     std::vector<int> slots;
-    for (int k = 0; k < std::ssize(made_.buffers); ++k) slots.push_back(k);
+    std::vector<bool> is_kept;
+    for (const buffer& each : made_.buffers) {
+      slots.push_back(static_cast<int>(slots.size()));
+      is_kept.push_back(each.users > 1);
+    }
     made_.outputs = run(steps, std::move(slots), scalars, made_.commands);
+    // A loop may hand a variable on as it is, but a result must not share its faults, or a buffer's memory, with that.
+    for (int& output : made_.outputs) {
+      if (output >= std::ssize(is_kept) || !is_kept[output]) continue;
+      const std::size_t bytes = made_.buffers[output].bytes;
+      const int original = std::exchange(output, acquire(bytes));
+      made_.commands.push_back({copy_bytes{bytes}, {output, original}});
+    }
     return std::move(made_);
   }
 
@@ -81,8 +93,10 @@ private:
       const std::int64_t changes_before = buffer_changes_;
       run_body(i, made.bodies.emplace_back());
       if (buffer_changes_ != changes_before) states.clear();
-      made.period = states.end() - std::ranges::find(states, arrays);
-      made.cycle_start = i + 1 - made.period;
+      if (const auto earlier = std::ranges::find(states, arrays); earlier != states.end()) {
+        made.period = states.end() - earlier;
+        made.cycle_start = i + 1 - made.period;
+      }
     }
     // On to the place in the cycle where the loop ends.
     command_sequence known;
@@ -126,12 +140,12 @@ private:
   }
 
   void satisfy(const allocation& wanted, std::vector<int>& slots, command_sequence& into) {
-    const auto donor = std::ranges::find_if(wanted.donors, [&](int slot) {
+    const auto donated = std::ranges::find_if(wanted.donatable, [&](int slot) {
       const buffer& offered = made_.buffers[slots[slot]];
       return offered.users == 1 && (wanted.original >= 0 || offered.bytes <= 2 * with_slack(wanted.bytes));
     });
-    if (donor != wanted.donors.end()) {
-      slots[wanted.slot] = share(slots[*donor]);
+    if (donated != wanted.donatable.end()) {
+      slots[wanted.slot] = share(slots[*donated]);
       return;
     }
     slots[wanted.slot] = acquire(wanted.bytes);
@@ -204,7 +218,7 @@ void find_lifetimes(plan& steps, int inputs) {
   }
   for (int k = 0; k < never; ++k)
     for (allocation& made : steps.steps[k].allocations)
-      std::erase_if(made.donors, [&](int donor) { return last_use[donor] != k; });
+      std::erase_if(made.donatable, [&](int offered) { return last_use[offered] != k; });
 }
 
 assignment assign_buffers(const plan& steps, std::vector<buffer> inputs, words scalars, words table) {

@@ -7,7 +7,7 @@
 
 namespace lockstep::compiler {
 
-/// Completes a plan: fills in when each slot is released, and drops the donors that are still needed.
+/// Completes a plan: fills in when each slot is released, and stops the donation of slots that are still needed.
 void find_lifetimes(plan& steps, int inputs);
 
 struct buffer {

@@ -3,6 +3,7 @@
 #include <lockstep/settings.hpp>
 
 #include "os/fork.hpp"
+#include "os/per_thread.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -34,19 +35,13 @@ public:
     }
   }
 
-  [[nodiscard]] bool is_busy() const { return threads_ > 0; }
-
-  void wait() const {
-    for (int running = threads_; running > 0; running = threads_) threads_.wait(running);
-  }
-
   void stop() {
     {
       const std::scoped_lock lock{mutex_};
       is_stopped_ = true;
       jobs_.clear();
     }
-    wait();
+    for (int running = threads_; running > 0; running = threads_) threads_.wait(running);
   }
 
 private:
@@ -79,6 +74,13 @@ private:
 
 compile_queue& shared_queue() { return os::immortal<compile_queue>(); }
 
+/// Those of this thread's background jobs that may still be running here.
+std::vector<std::shared_ptr<compile_job>>& own_jobs() {
+  std::vector<std::shared_ptr<compile_job>>& jobs = os::per_thread<compiles_pending>().jobs;
+  std::erase_if(jobs, [](const auto& each) { return !each->is_unfinished() || each->is_spent(); });
+  return jobs;
+}
+
 }  // namespace
 
 compile_job::compile_job(std::function<void()> work) : fork_depth_(os::fork_depth()) {
@@ -102,7 +104,7 @@ void compile_job::throw_acknowledged_failure() const {
 }
 
 void compiles_pending::wait() const {
-  for (std::size_t k = 1; k < jobs.size(); ++k) compile_in_background(jobs[k]);
+  for (std::size_t k = 1; k < jobs.size(); ++k) shared_queue().push(jobs[k]);
   for (const std::shared_ptr<compile_job>& each : jobs) each->finish();
 }
 
@@ -123,9 +125,13 @@ void with_compiles(const std::function<void()>& attempt, void (*wait)(const comp
   }
 }
 
-void compile_in_background(std::shared_ptr<compile_job> job) { shared_queue().push(std::move(job)); }
-bool is_compiling_in_background() { return shared_queue().is_busy(); }
-void wait_for_background_compiles() { shared_queue().wait(); }
+void compile_in_background(const std::shared_ptr<compile_job>& job) {
+  if (std::ranges::count(own_jobs(), job) > 0) return;
+  own_jobs().push_back(job);
+  shared_queue().push(job);
+}
+
+compiles_pending take_background_compiles() { return {std::exchange(own_jobs(), {})}; }
 void stop_background_compiles() { shared_queue().stop(); }
 
 }  // namespace lockstep::compiler

@@ -58,10 +58,10 @@ struct compiles_pending {
 /// Calls `attempt` until it no longer throws `compiles_pending`. In between it calls `wait`, which may leave the lock.
 void with_compiles(const std::function<void()>& attempt, void (*wait)(const compiles_pending&));
 
-/// Gives a job to the queue's threads.
-void compile_in_background(std::shared_ptr<compile_job> job);
-[[nodiscard]] bool is_compiling_in_background();
-void wait_for_background_compiles();
+/// Gives a job to the queue's threads, unless this thread has done so already.
+void compile_in_background(const std::shared_ptr<compile_job>& job);
+/// Takes the list of the jobs that this thread has given them.
+[[nodiscard]] compiles_pending take_background_compiles();
 /// For the end of the program: drops the jobs that have not begun, and waits for the others.
 void stop_background_compiles();
 

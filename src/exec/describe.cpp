@@ -41,7 +41,7 @@ std::string describe_loop(const ir::loop& loop, planner& plans) {
                        to_string(loop.space->shape), body);
   if (loop.result_count() > loop.state) return fmt::format("one iteration whose temporaries are kept: {}", body);
   const std::shared_ptr<const plan> block = plans.stencil_plan_for(loop);
-  if (block->depth > 0) return fmt::format("stencil loop {}: {}", block->remark, body);
+  if (block->is_temporal_block()) return fmt::format("stencil loop {}: {}", block->remark, body);
   return fmt::format("loop replayed iteration by iteration, because {}: {}", block->remark, body);
 }
 
@@ -69,7 +69,7 @@ std::string describe(const ir::graph& graph, planner& plans) {
   }
   std::set<std::string_view> described;
   for (const std::shared_ptr<const ir::loop>& each : graph.loops)
-    if (each->is_replayed() && plans.stencil_plan_for(*each)->depth == 0 && described.insert(each->key).second)
+    if (each->is_replayed() && !plans.stencil_plan_for(*each)->is_temporal_block() && described.insert(each->key).second)
       text += describe(each->body, plans);
   return text;
 }

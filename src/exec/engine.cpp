@@ -19,13 +19,6 @@ namespace {
 
 using runtime::execution_model;
 
-pass_context context_for(planner& plans) {
-  return {.stencil_obstacle = [&plans](const ir::loop& loop) {
-    const std::shared_ptr<const plan> block = plans.stencil_plan_for(loop);
-    return block->depth > 0 ? std::string{} : block->remark;
-  }};
-}
-
 std::vector<buffer> buffers_for(const rolled& work, const values& inputs) {
   std::vector<buffer> buffers;
   for (const int origin : work.input_origins) {
@@ -43,16 +36,15 @@ engine::~engine() = default;
 values engine::compute(const tape_window& work, const values& inputs, math_mode mode) {
   // The interpreter runs on the caller's thread, which flushes to zero if the program was linked with -ffast-math.
   const os::default_float_environment environment;
-  const execution_model model = device_.target().model;
-  if (model == execution_model::interpreted) return interpret(work, inputs, mode, false);
-  if (model == execution_model::simd && !get_always_compile() && tiers_.is_too_small_to_compile(work))
+  if (device_.target().model == execution_model::interpreted) return interpret(work, inputs, mode, false);
+  if (may_interpret() && tiers_.is_too_small_to_compile(work))
     return interpret(work, inputs, mode, tiers_.can_interpret_in_place(work));
 
   std::unique_ptr<planner>& plans = planners_[mode];
   if (!plans) plans = std::make_unique<planner>(device_, mode);
   std::string dump;
   rolled graph = roll_loops(work.graph, work.scalars, work.count, work.runs);
-  optimise(graph, context_for(*plans), runtime::dumping("ir") ? &dump : nullptr);
+  optimise(graph, plans->context_for_passes(), runtime::dumping("ir") ? &dump : nullptr);
 
   std::shared_ptr<const plan> steps = plans->plan_for(graph.graph);
   if (runtime::maybe_instrumented() && runtime::profiling()) [[unlikely]] {
@@ -60,7 +52,10 @@ values engine::compute(const tape_window& work, const values& inputs, math_mode 
   }
   std::optional assigned = assign_buffers(*steps, buffers_for(graph, inputs), graph.scalars, graph.table);
   const bool is_ready = assigned->is_complete();
-  if (!is_ready) start_compiles(*assigned, *plans, work, mode);
+  if (!is_ready && can_interpret_meanwhile(*assigned, work, mode))
+    for (const launch* const each : assigned->missing_kernels) compile_in_background(plans->job_for(*each));
+  else if (!is_ready)
+    require_compiles(*assigned, *plans);
 
   if (runtime::dumping("plan")) dump += describe(graph.graph, *plans);
   if (!dump.empty()) std::fputs(dump.c_str(), stderr);
@@ -69,32 +64,29 @@ values engine::compute(const tape_window& work, const values& inputs, math_mode 
   return interpret(work, inputs, mode, false);
 }
 
-void engine::start_compiles(const assignment& assigned, planner& plans, const tape_window& work, math_mode mode) {
-  const bool can_interpret = device_.target().model == execution_model::simd && !get_always_compile();
+bool engine::may_interpret() const { return device_.target().model == execution_model::simd && !get_always_compile(); }
+
+bool engine::can_interpret_meanwhile(const assignment& assigned, const tape_window& work, math_mode mode) {
   // A kernel in the cache folder is loaded sooner than anything is interpreted.
   const auto takes_long = [&](const launch* each) {
-    if (each->entry->needs_a_job())
-      return device_.has_compiler() && !device_.is_compiled(each->how->source(mode), mode);
-    return each->entry->job->is_unfinished();
+    if (!each->entry->needs_a_job()) return each->entry->job->is_unfinished();
+    return device_.has_compiler() && !device_.is_compiled(each->how->source(mode), mode);
   };
-  const bool interprets_meanwhile = can_interpret && assigned.missing_routines.empty() &&
-                                    tiers_.can_interpret_meanwhile(work) &&
-                                    std::ranges::any_of(assigned.missing_kernels, takes_long);
-  compiles_pending pending;
-  for (const launch* const each : assigned.missing_kernels) {
-    const bool is_new = each->entry->needs_a_job();
-    pending.jobs.push_back(plans.job_for(*each));
-    if (interprets_meanwhile && is_new) compile_in_background(pending.jobs.back());
-  }
-  for (const routine_call* const each : assigned.missing_routines) pending.jobs.push_back(plans.job_for(*each));
-  if (interprets_meanwhile) return;
+  return may_interpret() && assigned.missing_routines.empty() && tiers_.can_interpret_meanwhile(work) &&
+         std::ranges::any_of(assigned.missing_kernels, takes_long);
+}
+
+void engine::require_compiles(const assignment& assigned, planner& plans) const {
+  std::vector<std::shared_ptr<compile_job>> jobs;
+  for (const launch* const each : assigned.missing_kernels) jobs.push_back(plans.job_for(*each));
+  for (const routine_call* const each : assigned.missing_routines) jobs.push_back(plans.job_for(*each));
   try {
-    std::ranges::for_each(pending.jobs, &compile_job::throw_acknowledged_failure);
+    std::ranges::for_each(jobs, &compile_job::throw_acknowledged_failure);
   } catch (const missing_compiler& missing) {
-    if (!can_interpret) throw;
+    if (!may_interpret()) throw;
     return runtime::warn_once(std::string{"arrays are interpreted, which is many times slower. "} + missing.what());
   }
-  throw pending;  // NOLINT(misc-throw-by-value-catch-by-reference)
+  throw compiles_pending{std::move(jobs)};
 }
 
 values engine::interpret(const tape_window& work, const values& inputs, math_mode mode, bool in_place) {

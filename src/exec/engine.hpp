@@ -27,8 +27,10 @@ public:
 
 private:
   [[nodiscard]] values interpret(const tape_window& work, const values& inputs, math_mode mode, bool in_place);
-  /// Returns only if a CPU is to interpret the work, and otherwise throws `compiles_pending` or what a compile threw.
-  void start_compiles(const assignment& assigned, planner& plans, const tape_window& work, math_mode mode);
+  [[nodiscard]] bool may_interpret() const;
+  [[nodiscard]] bool can_interpret_meanwhile(const assignment& assigned, const tape_window& work, math_mode mode);
+  /// Throws `compiles_pending`, or what one of those compiles threw. It returns only on a CPU that has no compiler.
+  void require_compiles(const assignment& assigned, planner& plans) const;
 
   runtime::device& device_;
   tiering tiers_{device_};

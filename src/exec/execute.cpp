@@ -88,7 +88,7 @@ private:
   void run(const loop_commands& loop, buffer_ids /*buffers*/, words scalars) {
     const std::int64_t length = iterations_in_a_list(loop);
     // The last temporal block may be shorter than the others.
-    const std::int64_t alike = loop.count - loop.cycle_start - (loop.loop->body->depth > 0 ? 1 : 0);
+    const std::int64_t alike = loop.count - loop.cycle_start - (loop.loop->body->is_temporal_block() ? 1 : 0);
     const std::int64_t lists = length > 0 ? alike / length : 0;
     if (lists == 0) return run_iterations(loop, 0, loop.count, scalars);
 

@@ -41,7 +41,7 @@ struct routine_call {
 struct allocation {
   int slot;
   std::size_t bytes;
-  std::vector<int> donors{};  ///< slots whose memory it may take, if nothing else uses that
+  std::vector<int> donatable{};  ///< slots whose memory it may take, if nothing else uses that
   int original = -1;          ///< a slot whose content it must start with
   /// How to copy what the step does not overwrite, where that is less than all of `original`.
   std::optional<std::vector<launch>> borders{};
@@ -76,6 +76,8 @@ struct plan {
   /// after the body's own, and a tabled scalar is given as its place in the table.
   int depth = 0;
   std::string remark{};  ///< how a temporal block is laid out, or why a loop has none
+
+  [[nodiscard]] bool is_temporal_block() const { return depth > 0; }
 };
 
 }  // namespace lockstep::compiler

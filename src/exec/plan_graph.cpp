@@ -39,9 +39,10 @@ std::optional<std::vector<ir::view>> borders_of(const ir::view& inner, const ir:
     const std::int64_t before = stride == 0 ? 0 : inner.offset / stride % whole->shape[k];
     const std::int64_t after = whole->shape[k] - before - extent;
     if (after < 0) return std::nullopt;
-    const auto add = [&](std::int64_t start, std::int64_t thickness, std::int64_t twin) {
+    // One view takes two borders of equal thickness, `gap` apart.
+    const auto add = [&](std::int64_t start, std::int64_t thickness, std::int64_t gap) {
       ir::axis_list slab;
-      slab.push_back({twin > 0 ? 2 : 1, twin * stride});
+      slab.push_back({gap > 0 ? 2 : 1, gap * stride});
       for (int i = 0; i < box.size(); ++i) slab.push_back({i == k ? thickness : box[i].extent, box[i].stride});
       if (thickness > 0) borders.push_back({ir::intern(slab), corner + start * stride});
     };
@@ -105,7 +106,7 @@ private:
     };
     for (const kernel_writer::use& each : writer.uses()) {
       const auto agrees = [&](const kernel_writer::use& other) { return other.slot != each.slot || in_step(other); };
-      if (each.slot >= 0 && std::ranges::all_of(writer.uses(), agrees)) made.donors.push_back(each.slot);
+      if (each.slot >= 0 && std::ranges::all_of(writer.uses(), agrees)) made.donatable.push_back(each.slot);
     }
     return made;
   }
@@ -131,7 +132,7 @@ private:
         version.borders->push_back(copy(slot(id), each, original, each, target.type));
     }
     if (!clashes || borders) {
-      if (clashes) version.donors.clear();
+      if (clashes) version.donatable.clear();
       now.allocations.insert(now.allocations.begin(), std::move(version));
       return writer.store(slot(id), target.view, target.type, content);
     }
@@ -240,7 +241,7 @@ private:
 
   void add_loop_kernel(int number, int id) {
     const ir::loop& loop = graph_.loop_of(id);
-    const std::vector<int> patched = patched_state(loop);
+    const std::vector<int> sliced = sliced_state(loop);
     // A time loop stores all of its state, wanted or not: its last part is then the same kernel as the others.
     std::vector<int> results = results_of(id);
     for (int& each : results)
@@ -252,10 +253,10 @@ private:
     step now;
     for (int k = 0; k < loop.state; ++k) {
       const operand& start = loop.arrays_among(graph_.operands_of(id))[k];
-      if (patched[k] >= 0) {
+      if (sliced[k] >= 0) {
         const int original = graph_.place_of(start);
         allocation version{results[k], loop.body.inputs[k].bytes(), {}, original};
-        if (std::ranges::count(writer.uses(), original, &kernel_writer::use::slot) == 0) version.donors = {original};
+        if (std::ranges::count(writer.uses(), original, &kernel_writer::use::slot) == 0) version.donatable = {original};
         now.allocations.insert(now.allocations.begin(), std::move(version));
       } else if (results[k] >= 0) {
         now.allocations.push_back(allocation_for(results[k], loop.body.inputs[k], writer));
@@ -271,7 +272,7 @@ private:
     const std::span<const operand> operands = graph_.operands_of(id);
     replay made{graph_.loops[graph_.nodes[id].index], {}, operands[0].id, {}, {}, results_of(id)};
     made.body = planner_.stencil_plan_for(loop);
-    if (made.body->steps.empty()) made.body = planner_.plan_for(loop.body);
+    if (!made.body->is_temporal_block()) made.body = planner_.plan_for(loop.body);
     for (const operand& each : loop.arrays_among(operands)) made.arrays.push_back(graph_.place_of(each));
     for (const operand& each : loop.scalars_among(operands)) made.scalars.push_back(each.id);
     plan_.steps.push_back({.loop = std::move(made)});
@@ -292,7 +293,7 @@ private:
     if (routine.updates) {
       const int original = call.addresses[0].slot;
       now.allocations[0].original = original;
-      if (std::ranges::count(call.addresses, original, &address::slot) == 1) now.allocations[0].donors = {original};
+      if (std::ranges::count(call.addresses, original, &address::slot) == 1) now.allocations[0].donatable = {original};
     }
     for (const allocation& each : now.allocations) call.addresses.push_back({each.slot});
     now.routine = std::move(call);

@@ -42,7 +42,7 @@ plan plan_of(const ir::loop& loop, const stencil::step& work, const auto& fitted
         {inputs + k, loop.body.inputs[k].bytes(), std::vector<int>(in_place ? 1 : 0, k), in_place ? k : -1});
     made.outputs.push_back(inputs + k);
   }
-  made.remark = fmt::format("over {}, {} steps a pass in tiles of {}", to_string(work.grid.high, work.grid),
+  made.remark = fmt::format("over {}, {} steps a block in tiles of {}", to_string(work.grid.high, work.grid),
                             fitted.depth, to_string(fitted.tile, work.grid));
   return made;
 }

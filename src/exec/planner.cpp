@@ -25,9 +25,18 @@ std::shared_ptr<const plan> planner::remember(std::string key, plan made) {
   return plans_.emplace(std::move(key), std::make_shared<const plan>(std::move(made))).first->second;
 }
 
+pass_context planner::context_for_passes() {
+  const auto stencil_obstacle = [this](const ir::loop& loop) {
+    const std::shared_ptr<const plan> block = stencil_plan_for(loop);
+    return block->is_temporal_block() ? std::string{} : block->remark;
+  };
+  return {stencil_obstacle, &first_merges_};
+}
+
 void planner::forget_plans() {
   plans_.clear();
   routines_.clear();
+  first_merges_.clear();
   cached_steps_ = 0;
 }
 

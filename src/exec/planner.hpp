@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/plan.hpp"
+#include "passes/pass.hpp"
 
 #include <unordered_map>
 
@@ -16,6 +17,8 @@ public:
   [[nodiscard]] std::shared_ptr<const plan> plan_for(const ir::graph& graph);
   /// The plan of a temporal block if the loop is a stencil, and otherwise one with only a remark.
   [[nodiscard]] std::shared_ptr<const plan> stencil_plan_for(const ir::loop& loop);
+  /// What the passes need to know of the device, and remember between flushes.
+  [[nodiscard]] pass_context context_for_passes();
   /// Plans and routines refer to layouts; kernels do not, and stay.
   void forget_plans();
 
@@ -35,6 +38,7 @@ private:
   runtime::code_target target_;
   std::unordered_map<std::string, std::shared_ptr<const plan>> plans_;
   std::unordered_map<std::string, std::shared_ptr<routine_code>> routines_;
+  std::unordered_map<std::string, std::vector<int>> first_merges_;
   std::size_t cached_steps_ = 0;
   std::unordered_map<std::string, compiled<entry_points>> kernels_;
 };

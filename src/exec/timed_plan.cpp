@@ -1,6 +1,7 @@
 #include "exec/timed_plan.hpp"
 
 #include "passes/fuse.hpp"
+#include "ir/graph/expansion.hpp"
 
 #include <fmt/format.h>
 
@@ -149,7 +150,7 @@ plan with_timers(plan steps, const ir::graph& graph, words scalars, words table)
       if (!made.borders) continue;
       for (launch& kernel : *made.borders) kernel.timed_as = {"copy of the elements around a slice", work_kind::fused};
     }
-    if (each.loop && each.loop->body->depth > 0) {
+    if (each.loop && each.loop->body->is_temporal_block()) {
       plan block = *each.loop->body;
       const std::int64_t iterations = ir::from_word<std::int32_t>(scalars[each.loop->iterations]);
       block.steps[0].kernel.value().timed_as =

@@ -2,10 +2,10 @@
 
 #include "ir/graph/rewriter.hpp"
 #include "passes/cost_model.hpp"
+#include "ir/graph/expansion.hpp"
 
 #include <algorithm>
 #include <bit>
-#include <optional>
 
 namespace lockstep::compiler {
 namespace {
@@ -14,23 +14,27 @@ using ir::op;
 using ir::operand;
 using ir::source;
 
-/// Nothing for a scalar that changes within a loop.
-using scalar_values = std::vector<std::optional<ir::word>>;
-
 /// Finds for each node the first that has the same value.
 class value_numbering {
 public:
-  value_numbering(const ir::graph& graph, const scalar_values& scalars)
-      : graph_(graph), scalars_(scalars), facts_(graph.size()), table_(std::bit_ceil(2 * graph.nodes.size()), -1) {
+  value_numbering(const computation& work, bool compares_numbers)
+      : work_(work), graph_(work.graph), compares_numbers_(compares_numbers), facts_(graph_.size()), table_(std::bit_ceil(2 * graph_.nodes.size()), -1) {
     find_pinned_nodes();
-    for (int id = 0; id < graph.size(); ++id) visit(id);
+    for (int id = 0; id < graph_.size(); ++id) visit(id);
   }
 
-  /// The earlier node that should take the place of this one, or -1.
-  [[nodiscard]] int replacement_of(int id) const { return facts_[id].is_dropped ? facts_[id].number : -1; }
+  /// For each node: the earlier one that should take its place, or -1.
+  [[nodiscard]] std::vector<int> replacements() const {
+    std::vector<int> earlier;
+    for (const facts& each : facts_) earlier.push_back(each.is_dropped ? each.number : -1);
+    return earlier;
+  }
   /// Whether it must have memory of its own, and so can at best be a copy.
   [[nodiscard]] bool is_pinned(int id) const { return facts_[id].is_output || facts_[id].is_overwritten; }
   [[nodiscard]] bool drops_any() const { return std::ranges::any_of(facts_, &facts::is_dropped); }
+  [[nodiscard]] bool relies_on_numbers() const {
+    return std::ranges::any_of(facts_, [](const facts& each) { return each.is_dropped && each.by_coincidence; });
+  }
 
 private:
   struct facts {
@@ -70,15 +74,17 @@ private:
     if (!is_elementwise(code)) last_kernel_end_ = id;
   }
 
+  [[nodiscard]] bool is_known(int scalar) const { return compares_numbers_ && !work_.varies(scalar); }
+
   [[nodiscard]] ir::word identity_of(const operand& each) const {
-    if (each.from == source::scalar) return scalars_[each.id].value_or(each.id);
+    if (each.from == source::scalar) return is_known(each.id) ? work_.scalars[each.id] : each.id;
     return each.from == source::node ? facts_[each.id].number : each.id;
   }
 
   [[nodiscard]] bool are_equal(int a, int b) const {
     const auto same_operand = [&](const operand& x, const operand& y) {
       if (x.from != y.from || x.type != y.type || x.view != y.view || identity_of(x) != identity_of(y)) return false;
-      return x.from != source::scalar || scalars_[x.id] == scalars_[y.id];
+      return x.from != source::scalar || is_known(x.id) == is_known(y.id);
     };
     return graph_.is_same_operation(a, b) &&
            std::ranges::equal(graph_.operands_of(a), graph_.operands_of(b), same_operand);
@@ -123,39 +129,21 @@ private:
     });
   }
 
+  const computation& work_;
   const ir::graph& graph_;
-  const scalar_values& scalars_;
+  bool compares_numbers_;
   std::vector<facts> facts_;
   std::vector<int> table_;
   int last_loop_ = -1, last_kernel_end_ = -1;
 };
 
-bool merge_in(ir::graph& graph, const scalar_values& scalars, const pass_context& context);
-
-/// A loop in one kernel, and a stencil, leave their repeated expressions to the kernel's builder.
-bool merge_in_body(ir::graph& graph, int id, const scalar_values& scalars, const pass_context& context) {
-  const ir::loop& old = graph.loop_of(id);
-  if (!old.is_replayed() || context.is_stencil(old)) return false;
-  scalar_values inside;
-  for (const operand& each : old.scalars_among(graph.operands_of(id)))
-    inside.push_back(old.scalars[inside.size()].changes() ? std::nullopt : scalars[each.id]);
-  ir::loop merged = old;
-  if (!merge_in(merged.body, inside, context)) return false;
-  graph.loops[graph.nodes[id].index] = ir::seal(std::move(merged));
-  return true;
-}
-
-bool merge_in(ir::graph& graph, const scalar_values& scalars, const pass_context& context) {
-  bool changed = false;
-  for (int id = 0; id < graph.size(); ++id)
-    if (graph.nodes[id].code == op::loop && merge_in_body(graph, id, scalars, context)) changed = true;
-  const value_numbering numbers{graph, scalars};
-  if (!numbers.drops_any()) return changed;
-
+bool drop_repeated_nodes(ir::graph& graph, const value_numbering& numbers) {
+  if (!numbers.drops_any()) return false;
+  const std::vector<int> replacements = numbers.replacements();
   ir::graph merged = graph.with_inputs_only();
   ir::rewriter rewrite{graph, merged};
   for (int id = 0; id < graph.size(); ++id) {
-    const int first = numbers.replacement_of(id);
+    const int first = replacements[id];
     if (first < 0) rewrite.copy(id);
     if (first < 0 || graph.nodes[id].code == op::routine) continue;
     const operand value = rewrite(graph.whole(source::node, first));
@@ -171,7 +159,13 @@ bool merge_in(ir::graph& graph, const scalar_values& scalars, const pass_context
 }  // namespace
 
 bool merge_common_subexpressions(computation& work, const pass_context& context) {
-  return merge_in(work.graph, {work.scalars.begin(), work.scalars.end()}, context);
+  const value_numbering numbers{work, true};
+  if (numbers.relies_on_numbers()) {
+    const std::vector<int> replacements = numbers.replacements();
+    if (context.first_merges->try_emplace(work.graph.key(), replacements).first->second != replacements)
+      return drop_repeated_nodes(work.graph, value_numbering{work, false});
+  }
+  return drop_repeated_nodes(work.graph, numbers);
 }
 
 }  // namespace lockstep::compiler

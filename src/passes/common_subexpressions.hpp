@@ -5,12 +5,12 @@
 
 namespace lockstep::compiler {
 
-/// Numbers the values of the graph, and of the bodies of its replayed loops, and drops a repeated node where that pays:
+/// Numbers the values of the graph, and drops a repeated node where that pays:
 ///
 /// - a reduction, a routine or a costly function, always;
 /// - a cheap node only if no kernel need end between the two, since computing it again beats a trip through memory;
-/// - a node that is equal only because two scalars happen to be, never for less than a function of the math library.
-///   Otherwise new numbers would keep giving new kernels.
+/// - a node that is equal only because two scalars are, never for less than a function of the math library, and only
+///   as the graph was merged the first time. So new numbers can give a graph one more kernel, but no third.
 ///
 /// Nothing is merged across a loop, and outputs stay distinct.
 bool merge_common_subexpressions(computation& work, const pass_context& context);

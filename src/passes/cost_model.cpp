@@ -1,5 +1,7 @@
 #include "passes/cost_model.hpp"
 
+#include "ir/graph/expansion.hpp"
+
 #include <algorithm>
 
 namespace lockstep::compiler {

@@ -1,5 +1,7 @@
 #include "passes/fuse.hpp"
 
+#include "ir/graph/expansion.hpp"
+
 #include <algorithm>
 #include <limits>
 
@@ -11,34 +13,34 @@ using ir::operand;
 using ir::source;
 
 /// The size of an expression or a kernel.
-struct bulk {
+struct code_size {
   int cost = 0;  ///< instructions
   int loads = 0;
   int words = 0;  ///< of kernel parameters
 
-  void operator+=(const bulk& more) {
+  void operator+=(const code_size& more) {
     cost += more.cost;
     loads += more.loads;
     words += more.words;
   }
-  [[nodiscard]] bool within(const bulk& limit) const {
+  [[nodiscard]] bool within(const code_size& limit) const {
     return cost <= limit.cost && loads <= limit.loads && words <= limit.words;
   }
 };
 
 // Recomputing this much costs less than a trip through memory or, for a small array that is broadcast, a launch.
-constexpr bulk cheap_to_repeat{8, 2, 12}, cheap_to_broadcast{16, 3, 16};
+constexpr code_size cheap_to_repeat{8, 2, 12}, cheap_to_broadcast{16, 3, 16};
 // Compile time grows faster than a kernel, and parameters have 4 KiB.
-constexpr bulk largest_expression{768, 24, 64}, largest_kernel{2048, 64, 256};
+constexpr code_size largest_expression{768, 24, 64}, largest_kernel{2048, 64, 256};
 
-bulk bulk_of_leaf(const operand& leaf) {
+code_size size_of_leaf(const operand& leaf) {
   if (leaf.from == source::scalar) return {0, 0, 1};
   return {0, leaf.is_array() ? 1 : 0,
           ir::part_count(leaf.type) + (leaf.view.layout->is_dense() ? 0 : leaf.view.layout->rank())};
 }
 
 /// Without its operands. A shift takes the extent and the stride of each axis as parameters.
-bulk bulk_of_node(const ir::graph& graph, int id) {
+code_size size_of_node(const ir::graph& graph, int id) {
   const ir::layout* const shifted = graph.nodes[id].attributes.shifted_axes;
   return {ir::cost_of(graph, id), 0, shifted != nullptr ? 2 * shifted->rank() : 0};
 }
@@ -72,12 +74,12 @@ private:
     bool broadcast = false, is_output = false;
     int uses = 0, last_use = 0;
     int expires = std::numeric_limits<int>::max();  ///< the first write that replaces it or something that it reads
-    bulk inlined;
+    code_size inlined;
   };
 
   struct contents {
     std::vector<operand> reads;
-    bulk size;
+    code_size size;
     int earliest = 0;  ///< group
   };
 
@@ -153,7 +155,7 @@ private:
     return array.from == source::input ? input_expires_[array.id] : facts_[array.id].expires;
   }
 
-  static const bulk& limit_for(const facts& node) {
+  static const code_size& limit_for(const facts& node) {
     if (node.broadcast) return cheap_to_broadcast;
     return node.uses > 1 ? cheap_to_repeat : largest_expression;
   }
@@ -162,13 +164,13 @@ private:
     for (int id = 0; id < graph_.size(); ++id) {
       facts& node = facts_[id];
       if (!needed_[id] || node.materialised) continue;
-      node.inlined = bulk_of_node(graph_, id);
+      node.inlined = size_of_node(graph_, id);
       int expires = node.expires;
       const std::span<const operand> operands = graph_.operands_of(id);
       for (const operand& each : operands) {
         if (std::any_of(operands.data(), &each, [&](const operand& earlier) { return same_read(earlier, each); }))
           continue;
-        node.inlined += is_inlined(each) ? facts_[each.id].inlined : bulk_of_leaf(each);
+        node.inlined += is_inlined(each) ? facts_[each.id].inlined : size_of_leaf(each);
         if (each.is_array()) expires = std::min(expires, expiry_of(each));
       }
       // Reading an old version after a write would make that write copy the whole array.
@@ -215,10 +217,10 @@ private:
     seen.push_back(each);
     if (!is_inlined(each)) {
       if (each.is_array()) into.reads.push_back(each);
-      if (!each.is_array()) into.size += bulk_of_leaf(each);
+      if (!each.is_array()) into.size += size_of_leaf(each);
       return;
     }
-    into.size += bulk_of_node(graph_, each.id);
+    into.size += size_of_node(graph_, each.id);
     for (operand inner : graph_.operands_of(each.id)) {
       if (inner.from != source::scalar) inner.view = *ir::compose(each.view, inner.view);
       collect(inner, seen, into);
@@ -256,7 +258,7 @@ private:
       related = related || shared;
       if (shared) continue;
       both.reads.push_back(each);
-      both.size += bulk_of_leaf(each);
+      both.size += size_of_leaf(each);
     }
     return {both, related};
   }
@@ -269,7 +271,7 @@ private:
       return;
     }
 
-    contents own{{}, bulk_of_node(graph_, id)};
+    contents own{{}, size_of_node(graph_, id)};
     ++own.size.words;  // the result's address
     std::vector<operand> seen;
     for (const operand& each : read_operands(id)) collect(each, seen, own);

@@ -4,6 +4,7 @@
 #include "ir/graph/graph.hpp"
 
 #include <functional>
+#include <unordered_map>
 
 namespace lockstep::compiler {
 
@@ -12,11 +13,17 @@ struct computation {
   ir::graph graph;
   std::vector<ir::word> scalars;
   std::vector<ir::word> table;  ///< the rows of all scalars and offsets that change from iteration to iteration
+  /// In a loop's body: the scalars that change with a loop around it. `scalars` has only their first values.
+  std::vector<bool> varying{};
+
+  [[nodiscard]] bool varies(int scalar) const { return scalar < std::ssize(varying) && varying[scalar]; }
 };
 
 struct pass_context {
   /// Why the device would not run a sealed loop as a stencil in temporal blocks. Empty if it would.
   std::function<std::string(const ir::loop&)> stencil_obstacle;
+  /// By the key of a graph: how its nodes were first merged, where that took equal numbers. It outlives the flush.
+  std::unordered_map<std::string, std::vector<int>>* first_merges;
   std::vector<std::string>* remarks = nullptr;  ///< null unless somebody reads them
 
   [[nodiscard]] bool is_stencil(const ir::loop& loop) const { return stencil_obstacle(loop).empty(); }

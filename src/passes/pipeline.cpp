@@ -5,6 +5,7 @@
 #include "passes/loops/align_axes.hpp"
 #include "passes/loops/components.hpp"
 #include "passes/loops/split_loops.hpp"
+#include "passes/loops/bodies.hpp"
 
 #include <fmt/core.h>
 
@@ -18,14 +19,27 @@ struct pass {
   pass_function* run;
 };
 
+bool run_pipeline_in_bodies(computation& work, const pass_context& context);
+
 // Each of the loop passes takes only the loops that are still replayed, so the cheapest remedy comes first.
 constexpr pass pipeline[] = {
     {"split-into-kernels", split_into_kernels},
     {"split-components", split_components},  // copies the state before the loop and after it
     {"split-into-stencils", split_into_stencils},
     {"align-axes", align_axes},
-    {"common-subexpressions", merge_common_subexpressions},  // last: the bodies that are replayed are known by now
+    {"optimise-bodies", run_pipeline_in_bodies},  // of the loops that are replayed after all
+    {"common-subexpressions", merge_common_subexpressions},
 };
+
+bool run_pipeline(computation& work, const pass_context& context) {
+  bool changed = false;
+  for (const pass& each : pipeline) changed = each.run(work, context) || changed;
+  return changed;
+}
+
+bool run_pipeline_in_bodies(computation& work, const pass_context& context) {
+  return optimise_bodies(work, context, run_pipeline);
+}
 
 }  // namespace
 

@@ -126,15 +126,13 @@ void print_unread_errors() {
 class fault_tracer {
 public:
   /// `of_scalar` gives the fault of a scalar that is the address of a failed check's cell.
-  fault_tracer(const ir::graph& graph, int count, std::vector<fault_list> inputs,
+  fault_tracer(const ir::graph& graph, int count, std::span<const ir::word> numbers, std::vector<fault_list> inputs,
                std::function<fault_list(int)> of_scalar)
-      : graph_(graph), of_scalar_(std::move(of_scalar)), inputs_(std::move(inputs)), of_nodes_(count), refuses_(count) {
+      : graph_(graph), numbers_(numbers), of_scalar_(std::move(of_scalar)), inputs_(std::move(inputs)), of_nodes_(graph.size()), refuses_(count) {
     for (int id = 0; id < count; ++id) {
       if (graph.nodes[id].code == ir::op::loop && graph.loop_of(id).is_replayed()) {
         const std::vector<fault_list> state = state_after(id);
-        for (const ir::node& result :
-             graph.results_of(id).first(std::min<std::size_t>(graph.results_of(id).size(), count - id - 1)))
-          of_nodes_[++id] = state[result.index];
+        for (const ir::node& result : graph.results_of(id)) of_nodes_[++id] = state[result.index];
       } else {
         visit(id);
       }
@@ -147,15 +145,20 @@ public:
   }
 
 private:
-  /// A fault reaches one more variable with each iteration, at the least, until it has reached all that it ever will.
+  /// The variables' faults soon repeat, so a long loop is followed only into its cycle.
   [[nodiscard]] std::vector<fault_list> state_after(int id) const {
     const ir::loop& loop = graph_.loop_of(id);
     std::vector<fault_list> arrays, scalars;
     for (const ir::operand& each : loop.arrays_among(graph_.operands_of(id))) arrays.push_back(faults_behind(each));
     for (const ir::operand& each : loop.scalars_among(graph_.operands_of(id))) scalars.push_back(faults_behind(each));
-    for (int round = 0; round < loop.state; ++round) {
-      const fault_tracer body{loop.body, loop.body.size(), arrays, [&](int scalar) { return scalars[scalar]; }};
-      for (int k = 0; k < loop.state; ++k) add_faults(arrays[k], body.faults_behind(loop.body.outputs[k]));
+    const std::vector<ir::word> numbers = ir::scalars_in_body(graph_, id, numbers_);
+    std::vector<std::vector<fault_list>> seen;
+    for (auto left = ir::from_word<std::int32_t>(numbers_[graph_.operands_of(id)[0].id]); left > 0; --left) {
+      if (const auto earlier = std::ranges::find(seen, arrays); earlier != seen.end())
+        return earlier[left % (seen.end() - earlier)];
+      seen.push_back(arrays);
+      const fault_tracer body{loop.body, loop.body.size(), numbers, arrays, [&](int k) { return scalars[k]; }};
+      for (int k = 0; k < loop.state; ++k) arrays[k] = body.faults_behind(loop.body.outputs[k]);
     }
     return arrays;
   }
@@ -185,6 +188,7 @@ private:
   }
 
   const ir::graph& graph_;
+  std::span<const ir::word> numbers_;
   std::function<fault_list(int)> of_scalar_;
   std::vector<fault_list> inputs_, of_nodes_;
   std::vector<bool> refuses_;  ///< the nodes from a scatter's failed check up to that scatter
@@ -226,13 +230,14 @@ std::shared_ptr<const pending_check> make_check(runtime::device& on, array_state
                                                              waivable_checks::flag()});
 }
 
-audit::audit(runtime::device& on, const ir::graph& graph, int count, const compiler::values& inputs,
+audit::audit(runtime::device& on, const ir::graph& graph, int count, std::span<const ir::word> scalars, const compiler::values& inputs,
              const check_list& checks)
     : device_(&on), count_(count) {
   faults_of(on).settle_due();
   if (checks.empty() && std::ranges::none_of(inputs, [](const auto& each) { return is_in_doubt(each->verdict); }))
     return;
   graph_ = graph;
+  scalars_.assign(scalars.begin(), scalars.end());
   checks_ = checks;
   for (const auto& each : inputs) inputs_.push_back(each->verdict);
 }
@@ -267,7 +272,7 @@ void audit::settle() const {
   };
   std::vector<fault_list> inputs;
   for (const auto& each : inputs_) inputs.push_back(each ? each->faults : fault_list{});
-  const fault_tracer traced{graph_, count_, std::move(inputs), fault_of_scalar};
+  const fault_tracer traced{graph_, count_, scalars_, std::move(inputs), fault_of_scalar};
   for (std::size_t k = 0; k < outputs_.size(); ++k) outputs_[k]->faults = traced.faults_behind(graph_.outputs[k]);
   faults_of(*device_).note(found);
 }

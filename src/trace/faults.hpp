@@ -50,7 +50,7 @@ using check_list = std::map<int, std::shared_ptr<const pending_check>>;
 class audit {
 public:
   /// Before the first `count` nodes are computed, which may overwrite the inputs.
-  audit(runtime::device& on, const ir::graph& graph, int count, const compiler::values& inputs,
+  audit(runtime::device& on, const ir::graph& graph, int count, std::span<const ir::word> scalars, const compiler::values& inputs,
         const check_list& checks);
   /// Once their work is queued.
   void start(const compiler::values& results) &&;
@@ -65,6 +65,7 @@ private:
   runtime::device* device_;
   ir::graph graph_;  ///< empty if there is nothing to audit; its layouts may be gone
   int count_;
+  std::vector<ir::word> scalars_;
   check_list checks_;
   verdicts inputs_, outputs_;
   std::shared_ptr<runtime::event> done_;  ///< if there are checks

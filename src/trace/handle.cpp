@@ -14,7 +14,7 @@ void reset_version(array_state& storage, const ir::layout* whole) {
   ++whole->pins;
   const version old = std::exchange(storage.now, {whole, storage.type});
   --old.whole->pins;
-  if (old.pending != nullptr && old.from == ir::source::node) old.pending->let_go(old.id);
+  if (old.pending != nullptr && old.from == ir::source::node) old.pending->release_node(old.id);
 }
 
 }  // namespace

@@ -18,6 +18,12 @@ struct traced_loop {
   std::vector<array> captures;  ///< the inputs that follow the state, each as a whole storage
   std::vector<number> scalars;
 
+  [[nodiscard]] std::vector<ir::word> numbers() const {
+    std::vector<ir::word> values;
+    for (const number& each : scalars) values.push_back(each.value);
+    return values;
+  }
+
   /// Makes the scalars those of so many iterations later.
   void advance(std::int64_t iterations) {
     for (std::size_t k = 0; k < scalars.size(); ++k) scalars[k].value += iterations * loop.scalars[k].step;

@@ -61,9 +61,9 @@ public:
 
   void throw_faults(runtime::device& on) override {
     // So that what is timed after a warm-up is compiled code.
-    if (!on.description().is_accelerator && compiler::is_compiling_in_background()) {
+    for (const compiler::compiles_pending own = compiler::take_background_compiles(); const auto& job : own.jobs) {
       const waiting announced;
-      compiler::wait_for_background_compiles();
+      job->finish();
     }
     throw_failed_write(on);
   }
@@ -97,7 +97,7 @@ tape_set& adopt_tapes() {
 /// False if there is no memory for some pending array, it cannot be compiled, or its GPU is lost or was the parent's.
 /// That is for its reader to hear, not for a call that has nothing to do with it.
 bool try_to_flush(tape& pending) {
-  const uninterrupted among_all_tapes;
+  const lock_keeping among_all_tapes{true};
   try {
     pending.flush();
     return true;
@@ -159,7 +159,7 @@ recording::recording() {
 
 void wait_unlocked(const compiler::compiles_pending& pending) {
   thread_state& thread = this_thread();
-  if (thread.keeps_lock > 0) return pending.wait();
+  if (thread.keeps_lock) return pending.wait();
   ++thread.unlocks;
   ++threads_in_compiles;
   const int depth = std::exchange(thread.lock_depth, 0);
@@ -220,7 +220,7 @@ scope& scope_for(const char* call, runtime::device& on, std::span<const term> te
     if (open == nullptr) refuse_ended(call);
     if (holder->depth() > chosen->depth()) chosen = holder;
   }
-  if (chosen == &own && this_thread().keeps_lock == 0) own.make_room();
+  if (chosen == &own && !this_thread().keeps_lock) own.make_room();
   // During a compile, another thread may have written an operand.
   return this_thread().unlocks == unlocks ? *chosen : scope_for(call, on, terms, every_iteration);
 }
@@ -233,15 +233,18 @@ array record(const char* call, runtime::device& on, ir::node node, std::span<con
   return result;
 }
 
-writing::writing(const char* call, array_state& target) {
+void require_writable(const char* call, array_state& target) {
   if (!target.writable)
     fail<value_error>(call, "the array is read-only, as a broadcast is; write to a copy from ls::copy");
   if (const auto& home = target.storage().home) home->refuse_if_mapped(true, call);
   if (this_thread().innermost != nullptr && !this_thread().innermost->saw_birth(target.storage().birth))
     fail<value_error>(
         call, "the body of a loop cannot write an array from outside it; make that array part of the loop's state");
-  if (this_thread().keeps_lock == 0) tape_for(*target.device).make_room();
-  from_now_on_.emplace();
+}
+
+lock_keeping begin_write(runtime::device& on) {
+  if (!this_thread().keeps_lock) tape_for(on).make_room();
+  return lock_keeping{true};
 }
 
 void replace_version(array_state& storage, array value) {

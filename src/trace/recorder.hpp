@@ -3,7 +3,7 @@
 
 #include "trace/scope.hpp"
 
-#include <optional>
+#include <utility>
 
 namespace lockstep::compiler {
 struct compiles_pending;
@@ -19,7 +19,7 @@ struct thread_state {
   int lock_depth = 0;
   int storages = 0;  ///< made less dropped, by this thread
   int postponing = 0;
-  int keeps_lock = 0;  ///< see `uninterrupted`
+  bool keeps_lock = false;  ///< see `lock_keeping`
   int unlocks = 0;     ///< how often it has left the lock in the middle of a call
   loop_trace* innermost = nullptr;
   tape_set* tapes = nullptr;
@@ -58,23 +58,17 @@ public:
   recording();
 };
 
-/// While it lives, this thread keeps the lock through compiles, and its tape is flushed only for what needs a value.
-class uninterrupted {
+/// While it lives, it decides whether this thread keeps the lock through compiles. A thread that does flushes its tape
+/// only for what needs a value.
+class lock_keeping {
 public:
-  uninterrupted() { ++this_thread().keeps_lock; }
-  uninterrupted(const uninterrupted&) = delete;
-  uninterrupted& operator=(const uninterrupted&) = delete;
-  ~uninterrupted() { --this_thread().keeps_lock; }
-};
-
-/// The lock for a call that writes an array. No other thread's write comes between its reading of the old version and
-/// its storing of the new one. Throws unless this is a place where the array may be written.
-class writing : recording {
-public:
-  writing(const char* call, array_state& target);
+  explicit lock_keeping(bool keeps) : before_(std::exchange(this_thread().keeps_lock, keeps)) {}
+  lock_keeping(const lock_keeping&) = delete;
+  lock_keeping& operator=(const lock_keeping&) = delete;
+  ~lock_keeping() { this_thread().keeps_lock = before_; }
 
 private:
-  std::optional<uninterrupted> from_now_on_;
+  bool before_;
 };
 
 // All the rest needs the lock.
@@ -101,6 +95,11 @@ void make_pending_checks();
 
 /// Makes `value`, a storage that nothing else refers to, the next version of `storage`.
 void replace_version(array_state& storage, array value);
+/// Throws unless this is a place where the array may be written.
+void require_writable(const char* call, array_state& target);
+/// To be held from the reading of an array's old version to the storing of the new, so that no other thread's write
+/// comes between them.
+[[nodiscard]] lock_keeping begin_write(runtime::device& on);
 
 /// Starts to compute the storage, if that is still to do. Returns its memory, which is null if it has no elements.
 const std::shared_ptr<runtime::memory>& memory_of(const char* call, array_state& storage);

@@ -66,9 +66,9 @@ std::vector<array> scope::hold_results(int first) {
   return results;
 }
 
-void scope::let_go(int id) noexcept {
+void scope::release_node(int id) noexcept {
   holders_[id] = nullptr;
-  if (--held_ == 0) all_let_go();
+  if (--held_ == 0) on_last_release();
 }
 
 }  // namespace lockstep::arrays

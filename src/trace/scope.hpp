@@ -64,13 +64,13 @@ public:
 
   void hand_over(int id, array_state& storage) { holders_[id] = &storage; }
   /// No array has this node as its value any more.
-  void let_go(int id) noexcept;
+  void release_node(int id) noexcept;
 
 protected:
   /// The number of the input that has the version of a storage from outside.
   virtual int input_for(array_state& storage) = 0;
   virtual void note_key(detail::generator_state& /*generator*/) {}
-  virtual void all_let_go() noexcept {}
+  virtual void on_last_release() noexcept {}
 
   ir::graph graph_;
   std::vector<ir::word> scalars_;

@@ -10,7 +10,6 @@
 #include "trace/verifier.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace lockstep::arrays {
 
@@ -34,7 +33,7 @@ bool can_hold_results(const runtime::memory& shared, const ir::graph& graph) {
 }
 
 /// After a compile, `attempt` starts anew: another thread may have flushed the tape by then.
-void with_compiles(const std::function<void()>& attempt) { compiler::with_compiles(attempt, wait_unlocked); }
+void retry_after_compiles(const std::function<void()>& attempt) { compiler::with_compiles(attempt, wait_unlocked); }
 
 }  // namespace
 
@@ -43,14 +42,14 @@ int tape::input_for(array_state& storage) {
   const auto [known, is_new] = input_numbers_.try_emplace(storage.now.memory.get(), static_cast<int>(inputs_.size()));
   if (is_new) {
     inputs_.push_back(storage.now.memory);
-    if (several_threads) unweighed_bytes_ += storage.now.memory->bytes();
+    if (several_threads) unchecked_bytes_ += storage.now.memory->bytes();
     if (storage.home) shared_inputs_.push_back(storage.home);
     graph_.add_input({storage.now.type, storage.now.whole});
   }
   return known->second;
 }
 
-void tape::all_let_go() noexcept {
+void tape::on_last_release() noexcept {
   if (!has_checks()) clear();
 }
 
@@ -62,9 +61,9 @@ void tape::clear() noexcept {
   inputs_.clear();
   shared_inputs_.clear();
   input_numbers_.clear();
-  next_look_ = 0;
+  next_search_ = 0;
   resumed_period_ = 0;
-  uploaded_bytes_ = unweighed_bytes_ = 0;
+  uploaded_bytes_ = unchecked_bytes_ = 0;
   touches_shared_ = false;
 }
 
@@ -82,13 +81,13 @@ bool tape::keeps_too_much() const {
   return dropped > allowed;
 }
 
-void tape::look_with_compiles() {
-  with_compiles([&] { look(); });
+void tape::flush_if_due() {
+  retry_after_compiles([&] { flush_due_part(); });
 }
 
-void tape::look() {
-  if (unweighed_bytes_ > most_unweighed_bytes) {
-    unweighed_bytes_ = 0;
+void tape::flush_due_part() {
+  if (unchecked_bytes_ > most_unchecked_bytes) {
+    unchecked_bytes_ = 0;
     if (keeps_too_much()) flush();
     if (has_room()) return;
   }
@@ -99,8 +98,8 @@ void tape::look() {
   const int size = graph_.size(), bound = get_flush_bound();
   const bool urgent = size >= bound;
   // Set first, so that after a flush has run out of memory the program can record what frees some.
-  next_look_ = urgent ? 2 * size : std::min(bound, std::max(first_look, 2 * size));
-  if (size < std::min(bound, first_look)) return;
+  next_search_ = urgent ? 2 * size : std::min(bound, std::max(first_search, 2 * size));
+  if (size < std::min(bound, first_search)) return;
 
   list_outputs(size);
   const std::optional<compiler::cut> cut = device().target().model == runtime::execution_model::interpreted
@@ -111,7 +110,7 @@ void tape::look() {
       flush_first(cut->position, cut->runs);
     else
       flush_first(plain_cut());
-    next_look_ = bound;
+    next_search_ = bound;
   } else if (cut) {
     cut_loop_if_due(*cut, size);
   }
@@ -129,23 +128,21 @@ void tape::cut_loop_if_due(const compiler::cut& cut, int size) {
   // The device waits for the whole of the next window, so windows grow only while it has other work for that long.
   const bool device_may_idle = device_time < 4 * recording_time;
   const bool price_is_slight = recording_time > price + 12 * compiler::costs::flush;
-  if (is_slice || (device_may_idle && price_is_slight)) next_look_ = size;
+  if (is_slice || (device_may_idle && price_is_slight)) next_search_ = size;
 }
 
 /// Between two statements, at a place that depends only on the operations around it. A loop that is too long to be
 /// found is then cut at the same place each time, and so compiles few kernels.
 int tape::plain_cut() const {
   constexpr int context = 8;
+  const auto comes_first = [&](int a, int b) {
+    const auto after_a = std::span{graph_.nodes}.subspan(a, context), after_b = std::span{graph_.nodes}.subspan(b, context);
+    if (after_a[0].held != after_b[0].held) return after_a[0].held < after_b[0].held;
+    return std::ranges::lexicographical_compare(after_a, after_b, {}, &ir::node::code, &ir::node::code);
+  };
   int best = graph_.size();
-  std::pair least{std::numeric_limits<std::int32_t>::max(), std::uint64_t{0}};
-  for (int id = graph_.size() / 2; id + context <= graph_.size(); ++id) {
-    std::pair mark{graph_.nodes[id].held, std::uint64_t{0}};
-    for (int k = 0; k < context; ++k)
-      mark.second = mark.second * 0x9e3779b97f4a7c15 + static_cast<std::uint64_t>(graph_.nodes[id + k].code) + 1;
-    if (mark > least) continue;
-    least = mark;
-    best = id;
-  }
+  for (int id = graph_.size() - context; id >= graph_.size() / 2; --id)
+    if (best == graph_.size() || comes_first(id, best)) best = id;
   return best;
 }
 
@@ -159,7 +156,7 @@ void tape::list_outputs(int count) {
     if (holders_[id] != nullptr || read_later[id] != 0) graph_.outputs.push_back(graph_.whole(source::node, id));
 }
 
-bool tape::list_unneeded_checks(int count) {
+bool tape::add_outputs_for_checks(int count) {
   if (!has_checks()) return false;
   const std::size_t listed = graph_.outputs.size();
   const auto is_cell = [&](const operand& each) {
@@ -193,11 +190,11 @@ void tape::flush_all() {
 }
 
 void tape::flush() {
-  with_compiles([&] { flush_all(); });
+  retry_after_compiles([&] { flush_all(); });
 }
 
 void tape::flush_for(array_state& wanted) {
-  with_compiles([&] {
+  retry_after_compiles([&] {
     try {
       flush_all();
     } catch (const out_of_memory&) {
@@ -229,12 +226,12 @@ void tape::flush_first(int count, std::vector<compiler::run> runs) {
   if (count == graph_.size()) return clear();
   keep_tail(count, results);
   resumed_period_ = period;
-  if (held_ == 0) all_let_go();
+  if (held_ == 0) on_last_release();
 }
 
 compiler::values tape::compute_with_checks(int count, std::vector<compiler::run> runs) {
   list_outputs(count);
-  if (list_unneeded_checks(count)) {
+  if (add_outputs_for_checks(count)) {
     try {
       return compute(count, runs);
     } catch (const out_of_memory&) {
@@ -260,7 +257,7 @@ compiler::values tape::compute(int count, std::vector<compiler::run> runs) {
     for (auto& each : as_sole_owner)
       if (each == written->home) each = {written->home.get(), [](runtime::memory*) {}};
   }
-  audit faults{device(), graph_, count, inputs_, checks_};
+  audit faults{device(), graph_, count, scalars_, inputs_, checks_};
   const compiler::values& inputs = as_sole_owner.empty() ? inputs_ : as_sole_owner;
   const compiler::tape_window work{graph_, count, runs, scalars_};
   compiler::values results = runtime::maybe_instrumented() ? compute_verified(engine_, device(), work, inputs, mode_)

@@ -18,7 +18,7 @@ public:
 
   /// Before each operation: computes the older part of the tape if the time has come.
   void make_room() {
-    if (!has_room()) look_with_compiles();
+    if (!has_room()) flush_if_due();
   }
   /// Before an upload, which the tape might keep alive after the program has dropped it.
   void make_room_for(std::size_t bytes);
@@ -42,20 +42,20 @@ private:
   friend class shortcut;
 
   /// Loops are looked for when the tape has this many nodes, and then at each doubling.
-  static constexpr int first_look = 512;
+  static constexpr int first_search = 512;
 
   /// What a tape may keep of arrays that the program has dropped, and after how many new bytes it finds that out.
-  static constexpr std::size_t most_dropped_bytes = 256 << 20, most_unweighed_bytes = 32 << 20;
+  static constexpr std::size_t most_dropped_bytes = 256 << 20, most_unchecked_bytes = 32 << 20;
   static inline constinit bool several_threads = false;
 
   int input_for(array_state& storage) override;
-  void all_let_go() noexcept override;
+  void on_last_release() noexcept override;
 
   [[nodiscard]] bool has_room() const {
-    return graph_.size() < next_look_ && mode_ == get_math_mode() && unweighed_bytes_ <= most_unweighed_bytes;
+    return graph_.size() < next_search_ && mode_ == get_math_mode() && unchecked_bytes_ <= most_unchecked_bytes;
   }
-  void look_with_compiles();
-  void look();
+  void flush_if_due();
+  void flush_due_part();
   void flush_all();
   /// Cuts a loop that is being recorded, if the device should begin with it now.
   void cut_loop_if_due(const compiler::cut& cut, int size);
@@ -64,7 +64,7 @@ private:
   void clear() noexcept;
   void list_outputs(int count);
   /// Adds outputs for the checks that no other output needs. Returns whether there were any.
-  bool list_unneeded_checks(int count);
+  bool add_outputs_for_checks(int count);
   /// Computes what is still wanted of the first `count` nodes, and keeps the others.
   void flush_first(int count, std::vector<compiler::run> runs = {});
   [[nodiscard]] compiler::values compute_with_checks(int count, std::vector<compiler::run> runs);
@@ -79,9 +79,9 @@ private:
   compiler::values shared_inputs_;  ///< those that a buffer sees, held twice so that no result takes their memory
   std::unordered_map<const runtime::memory*, int> input_numbers_;
   math_mode mode_ = math_mode::reproducible;
-  int next_look_ = 0;
+  int next_search_ = 0;
   int resumed_period_ = 0;  ///< of the loop that the tape begins with, if it was cut there
-  std::size_t uploaded_bytes_ = 0, unweighed_bytes_ = 0;
+  std::size_t uploaded_bytes_ = 0, unchecked_bytes_ = 0;
   bool touches_shared_ = false;
 
   double seconds_unmarked_ = 0;                        ///< of the work that was queued after the last mark

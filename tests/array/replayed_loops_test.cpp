@@ -12,8 +12,8 @@ class ReplayedLoops : public compiled_on_each_device {
 protected:
   /// For counts that end at each place in a cycle of buffers, and before and after the first command list.
   template <class Body>
-  static void expect_plain_result(Body body, const std::function<arrays()>& start) {
-    for (const int iterations : {5, 26, 399, 400, 401}) {
+  static void expect_plain_result(Body body, const std::function<arrays()>& start, const std::vector<int>& counts = {5, 26, 399, 400, 401}) {
+    for (const int iterations : counts) {
       const generator ours = ls::random::default_rng(3);
       arrays found = ls::repeat(iterations, [&](const arrays& state) { return body(state, ours); }, start());
       found.push_back(ours.random(2));
@@ -65,6 +65,39 @@ TEST_P(ReplayedLoops, WithAnInnerLoopThatDraws) {
     return arrays{ls::repeat(9, inner, s[0]) * 1.01};
   };
   expect_plain_result(body, [] { return ramps(1); });
+}
+
+TEST_P(ReplayedLoops, WithAPlainLoopInside) {
+  for (const bool draws_inside : {false, true}) {
+    const auto body = [&](const arrays& s, const generator& rng) {
+      array x = s[0] + rng.random(64);
+      for (int k = 0; k < 130; ++k) x = draws_inside ? x * 0.9 + rng.random(64) : x * 0.9 + 0.001 * k;
+      return arrays{normalised(x)};
+    };
+    expect_plain_result(body, [] { return ramps(1); }, {5, 40});
+  }
+}
+
+TEST_P(ReplayedLoops, KeepTheLoopsInsideThemInOneKernelEach) {
+  if (device().api() == "reference") GTEST_SKIP() << "it launches no kernels";
+  const arrays start{ls::eval(ls::linspace(0, 1, 100)), ls::eval(ls::linspace(0, 1, 37))};
+  const auto decay = [](const arrays& s) { return arrays{s[0] * 0.999 + 0.001, s[1] * 0.998 + 0.002}; };
+  for (const bool is_explicit : {true, false}) {
+    const auto body = [&](arrays s) {
+      if (is_explicit) s = ls::repeat(300, decay, s);
+      for (int k = 0; k < 300 && !is_explicit; ++k) s = decay(s);
+      return arrays{s[0] / ls::sum(s[1]), s[1]};
+    };
+    EXPECT_LE(counted([&] { ls::eval(ls::repeat(20, body, start)[0]); }).launches, 20 * 4) << is_explicit;
+  }
+}
+
+TEST_P(ReplayedLoops, PassAFaultOnWithItsVariable) {
+  const array good = ls::arange(2.0), bad = ls::take(good, ls::asarray({1, 9}));
+  const auto swapped = [](const arrays& s) { return arrays{s[1], s[0], normalised(s[2])}; };
+  const arrays end = ls::repeat(1000, swapped, arrays{good, bad, ramps(1)[0]});
+  EXPECT_SAME(end[0], good);
+  EXPECT_ERROR(ls::index_error, "9", ls::to_vector<double>(end[1]));
 }
 
 TEST_P(ReplayedLoops, WithANoisyStencil) {

@@ -1,6 +1,7 @@
 #include "passes/common_subexpressions.hpp"
 
 #include "passes/graphs.hpp"
+#include "passes/pipeline.hpp"
 
 namespace {
 
@@ -41,6 +42,22 @@ TEST_F(CommonSubexpressions, LeaveCheapNodesWhoseNumbersHappenToBeEqual) {
   EXPECT_FALSE(merge());
 }
 
+TEST_F(CommonSubexpressions, FollowOnlyTheFirstPatternOfEqualNumbers) {
+  const auto sums_left = [&](std::initializer_list<float> factors) {
+    graph.clear();
+    scalars.clear();
+    const operand values = input({8});
+    operand total = sum(values);
+    for (const float each : factors) total = apply(op::add, {total, sum(apply(op::multiply, {values, number(each)}))});
+    graph.outputs = {total};
+    merge();
+    return count(op::sum) - 1;
+  };
+  EXPECT_EQ(sums_left({2, 2, 3}), 2);
+  EXPECT_EQ(sums_left({5, 5, 7}), 2);
+  EXPECT_EQ(sums_left({2, 3, 3}), 3);
+}
+
 TEST_F(CommonSubexpressions, LeaveACheapNodeThatWouldHaveToBeStored) {
   const operand total = sum(apply(op::multiply, {x, x}));
   graph.outputs = {apply(op::divide, {apply(op::multiply, {x, x}), total})};
@@ -67,7 +84,7 @@ TEST_F(CommonSubexpressions, AreFoundInTheBodyOfAReplayedLoop) {
   }
   graph.outputs = {x};
   roll();
-  EXPECT_TRUE(merge());
+  compiler::optimise(*this, {[](const ir::loop&) { return "it is no stencil"; }, &first_merges}, nullptr);
   EXPECT_EQ(std::ranges::count(graph.loops.at(0)->body.nodes, op::sum, &ir::node::code), 1);
 }
 

@@ -56,7 +56,7 @@ struct graph_builder : compiler::computation {
 
   /// On a device for which no loop is a stencil, or every loop is.
   bool run(compiler::pass_function pass, bool stencils = false) {
-    return pass(*this, {[=](const ir::loop&) { return stencils ? "" : "it is no stencil"; }, &remarks});
+    return pass(*this, {[=](const ir::loop&) { return stencils ? "" : "it is no stencil"; }, &first_merges});
   }
 
   [[nodiscard]] int count(op code) const {
@@ -66,7 +66,7 @@ struct graph_builder : compiler::computation {
     return static_cast<int>(std::ranges::count_if(graph.loops, [](const auto& each) { return !each->is_replayed(); }));
   }
 
-  std::vector<std::string> remarks;
+  std::unordered_map<std::string, std::vector<int>> first_merges;
 };
 
 /// `count` elements of a value, `stride` apart.

@@ -54,7 +54,7 @@ TEST_F(Loops, OfUnrelatedArraysAreSplitIntoKernels) {
 TEST_F(Loops, WithAReductionStayAndSayWhy) {
   iterate({input({100})}, [&](auto& state, int) { state[0] = apply(op::divide, {state[0], sum(state[0])}); });
   std::string dump;
-  compiler::optimise(*this, {[](const ir::loop&) { return "it is no stencil"; }}, &dump);
+  compiler::optimise(*this, {[](const ir::loop&) { return "it is no stencil"; }, &first_merges}, &dump);
   EXPECT_PRED_FORMAT2(::testing::IsSubstring, "split-into-kernels: %0 stays, because it has a reduction", dump);
   EXPECT_PRED_FORMAT2(::testing::IsSubstring, "split-components: %0 stays, because its largest array has no short",
                       dump);
@@ -80,7 +80,7 @@ TEST_F(Loops, OfTwoGridsAreSplitIntoStencils) {
     for (operand& each : state) each = smoothed(each);
   });
   const auto only_single_fields = [](const ir::loop& loop) { return loop.state == 1 ? "" : "it has two grids"; };
-  EXPECT_TRUE(compiler::split_into_stencils(*this, {only_single_fields}));
+  EXPECT_TRUE(compiler::split_into_stencils(*this, {only_single_fields, &first_merges}));
   EXPECT_EQ(count(op::loop), 2);
 }
 

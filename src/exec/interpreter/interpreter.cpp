@@ -262,7 +262,8 @@ private:
     value holds = densify(spread(in[0]), shape);
     for (std::int64_t i = 0; i < shape->size; ++i) {
       if (holds->data()[i] != std::byte{0} || (active_ != nullptr && active_->marks[i] == std::byte{0})) continue;
-      *ir::from_word<ir::fault_cell*>(scalars_[in[2].id]) = {1, integers_of(spread(in[1]), shape)[i]};
+      ir::fault_cell& cell = *ir::from_word<ir::fault_cell*>(scalars_[in[2].id]);
+      if (cell.failed == 0) cell = {1, integers_of(spread(in[1]), shape)[i]};  // a loop reports its first failure
       break;
     }
     return shape == graph_.nodes[id].shape ? holds : densify(in[0], graph_.nodes[id].shape);

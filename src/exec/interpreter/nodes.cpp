@@ -5,6 +5,7 @@
 #include "ir/ops/split_float.hpp"
 #include "ir/strided_copy.hpp"
 #include "os/fork.hpp"
+#include "ir/graph/expansion.hpp"
 
 #include <algorithm>
 #include <bit>

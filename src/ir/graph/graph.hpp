@@ -172,17 +172,4 @@ struct loop {
 /// Gives a complete loop its key.
 [[nodiscard]] std::shared_ptr<const loop> seal(loop complete);
 
-/// Writes a parameter for each part of each operand into the current builder.
-[[nodiscard]] std::vector<element> parameters_for(std::span<const operand> operands);
-
-/// An elementwise node as a function of those parameters.
-struct expansion {
-  program body;
-  int cost;
-};
-[[nodiscard]] const expansion& expand(const graph& within, int id);
-
-/// Roughly the machine instructions that one element of a node takes; for a loop, in one iteration.
-[[nodiscard]] int cost_of(const graph& within, int id);
-
 }  // namespace lockstep::ir

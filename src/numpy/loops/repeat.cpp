@@ -115,6 +115,17 @@ array_list record_unrolled(const traced_loop& traced, std::int64_t iterations, a
   return values;
 }
 
+/// Whether the body holds a long plain loop that draws. Its keys would follow two indices, which no table can do.
+bool draws_in_a_plain_loop(const traced_loop& traced) {
+  const ir::graph& body = traced.loop.body;
+  const auto is_key = [&](const ir::operand& each) { return each.from == ir::source::scalar && traced.loop.scalars[each.id].changes(); };
+  const recording lock;
+  for (const compiler::run& each : compiler::find_runs(body, traced.numbers(), body.size()))
+    for (int position = 0; position < each.period && each.stands_alone; ++position)
+      if (std::ranges::any_of(body.operands_of(each.node(0, position)), is_key)) return true;
+  return false;
+}
+
 /// Whether its iterations must be recorded one by one, or are so few that they are better fused with their neighbours.
 bool needs_unrolling(const traced_loop& traced, std::int64_t iterations, runtime::device& on) {
   const ir::loop& loop = traced.loop;
@@ -123,20 +134,11 @@ bool needs_unrolling(const traced_loop& traced, std::int64_t iterations, runtime
   if (on.target().watchdog && !loop.body.loops.empty() && (loop.is_replayed() || draws || !can_slice(traced, on)))
     return true;
   if (!loop.is_replayed()) return false;
+  if (draws && draws_in_a_plain_loop(traced)) return true;
   // The elements of a `while_loop` leave on their own, so the host cannot start anything inside it.
   if (this_thread().innermost != nullptr && this_thread().innermost->conditional() != nullptr) return true;
   return iterations < compiler::min_iterations ||
          std::max(loop.body.size(), 1) < compiler::least_run_weight / iterations;
-}
-
-/// False if the variable's final value is one that the loop started with.
-bool is_computed(const ir::loop& loop, int variable, std::int64_t iterations) {
-  for (std::int64_t back = std::min<std::int64_t>(iterations, loop.state); back > 0; --back) {
-    const ir::operand& next = loop.body.outputs[variable];
-    if (next.from == ir::source::node) return true;
-    variable = next.id;
-  }
-  return false;
 }
 
 /// The variables of a loop, by what its body does with them.
@@ -190,13 +192,7 @@ array_list record_repeat(traced_loop traced, std::int64_t iterations, array_list
   if (const variable_roles roles = roles_in(traced);
       traced.loop.is_replayed() && std::ssize(roles.carried) < traced.loop.state)
     return record_carried(std::move(traced), roles, iterations, std::move(start));
-  // A result needs memory of its own, but the host only passes on that of a variable which is never computed.
-  std::vector<int> passed_on;
-  for (int k = 0; k < traced.loop.state && traced.loop.is_replayed(); ++k)
-    if (!is_computed(traced.loop, k, iterations)) passed_on.push_back(k);
-  array_list results = record_slices(call, std::move(traced), iterations, std::move(start));
-  for (const int k : passed_on) results[k] = copy(results[k]);
-  return results;
+  return record_slices(call, std::move(traced), iterations, std::move(start));
 }
 
 }  // namespace lockstep::arrays

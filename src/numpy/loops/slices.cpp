@@ -38,15 +38,9 @@ array_list record_loop(const char* call, const traced_loop& traced, const std::s
   return results;
 }
 
-std::vector<ir::word> scalars_of(const traced_loop& traced) {
-  std::vector<ir::word> scalars;
-  for (const traced_loop::number& each : traced.scalars) scalars.push_back(each.value);
-  return scalars;
-}
-
 double iteration_seconds(const traced_loop& traced, const compiler::cost_model& speed) {
   const recording lock;
-  return std::max(speed.iteration_seconds(traced.loop, scalars_of(traced)), 1e-9);
+  return std::max(speed.iteration_seconds(traced.loop, traced.numbers()), 1e-9);
 }
 
 /// Whether it has, at any depth, a conditional loop that is not brief.
@@ -63,7 +57,7 @@ bool has_unbounded_loop(const ir::graph& body, std::span<const ir::word> scalars
 /// Whether a launch may have to stop in the middle of an iteration.
 bool has_long_inner_loop(const traced_loop& traced, runtime::device& on) {
   return !traced.loop.body.loops.empty() &&
-         (has_unbounded_loop(traced.loop.body, scalars_of(traced)) ||
+         (has_unbounded_loop(traced.loop.body, traced.numbers()) ||
           iteration_seconds(traced, compiler::cost_model{on.target()}) > compiler::slice_seconds);
 }
 
@@ -163,7 +157,7 @@ bool launches_under_watchdog(runtime::device& on) { return this_thread().innermo
 
 bool can_slice(const traced_loop& traced, runtime::device& on) {
   if (!launches_under_watchdog(on)) return true;
-  const bool writes_slices = std::ranges::max(compiler::patched_state(traced.loop)) >= 0;
+  const bool writes_slices = std::ranges::max(compiler::sliced_state(traced.loop)) >= 0;
   return !writes_slices || !has_long_inner_loop(traced, on);
 }
 

@@ -3,6 +3,7 @@
 #include "ir/graph/shift.hpp"
 #include "passes/loops/loop_site.hpp"
 #include "passes/loops/loop_space.hpp"
+#include "ir/graph/expansion.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -42,10 +43,10 @@ void for_each_join(std::size_t leaves, Join join) {
 
 /// For each state variable: whether the body writes slices of it that move, as it does of a history.
 std::vector<bool> histories_of(const ir::loop& loop) {
-  const std::vector<int> patched = patched_state(loop);
+  const std::vector<int> sliced = sliced_state(loop);
   std::vector<bool> is_history(loop.state);
   for (int id = 0; id < loop.body.size(); ++id)
-    if (const int state = patched[loop.body.place_of(id)]; state >= 0 && loop.body.operands_of(id)[0].view.moves())
+    if (const int state = sliced[loop.body.place_of(id)]; state >= 0 && loop.body.operands_of(id)[0].view.moves())
       is_history[state] = true;
   return is_history;
 }

@@ -13,6 +13,17 @@ using ir::op;
 using ir::operand;
 using ir::source;
 
+namespace {
+
+/// False if the loop's rows of the table differ between the iterations of a loop around it.
+bool has_known_rows(const computation& work, int id) {
+  const auto varies = [&](const operand& each) { return each.from == source::scalar && work.varies(each.id); };
+  return std::ranges::none_of(work.graph.loop_of(id).scalars, &ir::loop_scalar::is_tabled) ||
+         std::ranges::none_of(work.graph.operands_of(id), varies);
+}
+
+}  // namespace
+
 loop_site::loop_site(const computation& work, int id, const pass_context& context, ir::graph& into,
                      std::span<const operand> operands)
     : loop_(work.graph.loop_of(id)), id_(id), context_(context), into_(into), iterations_(operands[0]) {
@@ -113,7 +124,7 @@ bool replace_loops(computation& work, const pass_context& context, std::vector<o
   ir::rewriter rewrite{graph, made};
   for (int id = 0; id < graph.size(); ++id) {
     std::vector<operand> results;
-    if (graph.nodes[id].code == op::loop && is_candidate(graph.loops[graph.nodes[id].index])) {
+    if (graph.nodes[id].code == op::loop && is_candidate(graph.loops[graph.nodes[id].index]) && has_known_rows(work, id)) {
       loop_site site{work, id, context, made, rewrite.operands_of(id)};
       results = replace(site);
     }

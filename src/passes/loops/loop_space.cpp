@@ -43,18 +43,18 @@ public:
   checker(const ir::loop& loop, std::vector<bool> in_registers)
       : loop_(loop),
         body_(loop.body),
-        patched_(patched_state(loop)),
+        sliced_(sliced_state(loop)),
         in_registers_(std::move(in_registers)),
         reads_(loop.state),
         writes_(loop.state) {
-    in_registers_.resize(patched_.size(), true);
+    in_registers_.resize(sliced_.size(), true);
     std::fill_n(in_registers_.begin(), loop.state, true);
   }
 
   loop_verdict check(std::span<const std::span<const ir::word>> rows) {
     for (int k = 0; k < loop_.state; ++k) {
-      const int source = patched_[body_.place_of(body_.outputs[k])];
-      if (source != patched_[k]) refuse("an array with written slices changes places with another");
+      const int source = sliced_[body_.place_of(body_.outputs[k])];
+      if (source != sliced_[k]) refuse("an array with written slices changes places with another");
       if (source < 0) shapes_.push_back(body_.inputs[k].shape);
     }
     for (int id = 0; id < body_.size(); ++id) check_node(id);
@@ -65,7 +65,7 @@ public:
     if (!std::ranges::all_of(shapes_, [&](const ir::layout* each) { return ir::broadcast(each, space) != nullptr; }))
       refuse("its arrays have shapes that do not broadcast together");
     for (int k = 0; k < loop_.state && obstacle_.empty(); ++k)
-      if (patched_[k] >= 0) check_slices(k, space, rows);
+      if (sliced_[k] >= 0) check_slices(k, space, rows);
     std::ranges::sort(loads_);
     const auto pointers = static_cast<std::size_t>(std::unique(loads_.begin(), loads_.end()) - loads_.begin());
     if (!loop_.conditional &&
@@ -83,8 +83,8 @@ private:
   void check_read(const operand& each) {
     if (!each.is_array()) return;
     const std::size_t place = body_.place_of(each);
-    if (patched_[place] >= 0) {
-      reads_[patched_[place]].push_back(each.view);
+    if (sliced_[place] >= 0) {
+      reads_[sliced_[place]].push_back(each.view);
     } else if (!in_registers_[place]) {
       loads_.emplace_back(each.id, each.view.layout, each.view.moves() ? 0 : each.view.offset);
     } else if (each.view != ir::view{ir::broadcast(body_.value_of(each).shape, each.view.layout)}) {
@@ -101,27 +101,27 @@ private:
     if (code == op::loop) return check_inner_loop(body_.loop_of(id), operands);
     shapes_.push_back(body_.space_of(id));
     if (code == op::write) {
-      const int state = patched_[body_.place_of(operands[0])];
+      const int state = sliced_[body_.place_of(operands[0])];
       if (state < 0 || loop_.conditional) return refuse("it writes a slice of an array that it also computes whole");
       writes_[state].push_back(operands[0].view);
     }
     if (code == op::shift) shift_parameters_ += 2 * (operands.size() - 1);
     if (is_lookup(code)) {
       const std::size_t table = body_.place_of(operands[0]);
-      if (in_registers_[table] || patched_[table] >= 0) return refuse("it gathers from an array that it changes");
+      if (in_registers_[table] || sliced_[table] >= 0) return refuse("it gathers from an array that it changes");
     }
     for (const operand& each : operands.subspan(code == op::write ? 1 : 0)) check_read(each);
   }
 
   void check_inner_loop(const ir::loop& inner, std::span<const operand> operands) {
-    if (inner.is_replayed() || std::ranges::max(patched_state(inner)) >= 0)
+    if (inner.is_replayed() || std::ranges::max(sliced_state(inner)) >= 0)
       return refuse("an inner loop is not elementwise");
     shapes_.push_back(inner.space);
     std::vector<bool> in_registers;
     for (const operand& each : inner.arrays_among(operands)) {
       const bool is_state = static_cast<int>(in_registers.size()) < inner.state;
       if (is_state) check_read(each);
-      if (!is_state && patched_[body_.place_of(each)] >= 0) refuse(shifted);
+      if (!is_state && sliced_[body_.place_of(each)] >= 0) refuse(shifted);
       in_registers.push_back(in_registers_[body_.place_of(each)]);
     }
     refuse(checker{inner, in_registers}.check({}).obstacle);
@@ -153,9 +153,9 @@ private:
 
   const ir::loop& loop_;
   const ir::graph& body_;
-  std::vector<int> patched_;
+  std::vector<int> sliced_;
   std::vector<bool> in_registers_;
-  std::vector<std::vector<ir::view>> reads_, writes_;  ///< of each patched state array
+  std::vector<std::vector<ir::view>> reads_, writes_;  ///< of each state array with written slices
   std::vector<std::tuple<int, const ir::layout*, std::int64_t>> loads_;
   std::vector<const ir::layout*> shapes_;
   std::size_t shift_parameters_ = 0;
@@ -170,16 +170,16 @@ loop_verdict loop_space(const ir::loop& loop, std::span<const std::span<const ir
 
 std::vector<int> find_logs(const ir::loop& loop, std::span<const std::span<const ir::word>> rows) {
   const ir::graph& body = loop.body;
-  const std::vector<int> patched = patched_state(loop);
+  const std::vector<int> sliced = sliced_state(loop);
   const auto is_log = [&](int state) {
     const auto is_version = [&](const operand& each) {
-      return each.is_array() && patched[body.place_of(each)] == state;
+      return each.is_array() && sliced[body.place_of(each)] == state;
     };
     const ir::layout* layout = nullptr;
     std::vector<std::int64_t> offsets;
     for (int id = 0; id < body.size(); ++id) {
       const std::span<const operand> operands = body.operands_of(id);
-      const bool writes = patched[body.place_of(id)] == state;
+      const bool writes = sliced[body.place_of(id)] == state;
       if (std::ranges::any_of(operands.subspan(writes ? 1 : 0), is_version)) return false;
       if (!writes) continue;
       const ir::view& slice = operands[0].view;
@@ -194,11 +194,11 @@ std::vector<int> find_logs(const ir::loop& loop, std::span<const std::span<const
   };
   std::vector<int> logs;
   for (int k = 0; k < loop.state; ++k)
-    if (patched[k] == k && is_log(k)) logs.push_back(k);
+    if (sliced[k] == k && is_log(k)) logs.push_back(k);
   return logs;
 }
 
-std::vector<int> patched_state(const ir::loop& loop) {
+std::vector<int> sliced_state(const ir::loop& loop) {
   const ir::graph& body = loop.body;
   std::vector<int> state(body.place_count(), -1);
   for (int k = 0; k < loop.state; ++k) {

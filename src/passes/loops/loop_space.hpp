@@ -23,6 +23,6 @@ struct loop_verdict {
 
 /// For each input of the body, then each node: the state array that it is a version of, if the body writes slices of
 /// that array, and otherwise -1.
-[[nodiscard]] std::vector<int> patched_state(const ir::loop& loop);
+[[nodiscard]] std::vector<int> sliced_state(const ir::loop& loop);
 
 }  // namespace lockstep::compiler

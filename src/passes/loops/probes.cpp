@@ -14,17 +14,17 @@ using ir::source;
 
 class part_copier {
 public:
-  explicit part_copier(const ir::loop& loop) : loop_(loop), body_(loop.body), patched_(patched_state(loop)) {}
+  explicit part_copier(const ir::loop& loop) : loop_(loop), body_(loop.body), sliced_(sliced_state(loop)) {}
 
   std::optional<rewritten_loop> run() && {
     for (int id = 0; id < body_.size(); ++id) {
-      if (!is_elementwise(body_.nodes[id].code) && patched_[body_.place_of(id)] < 0) return std::nullopt;
+      if (!is_elementwise(body_.nodes[id].code) && sliced_[body_.place_of(id)] < 0) return std::nullopt;
       for (const operand& each : body_.operands_of(id))
         if (is_small_part(each)) want(each);
     }
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows
     for (std::size_t k = 0; k < parts_.size(); ++k)
-      if (parts_.size() > 4 * patched_.size() || !want_sources(parts_[k].of)) return std::nullopt;
+      if (parts_.size() > 4 * sliced_.size() || !want_sources(parts_[k].of)) return std::nullopt;
     if (parts_.empty()) return std::nullopt;
 
     std::vector<state_part> starts = whole_state(loop_);
@@ -62,7 +62,7 @@ private:
   }
 
   [[nodiscard]] bool is_small_part(const operand& each) const {
-    return changes(each) && patched_[body_.place_of(each)] < 0 && !each.view.moves() &&
+    return changes(each) && sliced_[body_.place_of(each)] < 0 && !each.view.moves() &&
            8 * each.view.layout->size <= body_.value_of(each).shape->size;
   }
 
@@ -93,7 +93,7 @@ private:
   }
 
   bool want_sources(const operand of) {
-    if (patched_[body_.place_of(of)] >= 0 || of.view.moves()) return false;
+    if (sliced_[body_.place_of(of)] >= 0 || of.view.moves()) return false;
     if (of.from == source::input) {
       want(next_value(of.id, of.view));
       return true;
@@ -131,7 +131,7 @@ private:
 
   const ir::loop& loop_;
   const ir::graph& body_;
-  std::vector<int> patched_;
+  std::vector<int> sliced_;
   std::vector<part> parts_;
   ir::graph copy_;
   ir::rewriter renamed_{body_, copy_};

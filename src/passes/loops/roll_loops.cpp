@@ -76,13 +76,14 @@ private:
     return positions;
   }
 
-  operand scalar(dtype type, ir::word value) {
+  operand scalar(dtype type, ir::word value, int origin = -1) {
+    out_.scalar_origins.push_back(origin);
     out_.scalars.push_back(value);
     return {.from = source::scalar, .type = type, .id = static_cast<int>(out_.scalars.size()) - 1};
   }
 
   operand renamed(operand each) {
-    if (each.from == source::scalar) return scalar(each.type, scalars_[each.id]);
+    if (each.from == source::scalar) return scalar(each.type, scalars_[each.id], each.id);
     if (each.from == source::node) each.id = nodes_[each.id];
     if (each.from != source::input) return each;
     if (inputs_[each.id] < 0) {
@@ -159,6 +160,7 @@ bool may_nest(const std::vector<run>& runs) { return !std::ranges::all_of(runs, 
 rolled roll_again(rolled inner, const std::vector<run>& runs) {
   rolled outer = roller{inner.graph, inner.scalars, inner.graph.size(), std::move(inner.table)}.roll(runs);
   for (int& origin : outer.input_origins) origin = inner.input_origins[origin];
+  for (int& origin : outer.scalar_origins) origin = origin < 0 ? -1 : inner.scalar_origins[origin];
   for (int& origin : outer.node_origins) origin = inner.node_origins[origin];
   return outer;
 }
@@ -199,8 +201,8 @@ std::optional<cut> cut_in(const ir::graph& graph, const std::vector<run>& runs, 
 
 }  // namespace
 
-rolled roll_loops(const ir::graph& tape, std::span<const ir::word> scalars, int count, std::vector<run> runs) {
-  rolled result = roller{tape, scalars, count, {}}.roll(runs);
+rolled roll_loops(const ir::graph& tape, std::span<const ir::word> scalars, int count, std::vector<run> runs, std::vector<ir::word> table) {
+  rolled result = roller{tape, scalars, count, std::move(table)}.roll(runs);
   while (may_nest(runs)) {
     runs = find_runs(result.graph, result.scalars, result.graph.size());
     if (!runs.empty()) result = roll_again(std::move(result), runs);

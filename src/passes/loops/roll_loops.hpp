@@ -11,13 +11,14 @@ namespace lockstep::compiler {
 
 struct rolled : computation {
   std::vector<int> input_origins;  ///< for each input, its number on the tape
+  std::vector<int> scalar_origins;  ///< the same for each scalar, or -1 if it belongs to a new loop
   std::vector<int> node_origins;   ///< for each node, where on the tape it begins
 };
 
 /// Takes the first `count` nodes of `tape`, among which its outputs are. The result has the same outputs, in order.
-/// `runs` are those that `find_runs` finds there.
+/// `runs` are those that `find_runs` finds there. New rows follow those of `table`.
 [[nodiscard]] rolled roll_loops(const ir::graph& tape, std::span<const ir::word> scalars, int count,
-                                std::vector<run> runs);
+                                std::vector<run> runs, std::vector<ir::word> table = {});
 
 /// A place between two iterations of a loop that may still be running.
 struct cut {

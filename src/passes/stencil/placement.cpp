@@ -58,9 +58,9 @@ private:
   void find_what_changes() {
     std::fill_n(changes_.begin(), loop_.state, true);
     for (const int k : loop_.logs) changes_[k] = false;
-    const std::vector<int> patched = patched_state(loop_);
+    const std::vector<int> sliced = sliced_state(loop_);
     for (int id = 0; id < body_.size(); ++id)
-      changes_[place(id)] = std::ranges::count(loop_.logs, patched[place(id)]) == 0 &&
+      changes_[place(id)] = std::ranges::count(loop_.logs, sliced[place(id)]) == 0 &&
                             std::ranges::any_of(body_.operands_of(id), [&](const operand& each) {
                               return each.is_array() && changes_[body_.place_of(each)];
                             });

@@ -1,0 +1,21 @@
+// A node as kernel IR, and what that costs.
+#pragma once
+
+#include "ir/graph/graph.hpp"
+
+namespace lockstep::ir {
+
+/// Writes a parameter for each part of each operand into the current builder.
+[[nodiscard]] std::vector<element> parameters_for(std::span<const operand> operands);
+
+/// An elementwise node as a function of those parameters.
+struct expansion {
+  program body;
+  int cost;
+};
+[[nodiscard]] const expansion& expand(const graph& within, int id);
+
+/// Roughly the machine instructions that one element of a node takes; for a loop, in one iteration.
+[[nodiscard]] int cost_of(const graph& within, int id);
+
+}  // namespace lockstep::ir
