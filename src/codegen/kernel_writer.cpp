@@ -25,7 +25,7 @@ ir::element kernel_writer::load(int slot, const ir::view& view, dtype type, valu
   const bool moves = moved.id >= 0;
   if (slot < 0 && moves) return load(slot, view, type).re + ir::convert(type, moved);
   const auto part = [&](int k) {
-    const value loaded = ir::emit(moves ? prim::load_at : prim::load, stored_type(type), {in_parts(moved, type)},
+    const value loaded = ir::emit(moves ? prim::load_at : prim::load, ir::stored_type(type), {in_parts(moved, type)},
                                   access_for({slot, view, type, k, false, moves}));
     return ir::convert(ir::part_type(type), loaded);
   };
@@ -36,8 +36,8 @@ ir::element kernel_writer::load(int slot, const ir::view& view, dtype type, valu
 void kernel_writer::store(int slot, const ir::view& view, dtype type, ir::element content, value moved) {
   const bool moves = moved.id >= 0;
   for (int k = 0; k < ir::part_count(type); ++k)
-    ir::emit(moves ? prim::store_at : prim::store, stored_type(type),
-             {ir::convert(stored_type(type), content.part(k)), in_parts(moved, type)},
+    ir::emit(moves ? prim::store_at : prim::store, ir::stored_type(type),
+             {ir::convert(ir::stored_type(type), content.part(k)), in_parts(moved, type)},
              access_for({slot, view, type, k, true, moves}));
 }
 
@@ -45,13 +45,9 @@ value kernel_writer::scalar(int id, dtype type) {
   const auto known = std::ranges::find(scalars_, id) - scalars_.begin();
   if (known == std::ssize(scalars_)) {
     scalars_.push_back(id);
-    scalar_types_.push_back(stored_type(type));
+    scalar_types_.push_back(ir::stored_type(type));
   }
-  return ir::convert(type, ir::emit(prim::argument, stored_type(type), {}, known));
-}
-
-value kernel_writer::tabled(value position, dtype type) {
-  return ir::convert(type, ir::emit(prim::table, stored_type(type), {position}));
+  return ir::convert(type, ir::emit(prim::argument, ir::stored_type(type), {}, known));
 }
 
 axis_set kernel_writer::axes(bool reduced) const {
@@ -101,11 +97,11 @@ kernel_writer::finished kernel_writer::finish() const {
   if (code.parts() > 0) code.combine = reduction_.combine();
   code.shortcut = reduction_.shortcut();
   for (const use& each : uses_) {
-    const dtype type = stored_type(each.type);
+    const dtype type = ir::stored_type(each.type);
     code.accesses.push_back({type, each.slot < 0, each.written, each.moves});
     const int scale = each.slot < 0 ? 1 : ir::bytes_of(each.type);
     result.addresses.push_back(
-        {each.slot, each.view.offset * scale + each.part * ir::bytes_of(type), each.view.shift, scale});
+        {each.slot, each.view.offset * scale + each.part * ir::bytes_of(type), each.view.moved_by, scale});
   }
   result.scalars = scalars_;
 

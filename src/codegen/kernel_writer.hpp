@@ -8,14 +8,11 @@
 
 namespace lockstep::compiler {
 
-/// Outside registers a boolean is a byte.
-constexpr dtype stored_type(dtype type) { return type == bool_ ? uint8 : ir::part_type(type); }
-
-/// A byte in one of a plan's slots; without a slot, the number `offset`. Scalar `shift` times `scale` adds to it.
+/// A byte in one of a plan's slots; without a slot, the number `offset`. Scalar `moved_by` times `scale` adds to it.
 struct address {
   int slot = -1;
   std::int64_t offset = 0;
-  int shift = -1;
+  int moved_by = -1;
   int scale = 1;
 };
 
@@ -41,8 +38,6 @@ public:
   ir::element load(int slot, const ir::view& view, dtype type, ir::value moved = {});
   void store(int slot, const ir::view& view, dtype type, ir::element content, ir::value moved = {});
   ir::value scalar(int id, dtype type);
-  /// Word `position` of the table.
-  static ir::value tabled(ir::value position, dtype type);
 
   struct finished {
     task work;

@@ -1,5 +1,6 @@
 #include "codegen/lower.hpp"
 
+#include "ir/graph/expansion.hpp"
 #include "ir/graph/shift.hpp"
 #include "passes/loops/loop_space.hpp"
 
@@ -83,13 +84,8 @@ public:
 
 private:
   binding& value_of(const operand& array) { return values_[body_.place_of(array)]; }
-  value scalar(int id, dtype type) {
-    const ir::loop_scalar& how = loop_.scalars[id];
-    if (how.is_tabled) return kernel_writer::tabled(scalars_[id] + iteration_, type);
-    return how.step == 0 ? scalars_[id]
-                         : scalars_[id] + ir::convert(type, iteration_) * ir::constant_bits(type, how.step);
-  }
-  value moved(const ir::view& view) { return view.moves() ? scalar(view.shift, int64) : value{}; }
+  value scalar(int id, dtype type) { return ir::value_in_iteration(loop_.scalars[id], type, scalars_[id], iteration_); }
+  value moved(const ir::view& view) { return view.moves() ? scalar(view.moved_by, int64) : value{}; }
   ir::view over_space(const ir::view& view) { return {ir::broadcast(view.layout, writer_.space()), view.offset}; }
 
   element read(const operand& each) {

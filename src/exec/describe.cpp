@@ -69,7 +69,8 @@ std::string describe(const ir::graph& graph, planner& plans) {
   }
   std::set<std::string_view> described;
   for (const std::shared_ptr<const ir::loop>& each : graph.loops)
-    if (each->is_replayed() && !plans.stencil_plan_for(*each)->is_temporal_block() && described.insert(each->key).second)
+    if (each->is_replayed() && !plans.stencil_plan_for(*each)->is_temporal_block() &&
+        described.insert(each->key).second)
       text += describe(each->body, plans);
   return text;
 }

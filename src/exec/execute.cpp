@@ -50,7 +50,7 @@ private:
   [[nodiscard]] std::byte* data_of(int buffer) const { return buffer >= 0 ? buffers_[buffer].memory->data() : nullptr; }
 
   [[nodiscard]] ir::word word_for(const address& place, int buffer, words scalars) const {
-    const ir::word moved = place.shift >= 0 ? scalars[place.shift] * place.scale : 0;
+    const ir::word moved = place.moved_by >= 0 ? scalars[place.moved_by] * place.scale : 0;
     return ir::to_word(data_of(buffer)) + place.offset + moved;
   }
 

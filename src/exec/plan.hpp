@@ -42,7 +42,7 @@ struct allocation {
   int slot;
   std::size_t bytes;
   std::vector<int> donatable{};  ///< slots whose memory it may take, if nothing else uses that
-  int original = -1;          ///< a slot whose content it must start with
+  int original = -1;             ///< a slot whose content it must start with
   /// How to copy what the step does not overwrite, where that is less than all of `original`.
   std::optional<std::vector<launch>> borders{};
 };

@@ -283,7 +283,7 @@ private:
     const std::span<const operand> operands = graph_.operands_of(id);
     routine_call call{planner_.code_for(graph_, id), {}, operands.size()};
     for (const operand& each : operands)
-      call.addresses.push_back({graph_.place_of(each), each.view.offset * ir::bytes_of(each.type), each.view.shift,
+      call.addresses.push_back({graph_.place_of(each), each.view.offset * ir::bytes_of(each.type), each.view.moved_by,
                                 ir::bytes_of(each.type)});
 
     step now;

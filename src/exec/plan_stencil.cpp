@@ -1,6 +1,6 @@
 #include "exec/plan_stencil.hpp"
 
-#include "passes/stencil/step.hpp"
+#include "codegen/temporal_block.hpp"
 
 #include <fmt/format.h>
 
@@ -20,7 +20,7 @@ std::string to_string(const point& extents, const box& grid) {
 }
 
 /// Other tiles still read the old state, so the new one goes into memory of its own.
-plan plan_of(const ir::loop& loop, const stencil::step& work, const auto& fitted, planner& owner) {
+plan plan_of(const ir::loop& loop, const stencil::step& work, const stencil::temporal_block& fitted, planner& owner) {
   const auto inputs = static_cast<int>(loop.body.inputs.size());
   launch kernel{fitted.how,
                 owner.entry_for(*fitted.how),

@@ -1,7 +1,7 @@
 #include "exec/timed_plan.hpp"
 
-#include "passes/fuse.hpp"
 #include "ir/graph/expansion.hpp"
+#include "passes/fuse.hpp"
 
 #include <fmt/format.h>
 

@@ -224,7 +224,7 @@ axis_list collapse(const axis_list& axes) {
 std::optional<view> compose(const view& outer, const view& inner) {
   if (outer.moves()) return std::nullopt;
   if (outer.is_whole(inner.layout->dense)) return inner;
-  if (inner.layout->is_dense()) return view{outer.layout, outer.offset + inner.offset, inner.shift};
+  if (inner.layout->is_dense()) return view{outer.layout, outer.offset + inner.offset, inner.moved_by};
 
   // Write the start of `outer` and each of its strides as digits in the mixed radix of `inner`'s extents.
   const axis_list radix = collapse(inner.layout->axes());
@@ -252,11 +252,11 @@ std::optional<view> compose(const view& outer, const view& inner) {
   }
   for (int k = 0; k < radix.size(); ++k)
     if (least[k] < 0 || most[k] >= radix[k].extent) return std::nullopt;
-  return view{intern(axes), offset, inner.shift};
+  return view{intern(axes), offset, inner.moved_by};
 }
 
 bool may_overlap(const view& a, const view& b) {
-  if (a.shift != b.shift) return true;
+  if (a.moved_by != b.moved_by) return true;
   if (a.offset + a.layout->high < b.offset + b.layout->low || b.offset + b.layout->high < a.offset + a.layout->low)
     return false;
   if (a.layout != b.layout) return true;

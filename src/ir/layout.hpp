@@ -93,13 +93,13 @@ struct layout {
 [[nodiscard]] bool layouts_crowded();
 void drop_unpinned_layouts();
 
-/// A layout placed in a value. In a loop's body, the scalar numbered `shift` adds to the offset.
+/// A layout placed in a value. In a loop's body, the scalar numbered `moved_by` adds to the offset.
 struct view {
   const ir::layout* layout = nullptr;
   std::int64_t offset = 0;
-  std::int32_t shift = -1;
+  std::int32_t moved_by = -1;
 
-  [[nodiscard]] bool moves() const { return shift >= 0; }
+  [[nodiscard]] bool moves() const { return moved_by >= 0; }
   /// Whether it visits the elements of a value of this shape, each at its own position.
   [[nodiscard]] bool is_whole(const ir::layout* value) const { return layout == value && offset == 0 && !moves(); }
   friend bool operator==(const view&, const view&) = default;

@@ -50,6 +50,9 @@ constexpr dtype float_type(int bytes) { return detail::find_dtype(kind::floating
 constexpr dtype part_type(dtype type) { return is_complex(type) ? float_type(bytes_of(type) / 2) : type; }
 constexpr int part_count(dtype type) { return is_complex(type) ? 2 : 1; }
 
+/// Of a part in memory, where a boolean is a byte.
+constexpr dtype stored_type(dtype type) { return type == bool_ ? uint8 : part_type(type); }
+
 /// The range of an integer type.
 constexpr std::uint64_t highest(dtype type) {
   return ~std::uint64_t{0} >> (64 - bits_of(type) + (is_signed(type) ? 1 : 0));

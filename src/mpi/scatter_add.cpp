@@ -33,7 +33,7 @@ struct terms {
 
 /// `exact_sum`'s functions of a term, for arrays.
 template <class Real>
-struct limb_maker {
+struct limb_splitter {
   using exact = routines::exact_sum<Real>;
 
   static array scale_of(const array& x) {
@@ -68,7 +68,7 @@ struct limb_maker {
 template <class Real>
 array add_reals(channel& among, const array& old, const terms& own, int width) {
   using exact = routines::exact_sum<Real>;
-  using maker = limb_maker<Real>;
+  using splitter = limb_splitter<Real>;
   const shape extents = old.shape();
   const std::int64_t cells = old.size(), block = (cells + among.size() - 1) / among.size();
   const std::int64_t first = std::min(block * among.rank(), cells), past = std::min(first + block, cells);
@@ -76,8 +76,8 @@ array add_reals(channel& among, const array& old, const terms& own, int width) {
     fail<value_error>(call, "{} cells are too many for {} processes; add into parts of the array", cells, among.size());
 
   std::vector scales = to_vector<std::int16_t>([&] {
-    const array largest = own.merged(combiner::maximum, extents, maker::scale_of(own.values));
-    return where(largest == exact::untouched, largest, maximum(largest, maker::scale_of(old)));
+    const array largest = own.merged(combiner::maximum, extents, splitter::scale_of(own.values));
+    return where(largest == exact::untouched, largest, maximum(largest, splitter::scale_of(old)));
   }());
   among.meet(call, "the scales of its cells");
   among.maximum(scales);
@@ -86,7 +86,7 @@ array add_reals(channel& among, const array& old, const terms& own, int width) {
   detail::read_elements(
       [&] {
         const array by_cell = astype(asarray(scales, extents, old.device()), int32);
-        std::vector<array> limbs = maker::split(own.values, get_item(by_cell, own.places), width);
+        std::vector<array> limbs = splitter::split(own.values, get_item(by_cell, own.places), width);
         for (array& each : limbs) each = ravel(own.merged(combiner::add, extents, std::move(each)));
         return stack(limbs, 1);
       }(),

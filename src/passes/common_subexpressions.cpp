@@ -1,8 +1,8 @@
 #include "passes/common_subexpressions.hpp"
 
+#include "ir/graph/expansion.hpp"
 #include "ir/graph/rewriter.hpp"
 #include "passes/cost_model.hpp"
-#include "ir/graph/expansion.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -18,7 +18,11 @@ using ir::source;
 class value_numbering {
 public:
   value_numbering(const computation& work, bool compares_numbers)
-      : work_(work), graph_(work.graph), compares_numbers_(compares_numbers), facts_(graph_.size()), table_(std::bit_ceil(2 * graph_.nodes.size()), -1) {
+      : work_(work),
+        graph_(work.graph),
+        compares_numbers_(compares_numbers),
+        facts_(graph_.size()),
+        table_(std::bit_ceil(2 * graph_.nodes.size()), -1) {
     find_pinned_nodes();
     for (int id = 0; id < graph_.size(); ++id) visit(id);
   }

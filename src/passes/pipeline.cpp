@@ -3,9 +3,9 @@
 #include "ir/graph/print.hpp"
 #include "passes/common_subexpressions.hpp"
 #include "passes/loops/align_axes.hpp"
+#include "passes/loops/bodies.hpp"
 #include "passes/loops/components.hpp"
 #include "passes/loops/split_loops.hpp"
-#include "passes/loops/bodies.hpp"
 
 #include <fmt/core.h>
 

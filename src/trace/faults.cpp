@@ -128,7 +128,12 @@ public:
   /// `of_scalar` gives the fault of a scalar that is the address of a failed check's cell.
   fault_tracer(const ir::graph& graph, int count, std::span<const ir::word> numbers, std::vector<fault_list> inputs,
                std::function<fault_list(int)> of_scalar)
-      : graph_(graph), numbers_(numbers), of_scalar_(std::move(of_scalar)), inputs_(std::move(inputs)), of_nodes_(graph.size()), refuses_(count) {
+      : graph_(graph),
+        numbers_(numbers),
+        of_scalar_(std::move(of_scalar)),
+        inputs_(std::move(inputs)),
+        of_nodes_(graph.size()),
+        refuses_(count) {
     for (int id = 0; id < count; ++id) {
       if (graph.nodes[id].code == ir::op::loop && graph.loop_of(id).is_replayed()) {
         const std::vector<fault_list> state = state_after(id);
@@ -230,8 +235,8 @@ std::shared_ptr<const pending_check> make_check(runtime::device& on, array_state
                                                              waivable_checks::flag()});
 }
 
-audit::audit(runtime::device& on, const ir::graph& graph, int count, std::span<const ir::word> scalars, const compiler::values& inputs,
-             const check_list& checks)
+audit::audit(runtime::device& on, const ir::graph& graph, int count, std::span<const ir::word> scalars,
+             const compiler::values& inputs, const check_list& checks)
     : device_(&on), count_(count) {
   faults_of(on).settle_due();
   if (checks.empty() && std::ranges::none_of(inputs, [](const auto& each) { return is_in_doubt(each->verdict); }))

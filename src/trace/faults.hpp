@@ -50,8 +50,8 @@ using check_list = std::map<int, std::shared_ptr<const pending_check>>;
 class audit {
 public:
   /// Before the first `count` nodes are computed, which may overwrite the inputs.
-  audit(runtime::device& on, const ir::graph& graph, int count, std::span<const ir::word> scalars, const compiler::values& inputs,
-        const check_list& checks);
+  audit(runtime::device& on, const ir::graph& graph, int count, std::span<const ir::word> scalars,
+        const compiler::values& inputs, const check_list& checks);
   /// Once their work is queued.
   void start(const compiler::values& results) &&;
 

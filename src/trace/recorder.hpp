@@ -20,7 +20,7 @@ struct thread_state {
   int storages = 0;  ///< made less dropped, by this thread
   int postponing = 0;
   bool keeps_lock = false;  ///< see `lock_keeping`
-  int unlocks = 0;     ///< how often it has left the lock in the middle of a call
+  int unlocks = 0;          ///< how often it has left the lock in the middle of a call
   loop_trace* innermost = nullptr;
   tape_set* tapes = nullptr;
   tape* latest_tape = nullptr;
@@ -100,6 +100,12 @@ void require_writable(const char* call, array_state& target);
 /// To be held from the reading of an array's old version to the storing of the new, so that no other thread's write
 /// comes between them.
 [[nodiscard]] lock_keeping begin_write(runtime::device& on);
+
+struct writing : recording {
+  writing(const char* call, array_state& target)
+      : kept((require_writable(call, target), begin_write(*target.device))) {}
+  lock_keeping kept;
+};
 
 /// Starts to compute the storage, if that is still to do. Returns its memory, which is null if it has no elements.
 const std::shared_ptr<runtime::memory>& memory_of(const char* call, array_state& storage);

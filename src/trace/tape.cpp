@@ -136,7 +136,8 @@ void tape::cut_loop_if_due(const compiler::cut& cut, int size) {
 int tape::plain_cut() const {
   constexpr int context = 8;
   const auto comes_first = [&](int a, int b) {
-    const auto after_a = std::span{graph_.nodes}.subspan(a, context), after_b = std::span{graph_.nodes}.subspan(b, context);
+    const auto after_a = std::span{graph_.nodes}.subspan(a, context),
+               after_b = std::span{graph_.nodes}.subspan(b, context);
     if (after_a[0].held != after_b[0].held) return after_a[0].held < after_b[0].held;
     return std::ranges::lexicographical_compare(after_a, after_b, {}, &ir::node::code, &ir::node::code);
   };

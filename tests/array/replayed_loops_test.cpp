@@ -12,7 +12,8 @@ class ReplayedLoops : public compiled_on_each_device {
 protected:
   /// For counts that end at each place in a cycle of buffers, and before and after the first command list.
   template <class Body>
-  static void expect_plain_result(Body body, const std::function<arrays()>& start, const std::vector<int>& counts = {5, 26, 399, 400, 401}) {
+  static void expect_plain_result(Body body, const std::function<arrays()>& start,
+                                  const std::vector<int>& counts = {5, 26, 399, 400, 401}) {
     for (const int iterations : counts) {
       const generator ours = ls::random::default_rng(3);
       arrays found = ls::repeat(iterations, [&](const arrays& state) { return body(state, ours); }, start());

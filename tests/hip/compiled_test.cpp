@@ -185,7 +185,7 @@ TEST_F(KernelsForAmd, NameWhatIsWrong) {
   EXPECT_HAS(output_of({"targets"}), "gfx90a       CDNA 2");
   EXPECT_HAS(complaint_of({"build", "a.cpp", "--target", "gfx90a"}),
              "mark each function that a kernel calls with LS_FN");
-  EXPECT_HAS(complaint_of({"build", "a.cpp", "--target", "gfx90a,sm_90"}), "a build is for one maker's");
+  EXPECT_HAS(complaint_of({"build", "a.cpp", "--target", "gfx90a,sm_90"}), "a build is for one vendor's");
   EXPECT_HAS(complaint_of({"build", "a.cpp", "--target", "gfx90a", "--emit", "ptx"}), "use --emit asm");
   EXPECT_HAS(complaint_of({"build", "a.cu", "--target", "gfx90a"}), "a.cu is CUDA");
   EXPECT_HAS(complaint_of({"ptx", "explain", "a.cpp", "--target", "gfx90a"}), "reads NVIDIA's code");

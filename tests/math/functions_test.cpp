@@ -17,8 +17,8 @@ namespace {
 
 template <class T>
 class MathFunctions : public ::testing::Test {};
-using Reals = ::testing::Types<float, double>;
-TYPED_TEST_SUITE(MathFunctions, Reals);
+using Floats = ::testing::Types<float, double>;
+TYPED_TEST_SUITE(MathFunctions, Floats);
 
 TYPED_TEST(MathFunctions, AreWithinTwoUlpOfMpfr) {
   const auto arguments = hard_arguments<TypeParam>(20'000);

@@ -75,8 +75,8 @@ void expect_mean(std::size_t count, Term term, double mean, double variance) {
 
 template <class T>
 class Distributions : public ::testing::Test {};
-using Reals = ::testing::Types<float, double>;
-TYPED_TEST_SUITE(Distributions, Reals);
+using Floats = ::testing::Types<float, double>;
+TYPED_TEST_SUITE(Distributions, Floats);
 
 TYPED_TEST(Distributions, UniformFillsTheUnitIntervalWithEveryBit) {
   const auto x = sample(math::uniform<TypeParam, u32>);

@@ -142,7 +142,7 @@ std::vector<std::int64_t> divisions(std::int64_t length, std::int64_t unit, std:
 
 }  // namespace
 
-pass fit_simd(step work, const runtime::code_target& target) {
+temporal_block fit_simd(step work, const runtime::code_target& target) {
   const int lanes = target.vector_bytes / lane_bytes_of(work);
   const cost_model cycles{work, target, lanes};
   const point& extents = work.grid.high;
@@ -150,7 +150,7 @@ pass fit_simd(step work, const runtime::code_target& target) {
   const std::vector<std::int64_t> planes = divisions(extents[z_axis], 1, least_planes);
   const std::vector<std::int64_t> rows = divisions(extents[y_axis], 1, 4);
   const std::vector<std::int64_t> columns = divisions(extents[x_axis], lanes, 2 * std::int64_t{lanes});
-  pass best{nullptr, 0, {}};
+  temporal_block best{nullptr, 0, {}};
   double least = cycles.single();
   for (const int steps : {2, 3, 4, 6, 8, 12, 24, 48}) {
     const int ring_bytes = pipeline{work, steps}.bytes();

@@ -1,8 +1,8 @@
 // The stages of a step for a CPU with vectors, in the loop-level IR. They know nothing of tiles or of temporal blocks.
 #pragma once
 
+#include "codegen/temporal_block.hpp"
 #include "ir/kernel/procedure.hpp"
-#include "passes/stencil/step.hpp"
 
 namespace lockstep::compiler::stencil {
 

@@ -192,7 +192,8 @@ private:
     if (!owned_.has(z_axis, z)) return;
     const dtype type = work_.fields[to.field].type;
     const auto* const table = ir::from_word<const std::int64_t*>(job_.words[work_.table_word()]);
-    const std::int64_t moved = table[job_.words[work_.word_of(to.shift)] + iteration] * to.parts * ir::bytes_of(type);
+    const std::int64_t moved =
+        table[job_.words[work_.word_of(to.moved_by)] + iteration] * to.parts * ir::bytes_of(type);
     for_each_run(work_.log_word(static_cast<int>(k)), to, owned_, z,
                  [&](std::byte* cells, std::int64_t at, std::int64_t count) {
                    copy_cells(cells + moved, to.strides[x_axis], plane(flow_.logged[entry]) + at, 1, count, type);

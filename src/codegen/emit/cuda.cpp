@@ -5,11 +5,11 @@ namespace {
 
 constexpr std::string_view prelude = R"(
 #define LS_INLINE static __device__ __forceinline__
-#define LS_REAL(name, call) \
+#define LS_FOR_FLOATS(name, call) \
   LS_INLINE f32 name(f32 a) { return ::call##f(a); } \
   LS_INLINE f64 name(f64 a) { return ::call(a); }
 namespace ls {
-LS_REAL(abs, fabs) LS_REAL(sqrt, sqrt) LS_REAL(floor, floor) LS_REAL(ceil, ceil) LS_REAL(trunc, trunc) LS_REAL(rint, rint)
+LS_FOR_FLOATS(abs, fabs) LS_FOR_FLOATS(sqrt, sqrt) LS_FOR_FLOATS(floor, floor) LS_FOR_FLOATS(ceil, ceil) LS_FOR_FLOATS(trunc, trunc) LS_FOR_FLOATS(rint, rint)
 LS_INLINE f32 fma(f32 a, f32 b, f32 c) { return __fmaf_rn(a, b, c); }
 LS_INLINE f64 fma(f64 a, f64 b, f64 c) { return __fma_rn(a, b, c); }
 LS_INLINE f32 fmod(f32 a, f32 b) { return ::fmodf(a, b); }

@@ -7,13 +7,13 @@ namespace {
 // lanes.
 constexpr std::string_view prelude = R"(
 #define LS_INLINE static __device__ __forceinline__
-#define LS_REAL(name, call) \
+#define LS_FOR_FLOATS(name, call) \
   LS_INLINE f32 name(f32 a) { return __builtin_##call##f(a); } \
   LS_INLINE f64 name(f64 a) { return __builtin_##call(a); }
 namespace ls {
 namespace amd = lockstep::detail::amd;
 using amd::fmod, amd::sqrt;
-LS_REAL(abs, fabs) LS_REAL(floor, floor) LS_REAL(ceil, ceil) LS_REAL(trunc, trunc) LS_REAL(rint, rint)
+LS_FOR_FLOATS(abs, fabs) LS_FOR_FLOATS(floor, floor) LS_FOR_FLOATS(ceil, ceil) LS_FOR_FLOATS(trunc, trunc) LS_FOR_FLOATS(rint, rint)
 LS_INLINE f32 fma(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
 LS_INLINE f64 fma(f64 a, f64 b, f64 c) { return __builtin_fma(a, b, c); }
 LS_INLINE u32 multiply_high(u32 a, u32 b) { return u32(u64(a) * b >> 32); }

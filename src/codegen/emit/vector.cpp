@@ -114,7 +114,7 @@ template <class M, class V, class F, class... X> LS_INLINE V rarely(M mask, V us
 
 template <class M, class V> static __attribute__((noinline, cold)) void fill_cell(M failed, V witness, i64* cell) {
   for (int l = 0; l < lanes; ++l)
-    if (failed[l]) { __atomic_store_n(cell + 1, i64(witness[l]), __ATOMIC_RELAXED); __atomic_store_n(cell, 1, __ATOMIC_RELAXED); }
+    if (failed[l] && __atomic_load_n(cell, __ATOMIC_RELAXED) == 0) { __atomic_store_n(cell + 1, i64(witness[l]), __ATOMIC_RELAXED); __atomic_store_n(cell, 1, __ATOMIC_RELAXED); }
 }
 template <class M, class V> LS_INLINE void report(M failed, V witness, u64 cell) {
   if (__builtin_expect(any(failed), 0)) fill_cell(failed, witness, (i64*)cell);

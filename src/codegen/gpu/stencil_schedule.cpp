@@ -199,7 +199,7 @@ double single_cycles(const step& work, const runtime::code_target& target) {
 
 }  // namespace
 
-pass fit_simt(step work, const runtime::code_target& target) {
+temporal_block fit_simt(step work, const runtime::code_target& target) {
   if (target.warp_size == 0) throw obstacle{"temporal blocking needs shuffles, which OpenCL 1.2 lacks"};
   using bands = std::vector<std::pair<int, int>>;  // rows of a warp, and warps
   const bands all_bands =

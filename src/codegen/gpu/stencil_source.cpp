@@ -250,7 +250,7 @@ private:
     const value z = now.z - (now.step + 1) * work_.lag;
     when((z >= own_.first) & (z < own_.last) & (now.step < given_.steps()), [&] {
       const value shift =
-          given_.memory(work_.table_word()).read_constant(given_.argument(each.shift, int32) + now.step);
+          given_.memory(work_.table_word()).read_constant(given_.argument(each.moved_by, int32) + now.step);
       const transfer what =
           locate(plane_of(each.field, work_.lag, now), given_.memory(work_.log_word(k)) + shift * each.parts, each,
                  given_.strides[work_.arrays.size() + k], z, written_,
@@ -264,7 +264,7 @@ private:
     const region& cells = work_.regions[what.of.region];
     if (is_plain_ && !cells.large) return;
     const auto has = [&](int axis, value at) { return is_plain_ ? always() : given_.has(cells, axis, at); };
-    const bool is_log = what.of.shift >= 0;  // whose strides are not part of the kernel's key
+    const bool is_log = what.of.moved_by >= 0;  // whose strides are not part of the kernel's key
     const value x = what.at.x.front(), last_x = what.at.x.back(), y = what.at.y[row];
     value as_one = ir::constant(bool_, !is_log && layout_.packs(work_, what.of) ? 1 : 0);
     if (!is_plain_)

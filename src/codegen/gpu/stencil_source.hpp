@@ -5,8 +5,8 @@
 // by shuffle, and other rows through shared memory. So a grid of two dimensions needs no barrier.
 #pragma once
 
+#include "codegen/temporal_block.hpp"
 #include "ir/kernel/procedure.hpp"
-#include "passes/stencil/step.hpp"
 
 namespace lockstep::compiler::stencil {
 

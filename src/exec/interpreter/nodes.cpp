@@ -1,11 +1,11 @@
 #include "exec/interpreter/nodes.hpp"
 
 #include "exec/interpreter/blocks.hpp"
+#include "ir/graph/expansion.hpp"
 #include "ir/ops/reduction.hpp"
 #include "ir/ops/split_float.hpp"
 #include "ir/strided_copy.hpp"
 #include "os/fork.hpp"
-#include "ir/graph/expansion.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -26,6 +26,11 @@ std::vector<element> parameters_for(std::span<const operand> operands) {
   return in;
 }
 
+value value_in_iteration(const loop_scalar& how, dtype type, value given, value i) {
+  if (how.is_tabled) return convert(type, emit(prim::table, stored_type(type), {given + i}));
+  return how.step == 0 ? given : given + convert(type, i) * constant_bits(type, how.step);
+}
+
 const expansion& expand(const graph& within, int id) {
   // The operation, the result's type and the first operand's type fix the types of the others.
   static std::atomic<const expansion*> known[op_code_count][dtype_count][dtype_count];

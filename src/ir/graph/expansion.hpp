@@ -8,6 +8,9 @@ namespace lockstep::ir {
 /// Writes a parameter for each part of each operand into the current builder.
 [[nodiscard]] std::vector<element> parameters_for(std::span<const operand> operands);
 
+/// A scalar of a loop's body in iteration `i`, an int32. `given` is the operand of the loop's node.
+[[nodiscard]] value value_in_iteration(const loop_scalar& how, dtype type, value given, value i);
+
 /// An elementwise node as a function of those parameters.
 struct expansion {
   program body;

@@ -21,7 +21,7 @@ constexpr auto no_layout = decltype(layout::digest){};
 const auto& digest_of(const layout* given) { return given != nullptr ? given->digest : no_layout; }
 
 void append_operand(std::string& key, const operand& each) {
-  append_key(key, each.from, each.type, each.id, digest_of(each.view.layout), each.view.offset, each.view.shift);
+  append_key(key, each.from, each.type, each.id, digest_of(each.view.layout), each.view.offset, each.view.moved_by);
 }
 
 template <class T>

@@ -140,7 +140,7 @@ struct loop_scalar {
 ///
 /// The first `state` outputs of the body are the next iteration's first `state` inputs. A conditional loop has one
 /// more, a boolean: each element takes iterations for as long as it is true there, whatever the number of iterations
-/// says. Any other loop's further outputs are results of its last iteration.
+/// says. Only a loop of one iteration has any other outputs.
 struct loop {
   graph body;
   int state = 0;

@@ -31,7 +31,7 @@ std::string text_of(const graph& within, const operand& each) {
   if (names_a_call || (each.is_array() && each.view.is_whole(within.value_of(each).shape))) return text;
   text += '[' + text_of(*each.view.layout);
   if (each.view.offset != 0) text += fmt::format(" from {}", each.view.offset);
-  if (each.view.moves()) text += fmt::format(" moved by ${}", each.view.shift);
+  if (each.view.moves()) text += fmt::format(" moved by ${}", each.view.moved_by);
   return text + ']';
 }
 

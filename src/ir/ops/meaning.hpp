@@ -6,7 +6,7 @@
 
 namespace lockstep::ir::meaning {
 
-/// Reals saturate in integers, and NaN gives 0. Integers wrap. A complex number loses its imaginary part.
+/// Floats saturate in integers, and NaN gives 0. Integers wrap. A complex number loses its imaginary part.
 element cast(element a, dtype type);
 
 element negative(element a);

@@ -118,7 +118,9 @@ array_list record_unrolled(const traced_loop& traced, std::int64_t iterations, a
 /// Whether the body holds a long plain loop that draws. Its keys would follow two indices, which no table can do.
 bool draws_in_a_plain_loop(const traced_loop& traced) {
   const ir::graph& body = traced.loop.body;
-  const auto is_key = [&](const ir::operand& each) { return each.from == ir::source::scalar && traced.loop.scalars[each.id].changes(); };
+  const auto is_key = [&](const ir::operand& each) {
+    return each.from == ir::source::scalar && traced.loop.scalars[each.id].changes();
+  };
   const recording lock;
   for (const compiler::run& each : compiler::find_runs(body, traced.numbers(), body.size()))
     for (int position = 0; position < each.period && each.stands_alone; ++position)

@@ -136,7 +136,7 @@ private:
         if (each.from == source::scalar) continue;
         const std::optional<ir::view> view = each.is_array() ? moved(each) : each.view;
         if (!view) return std::nullopt;
-        each.view = {ir::permute(view->layout, space), view->offset, view->shift};
+        each.view = {ir::permute(view->layout, space), view->offset, view->moved_by};
       }
     }
     for (int k = 0; k < loop_.state; ++k) {

@@ -58,7 +58,8 @@ void install(computation& work, int id, loop_body body) {
   for (std::size_t k = 0; k < body.origins.size(); ++k) {
     const int origin = body.origins[k];
     loop.scalars.push_back(origin >= 0 ? old_kinds[origin] : ir::loop_scalar{});
-    operands.push_back(origin >= 0 ? old_scalars[origin] : operand{source::scalar, types[k], static_cast<int>(work.scalars.size())});
+    operands.push_back(origin >= 0 ? old_scalars[origin]
+                                   : operand{source::scalar, types[k], static_cast<int>(work.scalars.size())});
     if (origin < 0) work.scalars.push_back(body.scalars[k]);
   }
   loop.body = std::move(body.graph);
@@ -79,7 +80,8 @@ bool optimise_bodies(computation& work, const pass_context& context, pass_functi
     // A loop with a table was found on the tape, after the loops inside it.
     const bool may_hold_runs = std::ranges::none_of(loop.scalars, &ir::loop_scalar::is_tabled);
     const std::vector<run> runs =
-        may_hold_runs ? find_runs(loop.body, ir::scalars_in_body(work.graph, id, work.scalars), loop.body.size()) : std::vector<run>{};
+        may_hold_runs ? find_runs(loop.body, ir::scalars_in_body(work.graph, id, work.scalars), loop.body.size())
+                      : std::vector<run>{};
     if (std::ranges::none_of(runs, &run::stands_alone) && context.is_stencil(loop)) continue;
 
     loop_body body = body_of(work, id);

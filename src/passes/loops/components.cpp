@@ -1,9 +1,9 @@
 #include "passes/loops/components.hpp"
 
+#include "ir/graph/expansion.hpp"
 #include "ir/graph/shift.hpp"
 #include "passes/loops/loop_site.hpp"
 #include "passes/loops/loop_space.hpp"
-#include "ir/graph/expansion.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -121,12 +121,12 @@ private:
     ir::axis_list rest;
     for (const ir::axis each : all.layout->axes())
       if (!is_short(each.extent)) rest.push_back(each);
-    std::vector<ir::view> views{{ir::intern(rest), all.offset, all.shift}};
+    std::vector<ir::view> views{{ir::intern(rest), all.offset, all.moved_by}};
     for (const ir::axis each : all.layout->axes()) {
       if (!is_short(each.extent)) continue;
       for (const ir::view& outer : std::exchange(views, {}))
         for (std::int64_t k = 0; k < each.extent; ++k)
-          views.push_back({outer.layout, outer.offset + k * each.stride, outer.shift});
+          views.push_back({outer.layout, outer.offset + k * each.stride, outer.moved_by});
     }
     return views;
   }
@@ -195,7 +195,7 @@ private:
     if (failed_) return;
     const ir::view component = locate(from_.operands_of(id)[0], components_of(shift->array)[k]).second;
     const ir::shift_layouts layouts = ir::layouts_for_shift(component.layout, axes, node.shape);
-    table.view = {layouts.origins, component.offset, component.shift};
+    table.view = {layouts.origins, component.offset, component.moved_by};
     node.attributes.shifted_axes = layouts.shifted_axes;
   }
 

@@ -124,7 +124,8 @@ bool replace_loops(computation& work, const pass_context& context, std::vector<o
   ir::rewriter rewrite{graph, made};
   for (int id = 0; id < graph.size(); ++id) {
     std::vector<operand> results;
-    if (graph.nodes[id].code == op::loop && is_candidate(graph.loops[graph.nodes[id].index]) && has_known_rows(work, id)) {
+    if (graph.nodes[id].code == op::loop && is_candidate(graph.loops[graph.nodes[id].index]) &&
+        has_known_rows(work, id)) {
       loop_site site{work, id, context, made, rewrite.operands_of(id)};
       results = replace(site);
     }

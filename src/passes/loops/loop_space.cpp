@@ -143,7 +143,7 @@ private:
     std::vector<std::int64_t> offsets;
     for (const ir::view& written : writes_[state]) {
       if (written.layout != layout || !written.moves() || !reads_[state].empty()) return refuse(shifted);
-      if (!rows.empty()) add_offsets(offsets, written, rows[written.shift]);
+      if (!rows.empty()) add_offsets(offsets, written, rows[written.moved_by]);
     }
     std::ranges::sort(offsets);
     const bool revisits = std::ranges::adjacent_find(offsets) != offsets.end();
@@ -183,10 +183,10 @@ std::vector<int> find_logs(const ir::loop& loop, std::span<const std::span<const
       if (std::ranges::any_of(operands.subspan(writes ? 1 : 0), is_version)) return false;
       if (!writes) continue;
       const ir::view& slice = operands[0].view;
-      if (!slice.moves() || !loop.scalars[slice.shift].is_tabled || (layout != nullptr && slice.layout != layout))
+      if (!slice.moves() || !loop.scalars[slice.moved_by].is_tabled || (layout != nullptr && slice.layout != layout))
         return false;
       layout = slice.layout;
-      add_offsets(offsets, slice, rows[slice.shift]);
+      add_offsets(offsets, slice, rows[slice.moved_by]);
     }
     std::ranges::sort(offsets);
     return std::ranges::count_if(body.outputs, is_version) == 1 &&

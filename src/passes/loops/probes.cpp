@@ -88,7 +88,7 @@ private:
     if (each.from == source::scalar) return each;
     const std::optional<ir::view> composed = ir::compose(view, {each.view.layout, each.view.offset});
     if (!composed) return std::nullopt;
-    each.view = {composed->layout, composed->offset, each.view.shift};
+    each.view = {composed->layout, composed->offset, each.view.moved_by};
     return each;
   }
 

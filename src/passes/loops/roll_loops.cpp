@@ -201,7 +201,8 @@ std::optional<cut> cut_in(const ir::graph& graph, const std::vector<run>& runs, 
 
 }  // namespace
 
-rolled roll_loops(const ir::graph& tape, std::span<const ir::word> scalars, int count, std::vector<run> runs, std::vector<ir::word> table) {
+rolled roll_loops(const ir::graph& tape, std::span<const ir::word> scalars, int count, std::vector<run> runs,
+                  std::vector<ir::word> table) {
   rolled result = roller{tape, scalars, count, std::move(table)}.roll(runs);
   while (may_nest(runs)) {
     runs = find_runs(result.graph, result.scalars, result.graph.size());

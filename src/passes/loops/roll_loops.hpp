@@ -10,9 +10,9 @@
 namespace lockstep::compiler {
 
 struct rolled : computation {
-  std::vector<int> input_origins;  ///< for each input, its number on the tape
+  std::vector<int> input_origins;   ///< for each input, its number on the tape
   std::vector<int> scalar_origins;  ///< the same for each scalar, or -1 if it belongs to a new loop
-  std::vector<int> node_origins;   ///< for each node, where on the tape it begins
+  std::vector<int> node_origins;    ///< for each node, where on the tape it begins
 };
 
 /// Takes the first `count` nodes of `tape`, among which its outputs are. The result has the same outputs, in order.

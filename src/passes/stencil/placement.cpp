@@ -137,7 +137,7 @@ private:
       const position at = origin_of(content);
       if (at.cells.size() != target.view.layout->size) throw obstacle{moving_write};
       const reading read = content.from == source::scalar ? reading{} : at.through(content.view);
-      made_.entries.push_back({log, {content, read}, at.through(target.view), target.view.shift});
+      made_.entries.push_back({log, {content, read}, at.through(target.view), target.view.moved_by});
       version = target;
     }
   }

@@ -11,7 +11,7 @@ struct log_entry {
   int state;
   use content;
   reading target;
-  int shift;  ///< the scalar that moves the target
+  int moved_by;  ///< the scalar that moves the target
 };
 
 struct placement {

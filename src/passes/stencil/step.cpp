@@ -1,4 +1,5 @@
 // Writes the body of a loop as stages.
+#include "ir/graph/expansion.hpp"
 #include "passes/stencil/placement.hpp"
 
 #include <algorithm>
@@ -96,19 +97,19 @@ public:
 private:
   int add_fields(dtype type, int round) {
     if (made_.fields.size() > most_fields) throw obstacle{too_large};
-    made_.fields.insert(made_.fields.end(), ir::part_count(type), {stored_type(type)});
+    made_.fields.insert(made_.fields.end(), ir::part_count(type), {ir::stored_type(type)});
     rounds_.resize(made_.fields.size(), round);
     return static_cast<int>(made_.fields.size()) - ir::part_count(type);
   }
 
-  void add_arrays(std::vector<array>& to, const kept& whole, int next = -1, int shift = -1) {
+  void add_arrays(std::vector<array>& to, const kept& whole, int next = -1, int moved_by = -1) {
     const int parts = ir::part_count(whole.of.type);
     point strides = whole.home.strides;
     for (std::int64_t& each : strides) each *= parts;
     for (int part = 0; part < parts; ++part)
       to.push_back({whole.field + part, whole.of.id,
-                    (whole.home.at({}) * parts + part) * ir::bytes_of(stored_type(whole.of.type)), strides,
-                    region_for(whole.home.cells), next < 0 ? -1 : next + part, parts, shift});
+                    (whole.home.at({}) * parts + part) * ir::bytes_of(ir::stored_type(whole.of.type)), strides,
+                    region_for(whole.home.cells), next < 0 ? -1 : next + part, parts, moved_by});
   }
 
   void add_log(const log_entry& entry, const std::vector<kept>& next) {
@@ -120,7 +121,7 @@ private:
     });
     const int field = known != next.end() ? known->field : keep({of, cells});
     add_arrays(made_.logs, {body_.whole(source::input, entry.state), entry.target, field}, -1,
-               first_word_argument + entry.shift);
+               first_word_argument + entry.moved_by);
   }
 
   /// Gives a value to the first stage that can compute it, unless a field holds it already. Returns its field.
@@ -156,7 +157,7 @@ private:
         const bool computes_it = each.of.from == source::node && fields_[body_.place_of(each.of)] == each.field;
         const element content = computes_it ? compute(each.of.id, each.home) : read({each.of, each.home});
         for (int part = 0; part < ir::part_count(each.of.type); ++part) {
-          const dtype type = stored_type(each.of.type);
+          const dtype type = ir::stored_type(each.of.type);
           const bool absent = plain && !each.home.cells.fills_most_of(made_.grid);
           parts.push_back(absent ? ir::constant(type, 0) : ir::convert(type, content.part(part)));
           if (absent) region_for(each.home.cells);
@@ -243,7 +244,7 @@ private:
       near[axis] = static_cast<int>(by[axis]);
     }
     return of_parts(wanted.of.type, [&](int part) {
-      return ir::emit(prim::load, stored_type(wanted.of.type), {}, number_in(taps_, tap{field + part, near}));
+      return ir::emit(prim::load, ir::stored_type(wanted.of.type), {}, number_in(taps_, tap{field + part, near}));
     });
   }
 
@@ -260,9 +261,9 @@ private:
 
   element single(const operand& of, std::int64_t first) {
     value at = constants({first})[0];
-    if (of.view.moves()) at = at + scalar(of.view.shift, int64);
+    if (of.view.moves()) at = at + scalar(of.view.moved_by, int64);
     return of_parts(of.type, [&](int part) {
-      return ir::emit(prim::table, stored_type(of.type), {at * ir::part_count(of.type) + part},
+      return ir::emit(prim::table, ir::stored_type(of.type), {at * ir::part_count(of.type) + part},
                       1 + number_in(made_.singles, of.id));
     });
   }
@@ -271,7 +272,7 @@ private:
     const auto [z, y, x] = cells.strides;
     const std::vector<value> terms = constants({z, y, x, cells.at({})}, of.type);
     value number = terms[grid_rank];
-    if (of.view.moves()) number = number + ir::convert(of.type, scalar(of.view.shift, int64));
+    if (of.view.moves()) number = number + ir::convert(of.type, scalar(of.view.moved_by, int64));
     for (int axis = 0; axis < grid_rank; ++axis)
       if (cells.strides[axis] != 0) number = number + ir::convert(of.type, coordinate(axis)) * terms[axis];
     return number;
@@ -291,12 +292,9 @@ private:
 
   [[nodiscard]] value scalar(int id, dtype type) const {
     const ir::loop_scalar& how = loop_.scalars[id];
-    const int number = first_word_argument + id;
-    if (how.is_tabled)
-      return kernel_writer::tabled(argument(number, int32) + argument(iteration_argument, int32), type);
-    const value first = ir::convert(type, argument(number, stored_type(type)));
-    if (how.step == 0) return first;
-    return first + ir::convert(type, argument(iteration_argument, int32)) * ir::constant_bits(type, how.step);
+    const dtype given_type = how.is_tabled ? int32 : type;
+    const value given = ir::convert(given_type, argument(first_word_argument + id, ir::stored_type(given_type)));
+    return how.changes() ? ir::value_in_iteration(how, type, given, argument(iteration_argument, int32)) : given;
   }
 
   static value argument(int number, dtype type) { return ir::emit(prim::argument, type, {}, number); }
@@ -373,7 +371,7 @@ std::string step::key() const {
   for (const bool each : periodic) key += each ? 'p' : 'e';
   for (const field& each : fields) ir::append_key(key, each.type);
   for (const array& each : arrays) ir::append_key(key, each.field, each.region, each.next);
-  for (const array& each : logs) ir::append_key(key, each.field, each.region, each.parts, each.shift);
+  for (const array& each : logs) ir::append_key(key, each.field, each.region, each.parts, each.moved_by);
   for (const region& each : regions) ir::append_key(key, each.large, each.constants);
   for (const stage& each : stages) {
     each.anywhere.append_key(key);

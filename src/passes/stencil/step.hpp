@@ -1,17 +1,16 @@
 // One iteration of a loop, as what each cell of a grid computes from the cells around it.
 //
-// A field is one real or integer number in each cell. Some are loaded from arrays, and stages compute the others. A
+// A field is one float or integer number in each cell. Some are loaded from arrays, and stages compute the others. A
 // field means something only where its array has elements. Elsewhere it may hold anything, since a stage uses it
 // only inside a region that keeps away from there.
 //
-// A pass takes several steps while it streams along the planes: each stage works a few planes behind the one before.
+// A temporal block takes several steps while it streams along the planes: each stage works a few planes behind the one
+// before.
 #pragma once
 
-#include "codegen/kernel_writer.hpp"
 #include "ir/graph/shift.hpp"
 #include "passes/stencil/grid.hpp"
 
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -63,9 +62,9 @@ struct array {
   std::int64_t origin;  ///< in bytes: where the cell at 0, 0, 0 would be
   point strides;        ///< in numbers of the field's type
   int region;
-  int next = -1;   ///< for the state: the field that replaces it
-  int parts = 1;   ///< numbers in an element
-  int shift = -1;  ///< for a log: the argument that is the place in the table of its first step's offset
+  int next = -1;      ///< for the state: the field that replaces it
+  int parts = 1;      ///< numbers in an element
+  int moved_by = -1;  ///< for a log: the argument that is the place in the table of its first step's offset
 };
 
 struct step {
@@ -93,7 +92,7 @@ struct step {
   [[nodiscard]] int steps_word() const { return table_word() + 1; }
   [[nodiscard]] int word_of(int argument) const { return steps_word() + 1 + argument - first_word_argument; }
 
-  /// The bytes of a cell that a pass loads and that it stores, where no small array lies.
+  /// The bytes of a cell that a temporal block loads and that it stores, where no small array lies.
   [[nodiscard]] std::pair<int, int> traffic() const;
   /// Equal for steps that differ only in numbers that are arguments.
   [[nodiscard]] std::string key() const;
@@ -101,18 +100,5 @@ struct step {
 
 /// Throws an `obstacle` unless each element of the loop's state follows from elements near it.
 [[nodiscard]] step find_step(const ir::loop& loop);
-
-/// A step, fitted to a device.
-struct pass {
-  std::shared_ptr<const schedule> how;
-  int depth;  ///< the most steps in one launch
-  point tile;
-};
-
-// Each throws an `obstacle` if single steps would be faster.
-[[nodiscard]] pass fit_simd(step work, const runtime::code_target& target);
-[[nodiscard]] pass fit_simt(step work, const runtime::code_target& target);
-
-inline constexpr std::string_view no_gain = "its tiles would be mostly halo";
 
 }  // namespace lockstep::compiler::stencil

@@ -17,14 +17,14 @@ namespace {
 using digit_counts = std::array<i64, digits>;
 
 template <class Element>
-struct key_maker {
+struct sort_keys {
 #include "routines/host/element_members.h"
 #include "routines/sort/key.h"
 };
 
 template <class T, class Bits>
 Bits sort_key(Bits element, Bits flip) {
-  return key_maker<T>::sort_key(element, flip, std::floating_point<T>);
+  return sort_keys<T>::sort_key(element, flip, std::floating_point<T>);
 }
 
 /// Up to here, counting the smaller keys of each element is quicker than passes.
