@@ -83,7 +83,7 @@ void channel::require_rank(const char* call, int root) const {
   if (root < 0 || root >= size_) fail<value_error>(call, "the root is {}, but the ranks are 0 to {}", root, size_ - 1);
 }
 
-std::int64_t channel::meet(const char* call, std::string_view arguments, std::int64_t number) {
+std::int64_t channel::rendezvous(const char* call, std::string_view arguments, std::int64_t number) {
   require_running(call);
   const std::string own = fmt::format("ls::{}{}{}", call, arguments.empty() ? "" : " with ", arguments);
   const std::int64_t digest = std::stoll(runtime::hash_of({own}).substr(0, 15), nullptr, 16);

@@ -32,7 +32,7 @@ public:
 
   /// Waits for the others, and throws on all unless all have come with the same call and `arguments`. Returns the
   /// greatest of their `number`s.
-  std::int64_t meet(const char* call, std::string_view arguments, std::int64_t number = 0);
+  std::int64_t rendezvous(const char* call, std::string_view arguments, std::int64_t number = 0);
   /// Replaces a rendezvous for a new group that has no channel yet: its members send an empty message round a ring.
   /// The ranks are this group's. A process that receives one in `leave` ends the job.
   void ping(int next, int previous);

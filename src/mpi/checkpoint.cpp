@@ -76,12 +76,14 @@ public:
   [[nodiscard]] bool leads() const override { return among_.rank() == 0; }
   [[nodiscard]] bool is_shared() const override { return true; }
   [[nodiscard]] bool is_split(const std::string& name) const override { return split_.contains(name); }
-  [[nodiscard]] bool any(bool wants) override { return among_.meet(call, "the end of a step", wants ? 1 : 0) != 0; }
+  [[nodiscard]] bool any(bool wants) override {
+    return among_.rendezvous(call, "the end of a step", wants ? 1 : 0) != 0;
+  }
 
   bool on_leader(const std::function<bool()>& work) override {
     std::int64_t answer = 0;
     lead([&] { answer = work() ? 1 : 0; }, {});
-    return among_.meet(call, "an answer", answer) != 0;
+    return among_.rendezvous(call, "an answer", answer) != 0;
   }
 
   [[nodiscard]] std::vector<std::string> open(const io::subject& about) override {
@@ -138,7 +140,7 @@ public:
       forms += fmt::format("{}'{}' as {}", forms.empty() ? "" : ", ", name, map_of(split.rows).describe(values));
     }
     synchronize();  // a fault of a device shows now, and not in the middle of the file
-    among_.meet(call, "a save of " + forms);
+    among_.rendezvous(call, "a save of " + forms);
     for (const std::string& name : replicated_) {
       const auto entry = entry_in(arrays, name);
       if (differs(entry == arrays.end() ? "" : content_of(entry->values))) refuse_different(name);
@@ -172,9 +174,9 @@ public:
   [[nodiscard]] bool differs(std::string_view bytes) override {
     const std::string own = runtime::hash_of({bytes});
     std::string first = own;
-    among_.meet(call, "a comparison");
+    among_.rendezvous(call, "a comparison");
     among_.broadcast(first, 0);
-    return among_.meet(call, "its result", first == own ? 0 : 1) != 0;
+    return among_.rendezvous(call, "its result", first == own ? 0 : 1) != 0;
   }
 
 private:
@@ -196,7 +198,7 @@ private:
   }
 
   void broadcast(command& each) {
-    among_.meet(call, "a command of process 0");
+    among_.rendezvous(call, "a command of process 0");
     among_.broadcast(&each.what, sizeof each.what, 0);
     among_.broadcast(each.numbers, sizeof each.numbers, 0);
     among_.broadcast(each.text, 0);
@@ -259,7 +261,7 @@ std::shared_ptr<lockstep::detail::checkpoint_store> lockstep::detail::store_for(
   std::string arguments = fmt::format("the file '{}', the parameters '{}', and", file, options.parameters);
   for (const auto& each : variables)
     if (!each.is_optional) arguments += fmt::format(" '{}'{}", each.name, each.rows ? " in rows" : "");
-  mpi::channel_of(among).meet(mpi::call, arguments);
+  mpi::channel_of(among).rendezvous(mpi::call, arguments);
   for (const auto& each : variables)
     if (!file.empty() && !each.rows && !each.is_optional && store->differs(mpi::content_of(each)))
       mpi::refuse_different(each.name);

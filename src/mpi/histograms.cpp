@@ -17,7 +17,8 @@ array stand_in(const char* call, const communicator& among, const array& values,
   if (bins.rule && !bins.edges)
     fail<value_error>(call, "a rule would need every process's values in one place; give the number of bins");
   const bool needs_range = !bins.range && !bins.edges;
-  channel_of(among).meet(call, fmt::format("{} and {} range", to_string(values.dtype()), needs_range ? "no" : "a"));
+  channel_of(among).rendezvous(call,
+                               fmt::format("{} and {} range", to_string(values.dtype()), needs_range ? "no" : "a"));
   array flat = ravel(values);
   if (!needs_range) return zeros(2, values.dtype(), values.device());
   const partition rows = partition::from_counts(among, flat.size());
@@ -34,12 +35,12 @@ void require_same_edges(const char* call, const communicator& among, const std::
     arguments += fmt::format(", {} bins from {} to {} (edges {})", numbers.size() - 1, numbers.front(), numbers.back(),
                              runtime::hash_of({bytes}).substr(0, 8));
   }
-  channel_of(among).meet(call, arguments);
+  channel_of(among).rendezvous(call, arguments);
 }
 
 array added_counts(const char* call, const communicator& among, const array& own) {
   std::vector counts = to_vector<std::uint64_t>(own);
-  channel_of(among).meet(call, "its counts");
+  channel_of(among).rendezvous(call, "its counts");
   channel_of(among).sum(counts);
   return astype(asarray(counts, own.shape(), own.device()), own.dtype());
 }

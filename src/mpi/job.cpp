@@ -258,7 +258,7 @@ void communicator::abort(std::string_view message) const { abort_job(message); }
 
 void communicator::barrier() const {
   synchronize();
-  state_->meet("mpi::communicator::barrier", "");
+  state_->rendezvous("mpi::communicator::barrier", "");
 }
 
 }  // namespace lockstep::mpi

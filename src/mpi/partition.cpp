@@ -25,7 +25,7 @@ void require_rows(std::int64_t rows) {
 
 std::vector<std::int64_t> even_starts(channel& among, std::int64_t rows, halo around) {
   require_rows(rows);
-  among.meet(partitioning, fmt::format("{} rows and {}", rows, describe(around)));
+  among.rendezvous(partitioning, fmt::format("{} rows and {}", rows, describe(around)));
   std::vector<std::int64_t> starts;
   for (std::int64_t rank = 0; rank <= among.size(); ++rank)
     starts.push_back(rank * (rows / among.size()) + std::min(rank, rows % among.size()));
@@ -155,7 +155,7 @@ partition partition::from_counts(const communicator& among, detail::whole_number
   require_rows(own_rows.value);
   std::vector<std::int64_t> starts(among.size() + 1);
   starts[among.rank() + 1] = own_rows.value;
-  channel_of(among).meet("mpi::partition::from_counts", describe(around));
+  channel_of(among).rendezvous("mpi::partition::from_counts", describe(around));
   channel_of(among).allgather(&starts[1], sizeof(std::int64_t));
   for (int rank = 0; rank < among.size(); ++rank) {
     starts[rank + 1] += starts[rank];

@@ -86,8 +86,8 @@ public:
   [[nodiscard]] array shaped(array reduced) const { return reshape(std::move(reduced), result_); }
 
 private:
-  void meet() const {
-    map_.among().meet(call_, fmt::format("{} and axes ({})", map_.describe(own_), fmt::join(reduced_, ", ")));
+  void rendezvous() const {
+    map_.among().rendezvous(call_, fmt::format("{} and axes ({})", map_.describe(own_), fmt::join(reduced_, ", ")));
   }
   /// Collective. Every process gets the root of the tree, on the device `on`.
   [[nodiscard]] array root(const node_rule& rule, const array& lines, device on) const;
@@ -166,7 +166,7 @@ private:
 
 array split_reduction::reduce(reducer how, const array& lines) const {
   if (count() == 0) {
-    meet();
+    rendezvous();
     return how(lines, 0, false);
   }
   const dtype type = how(zeros(1, lines.dtype(), lines.device()), 0, false).dtype();
@@ -204,7 +204,7 @@ array split_reduction::root(const node_rule& rule, const array& lines, device on
   if (!partial.empty()) detail::read_elements(stack(partial), rule.type, values.data());
   list.append(own_nodes, values.data());
 
-  meet();
+  rendezvous();
   channel::run_or_abort([&] {
     int width = 1;
     for (; width < among.size() && rank % (2 * width) == 0; width *= 2) {

@@ -79,7 +79,7 @@ array add_reals(channel& among, const array& old, const terms& own, int width) {
     const array largest = own.merged(combiner::maximum, extents, splitter::scale_of(own.values));
     return where(largest == exact::untouched, largest, maximum(largest, splitter::scale_of(old)));
   }());
-  among.meet(call, "the scales of its cells");
+  among.rendezvous(call, "the scales of its cells");
   among.maximum(scales);
 
   std::vector<std::uint64_t> tallies(block * among.size() * exact::limb_count);
@@ -93,7 +93,7 @@ array add_reals(channel& among, const array& old, const terms& own, int width) {
       int64, tallies.data());
   std::vector<Real> sums(block * among.size());
   detail::read_elements(ravel(old)[slice{first, past}], old.dtype(), sums.data() + first);
-  among.meet(call, "the sums of its cells");
+  among.rendezvous(call, "the sums of its cells");
   among.sum_own_block(tallies);
 
   for (std::int64_t cell = first; cell < past; ++cell) {
@@ -109,7 +109,7 @@ array add_reals(channel& among, const array& old, const terms& own, int width) {
 
 array add_integers(channel& among, const array& old, const terms& own) {
   std::vector totals = to_vector<std::uint64_t>(own.merged(combiner::add, old.shape(), astype(own.values, uint64)));
-  among.meet(call, "the sums of its cells");
+  among.rendezvous(call, "the sums of its cells");
   among.sum(totals);
   return old + astype(asarray(totals, old.shape(), old.device()), old.dtype());
 }
@@ -127,7 +127,7 @@ void communicator::scatter_add(const array& a, std::span<const subscript> subscr
   own.values(ellipsis) = std::move(value);
 
   std::uint64_t count = own.values.size();
-  state_->meet(call, form_of(a.dtype(), a.shape()));
+  state_->rendezvous(call, form_of(a.dtype(), a.shape()));
   state_->sum({&count, 1});
   if (count == 0) return;
   const int width = 62 - static_cast<int>(std::bit_width(count));

@@ -65,7 +65,7 @@ void shipment::deliver(const char* call, std::string_view arguments) {
   if (std::ranges::any_of(outgoing, &staged::is_on_gpu) || std::ranges::any_of(incoming, &staged::is_on_gpu))
     synchronize();
 
-  among_.meet(call, arguments);
+  among_.rendezvous(call, arguments);
   among_.transfer(sends, receives);
   for (std::size_t k = 0; k < receives_.size(); ++k) receives_[k].place(ellipsis) = incoming[k].arrived();
 }
@@ -82,7 +82,7 @@ std::pair<dtype, shape> root_form(const char* call, channel& among, const array&
     form.ndim = a.ndim();
     std::ranges::copy(a.shape(), form.extents);
   }
-  among.meet(call, fmt::format("root {}", root));
+  among.rendezvous(call, fmt::format("root {}", root));
   among.broadcast(&form, sizeof form, root);
   return {form.type, std::vector(form.extents, form.extents + form.ndim)};
 }
@@ -93,7 +93,7 @@ array communicator::broadcast(const array& a, int root) const {
   const array room = rank() == root ? a : empty(extents, type);
   std::vector<std::byte> elements(bytes_of(room));
   if (rank() == root) detail::read_elements(a, type, elements.data());
-  state_->meet(call, form_of(type, extents));
+  state_->rendezvous(call, form_of(type, extents));
   state_->broadcast(elements.data(), elements.size(), root);
   return rank() == root ? copy(a) : detail::upload(elements.data(), room.size(), type, extents, room.device());
 }

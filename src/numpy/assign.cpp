@@ -8,7 +8,6 @@
 #include "trace/recorder.hpp"
 #include "trace/shortcut.hpp"
 #include "trace/stored_type.hpp"
-#include "trace/tape.hpp"
 
 namespace lockstep {
 namespace {
@@ -48,7 +47,6 @@ bool can_take(const operand& value, array_state& target) {
 /// The storage's whole value after the write.
 array next_version(const char* call, array_state& target, const operand& value) {
   if (target.covers_storage() && can_take(value, target)) return std::move(detail::access::state(value).temporary);
-  const postponement until_written;
   array_state* const given = array_in(value) != nullptr ? &state_of(call, *array_in(value)) : nullptr;
   const bool fits = given == nullptr ||
                     (given->shape() == target.shape() && given->type == target.type && given->device == target.device);
@@ -74,23 +72,16 @@ void assign(const char* call, array_state& target, const operand& value) {
   array next = next_version(call, target, value);
   consume(value);
   if (target.size() > 0) replace_version(target.storage(), std::move(next));
-  tape_for(*target.device).flush_if_shared();
 }
 
-const array& update(const char* call, op code, const array& target, const operand& value) {
-  const bool is_arithmetic = code == op::add || code == op::subtract || code == op::multiply || code == op::divide;
-  if (is_arithmetic && try_update(code, target, value)) return target;
-  const writing lock{call, sizeless_state_of(call, target)};
+void compute_and_assign(const char* call, op code, const array& target, const operand& value) {
   const operand old{target};
-  array result = [&] {
-    const postponement until_written;
-    return apply(call, code, {&old, &value});
-  }();
+  array result = apply(call, code, {&old, &value});
   if (!ir::casts_within_kind(result.dtype(), target.dtype()))
     fail<type_error>(call,
                      "the result is {}, and cannot be written to the array of {}; write a = a op b to get a new array",
                      to_string(result.dtype()), to_string(target.dtype()));
-  if (update_lazily(call, target, result)) return target;
+  if (update_lazily(call, target, result)) return;
   array_state& state = state_of(call, target);
   if (const ir::layout* const made = state_of(call, result).shape(); made != state.shape())
     fail<value_error>(
@@ -98,6 +89,15 @@ const array& update(const char* call, op code, const array& target, const operan
         "the result has shape {}, and cannot be written to the array of shape {}; write a = a op b to get a new array",
         to_string(made->shape), to_string(state.shape()->shape));
   assign(call, state, std::move(result));
+}
+
+const array& update(const char* call, op code, const array& target, const operand& value) {
+  const bool is_arithmetic = code == op::add || code == op::subtract || code == op::multiply || code == op::divide;
+  if (is_arithmetic && try_update(code, target, value)) return target;
+  const recording lock;
+  array_state& state = sizeless_state_of(call, target);
+  require_writable(call, state);
+  write_atomically(*state.device, [&] { compute_and_assign(call, code, target, value); });
   return target;
 }
 
@@ -124,8 +124,12 @@ const view& view::operator=(operand value) const {
     fail<value_error>(call,
                       "the view was moved from, as by std::swap; keep views as ls::array to swap their names, and use "
                       "ls::copy to swap elements");
-  const writing lock{call, state_of(call, *this)};
-  assign(call, state_of(call, *this), value);
+  const recording lock;
+  array_state& state = state_of(call, *this);
+  require_writable(call, state);
+  // Counting a lazy selection may compile, which must not hold up other threads.
+  if (const array* const given = array_in(value)) static_cast<void>(state_of(call, *given));
+  write_atomically(*state.device, [&] { assign(call, state, value); });
   return *this;
 }
 

@@ -4,12 +4,12 @@
 
 #include "numpy/elementwise.hpp"
 #include "numpy/lazy_selection.hpp"
+#include "numpy/order/scatter.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "numpy/subscripts.hpp"
 #include "trace/primitives.hpp"
 #include "trace/recorder.hpp"
 #include "trace/stored_type.hpp"
-#include "trace/tape.hpp"
 
 #include <algorithm>
 
@@ -96,21 +96,19 @@ public:
           std::move(*offsets_) +
           record(call_, *target.device, {.code = ir::op::cast, .type = type_, .shape = origins.shape()}, {&places, 1});
     if (origins.view.offset != 0) offsets_ = std::move(*offsets_) + origins.view.offset;
-    {
-      const postponement until_written;
-      const auto scattered = [&](const array& whole, const array& offsets) {
-        return scatter(call_, how, whole, broadcast_to(offsets, shape->shape), values, enabled_);
-      };
+    const auto scattered = [&](const array& whole, const array& offsets) {
+      return scatter(call_, how, whole, broadcast_to(offsets, shape->shape), values, enabled_);
+    };
+    write_atomically(*target.device, [&] {
       const array stored = stored_whole(target);
       replace_version(
           storage,
           target.is_stored_as_another_type()
               ? to_stored(target, stored, scattered(from_stored(target, stored), stored_offsets(target, *offsets_)))
               : scattered(stored, *offsets_));
-    }
-    offsets_.reset();
-    enabled_.reset();
-    tape_for(*target.device).flush_if_shared();
+      offsets_.reset();
+      enabled_.reset();
+    });
   }
 
 private:
@@ -195,8 +193,9 @@ array merged(combiner how, const array& old, operand value) {
 
 void update(const char* call, combiner how, const array& a, std::span<const subscript> subscripts,
             const operand& value) {
+  const recording lock;
   array_state& state = state_of(call, a);
-  const writing lock{call, state};
+  require_writable(call, state);
   const bool is_bitwise = how == combiner::bitwise_and || how == combiner::bitwise_or || how == combiner::bitwise_xor;
   if (is_bitwise && ir::is_inexact(state.type))
     fail<type_error>(call, "bitwise operations are not defined for {}", to_string(state.type));
@@ -215,11 +214,14 @@ void update(const char* call, combiner how, const array& a, std::span<const subs
     target(ellipsis) = value;
     return;
   }
-  array next = merged(how, target, elements_for(call, unmasked ? *unmasked : value, state, found.view.layout->dense));
-  if (mask != nullptr)
-    next = where(with_trailing_axes(*mask, target.ndim() - found.arrays[0].position - mask->ndim()), std::move(next),
-                 target);
-  target(ellipsis) = std::move(next);
+  array values = elements_for(call, unmasked ? *unmasked : value, state, found.view.layout->dense);
+  write_atomically(*state.device, [&] {
+    array next = merged(how, target, std::move(values));
+    if (mask != nullptr)
+      next = where(with_trailing_axes(*mask, target.ndim() - found.arrays[0].position - mask->ndim()), std::move(next),
+                   target);
+    target(ellipsis) = std::move(next);
+  });
 }
 
 array in_range(const char* call, const array& given, std::int64_t extent, index_mode mode) {
@@ -266,7 +268,8 @@ void scatter_add(const array& a, std::initializer_list<subscript> subscripts, op
 
 void put_along_axis(const array& a, const array& indices, operand values, int axis) {
   constexpr const char* call = "put_along_axis";
-  const writing lock{call, state_of(call, a)};
+  const recording lock;
+  require_writable(call, state_of(call, a));
   pick_along(call, a, indices, axis, access::write).write(combiner::assign, values);
 }
 
@@ -307,16 +310,21 @@ array take_along_axis(const array& a, const array& indices, int axis) {
 }
 
 void put(const array& a, const array& indices, const array& values, index_mode mode) {
-  const writing lock{"put", state_of("put", a)};
+  const recording lock;
+  array_state& state = state_of("put", a);
+  require_writable("put", state);
   if (values.size() == 0) return;
   const array positions = ravel(in_range("put", indices, a.size(), mode));
   const array repeated = values.size() == positions.size() || values.size() == 1
                              ? ravel(values)
                              : take(values, arange(positions.size(), int64, a.device()), {}, index_mode::wrap);
-  const array flat = reshape(a, {a.size()});
   const subscript subscripts[] = {positions};
-  update("put", combiner::assign, flat, subscripts, repeated);
-  if (&state_of("put", flat).storage() != &state_of("put", a).storage()) a(ellipsis) = reshape(flat, a.shape());
+  write_atomically(*state.device, [&] {
+    const array flat = reshape(a, {a.size()});
+    update("put", combiner::assign, flat, subscripts, repeated);
+    const bool is_a_copy = &state_of("put", flat).storage() != &state.storage();
+    if (is_a_copy) a(ellipsis) = reshape(flat, a.shape());
+  });
 }
 
 }  // namespace lockstep

@@ -25,7 +25,7 @@ queue device::default_queue() const {
 void device::synchronize() const {
   runtime::flush(*state_);
   state_->synchronize();
-  runtime::throw_faults(*state_);
+  runtime::finish(*state_);
 }
 
 }  // namespace lockstep

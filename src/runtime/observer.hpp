@@ -23,6 +23,4 @@ void set_observer(observer& checker);
 /// Null if none was set.
 [[nodiscard]] observer* current_observer();
 
-extern observer* installed_observer;
-
 }  // namespace lockstep::runtime

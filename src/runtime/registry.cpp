@@ -145,8 +145,8 @@ runtime::device& runtime::find_device(std::string_view spec, std::string_view as
 
 void runtime::set_deferred_work(deferred_work& work) { deferred = &work; }
 
-void runtime::throw_faults(device& target) {
-  if (deferred_work* const work = deferred.load()) work->throw_faults(target);
+void runtime::finish(device& target) {
+  if (deferred_work* const work = deferred.load()) work->finish(target);
 }
 
 void runtime::flush(device& target) {
@@ -216,7 +216,7 @@ void synchronize() {
   const std::vector<runtime::device*> started = os::immortal<started_backends>().devices();
   for (runtime::device* each : started) runtime::flush(*each);
   for (runtime::device* each : started) each->synchronize();
-  for (runtime::device* each : started) runtime::throw_faults(*each);
+  for (runtime::device* each : started) runtime::finish(*each);
 }
 
 }  // namespace lockstep

@@ -20,8 +20,8 @@ class deferred_work {
 public:
   /// Submits what the calling thread has pending for the device. Every synchronize and timing event calls it first.
   virtual void flush(device& target) = 0;
-  /// Throws what the device has found wrong in that work. Every synchronize calls it last.
-  virtual void throw_faults(device& target) = 0;
+  /// Waits for that work's compiles, and throws what the device has found wrong in it. Every synchronize calls it last.
+  virtual void finish(device& target) = 0;
 
 protected:
   ~deferred_work() = default;
@@ -34,7 +34,7 @@ void set_deferred_work(deferred_work& work);
 void flush(device& target);
 /// For every device that has been started.
 void flush_all();
-void throw_faults(device& target);
+void finish(device& target);
 
 /// Tells the choice of the default device that the program holds such a kernel.
 void note_kernel(detail::gpu_api built_for) noexcept;

@@ -48,7 +48,7 @@ std::vector<array> call_routine(const char* call, ir::routine routine, std::span
     throw internal_error("a routine can update only a whole storage");
   std::vector<array> results =
       scope_for(call, on, terms, false).append_routine(std::make_shared<const ir::routine>(std::move(routine)), terms);
-  if (this_thread().postponing == 0) tape_for(on).flush_if_shared();
+  if (this_thread().postponing == 0) flush_if_shared(on);
   return results;
 }
 

@@ -36,13 +36,6 @@ struct axis_shift {
 /// The narrowest type for offsets within the storage of `a`.
 [[nodiscard]] dtype offset_type(const array& a);
 
-/// A copy of the dense array `whole` (all of a storage; in place where nothing else reads it), in which each of
-/// `values` is merged into the element at its offset in C order. `offsets` is int32 or int64, and `values` has the type
-/// of `whole` and broadcasts to its shape. If `enabled` is given, a single boolean, and is false, nothing changes and
-/// the offsets may be anything. A negative offset is skipped.
-[[nodiscard]] array scatter(const char* call, combiner how, const array& whole, const array& offsets,
-                            const array& values, const std::optional<array>& enabled = {});
-
 using fault_factory = std::function<std::exception_ptr(std::int64_t witness)>;
 
 /// A test that only the device can make. Returns `holds`, an array of booleans, from which the caller goes on. If an

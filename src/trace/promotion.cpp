@@ -2,6 +2,7 @@
 
 #include "trace/checks.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace lockstep::arrays {

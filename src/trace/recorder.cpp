@@ -59,7 +59,7 @@ public:
     tape_for(on).flush();
   }
 
-  void throw_faults(runtime::device& on) override {
+  void finish(runtime::device& on) override {
     // So that what is timed after a warm-up is compiled code.
     for (const compiler::compiles_pending own = compiler::take_background_compiles(); const auto& job : own.jobs) {
       const waiting announced;
@@ -194,6 +194,9 @@ tape& tape_for(runtime::device& on) {
   return tapes.emplace_back(on, shared().engines.try_emplace(&on, on).first->second);
 }
 
+void make_room(runtime::device& on) { tape_for(on).make_room(); }
+void flush_if_shared(runtime::device& on) { tape_for(on).flush_if_shared(); }
+
 void make_pending_checks() {
   for (tape_set& set : shared().sets)
     for (tape& each : set.tapes)
@@ -240,11 +243,6 @@ void require_writable(const char* call, array_state& target) {
   if (this_thread().innermost != nullptr && !this_thread().innermost->saw_birth(target.storage().birth))
     fail<value_error>(
         call, "the body of a loop cannot write an array from outside it; make that array part of the loop's state");
-}
-
-lock_keeping begin_write(runtime::device& on) {
-  if (!this_thread().keeps_lock) tape_for(on).make_room();
-  return lock_keeping{true};
 }
 
 void replace_version(array_state& storage, array value) {

@@ -80,6 +80,9 @@ void wait_unlocked(const compiler::compiles_pending& pending);
 void wait_after_unlock(std::shared_ptr<runtime::event> point);
 
 [[nodiscard]] tape& tape_for(runtime::device& on);
+// As the members of this thread's tape.
+void make_room(runtime::device& on);
+void flush_if_shared(runtime::device& on);
 /// Starts the work of every tape that has a check in it.
 void make_pending_checks();
 
@@ -97,15 +100,6 @@ void make_pending_checks();
 void replace_version(array_state& storage, array value);
 /// Throws unless this is a place where the array may be written.
 void require_writable(const char* call, array_state& target);
-/// To be held from the reading of an array's old version to the storing of the new, so that no other thread's write
-/// comes between them.
-[[nodiscard]] lock_keeping begin_write(runtime::device& on);
-
-struct writing : recording {
-  writing(const char* call, array_state& target)
-      : kept((require_writable(call, target), begin_write(*target.device))) {}
-  lock_keeping kept;
-};
 
 /// Starts to compute the storage, if that is still to do. Returns its memory, which is null if it has no elements.
 const std::shared_ptr<runtime::memory>& memory_of(const char* call, array_state& storage);
@@ -118,6 +112,19 @@ public:
   postponement& operator=(const postponement&) = delete;
   ~postponement() { --this_thread().postponing; }
 };
+
+/// Runs `write`, which reads an array's old version and stores the new, so that no other thread's write comes between
+/// the two. What it records on shared memory is queued at the end.
+void write_atomically(runtime::device& on, const auto& write) {
+  if (this_thread().keeps_lock) return write();  // a part of a larger write
+  make_room(on);
+  {
+    const lock_keeping until_stored{true};
+    const postponement until_written;
+    write();
+  }
+  flush_if_shared(on);
+}
 
 /// Counts bodies of loops. Returns this one's number, from 1.
 std::uint64_t open_body();

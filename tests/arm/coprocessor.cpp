@@ -150,7 +150,7 @@ private:
 class shared_memory final : public runtime::memory_source {
   [[nodiscard]] std::byte* take(std::size_t bytes) override { return take_shared(bytes, 256); }
   void give_back(std::byte* /*block*/, std::size_t /*bytes*/) override {}
-  void settle() override {}
+  void synchronize() override {}
   [[nodiscard]] std::size_t free_bytes() override { return shared_bytes; }
   [[nodiscard]] bool on_host() const override { return true; }
 };

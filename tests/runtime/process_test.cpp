@@ -46,7 +46,7 @@ TEST(Devices, EveryWaitAndTimerFlushesPendingArraysFirst) {
     static int flushes = 0;
     static struct counter final : rt::deferred_work {
       void flush(rt::device& flushed) override { flushes += flushed.id() == "cpu" ? 1 : 0; }
-      void throw_faults(rt::device& /*target*/) override {}
+      void finish(rt::device& /*target*/) override {}
     } counting;
     rt::set_deferred_work(counting);
     const ls::queue queue{ls::device{"cpu"}};

@@ -49,7 +49,7 @@ void host_memory::give_back(std::byte* block, std::size_t bytes) {
   }
 }
 
-void host_memory::settle() {
+void host_memory::synchronize() {
   if (ordered_by_ != nullptr) ordered_by_->record()->wait_quietly();
 }
 

@@ -13,7 +13,7 @@ public:
 
   [[nodiscard]] std::byte* take(std::size_t bytes) override;
   void give_back(std::byte* block, std::size_t bytes) override;
-  void settle() override;
+  void synchronize() override;
   [[nodiscard]] std::size_t free_bytes() override;
   [[nodiscard]] bool on_host() const override { return true; }
 

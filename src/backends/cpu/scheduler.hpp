@@ -5,8 +5,6 @@
 // backup thread takes the slot within a millisecond.
 #pragma once
 
-#include "os/float_environment.hpp"
-
 #include <atomic>
 #include <cstdint>
 #include <deque>
@@ -55,7 +53,5 @@ private:
 
 /// Waits for all that has been submitted to any sequence, and throws a failure that nobody has seen.
 void wait_for_all_sequences();
-
-using os::default_float_environment;
 
 }  // namespace lockstep::cpu

@@ -54,7 +54,7 @@ context::scope::scope(context& entered) {
     throw device_error(fmt::format(
         "{}: a forked process cannot use the {} that its parent started; start the process afresh (in Python, with "
         "multiprocessing's \"spawn\"), fork before the GPU is first used, or use the cpu device",
-        entered.id_, entered.api.words->platform));
+        entered.id_, entered.api.names->platform));
   }
   void* const wanted = entered.handle();
   void* current = nullptr;
@@ -91,7 +91,7 @@ void context::fail(status code, std::string_view doing) const {
   const std::string what = fmt::format("{}: cannot {}: {}", id_, doing, api.describe(code));
   if (code == status::out_of_memory)
     throw out_of_memory(
-        fmt::format("{}; drop arrays or buffers, or see {} for what else holds memory", what, api.words->monitor));
+        fmt::format("{}; drop arrays or buffers, or see {} for what else holds memory", what, api.names->monitor));
   if (code == status::launch_timeout) {
     throw device_error(fmt::format(
         "{}. The system's watchdog ended a kernel that ran too long: a GPU that drives a display, and any under WSL, "
@@ -103,7 +103,7 @@ void context::fail(status code, std::string_view doing) const {
     throw device_error(
         fmt::format("{}. An earlier kernel did this, and the GPU is lost to this process until it restarts; "
                     "`lockstep run --check` or {} finds the line",
-                    what, api.words->debugger));
+                    what, api.names->debugger));
   }
   throw device_error(what);
 }

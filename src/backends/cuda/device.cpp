@@ -39,7 +39,7 @@ public:
     gpu_->check(pinned_ ? gpu_->api.host_free(block) : gpu_->api.memory_free(block), "free memory");
   }
 
-  void settle() override {
+  void synchronize() override {
     const context::scope scope{*gpu_};
     gpu_->check(gpu_->api.context_synchronize(), "finish its work");
   }
@@ -63,7 +63,7 @@ runtime::device_description describe(const gpu_vendor& vendor, const context& gp
   };
   device_properties properties;
   properties.architecture = vendor.architecture(gpu, ordinal);
-  properties.driver = fmt::format("{} {}", gpu.api.words->platform, version_text(gpu.api.version));
+  properties.driver = fmt::format("{} {}", gpu.api.names->platform, version_text(gpu.api.version));
   properties.compute_units = attribute(device_attribute::multiprocessors);
   properties.warp_size = attribute(device_attribute::warp_size);
   properties.max_block_threads = attribute(device_attribute::max_block_threads);
@@ -80,14 +80,14 @@ runtime::device_description describe(const gpu_vendor& vendor, const context& gp
   gpu.check(gpu.api.device_memory(&properties.memory_bytes, device), "describe itself");
   return {.id = gpu.id(),
           .name = name.data(),
-          .api = std::string{gpu.api.words->api},
+          .api = std::string{gpu.api.names->api},
           .is_accelerator = true,
           .properties = properties};
 }
 
 runtime::code_target target_of(const context& gpu, int ordinal, const device_properties& properties) {
   runtime::code_target target{.model = runtime::execution_model::simt,
-                              .dialect = gpu.api.words->api,
+                              .dialect = gpu.api.names->api,
                               .warp_size = properties.warp_size,
                               .workers = properties.compute_units};
   // AMD's runtime tells neither of these, and leaves them as they are.
@@ -104,7 +104,7 @@ public:
   gpu_device(const gpu_vendor& vendor, const driver& api, int ordinal)
       : vendor_(vendor),
         ordinal_(ordinal),
-        gpu_(api, ordinal, fmt::format("{}:{}", api.words->api, ordinal)),
+        gpu_(api, ordinal, fmt::format("{}:{}", api.names->api, ordinal)),
         description_(describe(vendor, gpu_, ordinal)),
         target_(target_of(gpu_, ordinal, description_.properties)),
         kernels_(vendor.make_loader(gpu_, description_, ordinal)) {}
@@ -132,7 +132,7 @@ public:
 
   void synchronize() override {
     if (!gpu_.started() || !gpu_.usable()) return;  // then this process has given it no work
-    memory_.settle();
+    memory_.synchronize();
     gpu_.read_mailbox();
   }
 
@@ -146,7 +146,7 @@ public:
       throw value_error(
           fmt::format("ls::buffer::borrow: {} cannot reach the address {}; pass memory from {}, or copy host "
                       "memory into a buffer",
-                      id(), address, gpu_.api.words->allocator));
+                      id(), address, gpu_.api.names->allocator));
     }
   }
 
@@ -205,7 +205,7 @@ runtime::discovery discover_gpus(const gpu_vendor& vendor) {
     state.api = vendor.load_driver();
     int count = 0;
     state.api.device_count(&count);
-    found.why_none = state.api.words->no_gpu;
+    found.why_none = state.api.names->no_gpu;
     for (int ordinal = 0; ordinal < count; ++ordinal)
       found.devices.push_back(state.gpus.emplace_back(std::make_unique<gpu_device>(vendor, state.api, ordinal)).get());
   } catch (const device_error& problem) {

@@ -15,12 +15,12 @@ namespace {
 
 constexpr int oldest_version = 12000;
 
-constexpr maker_words nvidia_words{.api = "cuda",
-                                   .platform = "CUDA",
-                                   .monitor = "nvidia-smi",
-                                   .debugger = "compute-sanitizer",
-                                   .allocator = "cudaMalloc",
-                                   .no_gpu = "NVIDIA's driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"};
+constexpr vendor_names nvidia_names{.api = "cuda",
+                                    .platform = "CUDA",
+                                    .monitor = "nvidia-smi",
+                                    .debugger = "compute-sanitizer",
+                                    .allocator = "cudaMalloc",
+                                    .no_gpu = "NVIDIA's driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"};
 
 os::shared_library open_driver() {
   if (const std::string chosen = get_cuda_driver(); !chosen.empty()) {
@@ -101,7 +101,7 @@ void bind_all(driver& api, const os::shared_library& from) {
 
 std::string explain_failed_start(const driver& api, status code) {
   switch (code) {
-    case status::no_device: return std::string{nvidia_words.no_gpu};
+    case status::no_device: return std::string{nvidia_names.no_gpu};
     case status::stub_library:
       return "the libcuda that was found is the toolkit's stub; take its folder out of LD_LIBRARY_PATH, and install "
              "the driver";
@@ -120,7 +120,7 @@ std::string explain_failed_start(const driver& api, status code) {
 driver load_driver() {
   const os::shared_library opened = open_driver();
   driver api{};
-  api.words = &nvidia_words;
+  api.names = &nvidia_names;
   try {
     bind_all(api, opened);
   } catch (const device_error& problem) {
@@ -147,7 +147,7 @@ std::string driver::describe(status code) const {
   const char* name = nullptr;
   const char* text = nullptr;
   if (error_name(code, &name) != status::success || error_string(code, &text) != status::success) {
-    return fmt::format("{} error {}", words->platform, static_cast<int>(code));
+    return fmt::format("{} error {}", names->platform, static_cast<int>(code));
   }
   return fmt::format("{} ({})", name, text);
 }

@@ -54,8 +54,8 @@ inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr unsigned host_portable_and_mapped = 1 | 2;
 
-/// How messages name a maker's software.
-struct maker_words {
+/// How messages name a vendor's software.
+struct vendor_names {
   std::string_view api, platform;                 ///< "cuda", "CUDA"
   std::string_view monitor, debugger, allocator;  ///< "nvidia-smi", "compute-sanitizer", "cudaMalloc"
   std::string_view no_gpu;                        ///< with the remedy
@@ -134,7 +134,7 @@ struct driver {
   status (*executable_launch)(void* executable, void* stream);
 
   int version;  ///< 13000 for CUDA 13.0
-  const maker_words* words;
+  const vendor_names* names;
 
   /// "CUDA_ERROR_ILLEGAL_ADDRESS (an illegal memory access was encountered)"
   [[nodiscard]] std::string describe(status code) const;

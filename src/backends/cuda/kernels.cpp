@@ -17,7 +17,7 @@ public:
     const status code = gpu_->api.module_function(&found, handle_, name);
     if (code == status::not_found)
       throw compile_error(
-          fmt::format("{}: the source defines no extern \"C\" function {}", gpu_->api.words->api, name));
+          fmt::format("{}: the source defines no extern \"C\" function {}", gpu_->api.names->api, name));
     gpu_->check(code, "load a kernel");
     return found;
   }

@@ -5,6 +5,7 @@
 #include "runtime/command_list.hpp"
 
 #include <map>
+#include <memory>
 #include <mutex>
 
 namespace lockstep::cuda {

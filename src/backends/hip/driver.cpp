@@ -17,7 +17,7 @@ namespace {
 
 constexpr int oldest_version = 5020;
 
-constexpr cuda::maker_words amd_words{
+constexpr cuda::vendor_names amd_names{
     .api = "hip",
     .platform = "HIP",
     .monitor = "rocm-smi",
@@ -207,11 +207,11 @@ cuda::driver load_driver() {
     throw device_error(fmt::format("{}; install ROCm 5.2 or newer", problem.what()));
   }
   cuda::driver table{};
-  table.words = &amd_words;
+  table.names = &amd_names;
   for (const auto adapt : {adapt_devices, adapt_contexts, adapt_memory, adapt_streams, adapt_kernels}) adapt(table);
 
   const status code = api.hipInit(0);
-  if (code == status::no_device || code == invalid_device) throw device_error(std::string{amd_words.no_gpu});
+  if (code == status::no_device || code == invalid_device) throw device_error(std::string{amd_names.no_gpu});
   if (code != status::success)
     throw device_error(fmt::format("AMD's runtime did not start: {}; check rocminfo", table.describe(code)));
   int version = 0;  // 50221153 for 5.2.21153

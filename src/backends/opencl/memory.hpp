@@ -25,7 +25,7 @@ public:
 
   [[nodiscard]] std::byte* take(size_t bytes) override;
   void give_back(std::byte* block, size_t bytes) override;
-  void settle() override { device_->synchronize(); }
+  void synchronize() override { device_->synchronize(); }
   /// OpenCL does not tell what other programs hold.
   [[nodiscard]] size_t free_bytes() override { return device_->description().properties.memory_bytes - taken_; }
 

@@ -88,7 +88,7 @@ array by_columns(const array& a, linalg::triangle given) {
 
 linalg::eigen_result hermitian_eigen(const char* call, const array& given, linalg::triangle which, bool vectors) {
   require_square(call, given);
-  const screened a{triu(by_columns(inexact(given), which))};
+  const screened a{triu(by_columns(as_inexact(given), which))};
   const std::int64_t n = given.shape(-1);
   const std::vector<array> parts = factorise(call, factorisation::hermitian_eigen, {a.matrices},
                                              {{ir::part_type(a.matrices.dtype()), {n}}, status_type}, vectors ? n : 0);
@@ -99,7 +99,7 @@ linalg::eigen_result hermitian_eigen(const char* call, const array& given, linal
 
 linalg::eigen_result general_eigen(const char* call, const array& given, bool vectors) {
   require_square(call, given);
-  const screened a{matrix_transpose(inexact(given))};
+  const screened a{matrix_transpose(as_inexact(given))};
   const std::int64_t n = given.shape(-1);
   const dtype type = a.matrices.dtype();
   std::vector<result_type> further{{complex_type(type), {n}}, status_type};
@@ -135,8 +135,6 @@ void require_square(const char* call, const array& a) {
   if (a.shape(-1) != a.shape(-2))
     fail<linalg_error>(call, "the last 2 dimensions of shape {} must be square", to_string(a.shape()));
 }
-
-array inexact(const array& a) { return ir::is_inexact(a.dtype()) ? a : astype(a, float64); }
 
 array identity_like(const array& a) { return identities(a, a.shape(-1)); }
 
@@ -175,7 +173,7 @@ linalg::svd_result decomposed(const char* call, const array& a, singular_vectors
   require_matrices(call, a);
   // A wide matrix is decomposed as its transpose.
   const bool wide = a.shape(-2) < a.shape(-1);
-  const screened tall{wide ? inexact(a) : matrix_transpose(inexact(a))};
+  const screened tall{wide ? as_inexact(a) : matrix_transpose(as_inexact(a))};
   const dtype type = tall.matrices.dtype();
   const std::int64_t m = tall.matrices.shape(-1), n = tall.matrices.shape(-2);
   const std::int64_t columns = wanted == singular_vectors::none ? 0 : wanted == singular_vectors::full ? m : n;
@@ -199,7 +197,7 @@ array cholesky(const array& a, triangle which) {
   constexpr const char* call = "linalg::cholesky";
   require_square(call, a);
   const std::vector<array> parts =
-      factorise(call, factorisation::cholesky, {by_columns(inexact(a), which)}, {status_type});
+      factorise(call, factorisation::cholesky, {by_columns(as_inexact(a), which)}, {status_type});
   return tested(call, parts[1] == 0, "Matrix is not positive definite", extents_of(a, 2),
                 which == triangle::lower ? tril(matrix_transpose(parts[0])) : triu(conjugated(parts[0])));
 }
@@ -207,7 +205,7 @@ array cholesky(const array& a, triangle which) {
 qr_result qr(const array& a, qr_mode mode) {
   constexpr const char* call = "linalg::qr";
   require_matrices(call, a);
-  const array typed = inexact(a);
+  const array typed = as_inexact(a);
   const std::int64_t m = typed.shape(-2), k = std::min(m, typed.shape(-1)), columns = mode == qr_mode::complete ? m : k;
   const std::vector<array> parts =
       factorise(call, factorisation::qr, {matrix_transpose(typed)}, {{typed.dtype(), {k}}});

@@ -11,8 +11,6 @@ namespace lockstep::arrays::algebra {
 void require_matrices(const char* call, const array& a);
 void require_square(const char* call, const array& a);
 
-/// `a` in the type in which it is factorised.
-[[nodiscard]] array inexact(const array& a);
 /// A stack of identity matrices like the square ones of `a`. It is a read-only view.
 [[nodiscard]] array identity_like(const array& a);
 

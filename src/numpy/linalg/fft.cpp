@@ -23,9 +23,9 @@ struct domain {
 std::vector<int> listed(const char* call, const array& a, const axes& given, std::int64_t otherwise_last) {
   std::vector<int> list;
   if (const std::optional<shape>& named = detail::access::state(given)) {
-    for (const std::int64_t axis : *named) list.push_back(axis_in(call, axis, a));
+    for (const std::int64_t axis : *named) list.push_back(axis_of(call, a, axis));
   } else {
-    for (std::int64_t axis = -otherwise_last; axis < 0; ++axis) list.push_back(axis_in(call, axis, a));
+    for (std::int64_t axis = -otherwise_last; axis < 0; ++axis) list.push_back(axis_of(call, a, axis));
   }
   return list;
 }

@@ -20,7 +20,8 @@ array norm_of_matrices(const char* call, const array& a, order ord) {
   if (p != 1 && p != 2 && !std::isinf(p))
     fail<value_error>(call, "Invalid norm order {} for matrices; use 1, 2, inf, their negatives, \"fro\" or \"nuc\"",
                       ord.p);
-  const array sizes = p == 2 ? decomposed(call, a, singular_vectors::none).s : sum(abs(inexact(a)), p == 1 ? -2 : -1);
+  const array sizes =
+      p == 2 ? decomposed(call, a, singular_vectors::none).s : sum(abs(as_inexact(a)), p == 1 ? -2 : -1);
   return ord.p > 0 ? largest(sizes, -1) : min(sizes, -1);
 }
 
@@ -34,8 +35,8 @@ order::order(const char* name) {
 }
 
 array vector_norm(const array& a, double p, const axes& over, bool keep) {
-  const array x = inexact(a);
-  if (p == 2) return sqrt(sum(squared_size(x), over, keep));
+  const array x = as_inexact(a);
+  if (p == 2) return sqrt(sum(squared_magnitude(x), over, keep));
   if (p == 1) return sum(abs(x), over, keep);
   if (p == 0) return sum(astype(x != 0, ir::part_type(x.dtype())), over, keep);
   if (std::isinf(p)) return p > 0 ? largest(abs(x), over, keep) : min(abs(x), over, keep);
@@ -70,7 +71,7 @@ array cond(const array& a, order ord) {
   require_matrices(call, a);
   if (a.shape(-1) == 0 || a.shape(-2) == 0) fail<linalg_error>(call, "it is not defined for empty matrices");
   // In float32, no ratio above 1e7 could be measured.
-  const dtype type = inexact(a).dtype();
+  const dtype type = as_inexact(a).dtype();
   const array x = as_type(a, promote_types(type, float64));
   array ratio;
   if (ord.of == order::kind::number && std::abs(ord.p) == 2) {

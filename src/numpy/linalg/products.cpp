@@ -76,7 +76,7 @@ array vdot(const array& a, const array& b) {
 
 array vecdot(const array& a, const array& b, int axis) {
   for (const array* each : {&a, &b}) require_rank("vecdot", *each, 1);
-  const array x = moved_last(a, {axis_in("vecdot", axis, a)}), y = moved_last(b, {axis_in("vecdot", axis, b)});
+  const array x = moved_last(a, {axis_of("vecdot", a, axis)}), y = moved_last(b, {axis_of("vecdot", b, axis)});
   if (x.shape(-1) != y.shape(-1))
     fail<value_error>("vecdot", "shapes {} and {} differ along axis {}, which does not broadcast", to_string(a.shape()),
                       to_string(b.shape()), axis);

@@ -16,14 +16,14 @@ array solution(const char* call, const array& a, const array& b) {
   if (b.ndim() == 0 || b.shape(b.ndim() == 1 ? -1 : -2) != a.shape(-1))
     fail<value_error>(call, "matrices of shape {} need right sides with {} rows, not of shape {}", to_string(a.shape()),
                       a.shape(-1), to_string(b.shape()));
-  const dtype type = promote_types(inexact(a).dtype(), inexact(b).dtype());
+  const dtype type = promote_types(as_inexact(a).dtype(), as_inexact(b).dtype());
   const lu_factors factors{call, as_type(a, type)};
   if (b.ndim() > 1) return factors.solve(as_type(b, type));
   return factors.solve(as_type(b, type)(all, newaxis))(ellipsis, 0);
 }
 
 array inverse(const char* call, const array& given) {
-  const array a = inexact(given);
+  const array a = as_inexact(given);
   const lu_factors factors{call, a};
   return factors.solve(identity_like(a));
 }
@@ -86,18 +86,18 @@ array solve(const array& a, const array& b) { return solution("linalg::solve", a
 array inv(const array& a) { return inverse("linalg::inv", a); }
 
 array det(const array& a) {
-  const array pivots = lu_factors{"linalg::det", inexact(a)}.signed_pivots();
+  const array pivots = lu_factors{"linalg::det", as_inexact(a)}.signed_pivots();
   return where(any(pivots == 0, -1), 0, prod(pivots, -1));
 }
 
 slogdet_result slogdet(const array& a) {
-  return logarithm_of_product(lu_factors{"linalg::slogdet", inexact(a)}.signed_pivots());
+  return logarithm_of_product(lu_factors{"linalg::slogdet", as_inexact(a)}.signed_pivots());
 }
 
 array pinv(const array& a, const std::optional<operand>& rtol) {
   constexpr const char* call = "linalg::pinv";
   // The default cutoff is far below the rounding errors of float32, which would pass for singular values.
-  const dtype type = inexact(a).dtype();
+  const dtype type = as_inexact(a).dtype();
   const auto [u, s, vh] = decomposed(call, as_type(a, promote_types(type, float64)), singular_vectors::thin);
   const array reciprocals = where(significant(a, s, rtol.value_or(1e-15)), 1 / s, 0);
   return as_type(matrix_product(call, adjoint(vh), reciprocals(ellipsis, newaxis) * adjoint(u)), type);
@@ -117,7 +117,7 @@ lstsq_result lstsq(const array& a, const array& b, std::optional<double> rtol) {
     fail<linalg_error>(call,
                        "Incompatible dimensions {} and {}; it takes a matrix, and a vector or matrix with as many rows",
                        to_string(a.shape()), to_string(b.shape()));
-  const dtype type = promote_types(inexact(a).dtype(), inexact(b).dtype()), real_type = ir::part_type(type);
+  const dtype type = promote_types(as_inexact(a).dtype(), as_inexact(b).dtype()), real_type = ir::part_type(type);
   // With the epsilon of float32, the cutoff for a million rows would be a tenth of the largest singular value.
   const dtype wide = promote_types(type, float64);
   lstsq_result result;
@@ -128,7 +128,7 @@ lstsq_result lstsq(const array& a, const array& b, std::optional<double> rtol) {
     if (rtol && *rtol < 0) rtol = DBL_EPSILON / 2;
     const array counts = significant(a, s, rtol), along = matrix_product(call, adjoint(u), sides);
     const array x = matrix_product(call, adjoint(vh), where(counts(all, newaxis), divided(along, s(all, newaxis)), 0));
-    const array residuals = sum(squared_size(sides - matrix_product(call, u, along)), 0);
+    const array residuals = sum(squared_magnitude(sides - matrix_product(call, u, along)), 0);
     result = {as_type(b.ndim() == 1 ? x(all, 0) : x, type), as_type(residuals, real_type), astype(sum(counts), int32),
               as_type(s, real_type)};
   }

@@ -33,22 +33,14 @@ extents joined(const char* call, const extents& a, const extents& b) {
   return {common.begin(), common.end()};
 }
 
-int axis_in(const char* call, std::int64_t axis, const array& a) {
-  return checked_axis(call, axis, state_of(call, a).view.layout);
-}
-
 std::vector<int> distinct_axes(const char* call, const std::vector<int>& given, const array& a) {
   std::vector<int> checked;
   for (const int axis : given) {
-    checked.push_back(axis_in(call, axis, a));
+    checked.push_back(axis_of(call, a, axis));
     if (std::ranges::count(checked, checked.back()) > 1) fail<value_error>(call, "axis {} is named twice", axis);
   }
   return checked;
 }
-
-array squared_size(const array& a) { return ir::is_complex(a.dtype()) ? square(real(a)) + square(imag(a)) : square(a); }
-
-array as_type(const array& a, dtype type) { return a.dtype() == type ? a : astype(a, type); }
 
 array conjugated(const array& a) { return ir::is_complex(a.dtype()) ? conj(a) : a; }
 

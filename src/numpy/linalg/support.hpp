@@ -6,6 +6,7 @@
 #include <lockstep/array/reductions.hpp>
 #include <lockstep/array/views.hpp>
 
+#include "numpy/shapes/tools.hpp"
 #include "trace/checks.hpp"
 #include "trace/primitives.hpp"
 #include "trace/recorder.hpp"
@@ -19,16 +20,10 @@ using extents = std::vector<std::int64_t>;
 [[nodiscard]] std::int64_t product_of(std::span<const std::int64_t> factors);
 /// The shape to which both broadcast.
 [[nodiscard]] extents joined(const char* call, const extents& a, const extents& b);
-/// From 0, also for an axis that counts from the last.
-[[nodiscard]] int axis_in(const char* call, std::int64_t axis, const array& a);
 [[nodiscard]] std::vector<int> distinct_axes(const char* call, const std::vector<int>& given, const array& a);
 
 /// The type of a transform's result.
 [[nodiscard]] inline dtype complex_type(dtype type) { return ir::part_type(type) == float32 ? complex64 : complex128; }
-/// The square of the absolute value, without its root.
-[[nodiscard]] array squared_size(const array& a);
-/// `a` itself if it has that type.
-[[nodiscard]] array as_type(const array& a, dtype type);
 /// `a` itself unless it is complex.
 [[nodiscard]] array conjugated(const array& a);
 /// Each part on its own, so that an infinite one makes no NaN of the other.

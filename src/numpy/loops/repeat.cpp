@@ -111,7 +111,7 @@ array_list record_unrolled(const traced_loop& traced, std::int64_t iterations, a
     if (state(each).handles > 1 || state(each).storage().home || &state(each).storage() != &state(each))
       each = copy(each);
   const recording lock;
-  tape_for(*state(values[0]).device).flush_if_shared();
+  flush_if_shared(*state(values[0]).device);
   return values;
 }
 

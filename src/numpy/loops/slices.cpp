@@ -34,7 +34,7 @@ array_list record_loop(const char* call, const traced_loop& traced, const std::s
   }
   array_list results = scope_for(call, on, terms, true).append_loop(loop, terms);
   start.clear();
-  tape_for(on).flush_if_shared();
+  flush_if_shared(on);
   return results;
 }
 

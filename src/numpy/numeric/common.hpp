@@ -54,9 +54,4 @@ inline constexpr ir::op of_any = ir::op::add, of_floats = ir::op::hypot, of_inte
   return ir::is_inexact(a.dtype()) ? where(isnan(a), value, a) : a;
 }
 
-/// Booleans and integers become float64.
-[[nodiscard]] inline array as_inexact(array a) {
-  return ir::is_inexact(a.dtype()) ? std::move(a) : astype(std::move(a), float64);
-}
-
 }  // namespace lockstep::arrays

@@ -3,6 +3,7 @@
 #include <lockstep/array/searching.hpp>
 
 #include "numpy/order/density.hpp"
+#include "numpy/order/scatter.hpp"
 #include "numpy/order/support.hpp"
 
 #include <cmath>

@@ -34,7 +34,7 @@ public:
     if (length_ == 0) rows_ = full({count_, length_ = 1}, not_a_number, inexact_type(), a.device());
   }
 
-  [[nodiscard]] dtype inexact_type() const { return ir::is_inexact(rows_.dtype()) ? rows_.dtype() : float64; }
+  [[nodiscard]] dtype inexact_type() const { return arrays::inexact_type(rows_.dtype()); }
 
   void sort() { rows_ = lockstep::sort(std::move(rows_)); }
 

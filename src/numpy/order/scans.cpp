@@ -2,6 +2,7 @@
 #include <lockstep/array/searching.hpp>
 
 #include "numpy/order/combiners.hpp"
+#include "numpy/order/scatter.hpp"
 #include "numpy/order/support.hpp"
 #include "runtime/backend.hpp"
 #include "trace/axis_order.hpp"

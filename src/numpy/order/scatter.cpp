@@ -1,3 +1,5 @@
+#include "numpy/order/scatter.hpp"
+
 #include <lockstep/array/sorting.hpp>
 
 #include "numpy/order/combiners.hpp"

@@ -3,6 +3,7 @@
 #include <lockstep/array/sets.hpp>
 #include <lockstep/array/sorting.hpp>
 
+#include "numpy/order/scatter.hpp"
 #include "numpy/order/support.hpp"
 
 namespace lockstep {

@@ -38,6 +38,10 @@ namespace lockstep::arrays {
 }
 /// The type itself, or float64 for booleans and integers.
 [[nodiscard]] constexpr dtype inexact_type(dtype type) { return ir::is_inexact(type) ? type : float64; }
+[[nodiscard]] inline array as_inexact(array a) {
+  const dtype type = inexact_type(a.dtype());
+  return as_type(std::move(a), type);
+}
 /// The square of the absolute value, without its root.
 [[nodiscard]] array squared_magnitude(const array& a);
 /// The exact value of a boolean or an integer.

@@ -132,7 +132,7 @@ void memory_pool::shrink_to(std::size_t bytes) {
       leaving.push_back(std::move(idle_.extract(at).mapped()));
     }
   }
-  if (!leaving.empty()) source_->settle();
+  if (!leaving.empty()) source_->synchronize();
   for (const block& old : leaving) {
     for (const auto& fence : old.fences) fence->wait_quietly();
     source_->give_back(old.data, old.capacity);

@@ -16,7 +16,7 @@ public:
   [[nodiscard]] virtual std::byte* take(std::size_t bytes) = 0;
   virtual void give_back(std::byte* block, std::size_t bytes) = 0;
   /// Waits for the stream whose order the pool relies on.
-  virtual void settle() = 0;
+  virtual void synchronize() = 0;
   [[nodiscard]] virtual std::size_t free_bytes() = 0;
   /// Whether its blocks are the memory of a host device.
   [[nodiscard]] virtual bool on_host() const { return false; }

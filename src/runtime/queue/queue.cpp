@@ -140,7 +140,7 @@ void queue::wait(const event& point) const { state_.stream->wait_for(point.point
 void queue::synchronize() const {
   runtime::flush(state_of(device()));
   state_.stream->synchronize();
-  runtime::throw_faults(state_of(device()));
+  runtime::finish(state_of(device()));
 }
 
 }  // namespace lockstep
