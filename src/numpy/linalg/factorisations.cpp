@@ -176,7 +176,8 @@ linalg::svd_result decomposed(const char* call, const array& a, singular_vectors
   const screened tall{wide ? as_inexact(a) : matrix_transpose(as_inexact(a))};
   const dtype type = tall.matrices.dtype();
   const std::int64_t m = tall.matrices.shape(-1), n = tall.matrices.shape(-2);
-  const std::int64_t columns = wanted == singular_vectors::none ? 0 : wanted == singular_vectors::full ? m : n;
+  const std::int64_t vectors = wanted == singular_vectors::full ? m : n;
+  const std::int64_t columns = wanted == singular_vectors::none ? 0 : vectors;
   std::vector<result_type> further{{ir::part_type(type), {n}}, status_type};
   if (wanted != singular_vectors::none) further.insert(further.end(), {{type, {columns, m}}, {type, {n, n}}});
   std::vector<array> parts = factorise(call, factorisation::svd, {tall.matrices}, further, columns);
@@ -191,6 +192,7 @@ linalg::svd_result decomposed(const char* call, const array& a, singular_vectors
 
 namespace lockstep::linalg {
 
+using namespace arrays;
 using namespace arrays::algebra;
 
 array cholesky(const array& a, triangle which) {

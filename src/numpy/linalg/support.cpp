@@ -16,13 +16,6 @@ std::vector<int> order_ending_in(int rank, const std::vector<int>& moved) {
 
 }  // namespace
 
-extents extents_of(const array& a, int dropped, const extents& added) {
-  const shape whole = a.shape();
-  extents result(whole.begin(), whole.end() - dropped);
-  result.insert(result.end(), added.begin(), added.end());
-  return result;
-}
-
 std::int64_t product_of(std::span<const std::int64_t> factors) {
   return std::accumulate(factors.begin(), factors.end(), std::int64_t{1}, std::multiplies{});
 }

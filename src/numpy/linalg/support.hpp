@@ -15,8 +15,6 @@ namespace lockstep::arrays::algebra {
 
 using extents = std::vector<std::int64_t>;
 
-/// The shape without its last `dropped` axes, and then with `added`.
-[[nodiscard]] extents extents_of(const array& a, int dropped = 0, const extents& added = {});
 [[nodiscard]] std::int64_t product_of(std::span<const std::int64_t> factors);
 /// The shape to which both broadcast.
 [[nodiscard]] extents joined(const char* call, const extents& a, const extents& b);

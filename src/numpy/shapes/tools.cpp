@@ -26,9 +26,11 @@ std::vector<int> axes_among(const char* call, int rank, const axes& list) {
   return found;
 }
 
-std::vector<std::int64_t> extents_of(const array& a) {
+std::vector<std::int64_t> extents_of(const array& a, int dropped, const std::vector<std::int64_t>& added) {
   const shape& extents = state_of("array::shape", a).view.layout->shape;
-  return {extents.begin(), extents.end()};
+  std::vector<std::int64_t> result(extents.begin(), extents.end() - dropped);
+  result.insert(result.end(), added.begin(), added.end());
+  return result;
 }
 
 shape with_extent(const array& a, int axis, std::int64_t extent) {

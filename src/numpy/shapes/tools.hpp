@@ -16,7 +16,9 @@ namespace lockstep::arrays {
 [[nodiscard]] std::vector<int> axes_among(const char* call, int rank, const axes& list);
 [[nodiscard]] inline bool is_all(const axes& list) { return !detail::access::state(list); }
 
-[[nodiscard]] std::vector<std::int64_t> extents_of(const array& a);
+/// The shape without its last `dropped` axes, and then with `added`.
+[[nodiscard]] std::vector<std::int64_t> extents_of(const array& a, int dropped = 0,
+                                                   const std::vector<std::int64_t>& added = {});
 [[nodiscard]] shape with_extent(const array& a, int axis, std::int64_t extent);
 
 /// A vector as a view that broadcasts along one axis of `rank`.
