@@ -78,6 +78,8 @@ TEST_F(CommonSubexpressions, DoNotKeepAnOldVersionAlive) {
 }
 
 TEST_F(CommonSubexpressions, AreFoundInTheBodyOfAReplayedLoop) {
+  graph.clear();
+  x = input({1000});
   for (int step = 0; step < 20; ++step) {
     const operand scaled = apply(op::divide, {x, sum(x)});
     x = apply(op::add, {scaled, sum(x)});
