@@ -7,7 +7,7 @@
 
 namespace {
 
-namespace runtime = lockstep::runtime;
+namespace os = lockstep::os;
 
 void run(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {LOCKSTEP_COMMAND, "run", "--device", "cpu"});

@@ -11,7 +11,7 @@
 namespace {
 
 namespace fs = std::filesystem;
-namespace runtime = lockstep::runtime;
+namespace os = lockstep::os;
 using namespace lockstep::inspect;
 
 struct totals {

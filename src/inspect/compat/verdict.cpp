@@ -20,7 +20,8 @@ constexpr std::size_t most_named = 5;
 constexpr int oldest_of_cuda_13 = 75;
 
 bool is_worse(outcome a, outcome b) {
-  constexpr std::array best_to_worst{outcome::runs, outcome::runs_after_jit, outcome::unknown, outcome::will_not_run};
+  static constexpr std::array best_to_worst{outcome::runs, outcome::runs_after_jit, outcome::unknown,
+                                            outcome::will_not_run};
   return std::ranges::find(best_to_worst, a) > std::ranges::find(best_to_worst, b);
 }
 
