@@ -21,8 +21,10 @@ bool is_list(PyObject* object) { return PyList_Check(object) || PyTuple_Check(ob
 /// An integer beyond 64 bits is refused, unless it may become a float.
 scalar python_number(PyObject* number, bool may_round) {
   if (PyBool_Check(number)) return number == Py_True;
-  if (PyFloat_Check(number)) return PyFloat_AS_DOUBLE(number);
-  if (PyComplex_Check(number)) return std::complex{PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number)};
+  if (!PyLong_Check(number)) {
+    if (PyFloat_Check(number)) return PyFloat_AS_DOUBLE(number);
+    return std::complex{PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number)};
+  }
   int beyond = 0;
   if (const long long value = PyLong_AsLongLongAndOverflow(number, &beyond); beyond == 0) return value;
   if (const unsigned long long value = PyLong_AsUnsignedLongLong(number); PyErr_Occurred() == nullptr) return value;
@@ -75,11 +77,12 @@ PyObject* array_within(PyObject* object, int depth) {
 }
 
 bool is_python_number(PyObject* object) {
+  if (PyLong_CheckExact(object)) return true;
   return (PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object)) && !is_numpy_scalar(object);
 }
 
 bool is_array_like(PyObject* object) {
-  return as_object(object) != nullptr || PyFloat_Check(object) || PyLong_Check(object) || PyComplex_Check(object) ||
+  return as_object(object) != nullptr || PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object) ||
          is_list(object) || is_numpy_scalar(object) || is_instance(object, numpy.ndarray) || PyRange_Check(object);
 }
 

@@ -91,6 +91,7 @@ void compute_and_assign(const char* call, op code, const array& target, const op
   assign(call, state, std::move(result));
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): the target is an operator's *this
 const array& update(const char* call, op code, const array& target, const operand& value) {
   const bool is_arithmetic = code == op::add || code == op::subtract || code == op::multiply || code == op::divide;
   if (is_arithmetic && try_update(code, target, value)) return target;
@@ -100,6 +101,7 @@ const array& update(const char* call, op code, const array& target, const operan
   write_atomically(*state.device, [&] { compute_and_assign(call, code, target, value); });
   return target;
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 }  // namespace
 

@@ -52,7 +52,7 @@ TEST_P(Stencils, TakeSeveralStepsAPassWithTheSameBits) {
     SCOPED_TRACE(each.name);
     const extents grid = grids_of(each.rank)[std::string_view{each.name}.size() % 2];
     EXPECT_TRUE(matches_reference([&] { return each.run(grid, 29); }));
-    EXPECT_PRED_FORMAT2(::testing::IsSubstring, "steps a pass", plan_of([&] { return each.run(grid, 9); }));
+    EXPECT_PRED_FORMAT2(::testing::IsSubstring, "steps a block", plan_of([&] { return each.run(grid, 9); }));
   }
 }
 
@@ -83,7 +83,7 @@ void expect_reference_bits(arrays (*run)(std::uint64_t seed), bool (*is_fast)(co
 
 TEST_P(Stencils, ThatAreRandomMatchTheReference) {
   expect_reference_bits(run_random_stencil,
-                        [](const std::string& plan) { return plan.find("steps a pass") != std::string::npos; });
+                        [](const std::string& plan) { return plan.find("steps a block") != std::string::npos; });
 }
 
 TEST_P(Stencils, AndOtherLoopsOfRandomVectorsMatchTheReference) {

@@ -14,7 +14,6 @@
 #include <fstream>
 
 namespace ls = lockstep;
-namespace rt = ls::runtime;
 namespace fs = std::filesystem;
 
 namespace {

@@ -163,15 +163,14 @@ constexpr op_info rows[] = {
     {op::result, "result", category::result},
 };
 
-constexpr auto rows_by_code = [] {
-  std::array<const op_info*, std::size(rows)> table{};
+}  // namespace
+
+constexpr std::array<const op_info*, op_code_count> rows_by_code = [] {
+  std::array<const op_info*, op_code_count> table{};
   for (const op_info& row : rows) table.at(static_cast<std::size_t>(row.code)) = &row;
   return table;
 }();
-static_assert(std::ranges::count(rows_by_code, nullptr) == 0, "each operation has one row");
-
-}  // namespace
-
-const op_info& info(op code) { return *rows_by_code[static_cast<std::size_t>(code)]; }
+static_assert(std::ranges::find(rows_by_code, nullptr) - rows_by_code.begin() == std::ssize(rows),
+              "each operation has one row");
 
 }  // namespace lockstep::ir

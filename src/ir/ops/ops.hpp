@@ -3,6 +3,7 @@
 
 #include "ir/kernel/builder.hpp"
 
+#include <array>
 #include <span>
 #include <string_view>
 
@@ -102,7 +103,8 @@ struct op_info {
   element (*meaning)(std::span<const element> in, dtype type) = nullptr;
 };
 
-[[nodiscard]] const op_info& info(op code);
+extern const std::array<const op_info*, op_code_count> rows_by_code;
+[[nodiscard]] inline const op_info& info(op code) { return *rows_by_code[static_cast<std::size_t>(code)]; }
 
 /// Whether its result follows from its operands' elements at the same position, and from nothing else.
 [[nodiscard]] inline bool is_pointwise(op code) {

@@ -35,7 +35,7 @@ public:
       add(rest.substr(0, quote));
       rest.remove_prefix(quote + 1);
     }
-    const auto line = 1 + std::count(file->text.data(), rest.data(), '\n');
+    const auto line = 1 + std::ranges::count(file->text.substr(0, file->text.size() - rest.size()), '\n');
     text += fmt::format("#line {} \"{}\"\n{}", line, path, rest);
   }
 

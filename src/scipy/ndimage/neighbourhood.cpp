@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace lockstep::ndimage {
 namespace {
@@ -97,19 +98,19 @@ neighbourhood::neighbourhood(const char* call, const array& input, std::vector<a
 
 array neighbourhood::at(std::int64_t neighbour) const {
   array shifted = padded_;
-  for (auto each = windows_.rbegin(); each != windows_.rend(); ++each) {
-    const std::int64_t first = neighbour % each->size;
-    shifted = slice_along_axis(shifted, {first, first + extents_[each->axis]}, each->axis);
-    neighbour /= each->size;
+  for (const axis_window& each : std::views::reverse(windows_)) {
+    const std::int64_t first = neighbour % each.size;
+    shifted = slice_along_axis(shifted, {first, first + extents_[each.axis]}, each.axis);
+    neighbour /= each.size;
   }
   return shifted;
 }
 
 std::int64_t neighbourhood::offset_of(std::int64_t neighbour) const {
   std::int64_t offset = 0;
-  for (auto each = windows_.rbegin(); each != windows_.rend(); ++each) {
-    offset += neighbour % each->size * strides_[each->axis];
-    neighbour /= each->size;
+  for (const axis_window& each : std::views::reverse(windows_)) {
+    offset += neighbour % each.size * strides_[each.axis];
+    neighbour /= each.size;
   }
   return offset;
 }
