@@ -21,7 +21,8 @@ add_library(Lockstep::lockstep ALIAS lockstep)
 set_target_properties(lockstep PROPERTIES VERSION ${PROJECT_VERSION}
                                           SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
-target_compile_options(lockstep PRIVATE -fno-semantic-interposition)
+# A short loop that straddles a fetch window runs a fifth slower, so without the alignment any edit would move timings.
+target_compile_options(lockstep PRIVATE -fno-semantic-interposition -falign-loops=32)
 target_link_options(lockstep PRIVATE LINKER:-Bsymbolic-functions)
 target_link_libraries(lockstep PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 _lockstep_export_flags(lockstep)

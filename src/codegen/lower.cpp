@@ -5,6 +5,7 @@
 #include "passes/loops/loop_space.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace lockstep::compiler {
 namespace {
@@ -165,6 +166,12 @@ value lowering::offset_of(const ir::node& lookup, std::span<const element> in) {
   return offset;
 }
 
+element lowering::read_position(operand each) {
+  if (each.from != source::index || each.view.moves()) return read(each);
+  const value first = constant(each.type, std::exchange(each.view.offset, 0));
+  return read(each).re + first;
+}
+
 element lowering::read(const operand& each) {
   if (each.from == source::scalar) return writer_.scalar(each.id, each.type);
   if (each.from == source::index) return writer_.load(-1, each.view, each.type);
@@ -181,7 +188,7 @@ element lowering::read(const operand& each) {
   const std::span<const operand> operands = graph_.operands_of(each.id);
   std::vector<element> in;
   for (const operand& inner : operands.subspan(is_lookup(node.code) ? 1 : 0))
-    in.push_back(read(at_these_places(inner)));
+    in.push_back(node.code == op::shift ? read_position(at_these_places(inner)) : read(at_these_places(inner)));
   const element result = is_lookup(node.code)
                              ? writer_.load(graph_.place_of(operands[0]), at_these_places(operands[0]).view, each.type,
                                             offset_of(node, in))

@@ -32,6 +32,8 @@ private:
 
   /// How far past operand 0's element a lookup reads, given the values of its other operands.
   ir::value offset_of(const ir::node& lookup, std::span<const ir::element> in);
+  /// Of a shift. Its amount is added to a count from 0, so that all shifts along an axis share one index.
+  [[nodiscard]] ir::element read_position(ir::operand each);
   /// An argument, so that the kernel does not depend on it.
   ir::value constant(dtype type, std::int64_t number);
 

@@ -175,7 +175,9 @@ private:
       }
       // Reading an old version after a write would make that write copy the whole array.
       const bool outlives_an_operand = node.last_use > expires;
-      node.materialised = outlives_an_operand || !node.inlined.within(limit_for(node));
+      // A filter's windows read each element of its padded image many times.
+      const bool repeats_a_shift = node.broadcast && graph_.nodes[id].code == op::shift;
+      node.materialised = outlives_an_operand || repeats_a_shift || !node.inlined.within(limit_for(node));
       if (!node.materialised) node.expires = expires;
     }
   }

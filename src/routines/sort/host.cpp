@@ -140,7 +140,7 @@ struct sorter {
 
   static void sort_by_ranks(buffers from, buffers to, int count, Bits flip) {
     using Key = std::conditional_t<sizeof(Bits) == 8, i64, i32>;  // vectors compare only signed numbers
-    Key keys[short_row + 16], ranks[short_row];
+    alignas(64) Key keys[short_row + 16], ranks[short_row];
     u8 seen[short_row]{};  // equal keys so far, by their rank
     for (int k = 0; k < count; ++k)
       keys[k] = static_cast<Key>(sort_key<T>(from.elements[k], flip)) ^ std::numeric_limits<Key>::min();
