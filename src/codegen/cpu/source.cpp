@@ -141,9 +141,7 @@ public:
     std::vector<partial_place> totals;
     for (const partial& each : leaves) totals.emplace_back(each, "total");
     const value slot = carry(done, slot_at(first * slot_bytes_), [&](value full) {
-      std::vector<partial> held;
-      for (int k = 0; k < variant_.unroll; ++k) held.push_back(load(full + k * slot_bytes_));
-      join_into(totals, held);
+      for (int k = 0; k < variant_.unroll; ++k) totals[k].set(join(load(full + k * slot_bytes_), totals[k].get()));
     });
     for (int k = 0; k < variant_.unroll; ++k) save(slot + k * slot_bytes_, totals[k].get());
   }
@@ -188,22 +186,11 @@ private:
     return results;
   }
 
-  /// Joins each of `left` to its total. One test of the shortcut serves them all.
-  void join_into(std::span<const partial_place> totals, std::span<const partial> left) const {
-    std::vector<partial> right;
-    for (const partial_place& each : totals) right.push_back(each.get());
-    const auto join_exactly = [&] {
-      for (std::size_t k = 0; k < totals.size(); ++k) totals[k].set(combine(code_.combine, left[k], right[k]));
-    };
-    if (!has_shortcut()) return join_exactly();
-    value holds = ir::constant(bool_, 1);
-    for (std::size_t k = 0; k < totals.size(); ++k) totals[k].set(shortcut(left[k], right[k], holds));
-    ir::when_rarely(any_lane(!holds), join_exactly);
-  }
-
   [[nodiscard]] partial join(const partial& a, const partial& b) const {
-    const partial_place joined{b, "joined"};
-    join_into({&joined, 1}, {&a, 1});
+    if (!has_shortcut()) return combine(code_.combine, a, b);
+    value holds = ir::constant(bool_, 1);
+    const partial_place joined{shortcut(a, b, holds), "joined"};
+    ir::when_rarely(any_lane(!holds), [&] { joined.set(combine(code_.combine, a, b)); });
     return joined.get();
   }
 

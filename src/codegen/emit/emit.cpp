@@ -86,16 +86,41 @@ private:
     throw internal_error(fmt::format("the dialect \"{}\" has no {}", dialect_.name, ir::info(each.code).name));
   }
 
+  [[nodiscard]] pattern_fields fields_of(const ir::program& code, std::int32_t id) const {
+    pattern_fields fields{{}, code.code[id].type, name_of(code, id)};
+    for (const std::int32_t in : code.code[id].in) {
+      if (in < 0) continue;
+      fields.in.push_back(name_of(code, in));
+      fields.last_type = code.code[in].type;
+    }
+    return fields;
+  }
+
+  /// Of the lanes in which a vector of booleans is first made.
+  [[nodiscard]] dtype own_mask_type(const ir::program& code, std::int32_t id) const {
+    const instruction& each = code.code[id];
+    if (!ir::has_trait(each.code, trait::compares)) return mask_type();
+    return ir::signed_type(ir::bytes_of(code.code[each.in[0]].type));
+  }
+
+  /// A vector of booleans, in lanes of the `wanted` type. A comparison is spelled again at each use, which saves
+  /// widening its result only to narrow it again.
+  [[nodiscard]] std::string mask_text(const ir::program& code, std::int32_t id, dtype wanted) const {
+    const dtype own = own_mask_type(code, id);
+    if (!ir::has_trait(code.code[id].code, trait::compares)) return converted_vector(name_of(code, id), own, wanted);
+    const std::string comparison = spell(code.code[id], fields_of(code, id));
+    return converted_vector(fmt::format("(v{})({})", type_name(own), comparison), own, wanted);
+  }
+
   /// Between vectors, a mask must have the width of the numbers that it meets.
-  [[nodiscard]] std::string spell_vector(const instruction& each, pattern_fields fields) const {
+  [[nodiscard]] std::string spell_vector(const ir::program& code, std::int32_t id, pattern_fields fields) const {
+    const instruction& each = code.code[id];
+    if (ir::has_trait(each.code, trait::compares)) return mask_text(code, id, mask_type());
     if (each.code == prim::convert && fields.last_type != bool_)
       return converted_vector(fields.in[0], fields.last_type, each.type);
     if ((each.code == prim::convert || each.code == prim::select) && each.type != bool_)
-      fields.in[0] = converted_vector(fields.in[0], mask_type(), ir::signed_type(ir::bytes_of(each.type)));
-    if (!ir::has_trait(each.code, trait::compares)) return spell(each, std::move(fields));
-    const dtype compared = ir::signed_type(ir::bytes_of(fields.last_type));
-    return converted_vector(fmt::format("(v{})({})", type_name(compared), spell(each, std::move(fields))), compared,
-                            mask_type());
+      fields.in[0] = mask_text(code, each.in[0], ir::signed_type(ir::bytes_of(each.type)));
+    return spell(each, std::move(fields));
   }
 
   [[nodiscard]] std::string literal(dtype type, ir::word bits) const {
@@ -128,19 +153,16 @@ private:
 
   std::string instruction_text(const ir::program& code, std::int32_t id) {
     const instruction& each = code.code[id];
-    pattern_fields fields{{}, each.type, name_of(code, id)};
-    for (const std::int32_t in : each.in) {
-      if (in < 0) continue;
-      fields.in.push_back(name_of(code, in));
-      fields.last_type = code.code[in].type;
-    }
+    pattern_fields fields = fields_of(code, id);
+    if (each.code == prim::any && !dialect_.vectors.empty() && own_mask_type(code, each.in[0]) == int32)
+      fields.in[0] = mask_text(code, each.in[0], int32);
     if (each.callee != nullptr || each.code == prim::invoke) {
       const bool is_rare = each.code == prim::rarely;  // its first two operands are not arguments
       fields.arguments = fmt::format("{}", fmt::join(std::span{fields.in}.subspan(is_rare ? 2 : 0), ", "));
       fields.callee = each.callee != nullptr ? function_name(*each.callee, each.is_vector && !is_rare)
                                              : module_.procedures[each.immediate].name;
     }
-    return each.is_vector ? spell_vector(each, std::move(fields)) : spell(each, std::move(fields));
+    return each.is_vector ? spell_vector(code, id, std::move(fields)) : spell(each, std::move(fields));
   }
 
   std::string body_text(const ir::program& code, bool parameters_in_struct = false) {

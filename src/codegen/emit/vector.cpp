@@ -91,8 +91,9 @@ template <class V> LS_INLINE bool any(V mask) {
     asm("vptestmd %1, %1, %0" : "=k"(set) : "v"(mask));
     return set != 0;
   }
-  typedef char bytes __attribute__((vector_size(32)));
-  if constexpr (sizeof(V) == 32) return __builtin_ia32_pmovmskb256((bytes)mask) != 0;
+  typedef char bytes32 __attribute__((vector_size(32))), bytes16 __attribute__((vector_size(16)));
+  if constexpr (sizeof(V) == 32) return __builtin_ia32_pmovmskb256((bytes32)mask) != 0;
+  if constexpr (sizeof(V) == 16) return __builtin_ia32_pmovmskb128((bytes16)mask) != 0;
 #endif
   u64 set = 0;
   for (unsigned k = 0; k < sizeof mask / 8; ++k) set |= load<u64>((const char*)&mask + 8 * k);
