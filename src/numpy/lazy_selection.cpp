@@ -177,6 +177,7 @@ std::optional<array> apply_lazily(const char* call, ir::op code, std::span<const
 }
 
 bool update_lazily(const char* call, const array& target, const array& result) {
+  if (!sizeless_state_of(call, target).is_lazy) return false;
   const auto old = lazy_selection_in(target), next = lazy_selection_in(result);
   if (old == nullptr || next == nullptr) return false;
   step_list steps = next->steps;

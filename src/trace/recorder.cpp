@@ -153,8 +153,7 @@ void recorder_lock::leave() noexcept {
 }
 
 recording::recording() {
-  if (this_thread().lock_depth == 1 && open_bodies == 0 && threads_in_compiles == 0 && ir::layouts_crowded())
-    drop_layouts();
+  if (thread().lock_depth == 1 && open_bodies == 0 && threads_in_compiles == 0 && ir::layouts_crowded()) drop_layouts();
 }
 
 void wait_unlocked(const compiler::compiles_pending& pending) {
@@ -188,6 +187,7 @@ std::uint64_t bodies_opened() { return opened_bodies; }
 
 tape& tape_for(runtime::device& on) {
   thread_state& thread = this_thread();
+  if (thread.latest_tape != nullptr && &thread.latest_tape->device() == &on) return *thread.latest_tape;
   std::list<tape>& tapes = (thread.tapes != nullptr ? *thread.tapes : adopt_tapes()).tapes;
   for (tape& each : tapes)
     if (&each.device() == &on) return *(thread.latest_tape = &each);
@@ -205,9 +205,9 @@ void make_pending_checks() {
 
 scope& scope_for(const char* call, runtime::device& on, std::span<const term> terms, bool every_iteration) {
   tape& own = tape_for(on);
-  const int unlocks = this_thread().unlocks;
-  scope* chosen =
-      every_iteration && this_thread().innermost != nullptr ? static_cast<scope*>(this_thread().innermost) : &own;
+  const thread_state& thread = this_thread();
+  const int unlocks = thread.unlocks;
+  scope* chosen = every_iteration && thread.innermost != nullptr ? static_cast<scope*>(thread.innermost) : &own;
   require_same_device(call, on, chosen->device());
   for (const term& each : terms) {
     if (each.storage == nullptr) continue;
@@ -218,14 +218,14 @@ scope& scope_for(const char* call, runtime::device& on, std::span<const term> te
       memory_of(call, *each.storage);  // another thread's pending array is computed first
       continue;
     }
-    const loop_trace* open = this_thread().innermost;
+    const loop_trace* open = thread.innermost;
     while (open != nullptr && open != holder) open = open->outer();
     if (open == nullptr) refuse_ended(call);
     if (holder->depth() > chosen->depth()) chosen = holder;
   }
-  if (chosen == &own && !this_thread().keeps_lock) own.make_room();
+  if (chosen == &own && !thread.keeps_lock) own.make_room();
   // During a compile, another thread may have written an operand.
-  return this_thread().unlocks == unlocks ? *chosen : scope_for(call, on, terms, every_iteration);
+  return thread.unlocks == unlocks ? *chosen : scope_for(call, on, terms, every_iteration);
 }
 
 array record(const char* call, runtime::device& on, ir::node node, std::span<const term> terms, bool every_iteration) {
@@ -240,7 +240,8 @@ void require_writable(const char* call, array_state& target) {
   if (!target.writable)
     fail<value_error>(call, "the array is read-only, as a broadcast is; write to a copy from ls::copy");
   if (const auto& home = target.storage().home) home->refuse_if_mapped(true, call);
-  if (this_thread().innermost != nullptr && !this_thread().innermost->saw_birth(target.storage().birth))
+  const loop_trace* const innermost = this_thread().innermost;
+  if (innermost != nullptr && !innermost->saw_birth(target.storage().birth))
     fail<value_error>(
         call, "the body of a loop cannot write an array from outside it; make that array part of the loop's state");
 }

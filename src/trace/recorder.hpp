@@ -62,12 +62,13 @@ public:
 /// only for what needs a value.
 class lock_keeping {
 public:
-  explicit lock_keeping(bool keeps) : before_(std::exchange(this_thread().keeps_lock, keeps)) {}
+  explicit lock_keeping(bool keeps) : before_(std::exchange(thread_.keeps_lock, keeps)) {}
   lock_keeping(const lock_keeping&) = delete;
   lock_keeping& operator=(const lock_keeping&) = delete;
-  ~lock_keeping() { this_thread().keeps_lock = before_; }
+  ~lock_keeping() { thread_.keeps_lock = before_; }
 
 private:
+  thread_state& thread_ = this_thread();
   bool before_;
 };
 
@@ -107,10 +108,13 @@ const std::shared_ptr<runtime::memory>& memory_of(const char* call, array_state&
 /// While it lives, operations on shared memory are not yet queued, so that those of one statement fuse.
 class postponement {
 public:
-  postponement() { ++this_thread().postponing; }
+  postponement() { ++thread_.postponing; }
   postponement(const postponement&) = delete;
   postponement& operator=(const postponement&) = delete;
-  ~postponement() { --this_thread().postponing; }
+  ~postponement() { --thread_.postponing; }
+
+private:
+  thread_state& thread_ = this_thread();
 };
 
 /// Runs `write`, which reads an array's old version and stores the new, so that no other thread's write comes between
