@@ -14,7 +14,6 @@ bool has_conditional_loop(const ir::graph& graph) {
                              [](const auto& loop) { return loop->conditional || has_conditional_loop(loop->body); });
 }
 
-/// The interpreter stores every result, so this bounds what it needs at once.
 std::size_t bytes_of_values(const ir::graph& graph, int count) {
   std::size_t bytes = 0;
   for (int id = 0; id < count; ++id) {
@@ -23,6 +22,20 @@ std::size_t bytes_of_values(const ir::graph& graph, int count) {
     if (!has_results(graph.nodes[id].code)) bytes += graph.nodes[id].value().bytes();
   }
   return bytes;
+}
+
+/// The interpreter stores every value, so this bounds what it needs at once beside the outputs.
+std::size_t bytes_of_temporaries(const tape_window& work) {
+  std::size_t bytes = bytes_of_values(work.graph, work.count);
+  for (const ir::operand& each : work.graph.outputs) bytes -= work.graph.value_of(each).bytes();
+  return bytes;
+}
+
+/// One thread of the interpreter is no match for all cores on such an array.
+bool has_large_array(const tape_window& work) {
+  constexpr std::int64_t large = 1 << 20;
+  return std::ranges::any_of(
+      work.nodes(), [](const ir::node& each) { return is_elementwise(each.code) && each.shape->size > large; });
 }
 
 }  // namespace
@@ -44,14 +57,9 @@ double tiering::seconds_lost(const tape_window& work) const {
 }
 
 bool tiering::is_too_small_to_compile(const tape_window& work) {
-  // One thread of the interpreter is no match for all cores on a large array.
-  constexpr std::int64_t large_array = 1 << 20;
-  const auto is_large = [](const ir::node& each) {
-    return is_elementwise(each.code) && each.shape->size > large_array;
-  };
-  if (std::ranges::any_of(work.nodes(), is_large) || has_conditional_loop(work.graph)) return false;
+  if (has_conditional_loop(work.graph)) return false;
   const double lost = seconds_lost(work);
-  if (lost <= 0) return true;
+  if (lost <= 0) return !has_large_array(work);
   if (lost > costs::compile / 2) return false;
 
   constexpr int nodes_in_a_signature = 256;
@@ -62,15 +70,13 @@ bool tiering::is_too_small_to_compile(const tape_window& work) {
   if (seconds_lost_so_far_.size() > most_signatures) seconds_lost_so_far_.clear();
   double& so_far = seconds_lost_so_far_[kind];
   so_far += lost;
-  return so_far < costs::compile;
+  return so_far < costs::compile && !has_large_array(work);
 }
 
 bool tiering::can_interpret_meanwhile(const tape_window& work) const {
-  if (has_conditional_loop(work.graph) || host_.pool().limit() != 0 || seconds_lost(work) > costs::compile)
-    return false;
-  constexpr std::size_t always_free = 16 << 20, share_of_free_memory = 16;
-  const std::size_t bytes = bytes_of_values(work.graph, work.count);
-  return bytes <= always_free || bytes <= host_.memory_free() / share_of_free_memory;
+  constexpr std::size_t most_temporary_bytes = 16 << 20;
+  return !has_conditional_loop(work.graph) && host_.pool().limit() == 0 && seconds_lost(work) <= costs::compile &&
+         bytes_of_temporaries(work) <= most_temporary_bytes;
 }
 
 }  // namespace lockstep::compiler

@@ -100,6 +100,13 @@ void gather(std::byte* block, const std::byte* origin, int bytes, const stretch&
   });
 }
 
+void gather_at(std::byte* block, const std::byte* origin, int bytes, std::span<const std::int64_t> offsets) {
+  with_size(bytes, [=]<class T>(T) {
+    for (std::size_t i = 0; i < offsets.size(); ++i)
+      std::memcpy(block + i * sizeof(T), origin + offsets[i] * std::int64_t{sizeof(T)}, sizeof(T));
+  });
+}
+
 void gather_rows(std::byte* block, std::int64_t pitch, const std::byte* origin, int bytes, axis down,
                  const stretch& part) {
   with_size(bytes, [&]<class T>(T) {

@@ -21,6 +21,8 @@ struct stretch {
 
 /// `bytes` is the size of an element: 1, 2, 4, 8 or 16.
 void gather(std::byte* block, const std::byte* origin, int bytes, const stretch& part);
+/// The same for the elements at these offsets.
+void gather_at(std::byte* block, const std::byte* origin, int bytes, std::span<const std::int64_t> offsets);
 /// Gathers `part` once for each step along `down`, into rows of the block that lie `pitch` elements apart. It reads
 /// down the columns, which is the quick way where `down` has a small stride.
 void gather_rows(std::byte* block, std::int64_t pitch, const std::byte* origin, int bytes, axis down,

@@ -5,9 +5,15 @@
 #include "trace/recorder.hpp"
 #include "trace/scope.hpp"
 
+#include <array>
+
 namespace lockstep {
 namespace arrays {
 namespace {
+
+// A time loop drops an array for each that it makes, so the memory of the last few is kept for the next.
+constinit std::array<void*, 8> spare_states{};
+constinit std::size_t spare_count = 0;
 
 /// Drops the storage's version, and gives it one of this shape that has no value yet.
 void reset_version(array_state& storage, const ir::layout* whole) {
@@ -63,6 +69,15 @@ void move_version(array_state& to, array_state& from) {
 }
 
 }  // namespace arrays
+
+void* detail::array_state::operator new(std::size_t bytes) {
+  return arrays::spare_count > 0 ? arrays::spare_states[--arrays::spare_count] : ::operator new(bytes);
+}
+
+void detail::array_state::operator delete(void* state) noexcept {
+  if (arrays::spare_count == arrays::spare_states.size()) return ::operator delete(state);
+  arrays::spare_states[arrays::spare_count++] = state;
+}
 
 void detail::retain(array_state& state) noexcept { state.handles.fetch_add(1, std::memory_order_relaxed); }
 

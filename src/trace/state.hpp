@@ -49,6 +49,8 @@ struct lockstep::detail::array_state {
   [[nodiscard]] std::int64_t size() const { return view.layout->size; }
 
   // These need the lock.
+  [[nodiscard]] static void* operator new(std::size_t bytes);
+  static void operator delete(void* state) noexcept;
   [[nodiscard]] bool is_stored_as_another_type() { return type != storage().now.type; }
   /// Whether it is all of its storage, with the axes in any order.
   [[nodiscard]] bool covers_storage() {

@@ -240,14 +240,7 @@ private:
       std::ranges::transform(offsets, steps, offsets.begin(), std::plus{});
     }
     value result = allocate(id);
-    std::byte* const to = result->data();
-    const std::byte* const from = value_of(table)->data();
-    const int parts = ir::part_count(node.type);
-    ir::with_type(ir::unsigned_type(ir::bytes_of(node.type) / parts), [&]<class T>(T) {
-      for (int k = 0; k < parts; ++k)
-        for (std::size_t i = 0; i < offsets.size(); ++i)
-          std::memcpy(to + (i * parts + k) * sizeof(T), from + (offsets[i] * parts + k) * sizeof(T), sizeof(T));
-    });
+    ir::gather_at(result->data(), value_of(table)->data(), ir::bytes_of(node.type), offsets);
     return result;
   }
 

@@ -77,10 +77,9 @@ private:
     const int stride = nodes[id].first - nodes[id - period].first;
     for (const operand* now = graph_.operands.data() + nodes[id].first; id < limit; ++id) {
       const ir::node &a = nodes[id], &b = nodes[id + period];
-      if (a.code != b.code || a.type != b.type || a.shape != b.shape || a.count != b.count || a.index != b.index ||
-          a.attributes != b.attributes || a.code == ir::op::loop || a.code == ir::op::routine)
+      if (a.code != b.code || a.type != b.type || a.shape != b.shape || a.count != b.count || has_results(a.code))
         return id;
-      if (a.code == ir::op::shift && !same_form(id, id + period)) return id;
+      if (!is_pointwise(a.code) && !same_form(id, id + period)) return id;
       for (const operand* const end = now + a.count; now != end; ++now) {
         const operand &before = now[-stride], &later = now[stride];
         if (later.from != now->from || later.type != now->type || later.view.layout != now->view.layout ||
