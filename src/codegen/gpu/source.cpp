@@ -213,9 +213,12 @@ private:
   /// Those of the elements at `first`, `first + spacing`, ... of the reduced axes. Past the end they are the identity.
   std::vector<partial> leaves(const offsets& origin, value first, int spacing) {
     std::vector<in_flight> elements;
+    // Counting from `first` keeps the tests in 32 bits.
+    const value left =
+        convert(int32, lesser(reduced_.size - first, ir::constant(position_, variant_.unroll * spacing)));
     for (int k = 0; k < variant_.unroll; ++k) {
-      const value position = first + k * spacing;
-      elements.push_back({position < reduced_.size, reduced_.locate(lesser(position, reduced_.size - 1), origin)});
+      const value step = lesser(ir::constant(int32, k * spacing), left - 1);
+      elements.push_back({k * spacing < left, reduced_.locate(first + convert(position_, step), origin)});
     }
     std::vector<partial> found = compute(elements);
     for (int k = 0; k < variant_.unroll; ++k) found[k] = choose(elements[k].is_inside, found[k], identity_of(code_));

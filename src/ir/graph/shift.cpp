@@ -8,17 +8,17 @@ namespace {
 std::int64_t choose(bool holds, std::int64_t a, std::int64_t b) { return holds ? a : b; }
 value choose(value holds, value a, value b) { return select(holds, a, b); }
 
+/// Where it can, it takes minima and maxima, which are one instruction each.
 template <class Integer>
 Integer fold(boundary rule, Integer at, Integer extent, Integer zero) {
+  const auto least = [](Integer a, Integer b) { return choose(a < b, a, b); };
+  const auto most = [](Integer a, Integer b) { return choose(a < b, b, a); };
   const Integer last = extent - 1;
-  const auto by_side = [&](Integer before, Integer after) {
-    return choose(at < zero, before, choose(at < extent, at, after));
-  };
   switch (rule) {
-    case boundary::edge: return by_side(zero, last);
-    case boundary::reflect: return by_side(zero - at, last + last - at);
-    case boundary::symmetric: return by_side(zero - at - 1, last + extent - at);
-    case boundary::wrap: return by_side(at + extent, at - extent);
+    case boundary::edge: return least(most(at, zero), last);
+    case boundary::reflect: return least(most(at, zero - at), last + last - at);
+    case boundary::symmetric: return least(most(at, ~at), last + extent - at);
+    case boundary::wrap: return choose(at < zero, at + extent, choose(at < extent, at, at - extent));
   }
   return at;
 }
