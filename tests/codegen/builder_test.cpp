@@ -24,7 +24,11 @@ TEST(KernelBuilder, MovesExpressionsOutOfLoopsButNotOutOfBranches) {
   const kernel_module module = written([](pointer data, value n) {
     for (const value i : range{.to = n, .unroll = 2}) {
       data[i * 1 + 0] = n * n;
-      when(i < n * n, [&] { data[i] = n / 3; }, [&] { data[i] = n / 3 + data[0]; });
+      const auto add_third = [&] {
+        const value third = n / 3;
+        data[i] = third + data[0];
+      };
+      when(i < n * n, [&] { data[i] = n / 3; }, add_third);
       [[maybe_unused]] const value unused = data[i + 1];
     }
   });

@@ -73,7 +73,7 @@ def run(tmp_path):
 def test_no_block_escapes():
     assert sum(page.read_text().count("```") for page in PAGES) == sum(2 + 2 * bool(each.output) for each in BLOCKS)
     others = [each for each in BLOCKS if each not in [*QUOTATIONS, *PYTHON, *CPP]]
-    plain = {"sh", "console", "text", "json", "cmake"}
+    plain = {"sh", "console", "text", "json", "cmake", "mermaid"}
     assert not [str(each) for each in others if each.language not in plain or each.mark or each.output]
 
 

@@ -80,24 +80,27 @@ case "$*" in *-shared*) [ -e armed ] && rm armed && kill -{name} {whom};; esac
 exec {compiler} "$@"
 """
 COMPILES_IN_THE_LOOP = """
-import signal, lockstep as ls
+import signal, sys, lockstep as ls
+ls.set_always_compile(sys.argv[1] == "foreground")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 x = ls.ones(2_000_000, ls.float32)
 for step in ls.Checkpoint("run.npz", globals(), ["x"]).steps(2):
     x = x + 1
     x.get()
+    ls.synchronize()
 """
 
 
+@pytest.mark.parametrize("compiles_in", ["foreground", "background"])
 @pytest.mark.parametrize(
     ("name", "whom", "step"),
     [("INT", "-$PPID", 1), ("TERM", "-$PPID", 1), ("USR1", "-$PPID", 2), ("TERM", "$PPID $$", 1)],
 )
-def test_a_signal_to_the_whole_job_spares_the_compiler(name, whom, step):
+def test_a_signal_to_the_whole_job_spares_the_compiler(name, whom, step, compiles_in):
     os.chmod(write("cxx", SIGNALS_ITS_JOB.format(name=name, whom=whom, compiler=ls.get_host_compiler())), 0o755)
     write("armed", "")
     settings = {"LOCKSTEP_CXX": os.path.abspath("cxx"), "LOCKSTEP_CACHE_LIMIT": "0", "LOCKSTEP_DEVICE": "cpu"}
-    command = [sys.executable, "-c", COMPILES_IN_THE_LOOP]
+    command = [sys.executable, "-c", COMPILES_IN_THE_LOOP, compiles_in]
     ended = subprocess.run(command, env=os.environ | settings, start_new_session=True, capture_output=True, check=False)
     assert not os.path.exists("armed") and b"compile" not in ended.stderr
     assert saved_step() == step and np.load("run.npz")["x"][0] == step + 1
