@@ -26,6 +26,8 @@ GPU = os.environ.get("LOCKSTEP_TEST_GPU") or "cuda"
 # PoCL takes ten times as long over a kernel as the other compilers, and otherwise compiles each twice.
 OPENCL = ["opencl"] if os.environ.get("LOCKSTEP_TEST_OPENCL") == "all" else []
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+# JAX would take most of the GPU's memory from the tests that run beside it.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def _available(name):
