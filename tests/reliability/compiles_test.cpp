@@ -85,6 +85,9 @@ TEST(Compiles, RunWhileTheCpuInterprets) {
 }
 
 TEST(Compiles, AreBegunAnewInAForkedChild) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer cannot start threads in a forked child";
+#endif
   EXPECT_IN_NEW_PROCESS("", {
     const held_compiler compiler;
     const array a = ls::asarray(std::vector<float>(1'500'000, 2));
