@@ -3,8 +3,8 @@ target_compile_options(random_program PRIVATE -O0)
 target_include_directories(random_program PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(random_program PRIVATE Lockstep::lockstep)
 
-lockstep_add_test(array_tests elementwise_test.cpp errors_test.cpp hazards_test.cpp indexing_test.cpp linalg_test.cpp order_test.cpp
-                  opencl_test.cpp profiling_test.cpp random_test.cpp random_programs_test.cpp
+lockstep_add_test(array_tests elementwise_test.cpp errors_test.cpp hazards_test.cpp indexing_test.cpp linalg_test.cpp
+                  model_devices.cpp opencl_test.cpp order_test.cpp profiling_test.cpp random_test.cpp random_programs_test.cpp
                   reductions_test.cpp replayed_loops_test.cpp explicit_loops_test.cpp time_loops_test.cpp views_test.cpp)
 if(LOCKSTEP_BUILD_EXAMPLES)
   target_sources(array_tests PRIVATE programs_test.cpp)

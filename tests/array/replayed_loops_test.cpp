@@ -1,4 +1,5 @@
 // Loops that fit no one kernel: `repeat` keeps them as loops, and command lists run their iterations.
+#include "array/model_devices.hpp"
 #include "array/support.hpp"
 
 namespace {
@@ -124,6 +125,13 @@ TEST_P(ReplayedLoops, SpoilOnlyWhatFollowsFromAFailedCheck) {
   const arrays end = ls::repeat(40, body, arrays{ls::zeros({}), ramps(1)[0]});
   EXPECT_NO_THROW(static_cast<void>(ls::to_vector<double>(end[1])));
   EXPECT_ERROR(ls::index_error, "9", end[0].item<double>());
+}
+
+TEST(ReplayedLoop, RunsEveryIterationOnAnEmulatedGpu) {
+  const on_device gpu{emulated_gpu()};
+  const always_compile always{true};
+  const auto accumulate = [](const array& x) { return x + normalised(x); };
+  EXPECT_TRUE(matches_reference([&] { return arrays{ls::repeat(200, accumulate, ls::linspace(1, 2, 64))}; }));
 }
 
 TEST(ReplayedLoop, IsRecordedOnce) {

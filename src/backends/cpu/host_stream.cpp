@@ -102,7 +102,8 @@ void host_stream::run_tasks(std::int64_t count, task work) {
 
 void host_stream::replay(const std::shared_ptr<const runtime::command_list>& commands, std::int64_t times) {
   const auto is_shared_out = [](const runtime::command_list::task_group& each) { return each.count > 1; };
-  if (std::ranges::any_of(commands->task_groups(), is_shared_out)) return stream::replay(commands, times);
+  if (!commands->grids().empty() || std::ranges::any_of(commands->task_groups(), is_shared_out))
+    return stream::replay(commands, times);
   // One thread does all of it, and the queue is spared.
   submit(1, [commands, times](std::int64_t) {
     for (std::int64_t round = 0; round < times; ++round)
