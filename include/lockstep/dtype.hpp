@@ -62,14 +62,15 @@ constexpr const dtype_traits& traits_of(dtype type) { return dtype_table[static_
 
 /// The narrowest dtype of this kind with at least so many bytes, or else the widest.
 constexpr dtype find_dtype(dtype_kind kind, int bytes) {
-  const dtype_traits* best = nullptr;
+  dtype best{};
+  int best_bytes = 0;
   for (const dtype_traits& row : dtype_table) {
-    if (row.kind != kind) continue;
-    const bool is_better = best == nullptr || (best->bytes < bytes ? row.bytes > best->bytes
-                                                                   : row.bytes >= bytes && row.bytes < best->bytes);
-    if (is_better) best = &row;
+    const bool is_better = best_bytes < bytes ? row.bytes > best_bytes : row.bytes >= bytes && row.bytes < best_bytes;
+    if (row.kind != kind || !is_better) continue;
+    best = row.type;
+    best_bytes = row.bytes;
   }
-  return best->type;
+  return best;
 }
 
 }  // namespace detail

@@ -17,6 +17,11 @@ endforeach()
 target_link_libraries(headers_alone PRIVATE Lockstep::lockstep)
 set_target_properties(headers_alone PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
+# Under UBSan, GCC accepts fewer constant expressions: it will not compare an address with null, for example.
+add_test(NAME Headers.CompileUnderSanitizers
+         COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -fsanitize=address,undefined -I${public}
+                 ${PROJECT_SOURCE_DIR}/examples/boris.cpp)
+
 # For the linter.
 add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL
             consumer/kernel.cpp consumer/main.cpp consumer/mistaken.cpp consumer/plain.cpp consumer/ranks.cpp)
