@@ -8,6 +8,7 @@ import pickle
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -98,6 +99,12 @@ def test_its_pickles_open(device):
 def test_the_functions_that_its_pickles_name_are_found(path, function):
     module, _, name = f"lockstep.{path}".rpartition(".")
     assert pickle.loads(f"c{module}\n{name}\n.".encode()) is function
+
+
+def test_its_pickle_of_a_name_for_kernels_opens_before_lockstep_is_imported():
+    stored = b"clockstep.cuda._translator.intrinsics\nIntrinsic\n(Vgrid\ntR."
+    script = f"import pickle; print(pickle.loads({stored!r}))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "cuda.grid\n"
 
 
 PICKLED_CLASSES = """_grids._Grid _grids._Joiner _indexing.flatiter _interop.MemoryPointer _methods.Flags

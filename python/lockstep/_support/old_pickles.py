@@ -8,6 +8,9 @@ _MODULES_OF_0_1 = """_aliases _calculus _compatibility _creation _device _dtypes
     _indexing _interop _io _loops _methods _nan_reductions _polynomials _printing _products _profiling _quantiles
     _reductions _runs _scans _sets _shapes _sorting _views"""
 
+# Modules of 0.1 whose names are now all in one other module.
+_SUCCESSORS = {"cuda._jit": "cuda", "cuda._translator": "_jit", "cuda._translator.intrinsics": "_jit.intrinsics"}
+
 
 def find_moved_functions_in(package: ModuleType) -> None:
     """Makes each of those modules answer with the package's public name."""
@@ -20,4 +23,5 @@ def find_moved_functions_in(package: ModuleType) -> None:
     for name in _MODULES_OF_0_1.split():
         path = f"{package.__name__}.{name}"
         vars(sys.modules.setdefault(path, ModuleType(path))).setdefault("__getattr__", public)
-    sys.modules[f"{package.__name__}.cuda._jit"] = package.cuda
+    for old, new in _SUCCESSORS.items():
+        sys.modules[f"{package.__name__}.{old}"] = sys.modules[f"{package.__name__}.{new}"]
