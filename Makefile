@@ -14,7 +14,7 @@ DEB_PACKAGES = dpkg-dev file
 # From PyPI, into an environment of our own. With PYTHON=python3, that one is used as it is instead.
 PIP_build = nanobind==3.1.0 'numpy>=2.1'
 PIP_test = pytest pytest-xdist hypothesis scipy mpi4py matplotlib astropy pint pandas Pillow
-PIP_bench = numba
+PIP_bench = numba jax
 PIP_lint = ruff==0.17.8 mypy==2.5.0 mpmath==1.3.0
 PIP_wheel = scikit-build-core auditwheel patchelf
 VENV = build/venv
@@ -28,7 +28,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.h' '*.cu' '*.cuh')
-SCRIPTS = $(shell git ls-files --cached --others --exclude-standard '*.py' ':!tests/python/programs')
+SCRIPTS = $(shell git ls-files --cached --others --exclude-standard '*.py')
 
 # $(call configure,FLAGS,PACKAGES) installs packages only if CMake cannot do without them. A new build folder starts
 # without tests and benchmarks, so that `make run` needs none of their packages.
@@ -113,6 +113,7 @@ test-sanitizers:
 bench: python $(call pip,test bench)
 	$(call configure,-DLOCKSTEP_BUILD_BENCH=ON,$(BENCH_PACKAGES))
 	$(build) --target simulations run_benchmarks
+	$(python) bench/workloads/run.py
 	for each in $(filter-out %/timing.py,$(wildcard bench/python/*.py)); do $(python) $$each || exit; done
 
 # mypy reads the built package, since the stubs of its extension module are generated.

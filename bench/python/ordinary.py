@@ -1,4 +1,4 @@
-"""Textbook NumPy programs, written with no thought of Lockstep, compared with the same code on the peer."""
+"""Textbook NumPy programs of kinds that bench/workloads lacks, compared with the same code on the peer."""
 
 import functools
 import sys
@@ -54,52 +54,6 @@ def cavity(xp: Any, n: int) -> Work:
     return run
 
 
-def bodies(xp: Any, n: int) -> Work:
-    """Five steps of gravity between all pairs."""
-    start, mass = noise(xp, n, 3), noise(xp, n) / n
-
-    def run() -> Any:
-        x, v = start.copy(), xp.zeros_like(start)
-        for _ in range(5):
-            apart = x[None, :, :] - x[:, None, :]
-            pull = ((apart**2).sum(axis=-1) + 0.01) ** -1.5
-            v += 0.01 * (apart * (pull * mass)[:, :, None]).sum(axis=1)
-            x += 0.01 * v
-        return x
-
-    return run
-
-
-def conjugate_gradients(xp: Any, n: int) -> Work:
-    """Poisson's equation on a grid: 200 iterations, with a look at the residual after each."""
-    b = noise(xp, n, n)
-
-    def apply(p: Any) -> Any:
-        q = 4 * p
-        q[1:] -= p[:-1]
-        q[:-1] -= p[1:]
-        q[:, 1:] -= p[:, :-1]
-        q[:, :-1] -= p[:, 1:]
-        return q
-
-    def run() -> Any:
-        x, r, p = xp.zeros_like(b), b.copy(), b.copy()
-        old = xp.vdot(r, r)
-        for _ in range(200):
-            q = apply(p)
-            alpha = old / xp.vdot(p, q)
-            x += alpha * p
-            r -= alpha * q
-            new = xp.vdot(r, r)
-            if xp.sqrt(new) < 1e-30:
-                break
-            p = r + (new / old) * p
-            old = new
-        return x
-
-    return run
-
-
 def ising(xp: Any, n: int) -> Work:
     """50 Metropolis sweeps over the two colours of a chequerboard, below the critical temperature."""
     i, j = xp.indices((n, n))
@@ -135,8 +89,6 @@ def k_means(xp: Any, n: int) -> Work:
 # The small size, the large ones for a CPU and a GPU, and how far the results may differ: the draws are not the peer's.
 PROGRAMS = [
     (cavity, 41, 512, 2048, 1e-9),
-    (bodies, 100, 2000, 8000, 1e-9),
-    (conjugate_gradients, 64, 1024, 4096, 1e-6),
     (ising, 64, 1024, 4096, 0.05),
     (k_means, 1000, 200_000, 4_000_000, 1e-9),
 ]
