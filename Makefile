@@ -114,7 +114,7 @@ bench: python $(call pip,test bench)
 	$(call configure,-DLOCKSTEP_BUILD_BENCH=ON,$(BENCH_PACKAGES))
 	$(build) --target simulations run_benchmarks
 	$(python) bench/workloads/run.py
-	for each in $(filter-out %/timing.py,$(wildcard bench/python/*.py)); do $(python) $$each || exit; done
+	for each in $(filter-out %/timing.py %/calls.py,$(wildcard bench/python/*.py)); do $(python) $$each || exit; done
 
 # mypy reads the built package, since the stubs of its extension module are generated.
 lint: python $(call pip,lint)

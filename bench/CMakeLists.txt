@@ -1,4 +1,5 @@
 add_subdirectory(arrays)
+add_subdirectory(functions)
 add_subdirectory(kernels)
 add_subdirectory(vocabulary)
 add_subdirectory(command)

@@ -1,4 +1,4 @@
-"""Rolls, borders and joins, as time loops use them."""
+"""Rolls and borders, as time loops use them."""
 
 from timing import ON_GPU, compare
 
@@ -25,14 +25,6 @@ def steps_of(step):
     return prepare
 
 
-def once(function):
-    def prepare(xp):
-        u = field(xp)
-        return lambda: function(xp, u)
-
-    return prepare
-
-
 def by_rolls(xp, u):
     return u + 0.1 * (xp.roll(u, 1, 0) + xp.roll(u, -1, 0) + xp.roll(u, 1, 1) + xp.roll(u, -1, 1) - 4 * u)
 
@@ -44,11 +36,3 @@ def by_borders(xp, u):
 
 compare(f"diffusion by roll, {SIDE}^2, {STEPS} steps", steps_of(by_rolls))
 compare(f"diffusion by pad, {SIDE}^2, {STEPS} steps", steps_of(by_borders))
-compare("roll", once(lambda xp, u: xp.roll(u, (3, 5), (0, 1))))
-compare("pad with a constant", once(lambda xp, u: xp.pad(u, 2)))
-compare("concatenate", once(lambda xp, u: xp.concatenate([u, u])))
-compare("stack along the last axis", once(lambda xp, u: xp.stack([u, u], -1)))
-compare("repeat", once(lambda xp, u: xp.repeat(u, 2, 1)))
-compare("gradient", once(lambda xp, u: xp.gradient(u)))
-compare("nanmean", once(lambda xp, u: xp.nanmean(u)))
-compare("allclose", once(lambda xp, u: xp.allclose(u, u[::-1])))

@@ -1,0 +1,10 @@
+find_package(Python 3.11 QUIET COMPONENTS Interpreter)
+if(Python_FOUND)
+  set(table ${PROJECT_SOURCE_DIR}/bench/python/calls.py)
+  # Written now and not by the build, so that clang-tidy finds it.
+  execute_process(COMMAND ${Python_EXECUTABLE} ${table} ${CMAKE_CURRENT_BINARY_DIR}/calls.inc COMMAND_ERROR_IS_FATAL ANY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
+  add_executable(bench_functions functions.cpp)
+  target_include_directories(bench_functions SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(bench_functions PRIVATE Lockstep::lockstep)
+endif()
