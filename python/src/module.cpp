@@ -1,5 +1,6 @@
 // lockstep._core
 #include "ndarray.hpp"
+#include "source_lines.hpp"
 #include "ufunc.hpp"
 
 NB_MODULE(_core, handle) {
@@ -14,6 +15,7 @@ NB_MODULE(_core, handle) {
       .def_rw("copy_of_cuda_array", &package_hooks::copy_of_cuda_array);
   m.attr("_hooks") = nb::cast(&hooks, nb::rv_policy::reference);
   install_wait_hooks();
+  install_source_hook();
   import_numpy();
   add_errors(m);
   add_ndarray(m);

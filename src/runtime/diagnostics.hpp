@@ -1,11 +1,17 @@
 // What the library says on standard error.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <string>
 #include <string_view>
 
 namespace lockstep::runtime {
+
+/// A bit for each topic of `LOCKSTEP_DUMP`. All are set until the variable has been read.
+extern constinit std::atomic<int> dump_setting;
+
+[[nodiscard]] inline bool maybe_dumping() { return dump_setting.load(std::memory_order_relaxed) != 0; }
 
 /// Whether `LOCKSTEP_DUMP` lists "ir", "plan", "source" or "ptx". The kernel cache dumps the last two itself.
 [[nodiscard]] bool dumping(std::string_view topic);

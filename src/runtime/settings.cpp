@@ -29,7 +29,6 @@ constinit std::atomic<int> cores{unread};
 constinit std::atomic<int> warp_setting{unread};
 constinit std::atomic<int> flush_setting{unread};
 constinit std::atomic<int> compile_setting{unread};
-constinit std::atomic<int> dump_setting{unread};  // a bit for each topic
 
 struct other_settings {
   os::process_mutex mutex;
@@ -206,6 +205,8 @@ std::size_t get_cache_limit() {
 
 void set_cache_limit(std::size_t bytes) { write(&other_settings::cache_limit, bytes); }
 
+constinit std::atomic<int> runtime::dump_setting{unread};
+
 bool runtime::dumping(std::string_view topic) {
   const int bits = read(dump_setting, "LOCKSTEP_DUMP", "", parse_dump);
   return bits != 0 && (bits & topic_bit(topic)) != 0;
@@ -219,7 +220,7 @@ std::string get_dump() {
   return list;
 }
 
-void set_dump(std::string_view topics) { dump_setting = parse_dump(topics, "ls::set_dump"); }
+void set_dump(std::string_view topics) { runtime::dump_setting = parse_dump(topics, "ls::set_dump"); }
 
 std::string get_host_compiler() {
   std::string chosen = read(&other_settings::host_compiler, "LOCKSTEP_CXX");

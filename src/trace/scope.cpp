@@ -1,5 +1,6 @@
 #include "trace/scope.hpp"
 
+#include "trace/current_line.hpp"
 #include "trace/recorder.hpp"
 #include "trace/stored_type.hpp"
 
@@ -44,6 +45,7 @@ array scope::hold(int id) {
 }
 
 array scope::append(ir::node node, std::span<const term> terms) {
+  node.line = current_line();
   node.held = this_thread().storages;
   const int id = graph_.append(node, resolve(terms));
   holders_.push_back(nullptr);
@@ -51,15 +53,18 @@ array scope::append(ir::node node, std::span<const term> terms) {
 }
 
 std::vector<array> scope::append_loop(const std::shared_ptr<const ir::loop>& loop, std::span<const term> terms) {
-  return hold_results(graph_.append_loop(loop, resolve(terms), this_thread().storages));
+  const ir::source_line line = current_line();
+  return hold_results(graph_.append_loop(loop, resolve(terms), this_thread().storages), line);
 }
 
 std::vector<array> scope::append_routine(const std::shared_ptr<const ir::routine>& routine,
                                          std::span<const term> terms) {
-  return hold_results(graph_.append_routine(routine, resolve(terms), this_thread().storages));
+  const ir::source_line line = current_line();
+  return hold_results(graph_.append_routine(routine, resolve(terms), this_thread().storages), line);
 }
 
-std::vector<array> scope::hold_results(int first) {
+std::vector<array> scope::hold_results(int first, ir::source_line line) {
+  graph_.nodes[first - 1].line = line;
   holders_.resize(graph_.size());
   std::vector<array> results;
   for (int id = first; id < graph_.size(); ++id) results.push_back(hold(id));

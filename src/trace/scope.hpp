@@ -81,7 +81,8 @@ protected:
 private:
   std::span<const ir::operand> resolve(std::span<const term> terms);
   array hold(int id);
-  std::vector<array> hold_results(int first);
+  /// `line` is that of the loop or routine before them.
+  std::vector<array> hold_results(int first, ir::source_line line);
 
   runtime::device& device_;
   int depth_;

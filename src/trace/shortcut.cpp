@@ -1,5 +1,6 @@
 #include "trace/shortcut.hpp"
 
+#include "trace/current_line.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
 #include "trace/tape.hpp"
@@ -42,6 +43,7 @@ public:
 
   /// With a `count` of 1, only the first operand is used.
   void record(ir::op code, int count, array_state& result) {
+    const ir::source_line line = current_line();
     ir::graph& graph = tape_->graph_;
     const int id = graph.size();
     const auto first = static_cast<std::int32_t>(graph.operands.size());
@@ -51,6 +53,7 @@ public:
     node.code = code;
     node.type = model_->type;
     node.shape = space_;
+    node.line = line;
     node.first = first;
     node.count = count;
     node.held = storages_;

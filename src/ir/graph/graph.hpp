@@ -45,11 +45,15 @@ struct attributes {
   friend bool operator==(const attributes&, const attributes&) = default;
 };
 
+/// The number of a line of the user's program, or 0 if it is not known. See source_lines.hpp.
+using source_line = std::uint16_t;
+
 struct node {
   op code;
   dtype type;
   const layout* shape = nullptr;
-  ir::attributes attributes{};
+  [[no_unique_address]] ir::attributes attributes{};  ///< `line` lies in its padding
+  source_line line = 0;               ///< for messages alone: no key holds it, and nodes match whatever it is
   std::int32_t index = 0;             ///< a loop's or routine's place in the graph's list, or a result's number
   std::int32_t first = 0, count = 0;  ///< its operands
   std::int32_t held = 0;  ///< how many arrays the program held when it recorded this: least between two statements

@@ -1,5 +1,7 @@
 #include "ir/graph/print.hpp"
 
+#include "ir/graph/source_lines.hpp"
+
 #include <fmt/format.h>
 
 namespace lockstep::ir {
@@ -73,8 +75,9 @@ std::string text_of(const graph& shown, const std::string& indent) {
   const std::string inside = indent + "  ";
   for (int id = 0; id < shown.size(); ++id) {
     const node& each = shown.nodes[id];
-    text += fmt::format("{}%{}{} = {}({}){}\n", inside, id, has_results(each.code) ? "" : ": " + text_of(each.value()),
+    text += fmt::format("{}%{}{} = {}({}){}", inside, id, has_results(each.code) ? "" : ": " + text_of(each.value()),
                         info(each.code).name, text_of(shown, shown.operands_of(id)), attributes_of(shown, id, inside));
+    text += each.line == 0 ? "\n" : fmt::format("  # {}\n", source_line_of(shown, id));
   }
   return fmt::format("{}{}return {}\n{}}}", text, inside, text_of(shown, shown.outputs), indent);
 }
