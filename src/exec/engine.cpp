@@ -4,6 +4,7 @@
 
 #include "exec/describe.hpp"
 #include "exec/execute.hpp"
+#include "exec/history_rows.hpp"
 #include "exec/interpreter/interpreter.hpp"
 #include "exec/timed_plan.hpp"
 #include "os/float_environment.hpp"
@@ -59,7 +60,8 @@ values engine::compute(const tape_window& work, const values& inputs, math_mode 
 
   if (runtime::dumping("plan")) dump += describe(graph.graph, *plans);
   if (!dump.empty()) std::fputs(dump.c_str(), stderr);
-  if (is_ready) return execute(device_, *std::move(assigned), graph.scalars, graph.table);
+  if (is_ready)
+    return outputs_of_tape(execute(device_, *std::move(assigned), graph.scalars, graph.table), graph.output_places);
   assigned.reset();
   return interpret(work, inputs, mode, false);
 }

@@ -31,9 +31,10 @@ loop_body body_of(const computation& work, int id) {
   return body;
 }
 
-/// Declines if a varying scalar would end up in a table, which holds only its first value.
+/// Declines if a varying scalar would end up in a table, which holds only its first value, or an output in a history.
 bool roll(loop_body& body, const std::vector<run>& runs) {
   rolled found = roll_loops(body.graph, body.scalars, body.graph.size(), runs, body.table);
+  if (std::ranges::any_of(found.output_places, &output_place::is_row)) return false;
   loop_body made{{body.graph.with_inputs_only(), found.scalars, found.table}, found.scalar_origins};
   for (const int origin : made.origins) made.varying.push_back(origin >= 0 && body.varies(origin));
   ir::rewriter rewrite{found.graph, made.graph};

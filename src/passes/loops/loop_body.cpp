@@ -9,9 +9,29 @@ namespace lockstep::compiler {
 using ir::operand;
 using ir::source;
 
+namespace {
+
+/// Each row of a history may become an array's memory, so it is aligned as the pool's blocks are.
+constexpr std::int64_t row_alignment = 256;
+
+/// Those with a row of the table are listed once.
+int number_of(const loop_bodies::scalar& wanted, std::vector<loop_bodies::scalar>& list) {
+  auto known = wanted.row >= 0 ? std::ranges::find(list, wanted.row, &loop_bodies::scalar::row) : list.end();
+  if (known == list.end()) known = list.insert(known, wanted);
+  return static_cast<int>(known - list.begin());
+}
+
+}  // namespace
+
 loop_bodies::loop_bodies(const ir::graph& graph, std::span<const ir::word> scalars, const run& found,
-                         std::vector<ir::word>& table)
+                         std::span<const int> kept, std::vector<ir::word>& table)
     : graph_(graph), scalars_(scalars), run_(found), table_(table) {
+  for (const int position : kept) {
+    const ir::value_type row = graph_.nodes[run_.node(0, position)].value();
+    const std::int64_t unit = row_alignment / ir::bytes_of(row.type);
+    const std::int64_t pitch = (row.shape->size + unit - 1) / unit * unit;
+    histories_.push_back({position, {row.type, ir::dense_layout(shape{run_.iterations, pitch})}, pitch});
+  }
   for (int position = 0; position < run_.period; ++position) {
     first_variable_.push_back(static_cast<int>(state_.size()));
     for (int age = 1; age <= run_.depth[position]; ++age) state_.push_back({position, age, {}});
@@ -36,12 +56,25 @@ std::pair<int, int> loop_bodies::source_of(int position, int distance) const {
 std::vector<bool> loop_bodies::positions_needed(const std::vector<int>& temporaries) const {
   std::vector<bool> needed(run_.period);
   for (const variable& each : state_) needed[each.position] = true;
+  for (const history& each : histories_) needed[each.position] = true;
   for (const int position : temporaries) needed[position] = true;
   for (int position = run_.period - 1; position >= 0; --position)
     for (int k = 0; needed[position] && k < graph_.nodes[run_.node(0, position)].count; ++k)
       if (const int distance = distance_of(graph_, run_, position, k); distance <= position)
         needed[position - distance] = true;
   return needed;
+}
+
+int loop_bodies::add_row(const std::vector<ir::word>& row) {
+  table_.insert(table_.end(), row.begin(), row.end());
+  return static_cast<int>(table_.size() - row.size());
+}
+
+/// Views that move together share a row, so that they are known to be the same view.
+int loop_bodies::add_offsets(const std::vector<ir::word>& row) {
+  const auto [known, is_new] = offset_rows_.try_emplace(row);
+  if (is_new) known->second = add_row(row);
+  return known->second;
 }
 
 loop_bodies::scalar loop_bodies::tabulate(int position, int k) {
@@ -58,10 +91,7 @@ loop_bodies::scalar loop_bodies::tabulate(int position, int k) {
   if (iteration < run_.iterations) {
     std::vector<ir::word> row(run_.iterations);
     for (iteration = 0; iteration < run_.iterations; ++iteration) row[iteration] = value_in(iteration);
-    // Views that move together share a row, so that they are known to be the same view.
-    const auto end = static_cast<int>(table_.size());
-    result.row = is_offset ? offset_rows_.try_emplace(row, end).first->second : end;
-    if (result.row == end) table_.insert(table_.end(), row.begin(), row.end());
+    result.row = is_offset ? add_offsets(row) : add_row(row);
   }
   tabulated_[{position, k}] = result;
   return result;
@@ -70,9 +100,7 @@ loop_bodies::scalar loop_bodies::tabulate(int position, int k) {
 operand loop_bodies::operand_in(body& made, ir::loop& loop, const std::vector<int>& nodes, int position, int k) {
   operand each = graph_.operands_of(run_.node(run_.iterations - 1, position))[k];
   if (const scalar changing = tabulate(position, k); each.from == source::scalar || changing.row >= 0) {
-    auto known = changing.row >= 0 ? std::ranges::find(made.scalars, changing.row, &scalar::row) : made.scalars.end();
-    if (known == made.scalars.end()) known = made.scalars.insert(known, changing);
-    const auto id = static_cast<int>(known - made.scalars.begin());
+    const int id = number_of(changing, made.scalars);
     if (each.from == source::scalar)
       each.id = id;
     else
@@ -97,14 +125,23 @@ operand loop_bodies::operand_in(body& made, ir::loop& loop, const std::vector<in
   return each;
 }
 
+operand loop_bodies::write_row(body& made, ir::graph& into, int k, const operand& content) {
+  std::vector<ir::word> offsets(run_.iterations);
+  for (std::size_t row = 0; row < offsets.size(); ++row) offsets[row] = row * histories_[k].pitch;
+  operand target = into.whole(source::input, static_cast<int>(state_.size()) + k);
+  target.view = {content.view.layout, 0, number_of({int64, 0, add_offsets(offsets)}, made.scalars)};
+  return into.compute(ir::op::write, histories_[k].whole, std::array{target, content});
+}
+
 const loop_bodies::body& loop_bodies::with(const std::vector<int>& temporaries) {
   body& made = bodies_[temporaries];
   if (made.loop) return made;
   made.temporaries = temporaries;
   ir::loop loop;
-  loop.state = static_cast<int>(state_.size());
+  loop.state = static_cast<int>(state_.size() + histories_.size());
   loop.stands_alone = run_.stands_alone;
   for (const variable& each : state_) loop.body.add_input({each.start.type, each.start.view.layout});
+  for (const history& each : histories_) loop.body.add_input(each.whole);
 
   const std::vector<bool> needed = positions_needed(temporaries);
   std::vector<int> nodes(run_.period);
@@ -120,6 +157,8 @@ const loop_bodies::body& loop_bodies::with(const std::vector<int>& temporaries) 
     loop.body.outputs.push_back(each.age == 1
                                     ? loop.body.whole(source::node, nodes[each.position])
                                     : loop.body.whole(source::input, variable_for(each.position, each.age - 1)));
+  for (int k = 0; const history& each : histories_)
+    loop.body.outputs.push_back(write_row(made, loop.body, k++, loop.body.whole(source::node, nodes[each.position])));
   for (const int position : temporaries) loop.body.outputs.push_back(loop.body.whole(source::node, nodes[position]));
 
   std::vector<std::span<const ir::word>> rows;

@@ -29,12 +29,21 @@ public:
     std::vector<int> temporaries;
   };
 
-  /// Appends to `table` a row for each scalar and offset that changes.
-  loop_bodies(const ir::graph& graph, std::span<const ir::word> scalars, const run& found,
+  /// An array with the value at one position of the period in a row for each iteration.
+  struct history {
+    int position;
+    ir::value_type whole;
+    std::int64_t pitch;  ///< elements from row to row
+  };
+
+  /// Appends to `table` a row for each scalar and offset that changes. The positions `kept` each get a history.
+  loop_bodies(const ir::graph& graph, std::span<const ir::word> scalars, const run& found, std::span<const int> kept,
               std::vector<ir::word>& table);
 
   [[nodiscard]] const std::vector<variable>& state() const { return state_; }
-  /// The body whose results are the state and, for a single iteration, the values at these positions.
+  /// In the loop they are further variables, after those of `state`.
+  [[nodiscard]] const std::vector<history>& histories() const { return histories_; }
+  /// The body whose results are the variables and, for a single iteration, the values at these positions.
   const body& with(const std::vector<int>& temporaries);
 
 private:
@@ -44,12 +53,17 @@ private:
   [[nodiscard]] std::vector<bool> positions_needed(const std::vector<int>& temporaries) const;
   ir::operand operand_in(body& made, ir::loop& loop, const std::vector<int>& nodes, int position, int k);
   scalar tabulate(int position, int k);
+  /// These return where the row starts in the table.
+  int add_row(const std::vector<ir::word>& row);
+  int add_offsets(const std::vector<ir::word>& row);
+  ir::operand write_row(body& made, ir::graph& into, int k, const ir::operand& content);
 
   const ir::graph& graph_;
   std::span<const ir::word> scalars_;
   const run& run_;
   std::vector<ir::word>& table_;
   std::vector<variable> state_;
+  std::vector<history> histories_;
   std::vector<int> first_variable_;
   std::map<std::pair<int, int>, scalar> tabulated_;
   std::map<std::vector<ir::word>, int> offset_rows_;

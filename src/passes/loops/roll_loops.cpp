@@ -10,6 +10,9 @@ namespace {
 using ir::operand;
 using ir::source;
 
+/// A larger value repays the launches of an iteration of its own.
+constexpr std::size_t largest_row_bytes = 64 << 10;
+
 /// Rolls one level of loops.
 class roller {
 public:
@@ -19,20 +22,31 @@ public:
   }
 
   rolled roll(const std::vector<run>& runs) && {
-    const std::vector<int> iterations = mark_live(runs);
+    const std::vector<extent> extents = mark_live(runs);
     int id = 0;
     for (std::size_t k = 0; k <= runs.size(); ++k) {
       for (const int end = k < runs.size() ? runs[k].start : static_cast<int>(live_.size()); id < end; ++id)
         if (live_[id]) copy_node(id);
       if (k == runs.size()) break;
-      roll_run(runs[k], iterations[k]);
-      id = runs[k].node(iterations[k], 0);
+      roll_run(runs[k], extents[k]);
+      id = runs[k].node(extents[k].iterations, 0);
     }
-    for (const operand& each : graph_.outputs) out_.graph.outputs.push_back(renamed(each));
+    add_outputs();
     return std::move(out_);
   }
 
 private:
+  /// How much of a run to roll.
+  struct extent {
+    int iterations = 0;
+    std::vector<int> kept{};  ///< the positions that get a history
+  };
+
+  struct row {
+    int history;  ///< a node of the new graph
+    std::int64_t offset;
+  };
+
   void mark(std::span<const operand> operands, int below) {
     for (const operand& each : operands)
       if (each.from == source::node && each.id < below) live_[each.id] = true;
@@ -43,24 +57,26 @@ private:
       if (live_[id]) mark(graph_.operands_of(id), id);
   }
 
-  /// Inside a run, marks only the values that something after it uses. Returns how many iterations of each run to roll.
-  std::vector<int> mark_live(const std::vector<run>& runs) {
+  /// Inside a run, marks only the values that something after it uses.
+  std::vector<extent> mark_live(const std::vector<run>& runs) {
     int end = static_cast<int>(live_.size());
     mark(graph_.outputs, end);
-    std::vector<int> iterations(runs.size());
+    std::vector<extent> extents(runs.size());
     for (std::size_t k = runs.size(); k-- > 0;) {
       const run& each = runs[k];
       mark_straight(each.end(), end);
+      auto& [iterations, kept] = extents[k];
+      kept = kept_positions(each);
       // A last iteration whose temporaries are wanted stays straight code, and fuses with what wants them.
-      iterations[k] = each.iterations - (temporaries_of(each, each.iterations - 1).empty() ? 0 : 1);
-      mark_straight(each.node(iterations[k], 0), each.end());
-      if (any_live(each, 0, iterations[k]))
+      iterations = each.iterations - (temporaries_of(each, each.iterations - 1, kept).empty() ? 0 : 1);
+      mark_straight(each.node(iterations, 0), each.end());
+      if (any_live(each, 0, iterations))
         for (int id = each.start; id < each.node(std::ranges::max(each.depth), 0); ++id)
           mark(graph_.operands_of(id), each.start);
       end = each.start;
     }
     mark_straight(0, end);
-    return iterations;
+    return extents;
   }
 
   [[nodiscard]] bool any_live(const run& found, int first_iteration, int stop) const {
@@ -68,11 +84,28 @@ private:
     return std::find(live_.begin() + found.node(first_iteration, 0), end, 1) != end;
   }
 
-  /// The positions of an iteration's live values that no later iteration reads.
-  [[nodiscard]] std::vector<int> temporaries_of(const run& found, int iteration) const {
+  /// The positions whose values are small, and are wanted of at least half of the iterations.
+  [[nodiscard]] std::vector<int> kept_positions(const run& found) const {
+    std::vector<int> wanted(found.period), positions;
+    const auto end = live_.begin() + found.end();
+    for (auto at = std::find(live_.begin() + found.start, end, 1); at != end; at = std::find(at + 1, end, 1))
+      ++wanted[(at - live_.begin() - found.start) % found.period];
+    for (int position = 0; position < found.period; ++position) {
+      const ir::node& each = graph_.nodes[found.node(0, position)];
+      if (wanted[position] >= std::max(found.depth[position] + min_iterations - 1, found.iterations / 2) &&
+          !has_results(each.code) && each.value().bytes() <= largest_row_bytes)
+        positions.push_back(position);
+    }
+    return positions;
+  }
+
+  /// The positions of an iteration's live values that no later iteration reads, and that no history holds.
+  [[nodiscard]] std::vector<int> temporaries_of(const run& found, int iteration, std::span<const int> kept) const {
     std::vector<int> positions;
     for (int position = 0; position < found.period; ++position)
-      if (live_[found.node(iteration, position)] && found.depth[position] == 0) positions.push_back(position);
+      if (live_[found.node(iteration, position)] && found.depth[position] == 0 &&
+          !std::ranges::binary_search(kept, position))
+        positions.push_back(position);
     return positions;
   }
 
@@ -82,9 +115,29 @@ private:
     return {.from = source::scalar, .type = type, .id = static_cast<int>(out_.scalars.size()) - 1};
   }
 
+  [[nodiscard]] bool is_only_a_row(const operand& each) const {
+    return each.from == source::node && nodes_[each.id] < 0 && rows_.contains(each.id);
+  }
+
+  /// For a reader that takes its operand as a value of its own. `origin` is where that reader begins on the tape.
+  operand renamed_whole(const operand& each, int origin) {
+    if (is_only_a_row(each)) {
+      const operand content = renamed(graph_.whole(source::node, each.id));
+      nodes_[each.id] = out_.graph.compute(ir::op::cast, graph_.value_of(each), {&content, 1}).id;
+      out_.node_origins.push_back(origin);
+    }
+    return renamed(each);
+  }
+
   operand renamed(operand each) {
     if (each.from == source::scalar) return scalar(each.type, scalars_[each.id], each.id);
-    if (each.from == source::node) each.id = nodes_[each.id];
+    if (is_only_a_row(each)) {
+      const row& place = rows_.at(each.id);
+      each.view.offset += place.offset;
+      each.id = place.history;
+    } else if (each.from == source::node) {
+      each.id = nodes_[each.id];
+    }
     if (each.from != source::input) return each;
     if (inputs_[each.id] < 0) {
       inputs_[each.id] = out_.graph.add_input(graph_.inputs[each.id]);
@@ -96,17 +149,46 @@ private:
 
   void copy_node(int id) {
     operands_.clear();
-    for (const operand& each : graph_.operands_of(id)) operands_.push_back(renamed(each));
+    for (const operand& each : graph_.operands_of(id)) {
+      const bool takes_whole =
+          graph_.nodes[id].code == ir::op::loop || (operands_.empty() && graph_.updates_first_operand(id));
+      operands_.push_back(takes_whole ? renamed_whole(each, id) : renamed(each));
+    }
     nodes_[id] = out_.graph.append(graph_, id, operands_);
     out_.node_origins.push_back(id);
   }
 
-  /// Cuts the run into pieces, so that each value that is used later is the state at the end of one.
-  void roll_run(const run& found, int iterations) {
+  void add_outputs() {
+    std::vector<operand>& outputs = out_.graph.outputs;
+    std::unordered_map<int, int> histories;  // their numbers as outputs
+    for (const operand& each : graph_.outputs) {
+      const auto next = static_cast<int>(outputs.size());
+      const auto place = each.from == source::node ? rows_.find(each.id) : rows_.end();
+      if (place == rows_.end()) {
+        out_.output_places.push_back({next});
+        outputs.push_back(renamed(each));
+        continue;
+      }
+      const auto [known, is_new] = histories.try_emplace(place->second.history, next);
+      if (is_new) outputs.push_back(out_.graph.whole(source::node, place->second.history));
+      out_.output_places.push_back(
+          {known->second, place->second.offset * itemsize(each.type), graph_.value_of(each).bytes()});
+    }
+  }
+
+  /// Cuts the run into pieces, so that each value that is used later is the state at the end of one, or is in a
+  /// history.
+  void roll_run(const run& found, const extent& part) {
+    const int iterations = part.iterations;
     if (!any_live(found, 0, iterations)) return;
-    loop_bodies bodies{graph_, scalars_, found, out_.table};
+    loop_bodies bodies{graph_, scalars_, found, part.kept, out_.table};
     std::vector<operand> state;
-    for (const loop_bodies::variable& each : bodies.state()) state.push_back(renamed(each.start));
+    for (const loop_bodies::variable& each : bodies.state()) state.push_back(renamed_whole(each.start, found.start));
+    for (const loop_bodies::history& each : bodies.histories()) {
+      const operand zero = scalar(int32, 0);
+      state.push_back(out_.graph.compute(ir::op::cast, each.whole, {&zero, 1}));
+      out_.node_origins.push_back(found.start);
+    }
     int done = 0, deadline = iterations + 1;
     const auto run_until = [&](int stop, const std::vector<int>& temporaries) {
       if (stop > done) append_piece(found, bodies, bodies.with(temporaries), done, stop, state);
@@ -114,34 +196,41 @@ private:
       deadline = iterations + 1;
     };
     for (int iteration = 0; iteration < iterations; ++iteration) {
-      if (const std::vector<int> temporaries = temporaries_of(found, iteration); !temporaries.empty()) {
+      if (const std::vector<int> temporaries = temporaries_of(found, iteration, part.kept); !temporaries.empty()) {
         run_until(iteration, {});
         run_until(iteration + 1, temporaries);
         continue;
       }
       for (const loop_bodies::variable& each : bodies.state())
-        if (live_[found.node(iteration, each.position)])
+        if (live_[found.node(iteration, each.position)] && !std::ranges::binary_search(part.kept, each.position))
           deadline = std::min(deadline, iteration + found.depth[each.position]);
       if (deadline == iteration + 1) run_until(deadline, {});
     }
     if (any_live(found, done, iterations)) run_until(iterations, {});
+
+    for (std::size_t k = bodies.state().size(); const loop_bodies::history& each : bodies.histories()) {
+      for (int iteration = 0; iteration < done; ++iteration)
+        rows_[found.node(iteration, each.position)] = {state[k].id, iteration * each.pitch};
+      ++k;
+    }
   }
 
   void append_piece(const run& found, const loop_bodies& bodies, const loop_bodies::body& body, int first, int stop,
                     std::vector<operand>& state) {
     operands_.assign(1, scalar(int32, ir::word_as(int32, stop - first)));
     operands_.insert(operands_.end(), state.begin(), state.end());
-    for (const operand& each : body.invariants) operands_.push_back(renamed(each));
+    for (const operand& each : body.invariants) operands_.push_back(renamed_whole(each, found.node(first, 0)));
     for (const loop_bodies::scalar& each : body.scalars)
       operands_.push_back(each.row < 0 ? scalar(each.type, each.value)
                                        : scalar(int32, ir::word_as(int32, each.row + first)));
 
     const int results = out_.graph.append_loop(body.loop, operands_, graph_.nodes[found.node(first, 0)].held);
     out_.node_origins.resize(out_.graph.size(), found.node(first, 0));
-    for (std::size_t k = 0; k < state.size(); ++k) {
-      const loop_bodies::variable& each = bodies.state()[k];
+    for (std::size_t k = 0; k < state.size(); ++k)
       state[k] = out_.graph.whole(source::node, results + static_cast<int>(k));
-      if (stop >= each.age) nodes_[found.node(stop - each.age, each.position)] = state[k].id;
+    for (int k = 0; const loop_bodies::variable& each : bodies.state()) {
+      if (stop >= each.age) nodes_[found.node(stop - each.age, each.position)] = results + k;
+      ++k;
     }
     for (std::size_t k = 0; k < body.temporaries.size(); ++k)
       nodes_[found.node(first, body.temporaries[k])] = results + static_cast<int>(state.size() + k);
@@ -150,7 +239,8 @@ private:
   const ir::graph& graph_;
   std::span<const ir::word> scalars_;
   std::vector<char> live_;
-  std::vector<int> nodes_, inputs_;  ///< their new numbers
+  std::vector<int> nodes_, inputs_;    ///< their new numbers
+  std::unordered_map<int, row> rows_;  ///< of the nodes that a history holds
   std::vector<operand> operands_;
   rolled out_;
 };
@@ -162,6 +252,11 @@ rolled roll_again(rolled inner, const std::vector<run>& runs) {
   for (int& origin : outer.input_origins) origin = inner.input_origins[origin];
   for (int& origin : outer.scalar_origins) origin = origin < 0 ? -1 : inner.scalar_origins[origin];
   for (int& origin : outer.node_origins) origin = inner.node_origins[origin];
+  for (output_place& each : inner.output_places) {
+    const output_place around = outer.output_places[each.output];
+    each = {around.output, around.offset + each.offset, each.is_row() ? each.row_bytes : around.row_bytes};
+  }
+  outer.output_places = std::move(inner.output_places);
   return outer;
 }
 

@@ -9,13 +9,24 @@
 
 namespace lockstep::compiler {
 
+/// Where an output of the tape lies among those of the rolled graph. A small value that the program keeps from every
+/// iteration is a row of a *history*, one array that the loop fills, so that the loop need not stop for it.
+struct output_place {
+  int output;
+  std::size_t offset = 0, row_bytes = 0;  ///< both 0 unless it is a row
+
+  [[nodiscard]] bool is_row() const { return row_bytes > 0; }
+};
+
 struct rolled : computation {
+  std::vector<output_place> output_places;
   std::vector<int> input_origins;   ///< for each input, its number on the tape
   std::vector<int> scalar_origins;  ///< the same for each scalar, or -1 if it belongs to a new loop
   std::vector<int> node_origins;    ///< for each node, where on the tape it begins
 };
 
-/// Takes the first `count` nodes of `tape`, among which its outputs are. The result has the same outputs, in order.
+/// Takes the first `count` nodes of `tape`, among which its outputs are. Unless some of those become rows, the
+/// result has the same outputs, in order.
 /// `runs` are those that `find_runs` finds there. New rows follow those of `table`.
 [[nodiscard]] rolled roll_loops(const ir::graph& tape, std::span<const ir::word> scalars, int count,
                                 std::vector<run> runs, std::vector<ir::word> table = {});
