@@ -8,11 +8,12 @@
 namespace lockstep {
 namespace {
 
-constinit detail::source_position (*find_position)() noexcept = nullptr;
+using source_hook = detail::source_position (*)() noexcept;
+constinit source_hook find_position = nullptr;
 
 }  // namespace
 
-void detail::set_source_hook(source_position (*find)() noexcept) { find_position = find; }
+void detail::set_source_hook(source_hook find) { find_position = find; }
 
 [[gnu::noinline]] ir::source_line arrays::ask_for_current_line() {
   if (find_position == nullptr || !(runtime::dumping("plan") || runtime::dumping("ir") || get_profile())) return 0;
