@@ -34,8 +34,11 @@ std::size_t bytes_of_temporaries(const tape_window& work) {
 /// One thread of the interpreter is no match for all cores on such an array.
 bool has_large_array(const tape_window& work) {
   constexpr std::int64_t large = 1 << 20;
-  return std::ranges::any_of(
-      work.nodes(), [](const ir::node& each) { return is_elementwise(each.code) && each.shape->size > large; });
+  for (int id = 0; id < work.count; ++id) {
+    const ir::op code = work.graph.nodes[id].code;
+    if ((is_elementwise(code) || is_reduction(code)) && work.graph.space_of(id)->size > large) return true;
+  }
+  return false;
 }
 
 }  // namespace

@@ -127,10 +127,16 @@ void run_rarely(const ir::instruction& each, const operation& on) {
 std::span<const std::byte* const> block_evaluator::run(const ir::program& code,
                                                        std::span<const std::byte* const> parameters, int count,
                                                        std::byte* destination) {
-  if (registers_.size() < code.code.size()) registers_ = std::vector<block>(code.code.size());
-  values_.resize(code.code.size());
+  if (registers_.size() < code.code.size()) {
+    registers_ = std::vector<block>(code.code.size());
+    values_.resize(code.code.size());
+  }
   for (std::size_t id = 0; id < code.code.size(); ++id) {
     const ir::instruction& each = code.code[id];
+    if (each.code == prim::parameter) {
+      values_[id] = parameters[each.immediate];
+      continue;
+    }
     const bool is_result = destination != nullptr && id + 1 == code.code.size() && std::cmp_equal(code.results[0], id);
     operation on{is_result ? destination : registers_[id].bytes, {}, count};
     dtype last_type = each.type;
@@ -140,7 +146,6 @@ std::span<const std::byte* const> block_evaluator::run(const ir::program& code,
     }
     values_[id] = on.out;
     switch (each.code) {
-      case prim::parameter: values_[id] = parameters[each.immediate]; break;
       case prim::bit_cast: std::memmove(on.out, on.in[0], count * itemsize(each.type)); break;
       case prim::call: each.callee->plain(on.out, on.in[0], on.in[1], count); break;
       case prim::rarely: run_rarely(each, on); break;

@@ -94,17 +94,17 @@ public:
     int count = 0;
     for (const operand& each : wanted)
       if (each.from == source::node) count = std::max(count, each.id + 1);
-    const std::vector<bool> needed = graph_.needed_for(wanted, count);
     nodes_.resize(graph_.size());
     uses_.resize(inputs_.size() + graph_.size());
     kept_.resize(graph_.size());
     for (const operand& each : wanted) {
       ++uses_of(each);
-      if (each.from == source::node) kept_[each.id] = true;
+      if (each.from == source::node) kept_[each.id] = 1;
     }
     int operations = 0;
-    for (int id = 0; id < count; ++id) {
-      if (!needed[id]) continue;
+    const auto is_needed = [&](int id) { return uses_[graph_.place_of(id)] > 0; };
+    for (int id = count - 1; id >= 0; --id) {
+      if (!is_needed(id)) continue;
       ++operations;
       for (const operand& each : graph_.operands_of(id))
         if (each.is_array()) ++uses_of(each);
@@ -113,16 +113,16 @@ public:
 
     for (int id = 0; id < count; ++id) {
       const op code = graph_.nodes[id].code;
-      if (!needed[id] || code == op::result) continue;
+      if (!is_needed(id) || code == op::result) continue;
       if (code == op::loop) {
         run_loop(id);
       } else if (code == op::routine) {
         run_routine(id);
-      } else if (id + 1 < count && needed[id + 1] && goes_straight_into_write(id)) {
+      } else if (id + 1 < count && is_needed(id + 1) && goes_straight_into_write(id)) {
         const operand& target = graph_.operands_of(id + 1)[0];
         map(graph_, id, places_of(id), address_of(target));
         drop_operands(id++);
-        nodes_[id] = value_of(target);
+        nodes_[id] = take_over(target);
       } else {
         nodes_[id] = compute(id);
       }
@@ -138,13 +138,15 @@ private:
 
   void drop_operands(int id) {
     for (const operand& each : graph_.operands_of(id))
-      if (each.is_array() && --uses_of(each) == 0 && value_of(each))
-        memory_.give(std::move((each.from == source::node ? nodes_ : inputs_)[each.id]));
+      if (each.is_array() && --uses_of(each) == 0 && value_of(each)) memory_.give(take_over(each));
   }
 
   const value& value_of(const operand& array) const {
     return (array.from == source::node ? nodes_ : inputs_)[array.id];
   }
+
+  /// For the last reader of a value. Moving it spares the atomic changes of its count.
+  value take_over(const operand& array) { return std::move((array.from == source::node ? nodes_ : inputs_)[array.id]); }
 
   std::byte* address_of(const operand& array) const {
     return value_of(array)->data() + array.view.offset * ir::bytes_of(array.type);
@@ -185,7 +187,7 @@ private:
   value allocate(ir::value_type type) { return memory_.take(type.bytes()); }
   value allocate(int id) {
     const ir::value_type type{graph_.nodes[id].type, graph_.nodes[id].shape};
-    return kept_[id] ? memory_.host().allocate(type.bytes()) : allocate(type);
+    return kept_[id] != 0 ? memory_.host().allocate(type.bytes()) : allocate(type);
   }
 
   value compute(int id) {
@@ -264,7 +266,7 @@ private:
 
   /// Memory with the operand's whole value that may be changed: its own, if nothing else reads that.
   value writable(const operand& target, int readers = 1) {
-    if (is_ours(target, readers)) return value_of(target);
+    if (is_ours(target, readers)) return take_over(target);
     value result = memory_.host().allocate(graph_.value_of(target).bytes());
     std::memcpy(result->data(), value_of(target)->data(), graph_.value_of(target).bytes());
     return result;
@@ -308,10 +310,14 @@ private:
     value content = side_by_side ? nullptr : densify(given, target.view.layout->dense);
     const std::byte* const from = side_by_side ? address_of(given) : content->data();
     value result = writable(target, from_itself ? 2 : 1);
-    const ir::axis_list axes = collapsed_axes(*target.view.layout);
     const int bytes = ir::bytes_of(target.type);
-    ir::scatter(result->data() + target.view.offset * bytes, from, bytes,
-                {{axes.begin(), axes.end()}, 0, target.view.layout->size});
+    std::byte* const to = result->data() + target.view.offset * bytes;
+    if (target.view.layout->is_dense()) {
+      std::memcpy(to, from, target.view.layout->size * bytes);
+    } else {
+      const ir::axis_list axes = collapsed_axes(*target.view.layout);
+      ir::scatter(to, from, bytes, {{axes.begin(), axes.end()}, 0, target.view.layout->size});
+    }
     if (content) memory_.give(std::move(content));
     return result;
   }
@@ -378,7 +384,7 @@ private:
   std::span<const ir::word> scalars_;
   const activity* active_;
   std::vector<int> uses_;  ///< that are still to come, of each input and then each node
-  std::vector<bool> kept_;
+  std::vector<char> kept_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include <bit>
 #include <cstring>
 #include <map>
+#include <optional>
 #include <utility>
 
 namespace lockstep::interpreter {
@@ -80,32 +81,43 @@ void for_each_block(const ir::graph& graph, int id, const operand_places& places
   }
 }
 
+/// The one axis along which a layout steps, if it has no others.
+std::optional<ir::axis> only_axis(const ir::layout& layout) {
+  if (layout.is_dense()) return ir::axis{layout.size, 1};
+  if (layout.rank() == 1) return ir::axis{layout.size, layout.strides[0]};
+  return std::nullopt;
+}
+
+/// Most operations of a loop over rows or elements are on one block of real numbers along one axis. For those, finding
+/// the way through the operands in general would take longer than the arithmetic. False if the node is not of that
+/// kind.
+bool map_one_row(const ir::graph& graph, int id, const operand_places& places, std::byte* result, workspace& space) {
+  const ir::node& node = graph.nodes[id];
+  const std::int64_t size = node.shape->size;
+  if (size > block_size || ir::is_complex(node.type)) return false;
+  const std::span<const operand> operands = graph.operands_of(id);
+  operand_places parameters = places;
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    const operand& each = operands[k];
+    if (each.from == source::index || ir::is_complex(each.type)) return false;
+    if (size == 1) continue;
+    const std::optional<ir::axis> along = each.is_array() ? only_axis(*each.view.layout) : ir::axis{size, 0};
+    if (!along) return false;
+    if (along->stride == 1) continue;
+    ir::gather(space.rooms[k].bytes, places[k], ir::bytes_of(each.type), {{&*along, 1}, 0, size});
+    parameters[k] = space.rooms[k].bytes;
+  }
+  if (node.code == ir::op::cast && operands[0].type == node.type)
+    std::memmove(result, parameters[0], size * itemsize(node.type));
+  else
+    space.evaluator.run(ir::expand(graph, id).body, parameters, static_cast<int>(size), result);
+  return true;
+}
+
 void store_part(std::byte* to, dtype type, int part, std::int64_t first, const std::byte* from, std::int64_t count) {
   const int bytes = ir::bytes_of(ir::part_type(type));
   const ir::axis row{first + count, ir::part_count(type)};
   ir::scatter(to + part * bytes, from, bytes, {{&row, 1}, first, count});
-}
-
-struct reduction_code {
-  ir::program leaves, combine;
-  std::vector<int> bytes;  ///< of each part
-  int first_result;
-};
-
-/// The recorder's lock covers the cache.
-const reduction_code& code_for(const ir::graph& graph, int id) {
-  static auto& known = *new std::map<std::tuple<ir::op, dtype, dtype>, reduction_code>;
-  const auto [entry, is_new] =
-      known.try_emplace({graph.nodes[id].code, graph.operands_of(id).front().type, graph.operands_of(id).back().type});
-  reduction_code& code = entry->second;
-  if (!is_new) return code;
-  const ir::builder into;
-  ir::reduction tree;
-  code.first_result = tree.add(graph.nodes[id].code, ir::parameters_for(graph.operands_of(id)));
-  code.leaves = into.finish(tree.leaves());
-  code.combine = tree.combine();
-  for (const ir::value leaf : tree.leaves()) code.bytes.push_back(ir::bytes_of(leaf.type));
-  return code;
 }
 
 /// One level of the tree, in place, for `rows` rows of `length` partial results.
@@ -186,6 +198,22 @@ void reduce_directly(ir::op code, const std::byte* operand, std::int64_t count, 
 
 }  // namespace
 
+const reduction_code& reduction_code_of(const ir::graph& graph, int id) {
+  static auto& known = *new std::map<std::tuple<ir::op, dtype, dtype>, reduction_code>;
+  const auto [entry, is_new] =
+      known.try_emplace({graph.nodes[id].code, graph.operands_of(id).front().type, graph.operands_of(id).back().type});
+  reduction_code& code = entry->second;
+  if (!is_new) return code;
+  const ir::builder into;
+  ir::reduction tree;
+  code.first_result = tree.add(graph.nodes[id].code, ir::parameters_for(graph.operands_of(id)));
+  code.leaves = into.finish(tree.leaves());
+  code.combine = tree.combine();
+  code.identity = tree.identity();
+  for (const ir::value leaf : tree.leaves()) code.bytes.push_back(ir::bytes_of(leaf.type));
+  return code;
+}
+
 ir::axis_list repeated(std::int64_t times) {
   ir::axis_list axes;
   axes.push_back({times, 0});
@@ -197,9 +225,10 @@ ir::axis_list collapsed_axes(const ir::layout& layout) {
 }
 
 void map(const ir::graph& graph, int id, const operand_places& places, std::byte* result) {
+  workspace& space = own_workspace();
+  if (map_one_row(graph, id, places, result, space)) return;
   const dtype type = graph.nodes[id].type;
   const ir::program& code = ir::expand(graph, id).body;
-  workspace& space = own_workspace();
   for_each_block(graph, id, places, 0, space, [&](std::int64_t first, int count, const auto& parameters) {
     if (ir::is_complex(type)) {
       const auto parts = space.evaluator.run(code, parameters, count);
@@ -219,7 +248,7 @@ void reduce(const ir::graph& graph, int id, const operand_places& places, std::b
     return directly(node.code, places[0], size, result);
   }
 
-  const reduction_code& code = code_for(graph, id);
+  const reduction_code& code = reduction_code_of(graph, id);
   workspace& space = own_workspace();
   const std::size_t count = code.bytes.size(), room = (size * std::ranges::max(code.bytes) + 7) / 8 * 8;
   const std::shared_ptr<runtime::memory> memory = host.allocate(count * room);

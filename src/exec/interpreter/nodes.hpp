@@ -19,6 +19,16 @@ void map(const ir::graph& graph, int id, const operand_places& places, std::byte
 /// Large partial results come from `host`.
 void reduce(const ir::graph& graph, int id, const operand_places& places, std::byte* result, runtime::device& host);
 
+/// A reduction as kernel IR: see `ir::reduction`.
+struct reduction_code {
+  ir::program leaves, combine;
+  std::vector<ir::word> identity;
+  std::vector<int> bytes;  ///< of each part
+  int first_result;
+};
+/// It needs the recorder's lock. The result lasts until the process ends, and never changes.
+[[nodiscard]] const reduction_code& reduction_code_of(const ir::graph& graph, int id);
+
 /// The fewest axes that reach the same elements, and at least one.
 [[nodiscard]] ir::axis_list collapsed_axes(const ir::layout& layout);
 [[nodiscard]] ir::axis_list repeated(std::int64_t times);
