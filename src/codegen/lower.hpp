@@ -22,8 +22,9 @@ public:
   ir::element compute(int id) { return read(graph_.whole(ir::source::node, id)); }
 
   /// Runs the group's loop, and stores each result whose slot in `results` is not -1. The slot of a state array of
-  /// which the body writes slices must start as a copy of that array.
-  void run_loop(int id, std::span<const int> results);
+  /// which the body writes slices must start as a copy of that array. With `loads_ahead`, the loads of several
+  /// iterations start together.
+  void run_loop(int id, std::span<const int> results, bool loads_ahead = false);
 
   [[nodiscard]] const std::vector<ir::word>& constants() const { return constants_; }
 

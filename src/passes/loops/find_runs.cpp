@@ -29,6 +29,7 @@ public:
 
   std::vector<run> find(int resumed) {
     std::vector<interval> open{{resumed > 0 ? resume(resumed) : 0, count_}};
+    hash_forms(open[0]);
     for (int period = 1; !open.empty(); ++period) {
       std::vector<interval> still_open;
       for (const interval range : open) search(range, period, still_open);
@@ -90,11 +91,33 @@ private:
     return id;
   }
 
+  /// Nodes of the same form get the same number.
+  void hash_forms(interval range) {
+    forms_.resize(range.begin < range.end ? count_ : 0);
+    for (int id = range.begin; id < range.end; ++id) {
+      const ir::node& each = graph_.nodes[id];
+      std::uint64_t hash = ir::to_word(each.shape) + static_cast<std::uint64_t>(each.code);
+      for (const operand& read : graph_.operands_of(id)) hash = hash * 31 + ir::to_word(read.view.layout);
+      forms_[id] = static_cast<std::uint32_t>(hash);
+    }
+  }
+
+  /// Whether the forms around the sample come again a period later, as they must in a run. It spares most samples the
+  /// full test, where a loop's slices grow and only its operations on single elements repeat.
+  [[nodiscard]] bool looks_periodic(int sample, int period, interval range) const {
+    const int enough = std::min(2 * period, 16);
+    int begin = sample, end = sample;
+    while (end - begin < enough && end + period < range.end && forms_[end] == forms_[end + period]) ++end;
+    if (end == sample) return false;
+    while (end - begin < enough && begin > range.begin && forms_[begin - 1] == forms_[begin - 1 + period]) --begin;
+    return end - begin == enough;
+  }
+
   /// A run is several periods long, so it holds one of these samples: all periods together take n log n steps.
   void search(interval range, int period, std::vector<interval>& rest) {
     const int step = std::max(period, graph_.loops.empty() && graph_.routines.empty() ? 8 : 1);
     for (int sample = range.begin; sample + period < range.end; sample += step) {
-      if (!repeats(sample, period, -1)) continue;
+      if (!looks_periodic(sample, period, range) || !repeats(sample, period, -1)) continue;
       if (const int past = end_of_rejection(sample, period); past > sample) {
         sample = past - step;
         continue;
@@ -122,6 +145,13 @@ private:
     return 0;
   }
 
+  /// Whether a write takes every other element, and spans most of its array.
+  [[nodiscard]] bool is_one_colour(int write) const {
+    const ir::layout& target = *graph_.operands_of(write)[0].view.layout;
+    return target.rank() > 0 && target.strides.back() == 2 &&
+           2 * (target.high - target.low) > graph_.nodes[write].shape->size;
+  }
+
   [[nodiscard]] bool same_form(int i, int j) const {
     if (!graph_.is_same_operation(i, j)) return false;
     const ir::op code = graph_.nodes[i].code;
@@ -133,6 +163,10 @@ private:
     };
     if (code == ir::op::shift &&
         !std::ranges::equal(graph_.operands_of(i).subspan(1), graph_.operands_of(j).subspan(1), same_tap))
+      return false;
+    // Nor are the colours of a red-black sweep one write that moves.
+    if (code == ir::op::write && is_one_colour(i) &&
+        graph_.operands_of(i)[0].view.offset != graph_.operands_of(j)[0].view.offset)
       return false;
     return std::ranges::equal(graph_.operands_of(i), graph_.operands_of(j), [](const operand& x, const operand& y) {
       return x.view.layout == y.view.layout && x.type == y.type && (x.from == y.from || (x.is_array() && y.is_array()));
@@ -266,6 +300,7 @@ private:
   const ir::graph& graph_;
   std::span<const ir::word> scalars_;
   int count_;
+  std::vector<std::uint32_t> forms_;
   std::vector<int> last_use_;  ///< -1 for an output
   std::vector<rejection> rejections_;
   std::vector<run> found_;
@@ -281,6 +316,32 @@ int distance_of(const ir::graph& graph, const run& found, int position, int k) {
   const int last = found.node(found.iterations - 1, position);
   const operand& each = graph.operands_of(last)[k];
   return each.is_array() && !same_value(each, graph.operands_of(last - found.period)[k]) ? last - each.id : 0;
+}
+
+bool has_moving_write(const ir::graph& graph, const run& found) {
+  for (int id = found.start; id < found.node(1, 0); ++id)
+    if (graph.nodes[id].code == ir::op::write &&
+        graph.operands_of(id)[0].view != graph.operands_of(id + found.period)[0].view)
+      return true;
+  return false;
+}
+
+bool is_sweep(const ir::graph& graph, const run& found) {
+  const auto moves = [&](int id, std::size_t k) {
+    return graph.operands_of(id)[k].view != graph.operands_of(id - found.period)[k].view;
+  };
+  for (int id = found.node(found.iterations - 1, 0); id < found.end(); ++id) {
+    if (!is_pointwise(graph.nodes[id].code) && graph.nodes[id].code != ir::op::write) return false;
+    for (std::size_t k = 0; k < graph.operands_of(id).size(); ++k) {
+      const operand& each = graph.operands_of(id)[k];
+      const bool is_written_here =
+          each.from == source::node && each.id >= found.node(1, 0) && graph.nodes[each.id].code == ir::op::write;
+      if (is_written_here && moves(each.id, 0) &&
+          !(moves(id, k) && each.view.layout == graph.operands_of(each.id)[0].view.layout))
+        return false;
+    }
+  }
+  return has_moving_write(graph, found);
 }
 
 std::int64_t weight_of(const ir::graph& graph, std::span<const ir::word> scalars, int id) {

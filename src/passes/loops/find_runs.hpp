@@ -40,6 +40,12 @@ struct run {
 /// How far back operand `k` of a run's node `position` reaches; 0 if it is the same on every iteration, or is no array.
 [[nodiscard]] int distance_of(const ir::graph& graph, const run& found, int position, int k);
 
+/// Whether the run writes another slice in each iteration.
+[[nodiscard]] bool has_moving_write(const ir::graph& graph, const run& found);
+/// Whether it does so with pointwise operations alone, and reads such an array only at slices of the same kind. Such a
+/// loop is usually one kernel.
+[[nodiscard]] bool is_sweep(const ir::graph& graph, const run& found);
+
 /// The operations that a node stands for.
 [[nodiscard]] std::int64_t weight_of(const ir::graph& graph, std::span<const ir::word> scalars, int id);
 

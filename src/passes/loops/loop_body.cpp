@@ -21,6 +21,13 @@ int number_of(const loop_bodies::scalar& wanted, std::vector<loop_bodies::scalar
   return static_cast<int>(known - list.begin());
 }
 
+/// What each entry adds to the one before, or 0 if that varies.
+ir::word step_of(std::span<const ir::word> row) {
+  const ir::word step = row[1] - row[0];
+  const auto is_uneven = [&](ir::word a, ir::word b) { return b - a != step; };
+  return std::ranges::adjacent_find(row, is_uneven) == row.end() ? step : 0;
+}
+
 }  // namespace
 
 loop_bodies::loop_bodies(const ir::graph& graph, std::span<const ir::word> scalars, const run& found,
@@ -133,6 +140,73 @@ operand loop_bodies::write_row(body& made, ir::graph& into, int k, const operand
   return into.compute(ir::op::write, histories_[k].whole, std::array{target, content});
 }
 
+std::span<const ir::word> loop_bodies::row_of(const scalar& each) const {
+  return each.row >= 0 ? std::span{table_}.subspan(each.row, run_.iterations) : std::span<ir::word>{};
+}
+
+/// Gives all views of an array that move by the same step one scalar, and constant offsets from that. A kernel then
+/// knows which slice of one iteration is which of the next. False unless all views move evenly.
+bool loop_bodies::make_offsets_affine(ir::loop& loop, std::vector<scalar>& scalars) const {
+  std::vector<ir::word> steps;
+  for (const scalar& each : scalars) steps.push_back(each.row >= 0 ? step_of(row_of(each)) : 0);
+  const std::vector<int> sliced = sliced_state(loop);
+  const auto group_of = [&](const operand& each) {
+    const int place = each.is_array() ? loop.body.place_of(each) : -1;
+    return std::pair{place >= 0 && sliced[place] >= 0 ? sliced[place] : place, steps[each.view.moved_by]};
+  };
+  const auto start_of = [&](int id) { return static_cast<std::int64_t>(row_of(scalars[id])[0]); };
+
+  // The lowest view leads its group, so that no offset points before its array.
+  std::map<std::pair<int, ir::word>, int> leaders;
+  for (const operand& each : loop.body.operands) {
+    if (!each.view.moves()) continue;
+    if (steps[each.view.moved_by] == 0) return false;
+    int& leader = leaders.try_emplace(group_of(each), each.view.moved_by).first->second;
+    if (start_of(each.view.moved_by) < start_of(leader)) leader = each.view.moved_by;
+  }
+
+  std::vector<scalar> kept;
+  for (operand& each : loop.body.operands) {
+    if (each.from == source::scalar) each.id = number_of(scalars[each.id], kept);
+    if (!each.view.moves()) continue;
+    const int leader = leaders[group_of(each)];
+    const scalar affine{int64, ir::to_word(start_of(leader)), scalars[leader].row, steps[leader]};
+    each.view = {each.view.layout, start_of(each.view.moved_by) - start_of(leader), number_of(affine, kept)};
+  }
+  scalars = std::move(kept);
+  return true;
+}
+
+void loop_bodies::find_space(ir::loop& loop, std::vector<scalar>& scalars) const {
+  const auto describe_scalars = [&](ir::loop& of, const std::vector<scalar>& its_scalars) {
+    std::vector<std::span<const ir::word>> rows;
+    of.scalars.clear();
+    for (const scalar& each : its_scalars) {
+      of.scalars.push_back({.is_tabled = each.row >= 0 && each.step == 0, .step = each.step});
+      rows.push_back(row_of(each));
+    }
+    return rows;
+  };
+  const std::vector<std::span<const ir::word>> rows = describe_scalars(loop, scalars);
+  if (loop.result_count() > loop.state) return;
+
+  const auto is_moving_write = [&](const ir::node& each) {
+    return each.code == ir::op::write && loop.body.operands[each.first].view.moves();
+  };
+  if (std::ranges::any_of(loop.body.nodes, is_moving_write)) {
+    ir::loop sweep = loop;
+    std::vector<scalar> affine = scalars;
+    if (make_offsets_affine(sweep, affine)) sweep.space = loop_space(sweep, describe_scalars(sweep, affine)).space;
+    if (!sweep.is_replayed()) {
+      loop = std::move(sweep);
+      scalars = std::move(affine);
+      return;
+    }
+  }
+  loop.space = loop_space(loop, rows).space;
+  if (loop.is_replayed()) loop.logs = find_logs(loop, rows);
+}
+
 const loop_bodies::body& loop_bodies::with(const std::vector<int>& temporaries) {
   body& made = bodies_[temporaries];
   if (made.loop) return made;
@@ -161,13 +235,7 @@ const loop_bodies::body& loop_bodies::with(const std::vector<int>& temporaries) 
     loop.body.outputs.push_back(write_row(made, loop.body, k++, loop.body.whole(source::node, nodes[each.position])));
   for (const int position : temporaries) loop.body.outputs.push_back(loop.body.whole(source::node, nodes[position]));
 
-  std::vector<std::span<const ir::word>> rows;
-  for (const scalar& each : made.scalars) {
-    loop.scalars.push_back({.is_tabled = each.row >= 0});
-    rows.push_back(each.row >= 0 ? std::span{table_}.subspan(each.row, run_.iterations) : std::span<ir::word>{});
-  }
-  if (temporaries.empty()) loop.space = loop_space(loop, rows).space;
-  if (temporaries.empty() && loop.space == nullptr) loop.logs = find_logs(loop, rows);
+  find_space(loop, made.scalars);
   made.loop = ir::seal(std::move(loop));
   return made;
 }

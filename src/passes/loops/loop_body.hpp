@@ -20,6 +20,8 @@ public:
     dtype type;
     ir::word value;
     int row;  ///< where its values start in the table, or -1 if it has only one
+    /// Unless 0, the loop needs no table for it: it starts as `value`, and each iteration adds this.
+    ir::word step = 0;
   };
 
   struct body {
@@ -56,6 +58,10 @@ private:
   /// These return where the row starts in the table.
   int add_row(const std::vector<ir::word>& row);
   int add_offsets(const std::vector<ir::word>& row);
+  [[nodiscard]] std::span<const ir::word> row_of(const scalar& each) const;
+  /// Decides how the loop runs: as one kernel, or else with which logs.
+  void find_space(ir::loop& loop, std::vector<scalar>& scalars) const;
+  bool make_offsets_affine(ir::loop& loop, std::vector<scalar>& scalars) const;
   ir::operand write_row(body& made, ir::graph& into, int k, const ir::operand& content);
 
   const ir::graph& graph_;

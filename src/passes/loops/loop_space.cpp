@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 namespace lockstep::compiler {
 namespace {
@@ -16,16 +17,31 @@ constexpr int most_nodes = 4000;
 
 constexpr std::string_view shifted = "an element of a changing array is read at another position";
 
+/// A quick test that suffices for the rows or the columns of an array: the offsets lie on one more axis, and each
+/// stride then steps past all that the narrower ones reach.
+bool form_another_axis(const ir::layout* layout, std::span<const std::int64_t> offsets) {
+  const auto [lowest, highest] = std::ranges::minmax(offsets);
+  std::int64_t spacing = highest - lowest;
+  if (spacing == 0) return true;
+  for (const std::int64_t each : offsets)
+    if ((each - lowest) % spacing != 0) spacing = std::gcd(spacing, each - lowest);
+  std::vector<ir::axis> axes{{(highest - lowest) / spacing + 1, spacing}};
+  for (const ir::axis each : layout->axes())
+    if (each.stride != 0) axes.push_back({each.extent, std::abs(each.stride)});
+  std::ranges::sort(axes, {}, &ir::axis::stride);
+  std::int64_t reach = 0;
+  for (const ir::axis each : axes) {
+    if (each.stride <= reach) return false;
+    reach += (each.extent - 1) * each.stride;
+  }
+  return true;
+}
+
 /// Whether elements that two views of one layout share, at any two of these offsets, belong to one position.
 bool positions_stay_apart(const ir::layout* layout, std::vector<std::int64_t> offsets) {
+  if (offsets.empty() || form_another_axis(layout, offsets)) return true;
   std::ranges::sort(offsets);
   offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());
-  const auto within_stride = [&](std::int64_t stride) {
-    return stride == 0 || offsets.back() - offsets[0] < std::abs(stride);
-  };
-  if (std::ranges::count(layout->strides, 0) + 1 >= layout->rank() &&
-      std::ranges::all_of(layout->strides, within_stride))
-    return true;  // columns of a matrix
   int budget = 1 << 17;
   for (auto a = offsets.begin(); a != offsets.end(); ++a)
     for (auto b = a + 1; b != offsets.end() && *b - *a <= layout->high - layout->low; ++b)
@@ -46,7 +62,10 @@ public:
         sliced_(sliced_state(loop)),
         in_registers_(std::move(in_registers)),
         reads_(loop.state),
-        writes_(loop.state) {
+        writes_(loop.state),
+        latest_(loop.state),
+        uses_old_version_(loop.state) {
+    std::iota(latest_.begin(), latest_.end(), 0);
     in_registers_.resize(sliced_.size(), true);
     std::fill_n(in_registers_.begin(), loop.state, true);
   }
@@ -80,13 +99,19 @@ private:
     if (obstacle_.empty()) obstacle_ = obstacle;
   }
 
+  void note_use_of_version(const operand& each) {
+    const int place = body_.place_of(each);
+    if (latest_[sliced_[place]] != place) uses_old_version_[sliced_[place]] = true;
+  }
+
   void check_read(const operand& each) {
     if (!each.is_array()) return;
     const std::size_t place = body_.place_of(each);
     if (sliced_[place] >= 0) {
       reads_[sliced_[place]].push_back(each.view);
+      note_use_of_version(each);
     } else if (!in_registers_[place]) {
-      loads_.emplace_back(each.id, each.view.layout, each.view.moves() ? 0 : each.view.offset);
+      loads_.emplace_back(each.id, each.view.layout, each.view.offset);
     } else if (each.view != ir::view{ir::broadcast(body_.value_of(each).shape, each.view.layout)}) {
       refuse(shifted);
     }
@@ -104,6 +129,7 @@ private:
       const int state = sliced_[body_.place_of(operands[0])];
       if (state < 0 || loop_.conditional) return refuse("it writes a slice of an array that it also computes whole");
       writes_[state].push_back(operands[0].view);
+      note_use_of_version(operands[0]);
     }
     if (code == op::shift) shift_parameters_ += 2 * (operands.size() - 1);
     if (is_lookup(code)) {
@@ -111,6 +137,7 @@ private:
       if (in_registers_[table] || sliced_[table] >= 0) return refuse("it gathers from an array that it changes");
     }
     for (const operand& each : operands.subspan(code == op::write ? 1 : 0)) check_read(each);
+    if (code == op::write) latest_[sliced_[body_.place_of(id)]] = body_.place_of(id);
   }
 
   void check_inner_loop(const ir::loop& inner, std::span<const operand> operands) {
@@ -139,16 +166,27 @@ private:
 
   /// Elements take their iterations at their own pace, so two of them may write one place only with the same value.
   void check_moving_slices(int state, const ir::layout* space, std::span<const std::span<const ir::word>> rows) {
-    const ir::layout* const layout = writes_[state][0].layout;
+    const ir::view& first = writes_[state][0];
     std::vector<std::int64_t> offsets;
     for (const ir::view& written : writes_[state]) {
-      if (written.layout != layout || !written.moves() || !reads_[state].empty()) return refuse(shifted);
+      if (written.layout != first.layout || !written.moves()) return refuse(shifted);
       if (!rows.empty()) add_offsets(offsets, written, rows[written.moved_by]);
     }
-    std::ranges::sort(offsets);
-    const bool revisits = std::ranges::adjacent_find(offsets) != offsets.end();
-    if (offsets.empty() || (revisits && layout->dense != space) || !positions_stay_apart(layout, offsets))
-      refuse("slices that it writes on different iterations overlap");
+    const bool fills_space = first.layout->size == space->size;
+    if (!reads_[state].empty()) {
+      // A recurrence. The kernel keeps track of what it has stored by the views' distances from each other.
+      const auto moves_along = [&](const ir::view& each) {
+        return each.layout == first.layout && each.moved_by == first.moved_by;
+      };
+      if (rows.empty() || loop_.scalars[first.moved_by].step == 0 || !fills_space || uses_old_version_[state] ||
+          !std::ranges::all_of(writes_[state], moves_along) || !std::ranges::all_of(reads_[state], moves_along))
+        return refuse(shifted);
+      for (const ir::view& read : reads_[state]) add_offsets(offsets, read, rows[read.moved_by]);
+    }
+    if (!fills_space) std::ranges::sort(offsets);
+    const bool races = !fills_space && std::ranges::adjacent_find(offsets) != offsets.end();
+    if (offsets.empty() || races || !positions_stay_apart(first.layout, std::move(offsets)))
+      refuse("slices of different iterations overlap");
   }
 
   const ir::loop& loop_;
@@ -156,6 +194,8 @@ private:
   std::vector<int> sliced_;
   std::vector<bool> in_registers_;
   std::vector<std::vector<ir::view>> reads_, writes_;  ///< of each state array with written slices
+  std::vector<int> latest_;                            ///< the place of its latest version
+  std::vector<bool> uses_old_version_;
   std::vector<std::tuple<int, const ir::layout*, std::int64_t>> loads_;
   std::vector<const ir::layout*> shapes_;
   std::size_t shift_parameters_ = 0;

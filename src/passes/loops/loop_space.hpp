@@ -14,8 +14,9 @@ struct loop_verdict {
 };
 
 /// It can if no element depends on another. The body may read arrays that the loop does not change through any view.
-/// It may write slices of a state array, provided that it reads that array only at those slices or beside them, or,
-/// where the slices move, not at all. `rows` has each tabled scalar's values.
+/// It may write slices of a state array, provided that it reads that array only at those slices or beside them.
+/// Where the slices move, it may read only others of the same layout that move with them by an even step, as in
+/// `x[i] -= c[i] * x[i + 1]`. `rows` has the values of each scalar that moves a view.
 [[nodiscard]] loop_verdict loop_space(const ir::loop& loop, std::span<const std::span<const ir::word>> rows = {});
 
 /// See `ir::loop::logs`.

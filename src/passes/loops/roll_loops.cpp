@@ -221,8 +221,8 @@ private:
     operands_.insert(operands_.end(), state.begin(), state.end());
     for (const operand& each : body.invariants) operands_.push_back(renamed_whole(each, found.node(first, 0)));
     for (const loop_bodies::scalar& each : body.scalars)
-      operands_.push_back(each.row < 0 ? scalar(each.type, each.value)
-                                       : scalar(int32, ir::word_as(int32, each.row + first)));
+      operands_.push_back(each.row < 0 || each.step != 0 ? scalar(each.type, each.value + first * each.step)
+                                                         : scalar(int32, ir::word_as(int32, each.row + first)));
 
     const int results = out_.graph.append_loop(body.loop, operands_, graph_.nodes[found.node(first, 0)].held);
     out_.node_origins.resize(out_.graph.size(), found.node(first, 0));
@@ -263,8 +263,12 @@ rolled roll_again(rolled inner, const std::vector<run>& runs) {
 bool may_be_a_stencil(const ir::graph& graph, const run& found) {
   const auto nodes = std::span{graph.nodes}.subspan(found.start, found.period);
   const auto shifts = [](const ir::node& each) { return each.code == ir::op::write || each.code == ir::op::shift; };
-  return std::ranges::any_of(nodes, shifts) &&
-         std::ranges::all_of(nodes, [&](const ir::node& each) { return shifts(each) || is_elementwise(each.code); });
+  const auto fits = [&](const ir::node& each) {
+    return !has_results(each.code) ||
+           (each.code == ir::op::routine &&
+            std::holds_alternative<ir::routine_kind::scatter>(graph.routines[each.index]->kind));
+  };
+  return std::ranges::any_of(nodes, shifts) && std::ranges::all_of(nodes, fits);
 }
 
 /// In terms of the graph's own nodes.
