@@ -25,7 +25,8 @@ bool has_uneven_loop(const plan& body, const std::vector<bool>& changes) {
 /// Goes through a plan as if it ran, and counts the users of each buffer.
 class assigner {
 public:
-  assigner(std::vector<buffer> inputs, words table) : made_{std::move(inputs)}, table_(table) {}
+  assigner(std::vector<buffer> inputs, words table)
+      : made_{std::move(inputs)}, input_count_(std::ssize(made_.buffers)), table_(table) {}
 
   assignment assign(const plan& steps, words scalars) && {
     std::vector<int> slots;
@@ -34,6 +35,7 @@ public:
       slots.push_back(static_cast<int>(slots.size()));
       is_kept.push_back(each.users > 1);
     }
+    filled_after_.resize(steps.slots);
     made_.outputs = run(steps, std::move(slots), scalars, made_.commands);
     // A loop may hand a variable on as it is, but a result must not share its faults, or a buffer's memory, with that.
     for (int& output : made_.outputs) {
@@ -42,10 +44,15 @@ public:
       const int original = std::exchange(output, acquire(bytes));
       made_.commands.push_back({copy_bytes{bytes}, {output, original}});
     }
+    for (const int slot : steps.outputs) made_.commands_needed.push_back(commands_needed_for(slot));
     return std::move(made_);
   }
 
 private:
+  [[nodiscard]] std::size_t commands_needed_for(int slot) const {
+    return filled_after_[slot] > 0 ? filled_after_[slot] : made_.commands.size();
+  }
+
   /// Takes over one use of each input, and gives one of each output.
   std::vector<int> run(const plan& steps, std::vector<int> slots, words scalars, command_sequence& into) {
     slots.resize(steps.slots, -1);
@@ -58,6 +65,8 @@ private:
       for (const allocation& wanted : each.allocations) satisfy(wanted, slots, into);
       into.push_back(each.routine ? command_for(*each.routine, slots) : command_for(each.kernel.value(), slots));
       for (const int slot : each.releases) release(slots[slot]);
+      if (&into != &made_.commands) continue;
+      for (const allocation& wanted : each.allocations) filled_after_[wanted.slot] = into.size();
     }
     std::vector<int> outputs;
     for (const int slot : steps.outputs) outputs.push_back(share(slots[slot]));
@@ -173,19 +182,22 @@ private:
     // A buffer that is not allocated yet can still grow a little, so temporaries of changing size share a few.
     if (larger != free_.begin()) {
       const auto smaller = std::prev(larger);
-      if (buffer& grown = made_.buffers[smaller->second]; !grown.memory && with_slack(grown.bytes) >= bytes) {
+      if (buffer& grown = made_.buffers[smaller->second];
+          smaller->second >= input_count_ && with_slack(grown.bytes) >= bytes) {
         grown.bytes = bytes;
         return share(free_.extract(smaller).value().second);
       }
     }
-    made_.buffers.push_back({nullptr, bytes, 1});
+    made_.buffers.push_back({bytes, 1});
     return static_cast<int>(made_.buffers.size()) - 1;
   }
 
   assignment made_;
+  std::ptrdiff_t input_count_;
   words table_;
   std::set<std::pair<std::size_t, int>> free_;  ///< by their bytes
   std::int64_t buffer_changes_ = 0;
+  std::vector<std::size_t> filled_after_;  ///< for each slot: the commands up to its kernel or routine, or 0
 };
 
 template <class Use>

@@ -11,9 +11,10 @@ namespace lockstep::compiler {
 void find_lifetimes(plan& steps, int inputs);
 
 struct buffer {
-  std::shared_ptr<runtime::memory> memory;  ///< null until it is allocated
   std::size_t bytes;
   int users;  ///< an input that is not to be overwritten has one more than the plan knows of
+
+  friend bool operator==(const buffer&, const buffer&) = default;
 };
 
 struct command;
@@ -46,6 +47,8 @@ struct assignment {
   std::vector<buffer> buffers;  ///< the inputs come first
   command_sequence commands{};
   std::vector<int> outputs{};
+  /// For each output of one element: how many of the commands must run for it.
+  std::vector<std::size_t> commands_needed{};
   bool reads_table = false;
   /// What is not compiled yet. Until a routine is, it has no scratch memory.
   std::vector<const launch*> missing_kernels{};

@@ -131,6 +131,7 @@ void compile_in_background(const std::shared_ptr<compile_job>& job) {
   shared_queue().push(job);
 }
 
+void compile_unawaited(const std::shared_ptr<compile_job>& job) { shared_queue().push(job); }
 compiles_pending take_background_compiles() { return {std::exchange(own_jobs(), {})}; }
 void stop_background_compiles() { shared_queue().stop(); }
 

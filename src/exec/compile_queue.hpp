@@ -60,6 +60,8 @@ void with_compiles(const std::function<void()>& attempt, void (*wait)(const comp
 
 /// Gives a job to the queue's threads, unless this thread has done so already.
 void compile_in_background(const std::shared_ptr<compile_job>& job);
+/// The same for a new job that the program has no reason to wait for. It goes on no list.
+void compile_unawaited(const std::shared_ptr<compile_job>& job);
 /// Takes the list of the jobs that this thread has given them.
 [[nodiscard]] compiles_pending take_background_compiles();
 /// For the end of the program: drops the jobs that have not begun, and waits for the others.

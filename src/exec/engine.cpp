@@ -6,10 +6,14 @@
 #include "exec/execute.hpp"
 #include "exec/history_rows.hpp"
 #include "exec/interpreter/interpreter.hpp"
+#include "exec/planner.hpp"
 #include "exec/timed_plan.hpp"
 #include "os/float_environment.hpp"
+#include "passes/cost_model.hpp"
+#include "passes/hoist_output.hpp"
 #include "passes/loops/roll_loops.hpp"
 #include "passes/pipeline.hpp"
+#include "runtime/brief_work.hpp"
 #include "runtime/diagnostics.hpp"
 
 #include <algorithm>
@@ -20,13 +24,33 @@ namespace {
 
 using runtime::execution_model;
 
-std::vector<buffer> buffers_for(const rolled& work, const values& inputs) {
-  std::vector<buffer> buffers;
-  for (const int origin : work.input_origins) {
-    const bool is_disposable = inputs[origin].use_count() == 1;
-    buffers.push_back({inputs[origin], inputs[origin]->bytes(), is_disposable ? 1 : 2});
-  }
-  return buffers;
+/// A repeated tape is compiled in the background once interpreting it has lost this many seconds.
+constexpr double loss_for_early_compile = 3e-3;
+/// A CPU's thread may itself run a flush that would take one core up to this many seconds.
+constexpr double brief_flush = 1e-3;
+/// A program whose slices keep moving never repeats a tape, so the cache must not only grow.
+constexpr std::size_t most_known_bytes = 16 << 20, usual_bytes_of_a_tape = 4 << 10;
+
+/// What interpreting costs beyond compiled code that needs no new plan.
+double loss_when_repeated(const tape_window& work) {
+  int straight_nodes = work.count;
+  for (const run& each : work.runs) straight_nodes -= each.period * each.iterations;
+  return seconds_lost_by_interpreting(work.graph, work.scalars, work.count, work.runs) +
+         (costs::plan_node - costs::replayed_node) * straight_nodes;
+}
+
+bool is_profiling() { return runtime::maybe_instrumented() && runtime::profiling(); }
+
+/// Runs the passes on a rolled graph, and plans it. `given` are the scalars from which it came.
+std::shared_ptr<executable> build(planner& plans, rolled& graph, std::vector<ir::word> given, int read,
+                                  const executable* earlier, std::string* dump) {
+  optimise(graph, plans.context_for_passes(), runtime::dumping("ir") ? dump : nullptr);
+  if (read >= 0) hoist_output(graph.graph, read);
+  std::shared_ptr<const plan> steps = plans.plan_for(graph.graph);
+  if (is_profiling())
+    steps = std::make_shared<const plan>(with_timers(*steps, graph.graph, graph.scalars, graph.table));
+  if (runtime::dumping("plan")) *dump += describe(graph.graph, plans);
+  return std::make_shared<executable>(plans, std::move(steps), graph, std::move(given), earlier);
 }
 
 }  // namespace
@@ -34,48 +58,132 @@ std::vector<buffer> buffers_for(const rolled& work, const values& inputs) {
 engine::engine(runtime::device& device) : device_(device) {}
 engine::~engine() = default;
 
-values engine::compute(const tape_window& work, const values& inputs, math_mode mode) {
+flush_result engine::compute(const flush_request& work, const values& inputs, math_mode mode) {
   // The interpreter runs on the caller's thread, which flushes to zero if the program was linked with -ffast-math.
   const os::default_float_environment environment;
-  if (device_.target().model == execution_model::interpreted) return interpret(work, inputs, mode, false);
-  if (may_interpret() && tiers_.is_too_small_to_compile(work))
-    return interpret(work, inputs, mode, tiers_.can_interpret_in_place(work));
+  if (model_ == execution_model::interpreted)
+    return {interpret({work.graph, work.count, work.runs, work.scalars}, inputs, mode, false)};
 
-  std::unique_ptr<planner>& plans = planners_[mode];
-  if (!plans) plans = std::make_unique<planner>(device_, mode);
+  for_mode& caches = modes_[mode];
+  if (!caches.plans) caches.plans = std::make_unique<planner>(device_, mode);
+  if (caches.bytes_known > most_known_bytes) caches.forget_tapes();
+  known_tape once;
+  known_tape& known = work.key.empty() ? once : caches.tape_for(work.key);
+  if (known.device_seconds < 0) examine(work, known);
+  const tape_window window{work.graph, work.count, known.runs, work.scalars};
+  const tier chosen = may_interpret() ? choose_tier(window, known, !work.key.empty()) : tier::compile;
+  const auto interpreted = [&]() -> flush_result {
+    return {interpret(window, inputs, mode, chosen != tier::compile && tiers_.can_interpret_in_place(window)),
+            known.device_seconds};
+  };
+  if (chosen == tier::interpret) return interpreted();
+
   std::string dump;
-  rolled graph = roll_loops(work.graph, work.scalars, work.count, work.runs);
-  optimise(graph, plans->context_for_passes(), runtime::dumping("ir") ? &dump : nullptr);
-
-  std::shared_ptr<const plan> steps = plans->plan_for(graph.graph);
-  if (runtime::maybe_instrumented() && runtime::profiling()) [[unlikely]] {
-    steps = std::make_shared<const plan>(with_timers(*steps, graph.graph, graph.scalars, graph.table));
-  }
-  std::optional assigned = assign_buffers(*steps, buffers_for(graph, inputs), graph.scalars, graph.table);
-  const bool is_ready = assigned->is_complete();
-  if (!is_ready && can_interpret_meanwhile(*assigned, work, mode))
-    for (const launch* const each : assigned->missing_kernels) compile_in_background(plans->job_for(*each));
-  else if (!is_ready)
-    require_compiles(*assigned, *plans);
-
-  if (runtime::dumping("plan")) dump += describe(graph.graph, *plans);
+  std::shared_ptr<executable> code = executable_for(work, known, caches, &dump);
+  const assignment& assigned = code->assignment_for(inputs);
+  if (!assigned.is_complete()) request_compiles(*code, assigned, window, chosen, mode);
   if (!dump.empty()) std::fputs(dump.c_str(), stderr);
-  if (is_ready)
-    return outputs_of_tape(execute(device_, *std::move(assigned), graph.scalars, graph.table), graph.output_places);
-  assigned.reset();
-  return interpret(work, inputs, mode, false);
+  if (!assigned.is_complete()) return interpreted();
+
+  const runtime::brief_work on_this_thread{model_ == execution_model::simd && !work.key.empty() &&
+                                           work.graph.loops.empty() &&
+                                           known.device_seconds * caches.plans->target().workers < brief_flush};
+  early_read read{early_output(work, code->output_places)};
+  if (read.output >= 0) read.bytes = itemsize(work.graph.outputs[work.read].type);
+  values outputs = outputs_of_tape(execute(device_, *code, assigned, inputs, read), code->output_places);
+  return {std::move(outputs), known.device_seconds, std::move(read.copy), std::move(code)};
 }
 
-bool engine::may_interpret() const { return device_.target().model == execution_model::simd && !get_always_compile(); }
+int engine::early_output(const flush_request& work, std::span<const output_place> places) const {
+  const bool has_rows = std::ranges::any_of(places, &output_place::is_row);
+  return model_ == execution_model::simt && !has_rows && !is_profiling() ? work.read : -1;
+}
 
-bool engine::can_interpret_meanwhile(const assignment& assigned, const tape_window& work, math_mode mode) {
+engine::known_tape& engine::for_mode::tape_for(const std::string& key) {
+  const auto [known, is_new] = tapes.try_emplace(key);
+  if (is_new) bytes_known += usual_bytes_of_a_tape + 3 * key.size();  // an executable has a table twice more
+  return known->second;
+}
+
+void engine::for_mode::forget_tapes() {
+  tapes.clear();
+  bytes_known = 0;
+}
+
+void engine::examine(const flush_request& work, known_tape& known) const {
+  known.runs = work.runs.empty() ? find_runs(work.graph, work.scalars, work.count, work.resumed_period) : work.runs;
+  known.device_seconds = cost_model{device_.target()}.seconds(work.graph, work.scalars, work.count, known.runs);
+}
+
+engine::tier engine::choose_tier(const tape_window& work, known_tape& known, bool is_remembered) {
+  if (known.tier == tier::undecided) {
+    known.tier = tiers_.is_too_small_to_compile(work) ? tier::interpret : tier::compile;
+    if (known.tier == tier::compile || is_remembered || work.runs.empty()) return known.tier;
+  }
+  if (known.tier == tier::compile) return known.tier;
+  if (known.loss == 0) known.loss = loss_when_repeated(work);
+
+  // The windows of a loop differ, but need the same kernels.
+  const auto loss_of_loop = [&]() -> double& {
+    constexpr std::size_t most_loops = 1 << 12;
+    if (losses_of_loops_.size() > most_loops) losses_of_loops_.clear();
+    const run& longest = *std::ranges::max_element(work.runs, {}, &run::period);
+    const ir::layout* const first_shape = work.graph.nodes[longest.start].shape;
+    return losses_of_loops_[{longest.period, first_shape != nullptr ? first_shape->size : 0}];
+  };
+  double& so_far = is_remembered ? known.loss_so_far : loss_of_loop();
+  so_far += known.loss;
+  if (known.tier == tier::interpret && so_far >= loss_for_early_compile && device_.has_compiler())
+    known.tier = tier::compile_early;
+  return known.tier;
+}
+
+std::shared_ptr<executable> engine::executable_for(const flush_request& work, known_tape& known, for_mode& caches,
+                                                   std::string* dump) const {
+  // What is dumped or timed goes through the passes each time.
+  const bool may_reuse = !runtime::dumping("ir") && !runtime::dumping("plan") && !is_profiling();
+  if (may_reuse && known.code && known.code->take_scalars(work.scalars)) return known.code;
+
+  rolled graph = roll_loops(work.graph, work.scalars, work.count, known.runs);
+  const int read = early_output(work, graph.output_places);
+  std::shared_ptr<executable> code;
+  if (!may_reuse || !work.key.empty()) {
+    code = build(*caches.plans, graph, {work.scalars.begin(), work.scalars.end()}, read, known.code.get(), dump);
+    if (may_reuse) known.code = code;
+  } else {
+    // A long tape is rolled sooner than it is hashed.
+    std::string key = key_with_scalars(graph.graph, graph.scalars);
+    for (const ir::word each : graph.table) ir::append_key(key, each);
+    ir::append_key(key, read, 'r');
+    std::shared_ptr<executable>& kept = caches.tape_for(key).code;
+    if (!kept || !kept->take_scalars(graph.scalars))
+      kept = build(*caches.plans, graph, graph.scalars, read, kept.get(), dump);
+    code = kept;
+  }
+  code->input_origins = std::move(graph.input_origins);
+  code->output_places = std::move(graph.output_places);
+  return code;
+}
+
+void engine::request_compiles(const executable& code, const assignment& assigned, const tape_window& work, tier chosen,
+                              math_mode mode) {
+  planner& plans = *modes_[mode].plans;
+  const bool is_early = chosen == tier::compile_early;
+  const bool can_interpret =
+      may_interpret() && assigned.missing_routines.empty() && (is_early || tiers_.can_interpret_meanwhile(work));
+  if (!can_interpret || !takes_long_to_compile(assigned, mode)) return require_compiles(assigned, plans);
+  if (is_early) return code.start_compiles(assigned);
+  for (const launch* const each : assigned.missing_kernels) compile_in_background(plans.job_for(*each));
+}
+
+bool engine::may_interpret() const { return model_ == execution_model::simd && !get_always_compile(); }
+
+bool engine::takes_long_to_compile(const assignment& assigned, math_mode mode) const {
   // A kernel in the cache folder is loaded sooner than anything is interpreted.
-  const auto takes_long = [&](const launch* each) {
+  return std::ranges::any_of(assigned.missing_kernels, [&](const launch* each) {
     if (!each->entry->needs_a_job()) return each->entry->job->is_unfinished();
     return device_.has_compiler() && !device_.is_compiled(each->how->source(mode), mode);
-  };
-  return may_interpret() && assigned.missing_routines.empty() && tiers_.can_interpret_meanwhile(work) &&
-         std::ranges::any_of(assigned.missing_kernels, takes_long);
+  });
 }
 
 void engine::require_compiles(const assignment& assigned, planner& plans) const {
@@ -97,7 +205,10 @@ values engine::interpret(const tape_window& work, const values& inputs, math_mod
 }
 
 void engine::forget_plans() {
-  for (auto& [mode, plans] : planners_) plans->forget_plans();
+  for (auto& [mode, caches] : modes_) {
+    caches.forget_tapes();
+    if (caches.plans) caches.plans->forget_plans();
+  }
 }
 
 }  // namespace lockstep::compiler

@@ -1,15 +1,32 @@
 // The compiler's entrance: computes a recorded graph on a device, by the quickest means that the device has.
 #pragma once
 
+#include "exec/execute.hpp"
 #include "exec/tiering.hpp"
-#include "exec/values.hpp"
 
 #include <map>
 
 namespace lockstep::compiler {
 
-class planner;
-struct assignment;
+/// The first `count` nodes of a tape, among which its outputs are.
+struct flush_request {
+  const ir::graph& graph;
+  int count;
+  std::span<const ir::word> scalars;
+  std::vector<run> runs{};  ///< looked for if there are none
+  int resumed_period = 0;   ///< see `find_runs`
+  /// If not empty, the flush is remembered under it. It must tell apart all else here but the runs, and the scalars
+  /// that `key_with_scalars` leaves out.
+  std::string key{};
+  int read = -1;  ///< an output of one element that the host is about to read
+};
+
+struct flush_result {
+  values outputs{};
+  double device_seconds = 0;           ///< an estimate
+  host_copy read{};                    ///< on a GPU
+  std::shared_ptr<executable> code{};  ///< null if it was interpreted
+};
 
 /// One for each device. The recorder's lock covers it.
 class engine {
@@ -19,22 +36,58 @@ public:
   engine& operator=(const engine&) = delete;
   ~engine();
 
-  /// Starts the work for the tape's outputs, and returns their memory. Inputs that nothing else refers to may be
-  /// overwritten, but not if it throws. Where it needs code that is not compiled yet, it throws `compiles_pending`.
-  [[nodiscard]] values compute(const tape_window& work, const values& inputs, math_mode mode);
+  /// Starts the work for the tape's outputs. Inputs that nothing else refers to may be overwritten, but not if it
+  /// throws. Where it needs code that is not compiled yet, it throws `compiles_pending`.
+  [[nodiscard]] flush_result compute(const flush_request& work, const values& inputs, math_mode mode);
 
   void forget_plans();
 
 private:
+  /// What a CPU does with a tape.
+  enum class tier : std::uint8_t {
+    undecided,
+    interpret,
+    compile_early,  ///< it repeats, so it is worth a compile, but not a wait for one
+    compile,
+  };
+
+  struct known_tape {
+    std::vector<run> runs;
+    double device_seconds = -1;  ///< negative until it has been examined
+    engine::tier tier = tier::undecided;
+    double loss = 0, loss_so_far = 0;  ///< in seconds, by interpreting it once and each time
+    std::shared_ptr<executable> code;
+  };
+
+  struct for_mode {
+    std::unique_ptr<planner> plans;
+    std::unordered_map<std::string, known_tape> tapes;  ///< and long tapes once they are rolled
+    std::size_t bytes_known = 0;
+
+    [[nodiscard]] known_tape& tape_for(const std::string& key);
+    void forget_tapes();
+  };
+
+  /// The output to send to the host as soon as it is there, or -1. A CPU gains nothing by that.
+  [[nodiscard]] int early_output(const flush_request& work, std::span<const output_place> places) const;
+  void examine(const flush_request& work, known_tape& known) const;
+  [[nodiscard]] tier choose_tier(const tape_window& work, known_tape& known, bool is_remembered);
+  [[nodiscard]] std::shared_ptr<executable> executable_for(const flush_request& work, known_tape& known,
+                                                           for_mode& caches, std::string* dump) const;
+  /// Returns only if the CPU should interpret for now.
+  void request_compiles(const executable& code, const assignment& assigned, const tape_window& work, tier chosen,
+                        math_mode mode);
   [[nodiscard]] values interpret(const tape_window& work, const values& inputs, math_mode mode, bool in_place);
   [[nodiscard]] bool may_interpret() const;
-  [[nodiscard]] bool can_interpret_meanwhile(const assignment& assigned, const tape_window& work, math_mode mode);
+  [[nodiscard]] bool takes_long_to_compile(const assignment& assigned, math_mode mode) const;
   /// Throws `compiles_pending`, or what one of those compiles threw. It returns only on a CPU that has no compiler.
   void require_compiles(const assignment& assigned, planner& plans) const;
 
   runtime::device& device_;
+  runtime::execution_model model_ = device_.target().model;
   tiering tiers_{device_};
-  std::map<math_mode, std::unique_ptr<planner>> planners_;
+  std::map<math_mode, for_mode> modes_;
+  std::map<std::pair<int, std::int64_t>, double> losses_of_loops_;  ///< by their periods and sizes
 };
 
 }  // namespace lockstep::compiler

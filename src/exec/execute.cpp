@@ -1,5 +1,7 @@
 #include "exec/execute.hpp"
 
+#include "runtime/memory/pool.hpp"
+
 #include <algorithm>
 #include <optional>
 
@@ -32,14 +34,16 @@ std::optional<std::int64_t> listed_launches(const loop_commands& loop, std::int6
 
 class submitter {
 public:
-  submitter(runtime::device& device, const assignment& work, words table, std::byte* table_on_device)
+  submitter(runtime::device& device, runtime::launcher& launcher, std::span<std::byte* const> addresses, words table,
+            std::byte* table_on_device)
       : device_(device),
         stream_(device.default_stream()),
-        buffers_(work.buffers),
+        launcher_(&launcher),
+        addresses_(addresses),
         table_(table),
         table_on_device_(table_on_device) {}
 
-  void submit(const command_sequence& commands, words scalars) {
+  void submit(std::span<const command> commands, words scalars) {
     for (const command& each : commands)
       std::visit([&](const auto& what) { run(what, each.buffers, scalars); }, each.what);
   }
@@ -47,7 +51,7 @@ public:
 private:
   using buffer_ids = std::span<const int>;
 
-  [[nodiscard]] std::byte* data_of(int buffer) const { return buffer >= 0 ? buffers_[buffer].memory->data() : nullptr; }
+  [[nodiscard]] std::byte* data_of(int buffer) const { return buffer >= 0 ? addresses_[buffer] : nullptr; }
 
   [[nodiscard]] ir::word word_for(const address& place, int buffer, words scalars) const {
     const ir::word moved = place.moved_by >= 0 ? scalars[place.moved_by] * place.scale : 0;
@@ -121,8 +125,8 @@ private:
 
   runtime::device& device_;
   runtime::stream& stream_;
-  runtime::launcher* launcher_ = &stream_;  ///< or the list that is being recorded
-  std::span<const buffer> buffers_;
+  runtime::launcher* launcher_;  ///< the stream, or the list that is being recorded
+  std::span<std::byte* const> addresses_;
   words table_;
   std::byte* table_on_device_;
   std::vector<ir::word> words_;
@@ -130,16 +134,40 @@ private:
 
 }  // namespace
 
-values execute(runtime::device& device, assignment work, words scalars, words table) {
-  for (buffer& each : work.buffers)
-    if (!each.memory) each.memory = device.allocate(each.bytes);
+values execute(runtime::device& device, const executable& code, const assignment& work, const values& inputs,
+               early_read& read) {
+  values memory(work.buffers.size());
+  std::vector<std::byte*> addresses(work.buffers.size());
+  for (std::size_t k = 0; k < memory.size(); ++k) {
+    memory[k] = k < code.input_origins.size() ? inputs[code.input_origins[k]] : device.allocate(work.buffers[k].bytes);
+    addresses[k] = memory[k]->data();
+  }
+  if (read.output >= 0) read.copy.block = device.host_pool().allocate(read.bytes);
+  runtime::stream& stream = device.default_stream();
+  const words table = code.table();
   const std::shared_ptr<runtime::memory> table_memory =
       work.reads_table ? device.allocate(table.size_bytes()) : nullptr;
-  if (table_memory) device.default_stream().upload(table_memory->data(), table.data(), table.size_bytes());
-  submitter{device, work, table, table_memory ? table_memory->data() : nullptr}.submit(work.commands, scalars);
+  if (table_memory) stream.upload(table_memory->data(), table.data(), table.size_bytes());
+
+  submitter queue{device, stream, addresses, table, table_memory ? table_memory->data() : nullptr};
+  const std::span commands{work.commands};
+  const std::size_t before_read = read.output >= 0 ? work.commands_needed[read.output] : 0;
+  if (read.output >= 0) {
+    queue.submit(commands.first(before_read), code.scalars());
+    stream.transfer(read.copy.block->data(), addresses[work.outputs[read.output]], read.bytes);
+    read.copy.ready = stream.record();
+  }
+  queue.submit(commands.subspan(before_read), code.scalars());
+
   values results;
-  for (const int output : work.outputs) results.push_back(work.buffers[output].memory);
+  results.reserve(work.outputs.size());
+  for (const int output : work.outputs) results.push_back(memory[output]);
   return results;
+}
+
+void add_to_list(runtime::command_list& list, runtime::device& device, const command_sequence& launches,
+                 std::span<std::byte* const> addresses, words scalars) {
+  submitter{device, list, addresses, {}, nullptr}.submit(launches, scalars);
 }
 
 }  // namespace lockstep::compiler

@@ -5,6 +5,7 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/detail/late_errors.hpp>
 
+#include "runtime/counters.hpp"
 #include "runtime/registry.hpp"
 #include "trace/axis_order.hpp"
 #include "trace/checks.hpp"
@@ -26,17 +27,25 @@ void download(const char* call, const array& from, dtype type, void* to) {
   if (given.size() == 0) return;
   std::shared_ptr<runtime::memory> memory;  // keeps other threads from overwriting it
   std::int64_t offset = 0;
+  compiler::host_copy copy;
   {
     const recording lock;
     const bool is_ready = given.view.layout->is_dense() && given.type == type && !given.is_stored_as_another_type();
     const array dense = is_ready ? another_handle(given) : converted(call, given, type);
     array_state& state = state_of(call, dense);
+    copy = tape_for(*state.device).prepare_read(state.storage());
     memory = memory_of(call, state.storage());
     offset = state.view.offset;
   }
   const waiting announced;
-  given.device->default_stream().download(to, memory->data() + offset * ir::bytes_of(type),
-                                          given.size() * itemsize(type));
+  const std::int64_t first = offset * ir::bytes_of(type), bytes = given.size() * ir::bytes_of(type);
+  if (copy.block) {
+    copy.ready->wait();
+    std::memcpy(to, copy.block->data() + copy.offset + first, bytes);
+    runtime::count(runtime::counter::bytes_to_host, bytes);
+  } else {
+    given.device->default_stream().download(to, memory->data() + first, bytes);
+  }
   throw_fault_of(given, *memory);
 }
 

@@ -35,6 +35,10 @@ struct pass_context {
 };
 
 /// Returns whether it has changed the graph.
+///
+/// What the passes make of a graph is used again for other scalars (exec/scalar_map.hpp). So a pass may rely on the
+/// value of any scalar but the floating-point and uint64 ones. Those it may only compare with each other, and copy into
+/// `scalars` or `table`.
 using pass_function = bool(computation& work, const pass_context& context);
 
 }  // namespace lockstep::compiler

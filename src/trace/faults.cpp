@@ -94,6 +94,13 @@ struct device_faults {
     for (; !audits.empty() && audits.front().is_due(); audits.pop_front()) audits.front().settle();
   }
 
+  void settle_all() {
+    for (; !audits.empty(); audits.pop_front()) {
+      audits.front().wait();
+      audits.front().settle();
+    }
+  }
+
   void note(const fault_list& found) {
     const auto is_done = [](const auto& each) { return each->written() != 0 ? each->is_over() : !each->is_unread(); };
     std::erase_if(outstanding, is_done);
@@ -200,6 +207,8 @@ private:
 };
 
 }  // namespace
+
+void settle_checks(runtime::device& on) { faults_of(on).settle_all(); }
 
 void throw_failed_write(runtime::device& on) {
   const recorder_lock lock;
@@ -312,10 +321,7 @@ std::vector<std::exception_ptr> detail::take_unread_errors() {
   arrays::make_pending_checks();
   std::vector<std::exception_ptr> errors;
   for (auto& [device, faults] : arrays::all_faults()) {
-    for (; !faults.audits.empty(); faults.audits.pop_front()) {
-      faults.audits.front().wait();
-      faults.audits.front().settle();
-    }
+    faults.settle_all();
     for (const auto& each : std::exchange(faults.outstanding, {}))
       if (each->is_unread()) errors.push_back(each->error());
   }

@@ -74,6 +74,9 @@ private:
 /// Whether a check behind the memory's content has failed, or has yet to be made.
 [[nodiscard]] bool is_in_doubt(const runtime::memory& content);
 
+/// Waits for the checks that the device has yet to make, and settles their verdicts.
+void settle_checks(runtime::device& on);
+
 /// For `synchronize`. It stands for all of this thread's failed writes to that array, and takes the lock itself.
 void throw_failed_write(runtime::device& on);
 

@@ -3,6 +3,7 @@
 #include <lockstep/error.hpp>
 
 #include "exec/compile_queue.hpp"
+#include "ir/graph/rewriter.hpp"
 #include "passes/cost_model.hpp"
 #include "passes/loops/roll_loops.hpp"
 #include "runtime/profile/instrumentation.hpp"
@@ -65,6 +66,7 @@ void tape::clear() noexcept {
   resumed_period_ = 0;
   uploaded_bytes_ = unchecked_bytes_ = 0;
   touches_shared_ = false;
+  deferred_by_ = nullptr;
 }
 
 void tape::make_room_for(std::size_t bytes) {
@@ -187,16 +189,23 @@ bool tape::add_outputs_for_checks(int count) {
 }
 
 void tape::flush_all() {
+  resume(-1);
+  share_copies();
   if (held_ > 0 || has_checks()) flush_first(graph_.size());
 }
 
 void tape::flush() {
-  retry_after_compiles([&] { flush_all(); });
+  ahead_.stop();
+  retry_after_compiles([&] {
+    flush_all();
+    if (deferred_) deferred_->flush_all();
+  });
 }
 
 void tape::flush_for(array_state& wanted) {
   retry_after_compiles([&] {
     try {
+      if (wanted.now.pending == this) resume(wanted.now.id);
       flush_all();
     } catch (const out_of_memory&) {
       if (wanted.now.pending != this) return;
@@ -207,6 +216,123 @@ void tape::flush_for(array_state& wanted) {
       deliver(id, compute(id + 1)[0]);
     }
   });
+}
+
+compiler::host_copy tape::prepare_read(array_state& wanted) {
+  compiler::host_copy copy;
+  const auto flush_if_step = [&] {
+    const auto may_have_failed = [](const auto& input) { return input->verdict && is_in_doubt(*input); };
+    if (wanted.now.pending != this || graph_.size() > longest_step || has_checks() || touches_shared_ ||
+        device().target().model == runtime::execution_model::interpreted ||
+        std::ranges::any_of(inputs_, may_have_failed))
+      return;
+    share_copies();
+    if (wanted.now.pending == this) copy = flush_step(wanted.now.id);
+  };
+  try {
+    retry_after_compiles(std::ref(flush_if_step));
+  } catch (const out_of_memory&) {
+    // `flush_for` may yet find room for this array alone.
+  }
+  return copy.block || !wanted.now.memory ? copy : ahead_.copy_of(*wanted.now.memory);
+}
+
+compiler::host_copy tape::flush_step(int read) {
+  list_outputs(graph_.size());
+  compiler::flush_request step{graph_, graph_.size(), scalars_, {}, resumed_period_};
+  step.key = compiler::key_with_scalars(graph_, scalars_);
+  ir::append_key(step.key, read);
+
+  const unread_outputs::deferral& deferred = unread_.choose(step.key, graph_, read, inputs_);
+  if (!deferred.nodes.empty() && deferred_ && deferred_->held_ > 0) {
+    deferred_->flush_all();
+    return flush_step(read);
+  }
+  for (const int id : deferred.nodes) {
+    std::erase_if(graph_.outputs, [&](const operand& each) { return each.id == id; });
+    ir::append_key(step.key, id);
+  }
+  compiler::values still_needed;
+  for (std::size_t k = 0; k < deferred.kept_inputs.size(); ++k)
+    if (deferred.kept_inputs[k]) still_needed.push_back(inputs_[k]);
+  if (graph_.nodes[read].shape->size == 1)
+    step.read = static_cast<int>(std::ranges::find(graph_.outputs, read, &operand::id) - graph_.outputs.begin());
+
+  if (runtime::maybe_instrumented()) ahead_.stop();
+  compiler::flush_result result{ahead_.take(step, inputs_)};
+  if (result.outputs.empty()) {
+    result = submit(step, inputs_);
+    ahead_.observe(step, inputs_, result);
+  }
+  unread_.watch(graph_.outputs, result.outputs);
+  for (std::size_t k = 0; k < result.outputs.size(); ++k) deliver(graph_.outputs[k].id, result.outputs[k]);
+  if (held_ > 0) defer_rest(deferred.kept_inputs);
+  clear();
+  return std::move(result.read);
+}
+
+void tape::share_copies() {
+  if (touches_shared_ || device().target().model == runtime::execution_model::interpreted) return;
+  std::vector<int> originals;
+  for (int id = 0; id < graph_.size(); ++id) {
+    if (holders_[id] == nullptr || graph_.nodes[id].code != ir::op::cast) continue;
+    const operand& original = graph_.operands_of(id)[0];
+    // A fault is noted in a value's memory.
+    if (original.from != source::input || inputs_[original.id]->verdict ||
+        graph_.value_of(original) != graph_.nodes[id].value() || !original.view.is_whole(graph_.nodes[id].shape))
+      continue;
+    originals.resize(graph_.size(), -1);
+    originals[id] = original.id;
+    deliver(id, inputs_[original.id]);
+  }
+  if (originals.empty()) return;
+  for (operand& each : graph_.operands) {
+    if (each.from != source::node || originals[each.id] < 0) continue;
+    each.from = source::input;
+    each.id = originals[each.id];
+  }
+  if (held_ == 0) on_last_release();
+}
+
+void tape::defer_rest(const std::vector<bool>& kept_inputs) {
+  if (!deferred_) deferred_ = std::make_unique<tape>(device(), engine_);
+  tape& rest = *deferred_;
+  std::swap(graph_, rest.graph_);
+  std::swap(scalars_, rest.scalars_);
+  std::swap(holders_, rest.holders_);
+  std::swap(inputs_, rest.inputs_);
+  rest.held_ = std::exchange(held_, 0);
+  rest.mode_ = mode_;
+  rest.deferred_by_ = &unread_;
+  for (array_state* const each : rest.holders_)
+    if (each != nullptr) each->now.pending = &rest;
+  for (std::size_t k = 0; k < kept_inputs.size(); ++k)
+    if (!kept_inputs[k]) rest.inputs_[k].reset();
+}
+
+void tape::resume(int id) {
+  if (deferred_by_ == nullptr) return;
+  std::exchange(deferred_by_, nullptr)->note_read(id);
+  // The other nodes may read inputs that are gone.
+  list_outputs(graph_.size());
+  ir::graph needed;
+  compiler::values inputs;
+  ir::rewriter rewrite{graph_, needed};
+  for (int k = 0; k < std::ssize(inputs_); ++k) {
+    if (!inputs_[k]) continue;
+    rewrite.replace(k, needed.whole(source::input, needed.add_input(graph_.inputs[k])));
+    inputs.push_back(inputs_[k]);
+  }
+  rewrite.copy_needed(graph_.outputs);
+  std::vector<array_state*> holders(needed.size());
+  for (std::size_t k = 0; k < needed.outputs.size(); ++k) {
+    array_state* const holder = holders_[graph_.outputs[k].id];
+    holder->now.id = needed.outputs[k].id;
+    holders[holder->now.id] = holder;
+  }
+  graph_ = std::move(needed);
+  holders_ = std::move(holders);
+  inputs_ = std::move(inputs);
 }
 
 void tape::flush_if_shared() {
@@ -246,9 +372,8 @@ compiler::values tape::compute_with_checks(int count, std::vector<compiler::run>
 
 compiler::values tape::compute(int count, std::vector<compiler::run> runs) {
   if (graph_.outputs.empty()) return {};
-  const runtime::code_target target = device().target();
-  if (runs.empty() && target.model != runtime::execution_model::interpreted)
-    runs = compiler::find_runs(graph_, scalars_, count, resumed_period_);
+  ahead_.stop();
+  unread_.count_drops();
   // A buffer refers to its memory too, but a write that is all there is to compute may go straight into it.
   compiler::values as_sole_owner;
   if (const array_state* const written = holders_[graph_.outputs[0].id];
@@ -258,16 +383,22 @@ compiler::values tape::compute(int count, std::vector<compiler::run> runs) {
     for (auto& each : as_sole_owner)
       if (each == written->home) each = {written->home.get(), [](runtime::memory*) {}};
   }
-  audit faults{device(), graph_, count, scalars_, inputs_, checks_};
-  const compiler::values& inputs = as_sole_owner.empty() ? inputs_ : as_sole_owner;
-  const compiler::tape_window work{graph_, count, runs, scalars_};
-  compiler::values results = runtime::maybe_instrumented() ? compute_verified(engine_, device(), work, inputs, mode_)
-                                                           : engine_.compute(work, inputs, mode_);
-  std::move(faults).start(results);
+  const bool is_step = runs.empty() && count == graph_.size() && count <= longest_step &&
+                       device().target().model != runtime::execution_model::interpreted;
+  compiler::flush_request work{graph_, count, scalars_, std::move(runs), resumed_period_};
+  if (is_step) work.key = compiler::key_with_scalars(graph_, scalars_);
+  return submit(work, as_sole_owner.empty() ? inputs_ : as_sole_owner).outputs;
+}
+
+compiler::flush_result tape::submit(const compiler::flush_request& work, const compiler::values& inputs) {
+  audit faults{device(), graph_, work.count, scalars_, inputs_, checks_};
+  compiler::flush_result result = runtime::maybe_instrumented()
+                                      ? compute_verified(engine_, device(), work, inputs, mode_)
+                                      : engine_.compute(work, inputs, mode_);
+  std::move(faults).start(result.outputs);
   // What the host spends bounds the length of the queue where the device's work is slight.
-  const double host_time = compiler::costs::flush + compiler::costs::flush_node * count;
-  limit_queue(host_time + compiler::cost_model{target}.seconds(graph_, scalars_, count, runs));
-  return results;
+  limit_queue(compiler::costs::flush + compiler::costs::flush_node * work.count + result.device_seconds);
+  return result;
 }
 
 void tape::deliver(int id, const std::shared_ptr<runtime::memory>& result) {

@@ -1,8 +1,9 @@
 // The operations that one thread has recorded for one device, and the decision when to compute them.
 #pragma once
 
-#include "exec/engine.hpp"
+#include "exec/run_ahead.hpp"
 #include "trace/scope.hpp"
+#include "trace/unread_outputs.hpp"
 
 #include <deque>
 
@@ -14,7 +15,7 @@ namespace lockstep::arrays {
 
 class tape final : public scope {
 public:
-  tape(runtime::device& on, compiler::engine& engine) : scope(on, 0), engine_(engine) {}
+  tape(runtime::device& on, compiler::engine& engine) : scope(on, 0), engine_(engine), ahead_(on) {}
 
   /// Before each operation: computes the older part of the tape if the time has come.
   void make_room() {
@@ -33,6 +34,9 @@ public:
   void flush();
   /// The same; but if there is no memory for all of them, this one alone will do.
   void flush_for(array_state& wanted);
+  /// On its own thread, before the host reads a storage. If the storage is pending here, this may compute it as the end
+  /// of a step, which can leave other arrays pending. Returns a copy of it if one is on its way to the host.
+  [[nodiscard]] compiler::host_copy prepare_read(array_state& wanted);
 
   /// Memory that others can see must be read and written at once, so this flushes if the tape touches any.
   void flush_if_shared();
@@ -43,6 +47,8 @@ private:
 
   /// Loops are looked for when the tape has this many nodes, and then at each doubling.
   static constexpr int first_search = 512;
+  /// A tape of up to so many nodes is recognised as a whole when it comes again.
+  static constexpr int longest_step = 4096;
 
   /// What a tape may keep of arrays that the program has dropped, and after how many new bytes it finds that out.
   static constexpr std::size_t most_dropped_bytes = 256 << 20, most_unchecked_bytes = 32 << 20;
@@ -57,6 +63,13 @@ private:
   void flush_if_due();
   void flush_due_part();
   void flush_all();
+  [[nodiscard]] compiler::host_copy flush_step(int read);
+  /// A whole copy of an input takes that input's memory, since a version never changes.
+  void share_copies();
+  /// Moves all that is still pending to `deferred_`, with the inputs that it needs.
+  void defer_rest(const std::vector<bool>& kept_inputs);
+  /// Makes such a tape an ordinary one, for the sake of this node, or of all if it is -1.
+  void resume(int id);
   /// Cuts a loop that is being recorded, if the device should begin with it now.
   void cut_loop_if_due(const compiler::cut& cut, int size);
   [[nodiscard]] bool keeps_too_much() const;
@@ -70,6 +83,7 @@ private:
   [[nodiscard]] compiler::values compute_with_checks(int count, std::vector<compiler::run> runs);
   /// Looks for `runs` if there are none.
   [[nodiscard]] compiler::values compute(int count, std::vector<compiler::run> runs = {});
+  [[nodiscard]] compiler::flush_result submit(const compiler::flush_request& work, const compiler::values& inputs);
   void deliver(int id, const std::shared_ptr<runtime::memory>& result);
   void keep_tail(int count, const compiler::values& results);
   void limit_queue(double seconds);
@@ -83,6 +97,11 @@ private:
   int resumed_period_ = 0;  ///< of the loop that the tape begins with, if it was cut there
   std::size_t uploaded_bytes_ = 0, unchecked_bytes_ = 0;
   bool touches_shared_ = false;
+
+  compiler::run_ahead ahead_;
+  unread_outputs unread_;
+  std::unique_ptr<tape> deferred_;         ///< has the outputs that a step has not stored
+  unread_outputs* deferred_by_ = nullptr;  ///< on such a tape, until it is resumed
 
   double seconds_unmarked_ = 0;                        ///< of the work that was queued after the last mark
   std::deque<std::shared_ptr<runtime::event>> marks_;  ///< about one slice apart

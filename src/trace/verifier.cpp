@@ -65,10 +65,10 @@ struct side {
   compiler::values inputs{};
 
   /// It keeps the recorder's lock through compiles, since a verification cannot start anew halfway.
-  [[nodiscard]] compiler::values compute(const compiler::tape_window& work, const compiler::values& given,
+  [[nodiscard]] compiler::values compute(const compiler::flush_request& work, const compiler::values& given,
                                          math_mode mode) const {
     compiler::values results;
-    compiler::with_compiles([&] { results = engine.compute(work, given, mode); },
+    compiler::with_compiles([&] { results = engine.compute(work, given, mode).outputs; },
                             [](const compiler::compiles_pending& pending) { pending.wait(); });
     return results;
   }
@@ -145,10 +145,8 @@ private:
     if (wanted.empty()) return {};
     graph_.outputs.clear();
     for (const int id : wanted) graph_.outputs.push_back(graph_.whole(source::node, id));
-    if (runs.empty() && on.device.target().model != runtime::execution_model::interpreted)
-      runs = compiler::find_runs(graph_, on.scalars, count_);
     const compiler::values kept = on.inputs;  // a second reference keeps an input from being overwritten
-    const compiler::values results = on.compute({graph_, count_, runs, on.scalars}, inputs, mode_);
+    const compiler::values results = on.compute({graph_, count_, on.scalars, std::move(runs)}, inputs, mode_);
     node_values by_node;
     for (const int id : wanted) by_node.emplace(id, results[by_node.size()]);
     return by_node;
@@ -255,8 +253,9 @@ struct second_engines : std::map<runtime::device*, compiler::engine> {};
 
 }  // namespace
 
-compiler::values compute_verified(compiler::engine& engine, runtime::device& first, const compiler::tape_window& work,
-                                  const compiler::values& inputs, math_mode mode) {
+compiler::flush_result compute_verified(compiler::engine& engine, runtime::device& first,
+                                        const compiler::flush_request& work, const compiler::values& inputs,
+                                        math_mode mode) {
   runtime::device* const second = runtime::second_device(first);
   if (second != nullptr && mode == math_mode::fast)
     runtime::warn_once("LOCKSTEP_VERIFY: arrays are not verified, since fast mode promises no bits");
@@ -272,8 +271,8 @@ compiler::values compute_verified(compiler::engine& engine, runtime::device& fir
   compiler::engine& other = os::immortal<second_engines>().try_emplace(second, *second).first->second;
   other.forget_plans();  // their layouts may have been dropped since
   const std::vector<ir::word> numbers(work.scalars.begin(), work.scalars.end());
-  return verification{{first, engine, numbers, inputs}, {*second, other, numbers}, work.graph, work.count, mode}.run(
-      work.runs, lent);
+  return {verification{{first, engine, numbers, inputs}, {*second, other, numbers}, work.graph, work.count, mode}.run(
+      work.runs, lent)};
 }
 
 }  // namespace lockstep::arrays

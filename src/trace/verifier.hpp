@@ -7,8 +7,8 @@ namespace lockstep::arrays {
 
 /// In place of `engine.compute`, where `engine` is that of `first`. With a second device it waits for the results, and
 /// throws `mismatch_error` if they differ. No input has changed then.
-[[nodiscard]] compiler::values compute_verified(compiler::engine& engine, runtime::device& first,
-                                                const compiler::tape_window& work, const compiler::values& inputs,
-                                                math_mode mode);
+[[nodiscard]] compiler::flush_result compute_verified(compiler::engine& engine, runtime::device& first,
+                                                      const compiler::flush_request& work,
+                                                      const compiler::values& inputs, math_mode mode);
 
 }  // namespace lockstep::arrays

@@ -12,7 +12,7 @@ using namespace lockstep::testing;
 struct BufferAssignment : ::testing::Test, graph_builder {
   compiler::assignment assign(int users_of_input) {
     steps = plans.plan_for(graph);
-    return compiler::assign_buffers(*steps, {{nullptr, graph.inputs[0].bytes(), users_of_input}}, scalars, table);
+    return compiler::assign_buffers(*steps, {{graph.inputs[0].bytes(), users_of_input}}, scalars, table);
   }
 
   compiler::planner plans{runtime::state_of(device{"cpu"}), math_mode::reproducible};

@@ -3,6 +3,7 @@
 #include "backends/cpu/host_stream.hpp"
 #include "backends/cpu/processor.hpp"
 #include "os/resources.hpp"
+#include "runtime/brief_work.hpp"
 #include "runtime/registry.hpp"
 
 namespace lockstep::cpu {
@@ -40,6 +41,11 @@ public:
     return point;
   }
 
+  void synchronize() override {
+    jobs_->wait(jobs_->ticket());
+    jobs_->throw_failure();
+  }
+
   void wait_for(const std::shared_ptr<runtime::event>& point) override {
     const auto* ours = dynamic_cast<const pooled_event*>(point.get());
     if (ours == nullptr) {
@@ -52,7 +58,11 @@ public:
   }
 
 private:
-  void submit(std::int64_t count, task work) override { jobs_->submit(count, std::move(work)); }
+  void submit(std::int64_t count, task work) override {
+    constexpr std::int64_t few_tasks = 4;
+    if (count <= few_tasks && runtime::brief_work::is_active() && idle()) return jobs_->run_here(count, work);
+    jobs_->submit(count, std::move(work));
+  }
   [[nodiscard]] bool idle() const override { return jobs_->reached(jobs_->ticket()); }
 
   std::shared_ptr<sequence> jobs_ = std::make_shared<sequence>();

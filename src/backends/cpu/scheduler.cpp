@@ -87,6 +87,16 @@ public:
     }
   }
 
+  void run_here(sequence& owner, std::int64_t count, const task& work) {
+    const bool was_in_task = std::exchange(in_task, true);
+    try {
+      for (std::int64_t index = 0; index < count; ++index) work(index);
+    } catch (...) {
+      note_failure(owner.shared_from_this());
+    }
+    in_task = was_in_task;
+  }
+
   void wait_for_all() {
     std::vector<std::shared_ptr<sequence>> busy;
     {
@@ -303,6 +313,8 @@ void sequence::submit(std::int64_t count, task work) {
   added->count = count;
   scheduler::instance().submit(std::move(added));
 }
+
+void sequence::run_here(std::int64_t count, const task& work) { scheduler::instance().run_here(*this, count, work); }
 
 void sequence::submit_wait(std::shared_ptr<sequence> other, std::uint64_t ticket) {
   auto added = std::make_shared<job>();

@@ -23,6 +23,8 @@ public:
   /// Calls `work` for each number in [0, count), which is not empty. Once a call throws, the job's other calls may
   /// be skipped.
   void submit(std::int64_t count, task work);
+  /// The same on the calling thread, for a sequence that has no job left.
+  void run_here(std::int64_t count, const task& work);
   /// Holds back later jobs, without taking up a thread.
   void submit_wait(std::shared_ptr<sequence> other, std::uint64_t ticket);
 

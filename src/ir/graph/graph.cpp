@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -20,9 +21,24 @@ std::string digest(std::string_view bytes) {
 constexpr auto no_layout = decltype(layout::digest){};
 const auto& digest_of(const layout* given) { return given != nullptr ? given->digest : no_layout; }
 
-void append_operand(std::string& key, const operand& each) {
-  append_key(key, each.from, each.type, each.id, digest_of(each.view.layout), each.view.offset, each.view.moved_by);
-}
+/// Writes fields side by side, several times faster than a string appends them. A repeated step is hashed each time.
+class field_writer {
+public:
+  explicit field_writer(char* first) : next_(first) {}
+
+  template <class... T>
+  void write(const T&... fields) {
+    static_assert((std::has_unique_object_representations_v<T> && ...));
+    ((std::memcpy(next_, &fields, sizeof fields), next_ += sizeof fields), ...);
+  }
+  void write_operand(const operand& each) {
+    write(each.from, each.type, each.id, digest_of(each.view.layout), each.view.offset, each.view.moved_by);
+  }
+  [[nodiscard]] const char* end() const { return next_; }
+
+private:
+  char* next_;
+};
 
 template <class T>
 int enlist(std::vector<T>& list, const T& entry) {
@@ -124,21 +140,25 @@ std::vector<bool> graph::needed_for(std::span<const operand> roots, int count) c
 }
 
 std::string graph::key() const {
-  std::string key;
-  key.reserve(64 + 48 * (nodes.size() + operands.size()));
-  append_key(key, inputs.size(), nodes.size(), outputs.size());
-  for (const value_type& each : inputs) append_key(key, each.type, each.shape->digest);
+  constexpr std::size_t most_bytes_of_an_item = 96;
+  const std::size_t items = 1 + inputs.size() + nodes.size() + operands.size() + outputs.size();
+  const auto bytes = std::make_unique_for_overwrite<char[]>(most_bytes_of_an_item * items);
+  field_writer fields{bytes.get()};
+  std::string inner_keys;
+  fields.write(inputs.size(), nodes.size(), outputs.size());
+  for (const value_type& each : inputs) fields.write(each.type, each.shape->digest);
   for (int id = 0; id < size(); ++id) {
     const node& each = nodes[id];
-    append_key(key, each.code, each.type, digest_of(each.shape), each.index, each.count);
+    fields.write(each.code, each.type, digest_of(each.shape), each.index, each.count);
     if (const attributes& own = each.attributes; own != attributes{})
-      append_key(key, digest_of(own.shifted_axes), own.reduced_axes, own.boundary);
-    for (const operand& one : operands_of(id)) append_operand(key, one);
-    if (each.code == op::loop) key += loop_of(id).key;
-    if (each.code == op::routine) routine_of(id).append_key(key);
+      fields.write(digest_of(own.shifted_axes), own.reduced_axes, own.boundary);
+    for (const operand& one : operands_of(id)) fields.write_operand(one);
+    if (each.code == op::loop) inner_keys += loop_of(id).key;
+    if (each.code == op::routine) routine_of(id).append_key(inner_keys);
   }
-  for (const operand& each : outputs) append_operand(key, each);
-  return digest(key);
+  for (const operand& each : outputs) fields.write_operand(each);
+  std::string key = digest({bytes.get(), fields.end()});
+  return inner_keys.empty() ? key : digest(key + inner_keys);
 }
 
 std::vector<word> scalars_in_body(const graph& within, int id, std::span<const word> scalars,

@@ -70,6 +70,11 @@ std::vector<array> merge_kept_values(const char* call, const std::vector<array>&
   if (this_thread().innermost == nullptr &&
       std::cmp_greater_equal(std::ranges::count_if(parts, is_pending_value), many_parts))
     memory_of(call, state_of(call, *std::ranges::find_if(parts, is_pending_value)).storage());
+  const auto is_unsettled = [&](const array& each) {
+    const std::shared_ptr<runtime::memory>& row = state_of(call, each).storage().now.memory;
+    return row && is_in_doubt(*row);
+  };
+  if (std::ranges::any_of(parts, is_unsettled)) settle_checks(*state_of(call, parts[0]).device);
   std::vector<array> merged;
   for (std::span<const array> rest = parts; !rest.empty();) merged.push_back(take_next(call, rest, axis));
   return merged;

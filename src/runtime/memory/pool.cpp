@@ -162,7 +162,23 @@ void memory_pool::throw_out_of_memory(std::size_t bytes) {
                   capped ? "or raise the limit with device.set_memory_limit" : "or work in smaller pieces"));
 }
 
+void memory_pool::keep_spare(std::shared_ptr<void> spare) {
+  const std::scoped_lock lock{mutex_};
+  spares_.push_back(std::move(spare));
+}
+
+void memory_pool::drop_spare(const std::shared_ptr<void>& spare) {
+  const std::scoped_lock lock{mutex_};
+  std::erase(spares_, spare);
+}
+
 void memory_pool::release() {
+  std::vector<std::shared_ptr<void>> spares;
+  {
+    const std::scoped_lock lock{mutex_};
+    spares.swap(spares_);
+  }
+  spares.clear();  // outside the lock, which their memory takes to come back
   shrink_to(0);
   const std::scoped_lock lock{mutex_};
   peak_leased_ = leased_;

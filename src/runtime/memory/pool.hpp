@@ -31,8 +31,13 @@ public:
 
   /// Throws `out_of_memory`.
   [[nodiscard]] std::shared_ptr<memory> allocate(std::size_t bytes);
-  /// Waits for queued work, and gives back all that is not in use.
+  /// Waits for queued work, and gives back all that is not in use, the spares included.
   void release();
+
+  /// Keeps alive an object with memory that the program can do without, until that memory is needed. Whoever uses it
+  /// should hold it weakly. Any thread may destroy it.
+  void keep_spare(std::shared_ptr<void> spare);
+  void drop_spare(const std::shared_ptr<void>& spare);
 
   void set_limit(std::size_t bytes);
   [[nodiscard]] std::size_t limit();
@@ -65,6 +70,7 @@ private:
   os::process_mutex mutex_;
   std::multimap<std::size_t, block> idle_;        // by capacity
   std::map<std::byte*, std::size_t> capacities_;  // of all blocks
+  std::vector<std::shared_ptr<void>> spares_;
   std::uint64_t drops_ = 0;
   std::size_t limit_ = 0;
   std::size_t held_ = 0;
