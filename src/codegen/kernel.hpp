@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ir/kernel/program.hpp"
-#include "ir/layout.hpp"
+#include "ir/piecewise.hpp"
 #include "runtime/backend.hpp"
 
 #include <bit>
@@ -46,7 +46,7 @@ struct kernel {
 struct axis_set {
   std::int64_t size = 1;
   std::vector<std::int64_t> extents;
-  std::vector<std::vector<ir::axis>> layouts;  ///< for each access
+  std::vector<std::vector<ir::piecewise>> offsets;  ///< for each access and axis; a plain stride is one piece
 
   [[nodiscard]] int rank() const { return static_cast<int>(extents.size()); }
 };

@@ -12,6 +12,13 @@ value in_parts(value elements, dtype type) {
   return ir::is_complex(type) && elements.id >= 0 ? elements * 2 : elements;
 }
 
+ir::piecewise offsets_in_parts(const kernel_writer::use& of, int axis) {
+  ir::piecewise offsets = ir::piecewise_view{of.view, of.maps}.offsets_along(axis);
+  const int parts = ir::part_count(of.type);
+  for (ir::piece& each : offsets) each = {each.length, each.first * parts, each.step * parts};
+  return offsets;
+}
+
 }  // namespace
 
 ir::word kernel_writer::access_for(const use& wanted) {
@@ -21,12 +28,12 @@ ir::word kernel_writer::access_for(const use& wanted) {
   return uses_.size() - 1;
 }
 
-ir::element kernel_writer::load(int slot, const ir::view& view, dtype type, value moved) {
+ir::element kernel_writer::load_piecewise(int slot, const ir::piecewise_view& at, dtype type, value moved) {
   const bool moves = moved.id >= 0;
-  if (slot < 0 && moves) return load(slot, view, type).re + ir::convert(type, moved);
+  if (slot < 0 && moves) return load_piecewise(slot, at, type).re + ir::convert(type, moved);
   const auto part = [&](int k) {
     const value loaded = ir::emit(moves ? prim::load_at : prim::load, ir::stored_type(type), {in_parts(moved, type)},
-                                  access_for({slot, view, type, k, false, moves}));
+                                  access_for({slot, at.view, type, k, false, moves, at.maps}));
     return ir::convert(ir::part_type(type), loaded);
   };
   const value re = part(0);
@@ -52,25 +59,29 @@ value kernel_writer::scalar(int id, dtype type) {
 
 axis_set kernel_writer::axes(bool reduced) const {
   axis_set set;
-  set.layouts.resize(uses_.size());
+  set.offsets.resize(uses_.size());
+  std::vector<ir::piecewise> along(uses_.size()), joined;
   for (int k = 0; k < space_->rank(); ++k) {
     const std::int64_t extent = space_->shape[k];
     if (extent == 1 || ((reduced_ >> k & 1U) != 0) != reduced) continue;
-    const auto stride = [&](std::size_t a) { return uses_[a].view.layout->strides[k] * ir::part_count(uses_[a].type); };
-    bool joins = set.rank() > 0;
-    for (std::size_t a = 0; a < uses_.size() && joins; ++a) joins = set.layouts[a].back().stride == stride(a) * extent;
+    std::ranges::transform(uses_, along.begin(), [&](const use& each) { return offsets_in_parts(each, k); });
+    joined.clear();
+    for (std::size_t a = 0; a < uses_.size() && set.rank() > 0; ++a)
+      if (std::optional<ir::piecewise> both = ir::join_axes(set.offsets[a].back(), along[a]))
+        joined.push_back(*std::move(both));
+    const bool joins = set.rank() > 0 && joined.size() == uses_.size();
     if (!joins) set.extents.push_back(1);
     set.extents.back() *= extent;
     set.size *= extent;
     for (std::size_t a = 0; a < uses_.size(); ++a) {
-      set.layouts[a].resize(set.rank());
-      set.layouts[a].back() = {set.extents.back(), stride(a)};
+      set.offsets[a].resize(set.rank());
+      set.offsets[a].back() = std::move(joins ? joined[a] : along[a]);
     }
   }
   if (set.rank() == 0) {
     // Any stride will do for a single element. This one makes it the same kernel as for a longer array.
     set.extents = {1};
-    for (std::vector<ir::axis>& layout : set.layouts) layout = {{1, 1}};
+    for (std::vector<ir::piecewise>& each : set.offsets) each = {{{1, 0, 1}}};
   }
   return set;
 }

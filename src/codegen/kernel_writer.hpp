@@ -16,7 +16,7 @@ struct address {
   int scale = 1;
 };
 
-/// Is the thread's current IR builder while it lives. Every view given to it has the shape of its space.
+/// Is the thread's current IR builder while it lives. Every view given to it covers its space.
 class kernel_writer {
 public:
   struct use {
@@ -25,6 +25,7 @@ public:
     dtype type;
     int part;
     bool written, moves;
+    std::vector<ir::piecewise> maps{};  ///< see `ir::piecewise_view`
     friend bool operator==(const use&, const use&) = default;
   };
 
@@ -35,7 +36,10 @@ public:
   [[nodiscard]] ir::reduction& reduction() { return reduction_; }
 
   /// `moved`, if given, is a further offset that changes inside the kernel. Slot -1 is the sequence 0, 1, 2, ...
-  ir::element load(int slot, const ir::view& view, dtype type, ir::value moved = {});
+  ir::element load(int slot, const ir::view& view, dtype type, ir::value moved = {}) {
+    return load_piecewise(slot, {view}, type, moved);
+  }
+  ir::element load_piecewise(int slot, const ir::piecewise_view& at, dtype type, ir::value moved = {});
   void store(int slot, const ir::view& view, dtype type, ir::element content, ir::value moved = {});
   ir::value scalar(int id, dtype type);
 

@@ -8,7 +8,6 @@ namespace lockstep::compiler {
 
 using ir::element;
 using ir::op;
-using ir::operand;
 using ir::source;
 using ir::value;
 
@@ -29,35 +28,37 @@ value lowering::offset_of(const ir::node& lookup, std::span<const element> in) {
   return offset;
 }
 
-element lowering::read_position(operand each) {
-  if (each.from != source::index || each.view.moves()) return read(each);
-  const value first = constant(each.type, std::exchange(each.view.offset, 0));
+element lowering::read_position(operand_read each) {
+  if (each.from != source::index || each.at.view.moves()) return read(each);
+  const value first = constant(each.type, std::exchange(each.at.view.offset, 0));
   return read(each).re + first;
 }
 
-element lowering::read(const operand& each) {
+element lowering::read(const operand_read& each) {
   if (each.from == source::scalar) return writer_.scalar(each.id, each.type);
-  if (each.from == source::index) return writer_.load(-1, each.view, each.type);
+  if (each.from == source::index) return writer_.load_piecewise(-1, each.at, each.type);
   if (each.from == source::input || (fused_.group_of[each.id] >= 0 && fused_.group_of[each.id] != group_))
-    return writer_.load(graph_.place_of(each), each.view, each.type);
-
-  const std::tuple key{each.id, each.view.layout, each.view.offset};
-  if (const auto known = computed_.find(key); known != computed_.end()) return known->second;
-  const auto at_these_places = [&](operand inner) {
-    if (inner.from != source::scalar) inner.view = *ir::compose(each.view, inner.view);
-    return inner;
-  };
-  const ir::node& node = graph_.nodes[each.id];
-  const std::span<const operand> operands = graph_.operands_of(each.id);
-  std::vector<element> in;
-  for (const operand& inner : operands.subspan(is_lookup(node.code) ? 1 : 0))
-    in.push_back(node.code == op::shift ? read_position(at_these_places(inner)) : read(at_these_places(inner)));
-  const element result = is_lookup(node.code)
-                             ? writer_.load(graph_.place_of(operands[0]), at_these_places(operands[0]).view, each.type,
-                                            offset_of(node, in))
-                             : ir::info(node.code).meaning(in, each.type);
-  computed_[key] = result;
+    return writer_.load_piecewise(graph_.place_of(each.operand()), each.at, each.type);
+  if (const auto known = computed_.find(each); known != computed_.end()) return known->second;
+  const element result = evaluate(each);
+  computed_.emplace(each, result);
   return result;
+}
+
+element lowering::evaluate(const operand_read& elements) {
+  const ir::node& node = graph_.nodes[elements.id];
+  const std::vector<operand_read> reads = reads_for(graph_, elements.id, elements.at).value();
+  std::vector<element> in;
+  if (has_table(graph_, elements.id)) {
+    for (const operand_read& each : std::span{reads}.subspan(1))
+      in.push_back(node.code == op::shift ? read_position(each) : read(each));
+    return writer_.load_piecewise(graph_.place_of(reads[0].operand()), reads[0].at, node.type, offset_of(node, in));
+  }
+  for (const operand_read& each : reads) in.push_back(read(each));
+  if (node.code != op::shift && node.code != op::write) return ir::info(node.code).meaning(in, node.type);
+  if (in.size() == 1) return in[0];
+  in[0] = in[0].re != 0;
+  return ir::info(op::where).meaning(in, node.type);
 }
 
 }  // namespace lockstep::compiler

@@ -3,9 +3,9 @@
 
 #include "codegen/kernel_writer.hpp"
 #include "passes/fuse.hpp"
+#include "passes/fusion/reads.hpp"
 
 #include <map>
-#include <tuple>
 #include <vector>
 
 namespace lockstep::compiler {
@@ -17,9 +17,9 @@ public:
       : graph_(graph), fused_(fused), group_(group), writer_(into) {}
 
   /// An operand of a member of the group, computed in place or loaded.
-  ir::element read(const ir::operand& each);
-  /// An elementwise member of the group.
-  ir::element compute(int id) { return read(graph_.whole(ir::source::node, id)); }
+  ir::element read(const operand_read& each);
+  /// An elementwise member of the group, or a pieced write.
+  ir::element compute(int id) { return read(all_of(graph_, id, writer_.space())); }
 
   /// Runs the group's loop, and stores each result whose slot in `results` is not -1. The slot of a state array of
   /// which the body writes slices must start as a copy of that array. With `loads_ahead`, the loads of several
@@ -34,7 +34,9 @@ private:
   /// How far past operand 0's element a lookup reads, given the values of its other operands.
   ir::value offset_of(const ir::node& lookup, std::span<const ir::element> in);
   /// Of a shift. Its amount is added to a count from 0, so that all shifts along an axis share one index.
-  [[nodiscard]] ir::element read_position(ir::operand each);
+  [[nodiscard]] ir::element read_position(operand_read each);
+  /// These elements of a node that is in no other group.
+  ir::element evaluate(const operand_read& elements);
   /// An argument, so that the kernel does not depend on it.
   ir::value constant(dtype type, std::int64_t number);
 
@@ -42,7 +44,7 @@ private:
   const fusion& fused_;
   int group_;
   kernel_writer& writer_;
-  std::map<std::tuple<int, const ir::layout*, std::int64_t>, ir::element> computed_;
+  std::map<operand_read, ir::element> computed_;
   std::vector<ir::word> constants_;
 };
 

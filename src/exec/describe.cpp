@@ -48,7 +48,7 @@ std::string describe_loop(const ir::loop& loop, planner& plans) {
 }  // namespace
 
 std::string describe(const ir::graph& graph, planner& plans) {
-  const fusion fused = fuse(graph);
+  const fusion fused = *plans.plan_for(graph)->fused;
   std::string text =
       fmt::format("lockstep: plan with {} inputs and {} outputs\n", graph.inputs.size(), graph.outputs.size());
   for (const group& each : fused.groups) {
@@ -66,6 +66,7 @@ std::string describe(const ir::graph& graph, planner& plans) {
     text +=
         fmt::format("  kernel over {}, {} stored: {}\n", to_string(each.space->shape),
                     std::ranges::count_if(each.members, [&](int id) { return fused.stored[id]; }), to_string(counts));
+    if (!each.reason.empty()) text += fmt::format("    apart from the kernels before it, because {}\n", each.reason);
   }
   std::set<std::string_view> described;
   for (const std::shared_ptr<const ir::loop>& each : graph.loops)

@@ -47,6 +47,7 @@ struct allocation {
   std::optional<std::vector<launch>> borders{};
 };
 
+struct fusion;
 struct plan;
 
 /// A loop whose iterations the host starts.
@@ -75,7 +76,8 @@ struct plan {
   /// If not 0, this is a temporal block of a stencil, which takes up to so many iterations. Their number is a scalar
   /// after the body's own, and a tabled scalar is given as its place in the table.
   int depth = 0;
-  std::string remark{};  ///< how a temporal block is laid out, or why a loop has none
+  std::shared_ptr<const fusion> fused{};  ///< null for a temporal block
+  std::string remark{};                   ///< how a temporal block is laid out, or why a loop has none
 
   [[nodiscard]] bool is_temporal_block() const { return depth > 0; }
 };

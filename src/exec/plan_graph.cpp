@@ -5,6 +5,8 @@
 #include "passes/loops/loop_space.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 namespace lockstep::compiler {
 namespace {
@@ -56,7 +58,8 @@ std::optional<std::vector<ir::view>> borders_of(const ir::view& inner, const ir:
 
 class plan_builder {
 public:
-  plan_builder(planner& owner, const ir::graph& graph) : planner_(owner), graph_(graph), fused_(fuse(graph)) {
+  plan_builder(planner& owner, const ir::graph& graph)
+      : planner_(owner), graph_(graph), fused_(fuse(graph, owner.target())) {
     plan_.slots = graph.place_count();
   }
 
@@ -75,6 +78,7 @@ public:
     }
     for (const operand& each : graph_.outputs) plan_.outputs.push_back(graph_.place_of(each));
     find_lifetimes(plan_, static_cast<int>(graph_.inputs.size()));
+    plan_.fused = std::make_shared<const fusion>(std::move(fused_));
     return std::move(plan_);
   }
 
@@ -101,7 +105,7 @@ private:
   [[nodiscard]] allocation allocation_for(int result, ir::value_type value, const kernel_writer& writer) const {
     allocation made{result, value.bytes()};
     const auto in_step = [&](const kernel_writer::use& each) {
-      return each.view.is_whole(value.shape) && !each.moves && !each.written &&
+      return each.view.is_whole(value.shape) && each.maps.empty() && !each.moves && !each.written &&
              itemsize(each.type) == itemsize(value.type);
     };
     for (const kernel_writer::use& each : writer.uses()) {
@@ -111,53 +115,77 @@ private:
     return made;
   }
 
-  /// A write goes straight into the old version's memory unless the kernel still reads there. Then a large slice goes
-  /// into a new array, and a small one by way of a temporary, in a step that is added to `later`.
-  void add_write(int id, ir::element content, kernel_writer& writer, step& now, std::vector<step>& later) {
-    const operand& target = graph_.operands_of(id)[0];
-    const int original = graph_.place_of(target);
-    const bool clashes = std::ranges::any_of(writer.uses(), [&](const kernel_writer::use& each) {
-      return each.slot == original &&
-             (each.moves || (each.view != target.view && ir::may_overlap(each.view, target.view)));
+  [[nodiscard]] bool is_in_place(int id) const { return graph_.nodes[id].code == op::write && !fused_.pieced[id]; }
+
+  /// Whether the kernel reads elements of the array in slot `original` that another of its threads would overwrite.
+  static bool clashes(const kernel_writer& writer, int original, const ir::view& target) {
+    return std::ranges::any_of(writer.uses(), [&](const kernel_writer::use& each) {
+      const bool is_in_step = each.view == target && each.maps.empty();
+      return each.slot == original && (each.moves || (!is_in_step && ir::may_overlap(each.view, target)));
     });
-    allocation version{slot(id), bytes(id), {original}, original};
-    if (target.from == source::node && fused_.blank[target.id]) version = {slot(id), bytes(id)};
-    const ir::layout* const whole = graph_.nodes[id].shape;
-    const auto borders = version.original >= 0 && 2 * target.view.layout->size >= whole->size
-                             ? borders_of(target.view, whole)
-                             : std::nullopt;
+  }
+
+  /// The writes to one array that end with node `last`. They go straight into the old version's memory unless the
+  /// kernel still reads there. Then a large slice goes into a new array, and any other by way of a temporary, in a step
+  /// that is added to `later`.
+  void add_writes(int last, const std::map<int, ir::element>& contents, kernel_writer& writer, step& now,
+                  std::vector<step>& later) {
+    std::vector<std::pair<ir::view, ir::element>> slices;
+    operand old = graph_.whole(source::node, last);
+    while (old.from == source::node && contents.contains(old.id)) {
+      slices.emplace(slices.begin(), graph_.operands_of(old.id)[0].view, contents.at(old.id));
+      old = graph_.operands_of(old.id)[0];
+    }
+    const int original = graph_.place_of(old);
+    const bool must_wait =
+        std::ranges::any_of(slices, [&](const auto& each) { return clashes(writer, original, each.first); });
+    allocation version{slot(last), bytes(last), {original}, original};
+    if (old.from == source::node && fused_.blank[old.id]) version = {slot(last), bytes(last)};
+    const ir::layout* const whole = graph_.nodes[last].shape;
+    const auto borders =
+        version.original >= 0 && 2 * old.view.layout->size >= whole->size ? borders_of(old.view, whole) : std::nullopt;
     if (borders) {
       version.borders.emplace();
       for (const ir::view& each : *borders)
-        version.borders->push_back(copy(slot(id), each, original, each, target.type));
+        version.borders->push_back(copy(slot(last), each, original, each, old.type));
     }
-    if (!clashes || borders) {
-      if (clashes) version.donatable.clear();
+    if (!must_wait || borders) {
+      if (must_wait) version.donatable.clear();
       now.allocations.insert(now.allocations.begin(), std::move(version));
-      return writer.store(slot(id), target.view, target.type, content);
+      for (const auto& [target, content] : slices) writer.store(slot(last), target, old.type, content);
+      return;
     }
-    const int temporary = plan_.slots++;
-    const ir::view dense{target.view.layout->dense};
-    now.allocations.push_back({temporary, ir::value_type{target.type, dense.layout}.bytes()});
-    writer.store(temporary, dense, target.type, content);
-    later.push_back({{std::move(version)}, copy(slot(id), target.view, temporary, dense, target.type)});
+    const ir::view dense{writer.space()};
+    std::vector<int> temporaries;
+    for (const auto& [target, content] : slices) {
+      temporaries.push_back(plan_.slots++);
+      now.allocations.push_back({temporaries.back(), ir::value_type{old.type, dense.layout}.bytes()});
+      writer.store(temporaries.back(), dense, old.type, content);
+    }
+    kernel_writer copier{writer.space(), 0};
+    for (std::size_t k = 0; k < slices.size(); ++k)
+      copier.store(slot(last), slices[k].first, old.type, copier.load(temporaries[k], dense, old.type));
+    later.push_back({{std::move(version)}, launch_of(copier.finish())});
   }
 
   void add_kernel(int number) {
     const group& members = fused_.groups[number];
     kernel_writer writer{members.space, members.reduced.value_or(0)};
     lowering lower{graph_, fused_, number, writer};
-    std::vector<std::pair<int, ir::element>> contents;
+    std::map<int, ir::element> contents;
+    std::set<int> overwritten;  // versions that exist only inside this kernel
     std::vector<reduction_member> reductions;
     for (const int id : members.members) {
       const ir::node& node = graph_.nodes[id];
       if (!is_reduction(node.code)) {
-        contents.emplace_back(id, node.code == op::write ? lower.read(graph_.operands_of(id)[1]) : lower.compute(id));
+        const std::span<const operand> operands = graph_.operands_of(id);
+        contents.emplace(id, is_in_place(id) ? lower.read(operands[1]) : lower.compute(id));
+        if (is_in_place(id) && operands[0].from == source::node) overwritten.insert(operands[0].id);
         continue;
       }
       reduction_member member{node.code, {}, {slot(id), node.type, 0}, writer.reduction().leaves().size()};
       std::vector<ir::element> in;
-      for (const operand& each : graph_.operands_of(id)) {
+      for (const operand_read& each : reads_of_member(graph_, id, members.space)) {
         in.push_back(lower.read(each));
         member.operand_types.push_back(each.type);
       }
@@ -170,11 +198,11 @@ private:
     std::vector<step> later;
     for (const auto& [id, content] : contents) {
       const ir::node& node = graph_.nodes[id];
-      if (node.code == op::write) {
-        add_write(id, content, writer, now, later);
+      if (is_in_place(id)) {
+        if (!overwritten.contains(id)) add_writes(id, contents, writer, now, later);
       } else if (fused_.stored[id]) {
-        now.allocations.push_back(allocation_for(slot(id), {node.type, node.shape}, writer));
-        writer.store(slot(id), {node.shape}, node.type, content);
+        now.allocations.push_back(allocation_for(slot(id), {node.type, members.space}, writer));
+        writer.store(slot(id), {members.space}, node.type, content);
       }
     }
     const std::size_t first_step = plan_.steps.size();

@@ -140,7 +140,7 @@ runtime::work work_of_routine(const ir::graph& graph, int id) {
 }
 
 plan with_timers(plan steps, const ir::graph& graph, words scalars, words table) {
-  const fusion fused = fuse(graph);
+  const fusion& fused = *steps.fused;
   int number = -1;
   for (step& each : steps.steps) {
     const bool is_first = std::exchange(number, each.group) != each.group;

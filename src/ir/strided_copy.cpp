@@ -14,43 +14,72 @@ struct run {
   std::int64_t place, spacing;  ///< in the block
 };
 
-/// Calls `visit(run)` for each piece of a row that `part` covers; or for each column, where rows are many and short.
+/// The offsets along axis `k` from a coordinate on, for as long as they lie evenly.
+piece rest_along(const stretch& part, std::size_t k, std::int64_t coordinate) {
+  if (!part.pieces.empty()) return rest_of_piece(part.pieces[k], coordinate);
+  const auto [extent, stride] = part.axes[k];
+  return {extent - coordinate, coordinate * stride, stride};
+}
+
+/// Calls `visit(run)` for each piece of the row at `offset`, in `count` columns from `column` on.
+template <class Visitor>
+void for_each_run_in_row(const stretch& part, std::int64_t offset, std::int64_t column, std::int64_t count,
+                         std::int64_t place, Visitor& visit) {
+  for (std::int64_t done = 0; done < count;) {
+    const piece across = rest_along(part, part.axes.size() - 1, column + done);
+    const std::int64_t length = std::min(across.length, count - done);
+    visit(run{length, offset + across.first, across.step, place + done, 1});
+    done += length;
+  }
+}
+
+/// The same for whole rows, which lie at the offsets `down`. Where they are many, a short piece goes by columns.
+template <class Visitor>
+void for_each_run_in_rows(const stretch& part, piece down, std::int64_t place, Visitor& visit) {
+  constexpr std::int64_t short_piece = 8;
+  const std::int64_t width = part.axes.back().extent;
+  for (std::int64_t column = 0; column < width;) {
+    const piece across = rest_along(part, part.axes.size() - 1, column);
+    const std::int64_t corner = down.first + across.first;
+    if (across.length <= short_piece && down.length >= 4 * across.length) {
+      for (std::int64_t k = 0; k < across.length; ++k)
+        visit(run{down.length, corner + k * across.step, down.step, place + column + k, width});
+    } else {
+      for (std::int64_t row = 0; row < down.length; ++row)
+        visit(run{across.length, corner + row * down.step, across.step, place + column + row * width, 1});
+    }
+    column += across.length;
+  }
+}
+
 template <class Visitor>
 void for_each_run(const stretch& part, Visitor visit) {
-  const int last = static_cast<int>(part.axes.size()) - 1;
-  const axis row = part.axes[last];
-  if (last == 0) return visit(run{part.count, part.first * row.stride, row.stride, 0, 1});
+  const std::size_t last = part.axes.size() - 1;
+  if (last == 0) return for_each_run_in_row(part, 0, part.first, part.count, 0, visit);
 
   std::array<std::int64_t, max_rank + 2> index;  // NOLINT(*-member-init): filled up to `last`
-  std::int64_t offset = 0, rest = part.first;
-  for (int k = last; k >= 0; rest /= part.axes[k--].extent) {
-    index[k] = rest % part.axes[k].extent;
-    if (k < last) offset += index[k] * part.axes[k].stride;
+  index[0] = part.first;
+  for (std::size_t k = last; k > 0; --k) {
+    index[k] = index[0] % part.axes[k].extent;
+    index[0] /= part.axes[k].extent;
   }
-  const axis down = part.axes[last - 1];
-  const bool by_columns = row.extent <= 8 && down.extent >= 4 * row.extent;
+  const std::int64_t width = part.axes[last].extent;
   for (std::int64_t done = 0, column = index[last]; done < part.count; column = 0) {
-    constexpr std::int64_t most_rows = 256;  // which stay in the cache from one column to the next
-    const std::int64_t rows =
-        by_columns && column == 0
-            ? std::min({down.extent - index[last - 1], (part.count - done) / row.extent, most_rows})
-            : 1;
-    if (rows > 1) {
-      for (std::int64_t k = 0; k < row.extent; ++k)
-        visit(run{rows, offset + k * row.stride, down.stride, done + k, row.extent});
-      done += rows * row.extent;
-      index[last - 1] += rows - 1;
-      offset += (rows - 1) * down.stride;
+    piece down = rest_along(part, last - 1, index[last - 1]);
+    for (std::size_t k = 0; k + 1 < last; ++k) down.first += rest_along(part, k, index[k]).first;
+    if (const std::int64_t left = part.count - done; column > 0 || left < 2 * width) {
+      down.length = 1;
+      for_each_run_in_row(part, down.first, column, std::min(width - column, left), done, visit);
     } else {
-      const std::int64_t length = std::min(row.extent - column, part.count - done);
-      visit(run{length, offset + column * row.stride, row.stride, done, 1});
-      done += length;
+      constexpr std::int64_t most_rows = 256;  // which stay in the cache from one column to the next
+      down.length = std::min({down.length, left / width, most_rows});
+      for_each_run_in_rows(part, down, done, visit);
     }
-    for (int k = last - 1; k >= 0; --k) {
-      offset += part.axes[k].stride;
-      if (++index[k] < part.axes[k].extent) break;
-      offset -= index[k] * part.axes[k].stride;
+    done += down.length * width - column;
+    index[last - 1] += down.length;
+    for (std::size_t k = last - 1; k > 0 && index[k] == part.axes[k].extent; --k) {
       index[k] = 0;
+      ++index[k - 1];
     }
   }
 }
@@ -76,6 +105,17 @@ std::int64_t offset_at(std::span<const axis> axes, std::int64_t position) {
   for (std::size_t k = axes.size() - 1; k > 0; position /= axes[k--].extent)
     offset += position % axes[k].extent * axes[k].stride;
   return offset + position * axes[0].stride;
+}
+
+piece first_run_of(const stretch& part) {
+  const std::size_t last = part.axes.size() - 1;
+  if (last == 0) return rest_along(part, 0, part.first);
+  std::int64_t row = part.first / part.axes[last].extent;
+  piece found = rest_along(part, last, part.first % part.axes[last].extent);
+  for (std::size_t k = last - 1; k > 0; row /= part.axes[k--].extent)
+    found.first += rest_along(part, k, row % part.axes[k].extent).first;
+  found.first += rest_along(part, 0, row).first;
+  return found;
 }
 
 void gather(std::byte* block, const std::byte* origin, int bytes, const stretch& part) {

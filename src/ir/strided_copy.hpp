@@ -1,7 +1,7 @@
 // Moves runs of elements between a strided view in host memory and a dense block.
 #pragma once
 
-#include "ir/layout.hpp"
+#include "ir/piecewise.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -14,7 +14,11 @@ struct stretch {
   std::span<const axis> axes;
   std::int64_t first;
   std::int64_t count;
+  std::span<const piecewise> pieces{};  ///< if there are any: the offsets along each axis, in place of its stride
 };
+
+/// The offsets from the first position on, for as long as they lie evenly, whatever the count.
+[[nodiscard]] piece first_run_of(const stretch& part);
 
 /// The offset of a position, in elements.
 [[nodiscard]] std::int64_t offset_at(std::span<const axis> axes, std::int64_t position);

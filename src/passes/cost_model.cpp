@@ -116,10 +116,23 @@ cost_model::cost_model(const runtime::code_target& target) : watchdog_(target.wa
   operations_per_second_ = target.workers * (gpu ? gpu_operations : cpu_operations * std::max(target.vector_bytes, 1));
   bytes_per_second_ = target.workers * (gpu ? gpu_bytes : cpu_bytes);
   float64_weight_ = std::max(target.float64_ratio / 2, 1);  // the rates above are near enough for a ratio of 2
+  // A CPU runs a small kernel on one core.
+  constexpr double gpu_launch = 2.5e-6, cpu_launch = 5e-7;
+  constexpr double sector_bytes = 32, resident_threads = 1024, arrays_in_a_cache = 8;
+  constexpr double cpu_elements_in_a_call = 512;  // take as long as it does to hand a kernel its arrays
+  launch_operations_ = gpu ? gpu_launch * operations_per_second_ : cpu_launch * operations_per_second_ / target.workers;
+  filling_elements_ = gpu ? resident_threads * target.workers : cpu_elements_in_a_call;
+  cached_bytes_ = target.cache_bytes / arrays_in_a_cache;
+  write_weight_ = gpu ? 1 : 2;  // a CPU reads each line before it writes it
   if (!watchdog_) return;
-  constexpr double sector_bytes = 32, resident_threads = 1024;
   least_elements_ = resident_threads * target.workers;
   cache_miss_ = sector_bytes * operations_per_second_ / bytes_per_second_;
+}
+
+double cost_model::read_operations(double bytes) const {
+  // Recent CPUs and data-centre GPUs are alike in the first.
+  constexpr double from_memory = 8, from_a_cache = 1;
+  return bytes * (bytes <= cached_bytes_ ? from_a_cache : from_memory);
 }
 
 double cost_model::element_operations(const ir::graph& graph, int id) const {

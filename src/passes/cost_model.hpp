@@ -60,6 +60,16 @@ public:
     return slice_seconds * operations_per_second_ / std::max(elements, least_elements_);
   }
 
+  // What the fuser weighs against arithmetic, all in operations.
+  /// These two are for a whole array of this size.
+  [[nodiscard]] double read_operations(double bytes) const;
+  [[nodiscard]] double write_operations(double bytes) const { return write_weight_ * read_operations(bytes); }
+  [[nodiscard]] double launch_operations() const { return launch_operations_; }
+  /// A kernel over so few elements that they do not fill the device takes as long as one that does.
+  [[nodiscard]] double busy_elements(std::int64_t size) const {
+    return std::max(static_cast<double>(size), filling_elements_);
+  }
+
   /// To read these bytes and write them again.
   [[nodiscard]] double pass_seconds(std::size_t bytes) const {
     return 2 * static_cast<double>(bytes) / bytes_per_second_;
@@ -69,6 +79,8 @@ public:
 
 private:
   double operations_per_second_, bytes_per_second_, float64_weight_;
+  double launch_operations_, filling_elements_, write_weight_;
+  double cached_bytes_;  ///< arrays up to this size stay in a CPU's cache from one kernel to the next
   // Under a watchdog an estimate must not be far too low, so it allows for the worst case of these two.
   double least_elements_ = 1;  ///< fewer elements do not fill the device, and take as long as this many
   double cache_miss_ = 0;      ///< the operations that a gather counts as, beside its instructions

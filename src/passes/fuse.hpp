@@ -2,8 +2,10 @@
 #pragma once
 
 #include "ir/graph/graph.hpp"
+#include "runtime/backend.hpp"
 
 #include <optional>
+#include <string_view>
 #include <vector>
 
 namespace lockstep::compiler {
@@ -12,8 +14,9 @@ namespace lockstep::compiler {
 /// alone in its group.
 struct group {
   const ir::layout* space;
-  std::optional<std::uint32_t> reduced;  ///< the axes, if a member is a reduction
-  std::vector<int> members;
+  std::optional<std::uint32_t> reduced{};  ///< the axes, if a member is a reduction
+  std::vector<int> members{};
+  std::string_view reason{};  ///< why it is no part of an earlier kernel, after "because"; empty if there is none
 };
 
 /// A node that is in no group is computed inside whatever reads it, at the positions that the reader wants.
@@ -22,9 +25,12 @@ struct fusion {
   std::vector<int> group_of;  ///< or -1
   std::vector<bool> stored;   ///< whether a group's member is needed in memory
   std::vector<bool> blank;    ///< whether writes replace all of it before anything reads it, so that memory will do
+  /// Whether a write is computed over its whole array, like an elementwise node. The others go into the old version's
+  /// memory, and those of one group that follow each other in one array share no element.
+  std::vector<bool> pieced;
 };
 
-/// Stores what is costly and is broadcast or reused, recomputes what is cheap, and bounds the size of a kernel.
-[[nodiscard]] fusion fuse(const ir::graph& graph);
+/// Stores what costs more to compute again than to load, and bounds the size of a kernel.
+[[nodiscard]] fusion fuse(const ir::graph& graph, const runtime::code_target& target);
 
 }  // namespace lockstep::compiler

@@ -132,7 +132,7 @@ TEST_P(CompiledViews, AnArrayThatIsWrittenPieceByPieceIsNotClearedFirst) {
     whole[slice{second, second + 10}] = piece * 2;
     return ls::eval(whole);
   };
-  EXPECT_EQ(counted([&] { EXPECT_EQ(ls::to_vector<double>(join(10))[19], 2); }).launches, 2);
+  EXPECT_EQ(counted([&] { EXPECT_EQ(ls::to_vector<double>(join(10))[19], 2); }).launches, 1);
   EXPECT_EQ(ls::to_vector<double>(join(9))[19], 0);
 }
 

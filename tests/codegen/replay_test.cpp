@@ -19,8 +19,9 @@ task add_and_sum(std::int64_t size) {
   work.code.accesses = {{int32}, {int32}, {.type = int32, .written = true}};
   work.code.combine = total.combine();
   work.code.identity = total.identity();
-  work.over.kept = {1, {1}, {3, {{1, 1}}}};
-  work.over.reduced = {size, {size}, {{{size, 1}}, {{size, 0}}, {{size, 1}}}};
+  const ir::piecewise dense{{size, 0, 1}}, repeated{{size, 0, 0}};
+  work.over.kept = {1, {1}, {3, {ir::piecewise{{1, 0, 1}}}}};
+  work.over.reduced = {size, {size}, {{dense}, {repeated}, {dense}}};
   work.result_strides = {1};
   return work;
 }

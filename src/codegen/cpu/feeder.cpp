@@ -1,11 +1,11 @@
 #include "codegen/cpu/feeder.hpp"
 
 #include "codegen/cpu/panel.hpp"
-#include "ir/strided_copy.hpp"
 #include "os/per_thread.hpp"
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace lockstep::compiler {
 namespace {
@@ -46,6 +46,17 @@ void pad(std::byte* buffer, int bytes, std::int64_t count, std::int64_t padded) 
 
 }  // namespace
 
+access_axes::access_axes(std::span<const ir::piecewise> offsets) {
+  for (const ir::piecewise& each : offsets) {
+    if (std::optional<ir::piecewise> joined = pieces.empty() ? std::nullopt : ir::join_axes(pieces.back(), each))
+      pieces.back() = *std::move(joined);
+    else
+      pieces.push_back(each);
+  }
+  for (const ir::piecewise& each : pieces) axes.push_back({ir::length_of(each), ir::longest_piece(each).step});
+  if (std::ranges::all_of(pieces, [](const ir::piecewise& each) { return each.size() == 1; })) pieces.clear();
+}
+
 feed_plan::feed_plan(const task& its_work, const simd_variant& its_variant)
     : work(its_work),
       variant(its_variant),
@@ -54,24 +65,45 @@ feed_plan::feed_plan(const task& its_work, const simd_variant& its_variant)
       block(tuning.block_elements / variant.group() * variant.group()),
       stack_bytes(std::bit_width(static_cast<std::uint64_t>(work.over.reduced.size)) *
                   static_cast<std::size_t>(slots_per_level(variant)) * work.code.parts() * variant.vector_bytes) {
-  const auto has_gap = [](ir::axis above, ir::axis below) { return above.stride != below.stride * below.extent; };
+  seams.push_back(inner.extents.back());
   for (std::size_t k = 0; k < work.code.accesses.size(); ++k) {
     const access& each = work.code.accesses[k];
-    const std::vector<ir::axis>& axes = inner.layouts[k];
     const int bytes = ir::bytes_of(each.type);
-    const std::int64_t stride = axes.back().stride;
-    accesses.push_back({each, bytes, stride, std::ranges::adjacent_find(axes, has_gap) == axes.end(),
-                        is_plain_load(each) && transposed_panel::extents_for(axes, bytes).rows > 0});
-    buffers_in_row = buffers_in_row || (stride == 0 ? each.written : stride != 1 || each.index);
+    access_axes along_lanes{inner.offsets[k]};
+    const bool is_transposed = is_plain_load(each) && along_lanes.pieces.empty() &&
+                               transposed_panel::extents_for(along_lanes.axes, bytes).rows > 0;
+    accesses.push_back({each, bytes, std::move(along_lanes), access_axes{outer.offsets[k]}, is_transposed});
+    std::int64_t column = 0;
+    for (const auto [length, first, stride] : inner.offsets[k].back()) {
+      column += length;
+      seams.push_back(column);
+      const bool needs_buffer = stride == 0 ? each.written : stride != 1 || each.index;
+      buffers_in_row = buffers_in_row || (needs_buffer && length >= variant.group());
+    }
     // What comes after a strip of one row is the same strip of the next.
-    const std::int64_t row_bytes = variant.shape == form::columns ? outer.layouts[k].back().stride * bytes : 0;
+    const std::int64_t row_bytes = variant.shape == form::columns ? accesses[k].outer.axes.back().stride * bytes : 0;
     aheads.push_back(std::max(row_bytes, tuning.prefetch_bytes));
   }
+  std::ranges::sort(seams);
+  seams.erase(std::unique(seams.begin(), seams.end()), seams.end());
+}
+
+std::int64_t feed_plan::run_from(std::int64_t position) const {
+  const std::int64_t column = inner.rank() == 1 ? position : position % seams.back();
+  return *std::ranges::upper_bound(seams, column) - column;
 }
 
 struct simd_feeder::workspace {
+  /// What a buffer holds. An operand that is broadcast along the outer axes is asked for the same elements many times.
+  struct content {
+    ir::word first_element = 0;
+    std::int64_t position = 0;  ///< of the first element, or -1 if the others follow it evenly
+    std::int64_t stride = 0, count = 0;
+    friend bool operator==(const content&, const content&) = default;
+  };
   struct of_access {
     ir::word origin = 0;
+    content buffered;
     bool uses_panel = false, stores_buffer = false;
     transposed_panel panel;
   };
@@ -88,6 +120,7 @@ struct simd_feeder::workspace {
 simd_feeder::simd_feeder(const simd_job& job) : job_(job), plan_(job.plan), space_(os::per_thread<workspace>()) {
   space_.stack.reserve(plan_.stack_bytes);
   const std::size_t needed = std::max<std::size_t>(plan_.accesses.size(), plan_.work.code.parts());
+  for (std::size_t k = 0; k < std::min(needed, space_.accesses.size()); ++k) space_.accesses[k].buffered = {};
   if (space_.accesses.size() >= needed) return;
   space_.buffers.reserve(needed * workspace::buffer_bytes);
   space_.accesses.resize(needed);
@@ -100,15 +133,14 @@ void simd_feeder::point(std::size_t k, const segment& now) {
   workspace::of_access& state = space_.accesses[k];
   std::byte*& data = space_.data[k];
   feed_mode& mode = space_.modes[k];
-  const bool one_stride = now.in_row || each.is_dense, is_whole = now.count == now.padded;
-  const bool repeats = one_stride && each.stride == 0 && (each.moves || !each.written);
+  const ir::piece run = ir::first_run_of(each.inner.part(now.first, now.count));
+  const bool one_stride = run.length >= now.count, is_whole = now.count == now.padded;
+  const bool repeats = one_stride && run.step == 0 && (each.moves || !each.written);
   mode = repeats ? feed_mode::repeated : feed_mode::contiguous;
   state.stores_buffer = false;
 
-  if (!each.index && (repeats ? each.moves : one_stride && each.stride == 1 && is_whole)) {
-    const std::int64_t offset =
-        each.is_dense ? now.first * each.stride : ir::offset_at(plan_.inner.layouts[k], now.first);
-    const ir::word address = state.origin + offset * each.bytes;
+  if (!each.index && (repeats ? each.moves : one_stride && run.step == 1 && is_whole)) {
+    const ir::word address = state.origin + run.first * each.bytes;
     data = ir::from_word<std::byte*>(address);
     if (!job_.streamed.empty() && job_.streamed[k] && address % plan_.variant.vector_bytes == 0)
       mode = feed_mode::streamed;
@@ -120,15 +152,18 @@ void simd_feeder::point(std::size_t k, const segment& now) {
   data = space_.buffer(k);
   if (each.moves && !repeats) mode = feed_mode::listed;
   state.stores_buffer = each.written && !each.moves;
-  if (!state.stores_buffer) fill_buffer(k, now, repeats);
+  if (!state.stores_buffer) fill_buffer(k, now, run, repeats);
 }
 
-void simd_feeder::fill_buffer(std::size_t k, const segment& now, bool repeats) {
+void simd_feeder::fill_buffer(std::size_t k, const segment& now, const ir::piece& run, bool repeats) {
   const feed_plan::of_access& each = plan_.accesses[k];
   const ir::word origin = space_.accesses[k].origin;
   std::byte* const buffer = space_.buffer(k);
   const std::int64_t padded = repeats ? plan_.variant.group() : now.padded;
-  const ir::stretch part{plan_.inner.layouts[k], now.first, std::min(now.count, padded)};
+  const ir::stretch part = each.inner.part(now.first, std::min(now.count, padded));
+  const workspace::content wanted{origin + run.first * (each.index ? 1 : each.bytes),
+                                  run.length >= part.count ? -1 : now.first, run.step, repeats ? padded : now.count};
+  if (std::exchange(space_.accesses[k].buffered, wanted) == wanted) return;
   if (each.moves)
     ir::number(buffer, static_cast<std::int64_t>(origin), each.bytes, sizeof(ir::word), part);
   else if (each.index)
@@ -138,40 +173,50 @@ void simd_feeder::fill_buffer(std::size_t k, const segment& now, bool repeats) {
   if (part.count < padded) pad(buffer, each.moves ? ir::bytes_of(uint64) : each.bytes, part.count, padded);
 }
 
+simd_feeder::segment simd_feeder::next_segment(std::int64_t position, std::int64_t left) const {
+  const std::int64_t group = plan_.variant.group();
+  const auto through_buffers = [&](std::int64_t wanted) {
+    const std::int64_t count = std::min(wanted, left);
+    return segment{position, count, divide_up(count, group) * group};
+  };
+  if (plan_.inner.rank() > 1 && plan_.seams.back() < std::max(2 * group, tuning.least_row))
+    return through_buffers(plan_.block);
+  const std::int64_t run = std::min(plan_.run_from(position), left);
+  if (run < group) {
+    // The last group of a row and the first of the next often both have a seam.
+    const bool next_has_seam = left > group && plan_.run_from(position + group) < group;
+    return through_buffers(next_has_seam ? 2 * group : group);
+  }
+  const std::int64_t count = (plan_.buffers_in_row ? std::min(run, plan_.block) : run) / group * group;
+  return {position, count, count};
+}
+
 void simd_feeder::feed(std::int64_t outer, std::int64_t first, std::int64_t count, std::int64_t row) {
   const std::size_t accesses = plan_.accesses.size();
   for (std::size_t k = 0; k < accesses; ++k) {
     const feed_plan::of_access& each = plan_.accesses[k];
     workspace::of_access& state = space_.accesses[k];
     state.origin = job_.words[k];
-    if (outer != 0) state.origin += ir::offset_at(plan_.outer.layouts[k], outer) * (each.index ? 1 : each.bytes);
+    if (outer != 0 || !each.outer.pieces.empty())
+      state.origin += ir::first_run_of(each.outer.part(outer, 1)).first * (each.index ? 1 : each.bytes);
     state.uses_panel =
-        each.is_transposed && state.panel.open(plan_.inner.layouts[k], each.bytes,
-                                               ir::from_word<std::byte*>(state.origin), first, first + count);
+        each.is_transposed &&
+        state.panel.open(each.inner.axes, each.bytes, ir::from_word<std::byte*>(state.origin), first, first + count);
   }
-  const std::int64_t row_length = plan_.inner.extents.back(), group = plan_.variant.group();
-  const bool one_row = plan_.inner.rank() == 1,
-             long_rows = one_row || row_length >= std::max(2 * group, tuning.least_row);
+  const std::int64_t group = plan_.variant.group();
   const ir::word* const words = job_.words.data() + plan_.work.code.table_word();
 
   for (std::int64_t done = 0; done < count;) {
-    const std::int64_t position = first + done, left = count - done;
-    const std::int64_t left_in_row = one_row ? left : std::min(row_length - position % row_length, left);
-    const bool in_row = long_rows && left_in_row >= group;
-    const std::int64_t wanted = in_row ? left_in_row : std::min(long_rows ? group : plan_.block, left);
-    const std::int64_t most = plan_.buffers_in_row ? std::min(wanted, plan_.block) : wanted;
-    const std::int64_t groups = in_row ? most / group : divide_up(most, group);
-    const segment now{position, std::min(most, groups * group), groups * group, in_row};
-
+    const segment now = next_segment(first + done, count - done);
     for (std::size_t k = 0; k < accesses; ++k) point(k, now);
     const bool rows = plan_.variant.shape == form::rows;
     const std::int64_t before = done == 0 ? 0 : done / (rows ? group : plan_.variant.lanes);
-    job_.run(space_.data.data(), space_.modes.data(), plan_.aheads.data(), words, groups, rows ? before : row,
-             rows ? now.count : before, space_.stack.data());
+    job_.run(space_.data.data(), space_.modes.data(), plan_.aheads.data(), words, now.padded / group,
+             rows ? before : row, rows ? now.count : before, space_.stack.data());
     for (std::size_t k = 0; k < accesses; ++k)
       if (space_.accesses[k].stores_buffer)
         ir::scatter(ir::from_word<std::byte*>(space_.accesses[k].origin), space_.buffer(k), plan_.accesses[k].bytes,
-                    {plan_.inner.layouts[k], position, now.count});
+                    plan_.accesses[k].inner.part(now.first, now.count));
     done += now.count;
   }
 }

@@ -2,27 +2,41 @@
 #pragma once
 
 #include "codegen/cpu/source.hpp"
+#include "ir/strided_copy.hpp"
 
 #include <vector>
 
 namespace lockstep::compiler {
 
+/// How one access steps through an axis set, with neighbouring axes joined wherever it alone allows that.
+struct access_axes {
+  explicit access_axes(std::span<const ir::piecewise> offsets);
+
+  [[nodiscard]] ir::stretch part(std::int64_t first, std::int64_t count) const { return {axes, first, count, pieces}; }
+
+  std::vector<ir::axis> axes;         ///< with the stride of each one's longest piece
+  std::vector<ir::piecewise> pieces;  ///< empty if strides say it all
+};
+
 /// What all launches of a schedule share. It is worked out once, since a small loop runs its tasks very often.
 struct feed_plan {
   struct of_access : access {
-    int bytes;            ///< of an element
-    std::int64_t stride;  ///< of the last axis that the lanes run along
-    bool is_dense;        ///< whether that stride holds from row to row as well
-    bool is_transposed;   ///< whether it may gain from a `transposed_panel`
+    int bytes;  ///< of an element
+    access_axes inner, outer;
+    bool is_transposed;  ///< whether it may gain from a `transposed_panel`
   };
 
   feed_plan(const task& its_work, const simd_variant& its_variant);
+
+  /// How many elements from a position of the inner axes on lie evenly in every access.
+  [[nodiscard]] std::int64_t run_from(std::int64_t position) const;
 
   const task& work;
   simd_variant variant;
   const axis_set &inner, &outer;  ///< the axes that the lanes run along, and the others
   std::vector<of_access> accesses;
   std::vector<std::int64_t> aheads;  ///< see `simd_run`
+  std::vector<std::int64_t> seams;   ///< the columns at which some access has a new piece, and the end of a row
   std::int64_t block;                ///< elements that go through a buffer at once
   bool buffers_in_row = false;       ///< whether some access needs a buffer even within a row
   std::size_t stack_bytes;
@@ -56,11 +70,11 @@ private:
   struct segment {
     std::int64_t first, count;
     std::int64_t padded;  ///< the count in whole groups
-    bool in_row;
   };
 
+  [[nodiscard]] segment next_segment(std::int64_t position, std::int64_t left) const;
   void point(std::size_t k, const segment& now);
-  void fill_buffer(std::size_t k, const segment& now, bool repeats);
+  void fill_buffer(std::size_t k, const segment& now, const ir::piece& run, bool repeats);
 
   const simd_job& job_;
   const feed_plan& plan_;

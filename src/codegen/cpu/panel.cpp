@@ -13,11 +13,11 @@ constexpr std::int64_t least_rows = 4, least_length = 128;
 }  // namespace
 
 transposed_panel::extents transposed_panel::extents_for(std::span<const ir::axis> axes, int bytes) {
-  if (!has_long_stride(axes.back())) return {};
+  if (!is_long_stride(axes.back().stride)) return {};
   std::int64_t length = 1;
   for (std::size_t axis = axes.size() - 1; axis-- > 0;) {
     length *= axes[axis + 1].extent;
-    if (axes[axis].stride == 0 || !has_short_stride(axes[axis])) continue;
+    if (axes[axis].stride == 0 || !is_short_stride(axes[axis].stride)) continue;
     const std::int64_t rows = std::min({2 * line_bytes / bytes, most_bytes / (length * bytes), axes[axis].extent});
     return rows >= least_rows && length >= least_length ? extents{axis, rows, length} : extents{};
   }

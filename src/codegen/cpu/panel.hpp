@@ -9,9 +9,9 @@
 
 namespace lockstep::compiler {
 
-/// Whether each element along the axis has a cache line of its own, or whether many share one.
-[[nodiscard]] inline bool has_long_stride(ir::axis along) { return std::abs(along.stride) >= 16; }
-[[nodiscard]] inline bool has_short_stride(ir::axis along) { return std::abs(along.stride) <= 2; }
+/// Whether each element along an axis has a cache line of its own, or whether many share one.
+[[nodiscard]] inline bool is_long_stride(std::int64_t stride) { return std::abs(stride) >= 16; }
+[[nodiscard]] inline bool is_short_stride(std::int64_t stride) { return std::abs(stride) <= 2; }
 
 /// A layout whose last axis leaps through memory, while an earlier one steps from neighbour to neighbour. A *row* is
 /// all that follows that axis. It holds a copy of several rows, made so that each line of memory is fetched once.

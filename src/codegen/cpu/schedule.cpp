@@ -56,19 +56,20 @@ simd_variant choose_variant(const task& work, const runtime::code_target& target
 /// The elements of the largest panel through which the feeder can read a transposed array, or 0.
 std::int64_t panel_elements(const feed_plan& plan) {
   std::int64_t most = 0;
-  for (std::size_t k = 0; k < plan.accesses.size(); ++k) {
-    const transposed_panel::extents panel =
-        transposed_panel::extents_for(plan.inner.layouts[k], plan.accesses[k].bytes);
-    if (plan.accesses[k].is_transposed) most = std::max(most, panel.rows * panel.length);
+  for (const feed_plan::of_access& each : plan.accesses) {
+    const transposed_panel::extents panel = transposed_panel::extents_for(each.inner.axes, each.bytes);
+    if (each.is_transposed) most = std::max(most, panel.rows * panel.length);
   }
   return most;
 }
 
 /// Whether some array lies across the rows, as a transposed one does.
 bool crosses_rows(const axis_set& kept, std::int64_t strip) {
-  return kept.rank() > 1 && kept.extents.back() > 2 * strip && std::ranges::any_of(kept.layouts, [](const auto& axes) {
-           return has_long_stride(axes.back()) && has_short_stride(axes[axes.size() - 2]);
-         });
+  const auto crosses = [](const std::vector<ir::piecewise>& offsets) {
+    const auto stride = [&](std::size_t back) { return ir::longest_piece(offsets[offsets.size() - back]).step; };
+    return is_long_stride(stride(1)) && is_short_stride(stride(2));
+  };
+  return kept.rank() > 1 && kept.extents.back() > 2 * strip && std::ranges::any_of(kept.offsets, crosses);
 }
 
 class simd_schedule final : public schedule, public std::enable_shared_from_this<simd_schedule> {

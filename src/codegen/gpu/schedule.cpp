@@ -10,6 +10,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <map>
 
 namespace lockstep::compiler {
 namespace {
@@ -54,12 +55,20 @@ int choose_unroll(const task& work, form shape) {
   return is_map ? 1 : 2;
 }
 
+/// A bound on the offsets along an axis, and on the products of a coordinate and a stride that they are made from.
+std::int64_t reach_of(const ir::piecewise& offsets) {
+  std::int64_t reach = 0;
+  for (const ir::piece& each : offsets)
+    reach = std::max(reach, std::abs(each.first) + (ir::length_of(offsets) - 1) * std::abs(each.step));
+  return reach;
+}
+
 bool needs_wide_positions(const domain& over) {
   constexpr std::int64_t limit = (std::int64_t{1} << 31) - (1 << 20);  // room for the elements past the end
-  for (std::size_t k = 0; k < over.kept.layouts.size(); ++k) {
+  for (std::size_t k = 0; k < over.kept.offsets.size(); ++k) {
     std::int64_t reach = 0;
     for (const axis_set* set : {&over.kept, &over.reduced})
-      for (const ir::axis each : set->layouts[k]) reach += (each.extent - 1) * std::abs(each.stride);
+      for (const ir::piecewise& each : set->offsets[k]) reach += reach_of(each);
     if (reach >= limit) return true;
   }
   return over.kept.size * over.reduced.size >= limit;
@@ -99,11 +108,11 @@ public:
       if (k >= work_.code.accesses.size() || !work_.code.accesses[k].index) address_words_.push_back(k);
     reports_ = dialect_.takes_buffers && work_.code.count(prim::report_unless) > 0;
 
-    std::vector<std::size_t> layouts;  // the first access with each set of strides
+    std::vector<std::size_t> layouts;  // the first access with each set of offsets
     for (std::size_t k = 0; k < work_.code.accesses.size(); ++k) {
       const auto known = std::ranges::find_if(layouts, [&](std::size_t other) {
-        return over.kept.layouts[other] == over.kept.layouts[k] &&
-               over.reduced.layouts[other] == over.reduced.layouts[k];
+        return over.kept.offsets[other] == over.kept.offsets[k] &&
+               over.reduced.offsets[other] == over.reduced.offsets[k];
       });
       variant_.layout_of.push_back(static_cast<int>(known - layouts.begin()));
       if (known == layouts.end()) layouts.push_back(k);
@@ -123,9 +132,14 @@ public:
     std::string key = work_.code.key();
     ir::append_key(key, variant_.shape, variant_.unroll, variant_.wide, variant_.kept.rank, variant_.reduced.rank);
     for (const int layout : variant_.layout_of) ir::append_key(key, layout);
-    for (const simt_axes* set : {&variant_.kept, &variant_.reduced})
-      for (const std::vector<stride_kind>& layout : set->layouts)
-        for (const stride_kind each : layout) ir::append_key(key, each);
+    for (const simt_axes* set : {&variant_.kept, &variant_.reduced}) {
+      for (const std::vector<int>& layout : set->layouts)
+        for (const int term : layout) ir::append_key(key, term);
+      for (const simt_axes::term& term : set->terms) {
+        ir::append_key(key, term.size());
+        for (const stride_kind each : term) ir::append_key(key, each);
+      }
+    }
     return key;
   }
 
@@ -177,13 +191,34 @@ private:
       fields_.insert(fields_.end(), {extent, static_cast<ir::word>((excess << (variant_.wide ? 64 : 32)) / extent + 1),
                                      static_cast<ir::word>(shift)});
     }
+    // Layouts share the terms that have several pieces, as the taps of a stencil do.
+    std::map<std::pair<int, ir::piecewise>, int> shared;
     for (const std::size_t access : layouts) {
-      std::vector<stride_kind>& kinds = compiled.layouts.emplace_back();
-      for (const ir::axis each : set.layouts[access]) {
-        kinds.push_back(each.stride == 0 ? stride_kind::zero : each.stride == 1 ? stride_kind::one : stride_kind::any);
-        if (kinds.back() == stride_kind::any) fields_.push_back(each.stride);
+      std::vector<int>& terms = compiled.layouts.emplace_back();
+      for (int k = 0; k < set.rank(); ++k) {
+        const ir::piecewise& offsets = set.offsets[access][k];
+        const auto next = static_cast<int>(compiled.terms.size());
+        terms.push_back(offsets.size() > 1 ? shared.try_emplace({k, offsets}, next).first->second : next);
+        if (terms.back() == next) compiled.terms.push_back(describe(offsets));
       }
     }
+  }
+
+  simt_axes::term describe(const ir::piecewise& offsets) {
+    simt_axes::term kinds;
+    std::int64_t start = 0, stride_before = 0;
+    for (const auto [length, first, stride] : offsets) {
+      if (stride == 0 || stride == 1)
+        kinds.push_back(stride == 0 ? stride_kind::zero : stride_kind::one);
+      else
+        kinds.push_back(stride == stride_before ? stride_kind::as_before : stride_kind::any);
+      if (kinds.back() == stride_kind::any) fields_.push_back(stride);
+      if (offsets.size() > 1) fields_.push_back(first - start * stride);
+      if (start > 0) fields_.push_back(start);
+      start += length;
+      stride_before = stride;
+    }
+    return kinds;
   }
 
   /// Long chunks leave little for the next kernel to do; short ones keep all multiprocessors busy to the end.

@@ -17,16 +17,25 @@ class axes_parameters {
 public:
   axes_parameters() = default;
   axes_parameters(ir::procedure_builder& entry, const simt_axes& axes, dtype position)
-      : size(entry.parameter(position, "size")) {
+      : size(entry.parameter(position, "size")), layouts_(axes.layouts) {
     const dtype bits = ir::unsigned_type(ir::bytes_of(position));
     for (int k = 1; k < axes.rank; ++k)
       inner_axes_.push_back(
           {entry.parameter(position, "extent"), entry.parameter(bits, "magic"), entry.parameter(bits, "shift")});
-    for (const std::vector<stride_kind>& layout : axes.layouts) {
-      std::vector<value>& strides = strides_.emplace_back();
-      for (const stride_kind each : layout)
-        strides.push_back(each == stride_kind::any ? entry.parameter(position, "stride")
-                                                   : ir::constant(position, each == stride_kind::one ? 1 : 0));
+    for (const simt_axes::term& each : axes.terms) {
+      std::vector<piece>& pieces = terms_.emplace_back();
+      for (const stride_kind kind : each) {
+        piece made;
+        if (kind == stride_kind::as_before)
+          made.stride = pieces.back().stride;
+        else if (kind == stride_kind::any)
+          made.stride = entry.parameter(position, "stride");
+        else
+          made.stride = ir::constant(position, kind == stride_kind::one ? 1 : 0);
+        made.offset = each.size() > 1 ? entry.parameter(position, "offset") : ir::constant(position, 0);
+        if (!pieces.empty()) made.start = entry.parameter(position, "start");
+        pieces.push_back(made);
+      }
     }
   }
 
@@ -42,10 +51,10 @@ public:
       position = quotient;
     }
     coordinates[0] = position;
-    at.resize(strides_.size(), ir::constant(position.type, 0));
+    at.resize(layouts_.size(), ir::constant(position.type, 0));
     for (std::size_t layout = 0; layout < at.size(); ++layout)
       for (std::size_t k = 0; k < coordinates.size(); ++k)
-        at[layout] = at[layout] + coordinates[k] * strides_[layout][k];
+        at[layout] = at[layout] + offset_along(terms_[layouts_[layout][k]], coordinates[k]);
     return at;
   }
 
@@ -55,8 +64,23 @@ private:
   struct divisor {
     value extent, magic, shift;
   };
+  struct piece {
+    value stride, offset, start;
+  };
+
+  static value offset_along(std::span<const piece> pieces, value coordinate) {
+    value stride = pieces[0].stride, offset = pieces[0].offset;
+    for (const piece& each : pieces.subspan(1)) {
+      const value is_reached = coordinate >= each.start;
+      if (each.stride.id != stride.id) stride = select(is_reached, each.stride, stride);
+      offset = select(is_reached, each.offset, offset);
+    }
+    return coordinate * stride + offset;
+  }
+
   std::vector<divisor> inner_axes_;
-  std::vector<std::vector<value>> strides_;  ///< for each layout and axis
+  std::vector<std::vector<piece>> terms_;
+  std::vector<std::vector<int>> layouts_;
 };
 
 class simt_writer {

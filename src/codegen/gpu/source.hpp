@@ -8,12 +8,16 @@
 
 namespace lockstep::compiler {
 
-enum class stride_kind : std::uint8_t { zero, one, any };
+enum class stride_kind : std::uint8_t { zero, one, any, as_before };
 
-/// The part of an `axis_set` that is compiled in. Accesses with equal strides share a layout, and so its arithmetic.
+/// The part of an `axis_set` that is compiled in. Accesses with equal offsets share a layout, and so its arithmetic.
 struct simt_axes {
+  /// What one coordinate adds to an offset.
+  using term = std::vector<stride_kind>;  ///< for each piece
+
   int rank = 0;
-  std::vector<std::vector<stride_kind>> layouts;  ///< for each layout and axis
+  std::vector<term> terms;
+  std::vector<std::vector<int>> layouts;  ///< for each layout and axis: its term
 };
 
 /// Everything that decides the source, other than the kernel.
@@ -32,8 +36,10 @@ inline constexpr int simt_block = 256;
 inline constexpr int column_levels = 5;
 
 /// The kernel's parameters are a launch's words; then, for the kept and for the reduced axes, their size, the extent,
-/// magic number and shift of each axis but the first, and each stride of kind `any`; then the units of work, the rounds
-/// that each takes, and each part's result stride; and, if it is launched in parts, the number of its first block.
+/// magic number and shift of each axis but the first, and the terms; then the units of work, the rounds that each
+/// takes, and each part's result stride; and, if it is launched in parts, the number of its first block. Each piece of
+/// a term has its stride if that is of kind `any`, its offset at coordinate 0 unless it is alone, and its start unless
+/// it is the first.
 [[nodiscard]] ir::kernel_module write_simt_kernel(const kernel& code, const simt_variant& variant);
 
 }  // namespace lockstep::compiler
