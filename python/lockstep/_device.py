@@ -98,7 +98,7 @@ def devices(api: str | None = None) -> list[Device]:
 
 def default_device() -> Device:
     """The device of this thread's `with` block, else of `set_default_device` or LOCKSTEP_DEVICE, else the best one."""
-    return Device()
+    return _core._default_device()
 
 
 def set_default_device(device: Device | str) -> None:

@@ -106,12 +106,6 @@ def strides(self: ndarray) -> tuple[int, ...]:
 
 
 @attribute
-def T(self: ndarray) -> ndarray:
-    """A view with the axes reversed."""
-    return self if self._is_scalar else _core._transpose(self, None)
-
-
-@attribute
 def mT(self: ndarray) -> ndarray:
     """A view with the last two axes swapped."""
     return _core.matrix_transpose(self)
@@ -320,7 +314,7 @@ def __deepcopy__(self: ndarray, memo: object) -> ndarray:
 
 @method
 def __matmul__(self: ndarray, other: ArrayLike) -> ndarray:
-    return products.matmul(self, other)
+    return _core._products.matmul(self, other)
 
 
 @method

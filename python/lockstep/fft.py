@@ -21,6 +21,7 @@ __all__ = [
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., ndarray])
+_BACKWARD = _native.norm.backward
 
 
 class _OverAxis(Protocol):
@@ -47,7 +48,7 @@ def _named(function: _Function, name: str, doc: str) -> _Function:
 
 
 def _scaling(name: str, norm: str | None) -> _native.norm:
-    return enum_member(f"fft.{name}", "norm", _native.norm, "backward" if norm is None else norm)
+    return _BACKWARD if norm is None else enum_member(f"fft.{name}", "norm", _native.norm, norm)
 
 
 def _over_axis(name: str, doc: str) -> _OverAxis:

@@ -6,6 +6,19 @@
 #include "host_arrays.hpp"
 
 namespace lockstep::python {
+namespace {
+
+/// Each item of a list as an ndarray: itself if it is one, and otherwise on the device of the first.
+nb::list as_arrays(nb::handle list) {
+  PyObject* const first = array_within(list.ptr());
+  const host_data_scope scope{first != nullptr ? first : Py_None};
+  nb::list arrays;
+  for (const nb::handle item : to_items(list))
+    arrays.append(is_array(item) ? nb::borrow(item) : to_python(to_array(item)).value);
+  return arrays;
+}
+
+}  // namespace
 
 LOCKSTEP_BINDINGS(m) {
   m.def("_item", [](nb::handle a) { return item_of(is_array(a) ? as_object(a.ptr())->value : to_array(a)); });
@@ -24,14 +37,19 @@ LOCKSTEP_BINDINGS(m) {
     note_as_base(*as_object(made.ptr()));
     return made;
   });
-  m.def("_deliver", deliver, "value"_a, "out"_a.none());
+  m.def(
+      "_deliver",
+      [](nb::handle value, nb::handle out) {
+        return out.is_none() && is_array(value) ? result{nb::borrow(value)} : deliver(to_array(value), out);
+      },
+      "value"_a, "out"_a.none());
   m.def("_preview_error", [](nb::handle a) {
     const array& value = as_object(a.ptr())->value;
     await_unbounded_loops(value.device());
     detail::preview_error(value);
   });
   m.def("_holds_array", [](nb::handle a) { return array_within(a.ptr()) != nullptr; }, "a"_a.none());
-  m.def("_as_arrays", [](std::vector<array> list) { return list; });
+  m.def("_as_arrays", as_arrays, nb::sig("def _as_arrays(items: OneOrMore[ArrayLike], /) -> list[ndarray]"));
   m.def("_download", download, nb::sig("def _download(a: ndarray, order: _Order, /) -> HostArray"));
   m.def("_require_bare_numbers", require_bare_numbers, "value"_a.none());
 }

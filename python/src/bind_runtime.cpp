@@ -5,6 +5,7 @@
 #include <lockstep/stats.hpp>
 
 #include "binding.hpp"
+#include "host_constants.hpp"
 
 namespace lockstep::python {
 namespace {
@@ -52,6 +53,7 @@ void def_devices(core_module& m) {
   m.def("_devices", [] { return devices(); });
   m.def("_devices_of", [](std::string_view api) { return devices(api); });
   m.def("_device_id", [](std::optional<device> on) { return (on ? *on : default_device()).id(); });
+  m.def("_default_device", default_device);
   m.def("_exchange_thread_device", detail::exchange_thread_device, "device"_a.none());
   m.def("_set_default_device", [](device on) { set_default_device(on); });
   m.def("_device_properties", properties_of);
@@ -62,7 +64,11 @@ void def_devices(core_module& m) {
   });
   m.def("_memory", memory_of);
   m.def("_set_memory_limit", [](device on, std::size_t bytes) { on.set_memory_limit(bytes); });
-  m.def("_release_memory", [](device on) { on.release_memory(); }, waits{});
+  m.def("_release_memory", [](device on) {
+    forget_constants();
+    const without_gil waiting;
+    on.release_memory();
+  });
   m.def("_synchronize", wait_for);
   m.def("synchronize", [] { wait_for({}); }, "Computes this thread's pending arrays, and waits for every device.");
   m.def(

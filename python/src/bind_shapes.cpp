@@ -15,6 +15,14 @@ namespace {
 using array_list = std::vector<array>;
 using maybe_axis = std::optional<int>;
 
+/// For a function that returns no view of them, so that a scalar needs no copy.
+array_list values_of(const nb::list& parts) {
+  array_list values;
+  values.reserve(parts.size());
+  for (const nb::handle each : parts) values.push_back(is_array(each) ? as_object(each.ptr())->value : to_array(each));
+  return values;
+}
+
 void def_views(core_module& m) {
   m.def("moveaxis", moveaxis, "a"_a, "source"_a, "destination"_a, "A view with these axes moved to these places.");
   m.def("rollaxis", rollaxis, "a"_a, "axis"_a, "start"_a = 0, "A view with an axis moved to just before `start`.");
@@ -42,10 +50,12 @@ void def_views(core_module& m) {
 }
 
 void def_joining(core_module& m) {
-  m.def("_concatenate", concatenate, "arrays"_a, "axis"_a.none());
-  m.def("_stack", stack);
-  m.def("_vstack", vstack);
-  m.def("_hstack", hstack);
+  m.def(
+      "_concatenate", [](const nb::list& parts, maybe_axis axis) { return concatenate(values_of(parts), axis); },
+      "arrays"_a, "axis"_a.none());
+  m.def("_stack", [](const nb::list& parts, int axis) { return stack(values_of(parts), axis); });
+  m.def("_vstack", [](const nb::list& parts) { return vstack(values_of(parts)); });
+  m.def("_hstack", [](const nb::list& parts) { return hstack(values_of(parts)); });
   m.def("dstack", dstack, "tup"_a, "Joins along the third axis, after `atleast_3d`.");
   m.def("column_stack", column_stack, "tup"_a, "Joins vectors, or matrices, as columns.");
   m.def("append", append, "arr"_a, "values"_a, "axis"_a = nb::none(),

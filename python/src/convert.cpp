@@ -4,7 +4,9 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/error.hpp>
 
+#include "device_objects.hpp"
 #include "host_arrays.hpp"
+#include "integers.hpp"
 
 #include <algorithm>
 #include <complex>
@@ -20,6 +22,7 @@ bool is_list(PyObject* object) { return PyList_Check(object) || PyTuple_Check(ob
 
 /// An integer beyond 64 bits is refused, unless it may become a float.
 scalar python_number(PyObject* number, bool may_round) {
+  if (const std::optional<std::int64_t> small = small_integer(number)) return *small;
   if (PyBool_Check(number)) return number == Py_True;
   if (!PyLong_Check(number)) {
     if (PyFloat_Check(number)) return PyFloat_AS_DOUBLE(number);
@@ -50,12 +53,14 @@ array moved_to(array value, std::optional<device> on) {
 array stacked(nb::handle list, PyObject* first, std::optional<dtype> type) {
   const host_data_scope scope{first};
   std::vector<array> parts;
-  for (const nb::handle item : list) parts.push_back(as_type(to_array(item), type));
+  for (const nb::handle item : list)
+    parts.push_back(as_type(is_array(item) ? as_object(item.ptr())->value : to_array(item), type));
   array joined = stack(parts);
   return is_contiguous(joined) ? joined : copy(std::move(joined));
 }
 
 std::int64_t to_integer(nb::handle object) {
+  if (const std::optional<std::int64_t> small = small_integer(object.ptr())) return *small;
   if (PyBool_Check(object.ptr())) throw type_error("an extent or an axis must be an integer, not " + repr_of(object));
   const Py_ssize_t value = PyNumber_AsSsize_t(object.ptr(), PyExc_ValueError);
   if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
@@ -77,7 +82,7 @@ PyObject* array_within(PyObject* object, int depth) {
 }
 
 bool is_python_number(PyObject* object) {
-  if (PyLong_CheckExact(object)) return true;
+  if (PyLong_CheckExact(object) || PyFloat_CheckExact(object)) return true;
   return (PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object)) && !is_numpy_scalar(object);
 }
 
@@ -130,6 +135,7 @@ operand converted_operand(PyObject* object, PyObject* other) {
       held != nullptr && is_numpy_scalar_of(object, held->value.dtype()))
     return to_scalar(object);
   const host_data_scope scope{other};
+  if (is_plain_host_data(object)) return upload(object, {}, device_for_host_data(), host_data_use::constant);
   return to_array(object);
 }
 
@@ -157,25 +163,35 @@ index_mode to_mode(std::string_view name) {
 
 nb::tuple to_items(nb::handle object) {
   PyObject* const given = object.ptr();
+  if (PyTuple_CheckExact(given)) return nb::borrow<nb::tuple>(object);
   const bool is_lone = is_python_number(given) || is_numpy_scalar(given) || PyUnicode_Check(given) ||
                        (!is_list(given) && nb::getattr(object, "ndim", nb::none()).equal(nb::int_(0)));
   return is_lone ? nb::make_tuple(object) : nb::tuple(object);
 }
 
 shape to_shape(nb::handle object) {
+  if (PyLong_CheckExact(object.ptr())) return to_integer(object);
+  const nb::tuple items = to_items(object);
   std::vector<std::int64_t> extents;
-  for (const nb::handle item : to_items(object)) extents.push_back(to_integer(item));
+  extents.reserve(items.size());
+  for (const nb::handle item : items) extents.push_back(to_integer(item));
   return extents;
 }
 
 axes to_axes(nb::handle object) {
   if (object.is_none()) return {};
+  if (const std::optional<std::int64_t> axis = small_integer(object.ptr())) return *axis;
   std::vector<int> list;
   for (const std::int64_t axis : to_shape(object))
     list.push_back(static_cast<int>(std::clamp<std::int64_t>(axis, INT32_MIN, INT32_MAX)));
   return list;
 }
 
-device to_device(nb::handle object) { return object.is_none() ? default_device() : device{nb::str(object).c_str()}; }
+device to_device(nb::handle object) {
+  if (object.is_none()) return default_device();
+  for (const auto& [known, its_object] : device_objects())
+    if (object.is(its_object)) return known;
+  return device{nb::str(object).c_str()};
+}
 
 }  // namespace lockstep::python

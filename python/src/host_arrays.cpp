@@ -3,9 +3,11 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/error.hpp>
 
+#include "host_constants.hpp"
 #include "object.hpp"
 #include "waiting.hpp"
 
+#include <algorithm>
 #include <complex>
 
 namespace lockstep::python {
@@ -111,7 +113,14 @@ void require_bare_numbers(nb::handle object) {
         " has masked elements; pass .filled(value) or .compressed(), or pass its data and its mask as two arrays");
 }
 
-array upload(nb::handle object, std::optional<dtype> type, device on) {
+bool is_plain_host_data(PyObject* object) {
+  if (!PyList_CheckExact(object) && !PyTuple_CheckExact(object)) return numpy.ndarray.is(nb::handle{object}.type());
+  PyObject** const items = PySequence_Fast_ITEMS(object);
+  return std::all_of(items, items + Py_SIZE(object),
+                     [](PyObject* each) { return PyLong_Check(each) || PyFloat_Check(each); });
+}
+
+array upload(nb::handle object, std::optional<dtype> type, device on, host_data_use use) {
   require_bare_numbers(object);
   // An object that is no array itself, such as a variable in a file, may turn into a masked one.
   nb::object host = numpy.asanyarray(object, type ? to_python(*type) : nb::none());
@@ -122,6 +131,9 @@ array upload(nb::handle object, std::optional<dtype> type, device on) {
   const python_buffer given{host, PyBUF_STRIDES};
   const shape extents = std::vector<std::int64_t>(given->shape, given->shape + given->ndim);
   if (PyBuffer_IsContiguous(given.get(), 'C') != 0) {
+    if (use == host_data_use::constant)
+      return upload_constant({static_cast<const std::byte*>(given->buf), static_cast<std::size_t>(given->len)}, *type,
+                             extents, on);
     const without_gil copying;
     return detail::upload(given->buf, given->len / given->itemsize, *type, extents, on);
   }

@@ -8,7 +8,9 @@
 #include <lockstep/error.hpp>
 
 #include "host_arrays.hpp"
+#include "integers.hpp"
 #include "operators.hpp"
+#include "spare_objects.hpp"
 #include "subscripts.hpp"
 
 #include <structmember.h>
@@ -26,18 +28,25 @@ void destroy(PyObject* self) {
   if (object_of(self).is_noted)
     if (void*& wrapper = detail::wrapper_of(value_of(self)); wrapper == self) wrapper = nullptr;
   object_of(self).value.~array();
-  PyObject_Free(self);
-  Py_DECREF(ndarray_type);
+  spare_objects::give_back(self);
 }
 
 PyObject* construct(PyTypeObject*, PyObject* arguments, PyObject* keywords) {
   return guarded([&] { return PyObject_Call(hooks.empty.ptr(), arguments, keywords); });
 }
 
-bool is_operand(PyObject* object) {
-  return as_object(object) != nullptr || PyFloat_CheckExact(object) ||
-         (is_array_like(object) && !has_own_operators(object));
+/// What nearly every operand of a time loop is.
+bool is_plain(PyObject* object) {
+  return as_object(object) != nullptr || PyFloat_CheckExact(object) || small_integer(object);
 }
+
+operand plain_operand(PyObject* object) {
+  if (const ndarray_object* const held = as_object(object)) return held->value;
+  if (PyFloat_CheckExact(object)) return PyFloat_AS_DOUBLE(object);
+  return small_integer(object).value_or(0);
+}
+
+bool is_operand(PyObject* object) { return is_plain(object) || (is_array_like(object) && !has_own_operators(object)); }
 
 template <auto function>
 PyObject* unary(PyObject* self) {
@@ -58,6 +67,9 @@ constexpr bool is_product<product> = true;
 
 template <auto function>
 PyObject* binary(PyObject* a, PyObject* b) {
+  if (is_plain(a) && is_plain(b)) [[likely]] {
+    return guarded([&] { return wrap_new(function(plain_operand(a), plain_operand(b))); });
+  }
   if (is_product<function> && (repeats(a, b) || repeats(b, a))) Py_RETURN_NOTIMPLEMENTED;
   if (!is_operand(a) || !is_operand(b)) Py_RETURN_NOTIMPLEMENTED;
   return guarded([&] { return wrap_new(function(to_operand_with(a, b), to_operand_with(b, a))); });
@@ -71,7 +83,7 @@ PyObject* in_place(PyObject* self, PyObject* b) {
     if constexpr (std::is_null_pointer_v<decltype(update)>) {
       return deliver(function(value_of(self), to_operand_with(b, self)), self).value.release().ptr();
     } else {
-      (value_of(self).*update)(to_operand_with(b, self));
+      (value_of(self).*update)(is_plain(b) ? plain_operand(b) : to_operand_with(b, self));
       return Py_NewRef(self);
     }
   });
@@ -91,6 +103,7 @@ array power(operand a, operand b) { return pow(std::move(a), std::move(b)); }
 
 /// An integer of any size can be compared.
 operand compared(PyObject* object, PyObject* self) {
+  if (is_plain(object)) return plain_operand(object);
   if (PyLong_CheckExact(object) && !is_inexact(value_of(self).dtype())) {
     int side = 0;
     PyLong_AsLongLongAndOverflow(object, &side);
@@ -169,6 +182,14 @@ int set_shape(PyObject* self, PyObject* extents, void*) {
   });
 }
 
+PyObject* get_transpose(PyObject* self, void*) noexcept {
+  return guarded([&] {
+    if (object_of(self).is_scalar) return Py_NewRef(self);
+    note_as_base(object_of(self));
+    return wrap(transpose(value_of(self)), false);
+  });
+}
+
 PyObject* get_part(PyObject* self, void* is_imaginary) noexcept {
   return guarded([&] {
     const array& a = value_of(self);
@@ -203,6 +224,7 @@ PyGetSetDef attributes[] = {
     {"size", attribute<[](const array& a) { return a.size(); }>, nullptr, "The number of elements.", nullptr},
     {"dtype", attribute<[](const array& a) { return a.dtype(); }>, nullptr, "The elements' type, a numpy.dtype.", nullptr},
     {"device", attribute<[](const array& a) { return a.device(); }>, nullptr, "Where the elements are.", nullptr},
+    {"T", get_transpose, nullptr, "A view with the axes reversed.", nullptr},
     {"real", get_part, set_part, "The real parts.", nullptr},
     {"imag", get_part, set_part, "The imaginary parts.", Py_True},
     {"_is_scalar", [](PyObject* self, void*) { return PyBool_FromLong(object_of(self).is_scalar); }, nullptr, nullptr, nullptr},

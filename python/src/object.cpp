@@ -2,10 +2,12 @@
 
 #include <lockstep/error.hpp>
 
+#include "spare_objects.hpp"
+
 namespace lockstep::python {
 
 PyObject* wrap(array value, bool is_scalar) noexcept {
-  ndarray_object* const made = PyObject_New(ndarray_object, ndarray_type);
+  auto* const made = reinterpret_cast<ndarray_object*>(spare_objects::take(ndarray_type));
   if (made == nullptr) return nullptr;
   new (&made->value) array{std::move(value)};
   made->weak_references = nullptr;

@@ -2,6 +2,8 @@
 
 #include <lockstep/error.hpp>
 
+#include "device_objects.hpp"
+
 #include <nanobind/stl/string.h>
 
 namespace lockstep::python {
@@ -44,11 +46,18 @@ nb::tuple tuple_of(std::vector<array> values) {
 }
 
 nb::object to_python(const shape& extents) {
-  nb::list list;
-  for (const std::int64_t extent : extents) list.append(extent);
-  return nb::tuple(list);
+  nb::object made = checked(PyTuple_New(std::ssize(extents))).value;
+  for (Py_ssize_t k = 0; k < std::ssize(extents); ++k)
+    PyTuple_SET_ITEM(made.ptr(), k, nb::int_(extents[k]).release().ptr());
+  return made;
 }
 
-nb::object to_python(device on) { return hooks.device(on.id()); }
+nb::object to_python(device on) {
+  for (const auto& [known, its_object] : device_objects())
+    if (known == on) return nb::borrow(its_object);
+  nb::object made = hooks.device(on.id());
+  device_objects().emplace_back(on, made.inc_ref());
+  return made;
+}
 
 }  // namespace lockstep::python

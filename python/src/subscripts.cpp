@@ -2,11 +2,13 @@
 
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/indexing.hpp>
-#include <lockstep/array/sharing.hpp>
+#include <lockstep/detail/basic_subscripts.hpp>
 #include <lockstep/error.hpp>
 
 #include "binding.hpp"
 #include "host_arrays.hpp"
+#include "host_constants.hpp"
+#include "integers.hpp"
 
 #include <algorithm>
 #include <forward_list>
@@ -16,17 +18,66 @@ namespace {
 
 /// A slice's bound may be any integer, so this clamps it.
 std::int64_t to_bound(PyObject* object) {
+  if (const std::optional<std::int64_t> small = small_integer(object)) return *small;
   const Py_ssize_t value = PyNumber_AsSsize_t(object, nullptr);
   if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
   return std::max(value, -PY_SSIZE_T_MAX);
 }
 
-slice to_slice(const PySliceObject& given) {
-  slice range;
-  if (given.start != Py_None) range.start = to_bound(given.start);
-  if (given.stop != Py_None) range.stop = to_bound(given.stop);
-  if (given.step != Py_None) range.step = to_bound(given.step);
-  return range;
+bool is_basic(PyObject* item) {
+  return PyLong_CheckExact(item) || PySlice_Check(item) || item == Py_None || item == Py_Ellipsis;
+}
+
+/// In place, as a processor stalls on copying a struct that it has just written.
+void set_basic_subscript(subscript& made, PyObject* item) {
+  if (PyLong_CheckExact(item)) {
+    new (&made) subscript{to_bound(item)};
+  } else if (PySlice_Check(item)) {
+    const auto& given = *reinterpret_cast<PySliceObject*>(item);
+    slice& range = (new (&made) subscript{all})->range;
+    if (given.start != Py_None) range.start.emplace(to_bound(given.start));
+    if (given.stop != Py_None) range.stop.emplace(to_bound(given.stop));
+    if (given.step != Py_None) range.step = to_bound(given.step);
+  } else if (item == Py_None) {
+    new (&made) subscript{newaxis};
+  } else {
+    new (&made) subscript{ellipsis};
+  }
+}
+
+/// The usual key: a few subscripts, all of them basic. It needs no heap.
+class basic_key {
+public:
+  explicit basic_key(PyObject* given) {  // NOLINT(*-member-init): only the first `size_` subscripts are read
+    const std::span<PyObject*> items =
+        PyTuple_Check(given) ? std::span{PySequence_Fast_ITEMS(given), static_cast<std::size_t>(Py_SIZE(given))}
+                             : std::span{&given, 1};
+    if (items.size() > std::size(list_) || !std::ranges::all_of(items, is_basic)) return;
+    for (PyObject* const item : items) set_basic_subscript(list_[size_++], item);
+    is_valid_ = true;
+  }
+
+  [[nodiscard]] bool is_valid() const { return is_valid_; }
+  operator std::span<const subscript>() const { return {list_, size_}; }
+
+private:
+  union {
+    subscript list_[8];
+  };
+  std::size_t size_ = 0;
+  bool is_valid_ = false;
+};
+
+/// Empty unless it is a list of small integers.
+std::vector<std::int64_t> integers_in(PyObject* list) {
+  if (!PyList_CheckExact(list)) return {};
+  std::vector<std::int64_t> found(PyList_GET_SIZE(list));
+  for (Py_ssize_t k = 0; k < std::ssize(found); ++k) {
+    const std::optional<std::int64_t> each = small_integer(PyList_GET_ITEM(list, k));
+    if (!each) return {};
+    found[k] = *each;
+  }
+  return found;
 }
 
 class key {
@@ -64,14 +115,8 @@ private:
   };
 
   void add(PyObject* item) {
-    if (PySlice_Check(item)) {
-      list_.emplace_back(to_slice(*reinterpret_cast<PySliceObject*>(item)));
-    } else if (PyLong_CheckExact(item)) {
-      list_.emplace_back(to_bound(item));
-    } else if (item == Py_None) {
-      list_.emplace_back(newaxis);
-    } else if (item == Py_Ellipsis) {
-      list_.emplace_back(ellipsis);
+    if (is_basic(item)) {
+      set_basic_subscript(list_.emplace_back(newaxis), item);
     } else if (const ndarray_object* const held = as_object(item)) {
       if (is_integer_scalar(item)) scalars_.push_back(list_.size());
       list_.emplace_back(held->value);
@@ -83,10 +128,21 @@ private:
   }
 
   void add_from_host(PyObject* item) {
+    const device on = as_object(self_)->value.device();
+    if (const std::vector<std::int64_t> listed = integers_in(item); !listed.empty()) {
+      const auto [lowest, highest] = std::ranges::minmax(listed);
+      extremes_.push_back({list_.size(), {lowest, highest}});
+      list_.emplace_back(
+          kept_.emplace_front(upload_constant(std::as_bytes(std::span{listed}), int64, listed.size(), on)));
+      return;
+    }
     const nb::object parts = hooks.host_indices(nb::handle{item});
     if (const nb::object range = parts[1]; !range.is_none())
       extremes_.push_back({list_.size(), {to_bound(range[0].ptr()), to_bound(range[1].ptr())}});
-    list_.emplace_back(kept_.emplace_front(to_array(parts[0], {}, as_object(self_)->value.device())));
+    const nb::object indices = parts[0];
+    list_.emplace_back(kept_.emplace_front(is_plain_host_data(indices.ptr())
+                                               ? upload(indices, {}, on, host_data_use::constant)
+                                               : to_array(indices, {}, on)));
   }
 
   /// Tries the lowest and the highest as plain integers, which are checked at once.
@@ -120,32 +176,51 @@ operand assigned(PyObject* value, PyObject* self) {
   return to_operand_with(value, self);
 }
 
+PyObject* get_part(const ndarray_object& self, std::span<const subscript> subscripts) {
+  detail::part_or_element part = detail::get_part(self.value, subscripts);
+  const bool must_copy = self.is_scalar && !part.is_element;  // a view must not change a scalar
+  return wrap(must_copy ? copy(std::move(part.value)) : std::move(part.value), part.is_element);
+}
+
+[[gnu::noinline]] PyObject* get_by_any_key(PyObject* self, PyObject* given) {
+  key subscripts{self, given};
+  subscripts.read_scalars_of_a_view();
+  if (!subscripts.has(subscript::kind::array)) return get_part(*as_object(self), subscripts);
+  array part = get_item(as_object(self)->value, subscripts);
+  const bool is_scalar = part.ndim() == 0 && !subscripts.has(subscript::kind::rest);
+  return wrap(is_scalar || as_object(self)->is_scalar ? copy(std::move(part)) : std::move(part), is_scalar);
+}
+
+[[gnu::noinline]] void set_by_any_key(PyObject* self, PyObject* given, PyObject* value) {
+  // The Array API lets a mask write to any array without axes, and SciPy does that to the results of reductions.
+  const bool is_mask = as_object(given) != nullptr && as_object(given)->value.dtype() == bool_;
+  const array& target = is_mask ? as_object(self)->value : to_target(self);
+  const key subscripts{self, given};
+  if (subscripts.has(subscript::kind::array))
+    set_item(target, subscripts, assigned(value, self));
+  else
+    detail::set_part(target, subscripts, assigned(value, self));
+}
+
 }  // namespace
 
 PyObject* get_subscript(PyObject* self, PyObject* given) noexcept {
   return guarded([&] {
-    key subscripts{self, given};
-    subscripts.read_scalars_of_a_view();
     note_as_base(*as_object(self));
-    array part = get_item(as_object(self)->value, subscripts);
-    const bool is_scalar = part.ndim() == 0 && !subscripts.has(subscript::kind::rest);
-    return wrap(is_scalar || as_object(self)->is_scalar ? copy(std::move(part)) : std::move(part), is_scalar);
+    const basic_key subscripts{given};
+    return subscripts.is_valid() ? get_part(*as_object(self), subscripts) : get_by_any_key(self, given);
   });
 }
 
 int set_subscript(PyObject* self, PyObject* given, PyObject* value) noexcept {
   return guarded([&] {
     if (value == nullptr) throw value_error("elements cannot be deleted from an array; use lockstep.delete");
-    // The Array API lets a mask write to any array without axes, and SciPy does that to the results of reductions.
-    const bool is_mask = as_object(given) != nullptr && as_object(given)->value.dtype() == bool_;
-    const array& target = is_mask ? as_object(self)->value : to_target(self);
-    const key subscripts{self, given};
-    // Python ends `a[i:j] += b` by assigning the view to itself.
-    if (const ndarray_object* const held = as_object(value);
-        held != nullptr && !subscripts.has(subscript::kind::array) && base(held->value) && is_writable(target) &&
-        detail::is_same_view(held->value, get_item(target, subscripts)))
-      return 0;
-    set_item(target, subscripts, assigned(value, self));
+    if (const basic_key subscripts{given}; subscripts.is_valid()) {
+      const array& target = to_target(self);
+      detail::set_part(target, subscripts, assigned(value, self));
+    } else {
+      set_by_any_key(self, given, value);
+    }
     return 0;
   });
 }

@@ -93,8 +93,7 @@ void compute_and_assign(const char* call, op code, const array& target, const op
 
 // NOLINTBEGIN(bugprone-return-const-ref-from-parameter): the target is an operator's *this
 const array& update(const char* call, op code, const array& target, const operand& value) {
-  const bool is_arithmetic = code == op::add || code == op::subtract || code == op::multiply || code == op::divide;
-  if (is_arithmetic && try_update(code, target, value)) return target;
+  if (try_update(code, target, value)) return target;
   const recording lock;
   array_state& state = sizeless_state_of(call, target);
   require_writable(call, state);
@@ -128,6 +127,7 @@ const view& view::operator=(operand value) const {
                       "ls::copy to swap elements");
   const recording lock;
   array_state& state = state_of(call, *this);
+  if (try_write(state, state.view, value)) return *this;
   require_writable(call, state);
   // Counting a lazy selection may compile, which must not hold up other threads.
   if (const array* const given = array_in(value)) static_cast<void>(state_of(call, *given));

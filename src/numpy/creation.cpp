@@ -14,10 +14,10 @@ namespace {
 
 using namespace arrays;
 
-array constant(const char* call, const shape& extents, const operand& value, dtype type, device on,
-               const axis_order& order = {}) {
-  const recording lock;
-  const ir::layout* const shape = checked_shape(call, extents);
+/// It needs the recorder's lock.
+array constant(const char* call, const ir::layout* shape, const operand& value, dtype type, device on,
+               const axis_order& order) {
+  const lockstep::shape& extents = shape->shape;
   runtime::device& target = runtime::state_of(on);
   const std::size_t bytes = ir::value_type{type, shape}.bytes(),
                     capacity = target.description().properties.memory_bytes;
@@ -31,6 +31,11 @@ array constant(const char* call, const shape& extents, const operand& value, dty
   array made = filled(call, target, value, type, shape, order);
   consume(value);
   return made;
+}
+
+array constant(const char* call, const shape& extents, const operand& value, dtype type, device on) {
+  const recording lock;
+  return constant(call, checked_shape(call, extents), value, type, on, {});
 }
 
 /// 0, 1, 2, ...
@@ -84,8 +89,9 @@ array full_like(const array& model, operand value, std::optional<dtype> type, co
   const recording lock;
   const ir::layout* const layout = state_of("full_like", model).view.layout;
   const bool has_its_axes = !extents || std::ssize(*extents) == layout->rank();
-  return constant("full_like", extents.value_or(layout->shape), value, type.value_or(model.dtype()),
-                  on.value_or(model.device()), has_its_axes ? axis_order::of_model(layout) : axis_order{});
+  return constant("full_like", extents ? checked_shape("full_like", *extents) : layout->dense, value,
+                  type.value_or(model.dtype()), on.value_or(model.device()),
+                  has_its_axes ? axis_order::of_model(layout) : axis_order{});
 }
 // NOLINTEND(performance-unnecessary-value-param)
 

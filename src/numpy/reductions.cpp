@@ -21,20 +21,17 @@ public:
     const ir::layout* const layout = state().view.layout;
     const std::optional<shape>& listed = detail::access::state(over);
     if (!listed) axes_ = static_cast<std::uint32_t>((std::uint64_t{1} << layout->rank()) - 1);
-    for (const std::int64_t axis : listed.value_or(shape{})) {
+    for (const std::int64_t axis : listed ? std::span{*listed} : std::span<const std::int64_t>{}) {
       const std::uint32_t bit = 1U << checked_axis(call, axis, layout);
       if ((axes_ & bit) != 0) fail<value_error>(call, "axis {} is named twice", axis);
       axes_ |= bit;
     }
-    ir::axis_list kept, positions = layout->axes();
-    for (int k = 0; k < layout->rank(); ++k)
-      if (!reduces(k) || keep) kept.push_back({reduces(k) ? 1 : layout->shape[k], 0});
-    for (int k = layout->rank() - 1; k >= 0; --k) {
-      positions[k].stride = reduces(k) ? count_ : 0;
+    ir::axis_list kept;
+    for (int k = 0; k < layout->rank(); ++k) {
       if (reduces(k)) count_ *= layout->shape[k];
+      if (!reduces(k) || keep) kept.push_back({reduces(k) ? 1 : layout->shape[k], 0});
     }
     result_ = ir::dense_layout(kept);
-    positions_ = ir::intern(positions);
   }
 
   [[nodiscard]] dtype type() const { return state().type; }
@@ -49,7 +46,7 @@ public:
     if (count_ == 0) return filled(call_, on, *identity, in, result_);
     if (in != type()) array_ = converted(call_, state(), in, axis_order::of_operand(state().view.layout));
     if (code != op::argmin && code != op::argmax) return recorded(code, in, std::array{term::of(state())});
-    const term positions = term::offsets(positions_);
+    const term positions = term::offsets(positions_among_terms());
     const array position = recorded(code, positions.type, std::array{term::of(state()), positions});
     return converted(call_, state_of(call_, position), int64);
   }
@@ -80,6 +77,17 @@ public:
 private:
   [[nodiscard]] array_state& state() const { return state_of(call_, array_); }
   [[nodiscard]] bool reduces(int axis) const { return (axes_ >> axis & 1U) != 0; }
+
+  /// Its offsets count the elements that go into each result, in C order.
+  [[nodiscard]] const ir::layout* positions_among_terms() const {
+    ir::axis_list positions = state().view.layout->axes();
+    std::int64_t stride = 1;
+    for (int k = positions.size() - 1; k >= 0; --k) {
+      positions[k].stride = reduces(k) ? stride : 0;
+      if (reduces(k)) stride *= positions[k].extent;
+    }
+    return ir::intern(positions);
+  }
 
   [[nodiscard]] array recorded(op code, dtype result_type, std::span<const term> terms) const {
     runtime::device& on = *state().device;
@@ -122,7 +130,7 @@ private:
   array array_;
   std::uint32_t axes_ = 0;
   std::int64_t count_ = 1;
-  const ir::layout *result_, *positions_;
+  const ir::layout* result_;
 };
 
 array variance(const char* call, array a, const axes& over, bool keep, double correction) {

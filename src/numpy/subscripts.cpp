@@ -1,7 +1,13 @@
 #include "numpy/subscripts.hpp"
 
+#include <lockstep/array/creation.hpp>
+#include <lockstep/array/indexing.hpp>
+#include <lockstep/detail/basic_subscripts.hpp>
+
 #include "trace/checks.hpp"
+#include "trace/layout_cache.hpp"
 #include "trace/recorder.hpp"
+#include "trace/shortcut.hpp"
 
 #include <algorithm>
 
@@ -62,12 +68,63 @@ void require_mask_fits(const array& mask, const shape& extents, int first) {
                         first + k, to_string(extents), extents[first + k], mask.shape(k));
 }
 
+/// How far an integer subscript leads along an axis, in elements of the storage.
+std::int64_t offset_of(std::int64_t position, const ir::layout& layout, int axis) {
+  const std::int64_t extent = layout.shape[axis];
+  if (position < -extent || position >= extent) [[unlikely]] {
+    fail<index_error>(indexing, "{}", out_of_range(position, axis, layout.shape));
+  }
+  return (position < 0 ? position + extent : position) * layout.strides[axis];
+}
+
+const ir::layout* without_first_axes(const ir::layout* layout, int count) {
+  static constinit layout_cache<1, 1> cache;
+  return cache.find({layout}, count, [&] {
+    ir::axis_list axes;
+    for (int k = count; k < layout->rank(); ++k) axes.push_back({layout->shape[k], layout->strides[k]});
+    return std::array{ir::intern(axes)};
+  })[0];
+}
+
+[[gnu::noinline]] ir::view view_by_any_subscripts(array_state& whole, std::span<const subscript> subscripts) {
+  const subscripted found = apply_subscripts(whole, subscripts);
+  if (!found.arrays.empty()) fail<index_error>(indexing, "an array as a subscript gives no view; use ls::get_item");
+  return found.view;
+}
+
+/// Loops over rows and elements have integers alone, whose layout is cached.
+ir::view view_by(array_state& whole, std::span<const subscript> subscripts) {
+  const ir::layout& layout = *whole.view.layout;
+  const auto count = static_cast<int>(subscripts.size());
+  bool are_integers = count <= layout.rank();
+  for (const subscript& each : subscripts) are_integers = are_integers && each.of == kind::position;
+  if (!are_integers) return view_by_any_subscripts(whole, subscripts);
+  std::int64_t offset = whole.view.offset;
+  for (int axis = 0; axis < count; ++axis) offset += offset_of(subscripts[axis].at, layout, axis);
+  return {without_first_axes(&layout, count), offset};
+}
+
+bool has_ellipsis(std::span<const subscript> subscripts) {
+  return std::ranges::count(subscripts, kind::rest, &subscript::of) > 0;
+}
+
 array subscripted_view(const array& whole, std::span<const subscript> subscripts) {
   const recording lock;
   array_state& state = state_of(indexing, whole);
-  const subscripted found = apply_subscripts(state, subscripts);
-  if (!found.arrays.empty()) fail<index_error>(indexing, "an array as a subscript gives no view; use ls::get_item");
-  return make_view(state, found.view);
+  return make_view(state, view_by(state, subscripts));
+}
+
+/// `get_item` may manage without the shape.
+[[gnu::noinline]] detail::part_or_element part_of_lazy(const array& lazy, std::span<const subscript> subscripts) {
+  array part = get_item(lazy, subscripts);
+  const bool is_element = part.ndim() == 0 && !has_ellipsis(subscripts);
+  return {is_element ? copy(std::move(part)) : std::move(part), is_element};
+}
+
+bool is_view_of(const operand& value, array_state& whole, const ir::view& part) {
+  array_state* const given = array_in(value) != nullptr ? detail::access::state(*array_in(value)) : nullptr;
+  return given != nullptr && detail::access::state(given->base) == &whole.storage() && given->type == whole.type &&
+         given->view == part;
 }
 
 }  // namespace
@@ -104,10 +161,7 @@ subscripted apply_subscripts(array_state& whole, std::span<const subscript> subs
       result.arrays.push_back({each.indices, next, axes.size(), axes_taken(each)});
       keep(result.arrays.back().count);
     } else {
-      const std::int64_t extent = layout.shape[next];
-      if (each.at < -extent || each.at >= extent)
-        fail<index_error>(indexing, "{}", out_of_range(each.at, next, layout.shape));
-      result.view.offset += (each.at < 0 ? each.at + extent : each.at) * layout.strides[next++];
+      result.view.offset += offset_of(each.at, layout, next++);
     }
   }
   keep(layout.rank() - next);
@@ -119,7 +173,31 @@ subscripted apply_subscripts(array_state& whole, std::span<const subscript> subs
 
 view::view(const array& whole, std::initializer_list<subscript> subscripts)
     : array(arrays::subscripted_view(whole, subscripts)) {
-  is_element_ = ndim() == 0 && std::ranges::count(subscripts, subscript::kind::rest, &subscript::of) == 0;
+  is_element_ = state_->view.layout->rank() == 0 && !arrays::has_ellipsis(subscripts);
+}
+
+[[gnu::hot]] detail::part_or_element detail::get_part(const array& a, std::span<const subscript> subscripts) {
+  using namespace arrays;
+  const recording lock;
+  array_state& state = sizeless_state_of(indexing, a);
+  if (state.is_lazy) [[unlikely]] {
+    return part_of_lazy(a, subscripts);
+  }
+  const ir::view part = view_by(state, subscripts);
+  if (part.layout->rank() > 0 || has_ellipsis(subscripts)) return {make_view(state, part), false};
+  array element = try_read(state, part);
+  return {access::state(element) != nullptr ? std::move(element) : copy(make_view(state, part)), true};
+}
+
+[[gnu::hot]] void detail::set_part(const array& a, std::span<const subscript> subscripts, const operand& value) {
+  using namespace arrays;
+  const recording lock;
+  array_state& state = sizeless_state_of(indexing, a);
+  if (state.writable && !state.is_lazy) {
+    const ir::view part = view_by(state, subscripts);
+    if (is_view_of(value, state, part) || try_write(state, part, value)) return;
+  }
+  set_item(a, subscripts, value);
 }
 
 }  // namespace lockstep

@@ -14,11 +14,10 @@ namespace {
 
 using namespace arrays;
 
-/// Replaces an extent of -1.
+/// Replaces the extent of -1.
 shape inferred(const shape& extents, const array_state& from) {
   std::vector<std::int64_t> known(extents.begin(), extents.end());
   const auto open = std::ranges::find(known, -1);
-  if (open == known.end()) return extents;
   *open = 1;
   if (std::ranges::count(known, -1) > 0)
     fail<value_error>("reshape", "only one extent of {} can be -1", to_string(extents));
@@ -36,7 +35,9 @@ array reshape(array a, const shape& extents) {
   const recording lock;
   const array given = std::move(a);
   array_state& state = state_of("reshape", given);
-  const ir::layout* const to = checked_shape("reshape", inferred(extents, state));
+  const ir::layout* const to = std::ranges::count(extents, -1) == 0
+                                   ? checked_shape("reshape", extents)
+                                   : checked_shape("reshape", inferred(extents, state));
   if (to->size != state.size())
     fail<value_error>("reshape", "shape {} has {} elements but {} has {}; pass -1 for one axis to have it inferred",
                       to_string(state.shape()->shape), state.size(), to_string(extents), to->size);
@@ -46,8 +47,12 @@ array reshape(array a, const shape& extents) {
 }
 
 array ravel(array a) {
-  const shape flat{a.size()};
-  return reshape(dense(std::move(a)), flat);
+  const recording lock;
+  const array whole = dense(std::move(a));
+  array_state& state = state_of("ravel", whole);
+  ir::axis_list flat;
+  flat.push_back({state.size(), 1});
+  return make_view(state, {ir::intern(flat), state.view.offset});
 }
 
 array ravel(const array& a, storage_order order) {
@@ -57,9 +62,11 @@ array ravel(const array& a, storage_order order) {
 }
 
 array transpose(const array& a) {
-  std::vector<int> order(a.ndim());
-  for (int k = 0; k < a.ndim(); ++k) order[k] = a.ndim() - 1 - k;
-  return transpose(a, order);
+  const recording lock;
+  array_state& state = state_of("transpose", a);
+  ir::axis_list axes = state.view.layout->axes();
+  std::ranges::reverse(axes);
+  return make_view(state, {ir::intern(axes), state.view.offset});
 }
 
 array transpose(const array& a, const std::vector<int>& order) {

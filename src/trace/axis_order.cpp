@@ -2,6 +2,7 @@
 
 #include "trace/loop_trace.hpp"
 #include "trace/recorder.hpp"
+#include "trace/shortcut.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -73,7 +74,11 @@ axis_order axis_order::of_parts(std::span<const ir::layout* const> parts) {
 axis_order axis_order::of_model(const array& model) { return of_model(state_of("array", model).view.layout); }
 
 axis_order axis_order::of_model(const ir::layout* model) {
-  return model->is_dense() || is_in_while_loop() ? axis_order{} : axis_order{ir::axes_by_stride(model->axes())};
+  if (model->is_dense()) return {};
+  const bool has_broadcast_axis = std::ranges::count(model->strides, 0) > std::ranges::count(model->shape, 1);
+  return (model->is_in_c_order && !has_broadcast_axis) || is_in_while_loop()
+             ? axis_order{}
+             : axis_order{ir::axes_by_stride(model->axes())};
 }
 
 axis_order axis_order::fortran(int rank) {
@@ -124,6 +129,8 @@ array record_in_order(const char* call, runtime::device& on, ir::node node, std:
 }
 
 array converted(const char* call, array_state& from, dtype type, const axis_order& order) {
+  if (type == from.type && order.is_c())
+    if (array copied = try_read(from, from.view); detail::access::state(copied) != nullptr) return copied;
   term source = term::of(from);
   return record_in_order(call, *from.device, {.code = ir::op::cast, .type = type, .shape = from.shape()}, {&source, 1},
                          order);

@@ -11,14 +11,12 @@ namespace lockstep {
 namespace arrays {
 namespace {
 
-// A time loop drops an array for each that it makes, so the memory of the last few is kept for the next.
-constinit std::array<void*, 8> spare_states{};
+// A time loop drops as many arrays as it makes, so the memory of the last few is kept for the next.
+constinit std::array<void*, 64> spare_states{};
 constinit std::size_t spare_count = 0;
 
-/// Drops the storage's version, and gives it one of this shape that has no value yet.
-void reset_version(array_state& storage, const ir::layout* whole) {
-  ++whole->pins;
-  const version old = std::exchange(storage.now, {whole, storage.type});
+/// For a version that no storage has any more.
+void let_go(const version& old) {
   --old.whole->pins;
   if (old.pending != nullptr && old.from == ir::source::node) old.pending->release_node(old.id);
 }
@@ -63,7 +61,8 @@ void set_layout(array_state& state, const ir::layout* layout) {
 }
 
 void move_version(array_state& to, array_state& from) {
-  reset_version(to, from.now.whole);
+  ++from.now.whole->pins;
+  let_go(std::exchange(to.now, {from.now.whole, to.type}));
   std::swap(to.now, from.now);
   if (to.now.pending != nullptr && to.now.from == ir::source::node) to.now.pending->hand_over(to.now.id, to);
 }
@@ -81,7 +80,7 @@ void detail::array_state::operator delete(void* state) noexcept {
 
 void detail::retain(array_state& state) noexcept { state.handles.fetch_add(1, std::memory_order_relaxed); }
 
-void detail::release(array_state& state) noexcept {
+[[gnu::hot]] void detail::release(array_state& state) noexcept {
   // Nobody can copy the only handle, so the usual case needs no atomic change.
   if (state.handles.load(std::memory_order_acquire) != 1 && state.handles.fetch_sub(1, std::memory_order_acq_rel) != 1)
     return;
@@ -89,8 +88,7 @@ void detail::release(array_state& state) noexcept {
   if (state.is_lazy) arrays::forget_recipe(state);
   --state.view.layout->pins;
   if (&state.storage() == &state) {
-    arrays::reset_version(state, state.now.whole);
-    --state.now.whole->pins;
+    arrays::let_go(state.now);
     --lock.thread().storages;
   }
   delete &state;

@@ -43,6 +43,7 @@ std::vector<array> call_routine(const char* call, ir::routine routine, std::span
   const recording lock;
   runtime::device& on = *state_of(call, operands[0]).device;
   std::vector<term> terms;
+  terms.reserve(operands.size());
   for (const array& each : operands) terms.push_back(term::of(state_of(call, each)));
   if (routine.updates && !state_of(call, operands[0]).is_whole())
     throw internal_error("a routine can update only a whole storage");
@@ -70,13 +71,15 @@ array shifted(const char* call, const array& a, std::span<const axis_shift> shif
   array_state& table = state_of(call, a);
   if (table.is_stored_as_another_type())
     return from_stored(table, shifted(call, stored_elements(table), shifts, rule, extents));
-  const ir::layout* const result = checked_shape(call, extents);
+  const ir::layout* const result = extents == table.shape()->shape ? table.shape() : checked_shape(call, extents);
   constexpr std::int64_t longest_narrow_axis = 1 << 29;
   const dtype type = std::ranges::max(extents) < longest_narrow_axis ? offset_type(a) : int64;
-  std::vector<int> axes;
-  std::vector<term> terms{term::of(table)};
+  std::array<int, ir::max_rank> axes;  // NOLINT(*-member-init): one for each shift
+  std::vector<term> terms;
+  terms.reserve(1 + shifts.size());
+  terms.push_back(term::of(table));
   for (const axis_shift& each : shifts) {
-    axes.push_back(each.axis);
+    axes[terms.size() - 1] = each.axis;
     ir::axis_list counting = result->axes();
     for (int axis = 0; axis < counting.size(); ++axis) counting[axis].stride = axis == each.axis ? 1 : 0;
     term positions{ir::source::index, type, {ir::intern(counting), -each.amount}};
@@ -86,7 +89,8 @@ array shifted(const char* call, const array& a, std::span<const axis_shift> shif
     }
     terms.push_back(std::move(positions));
   }
-  const ir::shift_layouts layouts = ir::layouts_for_shift(table.view.layout, axes, result);
+  const ir::shift_layouts layouts =
+      ir::layouts_for_shift(table.view.layout, std::span{axes}.first(shifts.size()), result);
   terms[0].view.layout = layouts.origins;
   const ir::attributes how{.shifted_axes = layouts.shifted_axes, .boundary = rule};
   return record(call, *table.device, {ir::op::shift, table.type, result, how}, terms);

@@ -1,9 +1,7 @@
 #include "trace/recorder.hpp"
 
 #include "exec/compile_queue.hpp"
-#include "os/biased_mutex.hpp"
 #include "os/fork.hpp"
-#include "os/threads.hpp"
 #include "runtime/registry.hpp"
 #include "trace/checks.hpp"
 #include "trace/lazy_arrays.hpp"
@@ -23,6 +21,9 @@ struct tape_set {
   bool in_use = true;
 };
 
+// Arrays in globals outlive any object of ours that has a destructor.
+constinit recorder_state the_recorder;
+
 namespace {
 
 struct recorder {
@@ -31,21 +32,20 @@ struct recorder {
   std::shared_ptr<runtime::event> wait_for;
 };
 
-// Arrays in globals outlive any object of ours that has a destructor.
-constinit os::biased_mutex mutex;
-constinit bool must_wait = false;
-constinit std::uint64_t opened_bodies = 0;
 constinit int open_bodies = 0;
 constinit int threads_in_compiles = 0;  // their calls still use layouts
 constinit int calls_before_next_drop = 0;
 
-constexpr os::fork_handlers hold_the_lock{.before = [] { mutex.lock(&this_thread()); },
-                                          .in_parent = [] { mutex.unlock(); },
-                                          .in_child =
-                                              [] {
-                                                threads_in_compiles = 0;
-                                                mutex.unlock();
-                                              }};
+void unlock_in_child() {
+  threads_in_compiles = 0;
+  // A new thread may get the identity of one that only the parent has.
+  if (the_recorder.cached_thread != os::thread_identity()) the_recorder.cached_thread = 0;
+  the_recorder.mutex.unlock();
+}
+
+constexpr os::fork_handlers hold_the_lock{.before = [] { the_recorder.mutex.lock(&this_thread()); },
+                                          .in_parent = [] { the_recorder.mutex.unlock(); },
+                                          .in_child = unlock_in_child};
 [[maybe_unused]] const bool survives_fork = (os::on_fork(os::fork_stage::arrays, hold_the_lock), true);
 
 recorder& shared() { return os::immortal<recorder>(); }
@@ -82,6 +82,7 @@ tape_set& adopt_tapes() {
         compiler::stop_background_compiles();
       }
       this_thread().tapes->in_use = false;
+      if (the_recorder.cached_thread == os::thread_identity()) the_recorder.cached_thread = 0;
     }
   };
   runtime::set_deferred_work(os::immortal<pending_arrays>());
@@ -91,6 +92,10 @@ tape_set& adopt_tapes() {
   this_thread().tapes->in_use = true;
   if (sets.size() > 1) tape::expect_arrays_of_other_threads();
   thread_local const lease until_exit;
+  if (the_recorder.cached_thread == 0) {
+    the_recorder.cached_state = &thread_local_state();
+    the_recorder.cached_thread = os::thread_identity();
+  }
   return *this_thread().tapes;
 }
 
@@ -136,18 +141,15 @@ void drop_layouts() {
 
 }  // namespace
 
-thread_state& this_thread() {
+thread_state& thread_local_state() {
   static constinit thread_local thread_state own;
   return own;
 }
 
-void recorder_lock::take() const noexcept { mutex.lock(&thread_); }
-
-void recorder_lock::leave() noexcept {
-  if (!must_wait) return mutex.unlock();
-  must_wait = false;
+void recorder_lock::leave_and_wait() noexcept {
+  the_recorder.must_wait = false;
   const std::shared_ptr<runtime::event> point = std::move(shared().wait_for);
-  mutex.unlock();
+  the_recorder.mutex.unlock();
   const waiting announced;
   point->wait_quietly();
 }
@@ -167,23 +169,22 @@ void wait_unlocked(const compiler::compiles_pending& pending) {
     const waiting announced;
     pending.wait();
   }
-  mutex.lock(&thread);
+  the_recorder.mutex.lock(&thread);
   thread.lock_depth = depth;
   --threads_in_compiles;
 }
 
 void wait_after_unlock(std::shared_ptr<runtime::event> point) {
   shared().wait_for = std::move(point);
-  must_wait = true;
+  the_recorder.must_wait = true;
 }
 
 std::uint64_t open_body() {
   ++open_bodies;
-  return ++opened_bodies;
+  return ++the_recorder.opened_bodies;
 }
 
 void close_body() { --open_bodies; }
-std::uint64_t bodies_opened() { return opened_bodies; }
 
 tape& tape_for(runtime::device& on) {
   thread_state& thread = this_thread();
@@ -214,6 +215,7 @@ scope& scope_for(const char* call, runtime::device& on, std::span<const term> te
     if (each.storage->device != &on) require_same_device(call, on, *each.storage->device);
     scope* const holder = each.storage->now.pending;
     if (holder == &own) continue;
+    if (holder == nullptr && each.storage->now.memory && !each.storage->home) continue;
     if (holder == nullptr || holder->depth() == 0) {
       memory_of(call, *each.storage);  // another thread's pending array is computed first
       continue;

@@ -1,6 +1,8 @@
 // Puts each operation in the right scope, under the one lock that covers tapes, versions, layouts and plans.
 #pragma once
 
+#include "os/biased_mutex.hpp"
+#include "os/threads.hpp"
 #include "trace/scope.hpp"
 
 #include <utility>
@@ -26,14 +28,33 @@ struct thread_state {
   tape* latest_tape = nullptr;
 };
 
-[[nodiscard]] thread_state& this_thread();
+/// What every operation touches. It is here so that taking the lock needs no call.
+struct recorder_state {
+  os::biased_mutex mutex;
+  bool must_wait = false;  ///< see `wait_after_unlock`
+  std::uint64_t opened_bodies = 0;
+  /// One thread, usually the only one, finds its state without a call to the loader.
+  std::atomic<std::uintptr_t> cached_thread{0};
+  thread_state* cached_state = nullptr;
+};
+
+extern constinit recorder_state the_recorder;
+
+[[nodiscard]] thread_state& thread_local_state();
+
+[[nodiscard]] inline thread_state& this_thread() {
+  if (the_recorder.cached_thread.load(std::memory_order_relaxed) == os::thread_identity()) [[likely]] {
+    return *the_recorder.cached_state;
+  }
+  return thread_local_state();
+}
 
 /// A thread may take it again. No function of the user's is called under it. Whatever may flush a tape leaves it for
 /// the length of a compile, and other threads may then write any array and flush any tape.
 class recorder_lock {
 public:
   recorder_lock() noexcept : thread_(this_thread()) {
-    if (thread_.lock_depth++ == 0) take();
+    if (thread_.lock_depth++ == 0) the_recorder.mutex.lock(&thread_);
   }
   recorder_lock(const recorder_lock&) = delete;
   recorder_lock& operator=(const recorder_lock&) = delete;
@@ -46,8 +67,13 @@ public:
 private:
   friend void wait_unlocked(const compiler::compiles_pending& pending);
 
-  void take() const noexcept;
-  static void leave() noexcept;
+  static void leave() noexcept {
+    if (the_recorder.must_wait) [[unlikely]] {
+      return leave_and_wait();
+    }
+    the_recorder.mutex.unlock();
+  }
+  static void leave_and_wait() noexcept;
 
   thread_state& thread_;
 };
@@ -56,6 +82,8 @@ private:
 class recording : recorder_lock {
 public:
   recording();
+
+  using recorder_lock::thread;
 };
 
 /// While it lives, it decides whether this thread keeps the lock through compiles. A thread that does flushes its tape
@@ -133,6 +161,6 @@ void write_atomically(runtime::device& on, const auto& write) {
 /// Counts bodies of loops. Returns this one's number, from 1.
 std::uint64_t open_body();
 void close_body();
-[[nodiscard]] std::uint64_t bodies_opened();
+[[nodiscard]] inline std::uint64_t bodies_opened() { return the_recorder.opened_bodies; }
 
 }  // namespace lockstep::arrays

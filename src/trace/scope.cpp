@@ -17,7 +17,10 @@ term term::of_conversion(array_state& array) { return holding(in_own_type(array)
 std::span<const ir::operand> scope::resolve(std::span<const term> terms) {
   resolved_.clear();
   for (const term& each : terms) {
-    ir::operand& made = resolved_.emplace_back(ir::operand{each.from, each.type, 0, each.view});
+    ir::operand& made = resolved_.emplace_back();
+    made.from = each.from;
+    made.type = each.type;
+    made.view = each.view;
     if (each.from == ir::source::scalar) {
       if (each.generator != nullptr) note_key(*each.generator);
       made.id = static_cast<int>(scalars_.size());
@@ -69,11 +72,6 @@ std::vector<array> scope::hold_results(int first, ir::source_line line) {
   std::vector<array> results;
   for (int id = first; id < graph_.size(); ++id) results.push_back(hold(id));
   return results;
-}
-
-void scope::release_node(int id) noexcept {
-  holders_[id] = nullptr;
-  if (--held_ == 0) on_last_release();
 }
 
 }  // namespace lockstep::arrays

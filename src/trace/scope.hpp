@@ -64,7 +64,10 @@ public:
 
   void hand_over(int id, array_state& storage) { holders_[id] = &storage; }
   /// No array has this node as its value any more.
-  void release_node(int id) noexcept;
+  void release_node(int id) noexcept {
+    holders_[id] = nullptr;
+    if (--held_ == 0) on_last_release();
+  }
 
 protected:
   /// The number of the input that has the version of a storage from outside.

@@ -12,10 +12,13 @@ from .._core import _Order, ndarray
 from .._support.typing import ArrayLike, DeviceLike, DTypeLike, HostArray, ScalarLike, ShapeLike
 
 _ORDERS = {"C": _Order.C, "F": _Order.F, "K": _Order.K}
+_WEAK_TYPES = frozenset({bool, int, float, complex})
 
 
 def order_for(order: str | None, model: ndarray | None = None, default: str = "C") -> _Order:
     """NumPy's `order=`. "A" is Fortran's if the model is in that order alone."""
+    if type(order) is str and order in _ORDERS:
+        return _ORDERS[order]
     letter = default if order is None else order.upper() if isinstance(order, str) else None
     if letter == "A":
         is_fortran = model is not None and _core._contiguity(model) == (False, True)
@@ -113,13 +116,15 @@ def asnumpy(a: Any, stream: object = None, order: str = "C", out: HostArray | No
 
 def copy(a: ArrayLike, order: str = "K") -> ndarray:
     """New elements, by default in the same order in memory."""
+    if type(a) is ndarray and not a._is_scalar and order in ("C", "K"):
+        return _core._copy(a, _ORDERS[order])
     return asarray(a, order=order, copy=True)
 
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike | None = None) -> ndarray:
     """The elements as another type. A float that does not fit an integer type saturates, and NaN gives 0."""
-    if isinstance(x, ndarray) and x._is_scalar and device is None:
-        return _core._astype(x, dtype)
+    if isinstance(x, ndarray) and device is None and (x._is_scalar or (copy and x.ndim > 0)):
+        return _core._astype(x, numpy.dtype(dtype))
     return asarray(asarray(x), numpy.dtype(dtype), device=device, copy=copy or None)
 
 
@@ -132,7 +137,7 @@ def full(
     device: DeviceLike | None = None,
 ) -> ndarray:
     """An array whose elements are all `fill_value`, which is broadcast."""
-    if not is_weak(fill_value):
+    if type(fill_value) not in _WEAK_TYPES:
         fill_value = asarray(fill_value, device=device)
         device = fill_value.device
     made = _core._full(shape, fill_value, dtype, device)
@@ -171,6 +176,8 @@ def full_like(
     device: DeviceLike | None = None,
 ) -> ndarray:
     """`full` with the shape, type, device and order in memory of `a`."""
+    if type(a) is ndarray and order == "K" and type(fill_value) in _WEAK_TYPES:
+        return _core._full_like(a, fill_value, dtype, shape, device)
     if subok:
         _require_no_subclass("full_like", a)
     model = a if isinstance(a, ndarray) else asarray(a)
@@ -264,4 +271,4 @@ def linspace(
 
 def is_weak(value: object) -> bool:
     """Whether it is one of Python's own numbers, which take the type of the array that they meet."""
-    return type(value) in (bool, int, float, complex)
+    return type(value) in _WEAK_TYPES

@@ -18,6 +18,7 @@ from .creation import asarray
 # Arrays that are their numbers and nothing more. Any other type may give them a meaning, such as a mask or a unit.
 _HOST_ARRAYS = (numpy.ndarray, numpy.memmap)
 _KNOWN_ARRAYS = frozenset({ndarray, *_HOST_ARRAYS})
+_PLAIN_INPUTS = _KNOWN_ARRAYS | {int, float, complex, numpy.int64, numpy.float32, numpy.float64, numpy.complex128}
 
 _AS_IN_SCIPY = {"cbrt", "erf", "erfc", "exp2", "expm1", "log1p"}
 
@@ -53,6 +54,11 @@ def _call_with_outputs(call: Callable[..., Any], outputs: tuple[Any, ...], devic
 
 @method
 def __array_ufunc__(self: ndarray, function: Any, kind: str, *inputs: Any, **keywords: Any) -> Any:
+    # Every `dt * a` comes this way if `dt` is one of NumPy's numbers.
+    if kind == "__call__" and not keywords and _PLAIN_INPUTS.issuperset(map(type, inputs)):
+        ours = equivalent_ufunc(function)
+        if ours is not None:
+            return ours(*inputs)
     outputs = keywords.get("out", ())
     unknown = [
         each

@@ -47,8 +47,11 @@ def clip(
         limits = numpy.iinfo(result.dtype)
         low = None if type(low) is int and low <= limits.min else low
         high = None if type(high) is int and high >= limits.max else high
-    result = +result if low is None else _core.maximum(result, low)
-    return write_result("clip", result if high is None else _core.minimum(result, high), out, where, casting)
+    if low is not None:
+        result = _core.maximum(result, low)
+    if high is not None:
+        result = _core.minimum(result, high)
+    return write_result("clip", +result if low is None and high is None else result, out, where, casting)
 
 
 def nan_to_num(

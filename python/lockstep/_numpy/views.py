@@ -36,7 +36,7 @@ def reshape(a: ArrayLike, /, shape: ShapeLike, order: str = "C", *, copy: bool |
 
 def ravel(a: ArrayLike, order: str = "C") -> ndarray:
     """The elements along one axis: a view if they lie side by side in that order."""
-    given = asarray(a)
+    given = a if type(a) is ndarray else asarray(a)
     return _core._ravel(given, order_for(order, given))
 
 

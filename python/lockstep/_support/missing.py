@@ -36,6 +36,8 @@ def require_among(call: str, name: str, value: Any, choices: Collection[Any]) ->
 
 def enum_member(call: str, keyword: str, choices: type[_Choice], name: str) -> _Choice:
     """The member of an enumeration that a keyword's value names."""
-    if name not in choices.__members__:
-        raise ValueError(f"lockstep.{call}: {keyword} must be one of {', '.join(choices.__members__)}, not {name!r}")
-    return choices[name]
+    try:
+        return choices[name]
+    except KeyError:
+        names = ", ".join(choices.__members__)
+        raise ValueError(f"lockstep.{call}: {keyword} must be one of {names}, not {name!r}") from None

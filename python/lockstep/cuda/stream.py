@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any, ClassVar, Self
 
 from .. import _core
-from .._device import Device
+from .._device import Device, default_device
 
 __all__ = ["Event", "Stream", "default_stream", "event", "get_current_stream", "get_elapsed_time"]
 
@@ -74,7 +74,7 @@ class Stream:
 
     def synchronize(self) -> None:
         """Computes every pending array, and waits for it."""
-        Device().synchronize()
+        default_device().synchronize()
 
     @contextlib.contextmanager
     def auto_synchronize(self) -> Iterator[Self]:

@@ -2,10 +2,12 @@
 #include <lockstep/array/padding.hpp>
 #include <lockstep/array/quantiles.hpp>
 
+#include "numpy/elementwise.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "trace/axis_order.hpp"
 #include "trace/primitives.hpp"
 #include "trace/promotion.hpp"
+#include "trace/recorder.hpp"
 
 #include <algorithm>
 
@@ -40,8 +42,12 @@ std::int64_t period_of(ir::boundary rule, std::int64_t length) {
   }
 }
 
-/// Floats are truncated in integers, and out of range they are an error.
-array number_like(const array& a, const scalar& value) { return full({}, value, a.dtype(), a.device()); }
+/// As `where`, but a number takes this type whatever its kind. A float is truncated to an integer, and out of range it
+/// is an error.
+array where_as(dtype type, const operand& condition, const operand& if_true, const operand& if_false) {
+  const recording lock;
+  return apply_as("pad", ir::op::where, std::array{&condition, &if_true, &if_false}, type, type);
+}
 
 array extended(const array& a, const std::vector<widths_of_axis>& widths, ir::boundary rule, const shape& extents) {
   std::vector<axis_shift> shifts;
@@ -61,9 +67,9 @@ array pad_by_shifting(const array& a, const std::vector<widths_of_axis>& widths,
   for (int given = 0; given < a.ndim() && mode == pad_mode::constant; ++given) {
     const int axis = order.position_of(given);
     if (extents[axis] == a.shape(axis)) continue;
-    const array at = positions_along(a, axis, extents[axis]) - widths[axis].before;
-    result = where(at < 0, number_like(a, values[axis].before), std::move(result));
-    result = where(at < a.shape(axis), std::move(result), number_like(a, values[axis].after));
+    const array at = positions_along(a, axis, extents[axis]);
+    result = where_as(a.dtype(), at < widths[axis].before, values[axis].before, std::move(result));
+    result = where_as(a.dtype(), at < widths[axis].before + a.shape(axis), std::move(result), values[axis].after);
   }
   return result;
 }
@@ -113,14 +119,24 @@ array pad_oddly(array a, int axis, widths_of_axis left, pad_mode mode) {
   return a;
 }
 
-/// `amounts` are from 0 up to the length of their axis. An axis that the user has named stays a shift even by 0, so
-/// that a new amount is the same kernel.
-array rolled(const array& a, const std::vector<std::optional<std::int64_t>>& amounts) {
+/// The shifts of a `roll`, by axis of the array as `order` permutes it, each the shorter way round. An axis that the
+/// user has named stays a shift even by 0, so that a new amount is the same kernel.
+std::vector<axis_shift> shifts_of_roll(const ir::layout* layout, const shape& amounts, const shape& listed,
+                                       const axis_order& order) {
+  if (amounts.size() != listed.size() && amounts.size() != 1 && listed.size() != 1)
+    fail<value_error>("roll", "{} shifts do not pair up with {} axes", amounts.size(), listed.size());
   std::vector<axis_shift> shifts;
-  for (int axis = 0; axis < a.ndim(); ++axis)
-    if (const std::optional<std::int64_t> ahead = amounts[axis])
-      shifts.push_back({axis, 2 * *ahead > a.shape(axis) ? *ahead - a.shape(axis) : *ahead});
-  return shifts.empty() ? copy(a) : shifted("roll", a, shifts, ir::boundary::wrap, a.shape());
+  for (std::size_t k = 0; k < (amounts.size() == 1 ? listed.size() : amounts.size()); ++k) {
+    const int axis = checked_axis("roll", listed[listed.size() == 1 ? 0 : k], layout);
+    const std::int64_t length = layout->shape[axis];
+    if (length == 1 || layout->size == 0) continue;
+    const int position = order.position_of(axis);
+    auto place = std::ranges::lower_bound(shifts, position, {}, &axis_shift::axis);
+    if (place == shifts.end() || place->axis != position) place = shifts.insert(place, {position, 0});
+    const std::int64_t ahead = (place->amount + amounts[amounts.size() == 1 ? 0 : k] % length + 2 * length) % length;
+    place->amount = 2 * ahead > length ? ahead - length : ahead;
+  }
+  return shifts;
 }
 
 template <class T>
@@ -135,18 +151,14 @@ std::vector<T> for_each_axis(const array& a, const std::vector<T>& given, const 
 }  // namespace
 
 array roll(const array& a, const shape& shifts, const axes& along) {
-  if (is_all(along)) return reshape(roll(ravel(a), shifts, 0), a.shape());
-  const shape& listed = *detail::access::state(along);
-  if (shifts.size() != listed.size() && shifts.size() != 1 && listed.size() != 1)
-    fail<value_error>("roll", "{} shifts do not pair up with {} axes", shifts.size(), listed.size());
-  std::vector<std::optional<std::int64_t>> total(a.ndim());
-  for (std::size_t k = 0; k < (shifts.size() == 1 ? listed.size() : shifts.size()); ++k) {
-    const int axis = axis_of("roll", a, listed[k % listed.size()]);
-    if (const std::int64_t length = a.shape(axis); length > 1 && a.size() > 0)
-      total[axis] = (total[axis].value_or(0) + shifts[k % shifts.size()] % length + length) % length;
-  }
-  const axis_order order = axis_order::of_model(a);
-  return order.restored(rolled(order.permuted(a), order.permuted(std::move(total))));
+  if (is_all(along)) return a.ndim() == 1 ? roll(a, shifts, 0) : reshape(roll(ravel(a), shifts, 0), a.shape());
+  const recording lock;
+  const ir::layout* const layout = state_of("roll", a).view.layout;
+  const axis_order order = axis_order::of_model(layout);
+  const std::vector<axis_shift> moves = shifts_of_roll(layout, shifts, *detail::access::state(along), order);
+  const array stored = order.permuted(a);
+  return order.restored(
+      moves.empty() ? copy(stored) : shifted("roll", stored, moves, ir::boundary::wrap, order.permuted(layout)->shape));
 }
 
 array pad(const array& a, const std::vector<widths_of_axis>& given_widths, pad_mode mode,
