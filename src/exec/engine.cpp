@@ -18,6 +18,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 namespace lockstep::compiler {
 namespace {
@@ -26,17 +27,19 @@ using runtime::execution_model;
 
 /// A repeated tape is compiled in the background once interpreting it has lost this many seconds.
 constexpr double loss_for_early_compile = 3e-3;
+/// A loop may need this many runs of the passes before it has an executable that it can use again.
+constexpr int builds_to_settle = 12;
 /// A CPU's thread may itself run a flush that would take one core up to this many seconds.
 constexpr double brief_flush = 1e-3;
 /// A program whose slices keep moving never repeats a tape, so the cache must not only grow.
 constexpr std::size_t most_known_bytes = 16 << 20, usual_bytes_of_a_tape = 4 << 10;
 
-/// What interpreting costs beyond compiled code that needs no new plan.
-double loss_when_repeated(const tape_window& work) {
+/// What interpreting costs beyond compiled code.
+double loss_by_interpreting(const tape_window& work, bool needs_a_plan) {
   int straight_nodes = work.count;
   for (const run& each : work.runs) straight_nodes -= each.period * each.iterations;
   return seconds_lost_by_interpreting(work.graph, work.scalars, work.count, work.runs) +
-         (costs::plan_node - costs::replayed_node) * straight_nodes;
+         (needs_a_plan ? 0 : (costs::plan_node - costs::replayed_node) * straight_nodes);
 }
 
 bool is_profiling() { return runtime::maybe_instrumented() && runtime::profiling(); }
@@ -69,9 +72,13 @@ flush_result engine::compute(const flush_request& work, const values& inputs, ma
   if (caches.bytes_known > most_known_bytes) caches.forget_tapes();
   known_tape once;
   known_tape& known = work.key.empty() ? once : caches.tape_for(work.key);
-  if (known.device_seconds < 0) examine(work, known);
+  if (known.form == nullptr) examine(work, known, caches);
   const tape_window window{work.graph, work.count, known.runs, work.scalars};
-  const tier chosen = may_interpret() ? choose_tier(window, known, !work.key.empty()) : tier::compile;
+  if (model_ == execution_model::simt && !known.code) {
+    if (std::optional<values> outputs = on_gpu_.try_to_run(window, inputs, mode))
+      return {*std::move(outputs), known.device_seconds};
+  }
+  const tier chosen = may_interpret() ? choose_tier(window, known) : tier::compile;
   const auto interpreted = [&]() -> flush_result {
     return {interpret(window, inputs, mode, chosen != tier::compile && tiers_.can_interpret_in_place(window)),
             known.device_seconds};
@@ -107,34 +114,37 @@ engine::known_tape& engine::for_mode::tape_for(const std::string& key) {
 
 void engine::for_mode::forget_tapes() {
   tapes.clear();
+  forms.clear();
   bytes_known = 0;
 }
 
-void engine::examine(const flush_request& work, known_tape& known) const {
+void engine::examine(const flush_request& work, known_tape& known, for_mode& caches) const {
   known.runs = work.runs.empty() ? find_runs(work.graph, work.scalars, work.count, work.resumed_period) : work.runs;
   known.device_seconds = cost_model{device_.target()}.seconds(work.graph, work.scalars, work.count, known.runs);
+  int first = 0, last = work.count;
+  if (work.key.empty() && !known.runs.empty()) {
+    const run& longest = *std::ranges::max_element(known.runs, {}, &run::period);
+    first = longest.node(1, 0);
+    last = longest.node(2, 0);
+  }
+  const auto [form, is_new] = caches.forms.try_emplace(form_of_nodes(work.graph, first, last));
+  if (is_new) caches.bytes_known += usual_bytes_of_a_tape;
+  known.form = &form->second;
 }
 
-engine::tier engine::choose_tier(const tape_window& work, known_tape& known, bool is_remembered) {
+engine::tier engine::choose_tier(const tape_window& work, known_tape& known) {
+  known_form& form = *known.form;
   if (known.tier == tier::undecided) {
     known.tier = tiers_.is_too_small_to_compile(work) ? tier::interpret : tier::compile;
-    if (known.tier == tier::compile || is_remembered || work.runs.empty()) return known.tier;
+    // Most tapes come only once.
+    if (!std::exchange(form.has_come, true) && work.runs.empty()) return known.tier;
   }
-  if (known.tier == tier::compile) return known.tier;
-  if (known.loss == 0) known.loss = loss_when_repeated(work);
-
-  // The windows of a loop differ, but need the same kernels.
-  const auto loss_of_loop = [&]() -> double& {
-    constexpr std::size_t most_loops = 1 << 12;
-    if (losses_of_loops_.size() > most_loops) losses_of_loops_.clear();
-    const run& longest = *std::ranges::max_element(work.runs, {}, &run::period);
-    const ir::layout* const first_shape = work.graph.nodes[longest.start].shape;
-    return losses_of_loops_[{longest.period, first_shape != nullptr ? first_shape->size : 0}];
-  };
-  double& so_far = is_remembered ? known.loss_so_far : loss_of_loop();
-  so_far += known.loss;
-  if (known.tier == tier::interpret && so_far >= loss_for_early_compile && device_.has_compiler())
-    known.tier = tier::compile_early;
+  if (known.tier != tier::interpret) return known.tier;
+  if (known.loss == 0) known.loss = loss_by_interpreting(work, form.builds > builds_to_settle);
+  if (known.loss <= 0) return known.tier;
+  form.loss += known.loss;
+  form.is_compiled = form.is_compiled || (form.loss >= loss_for_early_compile && device_.has_compiler());
+  if (form.is_compiled) known.tier = tier::compile_early;
   return known.tier;
 }
 
@@ -142,22 +152,31 @@ std::shared_ptr<executable> engine::executable_for(const flush_request& work, kn
                                                    std::string* dump) const {
   // What is dumped or timed goes through the passes each time.
   const bool may_reuse = !runtime::dumping("ir") && !runtime::dumping("plan") && !is_profiling();
-  if (may_reuse && known.code && known.code->take_scalars(work.scalars)) return known.code;
+  if (may_reuse && known.code && known.code->take_scalars(work.scalars)) {
+    known.form->builds = 0;
+    return known.code;
+  }
 
   rolled graph = roll_loops(work.graph, work.scalars, work.count, known.runs);
   const int read = early_output(work, graph.output_places);
+  const std::size_t own_scalars = graph.scalars.size();
+  // Views that move fuse less well, which is worth it only where a plan would take longer than the work.
+  const bool has_moved = may_reuse && !work.key.empty() && known.device_seconds < costs::plan_node * work.count &&
+                         known.form->offsets.make_scalars(graph);
   std::shared_ptr<executable> code;
-  if (!may_reuse || !work.key.empty()) {
+  if (!may_reuse || (!work.key.empty() && !has_moved)) {
     code = build(*caches.plans, graph, {work.scalars.begin(), work.scalars.end()}, read, known.code.get(), dump);
     if (may_reuse) known.code = code;
+    ++known.form->builds;
   } else {
-    // A long tape is rolled sooner than it is hashed.
-    std::string key = key_with_scalars(graph.graph, graph.scalars);
+    // Such a tape is known by its rolled graph. So is a long one, which is rolled sooner than it is hashed.
+    std::string key = key_with_scalars(graph.graph, std::span{graph.scalars}.first(own_scalars));
     for (const ir::word each : graph.table) ir::append_key(key, each);
     ir::append_key(key, read, 'r');
     std::shared_ptr<executable>& kept = caches.tape_for(key).code;
-    if (!kept || !kept->take_scalars(graph.scalars))
-      kept = build(*caches.plans, graph, graph.scalars, read, kept.get(), dump);
+    const bool fits = kept && kept->take_scalars(graph.scalars);
+    if (!fits) kept = build(*caches.plans, graph, graph.scalars, read, kept.get(), dump);
+    known.form->builds = fits ? 0 : known.form->builds + 1;
     code = kept;
   }
   code->input_origins = std::move(graph.input_origins);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "exec/execute.hpp"
+#include "exec/interpreter/gpu_interpreter.hpp"
+#include "exec/moving_offsets.hpp"
 #include "exec/tiering.hpp"
 
 #include <map>
@@ -51,17 +53,28 @@ private:
     compile,
   };
 
+  /// The tapes, or the windows of a loop, that need the same kernels: see `form_of_nodes`.
+  struct known_form {
+    bool has_come = false;
+    int builds = 0;   ///< since an executable was last used again
+    double loss = 0;  ///< by interpreting them, in seconds
+    bool is_compiled = false;
+    moving_offsets offsets;
+  };
+
   struct known_tape {
+    known_form* form = nullptr;  ///< null until it has been examined
     std::vector<run> runs;
-    double device_seconds = -1;  ///< negative until it has been examined
+    double device_seconds = 0;
     engine::tier tier = tier::undecided;
-    double loss = 0, loss_so_far = 0;  ///< in seconds, by interpreting it once and each time
+    double loss = 0;  ///< by interpreting it once
     std::shared_ptr<executable> code;
   };
 
   struct for_mode {
     std::unique_ptr<planner> plans;
     std::unordered_map<std::string, known_tape> tapes;  ///< and long tapes once they are rolled
+    std::unordered_map<std::uint64_t, known_form> forms;
     std::size_t bytes_known = 0;
 
     [[nodiscard]] known_tape& tape_for(const std::string& key);
@@ -70,8 +83,8 @@ private:
 
   /// The output to send to the host as soon as it is there, or -1. A CPU gains nothing by that.
   [[nodiscard]] int early_output(const flush_request& work, std::span<const output_place> places) const;
-  void examine(const flush_request& work, known_tape& known) const;
-  [[nodiscard]] tier choose_tier(const tape_window& work, known_tape& known, bool is_remembered);
+  void examine(const flush_request& work, known_tape& known, for_mode& caches) const;
+  [[nodiscard]] tier choose_tier(const tape_window& work, known_tape& known);
   [[nodiscard]] std::shared_ptr<executable> executable_for(const flush_request& work, known_tape& known,
                                                            for_mode& caches, std::string* dump) const;
   /// Returns only if the CPU should interpret for now.
@@ -87,7 +100,7 @@ private:
   runtime::execution_model model_ = device_.target().model;
   tiering tiers_{device_};
   std::map<math_mode, for_mode> modes_;
-  std::map<std::pair<int, std::int64_t>, double> losses_of_loops_;  ///< by their periods and sizes
+  interpreter::gpu_interpreter on_gpu_{device_};
 };
 
 }  // namespace lockstep::compiler

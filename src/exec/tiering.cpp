@@ -14,21 +14,30 @@ bool has_conditional_loop(const ir::graph& graph) {
                              [](const auto& loop) { return loop->conditional || has_conditional_loop(loop->body); });
 }
 
-std::size_t bytes_of_values(const ir::graph& graph, int count) {
-  std::size_t bytes = 0;
-  for (int id = 0; id < count; ++id) {
-    if (graph.nodes[id].code == ir::op::loop)
-      bytes += bytes_of_values(graph.loop_of(id).body, graph.loop_of(id).body.size());
-    if (!has_results(graph.nodes[id].code)) bytes += graph.nodes[id].value().bytes();
+/// The most that the interpreter holds at once for the first `count` nodes, beside the inputs and the outputs.
+std::size_t bytes_of_temporaries(const ir::graph& graph, int count) {
+  // From the end: a value comes to life at its last reader.
+  enum class state : std::uint8_t { unread, live, output };
+  std::vector<state> states(count);
+  for (const ir::operand& each : graph.outputs)
+    if (each.from == ir::source::node) states[each.id] = state::output;
+  const auto bytes_of = [&](int id) { return has_results(graph.nodes[id].code) ? 0 : graph.nodes[id].value().bytes(); };
+  std::size_t live = 0, most = 0;
+  for (int id = count - 1; id >= 0; --id) {
+    if (states[id] == state::unread) continue;
+    for (const ir::operand& each : graph.operands_of(id)) {
+      if (each.from != ir::source::node || states[each.id] != state::unread) continue;
+      states[each.id] = state::live;
+      live += bytes_of(each.id);
+    }
+    const ir::graph* const body = graph.nodes[id].code == ir::op::loop ? &graph.loop_of(id).body : nullptr;
+    std::size_t inside = body != nullptr ? bytes_of_temporaries(*body, body->size()) : 0;
+    for (std::size_t k = 0; body != nullptr && k < body->outputs.size(); ++k)
+      inside += body->value_of(body->outputs[k]).bytes();
+    most = std::max(most, live + inside);
+    if (states[id] == state::live) live -= bytes_of(id);
   }
-  return bytes;
-}
-
-/// The interpreter stores every value, so this bounds what it needs at once beside the outputs.
-std::size_t bytes_of_temporaries(const tape_window& work) {
-  std::size_t bytes = bytes_of_values(work.graph, work.count);
-  for (const ir::operand& each : work.graph.outputs) bytes -= work.graph.value_of(each).bytes();
-  return bytes;
+  return most;
 }
 
 /// One thread of the interpreter is no match for all cores on such an array.
@@ -79,7 +88,7 @@ bool tiering::is_too_small_to_compile(const tape_window& work) {
 bool tiering::can_interpret_meanwhile(const tape_window& work) const {
   constexpr std::size_t most_temporary_bytes = 16 << 20;
   return !has_conditional_loop(work.graph) && host_.pool().limit() == 0 && seconds_lost(work) <= costs::compile &&
-         bytes_of_temporaries(work) <= most_temporary_bytes;
+         bytes_of_temporaries(work.graph, work.count) <= most_temporary_bytes;
 }
 
 }  // namespace lockstep::compiler

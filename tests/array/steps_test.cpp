@@ -145,6 +145,24 @@ TEST_P(Steps, TakeNewRowsOfNumbersForALoopInside) {
   }));
 }
 
+TEST_P(Steps, MayReadAndWriteSlicesThatMove) {
+  EXPECT_TRUE(matches_reference([] {
+    constexpr int steps = 40;
+    const array drive = ls::eval(ls::arange(steps) * 0.25);
+    array x = ls::eval(ls::arange(8.0)), rows = ls::eval(ls::zeros({steps, 8})), totals = ls::eval(ls::zeros(steps));
+    for (int step = 0; step < steps; ++step) {
+      // In some steps these are the same row, or the first.
+      const int other = step * 7 % 12;
+      x = x * 0.5 + drive[step] + rows[other];
+      rows[step] += x;
+      rows[other] = rows[step] - 1;
+      totals[step] = ls::sum(rows[other]);
+      static_cast<void>(ls::max(x).item<double>());
+    }
+    return std::vector{x, rows, totals};
+  }));
+}
+
 TEST_P(Steps, StoreNoArrayThatIsNeverRead) {
   wave running{deferrable + 1};  // a step that no other test has taught it about
   for (int step = 0; step < 6; ++step) running.step();

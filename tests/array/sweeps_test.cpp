@@ -97,7 +97,7 @@ private:
 };
 LOCKSTEP_ON_DEVICES(Sweeps, "cpu", "emulated", "cuda");
 using GrowingSlices = Sweeps;
-LOCKSTEP_ON_DEVICES(GrowingSlices, "cpu");
+LOCKSTEP_ON_DEVICES(GrowingSlices, "cpu", "emulated", "cuda");
 
 TEST_P(Sweeps, RandomRecurrencesAreOneKernelWithTheSameBits) {
   const always_compile always{true};
