@@ -2,6 +2,7 @@
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/elementwise.hpp>
 
+#include "ir/ops/constant_powers.hpp"
 #include "numpy/elementwise.hpp"
 #include "trace/checks.hpp"
 #include "trace/primitives.hpp"
@@ -166,6 +167,8 @@ array pow(operand base, operand exponent) {
   if (power == 2) return apply_as("pow", op::multiply, std::array{both[0], both[0]}, type, type);
   if (power == 0.5) return apply_as("pow", op::sqrt, std::span{both}.first(1), type, type);
   if (power == -1) return apply_as("pow", op::divide, std::array{&one, both[0]}, type, type);
+  if (const std::optional<op> formula = ir::constant_power(power); formula && ir::is_float(type))
+    return apply_as("pow", *formula, std::span{both}.first(1), type, type);
   const bool is_small_integer = power == std::trunc(power) && power != 0 && std::abs(power) < 100;  // as in NumPy
   if (ir::is_complex(type) && array_in(base) != nullptr && is_small_integer) {
     array result = whole_power(astype(*array_in(base), type), static_cast<int>(std::abs(power)));

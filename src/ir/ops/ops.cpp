@@ -1,5 +1,6 @@
 #include "ir/ops/ops.hpp"
 
+#include "ir/ops/constant_powers.hpp"
 #include "ir/ops/meaning.hpp"
 #include "ir/ops/scaled_product.hpp"
 
@@ -44,6 +45,11 @@ template <op code>
 element math(in_list in, dtype) {
   if (in[0].is_complex()) return meaning::complex_math(code, in[0]);
   return in.size() == 1 ? meaning::math(code, {in[0].re}) : meaning::math(code, {in[0].re, in[1].re});
+}
+
+template <int halves>
+element power(in_list in, dtype) {
+  return meaning::constant_power(in[0].re, halves / 2.0);
 }
 
 template <op code>
@@ -141,6 +147,12 @@ constexpr op_info rows[] = {
     {op::pow, "pow", category::function, number, numbers, gives::same, by<meaning::pow>},
     {op::atan2, "atan2", category::function, inexact, floats, gives::same, math<op::atan2>},
     {op::hypot, "hypot", category::function, inexact, floats, gives::same, math<op::hypot>},
+#define LOCKSTEP_ROW(name, exponent) \
+  {op::name, #name, category::function, same, floats, gives::same, power<static_cast<int>(2 * (exponent))>},
+    // clang-format off
+    LOCKSTEP_CONSTANT_POWERS(LOCKSTEP_ROW)
+#undef LOCKSTEP_ROW
+    // clang-format on
     {op::uniform, "uniform", category::function, same, floats, gives::same, random<op::uniform>},
     {op::normal, "normal", category::function, same, floats, gives::same, random<op::normal>},
     {op::gather, "gather", lookup, same, any_kind, gives::same, gathered},

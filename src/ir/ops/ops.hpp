@@ -17,6 +17,14 @@ namespace lockstep::ir {
   X(sinh, 1) X(cosh, 1) X(tanh, 1) X(asinh, 1) X(acosh, 1) X(atanh, 1) X(erf, 1) X(erfc, 1) X(cbrt, 1)       \
   X(pow, 2) X(atan2, 2) X(hypot, 2)
 
+// The powers that have a formula of their own, with their exponents. See constant_powers.hpp.
+#define LOCKSTEP_CONSTANT_POWERS(X)                                                                          \
+  X(pow_3, 3) X(pow_4, 4) X(pow_5, 5) X(pow_6, 6) X(pow_7, 7) X(pow_8, 8) X(pow_12, 12)                      \
+  X(pow_minus_2, -2) X(pow_minus_3, -3) X(pow_minus_4, -4) X(pow_minus_5, -5) X(pow_minus_6, -6)             \
+  X(pow_minus_7, -7) X(pow_minus_8, -8) X(pow_minus_12, -12) X(pow_minus_13, -13) X(pow_minus_14, -14)       \
+  X(pow_3_halves, 1.5) X(pow_5_halves, 2.5) X(pow_7_halves, 3.5)                                             \
+  X(pow_minus_half, -0.5) X(pow_minus_3_halves, -1.5) X(pow_minus_5_halves, -2.5)
+
 enum class op : std::uint8_t {
   // Elementwise: each element of the result follows from the operands' elements at the same position.
   cast, reinterpret, negative, abs, sign, sqrt, floor, ceil, trunc, rint, real, imag, conj,
@@ -27,6 +35,9 @@ enum class op : std::uint8_t {
   multiply_significand, multiply_scale, unscale,  ///< see scaled_product.hpp; a scale is as wide as a real part
   exp, exp2, expm1, log, log2, log10, log1p, sin, cos, tan, asin, acos, atan,
   sinh, cosh, tanh, asinh, acosh, atanh, erf, erfc, cbrt, pow, atan2, hypot,
+#define LOCKSTEP_NAME(name, exponent) name,
+  LOCKSTEP_CONSTANT_POWERS(LOCKSTEP_NAME)
+#undef LOCKSTEP_NAME
   uniform, normal,  ///< of an element's number, a uint64 key, and a uint32 iteration and attempt
   gather,  ///< the element that lies as many places past operand 0's as operand 1 says
   shift,   ///< see ir/graph/shift.hpp
