@@ -10,10 +10,10 @@
 namespace lockstep::arrays::algebra {
 namespace {
 
-/// Whether a library would spend longer on getting started than on the terms.
-bool is_tiny(const array& a, const array& b, dtype type) {
-  return a.shape(-1) <= 4 && std::min(a.shape(-2), b.shape(-1)) <= 4 && !ir::is_complex(type);
-}
+/// Along an axis this short, a library spends longer on moving the operands than on the terms.
+constexpr std::int64_t short_side = 4;
+
+bool has_few_terms(const array& a, dtype type) { return a.shape(-1) <= short_side && !ir::is_complex(type); }
 
 /// Whether the product is long enough for a watchdog to end it, with room for a GPU that is slower than estimated.
 bool is_too_long(const runtime::code_target& target, const ir::layout& result, std::int64_t depth, dtype type) {
@@ -86,7 +86,7 @@ array fixed_order_complex(const char* call, const array& a, const array& b) {
 }
 
 array product_of_stacks(const char* call, const array& a, const array& b, dtype type) {
-  if (ir::is_inexact(type) && !is_tiny(a, b, type) && uses_library(call, a))
+  if (ir::is_inexact(type) && !has_few_terms(a, type) && uses_library(call, a))
     return run(call, ir::routine_kind::library_matmul{}, for_blas(a, type), for_blas(b, type));
   if (ir::is_complex(type)) return fixed_order_complex(call, in_type(a, type), in_type(b, type));
   // The low bits of a wrapped product depend neither on its sign nor on its width. Booleans are counted.
@@ -105,6 +105,31 @@ array fused_product(const array& a, const array& b) {
   return dense(std::move(total));
 }
 
+/// One sum of products for each row or column of the result, of which there are few. They share a pass over the larger
+/// operand, and fuse with whatever computes that.
+array skinny_product(const array& a, const array& b) {
+  const std::int64_t m = a.shape(-2), n = b.shape(-1);
+  const bool by_columns = n <= m;
+  const auto line = [&](std::int64_t k) {
+    return by_columns ? sum_of_products(a, dense(b(ellipsis, newaxis, all, k)), -1)
+                      : sum_of_products(dense(a(ellipsis, k, all, newaxis)), b, -2);
+  };
+  if (std::min(m, n) == 1) return expand_dims(dense(line(0)), by_columns ? -1 : -2);
+  std::vector<array> lines;
+  for (std::int64_t k = 0; k < std::min(m, n); ++k) lines.push_back(line(k));
+  return dense(stack(lines, by_columns ? -1 : -2));
+}
+
+/// Whether the product is better as fused sums: each element of the larger operand is used only a few times. In strict
+/// mode, a product of floats keeps the order of our kernel.
+bool is_skinny(const array& a, const array& b, std::int64_t results, dtype type) {
+  const std::int64_t side = std::min(a.shape(-2), b.shape(-1));
+  if (!ir::is_inexact(type)) return side == 1;
+  if (get_math_mode() == math_mode::strict) return false;
+  if (a.shape(-2) == 1 && b.shape(-1) == 1) return true;
+  return ir::is_float(type) && side <= short_side && results <= short_side * std::max(a.size(), b.size()) / a.shape(-1);
+}
+
 array product_of_matrices(const char* call, const array& a, const array& b, dtype type) {
   const std::int64_t m = a.shape(-2), k = a.shape(-1), n = b.shape(-1);
   extents stack = joined(call, extents_of(a, 2), extents_of(b, 2)), result = stack;
@@ -113,11 +138,9 @@ array product_of_matrices(const char* call, const array& a, const array& b, dtyp
   // A CPU's generated code puts its vectors along the rows, so many short ones are quicker in our kernel.
   const bool fuses_well =
       state_of(call, a).device->description().is_accelerator || n >= 16 || product_of(result) <= 256;
-  if (is_tiny(a, b, type) && fuses_well) return fused_product(as_type(a, type), as_type(b, type));
-  // The order of a sum matters only for real numbers in strict mode.
-  if (!is_tiny(a, b, type) &&
-      (ir::is_inexact(type) ? m == 1 && n == 1 && get_math_mode() != math_mode::strict : m == 1 || n == 1))
-    return sum_of_products(as_type(a, type)(ellipsis, newaxis), as_type(b, type)(ellipsis, newaxis, all, all), -2);
+  if (has_few_terms(a, type) && fuses_well) return fused_product(as_type(a, type), dense(as_type(b, type)));
+  if (!has_few_terms(a, type) && is_skinny(a, b, product_of(result), type))
+    return skinny_product(as_type(a, type), as_type(b, type));
 
   // A whole stack times one matrix is one tall product.
   if (b.size() == k * n && state_of(call, a).view.layout->is_dense())
