@@ -1,6 +1,7 @@
 #include <lockstep/array/creation.hpp>
 
 #include "numpy/elementwise.hpp"
+#include "numpy/lazy_selection.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/registry.hpp"
@@ -146,6 +147,8 @@ array linspace(double start, double stop, detail::whole_number count, dtype type
 array copy(array a) { return copy(std::move(a), storage_order::c); }
 
 array copy(array a, storage_order order) {
+  if (auto lazy = order == storage_order::fortran ? std::nullopt : convert_lazily(a, a.dtype()))
+    return *std::move(lazy);
   const recording lock;
   const array given = std::move(a);
   array_state& state = state_of("copy", given);
@@ -156,6 +159,7 @@ array copy(array a, storage_order order) {
 }
 
 array astype(array a, dtype type) {
+  if (auto lazy = convert_lazily(a, type)) return *std::move(lazy);
   const recording lock;
   const array given = std::move(a);
   array_state& state = state_of("astype", given);

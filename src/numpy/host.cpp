@@ -5,6 +5,7 @@
 #include <lockstep/array/views.hpp>
 #include <lockstep/detail/late_errors.hpp>
 
+#include "numpy/known_indices.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/registry.hpp"
 #include "trace/axis_order.hpp"
@@ -125,6 +126,7 @@ array detail::upload(const void* elements, std::size_t count, dtype type, const 
   array made = make_upload_target(count, type, extents, target);
   if (count > 0)
     target.default_stream().upload(access::state(made)->now.memory->data(), elements, count * itemsize(type));
+  remember_indices(made, elements);
   return made;
 }
 

@@ -4,6 +4,7 @@
 
 #include "numpy/elementwise.hpp"
 #include "numpy/lazy_selection.hpp"
+#include "numpy/listed_slices.hpp"
 #include "numpy/order/scatter.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "numpy/subscripts.hpp"
@@ -172,10 +173,12 @@ picked pick_along(const char* call, const array& whole, const array& indices, in
   return elements;
 }
 
-/// The only array among the subscripts, if it is a mask with axes.
-const array* only_mask(const subscripted& found) {
+/// Nothing unless the only array among the subscripts is a mask with axes.
+std::optional<masked_array> only_masked(array_state& state, const subscripted& found) {
   const array* const given = found.arrays.size() == 1 ? found.arrays[0].given : nullptr;
-  return given != nullptr && given->dtype() == bool_ && given->ndim() > 0 && given->size() > 0 ? given : nullptr;
+  if (given == nullptr || given->dtype() != bool_ || given->ndim() == 0 || given->size() == 0) return std::nullopt;
+  auto [whole, axis] = in_order_of_result(state, found);
+  return masked_array{std::move(whole), *given, axis};
 }
 
 array merged(combiner how, const array& old, operand value) {
@@ -200,26 +203,25 @@ void update(const char* call, combiner how, const array& a, std::span<const subs
   if (is_bitwise && ir::is_inexact(state.type))
     fail<type_error>(call, "bitwise operations are not defined for {}", to_string(state.type));
   const subscripted found = apply_subscripts(state, subscripts);
-  const array* const mask = only_mask(found);
+  if (const auto slices = how == combiner::assign ? slices_of(state, found) : std::nullopt)
+    return slices->write(call, value);
+  const std::optional<masked_array> masked = only_masked(state, found);
   const bool one_value = array_in(value) == nullptr || array_in(value)->ndim() == 0;
-  // What the same mask has selected lies at the same places among all elements.
-  const std::optional<array> unmasked = mask != nullptr && found.arrays[0].position == 0
-                                            ? with_all_elements(value, *mask, found.view.layout->shape)
-                                            : std::nullopt;
-  const bool is_elementwise = found.arrays.empty() || (mask != nullptr && (one_value || unmasked));
+  const std::optional<array> unmasked = masked && !one_value ? for_all_rows(*array_in(value), *masked) : std::nullopt;
+  const bool is_elementwise = found.arrays.empty() || (masked && (one_value || unmasked));
   if (!is_elementwise) return pick(call, a, found, access::write).write(how, value);
 
-  const array target = make_view(state, found.view);
-  if (mask == nullptr && how == combiner::assign) {
+  const array target = masked ? masked->whole : make_view(state, found.view);
+  if (!masked && how == combiner::assign) {
     target(ellipsis) = value;
     return;
   }
-  array values = elements_for(call, unmasked ? *unmasked : value, state, found.view.layout->dense);
+  array values = elements_for(call, unmasked ? *unmasked : value, state, state_of(call, target).shape());
   write_atomically(*state.device, [&] {
     array next = merged(how, target, std::move(values));
-    if (mask != nullptr)
-      next = where(with_trailing_axes(*mask, target.ndim() - found.arrays[0].position - mask->ndim()), std::move(next),
-                   target);
+    if (masked)
+      next = where(with_trailing_axes(masked->mask, target.ndim() - masked->axis - masked->mask.ndim()),
+                   std::move(next), target);
     target(ellipsis) = std::move(next);
   });
 }
@@ -235,20 +237,25 @@ array in_range(const char* call, const array& given, std::int64_t extent, index_
 
 }  // namespace
 
-array arrays::select_now(const array& a, const array& mask) {
-  if (mask.ndim() == a.ndim()) return extract(mask, a);
-  const subscript only[] = {mask};
-  return pick(indexing, a, apply_subscripts(state_of(indexing, a), only), access::read).read();
+array arrays::select_now(const masked_array& from) {
+  if (from.mask.ndim() == from.whole.ndim()) return extract(from.mask, from.whole);
+  std::vector<subscript> subscripts(from.axis, all);
+  subscripts.emplace_back(from.mask);
+  return pick(indexing, from.whole, apply_subscripts(state_of(indexing, from.whole), subscripts), access::read).read();
 }
 
 array get_item(const array& a, std::span<const subscript> subscripts) {
   const recording lock;
+  if (sizeless_state_of(indexing, a).is_lazy) [[unlikely]] {
+    if (std::optional<array> lazy = subscript_lazily(a, subscripts)) return *std::move(lazy);
+  }
   array_state& state = state_of(indexing, a);
   const subscripted found = apply_subscripts(state, subscripts);
   if (found.arrays.empty()) return make_view(state, found.view);
-  if (const array* const mask = only_mask(found); mask != nullptr && found.arrays[0].position == 0) {
-    require_countable(indexing, *mask);
-    return select_lazily(make_view(state, found.view), *mask);
+  if (const std::optional<listed_slices> slices = slices_of(state, found)) return slices->read();
+  if (const std::optional<masked_array> masked = only_masked(state, found)) {
+    require_countable(indexing, masked->mask);
+    return select_lazily(*masked);
   }
   return pick(indexing, a, found, access::read).read();
 }
@@ -287,7 +294,9 @@ void selection::operator=(operand value) && {  // NOLINT(*-unconventional-assign
 // NOLINTEND(performance-unnecessary-value-param)
 
 selection::selection(const array& whole, std::initializer_list<subscript> subscripts)
-    : whole_(whole(ellipsis)), subscripts_(subscripts), is_written_(std::make_shared<bool>(false)) {
+    : whole_(get_item(whole, std::array{subscript{ellipsis}})),
+      subscripts_(subscripts),
+      is_written_(std::make_shared<bool>(false)) {
   const waivable_checks of_the_read{is_written_};
   static_cast<array&>(*this) = get_item(whole, subscripts);
   for (const subscript& each : subscripts)

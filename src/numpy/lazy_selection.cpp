@@ -1,20 +1,26 @@
+// The shape of a lazy selection has the extent 0 where the count will be, and nowhere else. So NumPy's rules for
+// broadcasting, subscripts and reductions can be tried on it, and tell where that axis goes.
 #include "numpy/lazy_selection.hpp"
 
-#include <lockstep/array/creation.hpp>
+#include <lockstep/error.hpp>
 
 #include "numpy/elementwise.hpp"
+#include "numpy/known_indices.hpp"
+#include "numpy/listed_slices.hpp"
+#include "numpy/shapes/tools.hpp"
 #include "trace/lazy_arrays.hpp"
 #include "trace/promotion.hpp"
 #include "trace/recorder.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <variant>
 
 namespace lockstep::arrays {
 namespace {
 
 // Beyond these, a mask that is mostly false would make the work on all elements cost more than counting it.
-constexpr std::ptrdiff_t most_operations = 24, longest_row = 32;
+constexpr std::ptrdiff_t most_operations = 128, longest_row = 32;
 
 /// Each source is a whole array that is kept alive, and selections are found by a search.
 constexpr std::size_t most_sources = 8, most_selections = 64;
@@ -28,48 +34,147 @@ struct mask_identity {
   friend bool operator==(const mask_identity&, const mask_identity&) = default;
 };
 
+struct kept_mask {
+  array elements;  ///< as they were then
+  mask_identity identity;
+};
+
+/// Records an operation on the values of earlier steps. In place of the axis that counts the selected rows, those have
+/// `row_axes` axes: one if the mask has been applied, and otherwise as many as the mask.
+using recorder = std::function<array(std::span<const array> values, int row_axes)>;
+
 /// A selection from a source, or an operation. It never changes, so selections share their steps.
 struct step {
-  std::optional<array> source{};
-  const char* call = nullptr;
-  ir::op code = ir::op::cast;
-  dtype type = bool_, result = bool_;
-  std::vector<std::variant<const step*, array, scalar>> operands{};
+  std::optional<masked_array> source{};
+  recorder record{};
+  std::vector<const step*> inputs{};
 };
 using step_list = std::vector<std::shared_ptr<const step>>;
 
 struct lazy_selection final : recipe {
-  lazy_selection(array its_mask, mask_identity identity, step_list its_steps)
-      : mask(std::move(its_mask)), by(std::move(identity)), steps(std::move(its_steps)) {}
+  lazy_selection(std::shared_ptr<const kept_mask> its_mask, step_list its_steps)
+      : mask(std::move(its_mask)), steps(std::move(its_steps)) {}
 
-  [[nodiscard]] const ir::layout* whole_shape() const { return state_of("array", steps[0]->source.value()).shape(); }
-  [[nodiscard]] array evaluate() const override;
+  [[nodiscard]] array evaluate() const override {
+    return replayed([](const masked_array& source) { return select_now(source); }, 1);
+  }
+  [[nodiscard]] array with_all_rows() const {
+    return replayed([](const masked_array& source) { return source.whole; }, mask->elements.ndim());
+  }
 
-  array mask;  ///< as it was then
-  mask_identity by;
+  /// Adds an operation on the present value.
+  void then(recorder record) {
+    steps.push_back(std::make_shared<step>(step{.record = std::move(record), .inputs{steps.back().get()}}));
+  }
+
+  std::shared_ptr<const kept_mask> mask;
   step_list steps;  ///< each after those that it reads; the last gives the value
+
+private:
+  [[nodiscard]] array replayed(array (*take)(const masked_array&), int row_axes) const {
+    std::vector<array> values, inputs;
+    for (const auto& each : steps) {
+      inputs.clear();
+      for (const step* const input : each->inputs)
+        inputs.push_back(values[std::ranges::find(steps, input, &step_list::value_type::get) - steps.begin()]);
+      values.push_back(each->source ? take(*each->source) : each->record(inputs, row_axes));
+    }
+    return std::move(values.back());
+  }
 };
 
-/// Null for a number, and for an array whose size is known.
-std::shared_ptr<const lazy_selection> lazy_selection_in(const operand& each) {
-  const array_state* const state = array_in(each) != nullptr ? detail::access::state(*array_in(each)) : nullptr;
-  if (state == nullptr || !state->is_lazy) return nullptr;
-  return std::dynamic_pointer_cast<const lazy_selection>(entry_of(*state).recipe);
+/// Subscripts without arrays, which keep all selected rows.
+struct row_subscripts {
+  std::vector<subscript> list;
+  std::optional<std::ptrdiff_t> at_count;  ///< the place of the one that takes the count's axis, if it is written out
+
+  array operator()(std::span<const array> values, int row_axes) const {
+    std::vector<subscript> longer = list;
+    if (at_count) longer.insert(longer.begin() + *at_count, row_axes - 1, all);
+    return get_item(values[0], longer);
+  }
+};
+
+/// It must see later writes to its base, so it has no steps of its own.
+struct lazy_view final : recipe {
+  lazy_view(array its_base, row_subscripts its_subscripts)
+      : base(std::move(its_base)), subscripts(std::move(its_subscripts)) {}
+
+  [[nodiscard]] array evaluate() const override {
+    static_cast<void>(state_of(indexing, base));
+    return subscripts({&base, 1}, 1);
+  }
+
+  array base;
+  row_subscripts subscripts;
+};
+
+bool is_lazy(const array& a) {
+  const array_state* const state = detail::access::state(a);
+  return state != nullptr && state->is_lazy;
+}
+
+/// Nothing for an array whose size is known, or is that of a selection that has been counted.
+std::optional<lazy_selection> lazy_selection_in(const array& a) {
+  if (!is_lazy(a)) return std::nullopt;
+  const recipe* const how = entry_of(*detail::access::state(a)).recipe.get();
+  if (const auto* const selection = dynamic_cast<const lazy_selection*>(how)) return *selection;
+  const auto* const view = dynamic_cast<const lazy_view*>(how);
+  std::optional<lazy_selection> found = view != nullptr ? lazy_selection_in(view->base) : std::nullopt;
+  if (found) found->then(view->subscripts);
+  return found;
+}
+
+const ir::layout* lazy_shape_of(const array& a) { return sizeless_state_of("array", a).shape(); }
+
+int count_axis_of(const ir::layout* shape) {
+  return static_cast<int>(std::ranges::find(shape->shape, 0) - shape->shape.begin());
+}
+
+/// Whether a selection of this shape may stay lazy.
+bool has_short_rows(const ir::layout* shape) {
+  if (shape == nullptr || std::ranges::count(shape->shape, 0) != 1) return false;
+  std::int64_t row = 1;
+  for (const std::int64_t extent : shape->shape) row *= std::max<std::int64_t>(extent, 1);
+  return row <= longest_row;
+}
+
+const ir::layout* selected_shape(const masked_array& from) {
+  const ir::axis_list whole = state_of("array", from.whole).shape()->axes();
+  ir::axis_list axes;
+  for (int axis = 0; axis < from.axis; ++axis) axes.push_back(whole[axis]);
+  axes.push_back({0, 0});
+  for (int axis = from.axis + from.mask.ndim(); axis < whole.size(); ++axis) axes.push_back(whole[axis]);
+  return ir::dense_layout(axes);
+}
+
+/// An array without elements that stands in for a lazy one. Operations on it record nothing.
+array stand_in_for(const array& lazy) {
+  const array_state& state = sizeless_state_of("array", lazy);
+  return make_storage(*state.device, state.type, state.shape());
+}
+
+/// For an array that is the same for all selected rows, and is to meet one with `trailing` axes after the count's.
+array with_row_axes(const array& a, int trailing, int row_axes) {
+  if (row_axes == 1 || a.ndim() <= trailing + 1) return a;
+  std::vector<std::int64_t> extents = extents_of(a);
+  extents.insert(extents.end() - trailing, row_axes - 1, 1);
+  return reshape(a, extents);
 }
 
 mask_identity identity_of(const array& mask) {
-  static constinit std::uint64_t stamps = 0;
   array_state& state = state_of("array", mask);
-  std::uint64_t& stamp = state.storage().stamp;
-  if (stamp == 0) stamp = ++stamps;
-  return {stamp, state.view.layout->shape, state.view.layout->strides, state.view.offset};
+  return {stamp_of(state), state.view.layout->shape, state.view.layout->strides, state.view.offset};
 }
 
 std::size_t sources_kept() {
   std::vector<const step*> found;
-  for (const lazy_array& lazy : lazy_arrays())
-    for (const auto& each : dynamic_cast<const lazy_selection&>(*lazy.recipe).steps)
+  for (const lazy_array& lazy : lazy_arrays()) {
+    const auto* const selection = dynamic_cast<const lazy_selection*>(lazy.recipe.get());
+    if (selection == nullptr) continue;
+    for (const auto& each : selection->steps)
       if (each->source && std::ranges::count(found, each.get()) == 0) found.push_back(each.get());
+  }
   return found.size();
 }
 
@@ -87,113 +192,204 @@ array snapshot(const array& a) {
   return make_view(state_of("array", same), given.view);
 }
 
-array lazy_array_of(lazy_selection selection, dtype type) {
-  const ir::layout* const whole = selection.whole_shape();
-  ir::axis_list axes;
-  axes.push_back({0, 0});
-  for (int axis = selection.mask.ndim(); axis < whole->rank(); ++axis) axes.push_back({whole->shape[axis], 0});
-  runtime::device& on = *state_of("array", selection.mask).device;
-  return make_lazy(on, type, ir::dense_layout(axes), std::make_shared<lazy_selection>(std::move(selection)));
+bool may_add_operation() { return this_thread().innermost == nullptr && lazy_arrays().size() < most_selections; }
+
+std::optional<array> lazy_array_of(lazy_selection selection, dtype type, const ir::layout* shape) {
+  if (!has_short_rows(shape) || std::ssize(selection.steps) > most_operations) return std::nullopt;
+  runtime::device& on = *state_of("array", selection.mask->elements).device;
+  return make_lazy(on, type, shape, std::make_shared<lazy_selection>(std::move(selection)));
 }
 
-/// Whether the operand is a number, a selection like the model, or an array that broadcasts to one of its rows.
-bool goes_with(const lazy_selection& model, const operand& each) {
-  if (array_in(each) == nullptr) return true;
-  const ir::layout* const whole = model.whole_shape();
-  if (const auto other = lazy_selection_in(each)) return other->by == model.by && other->whole_shape() == whole;
-  const array& given = *array_in(each);
-  return given.ndim() <= whole->rank() - model.mask.ndim() && given.device() == model.mask.device() &&
-         !is_shared(given) && ir::broadcast(state_of("array", given).shape(), whole) != nullptr;
-}
+/// An elementwise operation. Null stands for the value of the next earlier step.
+struct elementwise_step {
+  const char* call;
+  ir::op code;
+  dtype type, result;
+  int trailing;  ///< axes after the count's
+  std::vector<std::variant<std::nullptr_t, array, scalar>> operands{};
 
-/// Records the steps, on what `take` makes of each source.
-array replayed(const step_list& steps, const auto& take) {
-  std::vector<array> values;
-  const auto operand_for = [&]<class T>(const T& each) -> operand {
-    if constexpr (std::is_pointer_v<T>)
-      return values[std::ranges::find(steps, each, &step_list::value_type::get) - steps.begin()];
-    else
-      return each;
-  };
-  for (const auto& each : steps) {
-    if (each->source) {
-      values.push_back(take(*each->source));
-      continue;
-    }
-    const std::size_t count = each->operands.size();
-    const auto at = [&](std::size_t k) { return std::visit(operand_for, each->operands[std::min(k, count - 1)]); };
+  array operator()(std::span<const array> values, int row_axes) const {
+    auto next = values.begin();
+    const auto at = [&](std::size_t k) -> operand {
+      if (k >= operands.size()) return 0;
+      if (const array* const given = std::get_if<array>(&operands[k])) return with_row_axes(*given, trailing, row_axes);
+      if (const scalar* const number = std::get_if<scalar>(&operands[k])) return *number;
+      return *next++;
+    };
     const operand first = at(0), second = at(1), third = at(2);
-    const operand* const operands[] = {&first, &second, &third};
-    values.push_back(apply_as(each->call, each->code, {operands, count}, each->type, each->result));
+    const operand* const all_three[] = {&first, &second, &third};
+    return apply_as(call, code, {all_three, operands.size()}, type, result);
   }
-  return std::move(values.back());
+};
+
+/// The shape of an elementwise result, if each array is a selection by this mask or the same for all of its rows.
+const ir::layout* common_lazy_shape(const kept_mask& mask, std::span<const operand* const> operands) {
+  const ir::layout* shape = ir::dense_layout(lockstep::shape{});
+  for (const operand* const each : operands) {
+    const array* const given = array_in(*each);
+    if (given == nullptr) continue;
+    const std::optional<lazy_selection> selection = lazy_selection_in(*given);
+    if (selection ? selection->mask->identity != mask.identity
+                  : given->size() == 0 || given->device() != mask.elements.device() || is_shared(*given))
+      return nullptr;
+    shape = ir::broadcast_shapes(shape, lazy_shape_of(*given));
+    if (shape == nullptr) return nullptr;
+  }
+  return shape;
 }
 
-array lazy_selection::evaluate() const {
-  return replayed(steps, [&](const array& source) { return select_now(source, mask); });
+/// Nothing if a subscript leaves out selected rows, or is a mask.
+std::optional<row_subscripts> keeping_all_rows(const ir::layout* shape, std::span<const subscript> subscripts) {
+  using enum subscript::kind;
+  const auto takes_an_axis = [](const subscript& each) { return each.of != new_axis && each.of != rest; };
+  const std::ptrdiff_t left_to_ellipsis = shape->rank() - std::ranges::count_if(subscripts, takes_an_axis);
+  row_subscripts kept;
+  std::ptrdiff_t axis = 0;
+  for (const subscript& each : subscripts) {
+    if (each.of == array && !known_indices(*each.indices)) return std::nullopt;
+    if (takes_an_axis(each) && axis == count_axis_of(shape)) {
+      if (each.of != range || each.range.start || each.range.stop || each.range.step != 1) return std::nullopt;
+      kept.at_count = std::ssize(kept.list);
+    }
+    axis += each.of == rest ? left_to_ellipsis : takes_an_axis(each) ? 1 : 0;
+    kept.list.push_back(each.of == array ? subscript{all} : each);
+  }
+  return kept;
 }
 
 }  // namespace
 
-array select_lazily(const array& a, const array& mask) {
-  if (this_thread().innermost != nullptr || is_shared(a) || is_shared(mask) || a.device() != mask.device() ||
-      a.size() / mask.size() > longest_row)
-    return select_now(a, mask);
-  while (sources_kept() >= most_sources && resolve_oldest(*state_of("array", a).device)) {
+array select_lazily(const masked_array& from) {
+  const ir::layout* const shape = selected_shape(from);
+  if (this_thread().innermost != nullptr || is_shared(from.whole) || is_shared(from.mask) ||
+      from.whole.device() != from.mask.device() || !has_short_rows(shape))
+    return select_now(from);
+  while (sources_kept() >= most_sources && resolve_oldest(*state_of("array", from.whole).device)) {
   }
-  return lazy_array_of({snapshot(mask), identity_of(mask), {std::make_shared<step>(step{.source = snapshot(a)})}},
-                       a.dtype());
+  auto mask = std::make_shared<const kept_mask>(kept_mask{snapshot(from.mask), identity_of(from.mask)});
+  auto source = std::make_shared<step>(step{.source = masked_array{snapshot(from.whole), mask->elements, from.axis}});
+  return lazy_array_of({std::move(mask), {std::move(source)}}, from.whole.dtype(), shape).value();
 }
 
 std::optional<array> apply_lazily(const char* call, ir::op code, std::span<const operand* const> operands, dtype type,
                                   dtype result) {
-  std::shared_ptr<const lazy_selection> model;
+  std::optional<lazy_selection> made;
   for (const operand* const each : operands)
-    if (model == nullptr) model = lazy_selection_in(*each);
-  if (model == nullptr || ir::info(code).category != ir::category::arithmetic || this_thread().innermost != nullptr ||
-      lazy_arrays().size() >= most_selections ||
-      !std::ranges::all_of(operands, [&](const operand* each) { return goes_with(*model, *each); }))
-    return std::nullopt;
+    if (!made && array_in(*each) != nullptr) made = lazy_selection_in(*array_in(*each));
+  if (!made || !is_pointwise(code) || !may_add_operation()) return std::nullopt;
+  const ir::layout* const shape = common_lazy_shape(*made->mask, operands);
+  if (!has_short_rows(shape)) return std::nullopt;
 
-  lazy_selection made = *model;
-  step last{.call = call, .code = code, .type = type, .result = result};
+  made->steps.clear();
+  step last;
+  elementwise_step operation{call, code, type, result, shape->rank() - 1 - count_axis_of(shape)};
   for (const operand* const each : operands) {
-    if (const auto selection = lazy_selection_in(*each)) {
-      for (const auto& earlier : selection->steps)
-        if (std::ranges::count(made.steps, earlier) == 0) made.steps.push_back(earlier);
-      last.operands.emplace_back(selection->steps.back().get());
-    } else if (array_in(*each) != nullptr) {
-      last.operands.emplace_back(snapshot(*array_in(*each)));
-    } else {
+    const array* const given = array_in(*each);
+    if (given == nullptr) {
       // A number that the type cannot hold is refused now.
-      (void)words_of(call, scalar_in(*each), code == ir::op::where && last.operands.empty() ? bool_ : type);
-      last.operands.emplace_back(scalar_in(*each));
+      (void)words_of(call, scalar_in(*each), code == ir::op::where && operation.operands.empty() ? bool_ : type);
+      operation.operands.emplace_back(scalar_in(*each));
+    } else if (const std::optional<lazy_selection> selection = lazy_selection_in(*given)) {
+      for (const auto& earlier : selection->steps)
+        if (std::ranges::count(made->steps, earlier) == 0) made->steps.push_back(earlier);
+      last.inputs.push_back(selection->steps.back().get());
+      operation.operands.emplace_back(nullptr);
+    } else {
+      // Another thread may have counted it during a compile.
+      if (ir::broadcast(state_of(call, *given).shape(), shape) == nullptr || given->size() == 0) return std::nullopt;
+      operation.operands.emplace_back(snapshot(*given));
     }
   }
-  if (std::ranges::count_if(made.steps, [](const auto& each) { return !each->source; }) >= most_operations)
-    return std::nullopt;
-  made.steps.push_back(std::make_shared<step>(std::move(last)));
-  return lazy_array_of(std::move(made), result);
+  if (last.inputs.empty()) return std::nullopt;
+  last.record = std::move(operation);
+  made->steps.push_back(std::make_shared<step>(std::move(last)));
+  return lazy_array_of(*std::move(made), result, shape);
+}
+
+std::optional<array> subscript_lazily(const array& a, std::span<const subscript> subscripts) {
+  std::optional<lazy_selection> made = lazy_selection_in(a);
+  if (!made || !may_add_operation()) return std::nullopt;
+  std::optional<row_subscripts> kept = keeping_all_rows(lazy_shape_of(a), subscripts);
+  if (!kept) return std::nullopt;
+  const array stand_in = stand_in_for(a);
+  subscripted found;
+  try {
+    found = apply_subscripts(state_of(indexing, stand_in), subscripts);
+  } catch (const index_error&) {
+    return std::nullopt;  // the message needs the true shape
+  }
+  const ir::layout* const shape = found.view.layout->dense;
+  if (!has_short_rows(shape)) return std::nullopt;
+  if (found.arrays.empty())
+    return make_lazy_view(sizeless_state_of(indexing, a), shape, std::make_shared<lazy_view>(a, *std::move(kept)));
+
+  std::optional<std::vector<std::int64_t>> indices = listed_indices(found);
+  if (!indices || !found.adjacent || found.arrays[0].given->device() != a.device()) return std::nullopt;
+  const int axis = found.arrays[0].position;
+  const bool follows_count = axis > count_axis_of(shape);
+  ir::axis_list listed = shape->axes();
+  listed[axis].extent = std::ssize(*indices);
+  made->then(*std::move(kept));
+  made->then([=, indices = *std::move(indices)](std::span<const array> values, int row_axes) {
+    return listed_slices{values[0], follows_count ? axis + row_axes - 1 : axis, indices}.read();
+  });
+  return lazy_array_of(*std::move(made), a.dtype(), ir::dense_layout(listed));
+}
+
+std::optional<array> reduce_lazily(const array& a, const axes& over, bool keep,
+                                   array (*reduce)(array, const axes&, bool)) {
+  if (!is_lazy(a) || is_all(over)) return std::nullopt;
+  const recording lock;
+  std::optional<lazy_selection> made = lazy_selection_in(a);
+  if (!made || !may_add_operation()) return std::nullopt;
+  const int count_axis = count_axis_of(lazy_shape_of(a));
+  std::vector<int> reduced;
+  try {
+    reduced = axes_among("reduce", a.ndim(), over);
+  } catch (const error&) {
+    return std::nullopt;  // the reduction has its own message
+  }
+  if (std::ranges::count(reduced, count_axis) > 0) return std::nullopt;
+  const recorder record = [=](std::span<const array> values, int row_axes) {
+    std::vector<int> moved = reduced;
+    for (int& axis : moved) axis += axis > count_axis ? row_axes - 1 : 0;
+    return reduce(values[0], moved, keep);
+  };
+  const array stand_in = stand_in_for(a), result = record({&stand_in, 1}, 1);
+  made->then(record);
+  return lazy_array_of(*std::move(made), result.dtype(), lazy_shape_of(result));
+}
+
+std::optional<array> convert_lazily(const array& a, dtype type) {
+  if (!is_lazy(a)) return std::nullopt;
+  const recording lock;
+  std::optional<lazy_selection> made = lazy_selection_in(a);
+  if (!made || !may_add_operation()) return std::nullopt;
+  made->then([=](std::span<const array> values, int) { return astype(values[0], type); });
+  return lazy_array_of(*std::move(made), type, lazy_shape_of(a));
 }
 
 bool update_lazily(const char* call, const array& target, const array& result) {
   if (!sizeless_state_of(call, target).is_lazy) return false;
-  const auto old = lazy_selection_in(target), next = lazy_selection_in(result);
-  if (old == nullptr || next == nullptr) return false;
-  step_list steps = next->steps;
+  std::shared_ptr<const recipe>& own = entry_of(*detail::access::state(target)).recipe;
+  std::optional<lazy_selection> next = lazy_selection_in(result);
+  if (dynamic_cast<const lazy_selection*>(own.get()) == nullptr || !next ||
+      lazy_shape_of(result) != lazy_shape_of(target))
+    return false;
   if (const dtype type = target.dtype(); type != result.dtype())
-    steps.push_back(
-        std::make_shared<step>(step{.call = call, .type = type, .result = type, .operands{steps.back().get()}}));
-  entry_of(*detail::access::state(target)).recipe =
-      std::make_shared<lazy_selection>(old->mask, old->by, std::move(steps));
+    next->then([=](std::span<const array> values, int) { return astype(values[0], type); });
+  own = std::make_shared<lazy_selection>(*std::move(next));
   return true;
 }
 
-std::optional<array> with_all_elements(const operand& value, const array& mask, const shape& extents) {
-  const auto selection = lazy_selection_in(value);
-  if (selection == nullptr || selection->by != identity_of(mask) || selection->whole_shape()->shape != extents)
-    return std::nullopt;
-  return replayed(selection->steps, std::identity{});
+std::optional<array> for_all_rows(const array& value, const masked_array& target) {
+  const ir::layout* const shape = selected_shape(target);
+  if (!has_short_rows(shape)) return std::nullopt;
+  const std::optional<lazy_selection> selection = lazy_selection_in(value);
+  if (selection ? selection->mask->identity != identity_of(target.mask) : value.size() == 0) return std::nullopt;
+  if (ir::broadcast(lazy_shape_of(value), shape) == nullptr) return std::nullopt;
+  if (selection) return selection->with_all_rows();
+  return with_row_axes(value, shape->rank() - 1 - target.axis, target.mask.ndim());
 }
 
 }  // namespace lockstep::arrays

@@ -1,6 +1,7 @@
 #include <lockstep/array/reductions.hpp>
 
 #include "numpy/elementwise.hpp"
+#include "numpy/lazy_selection.hpp"
 #include "numpy/scaled_product.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "trace/promotion.hpp"
@@ -153,11 +154,15 @@ array reduce_bits(const char* call, op code, array a, const axes& over, bool kee
 }  // namespace
 
 array sum(array a, const axes& over, bool keep) {
+  if (auto lazy = reduce_lazily(a, over, keep, sum)) return *std::move(lazy);
   reduction terms{"sum", std::move(a), over, keep};
   return terms.run(op::sum, terms.total_type(), 0);
 }
 
-array prod(array a, const axes& over, bool keep) { return reduction{"prod", std::move(a), over, keep}.product(); }
+array prod(array a, const axes& over, bool keep) {
+  if (auto lazy = reduce_lazily(a, over, keep, prod)) return *std::move(lazy);
+  return reduction{"prod", std::move(a), over, keep}.product();
+}
 
 scaled_array arrays::partial_prod(const char* call, const scaled_array& factors) {
   // A lone subnormal is rescaled only on a device that pads it with ones, and the two results must agree.
@@ -177,16 +182,26 @@ array arrays::unscaled(const char* call, const scaled_array& product) {
                 std::array{term::of(significands), term::of(state_of(call, scales))});
 }
 
-array min(array a, const axes& over, bool keep) { return reduction{"min", std::move(a), over, keep}.run(op::min); }
-array max(array a, const axes& over, bool keep) { return reduction{"max", std::move(a), over, keep}.run(op::max); }
+array min(array a, const axes& over, bool keep) {
+  if (auto lazy = reduce_lazily(a, over, keep, min)) return *std::move(lazy);
+  return reduction{"min", std::move(a), over, keep}.run(op::min);
+}
+array max(array a, const axes& over, bool keep) {
+  if (auto lazy = reduce_lazily(a, over, keep, max)) return *std::move(lazy);
+  return reduction{"max", std::move(a), over, keep}.run(op::max);
+}
 array argmin(array a, const axes& over, bool keep) {
   return reduction{"argmin", std::move(a), over, keep}.run(op::argmin);
 }
 array argmax(array a, const axes& over, bool keep) {
   return reduction{"argmax", std::move(a), over, keep}.run(op::argmax);
 }
-array mean(array a, const axes& over, bool keep) { return reduction{"mean", std::move(a), over, keep}.mean(); }
+array mean(array a, const axes& over, bool keep) {
+  if (auto lazy = reduce_lazily(a, over, keep, mean)) return *std::move(lazy);
+  return reduction{"mean", std::move(a), over, keep}.mean();
+}
 array any(array a, const axes& over, bool keep) {
+  if (auto lazy = reduce_lazily(a, over, keep, any)) return *std::move(lazy);
   return reduction{"any", std::move(a), over, keep}.run(op::max, bool_, 0);
 }
 
@@ -227,6 +242,8 @@ array bitwise_xor_reduce(array a, const axes& over, bool keep) {
 }
 
 array all_t::operator()(array a, const axes& over, bool keep) const {
+  const auto plain = [](array each, const axes& of, bool keeps) { return all(std::move(each), of, keeps); };
+  if (auto lazy = reduce_lazily(a, over, keep, plain)) return *std::move(lazy);
   return reduction{"all", std::move(a), over, keep}.run(op::min, bool_, 1);
 }
 

@@ -31,8 +31,18 @@ void evaluate(lazy_array& entry) {
   if (still_lazy == lazy_arrays().end()) return;
   array_state &lazy = *still_lazy->state, &result = state_of("array", value);
   set_layout(lazy, result.view.layout);
-  move_version(lazy, result);
+  if (&lazy.storage() == &lazy)
+    move_version(lazy, result);
+  else
+    lazy.view.offset = result.view.offset;
   forget_recipe(lazy);
+}
+
+array with_recipe(array made, std::shared_ptr<const recipe> how) {
+  array_state* const state = detail::access::state(made);
+  lazy_arrays().push_back({state, std::move(how)});
+  state->is_lazy = true;
+  return made;
 }
 
 }  // namespace
@@ -42,11 +52,11 @@ std::list<lazy_array>& lazy_arrays() { return os::immortal<std::list<lazy_array>
 lazy_array& entry_of(const array_state& lazy) { return *std::ranges::find(lazy_arrays(), &lazy, &lazy_array::state); }
 
 array make_lazy(runtime::device& on, dtype type, const ir::layout* shape, std::shared_ptr<const recipe> how) {
-  array made = make_storage(on, type, shape);
-  array_state* const state = detail::access::state(made);
-  lazy_arrays().push_back({state, std::move(how)});
-  state->is_lazy = true;
-  return made;
+  return with_recipe(make_storage(on, type, shape), std::move(how));
+}
+
+array make_lazy_view(array_state& lazy, const ir::layout* shape, std::shared_ptr<const recipe> how) {
+  return with_recipe(make_view(lazy, {shape}), std::move(how));
 }
 
 void resolve(array_state& lazy) {
@@ -63,7 +73,9 @@ bool resolve_oldest(const runtime::device& on) {
 }
 
 void forget_recipe(array_state& lazy) noexcept {
-  lazy_arrays().erase(std::ranges::find(lazy_arrays(), &lazy, &lazy_array::state));
+  const auto entry = std::ranges::find(lazy_arrays(), &lazy, &lazy_array::state);
+  const std::shared_ptr<const recipe> dropped = std::move(entry->recipe);  // it may hold other lazy arrays
+  lazy_arrays().erase(entry);
   lazy.is_lazy = false;
 }
 

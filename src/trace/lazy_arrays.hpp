@@ -12,7 +12,7 @@ namespace lockstep::arrays {
 class recipe {
 public:
   virtual ~recipe() = default;
-  /// Records the array, as a new storage. It may wait for the device.
+  /// Records the array, as a new storage or, for a lazy view, as a view. It may wait for the device.
   [[nodiscard]] virtual array evaluate() const = 0;
 };
 
@@ -29,6 +29,8 @@ struct lazy_array {
 /// `shape` has the array's rank and no elements, which keeps it out of the recorder's shortcut.
 [[nodiscard]] array make_lazy(runtime::device& on, dtype type, const ir::layout* shape,
                               std::shared_ptr<const recipe> how);
+/// The same for a view of a lazy array.
+[[nodiscard]] array make_lazy_view(array_state& lazy, const ir::layout* shape, std::shared_ptr<const recipe> how);
 
 /// Returns whether the device had a lazy array left to resolve.
 bool resolve_oldest(const runtime::device& on);

@@ -1,5 +1,6 @@
 #include <lockstep/array/joining.hpp>
 
+#include "numpy/shapes/kept_values.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "trace/axis_order.hpp"
 
@@ -37,7 +38,7 @@ array joined(const char* call, const std::vector<array>& parts, int given_axis) 
   const axis_order order = axis_order::of_parts(layouts);
   array whole = order.restored(empty(order.permuted(extents), type, first.device()));
   std::int64_t start = 0;
-  for (const array& each : parts) {
+  for (const array& each : merge_kept_values(call, parts, axis)) {
     slice_along_axis(whole, {start, start + each.shape(axis)}, axis)(ellipsis) = each;
     start += each.shape(axis);
   }
