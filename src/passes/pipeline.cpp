@@ -6,6 +6,7 @@
 #include "passes/loops/bodies.hpp"
 #include "passes/loops/components.hpp"
 #include "passes/loops/split_loops.hpp"
+#include "passes/short_axes.hpp"
 
 #include <fmt/core.h>
 
@@ -27,7 +28,9 @@ constexpr pass pipeline[] = {
     {"split-components", split_components},  // copies the state before the loop and after it
     {"split-into-stencils", split_into_stencils},
     {"align-axes", align_axes},
+    {"split-replayed-components", split_replayed_components},
     {"optimise-bodies", run_pipeline_in_bodies},  // of the loops that are replayed after all
+    {"split-short-axes", split_short_axes},
     {"common-subexpressions", merge_common_subexpressions},
 };
 

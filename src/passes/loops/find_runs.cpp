@@ -1,6 +1,7 @@
 #include "passes/loops/find_runs.hpp"
 
 #include "ir/graph/shift.hpp"
+#include "passes/loops/component_runs.hpp"
 
 #include <algorithm>
 #include <map>
@@ -204,6 +205,7 @@ private:
     found.iterations = (end - start) / period;
     if (found.iterations < min_iterations || found.iterations * found.iteration_weight < least_run_weight)
       return std::nullopt;
+    if (steps_through_components(graph_, found)) return std::nullopt;
 
     int common = 0, reach = 0;
     found.depth.assign(period, 0);

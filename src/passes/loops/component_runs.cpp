@@ -1,0 +1,43 @@
+#include "passes/loops/component_runs.hpp"
+
+#include <algorithm>
+
+namespace lockstep::compiler {
+namespace {
+
+constexpr int most_components = 32, most_nodes = 1500;
+
+/// Whether a slice moves by whole components of an array of this shape. In a vector, each element is one.
+bool moves_by_components(const ir::layout* shape, std::int64_t distance) {
+  return std::ranges::any_of(shape->axes(), [&](ir::axis along) {
+    return along.extent > 1 && along.extent <= most_components && distance % along.stride == 0 &&
+           std::abs(distance) < along.extent * along.stride;
+  });
+}
+
+}  // namespace
+
+bool steps_through_components(const ir::graph& graph, const run& found) {
+  if (found.iterations > most_components || found.iterations * found.period > most_nodes) return false;
+  bool takes_components = false;
+  for (int position = 0; position < found.period; ++position) {
+    const int id = found.node(found.iterations - 1, position);
+    const ir::op code = graph.nodes[id].code;
+    if (has_results(code)) return false;
+    const std::span<const ir::operand> now = graph.operands_of(id), before = graph.operands_of(id - found.period);
+    for (int k = 0; k < std::ssize(now); ++k) {
+      if (!now[k].is_array()) continue;
+      const std::int64_t moved = now[k].view.offset - before[k].view.offset;
+      const int distance = distance_of(graph, found, position, k);
+      const bool is_running_sum = distance == found.period && (code == ir::op::add || code == ir::op::subtract);
+      if (moved == 0 && distance > position && !is_running_sum) return false;
+      if (moved == 0) continue;
+      const ir::layout* const shape = graph.value_of(now[k]).shape;
+      if (!moves_by_components(shape, moved)) return false;
+      takes_components = takes_components || ir::distinct_elements(*now[k].view.layout) > most_components;
+    }
+  }
+  return takes_components;
+}
+
+}  // namespace lockstep::compiler

@@ -1,0 +1,12 @@
+// Tells a loop over the components of an array, such as `for k in range(9): f[:, :, k] = ...`, from a time loop.
+#pragma once
+
+#include "passes/loops/find_runs.hpp"
+
+namespace lockstep::compiler {
+
+/// Whether the run's slices move along short axes only, and each iteration takes nothing from the one before but other
+/// such slices and running sums. It is better left as straight code, in which the components share a kernel.
+[[nodiscard]] bool steps_through_components(const ir::graph& graph, const run& found);
+
+}  // namespace lockstep::compiler
