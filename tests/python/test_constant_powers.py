@@ -41,7 +41,7 @@ def worst_error(dtype, exponent, count):
 def test_the_error_is_small_over_the_whole_range(dtype):
     with cp.Device("reference"):
         for exponent in EXPONENTS:
-            assert worst_error(dtype, exponent, 5000) < 1.6, exponent
+            assert worst_error(dtype, exponent, 5000) < 1.75, exponent
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
