@@ -2,7 +2,7 @@
 
 # Debian packages.
 BUILD_PACKAGES = g++ cmake ninja-build libfmt-dev libcli11-dev libxxhash-dev libboost-context-dev libopenblas0 \
-  libpng-dev libzip-dev libzstd-dev liblz4-dev nlohmann-json3-dev
+  libpng-dev libzip-dev libzstd-dev liblz4-dev libhwy-dev nlohmann-json3-dev
 TEST_PACKAGES = pocl-opencl-icd libgtest-dev libmpfr-dev git libopenmpi-dev
 BENCH_PACKAGES = ocl-icd-opencl-dev pocl-opencl-icd
 # Tests of code for other processors are skipped without these.

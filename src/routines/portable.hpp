@@ -10,6 +10,7 @@
 #define FUNCTION static inline
 #define CONSTANT(name, value) static constexpr int name = value
 #define UNROLLED _Pragma("GCC unroll 8")
+#define NOT_UNROLLED _Pragma("GCC unroll 1")
 #define IN_GLOBAL
 #define IN_TABLE
 

@@ -1,5 +1,7 @@
 #include "routines/routines.hpp"
 
+#include "routines/contains/contains.hpp"
+#include "routines/correlate/correlate.hpp"
 #include "routines/fft/fft.hpp"
 #include "routines/library/library.hpp"
 #include "routines/matmul/matmul.hpp"
@@ -28,8 +30,10 @@ constexpr std::tuple table{
     implementations<kind::scatter>{scatter_on_host, scatter_on_gpu},
     implementations<kind::sort>{sort_on_host, sort_on_gpu},
     implementations<kind::search>{search_on_host, search_on_gpu},
+    implementations<kind::contains>{contains_on_host, contains_on_gpu},
     implementations<kind::find_bins>{find_bins_on_host, find_bins_on_gpu},
     implementations<kind::count_bins>{count_bins_on_host, count_bins_on_gpu},
+    implementations<kind::correlate>{correlate_on_host, correlate_on_gpu},
     implementations<kind::matmul>{matmul_on_host, matmul_on_gpu},
     implementations<kind::fft>{fft_on_host, fft_on_gpu},
     implementations<kind::library_matmul>{call_library, call_library},

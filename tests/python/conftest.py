@@ -65,6 +65,13 @@ def compiled(request):
     lockstep.set_always_compile(before)
 
 
+@pytest.fixture(params=["cpu", GPU, "opencl"])
+def with_routines(request):
+    """Runs the test with the host's routines and with the GPUs', which OpenCL has even where there is no GPU."""
+    with _as_default(request.param) as chosen:
+        yield chosen
+
+
 @pytest.fixture(params=["cpu", "cuda"])
 def launching(request):
     """Runs the test on each device that kernels are written for."""

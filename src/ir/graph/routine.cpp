@@ -77,12 +77,17 @@ auto describe(const kind::pack_mask& /*k*/) { return std::tuple{"pack mask"}; }
 auto describe(const kind::select& k) { return std::tuple{"select", attribute{"mask_length", k.mask_length}}; }
 auto describe(const kind::scatter& k) { return std::tuple{"scatter", attribute{"how", k.how}}; }
 auto describe(const kind::search& k) { return std::tuple{"search", attribute{"right", k.right}}; }
+auto describe(const kind::contains& /*k*/) { return std::tuple{"contains"}; }
 auto describe(const kind::find_bins& /*k*/) { return std::tuple{"find bins"}; }
 auto describe(const kind::count_bins& /*k*/) { return std::tuple{"count bins"}; }
 auto describe(const kind::matmul& /*k*/) { return std::tuple{"matmul"}; }
 auto describe(const kind::library_matmul& /*k*/) { return std::tuple{"matmul", attribute{"library", true}}; }
 auto describe(const kind::sort& k) {
-  return std::tuple{"sort", attribute{"positions", k.positions}, attribute{"descending", k.descending}};
+  return std::tuple{"sort", attribute{"positions", k.positions}, attribute{"descending", k.descending},
+                    attribute{"is_uniform", k.is_uniform}};
+}
+auto describe(const kind::correlate& k) {
+  return std::tuple{"correlate", attribute{"skips_zero_weights", k.skips_zero_weights}};
 }
 auto describe(const kind::fft& k) {
   return std::tuple_cat(

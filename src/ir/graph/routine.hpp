@@ -63,7 +63,8 @@ struct pack_mask {
   bool operator==(const pack_mask&) const = default;
 };
 
-/// (those bits, the running sums of those counts[, values]) -> (the selected values, or else their positions)
+/// (those bits, the running sums of those counts[, values]) -> (the selected values, or else their positions). The
+/// result may be too short for all of them, and then takes the first.
 struct select {
   std::int64_t mask_length;
   bool operator==(const select&) const = default;
@@ -80,6 +81,7 @@ struct scatter {
 struct sort {
   bool positions;  ///< whether the result is the positions and not the elements
   bool descending;
+  bool is_uniform;  ///< a hint that the elements are random bits, so that their highest bytes nearly decide
   bool operator==(const sort&) const = default;
 };
 
@@ -87,6 +89,11 @@ struct sort {
 struct search {
   bool right;  ///< whether a value goes after the elements that equal it
   bool operator==(const search&) const = default;
+};
+
+/// (a set of fewer than 2^31 elements, values of its type) -> (whether each value equals one of them)
+struct contains {
+  bool operator==(const contains&) const = default;
 };
 
 /// (real edges, values of their type) -> (each value's bin as int32, or -1)
@@ -98,6 +105,13 @@ struct find_bins {
 struct count_bins {
   static constexpr int most_bins = 4000;  ///< what fits a GPU's shared memory, with the edges
   bool operator==(const count_bins&) const = default;
+};
+
+/// (a vector of floats, weights of their type, a rising int64 offset for each weight) -> (a vector). Element i is the
+/// sum of `vector[i + offsets[k]] * weights[k]` over k, in the order of a reduction. A term outside the vector is +0.
+struct correlate {
+  bool skips_zero_weights;  ///< whether their terms are +0 too, whatever the vector holds
+  bool operator==(const correlate&) const = default;
 };
 
 /// (count, m, k) times (count, k, n), with any strides, in float32, float64, uint32 or uint64. Each element starts at
@@ -137,8 +151,8 @@ struct factorise {
   bool operator==(const factorise&) const = default;
 };
 
-using any = std::variant<scan, pack_mask, select, scatter, sort, search, find_bins, count_bins, matmul, library_matmul,
-                         fft, library_fft, factorise>;
+using any = std::variant<scan, pack_mask, select, scatter, sort, search, contains, find_bins, count_bins, correlate,
+                         matmul, library_matmul, fft, library_fft, factorise>;
 
 }  // namespace routine_kind
 

@@ -1,5 +1,6 @@
 #include <lockstep/array/products.hpp>
 
+#include "numpy/correlation.hpp"
 #include "numpy/linalg/support.hpp"
 
 #include <algorithm>
@@ -33,11 +34,14 @@ array contracted(const char* call, const array& a, const array& b, const std::ve
 }
 
 /// For each shift, the sum of `longer` times `shorter`. In `same` mode, `before` zeros go in front.
-array sliding_products(const array& longer, const array& shorter, overlap mode, std::int64_t before) {
+array sliding_products(const char* call, const array& longer, const array& shorter, overlap mode, std::int64_t before) {
   const dtype type = promote_types(longer.dtype(), shorter.dtype());
   const std::int64_t n = longer.size(), terms = shorter.size();
   if (mode != overlap::same) before = mode == overlap::full ? terms - 1 : 0;
   const std::int64_t shifts = mode == overlap::same ? n : n - terms + 1 + 2 * before;
+  if (suits_correlation(type, terms, shifts))
+    return correlation(call, as_type(longer, type), as_type(shorter, type),
+                       arange(-before, terms - before, int64, longer.device()), shifts, /*skips_zero_weights=*/false);
   const array signal = padded(as_type(longer, type), 0, before, shifts + terms - 1);
   const auto windows_of = [&](const array& line) { return sliding_window_view(line, shifts); };
   array weights = as_type(shorter, type)(all, newaxis);
@@ -133,13 +137,13 @@ array trace(const array& a, std::int64_t offset, int axis1, int axis2) {
 array convolve(const array& a, const array& v, overlap mode) {
   array longer = signal_of("convolve", a), shorter = signal_of("convolve", v);
   if (shorter.size() > longer.size()) std::swap(longer, shorter);
-  return sliding_products(longer, flip(shorter), mode, shorter.size() / 2);
+  return sliding_products("convolve", longer, flip(shorter), mode, shorter.size() / 2);
 }
 
 array correlate(const array& a, const array& v, overlap mode) {
   const array x = signal_of("correlate", a), y = conjugated(signal_of("correlate", v));
-  if (x.size() >= y.size()) return sliding_products(x, y, mode, y.size() / 2);
-  return sliding_products(flip(y), flip(x), mode, (x.size() - 1) / 2);
+  if (x.size() >= y.size()) return sliding_products("correlate", x, y, mode, y.size() / 2);
+  return sliding_products("correlate", flip(y), flip(x), mode, (x.size() - 1) / 2);
 }
 
 }  // namespace lockstep

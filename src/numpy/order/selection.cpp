@@ -3,6 +3,7 @@
 #include <lockstep/array/searching.hpp>
 
 #include "numpy/alignment.hpp"
+#include "numpy/order/sorting.hpp"
 #include "numpy/order/support.hpp"
 #include "routines/select/select.hpp"
 
@@ -11,19 +12,39 @@ namespace {
 
 using namespace arrays;
 
+/// A mask that is not empty, in the form that the routine `select` takes.
+class packed_mask {
+public:
+  packed_mask(const char* call, array mask) : call_(call), length_(mask.size()) {
+    const std::int64_t tiles = routines::groups_of(routines::mask_tile, length_);
+    parts_ = run_routine(call, {ir::routine_kind::pack_mask{}}, {as_type(std::move(mask), bool_)},
+                         {{uint32, 32 * tiles}, {int64, tiles}});
+    parts_[1] = cumsum(std::move(parts_[1]));
+  }
+
+  /// Waits for the device.
+  [[nodiscard]] std::int64_t count() const { return parts_[1][-1].item<std::int64_t>(); }
+
+  /// The first `count` selected elements of `values`, or without them their positions.
+  [[nodiscard]] array select(std::int64_t count, std::optional<array> values = {}) && {
+    const dtype type = values ? values->dtype() : int64;
+    if (count == 0) return empty(0, type, parts_[0].device());
+    if (values) parts_.push_back(starts_aligned(*values, type) ? *std::move(values) : copy(*std::move(values)));
+    return run_routine(call_, {ir::routine_kind::select{length_}}, std::move(parts_), {{type, count}})[0];
+  }
+
+private:
+  const char* call_;
+  std::int64_t length_;
+  std::vector<array> parts_;  ///< the bits, and the running sums of the tiles' counts
+};
+
 /// The elements of `values`, or without them the positions, where the mask is not zero.
 array select(const char* call, array mask, std::optional<array> values = {}) {
-  const std::int64_t length = mask.size(), tiles = routines::groups_of(routines::mask_tile, length);
-  const dtype type = values ? values->dtype() : int64;
-  const device on = mask.device();
-  if (length == 0) return empty(0, type, on);
-  std::vector<array> operands = run_routine(call, {ir::routine_kind::pack_mask{}}, {as_type(std::move(mask), bool_)},
-                                            {{uint32, 32 * tiles}, {int64, tiles}});
-  operands[1] = cumsum(std::move(operands[1]));
-  const auto count = operands[1][-1].item<std::int64_t>();
-  if (count == 0) return empty(0, type, on);
-  if (values) operands.push_back(starts_aligned(*values, type) ? *std::move(values) : copy(*std::move(values)));
-  return run_routine(call, {ir::routine_kind::select{length}}, std::move(operands), {{type, count}})[0];
+  if (mask.size() == 0) return empty(0, values ? values->dtype() : int64, mask.device());
+  packed_mask packed{call, std::move(mask)};
+  const std::int64_t count = packed.count();
+  return std::move(packed).select(count, std::move(values));
 }
 
 /// The positions that a condition selects among `length`.
@@ -37,6 +58,10 @@ array positions_within(const char* call, array condition, std::int64_t length) {
 }
 
 }  // namespace
+
+array arrays::first_nonzero(const char* call, array mask, std::int64_t count) {
+  return packed_mask{call, std::move(mask)}.select(count);
+}
 
 array flatnonzero(array a) { return select("flatnonzero", std::move(a)); }
 

@@ -38,8 +38,15 @@ unique_result describe_runs(const array& positions, const array& starts) {
 /// Where each element of `a` is, or would be, in a sorted vector that is not empty.
 array nearest_in(const array& sorted, const array& a) { return searchsorted(sorted[slice{0, -1}], a); }
 
-array is_among(const array& a, const array& sorted) {
-  return sorted.size() == 0 ? zeros_like(a, bool_) : pick("isin", sorted, nearest_in(sorted, a)) == a;
+array is_among(const array& a, const array& set) {
+  constexpr std::int64_t most_members = 1 << 30;
+  if (a.size() == 0 || set.size() == 0) return zeros(a.shape(), bool_, a.device());
+  if (set.size() > most_members)
+    return is_among(a, set[slice{0, most_members}]) | is_among(a, set[slice{most_members, end}]);
+  const dtype type = promote_types(a.dtype(), set.dtype());
+  const double operations = 40 * static_cast<double>(a.size() + set.size());
+  return run_routine("isin", {.kind = ir::routine_kind::contains{}, .operations = operations},
+                     {as_type(set, type), as_type(a, type)}, {{bool_, a.shape()}})[0];
 }
 
 /// True for uint64 and a signed integer. Their common type is float64, in which different integers can be equal.
@@ -82,7 +89,7 @@ unique_result unique_slices(const array& a, int axis) {
 }
 
 array isin(const array& a, array set) {
-  if (!have_no_common_integer(a, set)) return is_among(a, sort(ravel(std::move(set))));
+  if (!have_no_common_integer(a, set)) return is_among(a, ravel(std::move(set)));
   // Both types hold just the numbers that are not negative as an int64.
   const array numbers = as_type(a, int64);
   return (numbers >= 0) & isin(numbers, as_type(std::move(set), int64));

@@ -1,5 +1,6 @@
 #include <lockstep/array/sorting.hpp>
 
+#include "numpy/order/sorting.hpp"
 #include "numpy/order/support.hpp"
 #include "trace/axis_order.hpp"
 
@@ -8,7 +9,7 @@ namespace {
 
 using namespace arrays;
 
-enum class wanted : std::uint8_t { elements, positions };
+enum class wanted : std::uint8_t { elements, positions, positions_of_uniform };
 
 array sort_rows(const char* call, array rows, wanted what, sort_order direction);
 
@@ -18,7 +19,7 @@ array refine(const char* call, const array& so_far, const array& keys, sort_orde
 }
 
 array sort_rows(const char* call, array rows, wanted what, sort_order direction) {
-  const dtype type = what == wanted::positions ? int64 : rows.dtype();
+  const dtype type = what == wanted::elements ? rows.dtype() : int64;
   if (rows.size() == 0) return empty_like(rows, type);
   if (ir::is_complex(rows.dtype())) {
     array positions = refine(call, sort_rows(call, imag(rows), wanted::positions, direction), real(rows), direction);
@@ -28,13 +29,14 @@ array sort_rows(const char* call, array rows, wanted what, sort_order direction)
   }
   const shape extents = rows.shape();
   const double operations = 50.0 * ir::bytes_of(rows.dtype()) * static_cast<double>(rows.size());
-  const ir::routine_kind::sort asked{.positions = what == wanted::positions,
-                                     .descending = direction == sort_order::descending};
+  const ir::routine_kind::sort asked{.positions = what != wanted::elements,
+                                     .descending = direction == sort_order::descending,
+                                     .is_uniform = what == wanted::positions_of_uniform};
   return run_routine(call, {.kind = asked, .operations = operations}, {std::move(rows)}, {{type, extents}})[0];
 }
 
 array sort_along(const char* call, array a, int axis, wanted what, sort_order direction = sort_order::ascending) {
-  if (a.ndim() == 0 && what == wanted::positions) a = ravel(std::move(a));
+  if (a.ndim() == 0 && what != wanted::elements) a = ravel(std::move(a));
   axis = axis_of(call, a, axis);
   const axis_order order = what == wanted::elements ? axis_order::of_model(a) : axis_order{};
   const int stored = order.position_of(axis), last = a.ndim() - 1;
@@ -59,6 +61,10 @@ array sort(array a, int axis, sort_order direction) {
 
 array argsort(array a, int axis, sort_order direction) {
   return sort_along("argsort", std::move(a), axis, wanted::positions, direction);
+}
+
+array arrays::argsort_uniform(const char* call, array keys, int axis) {
+  return sort_along(call, std::move(keys), axis, wanted::positions_of_uniform);
 }
 
 array lexsort(const std::vector<array>& keys, int axis) {

@@ -3,6 +3,8 @@
 #include <lockstep/array/scans.hpp>
 #include <lockstep/array/sorting.hpp>
 
+#include "numpy/order/sorting.hpp"
+#include "numpy/order/support.hpp"
 #include "numpy/random/draw.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "trace/primitives.hpp"
@@ -64,7 +66,27 @@ array on_device_of(const array& other, wide number) {
 /// Two of n keys tie with a chance of n^2 / 2^65, and then keep their order.
 array random_order(draw& from, int axis = -1) {
   from.require_all_rows();
-  return argsort(from.uniform(uint64), axis);
+  return argsort_uniform(from.call(), from.uniform(uint64), axis);
+}
+
+/// The first `count` of a `random_order`. If those are few, only the keys below a bound are sorted. The chance that the
+/// bound leaves too few keys, or more than there is room for, is below 2^-192.
+array start_of_random_order(draw& from, std::int64_t count) {
+  const auto with_margin = [](double number) { return number + 17 * std::sqrt(number) + 300; };
+  const std::int64_t population = from.extents()[0];
+  const double expected = with_margin(static_cast<double>(count));
+  const auto room = static_cast<std::int64_t>(with_margin(expected));
+  constexpr std::int64_t least_saving = 3, least_population = 1 << 16;
+  if (least_saving * room > population || population < least_population) return random_order(from)[slice{0, count}];
+
+  const array keys = from.uniform(uint64);
+  const auto bound = static_cast<std::uint64_t>(expected / static_cast<double>(population) * 0x1p64);
+  const array positions = first_nonzero(from.call(), concatenate({keys < bound, ones(room, bool_, from.on())}), room);
+  // The keys are spread over the lower half of their type, and the positions that only fill the room over the upper.
+  const array inside = minimum(positions, population - 1), golden = astype(positions, uint64) * 0x9E3779B97F4A7C15;
+  const array spread = where(positions < population, pick(from.call(), keys, inside) << (std::countl_zero(bound) - 1),
+                             golden | std::uint64_t{1} << 63);
+  return pick(from.call(), inside, argsort_uniform(from.call(), spread)[slice{0, count}]);
 }
 
 /// The first `count` different numbers among twice as many, and 64 more, for a population at least 16 times as large.
@@ -120,7 +142,7 @@ array positions_among(draw& from, std::int64_t population, bool replace, const p
   if (replace) return from.finish(by_chance(from, chances), int64);
   if (!is_weighted && count <= population / 16) return reshape(few_of_many(from, population, count), extents);
   from.set_extents(population);
-  if (!is_weighted) return copy(reshape(random_order(from)[slice{0, count}], extents));
+  if (!is_weighted) return copy(reshape(start_of_random_order(from, count), extents));
   // Each element's clock rings after an exponential time at the rate of its chance, and the first ones are chosen.
   const quantity possible = sum(from.inspect(p).values() > 0);
   from.require(possible >= static_cast<double>(count), "p must have as many entries above 0 as are chosen", {possible});

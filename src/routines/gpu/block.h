@@ -49,6 +49,12 @@ FUNCTION void raise_bound(IN_GLOBAL u32* bound, u32 value) {
   if (*(volatile IN_GLOBAL u32*)bound < value) ATOMIC_MAX(bound, value);
 }
 
+/// Fills a slot that holds 0, and returns what it held. A filled slot never changes, so it needs no atomic.
+FUNCTION u32 claim(IN_GLOBAL u32* slot, u32 entry) {
+  const u32 found = *slot;
+  return found != 0 ? found : ATOMIC_CAS(slot, 0, entry);
+}
+
 /// Adds to a number of 64 bits whose halves are apart, since the atomics of some memories have only 32.
 #define ADD_IN_HALVES(low_half, high_half, amount)                           \
   do {                                                                       \

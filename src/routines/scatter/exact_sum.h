@@ -51,12 +51,27 @@ FUNCTION limbs split(Part x, u32 scale, int width) {
   return parts;
 }
 
-/// Whether `x` lies in the highest limb alone, and so loses nothing at this scale or at any lesser one that holds it.
+/// Whether `x` loses nothing at this scale, and so at any lesser one that holds it.
 FUNCTION bool is_multiple(Part x, u32 scale, int width) {
   if (scale >= plus_infinity) return false;
-  const Wide units = scaled_by(x, -unit_of(scale, width));
-  const bool has_underflowed = units == 0 && x != 0;
-  return units == (Wide)(i64)units && !has_underflowed;
+  Wide units = scaled_by(x, -unit_of(scale, width));
+  if (units == 0) return x == 0;  // it may have underflowed
+  if (limb_count == 2) units = (units - (Wide)(i64)units) * power_of_two(width);
+  return units == (Wide)(i64)units;
+}
+
+FUNCTION u64 shifted_left(u64 bits, u32 count) { return count < 64 ? bits << count : 0; }
+
+/// The same sum at a scale that is `steps` less, and still holds all of its terms.
+FUNCTION limbs at_lesser_scale(limbs sum, u32 steps, int width) {
+  const u64 low = sum.of[limb_count - 1], low_mask = ((u64)1 << width) - 1;
+  if (limb_count == 2) sum.of[0] += (i64)low >> width;
+  sum.of[0] = shifted_left(sum.of[0], steps);
+  if (limb_count == 2) {
+    sum.of[0] += steps < (u32)width ? (low & low_mask) >> (width - steps) : shifted_left(low & low_mask, steps - width);
+    sum.of[limb_count - 1] = shifted_left(low, steps) & low_mask;
+  }
+  return sum;
 }
 
 /// The sum, rounded once. A subnormal one is exact, since all terms are multiples of the least subnormal.

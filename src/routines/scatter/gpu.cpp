@@ -11,8 +11,23 @@ namespace {
 
 constexpr gpu::job_layout layout{offsetof(scatter_job, terms), sizeof(scatter_job)};
 
+/// What a block takes at once.
+constexpr i64 block_terms = 4 * i64{gpu::block_threads};
+
 /// More sums than this do not fit a block's shared memory.
 constexpr i64 most_shared_tallies = 4096;
+
+/// When the terms of an exact sum are first grouped by their cells.
+struct bucket_tuning {
+  i64 least_table_bytes = 48 << 20;  ///< smaller tables stay in the last cache anyway
+  i64 least_terms = 1 << 19;
+  i64 bucket_table_bytes = 4 << 20;
+  i64 tile_bytes = 24 << 10;
+};
+constexpr bucket_tuning bucketing;
+
+/// Queues the grouping, and returns the job with the grouped terms.
+using grouping = std::function<scatter_job(scatter_job, std::byte* scratch)>;
 
 /// Prepares one scatter.
 class scatter_planner {
@@ -23,7 +38,7 @@ public:
         type_(combined_type(how, site.operands[0].type)),
         job_(scatter_job_at(site)),
         lacks_(site.device.target().lacks),
-        term_blocks_(gpu::blocks_for(site.device, job_.terms, 4 * gpu::block_threads)),
+        term_blocks_(gpu::blocks_for(site.device, job_.terms, block_terms)),
         has_wide_counters_(job_.terms >= UINT32_MAX || (is_hashed() && site.operands[0].shape->size >= UINT32_MAX)) {
     if (has_wide_counters_ && (lacks_ & runtime::wide_atomics) != 0)
       throw device_error(
@@ -43,16 +58,20 @@ private:
   [[nodiscard]] bool is_hashed() const { return job_.hash_shift != 0; }
   [[nodiscard]] std::size_t counter_bytes() const { return has_wide_counters_ ? sizeof(u64) : sizeof(u32); }
 
-  /// `tallies` is the number of sums that could be in shared memory. They are if each has many terms.
-  [[nodiscard]] gpu::source source_with(i64 tallies) const {
+  /// The room for `tallies` sums in shared memory, or 0. They are kept there if each has many terms.
+  [[nodiscard]] i64 shared_room(i64 tallies) const {
     const i64 room = tallies > most_shared_tallies / 2 ? most_shared_tallies : most_shared_tallies / 2;
     const bool shares = tallies > 0 && tallies <= room && !is_hashed() && job_.terms >= 64 * tallies &&
                         gpu::fits_shared_memory(site_.device, room * ir::bytes_of(uint64));
+    return shares ? room : 0;
+  }
+
+  [[nodiscard]] gpu::source source_with(i64 tallies) const {
     gpu::source source =
         how_ == combiner::assign ? gpu::source::moving(site_, type_) : gpu::source::computing(site_, type_);
     source.define_type("Offset", site_.operands[1].type);
     source.define("HAS_WIDE_COUNTERS", has_wide_counters_);
-    source.define("SHARED_TALLIES", shares ? room : 0);
+    source.define("SHARED_TALLIES", shared_room(tallies));
     return source;
   }
 
@@ -93,11 +112,43 @@ private:
             }};
   }
 
+  /// Adds its scratch memory to the plan. Empty where grouping does not pay.
+  [[nodiscard]] grouping group_terms(scratch_plan& plan) const {
+    const i64 cell_bytes = 3 * ir::bytes_of(type_), offset_bytes = ir::bytes_of(site_.operands[1].type);
+    if (is_hashed() || has_wide_counters_ || job_.value_step == 0 || job_.terms < bucketing.least_terms ||
+        job_.slots * cell_bytes < bucketing.least_table_bytes)
+      return {};
+    const i64 bucket_cells =
+        std::max(bucketing.bucket_table_bytes / cell_bytes, groups_of(gpu::block_threads, job_.slots));
+    const i64 items = bucketing.tile_bytes / gpu::block_threads / (offset_bytes + ir::bytes_of(type_));
+    gpu::source source = source_with(0);
+    source.define("ITEMS", items);
+    const gpu::compiled_source code = source.compile("routines/scatter/bucket_kernels.h", layout, site_.mode);
+    const gpu::kernel count = code["count_buckets"], fill = code["fill_buckets"];
+    const std::size_t buckets = plan.add(2 * i64{gpu::block_threads}, sizeof(u32)),
+                      offsets = plan.add(job_.terms, offset_bytes), values = plan.add(job_.terms, itemsize(type_));
+    return [=, blocks = term_blocks_](scatter_job job, std::byte* scratch) {
+      job.buckets = at<u32>(scratch, buckets);
+      job.grouped_offsets = scratch + offsets;
+      job.grouped_values = scratch + values;
+      job.bucket_shift = static_cast<i64>(std::bit_width(static_cast<u64>(bucket_cells - 1)));
+      clear(*code.stream, job.buckets, offsets - buckets);
+      count.run_blocks(blocks, job);
+      fill.run_blocks(groups_of(items * gpu::block_threads, job.terms), job);
+      job.offsets = job.grouped_offsets;
+      job.values = job.grouped_values;
+      return job;
+    };
+  }
+
   [[nodiscard]] ir::prepared_routine add_exactly() const {
-    const i64 places = job_.slots * ir::part_count(type_), limbs = job_.slots * ir::bytes_of(type_) / 4;
+    const i64 places = job_.slots * ir::part_count(type_), cell_limbs = ir::bytes_of(type_) / 4,
+              limbs = job_.slots * cell_limbs;
     const bool is_dense = limbs > most_shared_tallies && job_.terms >= 4 * job_.slots;
+    const i64 sharers = shared_room(limbs) == 0 ? cell_limbs : 1;  // shared memory has no sectors
     gpu::source source = source_with(limbs);
     source.define("IS_DENSE", is_dense);
+    source.define("SHARERS", sharers);
     source.define_as("Wide", "Part");
     source.define_as("wide_from_bits", "from_bits");
     const gpu::compiled_source code = source.compile("routines/scatter/sum_kernels.h", layout, site_.mode);
@@ -107,9 +158,13 @@ private:
     scratch_plan plan;
     const std::size_t bounds = plan.add(2, sizeof(u32)), keys = plan.add(is_hashed() ? job_.slots : 0, counter_bytes()),
                       scales = plan.add(places, sizeof(u32)),
-                      tallies = plan.add(is_dense ? 2 * places : limbs, sizeof(u64));
-    return {plan.bytes(), [=, extents = job_, blocks = term_blocks_](const ir::routine_arguments& given) {
+                      tallies = plan.add(is_dense ? 2 * limbs : limbs, sizeof(u64));
+    const grouping group = group_terms(plan);
+    // Grouped terms must be taken in order, which blocks that loop over them soon fail to do.
+    const i64 blocks = group ? groups_of(block_terms, job_.terms) : term_blocks_;
+    return {plan.bytes(), [=, extents = job_](const ir::routine_arguments& given) {
               scatter_job job = with_addresses(extents, given);
+              if (group) job = group(job, given.scratch);
               job.bounds = at<u32>(given.scratch, bounds);
               job.keys = given.scratch + keys;
               job.scales = at<u32>(given.scratch, scales);
@@ -118,7 +173,7 @@ private:
               if (is_dense) open.run_threads(places, job);
               measure.run_blocks(blocks, job);
               if (!is_dense) open.run_threads(places, job);
-              deposit.run_blocks(blocks, job);
+              deposit.run_blocks(group ? blocks * sharers : blocks, job);
               close.run_threads(places, job);
             }};
   }

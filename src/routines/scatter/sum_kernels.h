@@ -11,11 +11,9 @@
 CONSTANT(least_inverted, 0);
 CONSTANT(greatest, 1);
 
-/// After a place's usual limbs may come one for the terms that are multiples of the greatest scale's unit.
-CONSTANT(has_coarse_limb, (IS_DENSE && limb_count == 1));
-
-FUNCTION i64 limb_index(const Job job, i64 place, int limb) {
-  return IS_DENSE ? limb * job.slots * PARTS + place : place * limb_count + limb;
+/// With IS_DENSE, all these limbs are followed by coarse ones, for the terms that lose nothing at the greatest scale.
+FUNCTION i64 limb_index(const Job job, i64 place, int limb, bool is_coarse) {
+  return (is_coarse ? job.slots * PARTS + place : place) * limb_count + limb;
 }
 
 FUNCTION bool is_open(const Job job, i64 place) {
@@ -36,7 +34,10 @@ KERNEL(open_sums) {
   const u32 scale = opens ? scale_of(*cell_at(job, place)) : untouched;
   if (opens) {
     job.scales[place] = IS_DENSE ? scale : max(scale, job.scales[place]);
-    for (int k = 0; k < limb_count + has_coarse_limb; ++k) job.tallies[limb_index(job, place, k)] = 0;
+    for (int k = 0; k < limb_count; ++k) {
+      job.tallies[limb_index(job, place, k, false)] = 0;
+      if (IS_DENSE) job.tallies[limb_index(job, place, k, true)] = 0;
+    }
   }
   if (IS_DENSE) {
     raise_bound(job.bounds + least_inverted, opens ? ~scale : 0);
@@ -59,21 +60,23 @@ KERNEL(measure) {
   if (IS_DENSE) raise_bound(job.bounds + greatest, most);
 }
 
+/// Neighbouring threads share a term, and add one limb of one part each. Their atomics then fall into one sector of the
+/// cache, and cost little more than one.
 KERNEL(deposit) {
   const Job job = JOB;
   SHARED u32 halves[tally_words];
   const tallies sums = open_tallies(job.tallies, job.slots * PARTS * limb_count, halves);
-  const u32 most = has_coarse_limb ? job.bounds[greatest] : untouched;
+  const u32 most = IS_DENSE ? job.bounds[greatest] : untouched;
   const int width = (int)job.limb_width;
-  FOR_EACH_TERM(job, some, k) {
+  FOR_EACH_SHARED_TERM(job, SHARERS, some, k) {
     const i64 first = first_place_of(job, some.offsets[k]);
-    UNROLLED for (int part = 0; part < PARTS; ++part) {
-      const Part value = some.values[k].part[part];
-      const bool is_coarse = has_coarse_limb && is_multiple(value, most, width);
+    UNROLLED for (int turn = 0; turn < PARTS * limb_count / SHARERS; ++turn) {
+      const int number = turn * SHARERS + THREAD % SHARERS, part = number / limb_count, limb = number % limb_count;
+      const Part value = part == 0 ? real_of(some.values[k]) : imaginary_of(some.values[k]);
+      const bool is_coarse = IS_DENSE && is_multiple(value, most, width);
       const limbs term = split(value, is_coarse ? most : READ_ONLY(job.scales + first + part), width);
-      UNROLLED for (int limb = 0; limb < limb_count; ++limb) {
-        if (term.of[limb] != 0) add_to_tally(sums, limb_index(job, first + part, limb + is_coarse), term.of[limb]);
-      }
+      const u64 amount = limb == 0 ? term.of[0] : term.of[limb_count - 1];
+      if (amount != 0) add_to_tally(sums, limb_index(job, first + part, limb, is_coarse), amount);
     }
   }
   close_tallies(sums);
@@ -87,10 +90,12 @@ KERNEL(close_sums) {
   const Part old = *cell;
   const u32 scale = job.scales[place];
   limbs total = split(old, scale, (int)job.limb_width);
-  for (int k = 0; k < limb_count; ++k) total.of[k] += job.tallies[limb_index(job, place, k)];
-  if (has_coarse_limb) {
-    const u32 finer = job.bounds[greatest] - scale;
-    if (finer < 64) total.of[0] += job.tallies[limb_index(job, place, 1)] << finer;
+  for (int k = 0; k < limb_count; ++k) total.of[k] += job.tallies[limb_index(job, place, k, false)];
+  if (IS_DENSE) {
+    limbs coarse;
+    for (int k = 0; k < limb_count; ++k) coarse.of[k] = job.tallies[limb_index(job, place, k, true)];
+    coarse = at_lesser_scale(coarse, job.bounds[greatest] - scale, (int)job.limb_width);
+    for (int k = 0; k < limb_count; ++k) total.of[k] += coarse.of[k];
   }
   if (IS_DENSE && old != old) return;  // a NaN without terms keeps its bits
   *cell = rounded(total, scale, (int)job.limb_width);

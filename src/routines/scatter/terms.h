@@ -17,14 +17,15 @@ typedef u32 Counter;
 
 CONSTANT(in_flight, 4);  // loads
 
-/// A thread's next few terms, which lie THREADS apart.
+/// A thread's next few terms. Each is also that of its neighbours, in groups of `sharers` threads.
 typedef struct {
   i64 first;
+  int sharers;
   Offset offsets[in_flight];
   Element values[in_flight];
 } batch;
 
-FUNCTION i64 term_number(const batch* some, int k) { return some->first + k * THREADS; }
+FUNCTION i64 term_number(const batch* some, int k) { return some->first + k * (THREADS / some->sharers); }
 
 /// Returns false if the batch lies past the last term.
 FUNCTION bool load_batch(const Job job, batch* some) {
@@ -37,17 +38,19 @@ FUNCTION bool load_batch(const Job job, batch* some) {
   return true;
 }
 
-FUNCTION i64 first_term(const Job job) {
-  return is_disabled(&job) ? job.terms : (i64)BLOCK * in_flight * THREADS + THREAD;
+FUNCTION i64 first_term(const Job job, int sharers) {
+  return is_disabled(&job) ? job.terms : (i64)BLOCK * in_flight * (THREADS / sharers) + THREAD / sharers;
 }
 
 /// Runs the statement that follows for each of this thread's terms, which is then number `k` of the batch `some`.
 // clang-format off
-#define FOR_EACH_TERM(job, some, k)                                                                      \
-  for (batch some = {first_term(job)}; load_batch(job, &some); some.first += in_flight * thread_count()) \
-    UNROLLED for (int k = 0; k < in_flight; ++k)                                                         \
+#define FOR_EACH_SHARED_TERM(job, sharers, some, k)                              \
+  for (batch some = {first_term(job, sharers), sharers}; load_batch(job, &some); \
+       some.first += in_flight * thread_count() / (sharers))                     \
+    UNROLLED for (int k = 0; k < in_flight; ++k)                                 \
       if (some.offsets[k] >= 0)
 // clang-format on
+#define FOR_EACH_TERM(job, some, k) FOR_EACH_SHARED_TERM(job, 1, some, k)
 
 /// Takes a slot if the offset has none yet.
 FUNCTION i64 slot_of(const Job job, i64 offset) {

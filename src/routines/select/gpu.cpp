@@ -23,8 +23,9 @@ ir::prepared_routine pack_mask_on_gpu(const call_site& site, const kind::pack_ma
 
 ir::prepared_routine select_on_gpu(const call_site& site, const kind::select& asked) {
   const gpu::kernel select = compile(site, site.results[0].type, selects_positions(site))["select_tiles"];
-  return {.run = [select, length = asked.mask_length](const ir::routine_arguments& given) {
-    select.run_threads(word_count(length), selecting_job(given, length));
+  return {.run = [select, length = asked.mask_length,
+                  room = site.results[0].shape->size](const ir::routine_arguments& given) {
+    select.run_threads(word_count(length), selecting_job(given, length, room));
   }};
 }
 

@@ -35,10 +35,11 @@ void pack_tiles(const select_job& job, i64 first, i64 last) {
 
 template <class T, bool Positions = false>
 void select_tiles(const select_job& job, i64 first, i64 last) {
-  T* out = static_cast<T*>(job.out) + (first == 0 ? 0 : job.counts[first - 1]);
+  T* out = static_cast<T*>(job.out) + (first == 0 ? 0 : lesser(job.counts[first - 1], job.room));
+  const T* const end = static_cast<T*>(job.out) + job.room;
   const T* const values = static_cast<const T*>(job.in);
   for (i64 w = first * tile_words; w < last * tile_words; w += 2) {
-    for (u64 word = job.words[w] | u64{job.words[w + 1]} << 32; word != 0; word &= word - 1) {
+    for (u64 word = job.words[w] | u64{job.words[w + 1]} << 32; word != 0 && out < end; word &= word - 1) {
       const i64 position = 32 * w + std::countr_zero(word);
       if constexpr (Positions)
         *out++ = position;
@@ -48,8 +49,7 @@ void select_tiles(const select_job& job, i64 first, i64 last) {
   }
 }
 
-ir::prepared_routine for_tiles(const call_site& site, i64 length,
-                               select_job (*job_of)(const ir::routine_arguments&, i64),
+ir::prepared_routine for_tiles(const call_site& site, i64 length, auto job_of,
                                void (*work)(const select_job&, i64, i64)) {
   return {.run = [=, stream = &site.device.default_stream()](const ir::routine_arguments& given) {
     run_ranges(*stream, groups_of(tile, length), tile / 4, job_of(given, length), work);
@@ -67,7 +67,10 @@ ir::prepared_routine select_on_host(const call_site& site, const kind::select& a
   auto work = with_unsigned(itemsize(type), []<class T>(T) { return &select_tiles<T>; });
   if (type == complex128) work = select_tiles<c128>;
   if (selects_positions(site)) work = select_tiles<i64, true>;
-  return for_tiles(site, asked.mask_length, selecting_job, work);
+  const auto job_of = [room = site.results[0].shape->size](const ir::routine_arguments& given, i64 length) {
+    return selecting_job(given, length, room);
+  };
+  return for_tiles(site, asked.mask_length, job_of, work);
 }
 
 }  // namespace lockstep::routines

@@ -7,4 +7,5 @@ typedef struct {
   IN_GLOBAL u32* words;
   IN_GLOBAL i64* counts;  ///< packing writes each tile's; selecting reads their running sums
   i64 length;
+  i64 room;  ///< in the result
 } select_job;

@@ -37,7 +37,11 @@ KERNEL(select_tiles) {
   const i64 tile = thread_number() / 32, first = tile * mask_tile + lane();
   if (tile * mask_tile >= job.length) return;
   const u32 own = job.words[thread_number()];
-  IN_GLOBAL Element* out = (IN_GLOBAL Element*)job.out + (tile == 0 ? 0 : job.counts[tile - 1]);
+  const i64 before = tile == 0 ? 0 : job.counts[tile - 1];
+  if (before >= job.room) return;
+  IN_GLOBAL Element* const out = (IN_GLOBAL Element*)job.out + before;
+  const u32 room = (u32)lesser(job.room - before, mask_tile);
+  u32 done = 0;
   for (int w = 0; w < 32; w += in_flight) {
     u32 words[in_flight];
     Element values[in_flight];
@@ -54,8 +58,9 @@ KERNEL(select_tiles) {
         values[k] = ((IN_GLOBAL const Element*)job.in)[position];
     }
     UNROLLED for (int k = 0; k < in_flight; ++k) {
-      if ((words[k] >> lane() & 1) != 0) out[POPCOUNT(words[k] & lanes_before())] = values[k];
-      out += POPCOUNT(words[k]);
+      const u32 place = done + POPCOUNT(words[k] & lanes_before());
+      if ((words[k] >> lane() & 1) != 0 && place < room) out[place] = values[k];
+      done += POPCOUNT(words[k]);
     }
   }
 }

@@ -17,12 +17,12 @@ namespace lockstep::routines {
 [[nodiscard]] inline bool selects_positions(const call_site& site) { return site.operands.size() == 2; }
 
 [[nodiscard]] inline select_job packing_job(const ir::routine_arguments& given, i64 length) {
-  return {given.operands[0], nullptr, at<u32>(given.results[0]), at<i64>(given.results[1]), length};
+  return {given.operands[0], nullptr, at<u32>(given.results[0]), at<i64>(given.results[1]), length, 0};
 }
 
-[[nodiscard]] inline select_job selecting_job(const ir::routine_arguments& given, i64 length) {
+[[nodiscard]] inline select_job selecting_job(const ir::routine_arguments& given, i64 length, i64 room) {
   const std::byte* const values = given.operands.size() > 2 ? given.operands[2] : nullptr;
-  return {values, given.results[0], at<u32>(given.operands[0]), at<i64>(given.operands[1]), length};
+  return {values, given.results[0], at<u32>(given.operands[0]), at<i64>(given.operands[1]), length, room};
 }
 
 }  // namespace lockstep::routines

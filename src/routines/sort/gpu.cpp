@@ -55,7 +55,13 @@ ir::prepared_routine summing_tile_counts(const call_site& site, const sort_job& 
   return scan_extents_on_gpu(site, extents, combiner::add, uint64);
 }
 
+/// The lowest byte that must be sorted by, so that an element of random bits ties with about one other at most.
+i64 first_pass_for(i64 length, i64 element_bytes) {
+  return std::max<i64>(element_bytes - groups_of(8, static_cast<i64>(std::bit_width(static_cast<u64>(length - 1)))), 0);
+}
+
 ir::prepared_routine radix_sort(const call_site& site, const sort_job& extents, bool positions) {
+  const bool skips_low_bytes = extents.first_pass > 0;
   const std::size_t element_bytes = itemsize(site.operands[0].type);
   const dtype position_type = !positions ? uint8 : extents.length > UINT32_MAX ? uint64 : uint32;
   const radix_tuning tuned = tune_radix_sort(site.device, std::max(element_bytes, itemsize(position_type)), positions);
@@ -67,9 +73,11 @@ ir::prepared_routine radix_sort(const call_site& site, const sort_job& extents, 
   source.define("ITEMS", tuned.items);
   source.define("RESIDENT", tuned.resident);
   source.define("LOOKS_BACK", looks_back);
+  source.define("SKIPS_LOW_BYTES", skips_low_bytes);
   const gpu::compiled_source code = source.compile("routines/sort/radix_kernels.h", layout, site.mode);
   const gpu::kernel count_digits = code["count_digits"], sort_pass = code["sort_pass"];
   const auto count_tiles = looks_back ? std::nullopt : std::optional{code["count_tiles"]};
+  const auto order_ties = skips_low_bytes ? std::optional{code["order_ties"]} : std::nullopt;
 
   const i64 passes = static_cast<i64>(element_bytes), rows = extents.rows, size = rows * extents.length;
   const i64 tiles_in_row = groups_of(gpu::block_threads * tuned.items, extents.length), tiles = rows * tiles_in_row;
@@ -94,8 +102,8 @@ ir::prepared_routine radix_sort(const call_site& site, const sort_job& extents, 
             // Passes alternate between two buffers, so that the last pass writes the first of them.
             void* const element_buffers[] = {positions ? given.scratch + second_spare : job.out, given.scratch + spare};
             void* const position_buffers[] = {job.positions_out, positions ? given.scratch + spare_positions : nullptr};
-            for (job.pass = 0; job.pass < passes; ++job.pass) {
-              const i64 passes_left = passes - 1 - job.pass;
+            for (job.pass = job.first_pass; job.pass < passes; ++job.pass) {
+              const i64 passes_left = passes - 1 - job.pass + skips_low_bytes;
               job.out = positions && passes_left == 0 ? nullptr : element_buffers[passes_left % 2];
               job.positions_out = position_buffers[passes_left % 2];
               if (count_tiles) {
@@ -107,13 +115,17 @@ ir::prepared_routine radix_sort(const call_site& site, const sort_job& extents, 
               job.in = job.out;
               job.positions_in = job.positions_out;
             }
+            job.positions_out = position_buffers[0];
+            if (order_ties) order_ties->run_threads(size, job);
           }};
 }
 
 }  // namespace
 
 ir::prepared_routine sort_on_gpu(const call_site& site, const kind::sort& asked) {
-  const sort_job job = job_at(site, asked);
+  sort_job job = job_at(site, asked);
+  if (asked.is_uniform && asked.positions)
+    job.first_pass = first_pass_for(job.length, ir::bytes_of(site.operands[0].type));
   return job.length <= short_tile ? bitonic_sort(site, job, asked.positions) : radix_sort(site, job, asked.positions);
 }
 

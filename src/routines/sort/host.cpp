@@ -1,10 +1,12 @@
-// A radix sort. Threads share the rows if these are many or short. A long row is first split into buckets by a sample
-// of its keys, so that threads can share those, and each fits a cache.
+// Highway's vector sort where equal elements cannot be told apart, and otherwise a radix sort, which is stable. Threads
+// share the rows if these are many or short. A long row is first split into buckets by a sample of its keys, so that
+// threads can share those, and each fits a cache.
 #include "ir/wide_vectors.hpp"
 #include "routines/host/elements.hpp"
 #include "routines/host/tasks.hpp"
 #include "routines/scratch.hpp"
 #include "routines/sort/sort.hpp"
+#include "routines/sort/vector_sort.hpp"
 
 #include <array>
 #include <bit>
@@ -217,6 +219,8 @@ struct sorter {
   /// `from` may be `other`.
   static void sort_range(buffers from, buffers to, buffers other, i64 count, Bits flip) {
     if (count <= short_row) return sort_by_ranks(from, to, static_cast<int>(count), flip);
+    if constexpr (!Positions && sizeof(Bits) >= sizeof(u32))
+      if (try_vector_sort(from.elements, to.elements, count, flip, std::floating_point<T>)) return;
     if (sort_by_bytes(from, to, other, count, flip, 0.3) || finish_by_insertion(to, count, flip)) return;
     sort_by_bytes(to, to, other, count, flip, 0);
   }

@@ -9,7 +9,7 @@ typedef struct {
   IN_GLOBAL u32* tiles_taken;          ///< in each pass
   i64 rows, length;
   u64 flip;  ///< see `sort_key`
-  i64 pass;
+  i64 pass, first_pass;
   i64 width_bits;  ///< a short row is padded to this power of two
 } sort_job;
 

@@ -5,6 +5,8 @@
 // one that knows its running total. Tiles are taken in the order in which blocks start, so a block waits only for
 // blocks that are running. Where no block may wait for another, `count_tiles` and a scan leave the running totals
 // first.
+//
+// With SKIPS_LOW_BYTES, the passes begin at `first_pass`, and `order_ties` sorts the few neighbours that they leave tied.
 #include "routines/float_format.h"
 #include "routines/gpu/block.h"
 #include "routines/sort/job.h"
@@ -36,7 +38,7 @@ KERNEL(count_digits) {
     UNROLLED for (int k = 0; k < in_flight; ++k) {
       const Bits key = key_of(job, elements[k]);
       for (int pass = 0; pass < passes; ++pass)
-        if (k * THREADS < left) ATOMIC_ADD(counts + pass * digits + (key >> 8 * pass & 255), 1);
+        if (k * THREADS < left && (!SKIPS_LOW_BYTES || pass >= job.first_pass)) ATOMIC_ADD(counts + pass * digits + (key >> 8 * pass & 255), 1);
     }
   }
   BARRIER();
@@ -210,7 +212,7 @@ RESIDENT_KERNEL(sort_pass, RESIDENT) {
       (IN_GLOBAL const Position*)job.positions_in + own.row_start + own.start + first;
   Position positions[ITEMS];
   UNROLLED for (int k = 0; k < ITEMS; ++k) positions[k] =
-      job.pass == 0 || first + 32 * k >= own.count ? own.start + first + 32 * k : positions_in[32 * k];
+      job.pass == job.first_pass || first + 32 * k >= own.count ? own.start + first + 32 * k : positions_in[32 * k];
   BARRIER();
   UNROLLED for (int k = 0; k < ITEMS; ++k) sorted.positions[ranks[k]] = positions[k];
   BARRIER();
@@ -218,10 +220,29 @@ RESIDENT_KERNEL(sort_pass, RESIDENT) {
     const int rank = THREAD + k * THREADS;
     if (rank >= own.count) break;
     const i64 to = shifts[sorted_digits[k]] + rank;
-    if (job.pass == passes - 1)
+    if (job.pass == passes - 1 && !SKIPS_LOW_BYTES)
       ((IN_GLOBAL i64*)job.positions_out)[to] = sorted.positions[rank];
     else
       ((IN_GLOBAL Position*)job.positions_out)[to] = sorted.positions[rank];
   }
 #endif
 }
+
+#if SKIPS_LOW_BYTES
+/// Each element counts those among its ties that belong on its other side.
+KERNEL(order_ties) {
+  const Job job = JOB;
+  const i64 own = thread_number();
+  if (own >= job.rows * job.length) return;
+  IN_GLOBAL const Bits* const in = (IN_GLOBAL const Bits*)job.in;
+  const i64 first = job.rows == 1 ? 0 : own - own % job.length;
+  const int low_bits = 8 * (int)job.first_pass;
+  const Bits key = key_of(job, in[own]);
+  i64 place = own;
+  for (i64 k = own - 1; k >= first && (key_of(job, in[k]) ^ key) >> low_bits == 0; --k)
+    place -= key_of(job, in[k]) > key;
+  for (i64 k = own + 1; k < first + job.length && (key_of(job, in[k]) ^ key) >> low_bits == 0; ++k)
+    place += key_of(job, in[k]) < key;
+  ((IN_GLOBAL i64*)job.positions_out)[place] = ((IN_GLOBAL const Position*)job.positions_in)[own];
+}
+#endif

@@ -1,5 +1,5 @@
 // Filters that are weighted sums. A small window is written out term by term, and fuses into one kernel. A large one
-// is a reduction over a view of all windows, whose kernel is the same for every size.
+// has the order of a reduction over all windows, and a kernel that is the same for every size.
 #include <lockstep/math.hpp>
 
 #include "numpy/shapes/tools.hpp"
@@ -45,10 +45,13 @@ array add_terms(std::int64_t count, const std::function<array(std::int64_t)>& te
   return total;
 }
 
+array reduce_windows(const neighbourhood& around, const array& weights, dtype type, bool skips_zero_weights) {
+  if (std::optional sums = around.correlated(weights, type, skips_zero_weights)) return *std::move(sums);
+  return sum(weighted(as_type(around.all(), type), around.aligned(weights), skips_zero_weights), around.window_axes());
+}
+
 array weighted_sum(const neighbourhood& around, const array& weights, dtype type, bool skips_zero_weights) {
-  if (around.size() > most_device_terms)
-    return sum(weighted(as_type(around.all(), type), around.aligned(weights), skips_zero_weights),
-               around.window_axes());
+  if (around.size() > most_device_terms) return reduce_windows(around, weights, type, skips_zero_weights);
   const array flat = ravel(weights);
   const auto term = [&](std::int64_t k) { return weighted(as_type(around.at(k), type), flat[k], skips_zero_weights); };
   return add_terms(around.size(), term);
@@ -59,8 +62,8 @@ array symmetric_sum(const neighbourhood& around, const taps& weights, dtype type
   const auto at = [&](std::int64_t k) { return as_type(around.at(k), type); };
   const std::int64_t middle = around.size() / 2;
   if (around.size() > most_host_terms) {
-    const array values = as_type(around.all(), type);
-    return sum(values * around.aligned(as_type(asarray(weights, values.device()), ir::part_type(type))), 0);
+    const array on_device = as_type(asarray(weights, around.at(0).device()), ir::part_type(type));
+    return reduce_windows(around, on_device, type, /*skips_zero_weights=*/false);
   }
   const bool is_even = std::equal(weights.begin(), weights.end(), weights.rbegin());
   array total = at(middle) * weights[middle];

@@ -2,6 +2,7 @@
 
 #include <lockstep/array/padding.hpp>
 
+#include "numpy/correlation.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "trace/axis_order.hpp"
 
@@ -85,7 +86,7 @@ array stored_as(array value, dtype type) {
 }
 
 neighbourhood::neighbourhood(const char* call, const array& input, std::vector<axis_window> windows, double cval)
-    : windows_(std::move(windows)), extents_(input.shape()), size_(count_neighbours(call, windows_)) {
+    : call_(call), windows_(std::move(windows)), extents_(input.shape()), size_(count_neighbours(call, windows_)) {
   for (const axis_window& each : windows_) {
     if (each.origin < -(each.size / 2) || each.origin > (each.size - 1) / 2)
       fail<value_error>(call,
@@ -132,6 +133,21 @@ array neighbourhood::aligned(const array& values) const {
   std::vector<std::int64_t> extents(windows_.size() + extents_.size(), 1);
   std::ranges::transform(windows_, extents.begin(), &axis_window::size);
   return reshape(values, extents);
+}
+
+std::optional<array> neighbourhood::correlated(const array& weights, dtype type, bool skips_zero_weights) const {
+  // The routine takes the padded array as one line, so it also computes results for the borders between the rows.
+  constexpr std::int64_t most_waste = 2;
+  const std::int64_t count = padded_.size() - offset_of(size_ - 1), wanted = ir::dense_layout(extents_)->size;
+  if (weights.dtype() != type || !suits_correlation(type, size_, count) || count > most_waste * wanted ||
+      !is_contiguous(padded_))
+    return std::nullopt;
+  array offsets = zeros({}, int64, padded_.device());
+  for (const axis_window& each : windows_)
+    offsets = expand_dims(offsets, -1) + arange(each.size, int64, padded_.device()) * strides_[each.axis];
+  const array sums = correlation(call_, ravel(as_type(padded_, type)), ravel(weights), ravel(std::move(offsets)), count,
+                                 skips_zero_weights);
+  return count == wanted ? reshape(sums, extents_) : copy(as_strided(sums, extents_, strides_), storage_order::c);
 }
 
 }  // namespace lockstep::ndimage

@@ -55,7 +55,12 @@ public:
   /// One value for each neighbour, shaped to broadcast against `all`.
   [[nodiscard]] array aligned(const array& values) const;
 
+  /// The sum of the neighbours, as `type`, times a weight for each, in the order of a reduction over `window_axes`.
+  /// Nothing where that reduction is quicker than the routine for this.
+  [[nodiscard]] std::optional<array> correlated(const array& weights, dtype type, bool skips_zero_weights) const;
+
 private:
+  const char* call_;
   std::vector<axis_window> windows_;
   shape extents_;
   array padded_;

@@ -4,6 +4,7 @@
 #define FUNCTION LS_INLINE
 #define CONSTANT(name, value) constexpr int name = value
 #define UNROLLED _Pragma("unroll")
+#define NOT_UNROLLED _Pragma("unroll 1")
 #define ALIGNED(bytes) __align__(bytes)
 #define UNLIKELY(condition) __builtin_expect(condition, 0)
 

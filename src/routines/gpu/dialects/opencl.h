@@ -3,6 +3,7 @@
 #define FUNCTION LS_INLINE
 #define CONSTANT(name, value) enum { name = (value) }
 #define UNROLLED _Pragma("unroll")
+#define NOT_UNROLLED _Pragma("unroll 1")
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define UNLIKELY(condition) (condition)
 
