@@ -34,6 +34,10 @@ struct kernel {
   [[nodiscard]] int parts() const { return static_cast<int>(identity.size()); }
   [[nodiscard]] dtype part_type(int part) const { return body.code[body.results[part]].type; }
   [[nodiscard]] int count(ir::prim code) const;
+  /// Whether it loops along its arrays, and so has few elements that each take long.
+  [[nodiscard]] bool is_sweep() const {
+    return count(ir::prim::loop) > 0 && count(ir::prim::load_at) > 0 && count(ir::prim::store_at) > 0;
+  }
   [[nodiscard]] std::string key() const;
 
   // A launch's words are: each access's address or first index, each part's result address, the table's address, and

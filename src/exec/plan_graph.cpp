@@ -277,7 +277,9 @@ private:
 
     kernel_writer writer{loop.space, 0};
     lowering lower{graph_, fused_, number, writer};
-    lower.run_loop(id, results);
+    // A watchdog's estimates need each loop's count as an argument.
+    const runtime::code_target& target = planner_.target();
+    lower.run_loop(id, results, target.model == runtime::execution_model::simt && !target.watchdog);
     step now;
     for (int k = 0; k < loop.state; ++k) {
       const operand& start = loop.arrays_among(graph_.operands_of(id))[k];

@@ -101,7 +101,10 @@ double seconds_lost_by_interpreting(const ir::graph& tape, std::span<const ir::w
   double lost = -costs::launch;
   int done = 0;
   for (const run& each : runs) {
-    const double overhead = overhead_in_loop(std::span{tape.nodes}.subspan(each.start, each.period), each.iterations);
+    const bool is_one_kernel = is_sweep(tape, each);
+    const double overhead =
+        is_one_kernel ? 0 : overhead_in_loop(std::span{tape.nodes}.subspan(each.start, each.period), each.iterations);
+    if (is_one_kernel) lost -= costs::flush;  // a program's many short sweeps may each need a plan
     lost += seconds_lost(tape, scalars, done, each.start, costs::plan_node) +
             each.iterations * seconds_lost(tape, scalars, each.start, each.node(1, 0), overhead);
     done = each.end();

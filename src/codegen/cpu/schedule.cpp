@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <limits>
 
 namespace lockstep::compiler {
 namespace {
@@ -19,6 +20,7 @@ struct simd_tuning {
   // stay in registers.
   int most_counted_unroll = 6, most_endless_unroll = 3, most_endless_unroll_in_16_registers = 2;
   int unrolled_loop_cost = 1024;
+  int most_sweep_unroll = 4, least_sweep_row = 32;
 
   /// Vector instructions in a task, so that handing it out costs little compared with them.
   std::int64_t least_task_cost = 8192;
@@ -47,10 +49,21 @@ int choose_unroll(const kernel& code, const runtime::code_target& target) {
   return std::clamp(std::min(by_registers, by_cost), by_cost >= 2 ? 2 : 1, most);
 }
 
+/// A sweep reads lane by lane what does not lie side by side or fill a group, and each such lane holds a cache line.
+int most_unroll_of(const task& work) {
+  if (!work.code.is_sweep()) return std::numeric_limits<int>::max();
+  bool is_by_lanes = work.over.kept.extents.back() < tuning.least_sweep_row;
+  for (std::size_t k = 0; k < work.code.accesses.size(); ++k) {
+    const std::int64_t stride = ir::longest_piece(work.over.kept.offsets[k].back()).step;
+    is_by_lanes = is_by_lanes || (work.code.accesses[k].moves && stride != 0 && stride != 1);
+  }
+  return is_by_lanes ? 1 : tuning.most_sweep_unroll;
+}
+
 simd_variant choose_variant(const task& work, const runtime::code_target& target) {
   const int lane_bytes = std::max(ir::widest_lane(work.code.body), ir::widest_lane(work.code.combine));
-  return {form_of(work.code, work.over), lane_bytes, target.vector_bytes / lane_bytes, choose_unroll(work.code, target),
-          target.vector_bytes};
+  return {form_of(work.code, work.over), lane_bytes, target.vector_bytes / lane_bytes,
+          std::min(choose_unroll(work.code, target), most_unroll_of(work)), target.vector_bytes};
 }
 
 /// The elements of the largest panel through which the feeder can read a transposed array, or 0.

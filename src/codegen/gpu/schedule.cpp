@@ -119,7 +119,7 @@ public:
     }
     describe(over.kept, layouts, variant_.kept);
     if (variant_.shape == form::map) {
-      blocks_ = divide_up(over.kept.size, std::int64_t{simt_block} * variant_.unroll);
+      blocks_ = divide_up(over.kept.size, std::int64_t{threads_} * variant_.unroll);
       return;
     }
     describe(over.reduced, layouts, variant_.reduced);
@@ -157,11 +157,11 @@ public:
     if (reports_) parameter.push_back(runtime::report_address);
     parameter.insert(parameter.end(), words.begin(), words.end());
     parameter.insert(parameter.end(), fields_.begin(), fields_.end());
-    if (!variant_.in_parts) return on.launch(entry.run, blocks_, simt_block, std::as_bytes(std::span{parameter}));
+    if (!variant_.in_parts) return on.launch(entry.run, blocks_, threads_, std::as_bytes(std::span{parameter}));
     parameter.push_back(0);
     for (std::int64_t first = 0, most = blocks_in_slice(words); first < blocks_; first += most) {
       parameter.back() = first;
-      on.launch(entry.run, std::min(most, blocks_ - first), simt_block, std::as_bytes(std::span{parameter}));
+      on.launch(entry.run, std::min(most, blocks_ - first), threads_, std::as_bytes(std::span{parameter}));
     }
   }
 
@@ -246,6 +246,7 @@ private:
   unsigned lacks_;
   cost_model speed_;
   std::int64_t workers_;
+  int threads_ = threads_for(work_.code);
   simt_variant variant_;
   std::vector<ir::word> fields_;            ///< those that follow a launch's words
   std::vector<std::size_t> address_words_;  ///< where the dialect takes buffers, those of a launch that are in one

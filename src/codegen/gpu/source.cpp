@@ -128,11 +128,11 @@ private:
 
   /// Neighbouring threads take neighbouring elements, so every load is coalesced whatever the alignment.
   void write_map() {
-    const value first = block_ * (simt_block * variant_.unroll) + ir::thread_index(position_);
+    const value first = block_ * (threads_for(code_) * variant_.unroll) + ir::thread_index(position_);
     exit_unless(first < kept_.size);
     std::vector<in_flight> elements{{ir::constant(bool_, 1), kept_.locate(first)}};
     for (int k = 1; k < variant_.unroll; ++k) {
-      const value position = first + k * simt_block, is_inside = position < kept_.size;
+      const value position = first + k * threads_for(code_), is_inside = position < kept_.size;
       elements.push_back({is_inside, kept_.locate(select(is_inside, position, first))});
     }
     compute(elements);
@@ -285,7 +285,7 @@ private:
   const simt_variant& variant_;
   dtype position_;
   ir::kernel_module module_;
-  ir::procedure_builder entry_{module_, "lockstep_run", ir::linkage::exported, simt_block};
+  ir::procedure_builder entry_{module_, "lockstep_run", ir::linkage::exported, threads_for(code_)};
   std::vector<value> origins_;  ///< each access's pointer or first index
   std::vector<pointer> results_;
   pointer table_;

@@ -32,6 +32,8 @@ struct simt_variant {
 };
 
 inline constexpr int simt_block = 256;
+/// Small blocks spread the few threads of a sweep over more multiprocessors.
+[[nodiscard]] inline int threads_for(const kernel& code) { return code.is_sweep() ? 64 : simt_block; }
 /// In the `columns` form a thread keeps a partial result for each level of the tree in registers.
 inline constexpr int column_levels = 5;
 
