@@ -215,6 +215,11 @@ private:
   void add_with_reductions(step now, const kernel_writer& writer, const std::vector<reduction_member>& reductions) {
     kernel_writer::finished written = writer.finish();
     const std::int64_t results = written.work.over.kept.size;
+    // Past the end of a reduction, a GPU's threads read its last element again. An index must then still be there.
+    if (!reductions.empty() &&
+        written.work.code.count(ir::prim::load_at) + written.work.code.count(ir::prim::report_unless) > 0)
+      for (allocation& each : now.allocations)
+        if (each.original < 0) each.donatable.clear();
     std::vector<dtype> part_types;
     for (int part = 0; part < written.work.code.parts(); ++part)
       part_types.push_back(written.work.code.part_type(part));
