@@ -134,6 +134,35 @@ TEST_P(Sweeps, ThatReadOtherElementsOfEarlierRowsKeepTheirOrder) {
   }));
 }
 
+TEST_P(Sweeps, WithIndependentIterationsRunSideBySide) {
+  const always_compile always{true};
+  const auto convolve = [] {
+    const array image = numbers({2, 21, 9, 3}, 1, ls::float32), weights = numbers({3, 2, 3}, 2, ls::float32);
+    array out = numbers({2, 19, 8}, 3, ls::float32);
+    for (int i = 0; i < 19; ++i)
+      for (int j = 7; j >= 0; --j)
+        out(ls::all, i, j) += ls::sum(image(ls::all, slice{i, i + 3}, slice{j, j + 2}) * weights, {1, 2, 3});
+    return arrays{out};
+  };
+  EXPECT_TRUE(matches_reference(convolve));
+  arrays kept;
+  EXPECT_LE(counted([&] { kept = convolve(); }).launches, 20);
+
+  EXPECT_TRUE(matches_reference([] {
+    const array x = numbers({23}, 4);
+    array nearest = numbers({23, 2}, 5), chained = numbers({23, 4}, 6), distance;
+    for (int i = 0; i < 23; ++i) {
+      distance = ls::abs(x - x(i) - 0.25);
+      nearest(i, 0) = ls::argmin(distance);
+      nearest(i, 1) = distance(i) / ls::max(distance) + nearest(i, 0);
+    }
+    // Neither of these is independent.
+    for (int i = 3; i < 23; ++i) chained(i) = chained(i - 3) / ls::sum(chained(i));
+    for (int i = 0; i < 20; ++i) chained(slice{i, i + 2}) = x(i) * ls::sum(x(slice{i, i + 3}));
+    return arrays{nearest, chained, distance};
+  }));
+}
+
 TEST_P(GrowingSlices, AreInterpretedInAFewLaunches) {
   const auto factorise = [] {
     constexpr int n = 9;

@@ -12,6 +12,8 @@ namespace {
 
 /// Fewer parts are more likely the components of a field, whose writes fuse with what computes them.
 constexpr std::size_t many_parts = 48;
+/// So many launches cost more than a flush.
+constexpr int many_pending = 8;
 
 /// The history that holds the part, or null. A history has no verdict, so a row that is in doubt is read on its own.
 std::shared_ptr<runtime::memory> history_holding(array_state& part) {
@@ -67,8 +69,7 @@ std::vector<array> merge_kept_values(const char* call, const std::vector<array>&
     array_state& part = state_of(call, each);
     return part.storage().now.pending != nullptr && part.covers_storage();
   };
-  if (this_thread().innermost == nullptr &&
-      std::cmp_greater_equal(std::ranges::count_if(parts, is_pending_value), many_parts))
+  if (this_thread().innermost == nullptr && std::ranges::count_if(parts, is_pending_value) >= many_pending)
     memory_of(call, state_of(call, *std::ranges::find_if(parts, is_pending_value)).storage());
   const auto is_unsettled = [&](const array& each) {
     const std::shared_ptr<runtime::memory>& row = state_of(call, each).storage().now.memory;

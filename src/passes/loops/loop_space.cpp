@@ -17,24 +17,16 @@ constexpr int most_nodes = 4000;
 
 constexpr std::string_view shifted = "an element of a changing array is read at another position";
 
-/// A quick test that suffices for the rows or the columns of an array: the offsets lie on one more axis, and each
-/// stride then steps past all that the narrower ones reach.
+/// A quick test that suffices for the rows or the columns of an array: the offsets lie along one more axis.
 bool form_another_axis(const ir::layout* layout, std::span<const std::int64_t> offsets) {
   const auto [lowest, highest] = std::ranges::minmax(offsets);
   std::int64_t spacing = highest - lowest;
   if (spacing == 0) return true;
   for (const std::int64_t each : offsets)
     if ((each - lowest) % spacing != 0) spacing = std::gcd(spacing, each - lowest);
-  std::vector<ir::axis> axes{{(highest - lowest) / spacing + 1, spacing}};
-  for (const ir::axis each : layout->axes())
-    if (each.stride != 0) axes.push_back({each.extent, std::abs(each.stride)});
-  std::ranges::sort(axes, {}, &ir::axis::stride);
-  std::int64_t reach = 0;
-  for (const ir::axis each : axes) {
-    if (each.stride <= reach) return false;
-    reach += (each.extent - 1) * each.stride;
-  }
-  return true;
+  ir::axis_list axes = layout->axes();
+  axes.push_back({(highest - lowest) / spacing + 1, spacing});
+  return axes_nest(axes);
 }
 
 /// Whether elements that two views of one layout share, at any two of these offsets, belong to one position.
@@ -203,6 +195,17 @@ private:
 };
 
 }  // namespace
+
+bool axes_nest(ir::axis_list axes) {
+  for (ir::axis& each : axes) each.stride = std::abs(each.stride);
+  std::ranges::sort(axes, {}, &ir::axis::stride);
+  std::int64_t reach = 0;
+  for (const ir::axis each : axes) {
+    if (each.stride != 0 && each.stride <= reach) return false;
+    reach += (each.extent - 1) * each.stride;
+  }
+  return true;
+}
 
 loop_verdict loop_space(const ir::loop& loop, std::span<const std::span<const ir::word>> rows) {
   return checker{loop, std::vector<bool>(loop.body.inputs.size())}.check(rows);

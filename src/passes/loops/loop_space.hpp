@@ -19,6 +19,9 @@ struct loop_verdict {
 /// `x[i] -= c[i] * x[i + 1]`. `rows` has the values of each scalar that moves a view.
 [[nodiscard]] loop_verdict loop_space(const ir::loop& loop, std::span<const std::span<const ir::word>> rows = {});
 
+/// Whether each stride but 0 steps past all that the narrower ones reach. No element is then reached in two ways.
+[[nodiscard]] bool axes_nest(ir::axis_list axes);
+
 /// See `ir::loop::logs`.
 [[nodiscard]] std::vector<int> find_logs(const ir::loop& loop, std::span<const std::span<const ir::word>> rows);
 

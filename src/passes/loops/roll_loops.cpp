@@ -1,5 +1,6 @@
 #include "passes/loops/roll_loops.hpp"
 
+#include "passes/loops/independent_iterations.hpp"
 #include "passes/loops/loop_body.hpp"
 
 #include <algorithm>
@@ -147,15 +148,39 @@ private:
     return each;
   }
 
-  void copy_node(int id) {
+  void rename_operands(int id) {
     operands_.clear();
     for (const operand& each : graph_.operands_of(id)) {
       const bool takes_whole =
           graph_.nodes[id].code == ir::op::loop || (operands_.empty() && graph_.updates_first_operand(id));
       operands_.push_back(takes_whole ? renamed_whole(each, id) : renamed(each));
     }
+  }
+
+  void copy_node(int id) {
+    rename_operands(id);
     nodes_[id] = out_.graph.append(graph_, id, operands_);
     out_.node_origins.push_back(id);
+  }
+
+  /// False unless the iterations are independent, and only the arrays that they end with are wanted.
+  bool append_batches(const run& found, int iterations) {
+    const std::vector<batch> batches = find_batches(graph_, scalars_, found, iterations);
+    if (batches.empty() || any_live(found, 0, iterations - 1) || !temporaries_of(found, iterations - 1, {}).empty())
+      return false;
+    for (const batch part : batches)
+      for (int position = 0; position < found.period; ++position) {
+        const int id = found.node(part.first, position);
+        rename_operands(id);
+        for (int k = 0; k < std::ssize(operands_); ++k)
+          if (operands_[k].from != source::scalar)
+            operands_[k].view.layout = batched_layout(graph_, found, part, position, k);
+        nodes_[id] = out_.graph.append(batched_node(graph_, found, part, position), operands_);
+        nodes_[found.node(part.first + part.count - 1, position)] = nodes_[id];
+        out_.node_origins.push_back(id);
+      }
+    out_.has_batches = out_.has_batches || batches.size() > 1;
+    return true;
   }
 
   void add_outputs() {
@@ -181,6 +206,7 @@ private:
   void roll_run(const run& found, const extent& part) {
     const int iterations = part.iterations;
     if (!any_live(found, 0, iterations)) return;
+    if (append_batches(found, iterations)) return;
     loop_bodies bodies{graph_, scalars_, found, part.kept, out_.table};
     std::vector<operand> state;
     for (const loop_bodies::variable& each : bodies.state()) state.push_back(renamed_whole(each.start, found.start));
@@ -303,7 +329,7 @@ std::optional<cut> cut_in(const ir::graph& graph, const std::vector<run>& runs, 
 rolled roll_loops(const ir::graph& tape, std::span<const ir::word> scalars, int count, std::vector<run> runs,
                   std::vector<ir::word> table) {
   rolled result = roller{tape, scalars, count, std::move(table)}.roll(runs);
-  while (may_nest(runs)) {
+  while (may_nest(runs) || (!runs.empty() && result.has_batches)) {
     runs = find_runs(result.graph, result.scalars, result.graph.size());
     if (!runs.empty()) result = roll_again(std::move(result), runs);
   }

@@ -23,6 +23,7 @@ struct rolled : computation {
   std::vector<int> input_origins;   ///< for each input, its number on the tape
   std::vector<int> scalar_origins;  ///< the same for each scalar, or -1 if it belongs to a new loop
   std::vector<int> node_origins;    ///< for each node, where on the tape it begins
+  bool has_batches = false;         ///< whether a run has become several batches, which may repeat in their turn
 };
 
 /// Takes the first `count` nodes of `tape`, among which its outputs are. Unless some of those become rows, the
