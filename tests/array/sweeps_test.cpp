@@ -166,7 +166,7 @@ TEST_P(Sweeps, WithIndependentIterationsRunSideBySide) {
 TEST_P(GrowingSlices, AreInterpretedInAFewLaunches) {
   const auto factorise = [] {
     constexpr int n = 9;
-    array a = numbers({n, n}, 1);
+    array a = numbers({n, n}, 1);  // in memory, so it is written in place
     for (int i = 0; i < n; ++i)
       for (int j = 0; j < n; ++j) {
         const slice done{0, std::min(i, j)};
@@ -195,6 +195,10 @@ TEST_P(GrowingSlices, OfAnyTypeAndDirectionKeepTheirBits) {
       places(k) = ls::argmax(y(front));
       z(rest, rest) -= ls::outer(z(rest, k - 1), z(k - 1, rest)) * 0.125;
       z(k, rest) = ls::sum(z(rest, rest), 0);
+      const array before = y(k);
+      y(rest) /= y(k + 1);
+      y(k) = y(k - 1);
+      y(k + 1) = before - y(k + 2);
       flags(rest, k) = y(rest) > y(k);
       places(0) += ls::any(flags(rest, k));
       if (k % 4 == 0) kept.push_back(ls::copy(places));

@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace lockstep::interpreter {
 namespace {
@@ -24,6 +25,9 @@ struct gpu_interpreter_tuning {
   int least_launches = 32;
   /// The launches that a loop's plan is worth.
   int launches_for_a_loop = 10;
+  /// A tape with so many shapes will not come again, and each kernel of its plan costs the host this much.
+  int many_shapes = 128;
+  double planning_seconds = 1e-5;
   /// A new kernel also gets the opcodes of the last, up to so many: the windows of a loop differ a little.
   std::size_t most_inherited_opcodes = 24;
 };
@@ -37,11 +41,9 @@ bool can_interpret(const runtime::code_target& target) {
          !compiler::find_dialect(target.dialect).takes_buffers;
 }
 
-/// Fusion ends at each write and each reduction.
-std::int64_t kernels_among(std::span<const ir::node> nodes) {
-  return std::ranges::count_if(
-      nodes, [](const ir::node& each) { return each.code == ir::op::write || is_reduction(each.code); });
-}
+bool ends_a_kernel(const ir::node& each) { return each.code == ir::op::write || is_reduction(each.code); }
+
+std::int64_t kernels_among(std::span<const ir::node> nodes) { return std::ranges::count_if(nodes, ends_a_kernel); }
 
 /// Those that a plan would make one by one. A loop that writes in a fixed place is a stencil or a command list.
 std::int64_t launches_of_a_plan(const compiler::tape_window& work) {
@@ -56,6 +58,14 @@ std::int64_t launches_of_a_plan(const compiler::tape_window& work) {
     done = each.end();
   }
   return launches + kernels_among(work.nodes().subspan(done));
+}
+
+/// Of the writes and the reductions.
+int shapes_in(const compiler::tape_window& work) {
+  std::unordered_set<const ir::layout*> shapes;
+  for (int id = 0; id < work.count && std::ssize(shapes) < tuning.many_shapes; ++id)
+    if (ends_a_kernel(work.graph.nodes[id])) shapes.insert(work.graph.space_of(id));
+  return static_cast<int>(shapes.size());
 }
 
 }  // namespace
@@ -93,8 +103,11 @@ std::optional<values> gpu_interpreter::try_to_run(const compiler::tape_window& w
     return std::nullopt;
   const runtime::code_target target = device_.target();
   const std::int64_t launches = can_interpret(target) ? launches_of_a_plan(work) : 0;
-  const double seconds = std::min(tuning.kernel_seconds * static_cast<double>(launches), compiler::slice_seconds);
-  if (launches < tuning.least_launches || seconds < gpu_instruction_seconds * work.count) return std::nullopt;
+  if (launches < tuning.least_launches) return std::nullopt;
+  const double of_a_launch =
+      tuning.kernel_seconds + (shapes_in(work) >= tuning.many_shapes ? tuning.planning_seconds : 0);
+  const double seconds = std::min(of_a_launch * static_cast<double>(launches), compiler::slice_seconds);
+  if (seconds < gpu_instruction_seconds * work.count / 2) return std::nullopt;  // an instruction often does two nodes
   std::optional<gpu_program> program = translate_for_gpu(work.graph, work.count, work.scalars, inputs, target, seconds);
   if (!program) return std::nullopt;
 

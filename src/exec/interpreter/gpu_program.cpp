@@ -24,7 +24,7 @@ constexpr std::size_t most_temporary_bytes = 16 << 20;
 struct access {
   source from = source::node;
   dtype type = bool_;
-  const ir::layout* layout = nullptr;  ///< null for a scalar
+  const ir::layout* layout = nullptr;  ///< null for a scalar, and for the results of a reduction
   int buffer = -1;
   ir::word address = 0;
 };
@@ -63,21 +63,26 @@ public:
   }
 
   std::optional<gpu_program> run(int count) && {
-    for (const operand& each : tape_.outputs) {
-      value_of(each).is_output = true;
-      ++value_of(each).uses;
-    }
-    for (int id = count - 1; id >= 0; --id)
-      for (const operand& each : tape_.operands_of(id))
-        if (each.is_array() && values_[tape_.place_of(id)].uses > 0) ++value_of(each).uses;
-
+    find_uses(count);
     made_.instructions.reserve(count + 1);
     made_.buffers.reserve(count);
     for (int id = 0; id < count && is_possible_; ++id) {
-      if (values_[tape_.place_of(id)].uses == 0) continue;
-      tape_.nodes[id].code == op::write ? write(id) : compute(id);
-      for (const operand& each : tape_.operands_of(id))
-        if (each.is_array() && --value_of(each).uses == 0) release(value_of(each));
+      if (value_of(id).uses == 0) continue;
+      if (tape_.nodes[id].code == op::write) {
+        write(id);
+      } else if (value_of(id).may_stay_in_place && is_element_outside_arena(id)) {
+        const access element = access_to(tape_.operands_of(id)[0]);
+        value_of(id).buffer = element.buffer;
+        value_of(id).offset = element.address;
+      } else if (id + 1 < count && goes_straight_into_write(id)) {
+        const operand& target = tape_.operands_of(id + 1)[0];
+        compute(id, access_to(target));
+        drop_operands(id);
+        take_over(value_of(++id), value_of(target));
+      } else {
+        allocate_and_compute(id);
+      }
+      drop_operands(id);
     }
     for (const operand& each : tape_.outputs)
       if (is_possible_) add_output(each);
@@ -90,10 +95,72 @@ private:
     int size_class = 0;  ///< in the arena: the logarithm of its room
     std::size_t offset = 0;
     int uses = 0;  ///< that are still to come
+    int last_use = 0;
     bool is_output = false;
+    bool may_stay_in_place = true;  ///< if it is a copy: nothing is written while it lives
   };
 
   value& value_of(const operand& array) { return values_[tape_.place_of(array)]; }
+  value& value_of(int id) { return values_[tape_.place_of(id)]; }
+
+  void find_uses(int count) {
+    for (const operand& each : tape_.outputs)
+      value_of(each) = {.uses = 1, .is_output = true, .may_stay_in_place = false};
+    for (int id = count - 1, next_write = count; id >= 0; --id) {
+      if (value_of(id).uses == 0) continue;
+      if (value_of(id).last_use > next_write) value_of(id).may_stay_in_place = false;
+      for (const operand& each : tape_.operands_of(id))
+        if (each.is_array() && value_of(each).uses++ == 0) value_of(each).last_use = id;
+      if (tape_.nodes[id].code != op::write) continue;
+      next_write = id;
+      value_of(tape_.operands_of(id)[0]).may_stay_in_place = false;
+    }
+  }
+
+  void drop_operands(int id) {
+    for (const operand& each : tape_.operands_of(id))
+      if (each.is_array() && --value_of(each).uses == 0) release(value_of(each));
+  }
+
+  [[nodiscard]] bool is_copy(int id) const {
+    return tape_.nodes[id].code == op::cast && tape_.operands_of(id)[0].type == tape_.nodes[id].type;
+  }
+
+  /// As `a[i, j]` is. Only in the arena is memory used again without a write.
+  bool is_element_outside_arena(int id) {
+    const operand& from = tape_.operands_of(id)[0];
+    return is_copy(id) && tape_.nodes[id].shape->size == 1 && from.is_array() && value_of(from).buffer != arena_;
+  }
+
+  /// Whether a write may change the value's memory, if this many operands are left to read it.
+  [[nodiscard]] bool may_overwrite(const value& old, int readers) const {
+    return old.uses == readers && (old.buffer >= arena_ || inputs_[old.buffer].use_count() == 1);
+  }
+
+  static void take_over(value& next, value& old) {
+    next.buffer = std::exchange(old.buffer, -1);
+    next.size_class = old.size_class;
+    next.offset = old.offset;
+  }
+
+  /// As in `a[i, j] -= b`, which is then one instruction.
+  bool goes_straight_into_write(int id) {
+    const ir::node& node = tape_.nodes[id];
+    if (tape_.nodes[id + 1].code != op::write || value_of(id + 1).uses == 0 || !is_pointwise(node.code)) return false;
+    const operand &target = tape_.operands_of(id + 1)[0], &content = tape_.operands_of(id + 1)[1];
+    const value& old = value_of(target);
+    if (content.from != source::node || content.id != id || value_of(id).uses != 1 ||
+        !content.view.is_whole(node.shape) || old.buffer == arena_)
+      return false;
+    int readers = 1;
+    for (const operand& each : tape_.operands_of(id)) {
+      if (!each.is_array() || value_of(each).buffer != old.buffer) continue;
+      const bool is_target = &value_of(each) == &old;
+      if (node.shape->size > 1 && !(is_target && each.view == target.view)) return false;
+      readers += is_target ? 1 : 0;
+    }
+    return may_overwrite(old, readers);
+  }
 
   /// An output gets a buffer of its own, and all else a part of one, the arena.
   void allocate(value& made, std::size_t bytes) {
@@ -140,27 +207,30 @@ private:
     return dense;
   }
 
-  void compute(int id) {
-    const ir::node& node = tape_.nodes[id];
+  void compute(int id, const access& result) {
     const std::span<const operand> operands = tape_.operands_of(id);
-    is_possible_ = (is_pointwise(node.code) || is_reduction(node.code)) && operands.size() <= most_gpu_operands;
+    is_possible_ = is_possible_ && operands.size() <= most_gpu_operands;
     if (!is_possible_) return;
-    value& result = values_[tape_.place_of(id)];
-    allocate(result, node.value().bytes());
-    std::array<access, 1 + most_gpu_operands> accesses{part_of(result, node.type, {node.shape})};
-    if (is_reduction(node.code)) accesses[0].layout = nullptr;
+    std::array<access, 1 + most_gpu_operands> accesses{result};
     std::ranges::transform(operands, accesses.begin() + 1, [&](const operand& each) { return access_to(each); });
-    const bool copies = node.code == op::cast && operands[0].type == node.type;
-    add(copies ? -1 : id, *tape_.space_of(id), std::span{accesses}.first(1 + operands.size()));
+    add(is_copy(id) ? -1 : id, *tape_.space_of(id), std::span{accesses}.first(1 + operands.size()));
+  }
+
+  void allocate_and_compute(int id) {
+    const ir::node& node = tape_.nodes[id];
+    is_possible_ = is_pointwise(node.code) || is_reduction(node.code);
+    if (!is_possible_) return;
+    allocate(value_of(id), node.value().bytes());
+    compute(id, part_of(value_of(id), node.type, {is_reduction(node.code) ? nullptr : node.shape}));
   }
 
   void write(int id) {
     const operand &target = tape_.operands_of(id)[0], &given = tape_.operands_of(id)[1];
-    value &old = value_of(target), &next = values_[tape_.place_of(id)], temporary;
+    value &old = value_of(target), &next = value_of(id), temporary;
     const bool from_itself = given.from == target.from && given.id == target.id;
     const access content = from_itself ? copy_into(temporary, access_to(given)) : access_to(given);
-    if (old.uses == (from_itself ? 2 : 1) && (old.buffer >= arena_ || inputs_[old.buffer].use_count() == 1))
-      next = {std::exchange(old.buffer, -1), old.size_class, old.offset, next.uses, next.is_output};
+    if (may_overwrite(old, from_itself ? 2 : 1))
+      take_over(next, old);
     else
       copy_into(next, access_to(tape_.whole(target.from, target.id)));
     copy(part_of(next, target.type, target.view), content);
