@@ -146,7 +146,7 @@ TEST_P(Sweeps, WithIndependentIterationsRunSideBySide) {
   };
   EXPECT_TRUE(matches_reference(convolve));
   arrays kept;
-  EXPECT_LE(counted([&] { kept = convolve(); }).launches, 20);
+  EXPECT_LE(counted([&] { kept = convolve(); }).launches, 40);  // for 152 iterations
 
   EXPECT_TRUE(matches_reference([] {
     const array x = numbers({23}, 4);

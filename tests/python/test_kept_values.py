@@ -90,3 +90,13 @@ def test_only_the_rows_after_a_failed_check_are_spoiled(compiled):
     for each in kept[50:]:
         with pytest.raises(IndexError):
             ls.asnumpy(each)
+
+
+def test_stacking_hundreds_of_kept_scalars_takes_a_few_launches(compiled):
+    x, sums = ls.array(noise(9)), []
+    for _ in range(600):
+        x = x * 0.5 + 1
+        sums.append(x[3])
+    stacked, launches = launches_of(lambda: ls.stack(sums))
+    assert launches <= 20
+    assert_same_bits(stacked, np.array([float(each) for each in sums]))
