@@ -1,4 +1,7 @@
-"""Twenty steps of electrostatic particle-in-cell, from one source, and whether two runs are identical."""
+"""Twenty steps of electrostatic particle-in-cell, from one source, and whether two runs are identical.
+
+Then the same with a wall that absorbs particles and a source of new ones.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,8 +18,9 @@ RNG = numpy.random.default_rng(1)
 START = [RNG.random(PARTICLES, F) * GRID for _ in "xy"] + [RNG.standard_normal(PARTICLES, F) for _ in "xy"]
 
 
-def prepare(xp: Any) -> Callable[[], Any]:
+def prepare(xp: Any, has_wall: bool = False) -> Callable[[], Any]:
     start = [xp.asarray(each) for each in START]
+    born = [each[: PARTICLES // 1000] for each in start]
     kx = xp.fft.fftfreq(GRID).astype(F)[:, None] * F(2 * numpy.pi)
     ky = xp.fft.rfftfreq(GRID).astype(F) * F(2 * numpy.pi)
     k_squared = kx**2 + ky**2
@@ -44,6 +48,9 @@ def prepare(xp: Any) -> Callable[[], Any]:
         state = tuple(start)
         for _ in range(STEPS):
             state = step(*state)
+            if has_wall:
+                alive = state[0] > 0.5
+                state = tuple(xp.concatenate([each[alive], new]) for each, new in zip(state, born, strict=True))
         return state
 
     return run
@@ -53,7 +60,8 @@ def on_host(state: Any) -> Any:
     return numpy.stack([each if isinstance(each, numpy.ndarray) else each.get() for each in state])
 
 
-compare(f"PIC, {PARTICLES} particles, {GRID}², {STEPS} steps", prepare, "2.5x" if ON_GPU else "", repeats=3)
+compare(f"PIC, {PARTICLES} particles, {GRID}², {STEPS} steps", prepare, "6x" if ON_GPU else "", repeats=3)
+compare("the same with particles lost and born", lambda xp: prepare(xp, has_wall=True), repeats=3)
 
 ends, differing = {}, {}
 for xp in (lockstep, PEER):

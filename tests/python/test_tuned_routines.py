@@ -134,3 +134,34 @@ def test_deposits_give_the_hosts_bits(with_routines, dtype, cells, count):
     with ls.Device("cpu"):
         want = deposited().get()
     assert_same_bits(deposited(), want)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("reached", [(0, 9), (70_000, 90_000), (149_990, 150_000), (5, 150_000), (-9, 0)])
+def test_threads_share_a_deposit_into_a_part_of_the_cells(dtype, reached):
+    indices, values = np.random.default_rng(1).integers(*reached, 100_000), noise(100_000, dtype)
+    before, totals = ls.get_thread_count(), []
+    with ls.Device("cpu"):
+        for threads in 1, 3:
+            ls.set_thread_count(threads)
+            bins = ls.arange(150_001, dtype=ls.float32)
+            totals.append(ls.histogram(ls.asarray(indices, ls.float32), bins, weights=ls.asarray(values))[0].get())
+    ls.set_thread_count(before)
+    assert_same_bits(*totals)
+
+
+def test_a_few_choices_are_the_first_different_draws(device):
+    for population, count in (16, 1), (48_000, 3000), (2**40, 1500):
+        draws = ls.random.default_rng(2).integers(0, population, 2 * count + 64).tolist()
+        chosen = ls.random.default_rng(2).choice(population, count, replace=False)
+        assert chosen.tolist() == list(dict.fromkeys(draws))[:count]
+
+
+def test_singular_values_of_a_very_long_matrix(device):
+    if not device.properties["is_accelerator"]:
+        pytest.skip("only cuSOLVER has a limit")
+    a = ls.random.default_rng(1).standard_normal((2**23, 2), ls.float64)
+    for matrix in a, a.T:
+        u, s, vh = ls.linalg.svd(matrix, full_matrices=False)
+        assert ls.allclose(u * s @ vh, matrix)
+        assert ls.allclose(ls.linalg.svdvals(matrix), s)

@@ -169,10 +169,27 @@ array lu_factors::signed_pivots() const {
   return where(pivots_ == arange(1, pivots_.shape(-1) + 1, int32, pivots_.device()), values, -values);
 }
 
+namespace {
+
+/// Of `tall`, or with `transposes` of its transpose.
+linalg::svd_result decomposed_by_qr(const char* call, const array& tall, singular_vectors wanted, bool transposes) {
+  if (wanted == singular_vectors::none) return decomposed(call, linalg::qr(tall, linalg::qr_mode::r).r, wanted);
+  const auto [q, r] = linalg::qr(tall);
+  const auto [small_u, s, vh] = decomposed(call, r, wanted);
+  const array u = matrix_product(call, q, small_u);
+  return {transposes ? matrix_transpose(vh) : u, s, transposes ? matrix_transpose(u) : vh};
+}
+
+}  // namespace
+
 linalg::svd_result decomposed(const char* call, const array& a, singular_vectors wanted) {
   require_matrices(call, a);
   // A wide matrix is decomposed as its transpose.
   const bool wide = a.shape(-2) < a.shape(-1);
+  // cuSOLVER refuses a much longer side, so such a matrix is reduced to a triangle first.
+  constexpr std::int64_t longest_side = 1 << 22;
+  if (std::max(a.shape(-2), a.shape(-1)) > longest_side && a.size() > 0 && wanted != singular_vectors::full)
+    return decomposed_by_qr(call, wide ? matrix_transpose(a) : a, wanted, wide);
   const screened tall{wide ? as_inexact(a) : matrix_transpose(as_inexact(a))};
   const dtype type = tall.matrices.dtype();
   const std::int64_t m = tall.matrices.shape(-1), n = tall.matrices.shape(-2);

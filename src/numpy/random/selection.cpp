@@ -3,6 +3,7 @@
 #include <lockstep/array/scans.hpp>
 #include <lockstep/array/sorting.hpp>
 
+#include "numpy/order/scatter.hpp"
 #include "numpy/order/sorting.hpp"
 #include "numpy/order/support.hpp"
 #include "numpy/random/draw.hpp"
@@ -94,10 +95,13 @@ array start_of_random_order(draw& from, std::int64_t count) {
 array few_of_many(draw& from, std::int64_t population, std::int64_t count) {
   const std::int64_t tries = 2 * count + 64;
   from.set_extents(tries);
-  const array numbers = below(from, population), order = argsort(numbers);
-  const array sorted = take(numbers, order, 0, index_mode::clip), ranks = arange(tries, int64, from.on());
-  const array is_repeat = (ranks > 0) & (sorted == take(sorted, ranks - 1, 0, index_mode::clip));
-  return take(numbers, sort(where(is_repeat, tries, order))[slice{0, count}], 0, index_mode::clip);
+  const array numbers = below(from, population);
+  const int spare_bits = std::countl_zero(static_cast<std::uint64_t>(population - 1));
+  const array order = argsort_uniform(from.call(), astype(numbers, uint64) << spare_bits);
+  const array sorted = pick(from.call(), numbers, order), ranks = arange(tries, int64, from.on());
+  const array is_new = (ranks == 0) | (sorted != pick(from.call(), sorted, maximum(ranks - 1, 0)));
+  const array is_first = scatter(from.call(), combiner::bitwise_or, zeros(tries, bool_, from.on()), order, is_new);
+  return take(numbers, first_nonzero(from.call(), is_first, count), 0, index_mode::clip);
 }
 
 array checked_chances(draw& from, const parameter& p, std::int64_t population) {
