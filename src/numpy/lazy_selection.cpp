@@ -7,6 +7,7 @@
 #include "numpy/elementwise.hpp"
 #include "numpy/known_indices.hpp"
 #include "numpy/listed_slices.hpp"
+#include "numpy/mask_identity.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "trace/lazy_arrays.hpp"
 #include "trace/promotion.hpp"
@@ -24,15 +25,6 @@ constexpr std::ptrdiff_t most_operations = 128, longest_row = 32;
 
 /// Each source is a whole array that is kept alive, and selections are found by a search.
 constexpr std::size_t most_sources = 8, most_selections = 64;
-
-/// Equal for masks that are one view of one version.
-struct mask_identity {
-  std::uint64_t stamp;
-  lockstep::shape shape;
-  std::vector<std::int64_t> strides;
-  std::int64_t offset;
-  friend bool operator==(const mask_identity&, const mask_identity&) = default;
-};
 
 struct kept_mask {
   array elements;  ///< as they were then
@@ -162,11 +154,6 @@ array with_row_axes(const array& a, int trailing, int row_axes) {
   return reshape(a, extents);
 }
 
-mask_identity identity_of(const array& mask) {
-  array_state& state = state_of("array", mask);
-  return {stamp_of(state), state.view.layout->shape, state.view.layout->strides, state.view.offset};
-}
-
 std::size_t sources_kept() {
   std::vector<const step*> found;
   for (const lazy_array& lazy : lazy_arrays()) {
@@ -267,6 +254,7 @@ array select_lazily(const masked_array& from) {
   while (sources_kept() >= most_sources && resolve_oldest(*state_of("array", from.whole).device)) {
   }
   auto mask = std::make_shared<const kept_mask>(kept_mask{snapshot(from.mask), identity_of(from.mask)});
+  share_identity(mask->elements, mask->identity);
   auto source = std::make_shared<step>(step{.source = masked_array{snapshot(from.whole), mask->elements, from.axis}});
   return lazy_array_of({std::move(mask), {std::move(source)}}, from.whole.dtype(), shape).value();
 }

@@ -3,9 +3,12 @@
 #include <lockstep/array/searching.hpp>
 
 #include "numpy/alignment.hpp"
+#include "numpy/mask_identity.hpp"
 #include "numpy/order/sorting.hpp"
 #include "numpy/order/support.hpp"
 #include "routines/select/select.hpp"
+
+#include <utility>
 
 namespace lockstep {
 namespace {
@@ -42,9 +45,15 @@ private:
 /// The elements of `values`, or without them the positions, where the mask is not zero.
 array select(const char* call, array mask, std::optional<array> values = {}) {
   if (mask.size() == 0) return empty(0, values ? values->dtype() : int64, mask.device());
-  packed_mask packed{call, std::move(mask)};
-  const std::int64_t count = packed.count();
-  return std::move(packed).select(count, std::move(values));
+  remembered_count remembered{mask};
+  packed_mask packed{call, mask};
+  remembered.ignore_if_written(std::exchange(mask, {}));
+  std::optional<std::int64_t> count = remembered.find();
+  if (!count) {
+    count = packed.count();
+    remembered.keep(*count);
+  }
+  return std::move(packed).select(*count, std::move(values));
 }
 
 /// The positions that a condition selects among `length`.
