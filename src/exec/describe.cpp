@@ -39,6 +39,8 @@ std::string describe_loop(const ir::loop& loop, planner& plans) {
   if (loop.space != nullptr)
     return fmt::format("{} in one kernel over {}: {}", loop.conditional ? "while loop" : "loop",
                        to_string(loop.space->shape), body);
+  if (loop.state == 0 && plans.stencil_plan_for(loop)->is_temporal_block())
+    return fmt::format("straight code {}: {}", plans.stencil_plan_for(loop)->remark, to_string(counts));
   if (loop.result_count() > loop.state) return fmt::format("one iteration whose temporaries are kept: {}", body);
   const std::shared_ptr<const plan> block = plans.stencil_plan_for(loop);
   if (block->is_temporal_block()) return fmt::format("stencil loop {}: {}", block->remark, body);

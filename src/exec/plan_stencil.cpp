@@ -35,22 +35,23 @@ plan plan_of(const ir::loop& loop, const stencil::step& work, const stencil::tem
   kernel.scalars[0] = work.scalars;
   std::iota(kernel.scalars.begin() + 1, kernel.scalars.end(), 0);
 
-  plan made{inputs + loop.state, {}, {{.kernel = std::move(kernel)}}, {}, fitted.depth};
-  for (int k = 0; k < loop.state; ++k) {
+  plan made{inputs + loop.result_count(), {}, {{.kernel = std::move(kernel)}}, {}, fitted.depth};
+  for (int k = 0; k < loop.result_count(); ++k) {
     const bool in_place = std::ranges::count(loop.logs, k) > 0;
-    made.steps[0].allocations.push_back(
-        {inputs + k, loop.body.inputs[k].bytes(), std::vector<int>(in_place ? 1 : 0, k), in_place ? k : -1});
+    made.steps[0].allocations.push_back({inputs + k, loop.body.value_of(loop.body.outputs[k]).bytes(),
+                                         std::vector<int>(in_place ? 1 : 0, k), in_place ? k : -1});
     made.outputs.push_back(inputs + k);
   }
-  made.remark = fmt::format("over {}, {} steps a block in tiles of {}", to_string(work.grid.high, work.grid),
-                            fitted.depth, to_string(fitted.tile, work.grid));
+  made.remark = fmt::format("over {}, {} in tiles of {}", to_string(work.grid.high, work.grid),
+                            work.is_straight() ? "one pass" : fmt::format("{} steps a block", fitted.depth),
+                            to_string(fitted.tile, work.grid));
   return made;
 }
 
 }  // namespace
 
 plan plan_stencil(const ir::loop& loop, planner& owner) {
-  if (loop.result_count() > loop.state) return {.remark = "the program holds its temporaries"};
+  if (loop.state > 0 && loop.result_count() > loop.state) return {.remark = "the program holds its temporaries"};
   try {
     const stencil::step work = stencil::find_step(loop);
     const auto fit = owner.target().model == runtime::execution_model::simt ? stencil::fit_simt : stencil::fit_simd;

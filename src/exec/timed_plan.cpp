@@ -36,7 +36,7 @@ public:
     for (int id = 0; id < body.size(); ++id) {
       if (body.nodes[id].code == op::loop)
         add_loop(body, id, scalars, iterations);
-      else if (body.nodes[id].code != op::result)
+      else if (body.nodes[id].code != op::result && body.nodes[id].code != op::routine)
         add_operation(body, id, iterations * static_cast<double>(body.space_of(id)->size));
     }
   }
@@ -115,8 +115,10 @@ runtime::work work_of_loop(const ir::graph& graph, int id, words scalars, words 
   for (int k = 0; const ir::value_type each : loop.body.inputs)
     sum.add_bytes(each.bytes() * (k++ < loop.state ? 2 : 1));
   if (loop.space == nullptr) {
-    const ir::value_type field =
-        std::ranges::max(std::span{loop.body.inputs}.first(loop.state), {}, &ir::value_type::bytes);
+    std::vector<ir::value_type> results;
+    for (const operand& each : loop.body.outputs) results.push_back(loop.body.value_of(each));
+    for (const ir::value_type each : std::span{results}.subspan(loop.state)) sum.add_bytes(each.bytes());
+    const ir::value_type field = std::ranges::max(results, {}, &ir::value_type::bytes);
     return sum.result("stencil pass of ", field.shape, field.type);
   }
   return sum.result(loop.conditional ? "while loop of " : "loop of ", loop.space, loop.body.inputs[0].type);

@@ -5,8 +5,12 @@
 #include "passes/loops/align_axes.hpp"
 #include "passes/loops/bodies.hpp"
 #include "passes/loops/components.hpp"
+#include "passes/loops/invariants.hpp"
+#include "passes/loops/observations.hpp"
 #include "passes/loops/split_loops.hpp"
+#include "passes/loops/windows.hpp"
 #include "passes/short_axes.hpp"
+#include "passes/stencil/straight_code.hpp"
 
 #include <fmt/core.h>
 
@@ -26,12 +30,16 @@ bool run_pipeline_in_bodies(computation& work, const pass_context& context);
 constexpr pass pipeline[] = {
     {"split-into-kernels", split_into_kernels},
     {"split-components", split_components},  // copies the state before the loop and after it
+    {"copy-out-windows", copy_out_windows},
     {"split-into-stencils", split_into_stencils},
     {"align-axes", align_axes},
+    {"split-observations", split_observations},
     {"split-replayed-components", split_replayed_components},
+    {"hoist-invariants", hoist_invariants},
     {"optimise-bodies", run_pipeline_in_bodies},  // of the loops that are replayed after all
     {"split-short-axes", split_short_axes},
     {"common-subexpressions", merge_common_subexpressions},
+    {"tile-straight-code", tile_straight_code},
 };
 
 bool run_pipeline(computation& work, const pass_context& context) {

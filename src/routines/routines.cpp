@@ -48,7 +48,9 @@ ir::prepared_routine prepare(const ir::graph& graph, int id, runtime::device& on
   for (const ir::operand& each : graph.operands_of(id)) operands.push_back({each.type, each.view.layout});
   const ir::routine& called = graph.routine_of(id);
   const call_site site{on, mode, operands, called.results};
-  const bool is_gpu = on.target().model == runtime::execution_model::simt;
+  // A device with warps that is no accelerator is a GPU that the host plays.
+  const bool is_played = on.target().warp_size > 0 && !on.description().is_accelerator;
+  const bool is_gpu = on.target().model == runtime::execution_model::simt && !is_played;
   const auto prepare_kind = [&]<class Kind>(const Kind& asked) {
     const auto& row = std::get<implementations<Kind>>(table);
     return is_gpu ? row.gpu(site, asked) : row.host(site, asked);

@@ -5,8 +5,8 @@
 
 namespace lockstep::testing {
 
-/// Gets the source that a GPU gets, compiles it for the host, and runs each thread of a block on a fiber. It has no
-/// routines: nothing that scans, sorts or calls a library.
+/// Gets the source that a GPU gets, compiles it for the host, and runs each thread of a block on a fiber. Its routines
+/// are the host's, and it calls no library.
 [[nodiscard]] device emulated_gpu();
 
 /// The same under a watchdog, and with float64 so slow that a little of it is a long launch.

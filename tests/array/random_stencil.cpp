@@ -28,8 +28,9 @@ public:
                            {12, 70, 150}});
     radius_ = static_cast<int>(std::min<std::int64_t>(pick<int>({1, 1, 1, 2, 3}), grid_.size() == 3 ? 2 : 3));
     staggered_ = chance(4);
+    storage_ = chance(3) ? 1 + below(5) : 0;
     const auto type = pick<dtype>({float32, float32, float32, float64, complex64});
-    for (int count = 1 + below(3); count > 0; --count) fields_.push_back(input(chance(5) ? float64 : type));
+    for (int count = 1 + below(3); count > 0; --count) fields_.push_back(stored(input(chance(5) ? float64 : type)));
     for (int count = below(3); count > 0; --count) coefficients_.push_back(coefficient());
 
     const int statements = 1 + below(4), iterations = 8 + below(50), kept = chance(4) ? below(iterations) : -1;
@@ -45,16 +46,53 @@ public:
     extents log_shape{iterations};
     log_shape.insert(log_shape.end(), part.begin(), part.end());
     if (logs) results.push_back(noise(log_shape, fields_[0].dtype()));
+    has_lists_ = chance(3);
+    const bool observes = chance(3);
+    sources_ = list_of_cells();
+    receivers_ = list_of_cells();
+    wavelets_ = noise({iterations, receivers_[0].size() + sources_[0].size()});
+    array total = zeros({}, float64);
     for (iteration_ = 0; iteration_ < iterations; ++iteration_) {
       choices_.seed(body);
       update(field());
       for (int count = 1; count < statements; ++count) statement();
       if (logs)
         results[0][iteration_] = chance(2) ? get_item(fields_[0], logged) : get_item(fields_[0], logged) * number();
+      for (int count = observes ? 1 + below(2) : 0; count > 0; --count) {
+        if (const array seen = observation(); chance(4))
+          total = total + sum(abs(seen));
+        else
+          results.push_back(seen);
+      }
       if (iteration_ == kept) results.push_back(copy(fields_[0]));
     }
     results.insert(results.end(), fields_.begin(), fields_.end());
+    results.insert(results.end(), wholes_.begin(), wholes_.end());
+    results.push_back(total);
     return results;
+  }
+
+  /// Straight code as in one level of a multigrid cycle.
+  std::vector<array> run_sweeps() && {
+    grid_ = pick<extents>({{301}, {9, 9}, {33, 129}, {64, 200}, {131, 70}, {18, 21, 70}});
+    const auto type = pick<dtype>({float32, float64, float64, complex64});
+    for (int count = 1 + below(2); count > 0; --count) fields_.push_back(input(type));
+    coefficients_.push_back(coefficient());
+    const auto every_other = [&](int first) { return std::vector<subscript>(rank(), slice{first, end, 2}); };
+    array& u = fields_[0];
+    if (chance(2)) {
+      if (chance(2)) u = zeros_like(u);
+      const shape coarse = get_item(u, every_other(0)).shape();
+      set_item(u, every_other(0), noise({coarse.begin(), coarse.end()}, type));
+    }
+    for (int count = 2 + below(2); count > 0; --count) {
+      sweep(u);
+      if (chance(3)) layer(u, below(rank()), 0)(ellipsis) = number();
+    }
+    const array residual = expression(2, [&] { return interior(field(), true); });
+    const array fine = get_item(residual, every_other(below(2)));
+    fields_.push_back(chance(2) ? residual : fine * number() + fine);
+    return fields_;
   }
 
 private:
@@ -66,6 +104,76 @@ private:
     extents of = grid_;
     for (std::int64_t& each : of) each += staggered_ && each > 1 ? below(2) : 0;
     return noise(of, type, 1 + below(1000));
+  }
+
+  /// The same numbers, perhaps as a view of a flat, larger or transposed array.
+  array stored(const array& a) {
+    if (storage_ == 0) return a;
+    const shape own = a.shape();
+    extents of{own.begin(), own.end()};
+    std::vector<subscript> where;
+    for (std::int64_t& each : of) {
+      where.emplace_back(storage_ == 2 ? slice{1, each + 1} : storage_ == 3 ? slice{1, end, 2} : slice{0, each});
+      each = storage_ == 2 ? each + 3 : storage_ == 3 ? 2 * each + 1 : each;
+    }
+    if (storage_ == 4) of.insert(of.begin(), 20);
+    if (storage_ == 5) std::ranges::reverse(of);
+    const array& whole = wholes_.emplace_back(noise(storage_ == 1 ? extents{a.size()} : of, a.dtype()));
+    if (storage_ == 1) return reshape(whole, a.shape());
+    return storage_ == 5 ? transpose(whole) : storage_ == 4 ? whole[7] : get_item(whole, where);
+  }
+
+  /// Indices for each axis. Some are negative, and many cells are neighbours or come twice.
+  std::vector<array> list_of_cells() {
+    const int count = pick<int>({1, 2, 7, 40});
+    std::vector<array> indices;
+    for (const std::int64_t extent : grid_) {
+      std::vector<std::int64_t> along;
+      const std::int64_t spread = chance(2) ? extent : std::min<std::int64_t>(extent, 3), first = below(extent);
+      for (int k = 0; k < count; ++k) along.push_back((first + below(spread)) % extent - (chance(4) ? extent : 0));
+      indices.push_back(astype(asarray(along), chance(2) ? int32 : int64));
+    }
+    return indices;
+  }
+
+  static std::vector<subscript> at(const std::vector<array>& indices) { return {indices.begin(), indices.end()}; }
+
+  void inject(const array& target) {
+    const std::int64_t count = sources_[0].size();
+    const array row = wavelets_(iteration_, slice{0, count});
+    const array strength = chance(3)   ? row
+                           : chance(2) ? wavelets_(iteration_, 0) * wavelets_(0, slice{1, count + 1})
+                                       : row[0];
+    if (chance(3)) return set_item(target, at(sources_), as_type_of(target, strength));
+    const array old =
+        get_item(chance(4) ? field() : target, at(chance(8) && count == receivers_[0].size() ? receivers_ : sources_));
+    set_item(target, at(sources_), as_type_of(target, old * number() + strength));
+  }
+
+  array observation() {
+    const array a = chance(2) ? field() : interior(field(), true);
+    switch (below(7)) {
+      case 0: return get_item(field(), at(receivers_));
+      case 1: return sum(get_item(field(), at(receivers_)) * number()) + get_item(a, std::vector<subscript>(rank(), 0));
+      case 2: return max(abs(a));
+      case 3: return sum(a, {-1});
+      case 4: return vdot(a, a);
+      default: return sum(a * a - number());
+    }
+  }
+
+  /// Writes some colours of a checkerboard, each from the cells around it.
+  void sweep(const array& target) {
+    const int step = chance(5) ? 3 : 2;
+    for (int colours = 1 + below(4); colours > 0; --colours) {
+      std::vector<subscript> colour;
+      for (int axis = 0; axis < rank(); ++axis)
+        colour.emplace_back(chance(5) || grid_[axis] == 1 ? slice{0, end} : slice{below(step), end, step});
+      const auto leaf = [&] {
+        return get_item(interior(!coefficients_.empty() && chance(4) ? pick(coefficients_) : field(), true), colour);
+      };
+      set_item(interior(target, false), colour, as_type_of(target, expression(1 + below(2), leaf)));
+    }
   }
 
   /// Some lie transposed, backwards or with gaps, and some are broadcast.
@@ -157,7 +265,8 @@ private:
     array &target = field(), &other = field();
     const int axis = below(rank());
     std::vector<subscript> where;
-    switch (below(8)) {
+    if (has_lists_ && chance(2)) return inject(target);
+    switch (below(9)) {
       case 0: layer(target, axis, pick<int>({0, -1, 2}))(ellipsis) = number(); return;
       case 1: {
         const auto [to, from] = pick<std::pair<int, int>>({{0, 1}, {-1, -2}, {0, -2}, {-1, 1}, {0, 2}, {0, 5}});
@@ -177,18 +286,21 @@ private:
       case 4:
         if (target.dtype() == other.dtype() && target.shape() == other.shape()) target(ellipsis) = other;
         return;
+      case 5: return sweep(target);
       default: update(target);
     }
   }
 
   extents grid_;
-  int radius_ = 1, iteration_ = 0;
-  bool staggered_ = false;
-  std::vector<array> fields_, coefficients_;
+  int radius_ = 1, iteration_ = 0, storage_ = 0;
+  bool staggered_ = false, has_lists_ = false;
+  std::vector<array> fields_, coefficients_, wholes_, sources_, receivers_;
+  array wavelets_;
 };
 
 }  // namespace
 
 std::vector<array> run_random_stencil(std::uint64_t seed) { return program{seed}.run(); }
+std::vector<array> run_random_sweeps(std::uint64_t seed) { return program{seed}.run_sweeps(); }
 
 }  // namespace lockstep::testing

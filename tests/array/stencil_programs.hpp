@@ -17,11 +17,14 @@ struct stencil_program {
 /// Each must take several steps a pass.
 [[nodiscard]] std::span<const stencil_program> stencil_programs();
 
-/// A random loop of slices, rolls, pads, edges and swaps on the default device. It depends on the seed alone, and is
-/// usually a stencil.
+/// A random loop of slices, rolls, pads, edges, swaps, strided sweeps, lists of cells and reductions on the default
+/// device. It depends on the seed alone, and is usually a stencil.
 [[nodiscard]] std::vector<array> run_random_stencil(std::uint64_t seed);
 
-/// The same for arrays with a short axis of components, which the loop takes apart, joins and reduces.
+/// Random strided writes to one grid in straight code, with work before them and after them.
+[[nodiscard]] std::vector<array> run_random_sweeps(std::uint64_t seed);
+
+/// Random loops for arrays with a short axis of components, which the loop takes apart, joins and reduces.
 [[nodiscard]] std::vector<array> run_random_vectors(std::uint64_t seed);
 
 /// Numbers from 0 up to 1, made on the host so that nothing is compiled for them.

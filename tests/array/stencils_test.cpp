@@ -31,8 +31,12 @@ std::string plan_of(Work work) {
   const std::string usual = ls::get_dump();
   ls::set_dump("plan");
   ::testing::internal::CaptureStderr();
-  [[maybe_unused]] const auto kept = work();
-  ls::default_device().synchronize();
+  try {
+    [[maybe_unused]] const auto kept = work();
+    ls::default_device().synchronize();
+  } catch (const std::exception& error) {
+    ADD_FAILURE() << error.what();
+  }
   ls::set_dump(usual);
   return ::testing::internal::GetCapturedStderr();
 }
@@ -63,9 +67,10 @@ TEST_P(Stencils, FitAnySize) {
 }
 
 /// At least a third of the programs must run in the way that they are there to test.
-void expect_reference_bits(arrays (*run)(std::uint64_t seed), bool (*is_fast)(const std::string& plan)) {
+void expect_reference_bits(arrays (*run)(std::uint64_t seed), bool (*is_fast)(const std::string& plan),
+                           std::uint64_t programs = 12) {
   const std::uint64_t first = from_environment("LOCKSTEP_TEST_SEED", 0),
-                      count = from_environment("LOCKSTEP_TEST_PROGRAMS", 12);
+                      count = from_environment("LOCKSTEP_TEST_PROGRAMS", programs);
   std::uint64_t fast = 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
@@ -84,6 +89,32 @@ void expect_reference_bits(arrays (*run)(std::uint64_t seed), bool (*is_fast)(co
 TEST_P(Stencils, ThatAreRandomMatchTheReference) {
   expect_reference_bits(run_random_stencil,
                         [](const std::string& plan) { return plan.find("steps a block") != std::string::npos; });
+}
+
+TEST_P(Stencils, OfRandomSweepsInStraightCodeMatchTheReference) {
+  const auto is_tiled = [](const std::string& plan) { return plan.find("straight code") != std::string::npos; };
+  expect_reference_bits(run_random_sweeps, is_tiled, 3);
+}
+
+TEST_P(Stencils, TakeSourcesReceiversAndEnergiesInTheirBlocks) {
+  const auto run = [](int steps) {
+    array u = noise({70, 192}, ls::float64), past = ls::copy(u);
+    const array rows = ls::asarray({3, -1, 40, 3, 41}), columns = ls::asarray({0, 100, 57, 0, 57});
+    const array wavelets = noise({steps, 5}, ls::float64), record = ls::zeros({steps, 5}, ls::float64);
+    const array energy = ls::zeros({steps}, ls::float64);
+    for (int step = 0; step < steps; ++step) {
+      const array next = ls::zeros_like(u);
+      next(inner, inner) =
+          (u(after, inner) + u(before, inner) + u(inner, after) + u(inner, before)) / 2 - past(inner, inner);
+      next(rows, columns) += wavelets[step];
+      record[step] = next(rows, columns);
+      energy[step] = ls::sum(ls::square(next - u));
+      past = std::exchange(u, next);
+    }
+    return arrays{u, record, energy};
+  };
+  EXPECT_TRUE(matches_reference([&] { return run(23); }));
+  EXPECT_PRED_FORMAT2(::testing::IsSubstring, "steps a block", plan_of([&] { return run(23); }));
 }
 
 TEST_P(Stencils, AndOtherLoopsOfRandomVectorsMatchTheReference) {

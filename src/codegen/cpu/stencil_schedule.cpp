@@ -14,6 +14,7 @@ struct core_model {
   double cycles_a_byte = 0.3;  ///< to or from memory, with every core at it
   /// To or from the second-level cache; and if the rings overflow it, for each time that they would fill it.
   double cycles_a_cached_byte = 0.008, cycles_an_evicted_byte = 0.02;
+  double piece_instructions = 6;  ///< for each vector that is reduced in pieces
   double prefetcher_start_bytes = 256;
   int first_cache_bytes = 28 << 10;
 };
@@ -69,6 +70,8 @@ public:
       for (const tap& from : planes_read(each)) touched_ += ir::bytes_of(work.fields[from.field].type);
       for (const int result : each.results) touched_ += 2 * ir::bytes_of(work.fields[result].type);
     }
+    pieces_ = static_cast<int>(std::ranges::count_if(work.logs, [](const array& each) { return each.piece > 1; }));
+    instructions_ += core.piece_instructions * pieces_;
     std::tie(loaded_, stored_) = work.traffic();
     const double bytes = static_cast<double>(work.grid.size()) * (loaded_ + stored_);
     memory_cycles_ = core.cycles_a_byte / (bytes < static_cast<double>(target.cache_bytes) * target.workers ? 4 : 1);
@@ -76,8 +79,8 @@ public:
 
   /// For a step in kernels of its own.
   [[nodiscard]] double single() const {
-    const auto kernels = static_cast<double>(work_.stages.size() + work_.regions.size() - 1);
-    const double cell = instructions_ / lanes_ + memory_cycles_ * (loaded_ + 2 * stored_);
+    const auto kernels = static_cast<double>(work_.stages.size() + work_.regions.size() - 1 + work_.saved_launches);
+    const double cell = instructions_ / lanes_ + memory_cycles_ * (loaded_ + 2 * stored_ + work_.saved_bytes);
     const auto rows = static_cast<double>(work_.grid.high[z_axis] * work_.grid.high[y_axis]);
     const double row =
         std::min(core.run_cycles, 8 * static_cast<double>(work_.grid.high[x_axis]));  // short ones are packed
@@ -100,8 +103,8 @@ public:
     }
     const double plane = held[y_axis] * held[x_axis], cached = plane * ring_bytes;
     const auto stages = static_cast<double>(work_.stages.size());
-    const double row =
-        stages * core.row_cycles + mean[x_axis] * (instructions_ / 2 / lanes_ + cycles_a_ring_byte(cached) * touched_);
+    const double row = stages * core.row_cycles + pieces_ * core.run_cycles +
+                       mean[x_axis] * (instructions_ / 2 / lanes_ + cycles_a_ring_byte(cached) * touched_);
     const double copies =
         held[z_axis] * held[y_axis] *
         (static_cast<double>(work_.arrays.size()) * core.run_cycles + held[x_axis] * (loaded_ + stored_) / 32);
@@ -128,7 +131,7 @@ private:
   const runtime::code_target& target_;
   int lanes_;
   double instructions_ = 0, touched_ = 0, memory_cycles_;
-  int loaded_ = 0, stored_ = 0;
+  int loaded_ = 0, stored_ = 0, pieces_ = 0;
 };
 
 /// The extents of tiles that divide an axis into 1, 2, 3, 4, 6, 8, 12, ... parts.
@@ -149,10 +152,12 @@ temporal_block fit_simd(step work, const runtime::code_target& target) {
   const auto least_planes = std::max<std::int64_t>(8, extents[z_axis] / 4 / target.workers);
   const std::vector<std::int64_t> planes = divisions(extents[z_axis], 1, least_planes);
   const std::vector<std::int64_t> rows = divisions(extents[y_axis], 1, 4);
-  const std::vector<std::int64_t> columns = divisions(extents[x_axis], lanes, 2 * std::int64_t{lanes});
+  const std::int64_t unit = std::max(lanes, work.longest_piece());
+  const std::vector<std::int64_t> columns = divisions(extents[x_axis], unit, 2 * unit);
   temporal_block best{nullptr, 0, {}};
   double least = cycles.single();
-  for (const int steps : {2, 3, 4, 6, 8, 12, 24, 48}) {
+  for (const int steps : work.is_straight() ? std::vector{1} : std::vector{2, 3, 4, 6, 8, 12, 24, 48}) {
+    if (!work.allows_depth(steps)) continue;
     const int ring_bytes = pipeline{work, steps}.bytes();
     for (const std::int64_t z : planes)
       for (const std::int64_t y : rows)

@@ -22,6 +22,42 @@ value member(pointer bytes, std::size_t offset, dtype type) {
   return (bytes + static_cast<int>(offset)).as(type).read_constant();
 }
 
+/// `in` has the place, and perhaps the lanes that want their element, which are seldom any.
+value look_up(pointer table, std::span<const value> in) {
+  if (!is_vector(in[0])) return table.read_constant(in[0]);
+  const ir::place found = variable(broadcast(ir::constant(table.type(), 0)), "found");
+  ir::when_rarely(any_lane(in[1]), [&] {
+    const int lanes = ir::builder::current().module()->lanes;
+    const pointer places = ir::local_array(in[0].type, lanes, "places");
+    const pointer elements = ir::local_array(table.type(), lanes, "elements");
+    places.write_vector(0, in[0]);
+    for (const value lane : ir::range{.to = lanes, .unroll = 1}) elements[lane] = table.read_constant(places[lane]);
+    found = elements.read_vector();
+  });
+  return found;
+}
+
+/// Reduces each `fan` neighbours in `fan` vectors, in one vector.
+value reduce_vectors(const ir::program& combine, pointer from, int fan, int lanes) {
+  if (fan == 1) return from.read_vector();
+  const value a = reduce_vectors(combine, from, fan / 2, lanes);
+  const value b = reduce_vectors(combine, from + fan / 2 * lanes, fan / 2, lanes);
+  return ir::call_inline(combine, std::array{even_lanes(a, b), odd_lanes(a, b)})[0];
+}
+
+void reduce_pieces(const array& log, dtype type, pointer at, int lanes) {
+  const pointer planes = pointer_at(uint64, member(at, offsetof(patch, planes), uint64));
+  const pointer to = pointer_at(type, planes.read_constant(1));
+  const value pieces = member(at, offsetof(patch, all) + offsetof(patch::rectangle, right), int64);
+  pointer from = pointer_at(type, planes.read_constant(0));
+  for (int left = log.piece; left > 1; from = to) {
+    const int fan = std::min(left, widest_fan);
+    left /= fan;
+    for (const value x : ir::range{0, pieces * left, lanes, 1})
+      to.write_vector(x, reduce_vectors(log.combine, from + x * fan, fan, lanes));
+  }
+}
+
 class stage_writer {
 public:
   stage_writer(const step& work, const stage& of, pointer at)
@@ -79,11 +115,12 @@ private:
   void compute(const ir::program& code, value y, value x) const {
     const auto access = [&](const ir::instruction& each, int, std::span<const value> in) {
       const auto k = static_cast<int>(each.immediate);
+      if (each.code == prim::parameter && k == parity_parameter) return ir::lane_index(int32);
       if (each.code == prim::parameter) return list(offsetof(patch, columns), int32).read_vector(x);
       if (each.code == prim::argument) return read_argument(k, each.type, y);
       if (each.code == prim::table && k == 0)
         return (pointer_at(uint64, word(work_.table_word())) + in[0]).as(each.type).read_constant();
-      if (each.code == prim::table) return pointer_at(each.type, word(work_.single_word(k - 1))).read_constant(in[0]);
+      if (each.code == prim::table) return look_up(pointer_at(each.type, word(work_.single_word(k - 1))), in);
       const tap& from = stage_.taps[k];
       const std::size_t plane = std::ranges::find(planes_, plane_of(from)) - planes_.begin();
       return (row_of(plane, from.field, y + from.by[y_axis]) + x).read_vector(from.by[x_axis]);
@@ -111,6 +148,8 @@ std::vector<tap> planes_read(const stage& of) {
 int lane_bytes_of(const step& work) {
   int bytes = ir::bytes_of(int32);
   for (const stage& each : work.stages) bytes = std::max(bytes, ir::widest_lane(each.anywhere));
+  for (const array& each : work.logs)
+    if (each.piece > 1) bytes = std::max(bytes, ir::widest_lane(each.combine));
   return bytes;
 }
 
@@ -126,6 +165,10 @@ ir::kernel_module write_simd_kernel(const step& work, int lanes) {
   const pointer at = entry.pointer_parameter(uint8, "patch");
   const value wanted = member(at, offsetof(patch, stage), int32);
   for (int k = 0; k < stages; ++k) when(wanted == k, [&] { ir::invoke_procedure(k, {at.address}); });
+  for (int k = stages; const array& each : work.logs) {
+    if (each.piece > 1) when(wanted == k, [&] { reduce_pieces(each, work.fields[each.field].type, at, lanes); });
+    ++k;
+  }
   entry.finish();
   return module;
 }

@@ -18,7 +18,11 @@ struct patch {
   std::int32_t plane, iteration, stage;
 };
 
-/// The entry point, which computes one stage in a patch.
+/// The vectors that are reduced to one at a time. So many may be read past the end of a row.
+inline constexpr int widest_fan = 8;
+
+/// The entry point, which computes one stage in a patch. After the stages comes a number for each log. For one with
+/// pieces, that reduces `all.right` of them from the start of plane 0 into the first cells of plane 1.
 using stage_function = void(const patch&);
 
 /// The taps of a stage, without their shifts within a plane, and each once.

@@ -3,7 +3,9 @@
 #include "os/per_thread.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <numeric>
 
 namespace lockstep::compiler::stencil {
 namespace {
@@ -51,6 +53,7 @@ public:
     for (std::int64_t z = loaded_.low[z_axis]; z < loaded_.high[z_axis]; ++z) plain_.push_back(in_plane(plain_part(z)));
     for (const pipeline::call& each : flow_.calls) planes_.resize(std::max(planes_.size(), each.planes.size()));
     make_rings();
+    listed_.resize(work_.logs.size());
   }
 
   void run() {
@@ -61,12 +64,14 @@ public:
       ahead_.clear();
       for (std::size_t k = 0; k < work_.arrays.size() && z < loaded_.high[z_axis]; ++k) load(static_cast<int>(k), z);
       for (int k = 0; k < work_.state && z - lag >= owned_.low[z_axis]; ++k) expect_store(k, z - lag);
+      for (int k = 0; k < std::ssize(work_.logs); ++k) prepare_log(k, z);
       for (std::size_t k = 0; k < flow_.calls.size(); ++k) {
         prefetch_part(flow_.calls.size() - k);
         compute(flow_.calls[k], computed_[k], z - flow_.calls[k].lag);
       }
       for (int k = 0; k < work_.state && z - lag >= owned_.low[z_axis]; ++k) store(k, z - lag);
-      for (std::size_t k = 0; k < flow_.logged.size(); ++k) log(k, z);
+      for (int iteration = 0; iteration < flow_.steps && !work_.logs.empty(); ++iteration)
+        for (int k = 0; k < std::ssize(work_.logs); ++k) log(k, iteration, z - std::int64_t{iteration + 1} * work_.lag);
     }
   }
 
@@ -74,6 +79,11 @@ private:
   struct ring {
     std::byte *begin, *end, *newest;
     std::int64_t step;
+  };
+
+  /// A cell that has a place in a log.
+  struct listed_cell {
+    std::int64_t z, in_plane, place;
   };
 
   [[nodiscard]] std::int64_t coordinate(int axis, std::int64_t at) const {
@@ -102,9 +112,9 @@ private:
   [[nodiscard]] box plain_part(std::int64_t z) const {
     box part = held_;
     for (const region& each : work_.regions) {
-      const bool in_plane = each.cells.has(z_axis, coordinate(z_axis, z));
+      box cells = each.cells.filled();
+      const bool in_plane = cells.has(z_axis, coordinate(z_axis, z));
       if (each.large && !in_plane) return {};
-      box cells = each.cells;
       cells.low[z_axis] = held_.low[z_axis];
       cells.high[z_axis] = held_.high[z_axis];
       if (each.large) part = part.within(cells);
@@ -125,12 +135,13 @@ private:
 
   /// Cleared, since the cells that mean nothing would be slow to compute with if they held subnormals.
   void make_rings() {
-    constexpr std::int64_t guard = widest_radius * sizeof(double);
+    constexpr std::int64_t guard = widest_fan * line_bytes;  // which is more than any tap needs
     // An odd number of lines spreads the planes over the cache's sets.
     const auto plane_bytes = [&](const pipeline::ring& each) {
       return rounded_up(held_.extent(y_axis) * held_.extent(x_axis) * each.bytes, line_bytes) | line_bytes;
     };
-    std::int64_t total = line_bytes + 2 * guard;
+    const std::int64_t row_bytes = held_.extent(x_axis) * static_cast<std::int64_t>(sizeof(double));
+    std::int64_t total = line_bytes + 2 * guard + (work_.longest_piece() > 1 ? row_bytes : 0);
     for (const pipeline::ring& each : flow_.rings) total += each.depth * plane_bytes(each);
     struct ring_memory : std::vector<std::byte> {};
     auto& memory = os::per_thread<ring_memory>();
@@ -140,6 +151,7 @@ private:
       rings_.push_back({next, next + each.depth * plane_bytes(each), next, plane_bytes(each)});
       next = rings_.back().end;
     }
+    spare_row_ = next;
   }
 
   [[nodiscard]] std::byte* plane(pipeline::plane which) const {
@@ -148,11 +160,16 @@ private:
     return (at < 0 ? in.end : in.begin) + at;
   }
 
-  /// Calls `visit(place in the array, place in the tile's plane, cells)` for each piece of a row that they share.
+  /// Calls `visit(place in the array, place in the tile's plane, cells)` for each piece of a row that they share. In
+  /// the plane, those cells are a step of the array's region apart.
   template <class Visitor>
   void for_each_run(int word, const array& of, const box& cells, std::int64_t z, Visitor visit) const {
     const box& has = work_.regions[of.region].cells;
     const std::int64_t bytes = ir::bytes_of(work_.fields[of.field].type), width = work_.grid.high[x_axis];
+    const auto steps_to = [&](int axis, std::int64_t at) {
+      const auto step = static_cast<std::uint64_t>(has.step[axis]);
+      return std::has_single_bit(step) ? at >> std::countr_zero(step) : at / has.step[axis];
+    };
     z = coordinate(z_axis, z);
     if (!has.has(z_axis, z)) return;
     for (std::int64_t y = cells.low[y_axis]; y < cells.high[y_axis]; ++y) {
@@ -160,20 +177,27 @@ private:
       if (!has.has(y_axis, row)) continue;
       for (std::int64_t turn = cells.low[x_axis] - wrapped(cells.low[x_axis], width); turn < cells.high[x_axis];
            turn += width) {
-        const std::int64_t first = std::max(cells.low[x_axis] - turn, has.low[x_axis]),
-                           count = std::min(cells.high[x_axis] - turn, has.high[x_axis]) - first;
-        const std::int64_t cell = z * of.strides[z_axis] + row * of.strides[y_axis] + first * of.strides[x_axis];
-        if (count > 0)
+        const std::int64_t step = has.step[x_axis], end = std::min(cells.high[x_axis] - turn, has.high[x_axis]);
+        const std::int64_t skipped = std::max<std::int64_t>(cells.low[x_axis] - turn - has.low[x_axis], 0);
+        const std::int64_t first = has.low[x_axis] + steps_to(x_axis, skipped + step - 1) * step;
+        const std::int64_t cell = steps_to(z_axis, z) * of.strides[z_axis] +
+                                  steps_to(y_axis, row) * of.strides[y_axis] +
+                                  steps_to(x_axis, first) * of.strides[x_axis];
+        if (first < end)
           visit(ir::from_word<std::byte*>(job_.words[word] + cell * bytes),
-                ((y - held_.low[y_axis]) * held_.extent(x_axis) + turn + first - held_.low[x_axis]) * bytes, count);
+                ((y - held_.low[y_axis]) * held_.extent(x_axis) + turn + first - held_.low[x_axis]) * bytes,
+                steps_to(x_axis, end - first + step - 1));
       }
     }
   }
 
+  [[nodiscard]] std::int64_t column_step(const array& of) const { return work_.regions[of.region].cells.step[x_axis]; }
+
   void load(int k, std::int64_t z) {
     const array& from = work_.arrays[k];
     for_each_run(k, from, loaded_, z, [&](const std::byte* cells, std::int64_t at, std::int64_t count) {
-      copy_cells(rings_[k].newest + at, 1, cells, from.strides[x_axis], count, work_.fields[from.field].type);
+      copy_cells(rings_[k].newest + at, column_step(from), cells, from.strides[x_axis], count,
+                 work_.fields[from.field].type);
     });
     if (z + 1 < loaded_.high[z_axis]) expect(k, from, loaded_, z + 1);
   }
@@ -181,23 +205,57 @@ private:
   void store(int k, std::int64_t z) const {
     const array& to = work_.arrays[k];
     for_each_run(work_.result_word(k), to, owned_, z, [&](std::byte* cells, std::int64_t at, std::int64_t count) {
-      copy_cells(cells, to.strides[x_axis], plane(flow_.results[k]) + at, 1, count, work_.fields[to.field].type);
+      copy_cells(cells, to.strides[x_axis], plane(flow_.results[k]) + at, column_step(to), count,
+                 work_.fields[to.field].type);
     });
   }
 
-  void log(std::size_t entry, std::int64_t z) const {
-    const std::size_t k = entry % work_.logs.size(), iteration = entry / work_.logs.size();
+  /// Once plane `z` is loaded: prefetches what a result will store, or notes which cells have a place in the log.
+  void prepare_log(int k, std::int64_t z) {
     const array& to = work_.logs[k];
-    z -= static_cast<std::int64_t>(iteration + 1) * work_.lag;
-    if (!owned_.has(z_axis, z)) return;
+    if (!to.moves() && owned_.has(z_axis, z - work_.lag)) expect(work_.log_word(k), to, owned_, z - work_.lag);
+    if (to.places < 0 || !owned_.has(z_axis, z)) return;
+    const auto ring = std::ranges::find(work_.arrays, to.places, &array::field) - work_.arrays.begin();
+    const auto* const places = reinterpret_cast<const std::int32_t*>(rings_[ring].newest);
+    const std::int64_t bytes = ir::bytes_of(work_.fields[to.field].type);
+    for_each_run(work_.log_word(k), to, owned_, z, [&](const std::byte*, std::int64_t at, std::int64_t count) {
+      const std::span row{places + at / bytes, static_cast<std::size_t>(count)};
+      if (std::accumulate(row.begin(), row.end(), -1, std::bit_and{}) < 0) return;
+      for (const std::int32_t& place : row)
+        if (place >= 0) listed_[k].push_back({z, &place - places, place});
+    });
+  }
+
+  void log(int k, int iteration, std::int64_t z) const {
+    const array& to = work_.logs[k];
+    if (!owned_.has(z_axis, z) || (to.places >= 0 && listed_[k].empty())) return;
     const dtype type = work_.fields[to.field].type;
+    const std::int64_t bytes = ir::bytes_of(type);
     const auto* const table = ir::from_word<const std::int64_t*>(job_.words[work_.table_word()]);
-    const std::int64_t moved =
-        table[job_.words[work_.word_of(to.moved_by)] + iteration] * to.parts * ir::bytes_of(type);
-    for_each_run(work_.log_word(static_cast<int>(k)), to, owned_, z,
-                 [&](std::byte* cells, std::int64_t at, std::int64_t count) {
-                   copy_cells(cells + moved, to.strides[x_axis], plane(flow_.logged[entry]) + at, 1, count, type);
-                 });
+    const std::int64_t moved = to.moves() ? table[job_.words[work_.word_of(to.moved_by)] + iteration] : 0;
+    std::byte* const from = plane(flow_.logged[iteration * work_.logs.size() + k]);
+    if (to.places >= 0) {
+      auto* const memory = ir::from_word<std::byte*>(job_.words[work_.log_word(k)]);
+      for (const listed_cell& each : std::ranges::equal_range(listed_[k], z, {}, &listed_cell::z))
+        std::memcpy(memory + (moved + each.place) * to.parts * bytes, from + each.in_plane * bytes, bytes);
+      return;
+    }
+    for_each_run(work_.log_word(k), to, owned_, z, [&](std::byte* cells, std::int64_t at, std::int64_t count) {
+      const std::byte* const row = to.piece > 1 ? reduce_pieces(k, from + at, count) : from + at;
+      copy_cells(cells + moved * to.parts * bytes, to.strides[x_axis], row, to.piece > 1 ? 1 : column_step(to), count,
+                 type);
+    });
+  }
+
+  /// Returns the results of so many pieces, side by side.
+  [[nodiscard]] std::byte* reduce_pieces(int log, std::byte* terms, std::int64_t pieces) const {
+    const std::array planes{terms, spare_row_};
+    patch row{};
+    row.planes = planes.data();
+    row.all.right = pieces;
+    row.stage = static_cast<std::int32_t>(work_.stages.size()) + log;
+    job_.run_stage(row);
+    return spare_row_;
   }
 
   void expect_store(int k, std::int64_t z) { expect(work_.result_word(k), work_.arrays[k], owned_, z); }
@@ -245,6 +303,8 @@ private:
   std::vector<box> computed_;            ///< by each call
   std::vector<patch::rectangle> plain_;  ///< of each plane that is loaded
   std::vector<ring> rings_;
+  std::byte* spare_row_ = nullptr;
+  std::vector<std::vector<listed_cell>> listed_;  ///< for each log, by their planes
   std::vector<std::byte*> planes_;
   std::vector<std::pair<const std::byte*, std::int64_t>> ahead_;
   std::int64_t lines_ahead_ = 0;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace lockstep::compiler::stencil {
 namespace {
@@ -17,6 +18,7 @@ struct multiprocessor_model {
   int shuffle_latency = 25, barrier_latency = 80;
   double most_watched_cycles = 4e8;  ///< of a launch under a watchdog: about a quarter of a second
   int most_instructions = 2400;      ///< in a loop's body, for the sake of compile time and the instruction cache
+  int longest_piece = 8;             ///< of a reduction; a tile's own columns are rounded down to whole pieces
 };
 constexpr multiprocessor_model gpu;
 
@@ -38,7 +40,8 @@ public:
   std::string key() const override {
     std::string key = work_.key();
     ir::append_key(key, layout_, streams(work_));
-    for (const array& each : work_.arrays) ir::append_key(key, layout_.packs(work_, each), each.strides[x_axis] == 1);
+    for (const auto* const list : {&work_.arrays, &work_.logs})
+      for (const array& each : *list) ir::append_key(key, layout_.packs(work_, each), has_unit_stride(each));
     return key;
   }
 
@@ -103,6 +106,11 @@ public:
       add_exchanges(each);
     }
     anywhere_ += cells * (kept + work.state);
+    shared_ += layout.depth * words_of_a_step(work) * static_cast<int>(sizeof(ir::word));
+    constexpr int slots_of_a_store = 8;
+    for (const array& each : work.logs)
+      if (each.piece > 1 || each.places >= 0)
+        exchanges_ += layout.rows * (slots_of_a_store + 6 * static_cast<int>(std::bit_width<unsigned>(each.piece - 1)));
   }
 
   [[nodiscard]] bool fits() const {
@@ -192,39 +200,67 @@ double single_cycles(const step& work, const runtime::code_target& target) {
   const auto [loaded, stored] = work.traffic();
   int slots = 0;
   for (const stage& each : work.stages) slots += each.plain.cost() + float64_stalls(each.plain, target);
-  const double cell = std::max((loaded + stored) / (0.75 * gpu.bytes_a_cycle), slots / gpu.operations_a_cycle);
-  return static_cast<double>(work.stages.size() + work.regions.size() - 1) * gpu.launch_cycles +
+  const double bytes = loaded + stored + work.saved_bytes;
+  const double cell = std::max(bytes / (0.75 * gpu.bytes_a_cycle), slots / gpu.operations_a_cycle);
+  return static_cast<double>(work.stages.size() + work.regions.size() - 1 + work.saved_launches) * gpu.launch_cycles +
          static_cast<double>(work.grid.size()) * cell / target.workers;
+}
+
+std::vector<simt_layout> layouts_for(const step& work, const runtime::code_target& target) {
+  using bands = std::vector<std::pair<int, int>>;  // rows of a warp, and warps
+  const bands all_bands =
+      work.grid.extent(y_axis) == 1 ? bands{{1, 1}} : bands{{1, 16}, {2, 8}, {2, 16}, {4, 4}, {4, 8}, {4, 16}};
+  std::vector<int> depths = streams(work) ? std::vector{2, 3, 4, 6, 8, 12} : std::vector{4, 8, 12, 24, 48};
+  if (work.is_straight())
+    depths = {1};
+  else if (std::ranges::any_of(work.regions, [](const region& each) { return !each.cells.is_filled(); }))
+    depths.insert(depths.begin(), 1);  // one step is several passes otherwise
+  std::vector<simt_layout> layouts;
+  for (const int depth : depths)
+    for (int cells = 1; cells <= (streams(work) ? 4 : 16) && work.allows_depth(depth); cells *= 2)
+      for (const auto& [rows, warps] : all_bands) layouts.push_back({depth, cells, rows, warps, target.warp_size});
+  return layouts;
+}
+
+struct fit {
+  simt_layout layout{};
+  point tile{};
+  double cycles = std::numeric_limits<double>::infinity();
+};
+
+fit fastest(const step& work, std::span<const simt_layout> layouts, const runtime::code_target& target) {
+  fit best;
+  for (const simt_layout& layout : layouts) {
+    const cost_model model{work, layout, target};
+    for (std::int64_t parts = 1; parts <= work.grid.high[z_axis] && model.fits(); parts += 1 + parts / 8) {
+      const std::int64_t planes = divide_up(work.grid.high[z_axis], parts);
+      const double cycles = model.cycles(planes);
+      if (cycles < best.cycles && !(target.watchdog && cycles * layout.depth > gpu.most_watched_cycles))
+        best = {layout, model.tile(planes), cycles};
+    }
+  }
+  return best;
+}
+
+/// The layout that is best on a large grid, so that the levels of a multigrid cycle share a kernel.
+simt_layout for_any_size(step work, std::span<const simt_layout> layouts, const runtime::code_target& target) {
+  const std::int64_t side = work.grid.extent(y_axis) > 1 ? 256 : streams(work) ? 4096 : 1 << 24;
+  for (std::int64_t& high : work.grid.high) high = high > 1 ? side : 1;
+  return fastest(work, layouts, target).layout;
 }
 
 }  // namespace
 
 temporal_block fit_simt(step work, const runtime::code_target& target) {
   if (target.warp_size == 0) throw obstacle{"temporal blocking needs shuffles, which OpenCL 1.2 lacks"};
-  using bands = std::vector<std::pair<int, int>>;  // rows of a warp, and warps
-  const bands all_bands =
-      work.grid.extent(y_axis) == 1 ? bands{{1, 1}} : bands{{1, 16}, {2, 8}, {2, 16}, {4, 4}, {4, 8}, {4, 16}};
-  const std::vector<int> depths = streams(work) ? std::vector{2, 3, 4, 6, 8, 12} : std::vector{4, 12, 24, 48};
-  simt_layout chosen{};
-  point tile{};
-  double least = single_cycles(work, target);
-  for (const int depth : depths)
-    for (int cells = 1; cells <= (streams(work) ? 4 : 16); cells *= 2)
-      for (const auto& [rows, warps] : all_bands) {
-        const simt_layout layout{depth, cells, rows, warps, target.warp_size};
-        const cost_model model{work, layout, target};
-        for (std::int64_t parts = 1; parts <= work.grid.high[z_axis] && model.fits(); parts += 1 + parts / 8) {
-          const std::int64_t planes = divide_up(work.grid.high[z_axis], parts);
-          const double cycles = model.cycles(planes);
-          if (cycles >= least || (target.watchdog && cycles * depth > gpu.most_watched_cycles)) continue;
-          least = cycles;
-          chosen = layout;
-          tile = model.tile(planes);
-        }
-      }
-  if (chosen.depth == 0) throw obstacle{no_gain};
-  return {std::make_shared<simt_temporal_block>(std::move(work), chosen, tile, find_dialect(target.dialect)),
-          chosen.depth, tile};
+  if (work.longest_piece() > gpu.longest_piece) throw obstacle{no_gain};
+  std::vector<simt_layout> layouts = layouts_for(work, target);
+  if (work.is_straight())
+    if (const simt_layout shared = for_any_size(work, layouts, target); shared.depth > 0) layouts = {shared};
+  const auto [layout, tile, cycles] = fastest(work, layouts, target);
+  if (cycles >= single_cycles(work, target)) throw obstacle{no_gain};
+  return {std::make_shared<simt_temporal_block>(std::move(work), layout, tile, find_dialect(target.dialect)),
+          layout.depth, tile};
 }
 
 }  // namespace lockstep::compiler::stencil

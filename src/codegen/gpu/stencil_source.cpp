@@ -76,15 +76,38 @@ struct tile_position {
   value band, lane;   ///< its warp in the block, and its place in that
 };
 
-/// For each stage, the shared memory of each of its borders: [2 turns][warps][rows][threads of a warp][cells].
-using shared_borders = std::vector<std::vector<pointer>>;
+struct shared_memory {
+  /// For each stage, each of its borders: [2 turns][warps][rows][threads of a warp][cells].
+  std::vector<std::vector<pointer>> borders;
+  pointer step_words;  ///< [steps][see `words_of_a_step`]
+};
+
+/// For each `table` of a stage's program: whether all cells of all planes read the same element.
+std::vector<bool> uniform_tables(const ir::program& code) {
+  std::vector<bool> varies, uniform;
+  for (const ir::instruction& each : code.code) {
+    const bool is_a_coordinate =
+        each.code == prim::parameter || (each.code == prim::argument && each.immediate < iteration_argument);
+    const bool depends = std::ranges::any_of(each.in, [&](std::int32_t in) { return in >= 0 && varies[in]; });
+    varies.push_back(is_a_coordinate || each.code == prim::load || depends);
+    if (each.code == prim::table) uniform.push_back(!depends);
+  }
+  return uniform;
+}
+
+int count_of_tables(const stage& of) {
+  const auto in = [](const ir::program& code) {
+    return std::ranges::count(code.code, prim::table, &ir::instruction::code);
+  };
+  return static_cast<int>(std::max(in(of.plain), in(of.anywhere)));
+}
 
 /// Writes the loop over a tile's planes. A *plain* tile lies inside the grid and each large region, and outside each
 /// small one, so it needs no tests. A *patch* is a thread's cells of one plane, row by row.
 class tile_writer {
 public:
-  tile_writer(const parameters& given, const simt_layout& layout, const tile_position& own,
-              const shared_borders& shared, bool is_plain)
+  tile_writer(const parameters& given, const simt_layout& layout, const tile_position& own, const shared_memory& shared,
+              bool is_plain)
       : given_(given),
         work_(given.work),
         layout_(layout),
@@ -119,6 +142,7 @@ public:
   void write() {
     const int copies = plane_copies();
     load_next(begin_);
+    if (words_of_a_step(work_) > 0) share_step_words();
     for (const value first : ir::range{.from = begin_, .to = end_, .step = copies, .unroll = 1})
       for (const value copy : ir::unrolled(copies)) write_plane(first + copy);
   }
@@ -148,10 +172,69 @@ private:
   [[nodiscard]] transfer locate(pointer patch, pointer memory, const array& of, const triple& strides, value z,
                                 const coordinates& at, bool stores) const {
     transfer made{patch, of, {}, z, strides[x_axis], at, stores};
-    const pointer plane = memory + convert(int64, z) * strides[z_axis];
+    const pointer plane = memory + index_in(of, z_axis, z) * strides[z_axis];
     for (const value y : at.y)
-      made.rows.push_back(layout_.extent(y_axis) > 1 ? plane + convert(int64, y) * strides[y_axis] : plane);
+      made.rows.push_back(layout_.extent(y_axis) > 1 ? plane + index_in(of, y_axis, y) * strides[y_axis] : plane);
     return made;
+  }
+
+  [[nodiscard]] value index_in(const array& of, int axis, value at) const {
+    return convert(int64, steps_to(work_.regions[of.region].cells, axis, at));
+  }
+
+  /// Whether the array has cells at this coordinate. Not for a small array in a plain tile.
+  [[nodiscard]] value has(const array& of, int axis, value at) const {
+    const region& where = work_.regions[of.region];
+    const value inside = is_plain_ ? always() : given_.has(where, axis, at);
+    return where.cells.step[axis] > 1 ? inside & is_in_step(where.cells, axis, at) : inside;
+  }
+
+  [[nodiscard]] const ir::program& program_of(const stage& of) const { return is_plain_ ? of.plain : of.anywhere; }
+
+  [[nodiscard]] ir::place step_word(value step, int number, dtype type) const {
+    return (shared_.step_words + (step * words_of_a_step(work_) + number)).as(type)[0];
+  }
+
+  [[nodiscard]] value load_shift(const array& log, value step) const {
+    return given_.memory(work_.table_word()).read_constant(given_.argument(log.moved_by, int32) + step);
+  }
+
+  /// See `stage` for the operands.
+  [[nodiscard]] value load_table(const ir::instruction& each, std::span<const value> in) const {
+    const auto k = static_cast<int>(each.immediate);
+    if (k == 0) return (given_.memory(work_.table_word()) + in[0]).as(each.type).read_constant();
+    const pointer table = given_.memory(work_.single_word(k - 1)).as(each.type);
+    if (in.size() == 1) return table.read_constant(in[0]);
+    const ir::place found = variable(ir::constant(each.type, 0), "found");
+    ir::when_rarely(in[1], [&] { found = table.read_constant(in[0]); });
+    return found;
+  }
+
+  /// Thread t loads the words of step t. In the loop over planes, each such load would wait for the next plane's.
+  void share_step_words() const {
+    const value thread = ir::thread_index(int32);
+    when(thread < layout_.depth, [&] {
+      const moment now{own_.first, lesser(thread, given_.steps() - 1), {}};
+      int first = 0;
+      for (const array& each : work_.logs) {
+        if (each.moves()) step_word(thread, first, int64) = load_shift(each, now.step);
+        ++first;
+      }
+      for (const stage& of : work_.stages) {
+        const std::vector<bool> uniform = uniform_tables(program_of(of));
+        int table = 0;
+        ir::expand(program_of(of), 1, [&](const ir::instruction& each, int, std::span<const value> in) {
+          if (each.code == prim::argument) return read_argument(each, of, own_.y, now);
+          const int number = each.code == prim::table ? table++ : -1;
+          if (number < 0 || !uniform[number]) return ir::constant(each.type, 0);
+          const value word = load_table(each, in);
+          step_word(thread, first + number, each.type) = word;
+          return word;
+        });
+        first += count_of_tables(of);
+      }
+    });
+    ir::block_barrier();
   }
 
   [[nodiscard]] int plane_copies() const {
@@ -233,7 +316,11 @@ private:
       for (const ir::place& each : read_x_) each = opaque(each);
     }
     for (std::size_t k = 0; k < current.size(); ++k) push(work_.arrays[k].field, read_patch(current[k]), now);
-    for (std::size_t k = 0; k < work_.stages.size(); ++k) write_stage(work_.stages[k], shared_[k], now);
+    auto first_word = static_cast<int>(work_.logs.size());
+    for (std::size_t k = 0; k < work_.stages.size(); ++k) {
+      write_stage(work_.stages[k], shared_.borders[k], first_word, now);
+      first_word += count_of_tables(work_.stages[k]);
+    }
     for (int k = 0; k < std::ssize(work_.logs); ++k) write_log(k, now);
     for (std::size_t k = 0; k < current.size(); ++k) {
       const array& each = work_.arrays[k];
@@ -247,46 +334,80 @@ private:
 
   void write_log(int k, const moment& now) const {
     const array& each = work_.logs[k];
+    if (is_plain_ && !work_.regions[each.region].large) return;
     const value z = now.z - (now.step + 1) * work_.lag;
-    when((z >= own_.first) & (z < own_.last) & (now.step < given_.steps()), [&] {
-      const value shift =
-          given_.memory(work_.table_word()).read_constant(given_.argument(each.moved_by, int32) + now.step);
-      const transfer what =
-          locate(plane_of(each.field, work_.lag, now), given_.memory(work_.log_word(k)) + shift * each.parts, each,
-                 given_.strides[work_.arrays.size() + k], z, written_,
-                 /*stores=*/true);
-      for (int row = 0; row < layout_.rows; ++row) when(owns_row_[row], [&] { move_row(what, row); });
+    pointer patch = plane_of(each.field, work_.lag, now);
+    if (each.piece > 1) patch = reduce_pieces(each, patch);
+    pointer memory = given_.memory(work_.log_word(k));
+    const auto move_memory = [&] {
+      const value shift = streams(work_) ? step_word(now.step, k, int64) : load_shift(each, now.step);
+      memory = memory + shift * each.parts;
+    };
+    const value is_due = (z >= own_.first) & (z < own_.last) & (is_plain_ ? always() : now.step < given_.steps());
+    if (each.places < 0) {
+      when(is_due, [&] {
+        if (each.moves()) move_memory();
+        const transfer what =
+            locate(patch, memory, each, given_.strides[work_.arrays.size() + k], z, written_, /*stores=*/true);
+        for (int row = 0; row < layout_.rows; ++row) when(owns_row_[row], [&] { move_row(what, row); });
+      });
+      return;
+    }
+    // Few cells have a place, and the bits that all places have in common say whether any does.
+    const std::vector<value> places = read_patch(plane_of(each.places, work_.lag, now));
+    value common = places[0];
+    for (const value place : places) common = common & place;
+    ir::when_rarely(is_due & (common >= 0), [&] {
+      move_memory();
+      for (int cell = 0; cell < patch_; ++cell) {
+        const int row = cell / layout_.cells;
+        const value inside = has(each, z_axis, z) & has(each, y_axis, written_.y[row]) &
+                             has(each, x_axis, written_.x[cell % layout_.cells]);
+        when(owns_row_[row] & inside & (places[cell] >= 0), [&] { memory[places[cell] * each.parts] = patch[cell]; });
+      }
     });
+  }
+
+  /// A patch in which the first cell of each piece has the piece's result. Neighbours combine first, as in any
+  /// reduction.
+  [[nodiscard]] pointer reduce_pieces(const array& log, pointer terms) const {
+    std::vector<value> cells = read_patch(terms);
+    for (int half = 1; half < log.piece; half *= 2)
+      for (int cell = 0; cell < patch_; cell += std::min(2 * half, layout_.cells)) {
+        const value next = half < layout_.cells ? cells[cell + half] : shuffle_by(cells[cell], half / layout_.cells);
+        cells[cell] = ir::call_inline(log.combine, std::array{cells[cell], next})[0];
+      }
+    const pointer results = ir::local_array(terms.type(), patch_, "pieces");
+    write_patch(results, cells);
+    return results;
   }
 
   /// Moves the cells that the array has of one row of a patch.
   void move_row(const transfer& what, int row) const {
-    const region& cells = work_.regions[what.of.region];
-    if (is_plain_ && !cells.large) return;
-    const auto has = [&](int axis, value at) { return is_plain_ ? always() : given_.has(cells, axis, at); };
-    const bool is_log = what.of.moved_by >= 0;  // whose strides are not part of the kernel's key
+    const array& of = what.of;
+    if (is_plain_ && !work_.regions[of.region].large) return;
     const value x = what.at.x.front(), last_x = what.at.x.back(), y = what.at.y[row];
-    value as_one = ir::constant(bool_, !is_log && layout_.packs(work_, what.of) ? 1 : 0);
+    value as_one = ir::constant(bool_, layout_.packs(work_, of) ? 1 : 0);
     if (!is_plain_)
       as_one = as_one & given_.is_aligned & ((x & (layout_.cells - 1)) == 0) & (last_x == x + (layout_.cells - 1)) &
-               has(x_axis, x) & has(x_axis, last_x);
+               has(of, x_axis, x) & has(of, x_axis, last_x);
 
     const pointer held = what.patch + row * layout_.cells, memory = what.rows[row];
     const auto move_as_one = [&] {
       copy_aligned(what.stores ? memory + x : held, what.stores ? held : memory + x, layout_.cells);
     };
     const auto move_each = [&] {
-      const value stride = !is_log && what.of.strides[x_axis] == 1 ? 1 : what.x_stride;
-      for (int k = 0; k < layout_.cells; ++k)
-        when(has(x_axis, what.at.x[k]), [&] {
-          const ir::place cell = memory[convert(int64, what.at.x[k]) * stride];
+      const value stride = has_unit_stride(of) ? 1 : what.x_stride;
+      for (int k = 0; k < layout_.cells; k += of.piece)
+        when(has(of, x_axis, what.at.x[k]), [&] {
+          const ir::place cell = memory[index_in(of, x_axis, what.at.x[k]) * stride];
           if (what.stores)
             cell = held[k];
           else
             held[k] = cell;
         });
     };
-    when(has(z_axis, what.z) & has(y_axis, y), [&] { when(as_one, move_as_one, move_each); });
+    when(has(of, z_axis, what.z) & has(of, y_axis, y), [&] { when(as_one, move_as_one, move_each); });
   }
 
   /// Row `k` of what the warp `band` puts in a border. Its last rows come first, for the warp after it. Steps take
@@ -334,7 +455,7 @@ private:
     }
   }
 
-  void write_stage(const stage& of, std::span<const pointer> shared, const moment& now) const {
+  void write_stage(const stage& of, std::span<const pointer> shared, int first_word, const moment& now) const {
     publish_borders(of, shared, now);
     const coordinates at = read_coordinates();
     // Each row and each cell is fetched once. The keys are the field, the plane, the row and the column.
@@ -350,17 +471,20 @@ private:
     };
 
     std::vector<std::vector<value>> patches(of.results.size());
+    const std::vector<bool> uniform = uniform_tables(program_of(of));
     for (int row = 0; row < layout_.rows; ++row) {
+      int table = -1;
       const auto access = [&](const ir::instruction& each, int cell, std::span<const value> in) {
         const auto k = static_cast<int>(each.immediate);
         if (each.code == prim::parameter) return at.x[cell];
         if (each.code == prim::argument) return read_argument(each, of, at.y[row], now);
         if (each.code == prim::load)
           return neighbour(of.taps[k], row + of.taps[k].by[y_axis], cell + of.taps[k].by[x_axis]);
-        if (k == 0) return (given_.memory(work_.table_word()) + in[0]).as(each.type).read_constant();
-        return given_.memory(work_.single_word(k - 1)).as(each.type).read_constant(in[0]);
+        if (cell == 0) ++table;
+        if (!streams(work_) || !uniform[table]) return load_table(each, in);
+        return static_cast<value>(step_word(now.step, first_word + table, each.type));
       };
-      for (const std::vector<value>& results : ir::expand(is_plain_ ? of.plain : of.anywhere, layout_.cells, access))
+      for (const std::vector<value>& results : ir::expand(program_of(of), layout_.cells, access))
         for (std::size_t k = 0; k < results.size(); ++k) patches[k].push_back(results[k]);
     }
     for (std::size_t k = 0; k < patches.size(); ++k) push(of.results[k], patches[k], now);
@@ -370,7 +494,7 @@ private:
   const step& work_;
   const simt_layout& layout_;
   const tile_position& own_;
-  const shared_borders& shared_;
+  const shared_memory& shared_;
   bool is_plain_;
   int patch_;                ///< cells
   std::vector<int> depths_;  ///< of each field's window
@@ -408,14 +532,18 @@ margin simt_layout::halo(const step& work) const {
     all.before[axis] = (depth * work.reach.before[axis] + unit - 1) / unit * unit;
     all.after[axis] = (depth * work.reach.after[axis] + unit - 1) / unit * unit;
   }
+  const int own = extent(x_axis) - all.before[x_axis] - all.after[x_axis];
+  all.after[x_axis] += std::max(own, 0) % work.longest_piece();
   return all;
 }
 
 bool simt_layout::packs(const step& work, const array& of) const {
   const std::int64_t bytes = ir::bytes_of(work.fields[of.field].type);
-  return of.strides[x_axis] == 1 && of.strides[y_axis] % cells == 0 && of.strides[z_axis] % cells == 0 &&
-         of.origin % (cells * bytes) == 0;
+  return has_unit_stride(of) && work.regions[of.region].cells.step[x_axis] == 1 && of.strides[y_axis] % cells == 0 &&
+         of.strides[z_axis] % cells == 0 && of.origin % (cells * bytes) == 0;
 }
+
+bool has_unit_stride(const array& of) { return !of.moves() && of.strides[x_axis] == 1; }
 
 std::vector<int> window_depths(const step& work) {
   std::vector<int> depths(work.fields.size(), 1);
@@ -434,6 +562,13 @@ std::vector<int> window_depths(const step& work) {
 
 bool streams(const step& work) { return work.grid.extent(z_axis) > 1; }
 
+int words_of_a_step(const step& work) {
+  int tables = 0;
+  for (const stage& each : work.stages) tables += count_of_tables(each);
+  const bool has_any = tables > 0 || std::ranges::any_of(work.logs, &array::moves);
+  return streams(work) && has_any ? static_cast<int>(work.logs.size()) + tables : 0;
+}
+
 std::vector<border> borders_of(const stage& of) {
   std::vector<border> borders;
   for (const tap& from : of.taps) {
@@ -450,10 +585,12 @@ ir::kernel_module write_simt_kernel(const step& work, const simt_layout& layout)
   ir::kernel_module module;
   ir::procedure_builder entry{module, "lockstep_run", ir::linkage::exported, layout.threads()};
   const parameters given{entry, work};
-  shared_borders shared(work.stages.size());
-  for (std::size_t k = 0; k < shared.size(); ++k)
+  shared_memory shared{std::vector<std::vector<pointer>>(work.stages.size()), {}};
+  if (words_of_a_step(work) > 0)
+    shared.step_words = ir::shared_array(uint64, layout.depth * words_of_a_step(work), "step_words");
+  for (std::size_t k = 0; k < work.stages.size(); ++k)
     for (const border& each : borders_of(work.stages[k]))
-      shared[k].push_back(ir::shared_array(
+      shared.borders[k].push_back(ir::shared_array(
           work.fields[each.field].type, 2 * (each.before + each.after) * layout.threads() * layout.cells, "borders"));
 
   const margin halo = layout.halo(work);

@@ -27,11 +27,17 @@ struct simt_layout {
   [[nodiscard]] bool packs(const step& work, const array& of) const;
 };
 
+/// Whether a kernel may rely on that. The strides of a log that moves are no part of its key.
+[[nodiscard]] bool has_unit_stride(const array& of);
+
 /// How many planes of each field a thread holds for each step.
 [[nodiscard]] std::vector<int> window_depths(const step& work);
 /// Whether a step needs anything of the planes before. If not, the steps of a temporal block are a loop with no
 /// registers of their own.
 [[nodiscard]] bool streams(const step& work);
+
+/// What a block that streams keeps in shared memory for each step: a word for each log's shift and each `table`.
+[[nodiscard]] int words_of_a_step(const step& work);
 
 /// What the rows of a warp give to the warps next to it, for one plane of one field.
 struct border {

@@ -1,6 +1,7 @@
 #include "passes/loops/probes.hpp"
 
 #include "ir/graph/rewriter.hpp"
+#include "passes/loops/loop_site.hpp"
 #include "passes/loops/loop_space.hpp"
 
 #include <algorithm>
@@ -84,14 +85,6 @@ private:
     return next;
   }
 
-  [[nodiscard]] static std::optional<operand> within(const ir::view& view, operand each) {
-    if (each.from == source::scalar) return each;
-    const std::optional<ir::view> composed = ir::compose(view, {each.view.layout, each.view.offset});
-    if (!composed) return std::nullopt;
-    each.view = {composed->layout, composed->offset, each.view.moved_by};
-    return each;
-  }
-
   bool want_sources(const operand of) {
     if (sliced_[body_.place_of(of)] >= 0 || of.view.moves()) return false;
     if (of.from == source::input) {
@@ -101,7 +94,7 @@ private:
     const ir::op code = body_.nodes[of.id].code;
     if (!is_elementwise(code) || (is_lookup(code) && changes(body_.operands_of(of.id)[0]))) return false;
     for (const operand& each : body_.operands_of(of.id)) {
-      const std::optional<operand> needed = within(of.view, each);
+      const std::optional<operand> needed = through(of.view, each);
       if (!needed) return false;
       if (changes(each)) want(*needed);
     }
@@ -114,7 +107,7 @@ private:
       if (wanted.of.from != source::node || wanted.of.id != id) continue;
       operands.clear();
       for (const operand& each : body_.operands_of(id)) {
-        const operand needed = *within(wanted.of.view, each);
+        const operand needed = *through(wanted.of.view, each);
         operands.push_back(changes(each) ? copy_of(needed) : renamed_(needed));
       }
       ir::node smaller = body_.nodes[id];

@@ -1,8 +1,7 @@
 #include "passes/stencil/placement.hpp"
 
-#include "passes/loops/loop_space.hpp"
-
 #include <algorithm>
+#include <bit>
 
 namespace lockstep::compiler::stencil {
 namespace {
@@ -13,26 +12,50 @@ using ir::source;
 
 constexpr int most_nodes = 2000, most_uses = 20000;
 
-/// The axes of a shape that have more than one element.
-std::vector<int> long_axes(const ir::layout* shape) {
-  std::vector<int> axes;
-  for (int axis = 0; axis < shape->rank(); ++axis)
-    if (shape->shape[axis] > 1) axes.push_back(axis);
-  return axes;
+/// Which of the body's nodes the logs take care of: their updates, and what finds the places or reduces the pieces.
+std::vector<bool> nodes_of_logs(const ir::loop& loop) {
+  const ir::graph& body = loop.body;
+  std::vector<bool> marked(body.size());
+  for (const int k : loop.logs)
+    for (operand version = body.outputs[k]; version.from == source::node; version = body.operands_of(version.id)[0]) {
+      marked[version.id] = true;
+      if (body.nodes[version.id].code == op::result) continue;
+      const operand& second = body.operands_of(version.id)[1];
+      const bool scatters = body.nodes[version.id].code == op::routine;
+      if (second.from == source::node && (scatters || is_reduction(body.nodes[second.id].code)))
+        marked[second.id] = true;
+    }
+  for (int id = 0; id < body.size(); ++id)
+    for (const operand& each : body.operands_of(id))
+      if (each.from == source::node && !marked[id]) marked[each.id] = false;
+  for (int k = 0; k < loop.state; ++k)
+    if (body.outputs[k].from == source::node && std::ranges::count(loop.logs, k) == 0)
+      marked[body.outputs[k].id] = false;
+  return marked;
+}
+
+/// Whether it takes single elements of an array that the loop does not change.
+bool reads_a_constant_table(const ir::loop& loop, int id) {
+  const operand& table = loop.body.operands_of(id)[0];
+  return loop.body.nodes[id].code == op::gather && table.from == source::input && table.id >= loop.state &&
+         table.view.layout->low == table.view.layout->high &&
+         loop.body.inputs[table.id].shape->size <= std::int64_t{1} << 29;
 }
 
 class placer {
 public:
   explicit placer(const ir::loop& loop)
-      : loop_(loop), body_(loop.body), values_(body_.place_count()), changes_(values_) {
+      : loop_(loop), body_(loop.body), values_(body_.place_count()), of_logs_(nodes_of_logs(loop)), changes_(values_) {
     made_.homes.resize(values_);
   }
 
   placement run() && {
     if (body_.size() > most_nodes) throw obstacle{too_large};
+    check_operations();
     find_what_changes();
     find_grid();
     for (const int k : loop_.logs) add_entries(k);
+    for (int k = loop_.state; k < loop_.result_count(); ++k) add_result(k);
     // A small array, such as an old boundary row, lies where it is first read.
     for (bool again = true; again;) {
       spread_demands();
@@ -55,15 +78,29 @@ private:
     return *std::ranges::max_element(all, {}, [](const reading& each) { return each.cells.size(); });
   }
 
+  void check_operations() const {
+    for (int id = 0; id < body_.size(); ++id) {
+      const op code = body_.nodes[id].code;
+      if (of_logs_[id]) continue;
+      if (is_reduction(code)) throw obstacle{"it has a reduction"};
+      if (code == op::routine) throw obstacle{"it has a scan, a sort, a scatter or a call of a library"};
+      if (code == op::loop) throw obstacle{"it has an inner loop"};
+      if (code == op::check || (is_lookup(code) && !is_short_shift(body_, id) && !reads_a_constant_table(loop_, id)))
+        throw obstacle{"it indexes by an array, or rolls or pads far"};
+    }
+  }
+
+  [[nodiscard]] bool changes(const operand& each) const { return each.is_array() && changes_[body_.place_of(each)]; }
+
+  /// Straight code has no state, and whatever it computes from an array counts as changing.
   void find_what_changes() {
     std::fill_n(changes_.begin(), loop_.state, true);
     for (const int k : loop_.logs) changes_[k] = false;
-    const std::vector<int> sliced = sliced_state(loop_);
+    const auto is_a_cause = [&](const operand& each) {
+      return changes(each) || (loop_.state == 0 && each.from == source::input);
+    };
     for (int id = 0; id < body_.size(); ++id)
-      changes_[place(id)] = std::ranges::count(loop_.logs, sliced[place(id)]) == 0 &&
-                            std::ranges::any_of(body_.operands_of(id), [&](const operand& each) {
-                              return each.is_array() && changes_[body_.place_of(each)];
-                            });
+      changes_[place(id)] = !of_logs_[id] && std::ranges::any_of(body_.operands_of(id), is_a_cause);
   }
 
   /// All of a value with as many axes as the grid, from its lowest cell on.
@@ -78,11 +115,13 @@ private:
     return whole;
   }
 
-  /// The largest state array, grown to hold those that are staggered against it or padded.
+  /// The largest state array, or result of straight code, grown to hold those that are staggered against it or padded.
   void find_grid() {
     const ir::layout* main = nullptr;
-    for (int k = 0; k < loop_.state; ++k)
-      if (changes_[k] && (main == nullptr || body_.inputs[k].shape->size > main->size)) main = body_.inputs[k].shape;
+    for (int k = 0; k < loop_.result_count(); ++k) {
+      const ir::layout* const shape = k < loop_.state ? body_.inputs[k].shape : body_.outputs[k].view.layout;
+      if ((k >= loop_.state || changes_[k]) && (main == nullptr || shape->size > main->size)) main = shape;
+    }
     if (main == nullptr) throw obstacle{"no iteration depends on the one before"};
     const std::size_t rank = long_axes(main).size();
     if (rank == 0 || rank > grid_rank) throw obstacle{"its arrays do not have 1, 2 or 3 dimensions"};
@@ -111,11 +150,11 @@ private:
 
   /// Where the first slice of a changing array lies that goes into `content`, index by index of that slice.
   [[nodiscard]] position origin_of(operand content) const {
-    const auto changes = [&](const operand& each) { return each.is_array() && changes_[body_.place_of(each)]; };
+    const auto is_changing = [&](const operand& each) { return changes(each); };
     if (!changes(content)) return {{{}, {1, 1, 1}}, {}};
     while (content.from == source::node && is_elementwise(body_.nodes[content.id].code) &&
            !is_pieced(body_.nodes[content.id].code) && content.view == ir::view{body_.nodes[content.id].shape})
-      content = *std::ranges::find_if(body_.operands_of(content.id), changes);
+      content = *std::ranges::find_if(body_.operands_of(content.id), is_changing);
     const ir::layout* const shape = body_.value_of(content).shape;
     const std::optional<reading> whole = in_the_corner(shape);
     if (!whole || !made_.grid.contains(whole->cells) || content.view.moves()) throw obstacle{moving_write};
@@ -123,23 +162,89 @@ private:
     const position in_value = locate(*whole, shape);
     position found{whole->cells, {}};
     for (int axis = 0; axis < shape->rank(); ++axis)
-      if (const int along = in_value.indices[axis].along; along >= 0) {
-        found.cells.low[along] = part.starts[axis];
-        found.cells.high[along] = part.starts[axis] + part.extents[axis];
-      }
+      if (const int along = in_value.indices[axis].along; along >= 0)
+        found.cells.set(along, part.starts[axis], part.extents[axis], part.steps[axis]);
     for (const int axis : part.axes) found.indices.push_back({axis < 0 ? -1 : in_value.indices[axis].along, 0});
     return found;
   }
 
   void add_entries(int log) {
-    for (operand version = body_.outputs[log]; version.from == source::node;) {
-      const operand &target = body_.operands_of(version.id)[0], &content = body_.operands_of(version.id)[1];
-      const position at = origin_of(content);
-      if (at.cells.size() != target.view.layout->size) throw obstacle{moving_write};
-      const reading read = content.from == source::scalar ? reading{} : at.through(content.view);
-      made_.entries.push_back({log, {content, read}, at.through(target.view), target.view.moved_by});
-      version = target;
+    for (operand version = body_.outputs[log]; version.from == source::node;
+         version = body_.operands_of(version.id)[0]) {
+      const op code = body_.nodes[version.id].code;
+      const std::span<const operand> in = body_.operands_of(version.id);
+      if (code == op::result) continue;
+      if (code == op::routine)
+        add_scatter(log, in[1], in[2]);
+      else if (in[1].from == source::node && of_logs_[in[1].id])
+        add_pieces(log, in[0], in[1]);
+      else
+        add_slice(log, in[0], in[1]);
     }
+  }
+
+  /// Where the cells lie that have the elements of `content`, one each.
+  [[nodiscard]] position cells_for(const operand& content, const ir::layout* space) const {
+    position at = origin_of(content);
+    if (at.cells.count(z_axis) * at.cells.count(y_axis) * at.cells.count(x_axis) != space->size)
+      throw obstacle{moving_write};
+    return at;
+  }
+
+  void add_slice(int log, const operand& target, const operand& content) {
+    const position at = cells_for(content, target.view.layout);
+    const reading read = content.from == source::scalar ? reading{} : at.through(content.view);
+    made_.entries.push_back({log, {content, read}, at.through(target.view), target.view.moved_by});
+  }
+
+  /// The offsets are an array of places that the loop does not change, plus a scalar that moves them.
+  void add_scatter(int log, const operand& offsets, const operand& content) {
+    const operand &places = body_.operands_of(offsets.id)[0], &shift = body_.operands_of(offsets.id)[1];
+    const position at = cells_for(content, content.view.layout);
+    made_.entries.push_back({.output = log,
+                             .content = {content, at.through(content.view)},
+                             .target = {at.cells},
+                             .moved_by = shift.id,
+                             .places = use{places, at.through(places.view)}});
+  }
+
+  /// The content reduces the last axis of a view that cuts the rows of the grid into pieces.
+  void add_pieces(int log, const operand& target, const operand& content) {
+    const ir::node& node = body_.nodes[content.id];
+    operand terms = body_.operands_of(content.id)[0];
+    std::vector<std::int64_t> rows{terms.view.layout->shape.begin(), terms.view.layout->shape.end()};
+    const auto rank = static_cast<int>(rows.size());
+    if (rank < 2 || node.attributes.reduced_axes != 1U << (rank - 1) || !content.view.is_whole(node.shape) ||
+        !reduces_in_pieces(body_, content.id))
+      throw obstacle{"it has a reduction"};
+    const std::int64_t piece = rows.back();
+    rows.pop_back();
+    rows.back() *= piece;
+    terms.view.layout = ir::reshape(terms.view.layout, ir::dense_layout(shape{rows}));
+    if (piece < 2 || piece > longest_piece || !std::has_single_bit<std::uint64_t>(piece) ||
+        terms.view.layout == nullptr)
+      throw obstacle{"it has a reduction"};
+
+    position at = cells_for(terms, terms.view.layout);
+    if (at.indices.back().along != x_axis || at.cells.step[x_axis] != 1) throw obstacle{"it has a reduction"};
+    at.cells.set(x_axis, at.cells.low[x_axis] / piece * piece, rows.back(), 1);
+    const use all{terms, at.through(terms.view)};
+    at.cells.set(x_axis, at.cells.low[x_axis], rows.back() / piece, piece);
+    made_.entries.push_back(
+        {log, all, at.through(target.view), target.view.moved_by, static_cast<int>(piece), node.code});
+  }
+
+  /// A result of straight code lies in the middle of the grid, in steps that spread it over all of it.
+  void add_result(int k) {
+    const operand& result = body_.outputs[k];
+    std::optional<reading> home = in_the_corner(result.view.layout);
+    if (!home || !made_.grid.contains(home->cells)) throw obstacle{misfit};
+    for (const int axis : grid_axes_) {
+      const std::int64_t count = home->cells.extent(axis), length = made_.grid.extent(axis);
+      const std::int64_t step = std::min<std::int64_t>((length - 1) / (count - 1), 2);
+      home->cells.set(axis, (length - 1 - (count - 1) * step) / 2, count, step);
+    }
+    made_.entries.push_back({k, {result, *home}, *home});
   }
 
   /// As near as the grid allows to where `read` finds each element in its own cell.
@@ -149,14 +254,13 @@ private:
     reading home{{read.cells.low, read.cells.low}};
     for (std::int64_t& high : home.cells.high) ++high;
     for (std::size_t k = 0; k < axes.size(); ++k) {
-      const auto [found, first] = at.indices[axes[k]];
+      const auto [found, first, by] = at.indices[axes[k]];
       const int along = found < 0 && axes.size() == grid_axes_.size() ? grid_axes_[k] : found;
-      const std::int64_t extent = shape->shape[axes[k]];
-      if (along < 0 || home.strides[along] != 0 || extent > made_.grid.high[along])
-        throw obstacle{"it has arrays that do not fit on one grid"};
-      home.cells.low[along] =
-          std::clamp<std::int64_t>(read.cells.low[along] - first, 0, made_.grid.high[along] - extent);
-      home.cells.high[along] = home.cells.low[along] + extent;
+      if (along < 0 || home.strides[along] != 0 || read.cells.step[along] % by != 0) throw obstacle{misfit};
+      const std::int64_t step = read.cells.step[along] / by, extent = shape->shape[axes[k]];
+      const std::int64_t room = made_.grid.high[along] - 1 - (extent - 1) * step;
+      if (room < 0) throw obstacle{misfit};
+      home.cells.set(along, std::clamp<std::int64_t>(read.cells.low[along] - first * step, 0, room), extent, step);
       home.strides[along] = shape->strides[axes[k]];
     }
     return home;
@@ -172,8 +276,14 @@ private:
         (node.code == op::cast && first.type == node.type))
       return false;
     const bool sets_an_edge = node.code == op::write && 2 * first.view.layout->size <= node.shape->size;
+    // The cells of one colour of a red-black sweep look past the writes to the other.
+    const auto looks_past = [&](const reading& each) {
+      if (node.code != op::write || each.cells.is_filled()) return false;
+      const std::vector<use> uses = uses_of(body_, id, each, made_.grid);
+      return uses.size() == 1 && uses[0].of.from == first.from && uses[0].of.id == first.id;
+    };
     return std::ranges::any_of(demands_[place(id)], [&](const reading& each) {
-      return !main.extends_to(each) && (!sets_an_edge || is_large(each));
+      return !main.extends_to(each) && (!sets_an_edge || is_large(each)) && !looks_past(each);
     });
   }
 
@@ -207,6 +317,7 @@ private:
   const ir::loop& loop_;
   const ir::graph& body_;
   std::size_t values_;
+  std::vector<bool> of_logs_;
   std::vector<bool> changes_;  ///< whether it depends on the state; a log does not count
   std::vector<std::vector<reading>> demands_;
   std::vector<int> grid_axes_;
@@ -215,16 +326,13 @@ private:
 
 }  // namespace
 
-placement place(const ir::loop& loop) {
-  for (int id = 0; id < loop.body.size(); ++id) {
-    const ir::node& each = loop.body.nodes[id];
-    if (is_reduction(each.code)) throw obstacle{"it has a reduction"};
-    if (each.code == op::routine) throw obstacle{"it has a scan, a sort, a scatter or a call of a library"};
-    if (each.code == op::loop) throw obstacle{"it has an inner loop"};
-    if (each.code == op::check || (is_lookup(each.code) && !is_short_shift(loop.body, id)))
-      throw obstacle{"it indexes by an array, or rolls or pads far"};
-  }
-  return placer{loop}.run();
+bool reduces_in_pieces(const ir::graph& graph, int id) {
+  const ir::node& node = graph.nodes[id];
+  const bool is_extremum = node.code == op::min || node.code == op::max;
+  return (node.code == op::sum || (is_extremum && !ir::is_complex(node.type))) &&
+         graph.operands_of(id)[0].type == node.type;
 }
+
+placement place(const ir::loop& loop) { return placer{loop}.run(); }
 
 }  // namespace lockstep::compiler::stencil

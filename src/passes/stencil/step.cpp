@@ -1,10 +1,16 @@
 // Writes the body of a loop as stages.
 #include "ir/graph/expansion.hpp"
+#include "ir/ops/meaning.hpp"
+#include "ir/ops/reduction.hpp"
+#include "passes/loops/find_runs.hpp"
 #include "passes/stencil/placement.hpp"
+#include "passes/stencil/shapes.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <ranges>
 
 namespace lockstep::compiler::stencil {
@@ -29,12 +35,15 @@ struct kept {
 point distance_to(const reading& home, const reading& read) {
   point by{};
   for (int axis = 0; axis < grid_rank; ++axis) {
-    const std::int64_t stride = home.strides[axis], extent = read.cells.extent(axis);
-    const std::int64_t index = stride == 0 ? 0 : read.first / stride % home.cells.extent(axis);
-    if (extent > 1 && read.strides[axis] == 0) throw obstacle{"it broadcasts an array that it changes"};
-    if ((extent > 1 && read.strides[axis] != stride) || index + extent > home.cells.extent(axis))
-      throw obstacle{"it reads an array that it changes transposed, reshaped, or in steps other than 1"};
-    by[axis] = home.cells.low[axis] + index - read.cells.low[axis];
+    const std::int64_t stride = home.strides[axis], count = read.cells.count(axis);
+    const std::int64_t index = stride == 0 ? 0 : read.first / stride % home.cells.count(axis);
+    const std::int64_t first = home.cells.low[axis] + index * home.cells.step[axis];
+    if (count > 1 && read.strides[axis] == 0) throw obstacle{"it broadcasts an array that it changes"};
+    const bool keeps_pace = read.cells.step[axis] % home.cells.step[axis] == 0 &&
+                            read.strides[axis] * home.cells.step[axis] == stride * read.cells.step[axis];
+    if ((count > 1 && !keeps_pace) || first + read.cells.extent(axis) > home.cells.high[axis])
+      throw obstacle{"it reads an array that it changes transposed, reshaped, or at another scale"};
+    by[axis] = first - read.cells.low[axis];
   }
   return by;
 }
@@ -45,21 +54,31 @@ std::optional<point> share(reading& home, const reading& read, const box& grid, 
   reading grown = home;
   std::int64_t left = read.first - home.at(read.cells.low);
   for (int axis = 0; axis < grid_rank; ++axis) {
-    const std::int64_t stride = home.strides[axis];
-    if (read.cells.extent(axis) > 1 && read.strides[axis] != stride) return std::nullopt;
-    if (home.cells.extent(axis) == 1 && read.cells.low[axis] != home.cells.low[axis]) return std::nullopt;
-    if (stride != 0) by[axis] = std::llround(static_cast<double>(left) / static_cast<double>(stride));
+    const std::int64_t stride = home.strides[axis], step = home.cells.step[axis], low = read.cells.low[axis];
+    if (read.cells.extent(axis) > 1 && (read.strides[axis] != stride || read.cells.step[axis] != step))
+      return std::nullopt;
+    if (home.cells.extent(axis) == 1 && low != home.cells.low[axis]) return std::nullopt;
+    const std::int64_t steps = stride == 0 ? 0 : std::llround(static_cast<double>(left) / static_cast<double>(stride));
+    by[axis] = steps * step + home.cells.low[axis] % step - low % step;
     if (std::abs(by[axis]) > widest_radius) return std::nullopt;
-    left -= by[axis] * stride;
-    grown.cells.low[axis] = std::min(home.cells.low[axis], read.cells.low[axis] + by[axis]);
+    left -= steps * stride;
+    grown.cells.low[axis] = std::min(home.cells.low[axis], low + by[axis]);
     grown.cells.high[axis] = std::max(home.cells.high[axis], read.cells.high[axis] + by[axis]);
   }
   std::int64_t lowest = grown.first = home.at(grown.cells.low), highest = lowest;
   for (int axis = 0; axis < grid_rank; ++axis)
-    (home.strides[axis] < 0 ? lowest : highest) += home.strides[axis] * (grown.cells.extent(axis) - 1);
+    (home.strides[axis] < 0 ? lowest : highest) += home.strides[axis] * (grown.cells.count(axis) - 1);
   if (left != 0 || lowest < 0 || highest >= elements || !grid.contains(grown.cells)) return std::nullopt;
   home = grown;
   return by;
+}
+
+/// A function of two numbers of this type.
+ir::program combiner_of(ir::op reduction, dtype type) {
+  const ir::builder scratch;
+  ir::reduction one;
+  one.add(reduction, std::array{element{ir::constant(type, 0)}});
+  return one.combine();
 }
 
 class step_writer {
@@ -91,6 +110,7 @@ public:
       throw obstacle{too_large};
     find_lags();
     find_margins();
+    count_strided_writes();
     return std::move(made_);
   }
 
@@ -114,14 +134,39 @@ private:
 
   void add_log(const log_entry& entry, const std::vector<kept>& next) {
     const operand& of = entry.content.of;
-    reading cells = entry.content.read;
-    cells.cells = entry.target.cells;
+    const reading cells = of.from == source::scalar ? reading{entry.target.cells} : entry.content.read;
     const auto known = std::ranges::find_if(next, [&](const kept& each) {
       return each.of.from == of.from && each.of.id == of.id && each.home.extends_to(cells);
     });
     const int field = known != next.end() ? known->field : keep({of, cells});
-    add_arrays(made_.logs, {body_.whole(source::input, entry.state), entry.target, field}, -1,
-               first_word_argument + entry.moved_by);
+    const ir::value_type log = body_.value_of(body_.outputs[entry.output]);
+    const std::size_t first = made_.logs.size();
+    add_arrays(made_.logs, {{source::input, log.type, entry.output}, entry.target, field}, -1,
+               entry.moved_by < 0 ? -1 : first_word_argument + entry.moved_by);
+    for (array& each : std::span{made_.logs}.subspan(first)) {
+      if (entry.places) each.places = own_coefficient(*entry.places);
+      each.piece = entry.piece;
+      if (entry.piece > 1) each.combine = combiner_of(entry.reduction, ir::stored_type(log.type));
+    }
+    // A reduction's kernels, or those of a gather, with its pass over memory in place of one over the pieces.
+    if (entry.places || entry.piece > 1) made_.saved_launches += 2;
+    if (entry.piece > 1) made_.saved_bytes += ir::bytes_of(log.type) * (1 - 2.0 / entry.piece);
+    if (entry.moved_by >= 0 && !entry.places && cells.cells.fills_most_of(made_.grid)) note_room(log, entry);
+  }
+
+  /// Large partial results are reduced after a few steps, which a temporal block must not straddle.
+  void note_room(const ir::value_type& log, const log_entry& entry) {
+    const box& cells = entry.target.cells;
+    const std::int64_t steps = log.shape->size / (cells.count(z_axis) * cells.count(y_axis) * cells.count(x_axis));
+    if (steps < whole_blocks && steps % 4 == 0)
+      made_.round_of_steps = std::gcd(made_.round_of_steps, static_cast<int>(steps));
+  }
+
+  /// Each is a pass over half of the rows or more, in single steps.
+  void count_strided_writes() {
+    constexpr double passes = 1.5;
+    for (int id = 0; id < body_.size(); ++id)
+      if (is_strided_sweep(body_, id)) made_.saved_bytes += passes * ir::bytes_of(body_.nodes[id].type);
   }
 
   /// Gives a value to the first stage that can compute it, unless a field holds it already. Returns its field.
@@ -184,9 +229,9 @@ private:
     if (fields_[place] >= 0)
       return load(fields_[place], distance_to(placed_.homes[place].value(), wanted.read), wanted);
     if (of.from == source::node) return compute(of.id, wanted.read);
-    if (wanted.read.strides == point{}) return single(of, wanted.read.first);
+    if (wanted.read.strides == point{}) return single(of, moved(of, constants({wanted.read.first})[0]));
     if (of.view.moves()) throw obstacle{"it reads a slice that moves from iteration to iteration"};
-    const auto [field, by] = coefficient(of, wanted.read);
+    const auto [field, by] = coefficient(of, wanted.read.filled());
     return load(field, by, wanted);
   }
 
@@ -194,6 +239,7 @@ private:
     if (const auto known = computed_.find({id, cells}); known != computed_.end()) return known->second;
     const ir::node& node = body_.nodes[id];
     const std::vector<use> uses = uses_of(body_, id, cells, made_.grid);
+    if (node.code == ir::op::gather) return computed_[{id, cells}] = look_up(uses[0].of, read(uses[1]).re);
     std::vector<element> in;
     for (const use& each : uses) in.push_back(read(each));
     if (!is_pieced(node.code)) return computed_[{id, cells}] = ir::info(node.code).meaning(in, node.type);
@@ -204,16 +250,24 @@ private:
 
   element choose(const box& cells, const element& inside, const element& outside) {
     const region where = made_.regions[region_for(cells)];
-    if (plain_) return where.large ? inside : outside;
+    if (plain_ && !where.large) return outside;
     value holds;
+    const auto require = [&](value more) { holds = holds.id < 0 ? more : holds & more; };
     for (int axis = 0; axis < grid_rank; ++axis) {
-      if (cells.extent(axis) == made_.grid.extent(axis)) continue;
+      if (cells.step[axis] > 1) require(is_in_step(cells, axis, for_its_phase(cells, axis)));
+      if (plain_ || cells.extent(axis) == made_.grid.extent(axis)) continue;
       const value past = coordinate(axis) - argument(where.constants + axis, int32);
-      const value along = ir::convert(uint32, past) < argument(where.constants + grid_rank + axis, uint32);
-      holds = holds.id < 0 ? along : holds & along;
+      require(ir::convert(uint32, past) < argument(where.constants + grid_rank + axis, uint32));
     }
+    if (holds.id < 0) return inside;
     return {ir::select(holds, inside.re, outside.re),
             inside.is_complex() ? ir::select(holds, inside.im, outside.im) : value{}};
+  }
+
+  /// The parity of a plain cell's column is known from its place in a vector or a thread.
+  [[nodiscard]] value for_its_phase(const box& cells, int axis) const {
+    const bool is_known = plain_ && axis == x_axis && cells.step[axis] == 2;
+    return is_known ? ir::emit(prim::parameter, int32, {}, parity_parameter) : coordinate(axis);
   }
 
   int region_for(const box& cells) {
@@ -259,11 +313,29 @@ private:
     return shared_[{of.id, cells}] = {coefficients_.back().field, {}};
   }
 
-  element single(const operand& of, std::int64_t first) {
-    value at = constants({first})[0];
-    if (of.view.moves()) at = at + scalar(of.view.moved_by, int64);
+  /// The same, where each cell must find its own element in itself.
+  int own_coefficient(const use& wanted) {
+    const auto [field, by] = coefficient(wanted.of, wanted.read);
+    if (by != point{}) throw obstacle{misfit};
+    return field;
+  }
+
+  /// Most cells are on no list and have the offset 0. Those that mean nothing may hold any, so it is kept within the
+  /// table.
+  element look_up(const operand& table, value offset) {
+    const std::vector<value> numbers = constants({table.view.offset, body_.inputs[table.id].shape->size - 1}, int32);
+    const value first = moved(table, numbers[0]), at = first + ir::convert(int32, offset), is_own = at != first;
+    const value last = numbers[1], inside = ir::select(ir::convert(uint32, at) < ir::convert(uint32, last), at, last);
+    return ir::meaning::where(is_own, single(table, inside, is_own), single(table, first));
+  }
+
+  [[nodiscard]] value moved(const operand& of, value first) const {
+    return of.view.moves() ? first + ir::convert(first.type, scalar(of.view.moved_by, int64)) : first;
+  }
+
+  element single(const operand& of, value at, value is_wanted = {}) {
     return of_parts(of.type, [&](int part) {
-      return ir::emit(prim::table, ir::stored_type(of.type), {at * ir::part_count(of.type) + part},
+      return ir::emit(prim::table, ir::stored_type(of.type), {at * ir::part_count(of.type) + part, is_wanted},
                       1 + number_in(made_.singles, of.id));
     });
   }
@@ -274,7 +346,8 @@ private:
     value number = terms[grid_rank];
     if (of.view.moves()) number = number + ir::convert(of.type, scalar(of.view.moved_by, int64));
     for (int axis = 0; axis < grid_rank; ++axis)
-      if (cells.strides[axis] != 0) number = number + ir::convert(of.type, coordinate(axis)) * terms[axis];
+      if (cells.strides[axis] != 0)
+        number = number + ir::convert(of.type, steps_to(cells.cells, axis, coordinate(axis))) * terms[axis];
     return number;
   }
 
@@ -300,7 +373,7 @@ private:
   static value argument(int number, dtype type) { return ir::emit(prim::argument, type, {}, number); }
 
   static value coordinate(int axis) {
-    return axis == x_axis ? ir::emit(prim::parameter, int32)
+    return axis == x_axis ? ir::emit(prim::parameter, int32, {}, column_parameter)
                           : argument(axis == z_axis ? plane_argument : row_argument, int32);
   }
 
@@ -354,13 +427,36 @@ private:
 
 }  // namespace
 
+value is_in_step(const box& cells, int axis, value at) {
+  const auto step = static_cast<int>(cells.step[axis]);
+  const value position = ir::convert(uint32, at);
+  const value phase = std::has_single_bit<unsigned>(step) ? position & (step - 1) : position % step;
+  return phase == static_cast<int>(cells.low[axis] % step);
+}
+
+value steps_to(const box& cells, int axis, value at) {
+  if (cells.step[axis] == 1) return at;
+  return ir::convert(int32, ir::convert(uint32, at) / static_cast<int>(cells.step[axis]));
+}
+
+int step::longest_piece() const {
+  int longest = 1;
+  for (const array& each : logs) longest = std::max(longest, each.piece);
+  return longest;
+}
+
 std::pair<int, int> step::traffic() const {
+  const auto bytes_of = [&](const array& each) {
+    const auto& [cells, large, first_constant] = regions[each.region];
+    const auto apart = static_cast<int>(cells.step[z_axis] * cells.step[y_axis] * cells.step[x_axis]);
+    return large ? ir::bytes_of(fields[each.field].type) / apart : 0;
+  };
   int loaded = 0, stored = 0;
   for (const array& each : arrays) {
-    const int bytes = regions[each.region].large ? ir::bytes_of(fields[each.field].type) : 0;
-    loaded += bytes;
-    if (each.next >= 0) stored += bytes;
+    loaded += bytes_of(each);
+    if (each.next >= 0) stored += bytes_of(each);
   }
+  for (const array& each : logs) stored += each.moves() ? 0 : bytes_of(each);
   return {loaded, stored};
 }
 
@@ -371,8 +467,14 @@ std::string step::key() const {
   for (const bool each : periodic) key += each ? 'p' : 'e';
   for (const field& each : fields) ir::append_key(key, each.type);
   for (const array& each : arrays) ir::append_key(key, each.field, each.region, each.next);
-  for (const array& each : logs) ir::append_key(key, each.field, each.region, each.parts, each.moved_by);
-  for (const region& each : regions) ir::append_key(key, each.large, each.constants);
+  for (const array& each : logs) {
+    ir::append_key(key, each.field, each.region, each.parts, each.moved_by, each.piece, each.places);
+    each.combine.append_key(key);
+  }
+  for (const region& each : regions) {
+    ir::append_key(key, each.large, each.constants, each.cells.step);
+    for (int axis = 0; axis < grid_rank; ++axis) ir::append_key(key, each.cells.low[axis] % each.cells.step[axis]);
+  }
   for (const stage& each : stages) {
     each.anywhere.append_key(key);
     each.plain.append_key(key);
@@ -383,6 +485,9 @@ std::string step::key() const {
   return key;
 }
 
-step find_step(const ir::loop& loop) { return step_writer{loop}.write(); }
+step find_step(const ir::loop& loop) {
+  const std::optional<ir::loop> reshaped = in_shape_of_views(loop);
+  return step_writer{reshaped ? *reshaped : loop}.write();
+}
 
 }  // namespace lockstep::compiler::stencil

@@ -3,6 +3,7 @@
 #include "ir/graph/shift.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace lockstep::compiler::stencil {
@@ -12,34 +13,47 @@ using ir::op;
 using ir::operand;
 using ir::source;
 
+/// The cells that take an element of the slab, also beyond those of `at`. Nothing if there is none.
+std::optional<box> cells_in(const slab& written, const position& at, const box& grid) {
+  box region = grid;
+  for (int axis = 0; axis < std::ssize(at.indices); ++axis) {
+    const auto [along, first, by] = at.indices[axis];
+    const std::int64_t step = written.steps[axis], period = step / std::gcd(by, step);
+    std::int64_t index = written.starts[axis];
+    if (along < 0 && (first < index || first > written.last(axis) || (first - index) % step != 0)) return std::nullopt;
+    if (along < 0) continue;
+    const std::int64_t limit = std::min(written.last(axis), index + by * period);
+    while (index <= limit && (index - first) % by != 0) index += step;
+    if (index > limit) return std::nullopt;
+    const std::int64_t apart = at.cells.step[along];
+    region.set(along, at.cells.low[along] + (index - first) / by * apart,
+               (written.last(axis) - index) / (by * period) + 1, apart * period);
+  }
+  return region;
+}
+
 std::vector<use> uses_of_write(const ir::graph& body, int id, const position& at, const box& grid) {
   const operand &target = body.operands_of(id)[0], &content = body.operands_of(id)[1];
   if (target.view.moves()) throw obstacle{moving_write};
   const ir::layout* const shape = body.nodes[id].shape;
   const slab written = slab_of(target.view, shape);
   const use old{body.whole(target.from, target.id), at.through({shape})};
-
-  box region = grid;
-  for (int axis = 0; axis < shape->rank(); ++axis) {
-    const auto [along, first] = at.indices[axis];
-    const std::int64_t ahead = written.starts[axis] - first;
-    if (along < 0 && (ahead > 0 || ahead + written.extents[axis] <= 0)) return {old};
-    if (along < 0) continue;
-    region.low[along] = at.cells.low[along] + ahead;
-    region.high[along] = region.low[along] + written.extents[axis];
-  }
-  const box replaced = region.within(at.cells);
+  const std::optional<box> region = cells_in(written, at, grid);
+  if (!region) return {old};
+  const box replaced = region->within(at.cells);
   if (replaced.size() == 0) return {old};
 
   const position in_value = at.within(replaced);
   position in_slice{replaced, {}};
-  for (const int axis : written.axes)
-    in_slice.indices.push_back(
-        axis < 0 ? position::index{-1, 0}
-                 : position::index{in_value.indices[axis].along, in_value.indices[axis].first - written.starts[axis]});
+  for (const int axis : written.axes) {
+    position::index& made = in_slice.indices.emplace_back(position::index{-1, 0});
+    if (axis < 0) continue;
+    const auto [along, first, by] = in_value.indices[axis];
+    made = {along, (first - written.starts[axis]) / written.steps[axis], by / written.steps[axis]};
+  }
   const reading read = content.from == source::scalar ? reading{} : in_slice.through(content.view);
   if (replaced == at.cells) return {{content, read}};
-  return {old, {content, read, region.within(grid)}};
+  return {old, {content, read, region->within(grid)}};
 }
 
 use use_of_roll(const ir::graph& body, int id, position at, const box& grid) {
@@ -50,7 +64,7 @@ use use_of_roll(const ir::graph& body, int id, position at, const box& grid) {
   point rolled_by{};
   for (int axis = 0; axis < shape->rank(); ++axis) {
     const std::int64_t shift = roll.amounts[axis], length = shape->shape[axis];
-    auto& [along, first] = at.indices[axis];
+    auto& [along, first, by] = at.indices[axis];
     if (shift == 0) continue;
     if (along < 0) {
       first = ((first - shift) % length + length) % length;
@@ -121,10 +135,25 @@ bool is_short_shift(const ir::graph& body, int id) {
   });
 }
 
+bool is_strided_sweep(const ir::graph& body, int id) {
+  const ir::node& node = body.nodes[id];
+  if (node.code != op::write) return false;
+  const ir::view& target = body.operands_of(id)[0].view;
+  const bool has_gaps = 2 * target.layout->size <= target.layout->high + target.layout->high / 2;
+  const std::optional<slab> written = has_gaps && !target.moves() ? find_slab(target, node.shape) : std::nullopt;
+  if (!written || std::ranges::max(written->steps) != 2) return false;
+  return std::ranges::all_of(long_axes(node.shape), [&](int axis) {
+    return 2 * (written->last(axis) - written->starts[axis] + 1) > node.shape->shape[axis];
+  });
+}
+
 std::vector<use> uses_of(const ir::graph& body, int id, const reading& read, const box& grid) {
   const ir::node& node = body.nodes[id];
-  const position at = locate(read, node.shape);
+  const position at = locate(node.code == op::shift ? read.filled() : read, node.shape);
   if (node.code == op::write) return uses_of_write(body, id, at, grid);
+  const auto is_strided = [](const position::index& each) { return each.by != 1; };
+  if (node.code == op::shift && (!at.cells.is_filled() || std::ranges::any_of(at.indices, is_strided)))
+    throw obstacle{misfit};
   if (is_pad(body, id)) return uses_of_pad(body, id, at, grid);
   if (node.code == op::shift) return {use_of_roll(body, id, at, grid)};
   std::vector<use> uses;

@@ -9,6 +9,7 @@
 namespace lockstep::compiler::stencil {
 
 inline constexpr std::string_view moving_write = "it writes a slice that moves from iteration to iteration";
+inline constexpr std::string_view misfit = "it has arrays that do not fit on one grid";
 
 /// An operand, as some cells read it.
 struct use {
@@ -27,6 +28,9 @@ constexpr bool is_pieced(ir::op code) { return code == ir::op::write || code == 
 [[nodiscard]] bool is_pad(const ir::graph& body, int id);
 /// Whether it shifts a dense view by a few places, with borders shorter than their axes.
 [[nodiscard]] bool is_short_shift(const ir::graph& body, int id);
+
+/// Whether it writes every other element along some axes, across most of its array.
+[[nodiscard]] bool is_strided_sweep(const ir::graph& body, int id);
 
 /// What it takes to give some cells their elements of a node.
 [[nodiscard]] std::vector<use> uses_of(const ir::graph& body, int id, const reading& read, const box& grid);
