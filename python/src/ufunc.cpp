@@ -42,6 +42,14 @@ const ndarray_object* lone_out(PyObject* const* arguments, Py_ssize_t count, PyO
   return has_it ? as_object(arguments[inputs]) : nullptr;
 }
 
+/// Unlike comparing their shapes, it allocates nothing.
+bool have_same_shape(const array& a, const array& b) {
+  const int rank = a.ndim();
+  bool are_equal = rank == b.ndim();
+  for (int axis = 0; are_equal && axis < rank; ++axis) are_equal = a.shape(axis) == b.shape(axis);
+  return are_equal;
+}
+
 template <class Result, class... Inputs>
 PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t flagged_count, PyObject* keywords) {
   return guarded([&] {
@@ -53,7 +61,7 @@ PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t flagged_c
       if (is_plain) return wrap_new(apply(function, arguments));
       if (const ndarray_object* const out = lone_out(arguments, count, keywords, inputs)) {
         array made = apply(function, arguments);
-        if (made.dtype() == out->value.dtype() && made.shape() == out->value.shape()) {
+        if (made.dtype() == out->value.dtype() && have_same_shape(made, out->value)) {
           write_all(to_target(arguments[inputs]), std::move(made));
           return Py_NewRef(arguments[inputs]);
         }

@@ -73,11 +73,16 @@ array transpose(const array& a, const std::vector<int>& order) {
   const recording lock;
   array_state& state = state_of("transpose", a);
   const ir::layout* const layout = state.view.layout;
-  std::vector<int> axes;
-  for (const int given : order) axes.push_back(checked_axis("transpose", given, layout));
-  if (!std::ranges::is_permutation(axes, axis_order{}.stored(layout->rank())))
+  ir::axis_list axes;
+  std::uint64_t named = 0;
+  for (const int given : order) {
+    const int axis = checked_axis("transpose", given, layout);
+    if ((named >> axis & 1) == 0) axes.push_back({layout->shape[axis], layout->strides[axis]});
+    named |= std::uint64_t{1} << axis;
+  }
+  if (axes.size() != layout->rank() || std::ssize(order) != layout->rank())
     fail<value_error>("transpose", "the order must name each of the {} axes once", layout->rank());
-  return make_view(state, {ir::permute(layout, axes), state.view.offset});
+  return make_view(state, {ir::intern(axes), state.view.offset});
 }
 
 array broadcast_to(const array& a, const shape& extents) {

@@ -21,6 +21,11 @@ void let_go(const version& old) {
   if (old.pending != nullptr && old.from == ir::source::node) old.pending->release_node(old.id);
 }
 
+[[gnu::noinline]] int rank_of_lazy(const array_state& lazy) {
+  const recorder_lock lock;  // another thread may be resolving it
+  return lazy.view.layout->rank();
+}
+
 }  // namespace
 
 void refuse_unset(const char* call) {
@@ -109,9 +114,7 @@ std::int64_t array::size() const { return state_of("array::size", *this).size();
 
 int array::ndim() const {
   const detail::array_state& state = sizeless_state_of("array::ndim", *this);
-  if (!state.is_lazy) return state.view.layout->rank();
-  const arrays::recorder_lock lock;  // another thread may be resolving it
-  return state.view.layout->rank();
+  return state.is_lazy ? arrays::rank_of_lazy(state) : state.view.layout->rank();
 }
 
 std::int64_t array::shape(int axis) const {

@@ -119,12 +119,10 @@ bool flush_every_tape() {
   return std::ranges::all_of(shared().sets, [](tape_set& set) { return std::ranges::all_of(set.tapes, try_to_flush); });
 }
 
-void drop_layouts() {
-  constexpr int calls_between_attempts = 1 << 16;
-  if (calls_before_next_drop > 0) {
-    --calls_before_next_drop;
-    return;
-  }
+[[gnu::noinline]] void drop_layouts_if_crowded() {
+  constexpr int calls_between_checks = 64, calls_between_attempts = 1 << 16;
+  calls_before_next_drop = calls_between_checks;
+  if (open_bodies > 0 || threads_in_compiles > 0 || !ir::layouts_crowded()) return;
   if (!flush_every_tape()) {
     calls_before_next_drop = calls_between_attempts;
     return;
@@ -155,7 +153,7 @@ void recorder_lock::leave_and_wait() noexcept {
 }
 
 recording::recording() {
-  if (thread().lock_depth == 1 && open_bodies == 0 && threads_in_compiles == 0 && ir::layouts_crowded()) drop_layouts();
+  if (thread().lock_depth == 1 && --calls_before_next_drop < 0) drop_layouts_if_crowded();
 }
 
 void wait_unlocked(const compiler::compiles_pending& pending) {

@@ -56,6 +56,8 @@ def asarray(
 ) -> ndarray:
     """`a` as an array: itself where that will do. Host data has been copied when this returns, whatever `blocking`."""
     is_array = type(a) is ndarray and not a._is_scalar
+    if is_array and dtype is None and order is None and device is None and not copy:
+        return a  # type: ignore[no-any-return]
     if is_array and (dtype is None or a.dtype == dtype) and (device is None or a.device == device):
         made: ndarray = a
     else:
@@ -81,7 +83,8 @@ def asanyarray(
     blocking: bool = True,
 ) -> ndarray:
     """`asarray`. Lockstep has no subclasses, so one that NumPy would keep for its operators is refused."""
-    _require_no_subclass("asanyarray", a)
+    if type(a) is not ndarray:
+        _require_no_subclass("asanyarray", a)
     return asarray(a, dtype, order, device=device, copy=copy)
 
 

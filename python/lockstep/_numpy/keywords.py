@@ -34,7 +34,7 @@ def widened_together(operands: Sequence[ArrayLike], out: ndarray | None) -> Sequ
 
 
 def require_cast(call: str, source: Any, target: Any, casting: Any) -> None:
-    if not numpy.can_cast(source, target, casting):
+    if source is not target and not numpy.can_cast(source, target, casting):
         raise TypeError(f"lockstep.{call}: {source} cannot become {numpy.dtype(target)} with casting={casting!r}")
 
 

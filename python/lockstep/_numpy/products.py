@@ -24,6 +24,8 @@ def _typed(call: str, dtype: DTypeLike | None, *operands: ArrayLike) -> Sequence
 
 def matmul(x1: ArrayLike, x2: ArrayLike, /, out: ndarray | None = None, *, dtype: DTypeLike | None = None) -> ndarray:
     """`x1 @ x2`. The last two axes are matrices and the others broadcast; a 1-D operand is a vector."""
+    if out is None and dtype is None:
+        return _native.matmul(x1, x2)
     return _core._deliver(_native.matmul(*_typed("matmul", dtype, x1, x2)), out)
 
 
@@ -47,6 +49,8 @@ def vecdot(
 
 def dot(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
     """The sum of products over the last axis of `a` and the last but one of `b`, or its only one."""
+    if out is None:
+        return _native.dot(a, b)
     return _core._deliver(_native.dot(*widened_together((a, b), out)), out)
 
 

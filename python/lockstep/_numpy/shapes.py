@@ -202,6 +202,7 @@ _PAD_KEYWORDS = {
     "constant": "constant_values", "linear_ramp": "end_values", "reflect": "reflect_type", "symmetric": "reflect_type",
     "edge": "", "wrap": "", "empty": "", **dict.fromkeys(("minimum", "maximum", "mean", "median"), "stat_length"),
 }  # fmt: skip
+_PAD_MODES = {**_core._PadMode.__members__, "empty": _core._PadMode.constant}
 
 
 def pad(array: ArrayLike, pad_width: Any, mode: str | Callable[..., object] = "constant", **kwargs: Any) -> ndarray:
@@ -223,7 +224,7 @@ def pad(array: ArrayLike, pad_width: Any, mode: str | Callable[..., object] = "c
             raise ValueError(f"lockstep.pad: reflect_type must be 'even' or 'odd', not {value!r}")
         mode, value = mode + "_odd" * (value == "odd"), None
     values = [] if value is None else _for_both_ends(value, given.ndim)
-    return _core._pad(given, widths, _core._PadMode["constant" if mode == "empty" else mode], values)
+    return _core._pad(given, widths, _PAD_MODES[mode], values)
 
 
 def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> ndarray:
@@ -233,8 +234,9 @@ def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> ndarray:
 
 
 def _at_least(rank: int, arrays: Sequence[ArrayLike]) -> Any:
-    made = tuple(_core._atleast(each, rank) for each in arrays)
-    return made[0] if len(made) == 1 else made
+    if len(arrays) == 1:
+        return _core._atleast(arrays[0], rank)
+    return tuple(_core._atleast(each, rank) for each in arrays)
 
 
 def atleast_1d(*arys: ArrayLike) -> Any:
@@ -264,6 +266,8 @@ def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[ndarray, ..
 
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> ndarray:
     """`a` itself if its elements lie side by side in C order, and otherwise such a copy."""
+    if type(a) is ndarray and dtype is None and a.ndim > 0 and _core._contiguity(a)[0]:
+        return a
     return array(a, dtype, None, "C", ndmin=1)
 
 
@@ -303,6 +307,10 @@ def require(a: ArrayLike, dtype: DTypeLike | None = None, requirements: Iterable
 
 def copyto(dst: ndarray, src: ArrayLike, casting: str = "same_kind", where: ArrayLike | None = True) -> None:
     """`dst[...] = src`, only where `where` holds."""
+    are_alike = type(dst) is ndarray and type(src) is ndarray and src.dtype is dst.dtype and src.device is dst.device
+    if are_alike and where is True and casting == "same_kind":
+        dst[...] = src
+        return
     value = asarray(as_input("copyto", src, dst.dtype, casting), device=dst.device)
     while value.ndim > dst.ndim and len(value) == 1:
         value = value[0]

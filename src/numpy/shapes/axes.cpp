@@ -3,7 +3,6 @@
 #include "trace/recorder.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace lockstep {
 
@@ -44,11 +43,12 @@ array rollaxis(const array& a, int axis, int start) {
 }
 
 array swapaxes(const array& a, int first, int second) {
-  std::vector<int> order(a.ndim());
-  std::iota(order.begin(), order.end(), 0);
+  const recording lock;
+  array_state& state = state_of("swapaxes", a);
   const int one = axis_of("swapaxes", a, first), other = axis_of("swapaxes", a, second);
-  std::swap(order[one], order[other]);
-  return transpose(a, order);
+  ir::axis_list strided = state.view.layout->axes();
+  std::swap(strided[one], strided[other]);
+  return make_view(state, {ir::intern(strided), state.view.offset});
 }
 
 array matrix_transpose(const array& a) {

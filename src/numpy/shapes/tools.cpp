@@ -16,7 +16,8 @@ std::vector<int> axes_among(const char* call, int rank, const axes& list) {
   check_rank<value_error>(call, rank);
   std::vector<int> found(is_all(list) ? rank : 0);
   std::iota(found.begin(), found.end(), 0);
-  for (const std::int64_t given : detail::access::state(list).value_or(shape{})) {
+  if (is_all(list)) return found;
+  for (const std::int64_t given : *detail::access::state(list)) {
     if (given < -rank || given >= rank)
       fail<index_error>(call, "there is no axis {} among {} axes; axes count from 0, or back from -1", given, rank);
     const auto axis = static_cast<int>(given < 0 ? given + rank : given);
