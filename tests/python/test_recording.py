@@ -162,6 +162,14 @@ def test_a_join_does_not_copy_scalars(graph_of):
     assert graph_of(ls.stack([x.sum(), x.max()])).count("= astype") <= 1
 
 
+def test_copyto_broadcasts_and_refuses_as_numpy_does(device):
+    a = ls.zeros((2, 3))
+    ls.copyto(a, ls.arange(3.0)[None, None])
+    assert a.tolist() == [[0, 1, 2]] * 2
+    with pytest.raises(ValueError, match="shape"):
+        ls.copyto(a, ls.zeros(2))
+
+
 def test_a_host_constant_does_not_hide_a_loop(graph_of):
     x, pull = ls.asarray(np.ones((7, 3))), np.array([0, 0, -9.8])
     for _ in range(100):
