@@ -27,4 +27,23 @@ form form_of(const kernel& code, const domain& over) {
   return over.reduces_innermost && over.reduced.size >= short_row ? form::rows : form::columns;
 }
 
+std::vector<std::vector<ir::word>> words_of_stages(std::span<const task> stages, std::span<const ir::word> words) {
+  std::vector<std::vector<ir::word>> all(stages.size());
+  const auto take = [&](std::size_t stage, std::size_t count) {
+    all[stage].insert(all[stage].end(), words.begin(), words.begin() + static_cast<std::ptrdiff_t>(count));
+    words = words.subspan(count);
+  };
+  for (std::size_t k = 0; k < stages.size(); ++k) {
+    all[k].reserve(stages[k].code.table_word() + 1 + stages[k].code.arguments.size());
+    take(k, stages[k].code.table_word());
+  }
+  const ir::word table = words.front();
+  words = words.subspan(1);
+  for (std::size_t k = 0; k < stages.size(); ++k) {
+    all[k].push_back(table);
+    take(k, stages[k].code.arguments.size());
+  }
+  return all;
+}
+
 }  // namespace lockstep::compiler

@@ -99,6 +99,18 @@ struct task {
 [[nodiscard]] std::shared_ptr<const schedule> schedule_simd(task work, const runtime::code_target& target);
 [[nodiscard]] std::shared_ptr<const schedule> schedule_simt(task work, const runtime::code_target& target);
 
+/// One launch of several kernels, whose kept elements are divided evenly among so many rows. A row goes through all of
+/// them while it is in a cache, and needs nothing that they compute for another. No reduction is done in chunks. The
+/// launch's words are the addresses of each stage, the table's, and the arguments of each stage.
+[[nodiscard]] std::shared_ptr<const schedule> schedule_simd_stages(std::vector<task> stages, std::int64_t rows,
+                                                                   const runtime::code_target& target);
+[[nodiscard]] std::shared_ptr<const schedule> schedule_simt_stages(std::vector<task> stages, std::int64_t rows,
+                                                                   const runtime::code_target& target);
+
+/// Takes the words of such a launch apart, into those that a launch of each stage alone would have.
+[[nodiscard]] std::vector<std::vector<ir::word>> words_of_stages(std::span<const task> stages,
+                                                                 std::span<const ir::word> words);
+
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t power_of_two_above(std::int64_t n) {
   return static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(n));

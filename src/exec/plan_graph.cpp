@@ -2,11 +2,13 @@
 
 #include "codegen/lower.hpp"
 #include "exec/buffer_assignment.hpp"
+#include "exec/plan_stages.hpp"
 #include "passes/loops/loop_space.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 namespace lockstep::compiler {
 namespace {
@@ -56,6 +58,11 @@ std::optional<std::vector<ir::view>> borders_of(const ir::view& inner, const ir:
   return borders;
 }
 
+/// Whether each position of the kernel uses the element with its own number.
+bool is_in_step(const kernel_writer::use& each, const ir::layout* space) {
+  return each.view.is_whole(space) && each.maps.empty() && !each.moves;
+}
+
 class plan_builder {
 public:
   plan_builder(planner& owner, const ir::graph& graph)
@@ -74,6 +81,9 @@ public:
         add_replay(first);
       else
         add_loop_kernel(k, first);
+      const bool ends_a_kernel = k + 1 == std::ssize(fused_.groups) || !fused_.groups[k + 1].is_later_stage;
+      if (ends_a_kernel && !stages_.empty())
+        plan_.steps.push_back(step_of_stages(std::exchange(stages_, {}), fused_.groups[k].rows, planner_));
       for (auto at = plan_.steps.rbegin(); at != plan_.steps.rend() && at->group < 0; ++at) at->group = k;
     }
     for (const operand& each : graph_.outputs) plan_.outputs.push_back(graph_.place_of(each));
@@ -105,8 +115,7 @@ private:
   [[nodiscard]] allocation allocation_for(int result, ir::value_type value, const kernel_writer& writer) const {
     allocation made{result, value.bytes()};
     const auto in_step = [&](const kernel_writer::use& each) {
-      return each.view.is_whole(value.shape) && each.maps.empty() && !each.moves && !each.written &&
-             itemsize(each.type) == itemsize(value.type);
+      return is_in_step(each, value.shape) && !each.written && itemsize(each.type) == itemsize(value.type);
     };
     for (const kernel_writer::use& each : writer.uses()) {
       const auto agrees = [&](const kernel_writer::use& other) { return other.slot != each.slot || in_step(other); };
@@ -205,14 +214,14 @@ private:
         writer.store(slot(id), {members.space}, node.type, content);
       }
     }
-    const std::size_t first_step = plan_.steps.size();
-    add_with_reductions(std::move(now), writer, reductions);
-    plan_.steps[first_step].kernel.value().constants = lower.constants();
+    add_with_reductions(std::move(now), writer, lower.constants(), reductions, members.rows);
     std::ranges::move(later, std::back_inserter(plan_.steps));
   }
 
-  /// Adds the kernel's step, and further steps for as long as its reductions come out in chunks.
-  void add_with_reductions(step now, const kernel_writer& writer, const std::vector<reduction_member>& reductions) {
+  /// Adds the kernel's step, and further steps for as long as its reductions come out in chunks. With `rows`, the last
+  /// of them is a stage.
+  void add_with_reductions(step now, const kernel_writer& writer, const std::vector<ir::word>& constants,
+                           const std::vector<reduction_member>& reductions, std::int64_t rows) {
     kernel_writer::finished written = writer.finish();
     const std::int64_t results = written.work.over.kept.size;
     // Past the end of a reduction, a GPU's threads read its last element again. An index must then still be there.
@@ -231,9 +240,15 @@ private:
         places[each.result.first_part + part] = {each.result.slot,
                                                  part * ir::bytes_of(ir::part_type(each.result.type))};
       }
-    now.kernel = launch_of(std::move(written));
+    // A single row is reduced by one block or one thread, so it must be short.
+    constexpr std::int64_t longest_single_row = 4096;
+    const bool is_stage = rows > 1 || (rows == 1 && written.work.over.reduced.size <= longest_single_row);
+    if (!is_stage) {
+      now.kernel = launch_of(written);
+      now.kernel->constants = constants;
+    }
 
-    const std::int64_t chunks = now.kernel->how->chunks();
+    const std::int64_t chunks = now.kernel ? now.kernel->how->chunks() : 1;
     for (const reduction_member& each : reductions)
       if (chunks == 1) now.allocations.push_back({each.result.slot, results * itemsize(each.result.type)});
     for (std::size_t part = 0; part < places.size(); ++part)
@@ -241,7 +256,14 @@ private:
         places[part] = {plan_.slots++};
         now.allocations.push_back({places[part].slot, chunks * results * itemsize(part_types[part])});
       }
-    now.kernel->addresses.insert(now.kernel->addresses.end(), places.begin(), places.end());
+    std::vector<address>& addresses = now.kernel ? now.kernel->addresses : written.addresses;
+    addresses.insert(addresses.end(), places.begin(), places.end());
+    if (is_stage) {
+      stages_.push_back({std::move(written), constants, std::move(now.allocations), {}});
+      for (const kernel_writer::use& each : writer.uses())
+        if (!is_in_step(each, writer.space())) stages_.back().scattered_reads.push_back(each.slot);
+      return;
+    }
     plan_.steps.push_back(std::move(now));
     if (chunks == 1) return;
 
@@ -260,7 +282,7 @@ private:
       }
       next.reduction().add(each.code, in);
     }
-    add_with_reductions({}, next, reductions);
+    add_with_reductions({}, next, {}, reductions, rows);
   }
 
   /// The slot of each result of a loop or a routine that something reads, and -1 for the others.
@@ -338,6 +360,7 @@ private:
   planner& planner_;
   const ir::graph& graph_;
   fusion fused_;
+  std::vector<stage> stages_;  ///< of the kernel that is being put together
   plan plan_;
 };
 

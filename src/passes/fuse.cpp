@@ -2,6 +2,7 @@
 
 #include "passes/fusion/contents.hpp"
 #include "passes/fusion/materialise.hpp"
+#include "passes/fusion/stages.hpp"
 
 #include <algorithm>
 
@@ -23,12 +24,13 @@ public:
     for (const node_uses& each : uses_) result_.pieced.push_back(each.is_pieced);
   }
 
-  fusion run() && {
+  fusion run(const runtime::code_target& target) && {
     for (int id = 0; id < graph_.size(); ++id) {
       if (!choices_[id].is_materialised) continue;
       result_.blank[id] = is_blank(id);
       if (!result_.blank[id]) place(id);
     }
+    find_stages(graph_, uses_, contents_, target, result_);
     return std::move(result_);
   }
 
@@ -154,7 +156,9 @@ private:
     if (own.reduced && candidate.reduced && own.reduced != candidate.reduced) return "it reduces other axes";
     // A reduction dictates the order of the elements, so it shares a kernel only where that saves a read.
     if ((own.reduced || candidate.reduced) && !is_related(k, contents)) return "it shares no array with the reduction";
-    return contents_[k].size_with(contents).within(largest_kernel) ? "" : "one kernel would be too large";
+    const code_size both = contents_[k].size_with(contents);
+    const bool shares_most = 2 * (both.cost - contents_[k].size().cost) < contents.size().cost;
+    return both.within(shares_most ? kernel_limit : largest_kernel) ? "" : "one kernel would be too large";
   }
 
   void place(int id) {
@@ -204,7 +208,7 @@ private:
 }  // namespace
 
 fusion fuse(const ir::graph& graph, const runtime::code_target& target) {
-  return fuser{graph, cost_model{target}}.run();
+  return fuser{graph, cost_model{target}}.run(target);
 }
 
 }  // namespace lockstep::compiler

@@ -17,6 +17,9 @@ struct group {
   std::optional<std::uint32_t> reduced{};  ///< the axes, if a member is a reduction
   std::vector<int> members{};
   std::string_view reason{};  ///< why it is no part of an earlier kernel, after "because"; empty if there is none
+  /// If not 0, it is one *stage* of a kernel that takes so many rows through all its stages, each row by itself.
+  std::int64_t rows = 0;
+  bool is_later_stage = false;  ///< of the kernel that the group before is in
 };
 
 /// A node that is in no group is computed inside whatever reads it, at the positions that the reader wants.

@@ -65,6 +65,20 @@ def assert_like_reference(function):
     assert_same_bits(function(), want)
 
 
+def launches_of(work, *arrays):
+    """How many launches `work(*copies of the NumPy arrays)` takes. Its results must have the reference device's bits."""
+    with ls.Device("reference"):
+        want = [ls.asnumpy(each) for each in work(*map(ls.asarray, arrays))]
+    arrays = [ls.asarray(each) for each in arrays]
+    ls.synchronize()
+    before = ls.stats().launches
+    results = work(*arrays)
+    ls.synchronize()
+    launches = ls.stats().launches - before
+    assert_same_bits(results, want)
+    return launches
+
+
 def noise(shape, dtype=np.float64, seed=0):
     """A NumPy array of normal numbers, of integers over their whole range, or of booleans that are mostly false."""
     rng, dtype = np.random.default_rng(seed), np.dtype(dtype)

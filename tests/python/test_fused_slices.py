@@ -3,9 +3,8 @@
 import os
 import random
 
-import numpy as np
 import pytest
-from support import assert_like_reference, noise
+from support import assert_like_reference, launches_of, noise
 
 import lockstep as ls
 
@@ -83,21 +82,6 @@ def random_program(seed):
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + PROGRAMS))
 def test_random_programs_match_the_reference(compiled, seed):
     assert_like_reference(lambda: random_program(seed))
-
-
-def launches_of(work, *arrays):
-    """It also checks the bits."""
-    with ls.Device("reference"):
-        want = [ls.asnumpy(each) for each in work(*map(ls.asarray, arrays))]
-    arrays = [ls.asarray(each) for each in arrays]
-    ls.synchronize()
-    before = ls.stats().launches
-    results = work(*arrays)
-    ls.synchronize()
-    launches = ls.stats().launches - before
-    for found, expected in zip(results, want, strict=True):
-        np.testing.assert_array_equal(ls.asnumpy(found), expected)
-    return launches
 
 
 def test_a_copy_with_its_interior_and_its_edges_written_is_one_kernel(compiled):

@@ -212,7 +212,7 @@ void simd_feeder::feed(std::int64_t outer, std::int64_t first, std::int64_t coun
     const bool rows = plan_.variant.shape == form::rows;
     const std::int64_t before = done == 0 ? 0 : done / (rows ? group : plan_.variant.lanes);
     job_.run(space_.data.data(), space_.modes.data(), plan_.aheads.data(), words, now.padded / group,
-             rows ? before : row, rows ? now.count : before, space_.stack.data());
+             rows ? before : row, rows ? now.count : before, space_.stack.data(), job_.stage);
     for (std::size_t k = 0; k < accesses; ++k)
       if (space_.accesses[k].stores_buffer)
         ir::scatter(ir::from_word<std::byte*>(space_.accesses[k].origin), space_.buffer(k), plan_.accesses[k].bytes,
@@ -230,12 +230,12 @@ void simd_feeder::finish(std::int64_t first, std::int64_t count, std::int64_t do
   if (plan_.variant.shape == form::rows) {
     for (int part = 0; part < code.parts(); ++part)
       space_.data[part] = result_of(part) + first * stride_of(part) * ir::bytes_of(code.part_type(part));
-    return job_.finish(space_.data.data(), 1, done, space_.stack.data());
+    return job_.finish(space_.data.data(), 1, done, space_.stack.data(), job_.stage);
   }
   constexpr std::size_t strip_bytes = widest_strip * sizeof(ir::word);
   std::byte* const strips = space_.results.reserve(code.parts() * strip_bytes);
   for (int part = 0; part < code.parts(); ++part) space_.data[part] = strips + part * strip_bytes;
-  job_.finish(space_.data.data(), divide_up(count, plan_.variant.lanes), done, space_.stack.data());
+  job_.finish(space_.data.data(), divide_up(count, plan_.variant.lanes), done, space_.stack.data(), job_.stage);
   for (int part = 0; part < code.parts(); ++part) {
     const ir::axis results{first + count, stride_of(part)};
     ir::scatter(result_of(part), space_.data[part], ir::bytes_of(code.part_type(part)), {{&results, 1}, first, count});

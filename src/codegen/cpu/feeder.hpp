@@ -49,6 +49,7 @@ struct simd_job {
   simd_finish* finish;
   std::vector<ir::word> words;
   std::vector<bool> streamed;  ///< for each access; empty if none is
+  std::int64_t stage = 0;
 };
 
 /// Allocates only until its thread's buffers are large enough.

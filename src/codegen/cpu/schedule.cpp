@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <limits>
 
 namespace lockstep::compiler {
@@ -34,6 +35,8 @@ struct simd_tuning {
   std::int64_t tile_columns = 64, tile_rows = 32;
   /// A result this large would push everything else out of the caches before it is read again.
   std::int64_t streaming_bytes = 32 << 20;
+  // The elements of the rows that go through the stages of a kernel together, and of a task.
+  std::int64_t staged_elements = 4096, least_staged_task = 16384;
 };
 constexpr simd_tuning tuning;
 
@@ -60,8 +63,9 @@ int most_unroll_of(const task& work) {
   return is_by_lanes ? 1 : tuning.most_sweep_unroll;
 }
 
-simd_variant choose_variant(const task& work, const runtime::code_target& target) {
-  const int lane_bytes = std::max(ir::widest_lane(work.code.body), ir::widest_lane(work.code.combine));
+int lane_bytes_of(const kernel& code) { return std::max(ir::widest_lane(code.body), ir::widest_lane(code.combine)); }
+
+simd_variant choose_variant(const task& work, int lane_bytes, const runtime::code_target& target) {
   return {form_of(work.code, work.over), lane_bytes, target.vector_bytes / lane_bytes,
           std::min(choose_unroll(work.code, target), most_unroll_of(work)), target.vector_bytes};
 }
@@ -85,10 +89,35 @@ bool crosses_rows(const axis_set& kept, std::int64_t strip) {
   return kept.rank() > 1 && kept.extents.back() > 2 * strip && std::ranges::any_of(kept.offsets, crosses);
 }
 
+std::vector<bool> streamed_accesses(const feed_plan& plan, std::span<const ir::word> words) {
+  const std::span<const ir::word> addresses = words.first(plan.accesses.size());
+  std::vector<bool> streamed;
+  for (std::size_t k = 0; k < addresses.size(); ++k) {
+    const feed_plan::of_access& each = plan.accesses[k];
+    const bool is_large = plan.work.over.kept.size * plan.work.over.reduced.size * each.bytes >= tuning.streaming_bytes;
+    // The lines of a result that is written in place are read anyway.
+    if (!each.written || each.moves || !is_large || std::ranges::count(addresses, addresses[k]) > 1) continue;
+    streamed.resize(addresses.size());
+    streamed[k] = true;
+  }
+  return streamed;
+}
+
+entry_points entry_points_in(const runtime::module& compiled, const simd_variant& first_stage) {
+  return {compiled.function("lockstep_run"),
+          first_stage.shape == form::map ? nullptr : compiled.function("lockstep_finish")};
+}
+
+void end_streaming(const simd_job& job) {
+  if (!job.streamed.empty()) std::atomic_thread_fence(std::memory_order_seq_cst);  // they obey no weaker order
+}
+
 class simd_schedule final : public schedule, public std::enable_shared_from_this<simd_schedule> {
 public:
   simd_schedule(task work, const runtime::code_target& target)
-      : work_(std::move(work)), variant_(choose_variant(work_, target)), plan_(work_, variant_) {
+      : work_(std::move(work)),
+        variant_(choose_variant(work_, lane_bytes_of(work_.code), target)),
+        plan_(work_, variant_) {
     const bool loops = work_.code.count(prim::loop) > 0;
     const std::int64_t cost = (work_.code.body.cost() + 2) * (loops ? tuning.assumed_iterations : 1);
     const std::int64_t tasks = target.workers * (loops ? tuning.loop_tasks_per_thread : tuning.tasks_per_thread);
@@ -110,20 +139,17 @@ public:
   }
 
   std::string source(math_mode mode) const override {
-    return emit_source(write_simd_kernel(work_.code, variant_), vector_dialect, mode);
+    return emit_source(write_simd_kernel(std::array{simd_stage{work_.code, variant_}}), vector_dialect, mode);
   }
 
-  entry_points find(const runtime::module& compiled) const override {
-    return {compiled.function("lockstep_run"),
-            variant_.shape == form::map ? nullptr : compiled.function("lockstep_finish")};
-  }
+  entry_points find(const runtime::module& compiled) const override { return entry_points_in(compiled, variant_); }
 
   void launch(runtime::launcher& on, entry_points entry, std::span<const ir::word> words) const override {
     simd_job job{plan_,
                  reinterpret_cast<simd_run*>(entry.run),
                  reinterpret_cast<simd_finish*>(entry.finish),
                  {words.begin(), words.end()},
-                 streamed_accesses(words.first(plan_.accesses.size()))};
+                 streamed_accesses(plan_, words)};
     on.run_tasks(divide_up(strips_ * chunks_, units_per_task_),
                  [self = shared_from_this(), job = std::move(job)](std::int64_t task) { self->run(job, task); });
   }
@@ -151,19 +177,6 @@ private:
     units_per_task_ = std::max<std::int64_t>(1, per_task / (width_ * std::max(std::min(chunk_, reduced), least / 2)));
   }
 
-  [[nodiscard]] std::vector<bool> streamed_accesses(std::span<const ir::word> addresses) const {
-    std::vector<bool> streamed;
-    for (std::size_t k = 0; k < addresses.size(); ++k) {
-      const feed_plan::of_access& each = plan_.accesses[k];
-      const bool is_large = work_.over.kept.size * work_.over.reduced.size * each.bytes >= tuning.streaming_bytes;
-      // The lines of a result that is written in place are read anyway.
-      if (!each.written || each.moves || !is_large || std::ranges::count(addresses, addresses[k]) > 1) continue;
-      streamed.resize(addresses.size());
-      streamed[k] = true;
-    }
-    return streamed;
-  }
-
   void run(const simd_job& job, std::int64_t task) const {
     simd_feeder feeder{job};
     const std::int64_t kept = work_.over.kept.size, end = std::min((task + 1) * units_per_task_, strips_ * chunks_);
@@ -181,8 +194,7 @@ private:
         feeder.finish(chunk * kept + first, width,
                       variant_.shape == form::rows ? divide_up(length, variant_.group()) : length, chunks_ > 1);
     }
-    if (!job.streamed.empty())
-      std::atomic_thread_fence(std::memory_order_seq_cst);  // streamed stores obey no weaker order
+    end_streaming(job);
   }
 
   /// Takes whole rows a few columns at a time, so that the next row finds the transposed array's lines in the cache.
@@ -201,7 +213,95 @@ private:
   std::int64_t tile_width_ = 0;
 };
 
+/// A task takes a few rows, which stay in the first-level cache if they can, through one stage after the other.
+class staged_simd_schedule final : public schedule, public std::enable_shared_from_this<staged_simd_schedule> {
+public:
+  staged_simd_schedule(std::vector<task> stages, std::int64_t rows, const runtime::code_target& target)
+      : stages_(std::move(stages)), rows_(rows) {
+    int lane_bytes = 0;
+    for (const task& each : stages_) lane_bytes = std::max(lane_bytes, lane_bytes_of(each.code));
+    for (const task& each : stages_) plans_.emplace_back(each, choose_variant(each, lane_bytes, target));
+    const std::int64_t length = stages_[0].over.reduced.size;
+    rows_at_once_ = std::clamp<std::int64_t>(tuning.staged_elements / length, 1, tuning.least_strip);
+    // Lanes that run across the rows need a whole group of them.
+    for (const feed_plan& each : plans_)
+      if (each.variant.shape == form::columns)
+        rows_at_once_ = divide_up(rows_at_once_, each.variant.group()) * each.variant.group();
+    const std::int64_t least = divide_up(tuning.least_staged_task, length * rows_at_once_);
+    rows_per_task_ = rows_at_once_ * std::max(least, rows / rows_at_once_ / (target.workers * tuning.tasks_per_thread));
+  }
+
+  std::int64_t chunks() const override { return 1; }
+
+  std::string key() const override {
+    std::string key = "stages";
+    for (const feed_plan& each : plans_) {
+      key += each.work.code.key();
+      ir::append_key(key, each.variant.shape, each.variant.unroll);
+    }
+    return key;
+  }
+
+  std::string source(math_mode mode) const override {
+    std::vector<simd_stage> stages;
+    for (const feed_plan& each : plans_) stages.push_back({each.work.code, each.variant});
+    return emit_source(write_simd_kernel(stages), vector_dialect, mode);
+  }
+
+  entry_points find(const runtime::module& compiled) const override {
+    return entry_points_in(compiled, plans_[0].variant);
+  }
+
+  void launch(runtime::launcher& on, entry_points entry, std::span<const ir::word> words) const override {
+    std::vector<simd_job> jobs;
+    jobs.reserve(plans_.size());
+    for (std::vector<ir::word>& own : words_of_stages(stages_, words)) {
+      jobs.push_back({plans_[jobs.size()],
+                      reinterpret_cast<simd_run*>(entry.run),
+                      reinterpret_cast<simd_finish*>(entry.finish),
+                      std::move(own),
+                      {},
+                      std::ssize(jobs)});
+    }
+    jobs.back().streamed = streamed_accesses(jobs.back().plan, jobs.back().words);
+    on.run_tasks(divide_up(rows_, rows_per_task_),
+                 [self = shared_from_this(), jobs = std::move(jobs)](std::int64_t task) {
+                   const std::int64_t end = std::min((task + 1) * self->rows_per_task_, self->rows_);
+                   for (std::int64_t row = task * self->rows_per_task_; row < end; row += self->rows_at_once_)
+                     for (const simd_job& each : jobs) self->run(each, row, std::min(self->rows_at_once_, end - row));
+                   end_streaming(jobs.back());
+                 });
+  }
+
+private:
+  void run(const simd_job& job, std::int64_t first, std::int64_t rows) const {
+    simd_feeder feeder{job};
+    const domain& over = job.plan.work.over;
+    const simd_variant& variant = job.plan.variant;
+    if (variant.shape == form::map) {
+      feeder.feed(0, first * (over.kept.size / rows_), rows * (over.kept.size / rows_));
+    } else if (variant.shape == form::columns) {
+      for (std::int64_t k = 0; k < over.reduced.size; ++k) feeder.feed(k, first, rows, k);
+      feeder.finish(first, rows, over.reduced.size, /*in_chunks=*/false);
+    } else {
+      for (std::int64_t row = first; row < first + rows; ++row) {
+        feeder.feed(row, 0, over.reduced.size);
+        feeder.finish(row, 1, divide_up(over.reduced.size, variant.group()), /*in_chunks=*/false);
+      }
+    }
+  }
+
+  std::vector<task> stages_;
+  std::deque<feed_plan> plans_;
+  std::int64_t rows_, rows_at_once_ = 1, rows_per_task_ = 1;
+};
+
 }  // namespace
+
+std::shared_ptr<const schedule> schedule_simd_stages(std::vector<task> stages, std::int64_t rows,
+                                                     const runtime::code_target& target) {
+  return std::make_shared<staged_simd_schedule>(std::move(stages), rows, target);
+}
 
 std::shared_ptr<const schedule> schedule_simd(task work, const runtime::code_target& target) {
   return std::make_shared<simd_schedule>(std::move(work), target);

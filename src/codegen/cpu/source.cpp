@@ -287,16 +287,16 @@ std::vector<partial> compute(const kernel& code, const simd_variant& variant, st
   });
 }
 
-/// A `simd_run`.
-void write_run(ir::kernel_module& module, const kernel& code, const simd_variant& variant) {
-  moving_accesses moving{module};
-  ir::procedure_builder run{module, "lockstep_run"};
-  const pointer data = run.pointer_parameter(uint64, "data"), modes = run.pointer_parameter(int64, "modes");
-  const pointer aheads = run.pointer_parameter(int64, "aheads"), words = run.pointer_parameter(uint64, "words");
-  const value groups = run.parameter(int64, "groups"), done = run.parameter(int64, "done");
-  const value extra = run.parameter(int64, "extra");
-  const reduction_writer reduction{code, variant, run.parameter(uint64, "stack")};
+/// Those of a `simd_run`.
+struct run_parameters {
+  pointer data, modes, aheads, words;
+  value groups, done, extra, stack;
+};
 
+void write_groups(const kernel& code, const simd_variant& variant, const run_parameters& given,
+                  moving_accesses& moving) {
+  const auto [data, modes, aheads, words, groups, done, extra, stack] = given;
+  const reduction_writer reduction{code, variant, stack};
   std::vector<ir::place> addresses;
   for (int k = 0; k < std::ssize(code.accesses); ++k) addresses.push_back(variable(data.read_constant(k), "address"));
   for (const value group : ir::range{.to = groups}) {
@@ -319,28 +319,47 @@ void write_run(ir::kernel_module& module, const kernel& code, const simd_variant
       addresses[k] = addresses[k] + select(feeds[k].is(feed_mode::repeated), 0, step);
     }
   }
+}
+
+/// Writes code that runs `write(stage)` for the stage with this number.
+void for_stage(value number, std::span<const simd_stage> stages, const std::function<void(const simd_stage&)>& write) {
+  if (stages.size() == 1) return write(stages[0]);
+  for (int k = 0; k < std::ssize(stages); ++k) when(number == k, [&] { write(stages[k]); });
+}
+
+/// A `simd_run`.
+void write_run(ir::kernel_module& module, std::span<const simd_stage> stages) {
+  moving_accesses moving{module};
+  ir::procedure_builder run{module, "lockstep_run"};
+  const run_parameters given{run.pointer_parameter(uint64, "data"),  run.pointer_parameter(int64, "modes"),
+                             run.pointer_parameter(int64, "aheads"), run.pointer_parameter(uint64, "words"),
+                             run.parameter(int64, "groups"),         run.parameter(int64, "done"),
+                             run.parameter(int64, "extra"),          run.parameter(uint64, "stack")};
+  for_stage(run.parameter(int64, "stage"), stages,
+            [&](const simd_stage& each) { write_groups(each.code, each.variant, given, moving); });
   run.finish();
 }
 
 /// A `simd_finish`.
-void write_finish(ir::kernel_module& module, const kernel& code, const simd_variant& variant) {
+void write_finish(ir::kernel_module& module, std::span<const simd_stage> stages) {
   ir::procedure_builder finish{module, "lockstep_finish"};
   const pointer results = finish.pointer_parameter(uint64, "results");
   const value vectors = finish.parameter(int64, "vectors"), done = finish.parameter(int64, "done");
-  const reduction_writer reduction{code, variant, finish.parameter(uint64, "stack")};
-  if (variant.shape == form::rows)
-    reduction.finish_rows(results, done);
-  else
-    reduction.finish_columns(results, done, vectors);
+  const value stack = finish.parameter(uint64, "stack");
+  for_stage(finish.parameter(int64, "stage"), stages, [&](const simd_stage& each) {
+    const reduction_writer reduction{each.code, each.variant, stack};
+    if (each.variant.shape == form::rows) reduction.finish_rows(results, done);
+    if (each.variant.shape == form::columns) reduction.finish_columns(results, done, vectors);
+  });
   finish.finish();
 }
 
 }  // namespace
 
-ir::kernel_module write_simd_kernel(const kernel& code, const simd_variant& variant) {
-  ir::kernel_module module{variant.lanes, variant.lane_bytes};
-  write_run(module, code, variant);
-  if (variant.shape != form::map) write_finish(module, code, variant);
+ir::kernel_module write_simd_kernel(std::span<const simd_stage> stages) {
+  ir::kernel_module module{stages[0].variant.lanes, stages[0].variant.lane_bytes};
+  write_run(module, stages);
+  if (stages[0].variant.shape != form::map) write_finish(module, stages);
   return module;
 }
 

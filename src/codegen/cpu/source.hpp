@@ -38,10 +38,17 @@ inline constexpr int widest_strip = 4096;
 /// `rows`: `done` groups are on the stack, and only `extra` elements of this call count.
 /// `columns`: `done` rows are on the stack, and this call starts at vector `extra` of the strip.
 using simd_run = void(std::byte* const* data, const feed_mode* modes, const std::int64_t* aheads, const ir::word* words,
-                      std::int64_t groups, std::int64_t done, std::int64_t extra, std::byte* stack);
+                      std::int64_t groups, std::int64_t done, std::int64_t extra, std::byte* stack, std::int64_t stage);
 /// Empties the stack into a buffer for each part: one number for `rows`, and `vectors` vectors for `columns`.
-using simd_finish = void(std::byte* const* results, std::int64_t vectors, std::int64_t done, std::byte* stack);
+using simd_finish = void(std::byte* const* results, std::int64_t vectors, std::int64_t done, std::byte* stack,
+                         std::int64_t stage);
 
-[[nodiscard]] ir::kernel_module write_simd_kernel(const kernel& code, const simd_variant& variant);
+struct simd_stage {
+  const kernel& code;
+  simd_variant variant;
+};
+
+/// Most kernels have one stage. Where there are several, they have the same lanes, and a call runs one of them.
+[[nodiscard]] ir::kernel_module write_simd_kernel(std::span<const simd_stage> stages);
 
 }  // namespace lockstep::compiler

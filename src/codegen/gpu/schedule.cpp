@@ -9,8 +9,10 @@
 #include <bit>
 #include <cmath>
 #include <cstdlib>
+#include <deque>
 #include <limits>
 #include <map>
+#include <optional>
 
 namespace lockstep::compiler {
 namespace {
@@ -38,6 +40,8 @@ struct simt_tuning {
   std::int64_t threads_per_multiprocessor = 8192;  ///< that a reduction should have, to keep each busy to the end
   std::int64_t most_growth_of_chunks = 8;          ///< that is worth it to spare a further kernel
   std::int64_t least_blocks_per_multiprocessor = 4;
+  /// In a kernel with stages. A block takes a longer one, so that the rows in flight fit in the first-level cache.
+  std::int64_t longest_row_of_a_warp = 1024;
 };
 constexpr simt_tuning tuning;
 
@@ -88,9 +92,16 @@ unsigned abilities_for(const ir::program& code) {
   return needed;
 }
 
+/// How a kernel with stages is divided: a team of threads takes each row.
+struct row_teams {
+  std::int64_t rows;
+  int threads;
+};
+
 class simt_schedule final : public schedule {
 public:
-  simt_schedule(task work, const runtime::code_target& target)
+  /// With `teams`, it is one stage of a `staged_simt_schedule`.
+  simt_schedule(task work, const runtime::code_target& target, std::optional<row_teams> teams = {})
       : work_(std::move(work)),
         dialect_(find_dialect(target.dialect)),
         lacks_(target.lacks),
@@ -100,7 +111,13 @@ public:
     variant_.shape = form_of(work_.code, over);
     variant_.warp = target.warp_size;
     if (uses_teams() && work_.code.parts() > tuning.most_team_parts) variant_.shape = form::columns;
+    if (teams && variant_.shape == form::columns) variant_.shape = form::rows;
     variant_.unroll = choose_unroll(work_, variant_.shape);
+    variant_.is_stage = teams.has_value();
+    const std::int64_t row_length = teams ? over.kept.size / teams->rows * over.reduced.size : 0;
+    if (teams)
+      variant_.unroll = static_cast<int>(
+          std::min<std::int64_t>(variant_.unroll, power_of_two_above(divide_up(row_length, teams->threads))));
     variant_.in_parts = target.watchdog;
     variant_.wide = needs_wide_positions(over);
     if (uses_teams()) variant_.unroll = std::min(variant_.unroll, tuning.most_team_unroll);
@@ -120,10 +137,21 @@ public:
     describe(over.kept, layouts, variant_.kept);
     if (variant_.shape == form::map) {
       blocks_ = divide_up(over.kept.size, std::int64_t{threads_} * variant_.unroll);
+      if (teams) fields_.push_back(row_length);
       return;
     }
     describe(over.reduced, layouts, variant_.reduced);
-    divide_reduction(target);
+    if (teams)
+      add_division(teams->rows,
+                   power_of_two_above(divide_up(row_length, std::int64_t{teams->threads} * variant_.unroll)));
+    else
+      divide_reduction(target);
+  }
+
+  [[nodiscard]] simt_stage as_stage() const { return {work_.code, variant_}; }
+  [[nodiscard]] std::span<const ir::word> fields() const { return fields_; }
+  void require_abilities(math_mode mode) const {
+    runtime::require_abilities(abilities_for(work_.code.body) | abilities_for(work_.code.combine), lacks_, mode);
   }
 
   std::int64_t chunks() const override { return chunks_; }
@@ -144,7 +172,7 @@ public:
   }
 
   std::string source(math_mode mode) const override {
-    runtime::require_abilities(abilities_for(work_.code.body) | abilities_for(work_.code.combine), lacks_, mode);
+    require_abilities(mode);
     return emit_source(write_simt_kernel(work_.code, variant_), dialect_, mode);
   }
 
@@ -237,6 +265,10 @@ private:
     chunks_ = divide_up(needed, rounds);
     const std::int64_t units = chunks_ * work_.over.kept.size;
     blocks_ = divide_up(units * (uses_teams() ? rounds : threads_per_unit), simt_block);
+    add_division(units, rounds);
+  }
+
+  void add_division(std::int64_t units, std::int64_t rounds) {
     fields_.insert(fields_.end(), {static_cast<ir::word>(units), static_cast<ir::word>(rounds)});
     for (const int stride : work_.result_strides) fields_.push_back(chunks_ == 1 ? stride : 1);
   }
@@ -254,7 +286,60 @@ private:
   std::int64_t blocks_ = 1, chunks_ = 1;
 };
 
+class staged_simt_schedule final : public schedule {
+public:
+  staged_simt_schedule(std::vector<task> stages, std::int64_t rows, const runtime::code_target& target)
+      : stages_(std::move(stages)), dialect_(find_dialect(target.dialect)), teams_{rows, target.warp_size} {
+    for (const task& each : stages_)
+      if (each.over.kept.size / rows * each.over.reduced.size > tuning.longest_row_of_a_warp)
+        teams_.threads = simt_block;
+    for (const task& each : stages_) schedules_.emplace_back(each, target, teams_);
+  }
+
+  std::int64_t chunks() const override { return 1; }
+
+  std::string key() const override {
+    std::string key = "stages";
+    ir::append_key(key, teams_.threads);
+    for (const simt_schedule& each : schedules_) key += each.key();
+    return key;
+  }
+
+  std::string source(math_mode mode) const override {
+    std::vector<simt_stage> stages;
+    for (const simt_schedule& each : schedules_) {
+      each.require_abilities(mode);
+      stages.push_back(each.as_stage());
+    }
+    return emit_source(write_simt_stages(stages, teams_.threads), dialect_, mode);
+  }
+
+  entry_points find(const runtime::module& compiled) const override { return schedules_[0].find(compiled); }
+
+  void launch(runtime::launcher& on, entry_points entry, std::span<const ir::word> words) const override {
+    std::vector<ir::word> parameter{static_cast<ir::word>(teams_.rows)};
+    for (std::size_t k = 0; const std::vector<ir::word>& own : words_of_stages(stages_, words)) {
+      const std::span<const ir::word> fields = schedules_[k++].fields();
+      parameter.insert(parameter.end(), own.begin(), own.end());
+      parameter.insert(parameter.end(), fields.begin(), fields.end());
+    }
+    on.launch(entry.run, divide_up(teams_.rows * teams_.threads, simt_block), simt_block,
+              std::as_bytes(std::span{parameter}));
+  }
+
+private:
+  std::vector<task> stages_;
+  const dialect& dialect_;
+  row_teams teams_;
+  std::deque<simt_schedule> schedules_;
+};
+
 }  // namespace
+
+std::shared_ptr<const schedule> schedule_simt_stages(std::vector<task> stages, std::int64_t rows,
+                                                     const runtime::code_target& target) {
+  return std::make_shared<staged_simt_schedule>(std::move(stages), rows, target);
+}
 
 std::shared_ptr<const schedule> schedule_simt(task work, const runtime::code_target& target) {
   return std::make_shared<simt_schedule>(std::move(work), target);

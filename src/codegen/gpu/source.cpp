@@ -2,6 +2,8 @@
 
 #include "codegen/partial.hpp"
 
+#include <deque>
+
 namespace lockstep::compiler {
 namespace {
 
@@ -85,28 +87,30 @@ private:
 
 class simt_writer {
 public:
-  simt_writer(const kernel& code, const simt_variant& variant)
+  /// Adds the kernel's parameters to those of `entry`.
+  simt_writer(ir::procedure_builder& entry, const kernel& code, const simt_variant& variant)
       : code_(code), variant_(variant), position_(variant.wide ? int64 : int32) {
     for (const access& each : code.accesses)
-      origins_.push_back(each.index ? entry_.parameter(each.type, "first_index")
-                                    : entry_.pointer_parameter(each.type, "array").address);
+      origins_.push_back(each.index ? entry.parameter(each.type, "first_index")
+                                    : entry.pointer_parameter(each.type, "array").address);
     for (int part = 0; part < code.parts(); ++part)
-      results_.push_back(entry_.pointer_parameter(code.part_type(part), "result"));
-    table_ = entry_.pointer_parameter(uint64, "table");
-    for (const dtype each : code.arguments) arguments_.push_back(entry_.parameter(each, "argument"));
-    kept_ = {entry_, variant.kept, position_};
+      results_.push_back(entry.pointer_parameter(code.part_type(part), "result"));
+    table_ = entry.pointer_parameter(uint64, "table");
+    for (const dtype each : code.arguments) arguments_.push_back(entry.parameter(each, "argument"));
+    kept_ = {entry, variant.kept, position_};
     if (variant.shape != form::map) {
-      reduced_ = {entry_, variant.reduced, position_};
-      units_ = entry_.parameter(position_, "units");
-      rounds_ = entry_.parameter(int32, "rounds");
+      reduced_ = {entry, variant.reduced, position_};
+      units_ = entry.parameter(position_, "units");
+      rounds_ = entry.parameter(int32, "rounds");
       for (int part = 0; part < code.parts(); ++part)
-        result_strides_.push_back(entry_.parameter(int32, "result_stride"));
+        result_strides_.push_back(entry.parameter(int32, "result_stride"));
     }
-    const value skipped = variant.in_parts ? entry_.parameter(uint32, "first_block") : 0;
+    if (variant.shape == form::map && variant.is_stage) units_ = entry.parameter(position_, "row_length");
+    const value skipped = variant.in_parts ? entry.parameter(uint32, "first_block") : 0;
     block_ = convert(position_, ir::block_index(uint32) + skipped);
   }
 
-  ir::kernel_module write() && {
+  void write() {
     if (variant_.shape == form::map)
       write_map();
     else if (variant_.shape == form::columns)
@@ -115,8 +119,22 @@ public:
       write_rows_by_warps();
     else
       write_rows_by_teams();
-    entry_.finish();
-    return std::move(module_);
+  }
+
+  /// This thread is one `member` of the `team` that has this row. A block's warps join their results in `totals`.
+  void write_stage(value row, value member, int team, std::span<const pointer> totals) {
+    row = convert(position_, row);
+    if (variant_.shape == form::map) return write_map_of_row(row, convert(position_, member), team);
+    const value lane = member % variant_.warp, warp = member / variant_.warp;
+    const partial total = reduce_in_warp(kept_.locate(row), convert(position_, warp * rounds_), lane);
+    if (team == variant_.warp) return when(lane == 0, [&] { store(row, total); });
+    when(lane == 0, [&] { partial_place{totals, warp}.set(total); });
+    ir::block_barrier();
+    when(member == 0, [&] {
+      std::vector<partial> chunks;
+      for (int k = 0; k < team / variant_.warp; ++k) chunks.push_back(partial_place{totals, k}.get());
+      store(row, join_tree(chunks, [&](const partial& a, const partial& b, int) { return join(a, b); }));
+    });
   }
 
 private:
@@ -130,24 +148,40 @@ private:
   void write_map() {
     const value first = block_ * (threads_for(code_) * variant_.unroll) + ir::thread_index(position_);
     exit_unless(first < kept_.size);
+    compute_spaced(first, threads_for(code_), kept_.size);
+  }
+
+  void write_map_of_row(value row, value member, int team) {
+    const value start = row * units_, end = start + units_;
+    for (const value first : ir::range{.from = start + member, .to = end, .step = team * variant_.unroll, .unroll = 1})
+      compute_spaced(first, team, end);
+  }
+
+  /// The elements at `first`, `first + spacing`, ... that come before `end`, as the first does.
+  void compute_spaced(value first, int spacing, value end) {
     std::vector<in_flight> elements{{ir::constant(bool_, 1), kept_.locate(first)}};
     for (int k = 1; k < variant_.unroll; ++k) {
-      const value position = first + k * threads_for(code_), is_inside = position < kept_.size;
+      const value position = first + k * spacing, is_inside = position < end;
       elements.push_back({is_inside, kept_.locate(select(is_inside, position, first))});
     }
     compute(elements);
   }
 
-  /// A warp reduces one chunk of one result. In each round it takes `unroll` rows of one element a lane. Lanes trade
-  /// rows as they combine, so that a round takes about one shuffle a row. Lane k keeps the result of round k.
+  /// A warp reduces one chunk of one result.
   void write_rows_by_warps() {
-    const int warp = variant_.warp, warps = simt_block / warp, per_round = variant_.unroll * warp;
+    const int warp = variant_.warp, warps = simt_block / warp;
     const value thread = ir::thread_index(uint32), lane = convert(int32, thread % warp);
     const value unit = block_ * warps + convert(position_, thread / warp);
     exit_unless(unit < units_);
-    const offsets origin = kept_.locate(unit % kept_.size);
-    const value start = first_round_of(unit) * per_round;
+    const partial total = reduce_in_warp(kept_.locate(unit % kept_.size), first_round_of(unit), lane);
+    when(lane == 0, [&] { store(unit, total); });
+  }
 
+  /// Lane 0 gets the result. In each round the warp takes `unroll` rows of one element a lane. Lanes trade rows as they
+  /// combine, so that a round takes about one shuffle a row. Lane k keeps the result of round k.
+  partial reduce_in_warp(const offsets& origin, value first_round, value lane) {
+    const int warp = variant_.warp, per_round = variant_.unroll * warp;
+    const value start = first_round * per_round;
     const partial_place total{identity_of(code_), "total"};
     for (const value round : ir::range{.to = rounds_, .unroll = 1}) {
       const value first = start + convert(position_, round * per_round);
@@ -163,7 +197,7 @@ private:
       total.set(choose(lane == round, sum.get(), total.get()));
     }
     for_each_tree_level([&](value width) { join_lanes(total, width); });
-    when(lane == 0, [&] { store(unit, total.get()); });
+    return total.get();
   }
 
   /// The same without shuffles. A team has a thread for each round, which takes neighbouring elements, and it joins
@@ -284,20 +318,48 @@ private:
   const kernel& code_;
   const simt_variant& variant_;
   dtype position_;
-  ir::kernel_module module_;
-  ir::procedure_builder entry_{module_, "lockstep_run", ir::linkage::exported, threads_for(code_)};
   std::vector<value> origins_;  ///< each access's pointer or first index
   std::vector<pointer> results_;
   pointer table_;
   std::vector<value> arguments_, result_strides_;
   axes_parameters kept_, reduced_;
-  value units_, rounds_, block_;  ///< a unit is one chunk of one result
+  value units_, rounds_, block_;  ///< a unit is one chunk of one result, or one element of a stage's row
 };
 
 }  // namespace
 
 ir::kernel_module write_simt_kernel(const kernel& code, const simt_variant& variant) {
-  return simt_writer{code, variant}.write();
+  ir::kernel_module module;
+  ir::procedure_builder entry{module, "lockstep_run", ir::linkage::exported, threads_for(code)};
+  simt_writer{entry, code, variant}.write();
+  entry.finish();
+  return module;
+}
+
+ir::kernel_module write_simt_stages(std::span<const simt_stage> stages, int team) {
+  ir::kernel_module module;
+  ir::procedure_builder entry{module, "lockstep_run", ir::linkage::exported, simt_block};
+  const value rows = entry.parameter(int64, "rows");
+  std::deque<simt_writer> writers;
+  std::vector<std::vector<pointer>> totals(stages.size());
+  for (std::size_t k = 0; k < stages.size(); ++k) {
+    const auto& [code, variant] = stages[k];
+    writers.emplace_back(entry, code, variant);
+    for (int part = 0; part < code.parts() && team > variant.warp; ++part)
+      totals[k].push_back(ir::shared_array(code.part_type(part), team / variant.warp, "totals"));
+  }
+  const value thread = ir::thread_index(int32);
+  const value row = ir::block_index(int64) * (simt_block / team) + convert(int64, thread / team);
+  for (std::size_t k = 0; k < stages.size(); ++k) {
+    if (k > 0) ir::block_barrier();
+    const auto write = [&] { writers[k].write_stage(row, thread % team, team, totals[k]); };
+    if (team == simt_block)
+      write();
+    else
+      when(row < rows, write);
+  }
+  entry.finish();
+  return module;
 }
 
 }  // namespace lockstep::compiler

@@ -23,10 +23,11 @@ struct simt_axes {
 /// Everything that decides the source, other than the kernel.
 struct simt_variant {
   form shape = form::map;
-  int unroll = 1;              ///< elements that a thread has in flight
-  int warp = 0;                ///< threads; 0 if they cannot shuffle
-  bool wide = false;           ///< whether positions or offsets need 64 bits
-  bool in_parts = false;       ///< whether a launch may be one of several that share the grid
+  int unroll = 1;         ///< elements that a thread has in flight
+  int warp = 0;           ///< threads; 0 if they cannot shuffle
+  bool wide = false;      ///< whether positions or offsets need 64 bits
+  bool in_parts = false;  ///< whether a launch may be one of several that share the grid
+  bool is_stage = false;
   std::vector<int> layout_of;  ///< for each access
   simt_axes kept, reduced;
 };
@@ -43,5 +44,14 @@ inline constexpr int column_levels = 5;
 /// a term has its stride if that is of kind `any`, its offset at coordinate 0 unless it is alone, and its start unless
 /// it is the first.
 [[nodiscard]] ir::kernel_module write_simt_kernel(const kernel& code, const simt_variant& variant);
+
+struct simt_stage {
+  const kernel& code;
+  const simt_variant& variant;  ///< whose form is `map` or `rows`
+};
+
+/// A `team` of threads, which is a warp or a block, takes one row through all stages. The parameters are the number of
+/// rows, and then those of each stage. Those of a map end with the length of a row.
+[[nodiscard]] ir::kernel_module write_simt_stages(std::span<const simt_stage> stages, int team);
 
 }  // namespace lockstep::compiler

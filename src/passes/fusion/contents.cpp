@@ -8,7 +8,7 @@ namespace {
 
 /// Without its strides.
 code_size size_of(const operand_read& read) {
-  return {0, read.is_array() ? 1 : 0, read.is_array() ? ir::part_count(read.type) : 1};
+  return {0, counts_as_a_load(read.operand()) ? 1 : 0, read.is_array() ? ir::part_count(read.type) : 1};
 }
 
 /// A piece has a start, an offset and a stride.

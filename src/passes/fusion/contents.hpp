@@ -24,7 +24,14 @@ struct code_size {
 };
 
 /// Compile time grows faster than a kernel, and parameters have 4 KiB.
-inline constexpr code_size largest_kernel{2048, 64, 400};
+inline constexpr code_size largest_kernel{2048, 64, 470};
+/// What a kernel may grow to where stopping would mean computing much of it twice.
+inline constexpr code_size kernel_limit{2 * largest_kernel.cost, 2 * largest_kernel.loads, largest_kernel.words};
+
+/// One element that all positions share takes no more than a number does.
+[[nodiscard]] inline bool counts_as_a_load(const ir::operand& read) {
+  return read.is_array() && read.view.layout->low != read.view.layout->high;
+}
 
 /// The instructions that one element of a node takes in a fused kernel.
 [[nodiscard]] int fused_cost_of(const ir::graph& graph, int id);

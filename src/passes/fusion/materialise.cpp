@@ -18,8 +18,6 @@ using ir::source;
 
 /// An expression of this size may be cut off from what reads it.
 constexpr double largest_expression_cost = 768, largest_expression_loads = 24, largest_expression_scalars = 96;
-/// What an expression that has been begun may bring a kernel to.
-constexpr code_size kernel_limit{2 * largest_kernel.cost, 2 * largest_kernel.loads, largest_kernel.words};
 /// So little is computed for each element of a broadcast at any size, which spares a kernel and its compile.
 constexpr double cheap_cost = 16, cheap_loads = 3;
 constexpr std::size_t most_evaluations = 16, most_leaves = 16;
@@ -166,7 +164,7 @@ private:
         const std::int64_t elements = is_lookup(node.code) || &each == operands.data()
                                           ? std::min(node.shape->size, graph_.value_of(each).shape->size)
                                           : ir::distinct_elements(*each.view.layout);
-        made.loads += 1;
+        (counts_as_a_load(each) ? made.loads : made.scalars) += 1;
         made.operations += load_operations(each.type);
         made.add_leaf({each, static_cast<double>(elements * ir::bytes_of(each.type))});
       }

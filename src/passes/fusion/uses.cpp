@@ -54,7 +54,10 @@ private:
     const op code = graph_.nodes[id].code;
     const std::span<const operand> all = graph_.operands_of(id);
     const std::span<const operand> read = is_elementwise(code) ? all : elementwise_operands(graph_, id);
-    if (has_table(graph_, id)) keep_in_memory(all[0]);
+    if (has_table(graph_, id) && all[0].from == source::node) {
+      keep_in_memory(all[0]);
+      uses_[all[0].id].is_table = true;
+    }
     for (const operand& each : all) {
       if (each.from != source::node) continue;
       node_uses& used = uses_[each.id];

@@ -7,7 +7,7 @@
 namespace lockstep::compiler {
 
 struct node_uses {
-  bool is_needed = false, is_output = false;
+  bool is_needed = false, is_output = false, is_table = false;
   /// It is an output, a table, the target of a write in place, or an operand of a loop or a routine.
   bool must_be_in_memory = false;
   bool is_pieced = false;  ///< see `writes_a_box`
