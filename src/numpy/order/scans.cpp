@@ -1,5 +1,4 @@
 #include <lockstep/array/scans.hpp>
-#include <lockstep/array/searching.hpp>
 
 #include "numpy/order/combiners.hpp"
 #include "numpy/order/scatter.hpp"
@@ -81,9 +80,9 @@ array reduceat(combiner how, const array& a, const array& starts, int axis, std:
 
   // Each total starts as its first element, and the further ones are scattered into it.
   const array totals = astype(slices_at(call, a, axis, first), *type), term = arange(terms, int64, a.device());
-  const array owner = searchsorted(ends, term, side::right);
+  const array owner = run_numbers(call, ends, terms);
   const array cells = reshape(arange(totals.size(), int64, a.device()), totals.shape());
-  return scatter(call, how, totals, slices_at(call, cells, axis, owner),
+  return scatter(call, how, totals, a.ndim() == 1 ? owner : slices_at(call, cells, axis, owner),
                  astype(slices_at(call, a, axis, term + pick(call, stops - ends, owner)), *type));
 }
 

@@ -1,5 +1,6 @@
 #include "numpy/order/scatter.hpp"
 
+#include <lockstep/array/scans.hpp>
 #include <lockstep/array/sorting.hpp>
 
 #include "numpy/order/combiners.hpp"
@@ -29,6 +30,13 @@ array scatter(const char* call, combiner how, const array& whole, const array& o
   const ir::routine routine{
       .kind = ir::routine_kind::scatter{how}, .updates = true, .operations = 40 * static_cast<double>(offsets.size())};
   return run_routine(call, routine, std::move(operands), {{whole.dtype(), whole.shape()}})[0];
+}
+
+array run_numbers(const char* call, const array& ends, std::int64_t count) {
+  const dtype type = ends.size() <= INT32_MAX ? int32 : int64;
+  const array ended = scatter(call, combiner::add, zeros(count, type, ends.device()), where(ends < count, ends, -1),
+                              ones({}, type, ends.device()));
+  return as_type(cumsum(ended, 0, type), int64);
 }
 
 }  // namespace lockstep::arrays

@@ -14,4 +14,8 @@ namespace lockstep::arrays {
 [[nodiscard]] array scatter(const char* call, combiner how, const array& whole, const array& offsets,
                             const array& values, const std::optional<array>& enabled = {});
 
+/// For each of `count` elements, the number of the run that it lies in, as int64. Run k stops before element `ends[k]`.
+/// The ends are int64, and rise from 0 or more up to `count`.
+[[nodiscard]] array run_numbers(const char* call, const array& ends, std::int64_t count);
+
 }  // namespace lockstep::arrays

@@ -4,6 +4,7 @@
 
 #include "numpy/alignment.hpp"
 #include "numpy/mask_identity.hpp"
+#include "numpy/order/scatter.hpp"
 #include "numpy/order/sorting.hpp"
 #include "numpy/order/support.hpp"
 #include "routines/select/select.hpp"
@@ -141,7 +142,7 @@ array repeat(const array& a, const array& counts, std::optional<int> axis) {
   const array total = where((min(counts) < 0) | (min(ends) < 0), -1, ends[-1]);
   const auto count = total.item<std::int64_t>();
   if (count < 0) fail<value_error>(call, "a count is negative, or their sum overflows");
-  return slices_at(call, source, along, searchsorted(ends, arange(count, int64, a.device()), side::right));
+  return slices_at(call, source, along, run_numbers(call, ends, count));
 }
 
 array trim_zeros(const array& a, trimmed ends, const axes& over) {
