@@ -1,5 +1,6 @@
 #include "numpy/shapes/tools.hpp"
 
+#include "passes/loops/loop_space.hpp"
 #include "trace/primitives.hpp"
 #include "trace/recorder.hpp"
 
@@ -64,14 +65,7 @@ array within(const char* call, const array& index, std::int64_t count, index_mod
 }
 
 bool is_one_to_one(const ir::layout* layout) {
-  ir::axis_list axes = layout->axes();
-  std::ranges::sort(axes, {}, [](ir::axis each) { return std::abs(each.stride); });
-  std::int64_t reach = 0;
-  for (const auto [extent, stride] : axes) {
-    if (extent > 1 && std::abs(stride) <= reach) return layout->size == 0;
-    reach += std::abs(stride) * (extent - 1);
-  }
-  return true;
+  return layout->size == 0 || (ir::distinct_elements(*layout) == layout->size && compiler::axes_nest(layout->axes()));
 }
 
 array squared_magnitude(const array& a) {
