@@ -9,13 +9,13 @@ typedef struct {
   IN_GLOBAL u32* scales;        ///< see exact_sum.h
   IN_GLOBAL u64* tallies;       ///< limbs of sums, or the number of an assignment's last term plus one
   IN_GLOBAL u32* bounds;        ///< see sum_kernels.h
-  IN_GLOBAL u32* buckets;  ///< each one's count, and then how much of each is filled; see bucket_kernels.h
+  IN_GLOBAL u32* buckets;       ///< each one's count, and then how much of each is filled; see bucket_kernels.h
   IN_GLOBAL void* grouped_offsets;
   IN_GLOBAL void* grouped_values;
   i64 terms, slots;
   i64 value_step;  ///< 0 if one value serves all terms
   i64 limb_width;
-  i64 hash_shift;  ///< 0 if slots are cells
+  i64 hash_shift;    ///< 0 if slots are cells
   i64 bucket_shift;  ///< from an offset to its bucket
 } scatter_job;
 

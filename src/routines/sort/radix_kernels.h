@@ -6,7 +6,8 @@
 // blocks that are running. Where no block may wait for another, `count_tiles` and a scan leave the running totals
 // first.
 //
-// With SKIPS_LOW_BYTES, the passes begin at `first_pass`, and `order_ties` sorts the few neighbours that they leave tied.
+// With SKIPS_LOW_BYTES, the passes begin at `first_pass`, and `order_ties` sorts the few neighbours that they leave
+// tied.
 #include "routines/float_format.h"
 #include "routines/gpu/block.h"
 #include "routines/sort/job.h"
@@ -38,7 +39,8 @@ KERNEL(count_digits) {
     UNROLLED for (int k = 0; k < in_flight; ++k) {
       const Bits key = key_of(job, elements[k]);
       for (int pass = 0; pass < passes; ++pass)
-        if (k * THREADS < left && (!SKIPS_LOW_BYTES || pass >= job.first_pass)) ATOMIC_ADD(counts + pass * digits + (key >> 8 * pass & 255), 1);
+        if (k * THREADS < left && (!SKIPS_LOW_BYTES || pass >= job.first_pass))
+          ATOMIC_ADD(counts + pass * digits + (key >> 8 * pass & 255), 1);
     }
   }
   BARRIER();
