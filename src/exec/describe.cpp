@@ -1,5 +1,6 @@
 #include "exec/describe.hpp"
 
+#include "ir/graph/source_lines.hpp"
 #include "passes/fuse.hpp"
 
 #include <fmt/format.h>
@@ -44,30 +45,41 @@ std::string describe_loop(const ir::loop& loop, planner& plans) {
   if (loop.result_count() > loop.state) return fmt::format("one iteration whose temporaries are kept: {}", body);
   const std::shared_ptr<const plan> block = plans.stencil_plan_for(loop);
   if (block->is_temporal_block()) return fmt::format("stencil loop {}: {}", block->remark, body);
-  return fmt::format("loop replayed iteration by iteration, because {}: {}", block->remark, body);
+  return fmt::format("loop replayed iteration by iteration, because {}: {}", why_replayed(loop, plans), body);
 }
 
 }  // namespace
+
+std::string at_line(const ir::graph& graph, int id) {
+  const std::string line = ir::source_line_of(graph, id);
+  return line.empty() ? line : " at " + line;
+}
+
+std::string why_replayed(const ir::loop& loop, planner& plans) {
+  if (loop.result_count() > loop.state) return "the program keeps its temporaries";
+  return plans.stencil_plan_for(loop)->remark;
+}
 
 std::string describe(const ir::graph& graph, planner& plans) {
   const fusion fused = *plans.plan_for(graph)->fused;
   std::string text =
       fmt::format("lockstep: plan with {} inputs and {} outputs\n", graph.inputs.size(), graph.outputs.size());
   for (const group& each : fused.groups) {
+    const std::string line = at_line(graph, each.members[0]);
     if (graph.nodes[each.members[0]].code == ir::op::loop) {
-      text += fmt::format("  {}\n", describe_loop(graph.loop_of(each.members[0]), plans));
+      text += fmt::format("  {}{}\n", describe_loop(graph.loop_of(each.members[0]), plans), line);
       continue;
     }
     if (graph.nodes[each.members[0]].code == ir::op::routine) {
-      text += fmt::format("  {}\n", name_of(graph.routine_of(each.members[0])));
+      text += fmt::format("  {}{}\n", name_of(graph.routine_of(each.members[0])), line);
       continue;
     }
     tally counts;
     std::vector<bool> seen(graph.size());
     for (const int id : each.members) count_inlined(graph, fused, id, seen, counts);
-    text +=
-        fmt::format("  kernel over {}, {} stored: {}\n", to_string(each.space->shape),
-                    std::ranges::count_if(each.members, [&](int id) { return fused.stored[id]; }), to_string(counts));
+    text += fmt::format("  kernel over {}, {} stored: {}{}\n", to_string(each.space->shape),
+                        std::ranges::count_if(each.members, [&](int id) { return fused.stored[id]; }),
+                        to_string(counts), line);
     if (!each.reason.empty()) text += fmt::format("    apart from the kernels before it, because {}\n", each.reason);
   }
   std::set<std::string_view> described;

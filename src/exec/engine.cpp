@@ -51,7 +51,7 @@ std::shared_ptr<executable> build(planner& plans, rolled& graph, std::vector<ir:
   if (read >= 0) hoist_output(graph.graph, read);
   std::shared_ptr<const plan> steps = plans.plan_for(graph.graph);
   if (is_profiling())
-    steps = std::make_shared<const plan>(with_timers(*steps, graph.graph, graph.scalars, graph.table));
+    steps = std::make_shared<const plan>(with_timers(*steps, graph.graph, graph.scalars, graph.table, plans));
   if (runtime::dumping("plan")) *dump += describe(graph.graph, plans);
   return std::make_shared<executable>(plans, std::move(steps), graph, std::move(given), earlier);
 }

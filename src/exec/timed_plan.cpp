@@ -1,5 +1,6 @@
 #include "exec/timed_plan.hpp"
 
+#include "exec/describe.hpp"
 #include "ir/graph/expansion.hpp"
 #include "passes/fuse.hpp"
 
@@ -16,6 +17,8 @@ using ir::op;
 using ir::operand;
 using ir::source;
 using words = std::span<const ir::word>;
+
+runtime::shape_text text_of(const ir::layout* shape) { return {to_string(shape->shape), shape->size}; }
 
 /// Adds up the work of one kernel.
 class tally {
@@ -65,9 +68,10 @@ public:
   [[nodiscard]] runtime::work result(std::string_view lead, const ir::layout* space, dtype type) const {
     constexpr std::size_t most_named = 8;
     runtime::work all = sum_;
+    all.shape = text_of(space);
     all.name = fmt::format("{}{}{} over {} {}", lead,
                            fmt::join(std::span{names_}.first(std::min(names_.size(), most_named)), ", "),
-                           names_.size() > most_named ? ", ..." : "", to_string(space->shape), to_string(type));
+                           names_.size() > most_named ? ", ..." : "", all.shape.text, to_string(type));
     if (!iterations_known_) all.operations = all.wide_operations = 0;
     return all;
   }
@@ -114,14 +118,18 @@ runtime::work work_of_loop(const ir::graph& graph, int id, words scalars, words 
   sum.add_loop(graph, id, scalars, 1 / static_cast<double>(launches));
   for (int k = 0; const ir::value_type each : loop.body.inputs)
     sum.add_bytes(each.bytes() * (k++ < loop.state ? 2 : 1));
+  std::vector<ir::value_type> results;
+  for (const operand& each : loop.body.outputs) results.push_back(loop.body.value_of(each));
+  runtime::work what;
   if (loop.space == nullptr) {
-    std::vector<ir::value_type> results;
-    for (const operand& each : loop.body.outputs) results.push_back(loop.body.value_of(each));
     for (const ir::value_type each : std::span{results}.subspan(loop.state)) sum.add_bytes(each.bytes());
     const ir::value_type field = std::ranges::max(results, {}, &ir::value_type::bytes);
-    return sum.result("stencil pass of ", field.shape, field.type);
+    what = sum.result("stencil pass of ", field.shape, field.type);
+  } else {
+    what = sum.result(loop.conditional ? "while loop of " : "loop of ", loop.space, loop.body.inputs[0].type);
   }
-  return sum.result(loop.conditional ? "while loop of " : "loop of ", loop.space, loop.body.inputs[0].type);
+  what.name += at_line(graph, id);
+  return what;
 }
 
 }  // namespace
@@ -129,9 +137,9 @@ runtime::work work_of_loop(const ir::graph& graph, int id, words scalars, words 
 runtime::work work_of_routine(const ir::graph& graph, int id) {
   const ir::routine& routine = graph.routine_of(id);
   const ir::operand& first = graph.operands_of(id)[0];
-  runtime::work what{
-      fmt::format("{} of {} {}", name_of(routine), to_string(first.view.layout->shape), to_string(first.type)),
-      work_kind::routine};
+  runtime::work what{.name = {}, .kind = work_kind::routine, .shape = text_of(first.view.layout)};
+  what.name =
+      fmt::format("{} of {} {}{}", name_of(routine), what.shape.text, to_string(first.type), at_line(graph, id));
   for (const ir::operand& each : graph.operands_of(id))
     what.bytes += static_cast<double>(ir::distinct_elements(*each.view.layout) * ir::bytes_of(each.type));
   for (const ir::value_type each : routine.results) what.bytes += static_cast<double>(each.bytes());
@@ -141,7 +149,8 @@ runtime::work work_of_routine(const ir::graph& graph, int id) {
   return what;
 }
 
-plan with_timers(plan steps, const ir::graph& graph, words scalars, words table) {
+plan with_timers(plan steps, const ir::graph& graph, words scalars, words table, planner& plans,
+                 std::string_view replay_note) {
   const fusion& fused = *steps.fused;
   int number = -1;
   for (step& each : steps.steps) {
@@ -159,16 +168,27 @@ plan with_timers(plan steps, const ir::graph& graph, words scalars, words table)
           work_of_loop(graph, id, scalars, table, divide_up(iterations, block.depth));
       each.loop->body = std::make_shared<const plan>(std::move(block));
     } else if (each.loop) {
+      const ir::loop& loop = graph.loop_of(id);
+      const std::string note =
+          fmt::format("; the loop{} is replayed, because {}", at_line(graph, id), why_replayed(loop, plans));
       each.loop->body = std::make_shared<const plan>(
-          with_timers(*each.loop->body, graph.loop_of(id).body, ir::scalars_in_body(graph, id, scalars, table), table));
+          with_timers(*each.loop->body, loop.body, ir::scalars_in_body(graph, id, scalars, table), table, plans, note));
     } else if (each.routine) {
       each.routine->timed_as = work_of_routine(graph, id);
     } else if (each.kernel && graph.nodes[id].code == op::loop) {
       each.kernel->timed_as = work_of_loop(graph, id, scalars, table);
     } else if (each.kernel) {
-      const runtime::work what = work_of_kernel(graph, fused, number);
-      each.kernel->timed_as = is_first ? what : runtime::work{"end of " + what.name, work_kind::fused};
+      runtime::work what = work_of_kernel(graph, fused, number);
+      what.name += at_line(graph, id);
+      if (!is_first)
+        what = {.name = "end of " + what.name, .kind = work_kind::fused, .shape = what.shape};
+      else if (!members.reason.empty())
+        what.name += fmt::format("; a kernel of its own, because {}", members.reason);
+      each.kernel->timed_as = std::move(what);
     }
+    // The first row of a body says why its loop is replayed.
+    if (each.kernel || each.routine)
+      (each.kernel ? each.kernel->timed_as : each.routine->timed_as).value().name += std::exchange(replay_note, {});
   }
   return steps;
 }

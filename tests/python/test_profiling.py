@@ -48,7 +48,7 @@ def test_ranges_reach_a_tool(tmp_path):
     subprocess.run(["c++", "-xc", "-shared", "-fPIC", "-o", library, "-"], input=stand_in, text=True, check=True)
     script = "x = cp.eval(cp.arange(9.0))\ncp.set_profile(True)\nwith cp.named_range('step %s'):\n  y = -x"
     seen = run(script, NVTX_INJECTION64_PATH="a tool", LD_LIBRARY_PATH=str(tmp_path)).stderr
-    assert seen.startswith("[step %s [negative over (9,) float64 ]]")
+    assert seen.startswith("[step %s [negative over (9,) float64 at <string>:5 ]]")
     assert "[" not in run(script, LD_LIBRARY_PATH=str(tmp_path)).stderr
 
 

@@ -16,7 +16,7 @@ namespace {
 
 /// The device still has this many items to work on while the host waits for as many older ones.
 constexpr std::size_t batch = 256;
-/// Bounds the memory of a program whose shapes keep changing.
+/// Bounds the memory of a program whose kernels keep changing.
 constexpr std::size_t most_rows = 4096;
 /// A copy after this many seconds of work, as for a progress bar, costs next to nothing.
 constexpr double long_work = 10e-3;
@@ -46,10 +46,20 @@ void add(device_sums::total& sum, const work& what, double seconds) {
   sum.wide_operations += what.wide_operations;
 }
 
-void add(device_sums& sums, const work& what, double seconds) {
-  const bool has_row = sums.totals.size() < most_rows || sums.totals.contains({what.kind, what.name});
-  add(sums.totals[{what.kind, has_row ? what.name : "others"}], what, seconds);
+void add_to_row(device_sums& sums, const work& what, double seconds) {
+  const std::size_t shape_at = what.name.find(what.shape.text);
+  const std::pair key{what.kind, std::string{what.name}.erase(shape_at, what.shape.text.size())};
+  if (sums.rows.size() >= most_rows && !sums.rows.contains(key))
+    return add(sums.rows[{what.kind, "others"}], what, seconds);
+  device_sums::row& row = sums.rows[key];
+  row.shape_at = shape_at;
+  if (row.calls == 0 || what.shape.elements < row.smallest.elements) row.smallest = what.shape;
+  if (row.calls == 0 || what.shape.elements >= row.largest.elements) row.largest = what.shape;
+  add(row, what, seconds);
+}
 
+void add(device_sums& sums, const work& what, double seconds) {
+  add_to_row(sums, what, seconds);
   if (what.kind != work_kind::copy) {
     add(sums.launches, what, seconds);
     // One core does this much in about the 20 us that it takes to launch on a GPU and wait for it.

@@ -11,6 +11,12 @@ namespace lockstep::runtime {
 
 enum class direction : std::uint8_t { none, to_device, to_host };
 
+/// A shape as it stands in a name.
+struct shape_text {
+  std::string text{};
+  std::int64_t elements = 0;
+};
+
 /// One launch or copy.
 struct work {
   std::string name;
@@ -19,6 +25,7 @@ struct work {
   double operations = 0;
   double wide_operations = 0;  ///< those among them in float64
   runtime::direction direction = direction::none;
+  shape_text shape{};  ///< work whose names differ only in this shares a row
 };
 
 [[nodiscard]] work copy_of(std::size_t bytes, direction way);
@@ -40,6 +47,10 @@ struct device_sums {
     std::int64_t calls = 0;
     double seconds = 0, bytes = 0, operations = 0, wide_operations = 0;
   };
+  struct row : total {
+    std::size_t shape_at = 0;  ///< where the shapes belong in its name
+    shape_text smallest, largest;
+  };
   /// Copies between the host and the device that have one direction and size.
   struct repeated_copy {
     std::int64_t copies = 0;          ///< with little work since the one before
@@ -47,7 +58,7 @@ struct device_sums {
     total launches_at_last;
   };
 
-  std::map<std::pair<work_kind, std::string>, total> totals;
+  std::map<std::pair<work_kind, std::string>, row> rows;  ///< by their names without the shape
   std::map<std::pair<direction, std::size_t>, repeated_copy> repeated_copies;
   total launches;
   total small_launches;  ///< of work that a CPU would have done before a GPU had begun

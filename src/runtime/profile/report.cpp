@@ -28,6 +28,11 @@ profile_entry entry_for(const std::string& device_id, work_kind kind, const std:
   return {name, device_id, kind, sum.calls, sum.seconds, sum.bytes, sum.operations, share, for_bytes >= for_operations};
 }
 
+std::string with_shapes(std::string name, const device_sums::row& sum) {
+  const std::string &from = sum.smallest.text, &to = sum.largest.text;
+  return name.insert(sum.shape_at, from == to ? from : from + " to " + to);
+}
+
 void warn_of_copies(const std::string& device_id, const device_sums& sums, std::vector<std::string>& warnings) {
   constexpr std::int64_t least_between_launches = 16, least_in_a_row = 100;
   for (const direction way : {direction::to_host, direction::to_device}) {
@@ -115,8 +120,8 @@ profile_report report_on(const sums& all) {
   for (const auto& [id, sums] : all.devices) {
     device& measured = find_device(id, "ls::profile");
     const peak_rates peak = measured.peak();
-    for (const auto& [key, sum] : sums.totals)
-      report.entries.push_back(entry_for(id, key.first, key.second, sum, peak));
+    for (const auto& [key, sum] : sums.rows)
+      report.entries.push_back(entry_for(id, key.first, with_shapes(key.second, sum), sum, peak));
     warn_of_copies(id, sums, report.warnings);
     if (measured.description().is_accelerator) warn_of_small_launches(id, sums, report.warnings);
   }
