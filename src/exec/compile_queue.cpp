@@ -35,6 +35,14 @@ public:
     }
   }
 
+  /// On the calling thread. `stop` waits for that too, since a compiler crashes if the program ends around it.
+  void finish(const std::vector<std::shared_ptr<compile_job>>& jobs) {
+    ++callers_;
+    for (const std::shared_ptr<compile_job>& each : jobs) each->finish();
+    --callers_;
+    callers_.notify_all();
+  }
+
   void stop() {
     {
       const std::scoped_lock lock{mutex_};
@@ -42,6 +50,7 @@ public:
       jobs_.clear();
     }
     for (int running = threads_; running > 0; running = threads_) threads_.wait(running);
+    for (int running = callers_; running > 0; running = callers_) callers_.wait(running);
   }
 
 private:
@@ -63,12 +72,13 @@ private:
 
   void forget_threads() {
     threads_ = 0;
+    callers_ = 0;
     jobs_.clear();
   }
 
   os::process_mutex mutex_;
   std::deque<std::shared_ptr<compile_job>> jobs_;
-  std::atomic<int> threads_{0};
+  std::atomic<int> threads_{0}, callers_{0};
   bool is_stopped_ = false;
 };
 
@@ -105,7 +115,7 @@ void compile_job::throw_acknowledged_failure() const {
 
 void compiles_pending::wait() const {
   for (std::size_t k = 1; k < jobs.size(); ++k) shared_queue().push(jobs[k]);
-  for (const std::shared_ptr<compile_job>& each : jobs) each->finish();
+  shared_queue().finish(jobs);
 }
 
 void with_compiles(const std::function<void()>& attempt, void (*wait)(const compiles_pending&)) {

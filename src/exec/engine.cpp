@@ -88,7 +88,7 @@ flush_result engine::compute(const flush_request& work, const values& inputs, ma
   std::string dump;
   std::shared_ptr<executable> code = executable_for(work, known, caches, &dump);
   const assignment& assigned = code->assignment_for(inputs);
-  if (!assigned.is_complete()) request_compiles(*code, assigned, window, chosen, mode);
+  if (!assigned.is_complete()) request_compiles(*code, assigned, window, known, mode);
   if (!dump.empty()) std::fputs(dump.c_str(), stderr);
   if (!assigned.is_complete()) return interpreted();
 
@@ -143,8 +143,8 @@ engine::tier engine::choose_tier(const tape_window& work, known_tape& known) {
   if (known.loss == 0) known.loss = loss_by_interpreting(work, form.builds > builds_to_settle);
   if (known.loss <= 0) return known.tier;
   form.loss += known.loss;
-  form.is_compiled = form.is_compiled || (form.loss >= loss_for_early_compile && device_.has_compiler());
-  if (form.is_compiled) known.tier = tier::compile_early;
+  form.compiles_early = form.compiles_early || (form.loss >= loss_for_early_compile && device_.has_compiler());
+  if (form.compiles_early) known.tier = tier::compile_early;
   return known.tier;
 }
 
@@ -184,14 +184,14 @@ std::shared_ptr<executable> engine::executable_for(const flush_request& work, kn
   return code;
 }
 
-void engine::request_compiles(const executable& code, const assignment& assigned, const tape_window& work, tier chosen,
-                              math_mode mode) {
+void engine::request_compiles(const executable& code, const assignment& assigned, const tape_window& work,
+                              const known_tape& known, math_mode mode) {
   planner& plans = *modes_[mode].plans;
-  const bool is_early = chosen == tier::compile_early;
+  const bool is_early = known.tier == tier::compile_early;
   const bool can_interpret =
       may_interpret() && assigned.missing_routines.empty() && (is_early || tiers_.can_interpret_meanwhile(work));
   if (!can_interpret || !takes_long_to_compile(assigned, mode)) return require_compiles(assigned, plans);
-  if (is_early) return code.start_compiles(assigned);
+  if (known.form->compiles_early) return code.start_compiles(assigned);
   for (const launch* const each : assigned.missing_kernels) compile_in_background(plans.job_for(*each));
 }
 

@@ -58,7 +58,7 @@ private:
     bool has_come = false;
     int builds = 0;   ///< since an executable was last used again
     double loss = 0;  ///< by interpreting them, in seconds
-    bool is_compiled = false;
+    bool compiles_early = false;
     moving_offsets offsets;
   };
 
@@ -88,8 +88,8 @@ private:
   [[nodiscard]] std::shared_ptr<executable> executable_for(const flush_request& work, known_tape& known,
                                                            for_mode& caches, std::string* dump) const;
   /// Returns only if the CPU should interpret for now.
-  void request_compiles(const executable& code, const assignment& assigned, const tape_window& work, tier chosen,
-                        math_mode mode);
+  void request_compiles(const executable& code, const assignment& assigned, const tape_window& work,
+                        const known_tape& known, math_mode mode);
   [[nodiscard]] values interpret(const tape_window& work, const values& inputs, math_mode mode, bool in_place);
   [[nodiscard]] bool may_interpret() const;
   [[nodiscard]] bool takes_long_to_compile(const assignment& assigned, math_mode mode) const;
