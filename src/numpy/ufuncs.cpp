@@ -65,6 +65,7 @@ bool compare_unequal(op code, bool left_is_smaller) {
 
 /// Integers compare exactly, even where no type holds both.
 array compare(const char* name, op code, const operand& a, const operand& b) {
+  if (array result = try_arithmetic(code, a, b); detail::access::state(result) != nullptr) return result;
   const recording lock;
   const auto type_of = [&](const operand& each) {
     return array_in(each) != nullptr ? sizeless_state_of(name, *array_in(each)).type : natural_type(scalar_in(each));
@@ -101,12 +102,12 @@ array operator+(operand a, operand b) { return arithmetic(op::add, a, b); }
 array operator-(operand a, operand b) { return arithmetic(op::subtract, a, b); }
 array operator*(operand a, operand b) { return arithmetic(op::multiply, a, b); }
 array operator/(operand a, operand b) { return arithmetic(op::divide, a, b); }
-array operator%(operand a, operand b) { return call(op::remainder, {&a, &b}); }
-array operator&(operand a, operand b) { return call(op::bitwise_and, {&a, &b}); }
-array operator|(operand a, operand b) { return call(op::bitwise_or, {&a, &b}); }
-array operator^(operand a, operand b) { return call(op::bitwise_xor, {&a, &b}); }
-array operator<<(operand a, operand b) { return call(op::left_shift, {&a, &b}); }
-array operator>>(operand a, operand b) { return call(op::right_shift, {&a, &b}); }
+array operator%(operand a, operand b) { return arithmetic(op::remainder, a, b); }
+array operator&(operand a, operand b) { return arithmetic(op::bitwise_and, a, b); }
+array operator|(operand a, operand b) { return arithmetic(op::bitwise_or, a, b); }
+array operator^(operand a, operand b) { return arithmetic(op::bitwise_xor, a, b); }
+array operator<<(operand a, operand b) { return arithmetic(op::left_shift, a, b); }
+array operator>>(operand a, operand b) { return arithmetic(op::right_shift, a, b); }
 array operator==(operand a, operand b) { return compare("equal", op::equal, a, b); }
 array operator!=(operand a, operand b) { return compare("not_equal", op::not_equal, a, b); }
 array operator<(operand a, operand b) { return compare("less", op::less, a, b); }
@@ -136,7 +137,9 @@ array clip(operand a, operand low, operand high) {
 
 array fma(operand a, operand b, operand c) { return call(op::fma, {&a, &b, &c}); }
 array where(operand condition, operand if_true, operand if_false) {
-  return call(op::where, {&condition, &if_true, &if_false});
+  array result = try_where(condition, if_true, if_false);
+  if (detail::access::state(result) == nullptr) result = call(op::where, {&condition, &if_true, &if_false});
+  return result;
 }
 
 array make_complex(operand real, operand imag) {
@@ -164,6 +167,8 @@ array pow(operand base, operand exponent) {
   if (power < 0 && ir::is_integer(type))
     fail<value_error>("pow", "{}", negative_power(static_cast<std::int64_t>(power)));
   const operand one{1};
+  if (power == 2 && array_in(base) != nullptr && array_in(base)->dtype() == type)
+    return arithmetic(op::multiply, base, base);
   if (power == 2) return apply_as("pow", op::multiply, std::array{both[0], both[0]}, type, type);
   if (power == 0.5) return apply_as("pow", op::sqrt, std::span{both}.first(1), type, type);
   if (power == -1) return apply_as("pow", op::divide, std::array{&one, both[0]}, type, type);
@@ -181,7 +186,7 @@ array pow(operand base, operand exponent) {
 #define LOCKSTEP_UNARY(name) \
   array name(array a) { return call(op::name, std::move(a)); }
 #define LOCKSTEP_BINARY(name) \
-  array name(operand a, operand b) { return call(op::name, {&a, &b}); }
+  array name(operand a, operand b) { return arithmetic(op::name, a, b); }
 // clang-format off
 LOCKSTEP_UNARY(abs) LOCKSTEP_UNARY(sign) LOCKSTEP_UNARY(sqrt) LOCKSTEP_UNARY(cbrt)
 LOCKSTEP_UNARY(floor) LOCKSTEP_UNARY(ceil) LOCKSTEP_UNARY(trunc) LOCKSTEP_UNARY(rint)
