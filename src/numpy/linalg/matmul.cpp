@@ -4,6 +4,7 @@
 
 #include "numpy/alignment.hpp"
 #include "numpy/linalg/support.hpp"
+#include "passes/component_splitter.hpp"
 #include "passes/cost_model.hpp"
 #include "routines/library/library.hpp"
 
@@ -120,6 +121,17 @@ array skinny_product(const array& a, const array& b) {
   return dense(stack(lines, by_columns ? -1 : -2));
 }
 
+/// Whether it is a vector and one tall matrix with short rows, as in a linear fit. A library is several times as fast
+/// at those as a reduction, unless that has so few terms that it becomes elementwise.
+bool has_tall_matrix(const array& a, const array& b) {
+  constexpr std::int64_t least_size = 1 << 16, longest_row = 63;
+  const std::int64_t terms = a.shape(-1), results = std::max(a.shape(-2), b.shape(-1));
+  const bool has_short_rows = (terms > compiler::component_axes::largest_vector && terms <= longest_row) ||
+                              (results > short_side && results <= longest_row && terms > longest_row);
+  return a.ndim() == 2 && b.ndim() == 2 && std::min(a.shape(0), b.shape(1)) == 1 && has_short_rows &&
+         terms * results >= least_size;
+}
+
 /// Whether the product is better as fused sums: each element of the larger operand is used only a few times. In strict
 /// mode, a product of floats keeps the order of our kernel.
 bool is_skinny(const array& a, const array& b, std::int64_t results, dtype type) {
@@ -127,7 +139,8 @@ bool is_skinny(const array& a, const array& b, std::int64_t results, dtype type)
   if (!ir::is_inexact(type)) return side == 1;
   if (get_math_mode() == math_mode::strict) return false;
   if (a.shape(-2) == 1 && b.shape(-1) == 1) return true;
-  return ir::is_float(type) && side <= short_side && results <= short_side * std::max(a.size(), b.size()) / a.shape(-1);
+  return ir::is_float(type) && side <= short_side && !has_tall_matrix(a, b) &&
+         results <= short_side * std::max(a.size(), b.size()) / a.shape(-1);
 }
 
 array product_of_matrices(const char* call, const array& a, const array& b, dtype type) {
