@@ -111,6 +111,12 @@ TEST_P(Theory, PoissonConvergesAtSecondOrder) {
   EXPECT_LT(fine["error"], 0.004);  // of a potential of 2
 }
 
+TEST_P(Theory, ACylinderShedsVorticesOnlyInFastFlow) {
+  // In open flow the Strouhal number is 0.164. The cylinder's periodic neighbours speed the flow up by at most a tenth.
+  EXPECT_NEAR(run("cylinder -n 10 -s 6000")["strouhal"], 1.05 * 0.164, 0.05 * 0.164);
+  EXPECT_EQ(run("cylinder -n 4 -s 4000 --reynolds 15")["strouhal"], 0);
+}
+
 // With 32 cells to a wave, sharing among nodes weakens the field by 0.6%, and so lowers both rates by 0.3%.
 TEST_P(Theory, TwoStreamsGrowAtTheRateOfColdBeams) {
   const double greatest = 1 / std::sqrt(8.0);  // at a drift of sqrt(3 / 8)
@@ -155,8 +161,8 @@ TEST_P(SameBits, AsTheReferenceDevice) {
   environment.insert(environment.end(), {"LOCKSTEP_ALWAYS_COMPILE=1", "LOCKSTEP_THREADS=3"});
   for (const char* const line :
        {"mandelbrot -x -0.7453 -y 0.1127 --zoom 400 --no-picture", "boris -n 1001 -s 100", "mirror -n 301 -s 900",
-        "heat -n 45 -s 50", "poisson -n 18", "pic -g 12 -n 3 -s 30 --thermal 0.1 --math strict", "photons -n 3001",
-        "detector -n 24 -s 2 --hits 2"})
+        "heat -n 45 -s 50", "poisson -n 18", "cylinder -n 4 -s 30 --reynolds 20",
+        "pic -g 12 -n 3 -s 30 --thermal 0.1 --math strict", "photons -n 3001", "detector -n 24 -s 2 --hits 2"})
     EXPECT_EQ(run(line).line("checksum"), run_on("reference", line).line("checksum")) << line;
 }
 
