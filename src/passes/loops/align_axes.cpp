@@ -46,11 +46,12 @@ public:
     for (int id = 0; id < body_.size(); ++id)
       for (const operand& each : body_.operands_of(id))
         if (each.is_array() && (each.view.moves() || is_table(id, each))) keep(body_.place_of(each));
-    for (std::size_t place = 0; place < of_values_.size(); ++place) {
-      spread_fully();
-      keep(place);
-    }
     spread_fully();
+    for (std::size_t place = 0; place < of_values_.size(); ++place) {
+      if (of_values_[place]) continue;
+      keep(place);
+      spread_fully();
+    }
     return rewritten();
   }
 
