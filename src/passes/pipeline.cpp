@@ -2,6 +2,7 @@
 
 #include "ir/graph/print.hpp"
 #include "passes/common_subexpressions.hpp"
+#include "passes/diagonal_writes.hpp"
 #include "passes/loops/align_axes.hpp"
 #include "passes/loops/bodies.hpp"
 #include "passes/loops/components.hpp"
@@ -38,6 +39,7 @@ constexpr pass pipeline[] = {
     {"hoist-invariants", hoist_invariants},
     {"optimise-bodies", run_pipeline_in_bodies},  // of the loops that are replayed after all
     {"split-short-axes", split_short_axes},
+    {"inline-diagonal-writes", inline_diagonal_writes},  // a sum over a short axis is elementwise by now
     {"common-subexpressions", merge_common_subexpressions},
     {"tile-straight-code", tile_straight_code},
 };

@@ -56,6 +56,27 @@ def test_lattice_boltzmann_takes_one_kernel_a_step(compiled, velocities, extents
     assert many - few <= 4
 
 
+def test_a_step_that_the_host_reads_is_taken_apart_too(compiled):
+    assert_like_reference(lambda: lattice(cp, D2Q9, (37, 41), -1, 2, reads=True))
+    few, many = (launches_of(lambda n=n: lattice(cp, D2Q9, (37, 41), -1, n, reads=True)) for n in (2, 4))
+    assert many - few <= 2 * 2
+
+
+def test_running_sums_over_components_stay_in_the_kernel_of_the_step(compiled):
+    def run(steps):
+        f = cp.asarray(noise((9, 40, 41)))
+        for _ in range(steps):
+            u = cp.zeros((2, 40, 41))
+            for k, (cx, cy) in enumerate(D2Q9):
+                u[0] += cx * f[k]
+                u[1] += cy * f[k]
+            f = 0.1 * f + u[0] * 0.1 - u[1] * 0.05
+        return f
+
+    assert_like_reference(lambda: run(8))
+    assert launches_of(lambda: run(12)) == launches_of(lambda: run(8))
+
+
 def gravity(position, mass):
     dx, dy, dz = (position[None, :, k] - position[:, None, k] for k in range(3))
     weight = dx**2 + dy**2 + dz**2
@@ -67,6 +88,7 @@ def gravity(position, mass):
 def lennard_jones(position, _):
     d = position[:, None, :] - position[None, :, :]
     square = (d**2).sum(axis=2) + 1
+    cp.fill_diagonal(square, np.inf)
     return (d * (2 * square**-7 - square**-4)[..., None]).sum(axis=1)
 
 
@@ -89,6 +111,16 @@ def test_all_pairs_need_no_square_temporary(compiled, force):
         before = cp.stats().bytes_in_use
         run(1000, steps).get()
         assert cp.stats().peak_bytes_in_use - before < 1000**2
+
+
+def test_the_diagonal_of_a_computed_matrix_takes_any_vector(compiled):
+    def program(xp):
+        a, b = xp.asarray(noise((37, 37))) * 2, xp.asarray(noise((37, 37))).T + 1
+        xp.fill_diagonal(a, a[::-1, 3] + 1)
+        xp.fill_diagonal(b, -0.0)
+        return a, b * a
+
+    assert_same_bits(program(cp), program(np))
 
 
 def random_program(seed, steps):

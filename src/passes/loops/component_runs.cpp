@@ -15,6 +15,17 @@ bool moves_by_components(const ir::layout* shape, std::int64_t distance) {
   });
 }
 
+/// As in `total += x[k]`, or in `u[0] += c[k] * x[k]`, which reads and writes one slice of the array before it.
+bool is_running_sum(const ir::graph& graph, const run& found, int id, const ir::operand& carried) {
+  const ir::op code = graph.nodes[id].code;
+  if (code != ir::op::add && code != ir::op::subtract && code != ir::op::write) return false;
+  if (graph.nodes[carried.id].code != ir::op::write) return id - carried.id == found.period;
+  const int write = code == ir::op::write ? id : id + 1;
+  if (write >= found.end() || graph.nodes[write].code != ir::op::write) return false;
+  const ir::op content = graph.nodes[write - 1].code;
+  return graph.operands_of(write)[0].view == carried.view && (content == ir::op::add || content == ir::op::subtract);
+}
+
 }  // namespace
 
 bool steps_through_components(const ir::graph& graph, const run& found) {
@@ -29,8 +40,7 @@ bool steps_through_components(const ir::graph& graph, const run& found) {
       if (!now[k].is_array()) continue;
       const std::int64_t moved = now[k].view.offset - before[k].view.offset;
       const int distance = distance_of(graph, found, position, k);
-      const bool is_running_sum = distance == found.period && (code == ir::op::add || code == ir::op::subtract);
-      if (moved == 0 && distance > position && !is_running_sum) return false;
+      if (moved == 0 && distance > position && !is_running_sum(graph, found, id, now[k])) return false;
       if (moved == 0) continue;
       const ir::layout* const shape = graph.value_of(now[k]).shape;
       if (!moves_by_components(shape, moved)) return false;

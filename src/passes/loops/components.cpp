@@ -104,13 +104,20 @@ bool mixes_components(const ir::graph& body, component_axes axes) {
   return false;
 }
 
+bool fills_large_array(const ir::graph& body, component_axes axes) {
+  const std::vector<bool> assembled = axes.assembled_nodes(body);
+  for (int id = 0; id < body.size(); ++id)
+    if (assembled[id] && body.nodes[id].shape->size > axes.count_of(body.nodes[id].shape)) return true;
+  return false;
+}
+
 std::vector<operand> replace_by_replayed_loop(loop_site& site) {
   const ir::loop& loop = site.loop();
   for (const std::int64_t count : component_counts(loop)) {
     if (site.is_stencil()) break;
     const component_axes axes{count};
     // An array that is filled one component at a time costs so many passes that a join in each step still pays.
-    const bool is_assembled = std::ranges::count(axes.assembled_nodes(loop.body), true) > 0;
+    const bool is_assembled = fills_large_array(loop.body, axes);
     if (!is_assembled && (count > component_axes::largest_vector || !mixes_components(loop.body, axes))) continue;
     const std::optional<split_loop> made = split(loop, axes);
     if (!made || (made->joins && (!is_assembled || count <= component_axes::few_components))) {

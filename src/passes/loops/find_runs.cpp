@@ -2,6 +2,7 @@
 
 #include "ir/graph/shift.hpp"
 #include "passes/loops/component_runs.hpp"
+#include "passes/loops/first_statement.hpp"
 
 #include <algorithm>
 #include <map>
@@ -197,10 +198,7 @@ private:
     int start = earliest_start(found, pairs.begin, lowest);
     if (end - start < min_iterations * period) return std::nullopt;
 
-    // Begin between two of the user's statements, where the fewest arrays are held.
-    const auto second_iteration = graph_.nodes.begin() + start + period;
-    start += static_cast<int>(
-        std::ranges::min_element(second_iteration, second_iteration + period, {}, &ir::node::held) - second_iteration);
+    start += first_statement(graph_, found, start + period);
     found.start = start;
     found.iterations = (end - start) / period;
     if (found.iterations < min_iterations || found.iterations * found.iteration_weight < least_run_weight)
