@@ -6,7 +6,7 @@ target_compile_definitions(example_common PUBLIC EXAMPLE_COMMON_IS_LINKED)
 target_compile_options(example_common PRIVATE -O0)  # it only reads the command line
 
 add_custom_target(simulations)
-foreach(name mandelbrot boris mirror heat poisson cylinder pic photons detector)
+foreach(name mandelbrot boris mirror heat poisson cylinder shear pic photons detector)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE example_common)
   add_dependencies(simulations ${name})

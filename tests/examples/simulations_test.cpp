@@ -104,6 +104,13 @@ TEST_P(Theory, ASineModeDecays) {
   EXPECT_NEAR(rate, 2 * pi * pi, 0.01);
 }
 
+TEST_P(Theory, AShearLayerGrowsAtItsLinearRate) {
+  // The two growing modes of the linearised equations, by Fourier collocation on 160 points, have 3.27 and 3.29.
+  const report found = run("shear -n 80 -t 0.9");
+  EXPECT_NEAR(found["growth"], 3.28, 0.15);
+  EXPECT_NEAR(found["energy"], 0, 1e-13);
+}
+
 TEST_P(Theory, PoissonConvergesAtSecondOrder) {
   const report coarse = run("poisson -n 64"), fine = run("poisson -n 128");
   EXPECT_NEAR(coarse["error"] / fine["error"], 4, 0.15);  // 3 cells span a charge's radius at first
@@ -161,7 +168,7 @@ TEST_P(SameBits, AsTheReferenceDevice) {
   environment.insert(environment.end(), {"LOCKSTEP_ALWAYS_COMPILE=1", "LOCKSTEP_THREADS=3"});
   for (const char* const line :
        {"mandelbrot -x -0.7453 -y 0.1127 --zoom 400 --no-picture", "boris -n 1001 -s 100", "mirror -n 301 -s 900",
-        "heat -n 45 -s 50", "poisson -n 18", "cylinder -n 4 -s 30 --reynolds 20",
+        "heat -n 45 -s 50", "poisson -n 18", "cylinder -n 4 -s 30 --reynolds 20", "shear -n 12 -t 0.9",
         "pic -g 12 -n 3 -s 30 --thermal 0.1 --math strict", "photons -n 3001", "detector -n 24 -s 2 --hits 2"})
     EXPECT_EQ(run(line).line("checksum"), run_on("reference", line).line("checksum")) << line;
 }
@@ -226,9 +233,9 @@ TEST_F(Simulations, HaveAChecksumThatSeesASmallChange) {
 }
 
 TEST_F(Simulations, DrawPictures) {
-  for (const std::string line :
-       {"mandelbrot --width 60 --height 40", "boris -n 10 -s 1", "mirror -n 10 -s 1", "heat -n 40 -s 20",
-        "poisson -n 32", "pic -g 16 -n 4 -s 2 --thermal 0.1", "photons -n 3000", "detector -n 24 -s 2 --hits 2"}) {
+  for (const std::string line : {"mandelbrot --width 60 --height 40", "boris -n 10 -s 1", "mirror -n 10 -s 1",
+                                 "heat -n 40 -s 20", "poisson -n 32", "pic -g 16 -n 4 -s 2 --thermal 0.1",
+                                 "photons -n 3000", "shear -n 12 -t 0.9", "detector -n 24 -s 2 --hits 2"}) {
     std::filesystem::remove(path("picture.png"));
     static_cast<void>(run_on("reference", line + " --png picture.png"));
     const ls::array pixels = ls::load_png(path("picture.png"), ls::device{"reference"});

@@ -40,8 +40,9 @@ value look_up(pointer table, std::span<const value> in) {
 /// Reduces each `fan` neighbours in `fan` vectors, in one vector.
 value reduce_vectors(const ir::program& combine, pointer from, int fan, int lanes) {
   if (fan == 1) return from.read_vector();
-  const value a = reduce_vectors(combine, from, fan / 2, lanes);
-  const value b = reduce_vectors(combine, from + fan / 2 * lanes, fan / 2, lanes);
+  const int half = fan / 2;
+  const value a = reduce_vectors(combine, from, half, lanes);
+  const value b = reduce_vectors(combine, from + half * lanes, half, lanes);
   return ir::call_inline(combine, std::array{even_lanes(a, b), odd_lanes(a, b)})[0];
 }
 
