@@ -8,6 +8,7 @@
 #include <atomic>
 #include <deque>
 #include <limits>
+#include <ranges>
 
 namespace lockstep::compiler {
 namespace {
@@ -30,7 +31,7 @@ struct simd_tuning {
   std::int64_t tasks_per_thread = 16, loop_tasks_per_thread = 64;
 
   // Wide strips read memory in long runs, and a chunk of fewer rows would spend its time on its results.
-  std::int64_t least_strip = 1024, least_chunk_rows = 64;
+  std::int64_t least_strip = 1024, least_chunk_rows = 64, least_across = 256;
   // The tiles in which an array that lies across the rows is read, if no panel serves.
   std::int64_t tile_columns = 64, tile_rows = 32;
   /// A result this large would push everything else out of the caches before it is read again.
@@ -65,8 +66,23 @@ int most_unroll_of(const task& work) {
 
 int lane_bytes_of(const kernel& code) { return std::max(ir::widest_lane(code.body), ir::widest_lane(code.combine)); }
 
+/// Few results of long sums, as when points are shared out among clusters, take too many calls if the lanes run across
+/// them. They must do so only for an array that lies that way.
+form choose_form(const task& work) {
+  const domain& over = work.over;
+  const auto lies_across = [&](std::size_t k) {
+    const auto varies = [](const ir::piecewise& offsets) { return ir::longest_piece(offsets).step != 0; };
+    return !work.code.accesses[k].index && std::ranges::any_of(over.kept.offsets[k], varies) &&
+           std::ranges::any_of(over.reduced.offsets[k], varies);
+  };
+  if (work.code.parts() > 0 && over.kept.size < tuning.least_across && over.reduced.size > over.kept.size &&
+      std::ranges::none_of(std::views::iota(std::size_t{0}, work.code.accesses.size()), lies_across))
+    return form::rows;
+  return form_of(work.code, over);
+}
+
 simd_variant choose_variant(const task& work, int lane_bytes, const runtime::code_target& target) {
-  return {form_of(work.code, work.over), lane_bytes, target.vector_bytes / lane_bytes,
+  return {choose_form(work), lane_bytes, target.vector_bytes / lane_bytes,
           std::min(choose_unroll(work.code, target), most_unroll_of(work)), target.vector_bytes};
 }
 
@@ -173,6 +189,9 @@ private:
     width_ = rows ? 1 : std::min(strip, work_.over.kept.size);
     chunk_ = power_of_two_above(std::max({per_task / width_, least, rows ? panel_elements(plan_) : 0}));
     if (reduced <= 2 * chunk_) chunk_ = power_of_two_above(reduced);
+    // What fits the feeder's buffers is gathered only once for all rows.
+    std::int64_t& along_lanes = rows ? chunk_ : width_;
+    if (plan_.reuses_buffers) along_lanes = std::min(along_lanes, power_of_two_below(plan_.block));
     chunks_ = divide_up(reduced, chunk_);
     units_per_task_ = std::max<std::int64_t>(1, per_task / (width_ * std::max(std::min(chunk_, reduced), least / 2)));
   }
