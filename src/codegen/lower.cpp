@@ -47,7 +47,7 @@ element lowering::read(const operand_read& each) {
 
 element lowering::evaluate(const operand_read& elements) {
   const ir::node& node = graph_.nodes[elements.id];
-  const std::vector<operand_read> reads = reads_for(graph_, elements.id, elements.at).value();
+  const std::vector<operand_read> reads = reads_for(graph_, elements).value();
   std::vector<element> in;
   if (has_table(graph_, elements.id)) {
     for (const operand_read& each : std::span{reads}.subspan(1))

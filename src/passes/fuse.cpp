@@ -98,7 +98,7 @@ private:
   /// Adds all that it takes to compute these elements of an elementwise node or a pieced write.
   void add_computed(const operand_read& elements, member& into) const {
     into.contents.add_computed(elements, fused_cost_of(graph_, elements.id));
-    const std::vector<operand_read> reads = reads_for(graph_, elements.id, elements.at).value();
+    const std::vector<operand_read> reads = reads_for(graph_, elements).value();
     if (has_table(graph_, elements.id) && reads[0].from == source::node)
       into.earliest.raise(result_.group_of[reads[0].id] + 1, "it indexes an array that must be complete first");
     for (const operand_read& each : reads) add_read(each, into);

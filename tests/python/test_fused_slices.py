@@ -3,6 +3,7 @@
 import os
 import random
 
+import numpy as np
 import pytest
 from support import assert_like_reference, launches_of, noise
 
@@ -45,7 +46,15 @@ def random_program(seed):
         extents = [len(range(n)[at]) if isinstance(at, slice) else 1 for n, at in zip(shape, box, strict=True)]
         form = choose.randrange(5)
         value = 3 if form == 0 else part_like(extents).reshape(target[box].shape)
-        target[box] = value * part_like(extents).reshape(value.shape) if form > 2 else value
+        if form == 2:
+            target[box] -= value
+        elif form == 3:
+            # The index is right only where its two operands belong together.
+            steps = ls.asarray(np.arange(target.size).reshape(shape))
+            index = steps[box] - ls.asarray(ls.asnumpy(steps[box])) + choose.randrange(2)
+            target[box] = value * ls.asarray(noise(2, dtype))[index]
+        else:
+            target[box] = value * part_like(extents).reshape(value.shape) if form == 4 else value
 
     for _ in range(choose.randint(3, 12)):
         a, axis = pick(), choose.randrange(len(shape))

@@ -80,7 +80,8 @@ feed_plan::feed_plan(const task& its_work, const simd_variant& its_variant)
       const bool needs_buffer = stride == 0 ? each.written : stride != 1 || each.index;
       if (!needs_buffer || length < variant.group()) continue;
       buffers_in_row = true;
-      reuses_buffers = reuses_buffers || (outer.size > 1 && accesses[k].outer.axes == std::vector{ir::axis{outer.size, 0}});
+      reuses_buffers =
+          reuses_buffers || (outer.size > 1 && accesses[k].outer.axes == std::vector{ir::axis{outer.size, 0}});
     }
     // What comes after a strip of one row is the same strip of the next.
     const std::int64_t row_bytes = variant.shape == form::columns ? accesses[k].outer.axes.back().stride * bytes : 0;

@@ -39,7 +39,7 @@ struct feed_plan {
   std::vector<std::int64_t> seams;   ///< the columns at which some access has a new piece, and the end of a row
   std::int64_t block;                ///< elements that go through a buffer at once
   bool buffers_in_row = false;       ///< whether some access needs a buffer even within a row
-  bool reuses_buffers = false;  ///< whether such an access is the same at every position of the outer axes
+  bool reuses_buffers = false;       ///< whether such an access is the same at every position of the outer axes
   std::size_t stack_bytes;
 };
 

@@ -197,7 +197,7 @@ private:
       return;
     }
     kernel.contents.add_computed(all_of(graph_, id, space), fused_cost_of(graph_, id));
-    const std::vector<operand_read> reads = reads_for(graph_, id, {{space}}).value();
+    const std::vector<operand_read> reads = reads_for(graph_, all_of(graph_, id, space)).value();
     for (const operand_read& each : reads) want(kernel, each);
   }
 
@@ -244,7 +244,7 @@ private:
       if (graph_.nodes[id].code == op::check &&
           (!elements.at.is_plain() || ir::distinct_elements(*elements.at.view.layout) < graph_.nodes[id].shape->size))
         return "it reads a part of an array whose indices are checked";
-      std::optional<std::vector<operand_read>> found = reads_for(graph_, id, elements.at);
+      std::optional<std::vector<operand_read>> found = reads_for(graph_, elements);
       if (!found) return "it reshapes a value that is made from slices, rolls or transposed arrays";
       for (const operand_read& each : *found) growth[kernel].add_read(each);
       if (facts_[id].may_be_cut) growth[kernel].add_results(facts_[id].from_memory.size());

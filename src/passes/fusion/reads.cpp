@@ -111,34 +111,101 @@ piecewise_view as_view(const ir::translation& shift, const ir::node& node) {
   return make_piecewise_view(axes, shift.array.offset, shift.array.moved_by, std::move(maps));
 }
 
-/// Appends what the elements `at` of a node read of an operand, of which all elements read `all`.
-bool add_read(std::vector<operand_read>& reads, const operand& of, const piecewise_view& at,
-              const piecewise_view& all) {
-  operand_read& added = reads.emplace_back(of);
-  if (of.from == ir::source::scalar) return true;
-  std::optional<piecewise_view> composed = compose(at, all);
-  if (composed) added.at = *std::move(composed);
-  return composed.has_value();
+/// Whether the view stays within the value, and runs along the axes of one that may have to be computed.
+bool lies_within(const ir::view& view, const operand& of, const ir::layout* shape) {
+  if (view.moves() || view.offset + view.layout->low < 0 || view.offset + view.layout->high >= shape->size)
+    return false;
+  ir::axis_list with_gaps = shape->axes();
+  for (int k = 0; k < with_gaps.size(); ++k) with_gaps[k].stride *= with_gaps.size() - k;
+  return of.from == ir::source::input || ir::compose(view, ir::view{ir::intern(with_gaps)});
 }
 
-read_list one_read(const operand& of, const piecewise_view& at, const piecewise_view& all) {
-  std::vector<operand_read> reads;
-  return add_read(reads, of, at, all) ? read_list{std::move(reads)} : std::nullopt;
+/// Carries the one piece that matters on over its whole axis, where the array is large enough. In `a[1:] += b`, the
+/// content then reads `a` as the old version does.
+void straighten(operand_read& read, const ir::layout* shape) {
+  for (int k = static_cast<int>(read.matters.size()) - 1; k >= 0 && !read.at.is_plain(); --k) {
+    const piecewise& map = read.at.maps[k];
+    const std::int64_t length = ir::length_of(map), begin = read.matters[k].begin;
+    const std::int64_t end = std::min(read.matters[k].end, length);
+    if (begin >= end || ir::rest_of_piece(map, begin).length < end - begin) continue;
+    const ir::piece kept = ir::rest_of_piece(map, begin);
+    std::vector<piecewise> maps = read.at.maps;
+    maps[k] = {{length, kept.first - begin * kept.step, kept.step}};
+    piecewise_view straight =
+        make_piecewise_view(read.at.view.layout->axes(), read.at.view.offset, read.at.view.moved_by, std::move(maps));
+    if (lies_within(straight.view, read.operand(), shape)) read.at = std::move(straight);
+  }
 }
 
-read_list reads_of_write(const ir::graph& graph, int id, const piecewise_view& at) {
-  const operand &old = graph.operands_of(id)[0], &content = graph.operands_of(id)[1];
-  const std::vector<side> box = box_of(graph, id).value();
-  if (const std::optional<piecewise_view> all = as_view_of_old(graph, id, box)) return one_read(old, at, *all);
+/// Collects what some elements of a node read.
+class read_collector {
+public:
+  read_collector(const ir::graph& graph, const operand_read& elements)
+      : graph_(graph), at_(elements.at), matters_(elements.matters) {}
 
-  std::vector<operand_read> reads;
-  if (!add_read(reads, {ir::source::index, int32}, at, outside_of(box))) return std::nullopt;
-  const ir::view outside = reads[0].at.view;
-  const piecewise_view whole{{graph.nodes[id].shape}}, filling = stretched(content.view, box);
-  if (outside.offset + outside.layout->low > 0) return one_read(old, at, whole);
-  if (outside.offset + outside.layout->high == 0) return one_read(content, at, filling);
-  if (!add_read(reads, old, at, whole) || !add_read(reads, content, at, filling)) return std::nullopt;
-  return reads;
+  /// Of an operand of which all elements of the node read `all`.
+  void add(const operand& of, const piecewise_view& all) {
+    operand_read& added = reads_.emplace_back(of);
+    if (of.from == ir::source::scalar) return;
+    std::optional<piecewise_view> composed = compose(at_, all);
+    has_failed_ = has_failed_ || !composed;
+    if (!composed) return;
+    added.at = *std::move(composed);
+    if (!of.is_array() || added.at.is_plain()) return;
+    added.matters = matters_;
+    straighten(added, graph_.value_of(of).shape);
+    // Equal reads must compare equal.
+    for (int k = 0; k < std::ssize(added.matters); ++k)
+      if (added.at.is_plain() || added.at.maps[k].empty()) added.matters[k] = {};
+    if (std::ranges::all_of(added.matters, [](interval each) { return each == interval{}; })) added.matters.clear();
+  }
+
+  /// An index must be a true one, wherever it is computed.
+  void require_true_values() { matters_.clear(); }
+
+  /// From now on, only those positions matter at which this view of 0, 1, 2, ... can be 0.
+  void keep_to_zeros_of(const piecewise_view& outside) {
+    matters_.resize(outside.view.layout->rank());
+    for (int k = 0; k < std::ssize(outside.maps); ++k) {
+      if (outside.maps[k].empty()) continue;
+      interval zeros{matters_[k].end, 0};
+      std::int64_t start = 0;
+      for (const ir::piece& each : outside.maps[k]) {
+        if (std::min(each.first, each.last()) == 0) zeros = {std::min(zeros.begin, start), start + each.length};
+        start += each.length;
+      }
+      matters_[k] = {std::max(matters_[k].begin, zeros.begin), std::min(matters_[k].end, zeros.end)};
+    }
+  }
+
+  [[nodiscard]] read_list result() && { return has_failed_ ? std::nullopt : read_list{std::move(reads_)}; }
+
+private:
+  const ir::graph& graph_;
+  const piecewise_view& at_;
+  std::vector<interval> matters_;
+  std::vector<operand_read> reads_;
+  bool has_failed_ = false;
+};
+
+read_list reads_of_write(const ir::graph& graph, const operand_read& elements) {
+  const operand &old = graph.operands_of(elements.id)[0], &content = graph.operands_of(elements.id)[1];
+  const std::vector<side> box = box_of(graph, elements.id).value();
+  read_collector reads{graph, elements};
+  if (const std::optional<piecewise_view> all = as_view_of_old(graph, elements.id, box)) {
+    reads.add(old, *all);
+    return std::move(reads).result();
+  }
+  const piecewise_view all_outside = outside_of(box);
+  const std::optional<piecewise_view> outside = compose(elements.at, all_outside);
+  if (!outside) return std::nullopt;
+  const bool takes_old = outside->view.offset + outside->view.layout->high > 0;
+  const bool takes_content = outside->view.offset + outside->view.layout->low == 0;
+  if (takes_old && takes_content) reads.add({ir::source::index, int32}, all_outside);
+  if (takes_old) reads.add(old, {{graph.nodes[elements.id].shape}});
+  reads.keep_to_zeros_of(*outside);
+  if (takes_content) reads.add(content, stretched(content.view, box));
+  return std::move(reads).result();
 }
 
 }  // namespace
@@ -146,7 +213,7 @@ read_list reads_of_write(const ir::graph& graph, int id, const piecewise_view& a
 bool operator<(const operand_read& a, const operand_read& b) {
   const auto fields = [](const operand_read& each) {
     const ir::view& view = each.at.view;
-    return std::tie(each.from, each.id, each.type, view.layout, view.offset, view.moved_by, each.at.maps);
+    return std::tie(each.from, each.id, each.type, view.layout, view.offset, view.moved_by, each.at.maps, each.matters);
   };
   return fields(a) < fields(b);
 }
@@ -157,16 +224,18 @@ bool has_table(const ir::graph& graph, int id) {
 
 bool writes_a_box(const ir::graph& graph, int id) { return box_of(graph, id).has_value(); }
 
-read_list reads_for(const ir::graph& graph, int id, const piecewise_view& at) {
-  const std::span<const operand> operands = graph.operands_of(id);
-  if (graph.nodes[id].code == ir::op::write) return reads_of_write(graph, id, at);
-  if (const std::optional<ir::translation> shift = ir::translation_of(graph, id))
-    return one_read(operands[0], at, as_view(*shift, graph.nodes[id]));
-  std::vector<operand_read> reads;
-  reads.reserve(operands.size());
-  for (const operand& each : operands)
-    if (!add_read(reads, each, at, {each.view})) return std::nullopt;
-  return reads;
+read_list reads_for(const ir::graph& graph, const operand_read& elements) {
+  const ir::node& node = graph.nodes[elements.id];
+  if (node.code == ir::op::write) return reads_of_write(graph, elements);
+  const std::span<const operand> operands = graph.operands_of(elements.id);
+  read_collector reads{graph, elements};
+  if (const std::optional<ir::translation> shift = ir::translation_of(graph, elements.id)) {
+    reads.add(operands[0], as_view(*shift, node));
+    return std::move(reads).result();
+  }
+  if (!is_pointwise(node.code)) reads.require_true_values();
+  for (const operand& each : operands) reads.add(each, {each.view});
+  return std::move(reads).result();
 }
 
 std::span<const operand> elementwise_operands(const ir::graph& graph, int id) {

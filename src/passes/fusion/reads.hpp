@@ -4,7 +4,15 @@
 #include "ir/graph/graph.hpp"
 #include "ir/piecewise.hpp"
 
+#include <limits>
+
 namespace lockstep::compiler {
+
+/// The coordinates from `begin` up to, but without, `end`.
+struct interval {
+  std::int64_t begin = 0, end = std::numeric_limits<std::int64_t>::max();
+  friend auto operator<=>(const interval&, const interval&) = default;
+};
 
 /// An operand, as a kernel sees it: `at` has the shape that the kernel works over.
 struct operand_read {
@@ -12,6 +20,8 @@ struct operand_read {
   dtype type;
   int id;
   ir::piecewise_view at;
+  /// For each axis, or else empty: where the value matters. Elsewhere a write keeps its old version.
+  std::vector<interval> matters;
 
   operand_read(const ir::operand& plain) : from(plain.from), type(plain.type), id(plain.id), at{plain.view} {}
 
@@ -32,15 +42,14 @@ struct operand_read {
 /// an elementwise node, as a choice between its content and the old version.
 [[nodiscard]] bool writes_a_box(const ir::graph& graph, int id);
 
-/// For the elements `at` of an elementwise node or a pieced write. Nothing if views cannot say it, which is never so
+/// For these elements of an elementwise node or a pieced write. Nothing if views cannot say it, which is never so
 /// for the node's whole value.
 ///
 /// - A shift without a table gives one read, which is its value.
 /// - So does a write where no choice is left. Otherwise it gives three: an integer that is 0 inside the box, the old
-///   version, and the content. Outside the box, the content repeats its nearest element.
+///   version, and the content. Outside the box, the content is made from any elements that exist.
 /// - Any other node gives its operands.
-[[nodiscard]] std::optional<std::vector<operand_read>> reads_for(const ir::graph& graph, int id,
-                                                                 const ir::piecewise_view& at);
+[[nodiscard]] std::optional<std::vector<operand_read>> reads_for(const ir::graph& graph, const operand_read& elements);
 
 /// The operands that a node which is not elementwise reads element by element. It takes the others as whole buffers.
 [[nodiscard]] std::span<const ir::operand> elementwise_operands(const ir::graph& graph, int id);

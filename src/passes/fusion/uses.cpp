@@ -19,9 +19,6 @@ constexpr std::size_t most_pieced_writes = 8;
 bool is_large_part(const ir::layout* part, const ir::layout* whole) { return 4 * part->size >= 3 * whole->size; }
 bool is_thin_part(const ir::layout* part, const ir::layout* whole) { return 8 * part->size <= whole->size; }
 
-/// How the content of a write depends on the old version.
-enum class overlap : std::uint8_t { none, same_elements, other_elements };
-
 class use_finder {
 public:
   use_finder(const ir::graph& graph, const cost_model& speed) : graph_(graph), speed_(speed), uses_(graph.size()) {}
@@ -83,23 +80,22 @@ private:
     return old.from == source::node && !uses_[old.id].must_be_in_memory && is_computed(old.id);
   }
 
-  [[nodiscard]] overlap overlap_of(int write) const {
+  /// Whether the content depends on other elements of the old version than those that it replaces.
+  [[nodiscard]] bool reads_other_elements(int write) const {
     constexpr std::size_t most_nodes = 512;
     const operand& target = graph_.operands_of(write)[0];
-    overlap found = overlap::none;
     std::set<int> seen;
     std::vector<operand> open{graph_.operands_of(write)[1]};
     while (!open.empty() && seen.size() < most_nodes) {
       const operand each = open.back();
       open.pop_back();
       if (each.from == target.from && each.id == target.id) {
-        if (each.view != target.view && ir::may_overlap(each.view, target.view)) return overlap::other_elements;
-        found = overlap::same_elements;
+        if (each.view != target.view && ir::may_overlap(each.view, target.view)) return true;
       } else if (can_stay_in_registers(each) && seen.insert(each.id).second) {
         open.insert(open.end(), graph_.operands_of(each.id).begin(), graph_.operands_of(each.id).end());
       }
     }
-    return found;
+    return false;
   }
 
   /// Among the writes to one array from `first` on.
@@ -123,8 +119,7 @@ private:
 
     if (!can_stay_in_registers(graph_.operands_of(first)[0])) {
       // A write in place touches only its slice, so it stays as it is unless it would need a copy or a second pass.
-      const overlap reads = is_large(first) ? overlap_of(first) : overlap::same_elements;
-      if (reads == overlap::same_elements || (reads == overlap::none && !fuses_with_reader)) return {};
+      if (!is_large(first) || (!fuses_with_reader && !reads_other_elements(first))) return {};
     }
     if (fuses_with_reader || (next < 0 && is_small && !has_middling_write)) return chain;
     while (!chain.empty() && !is_large(chain.back())) chain.pop_back();
