@@ -19,7 +19,8 @@ array numbers(const ls::shape& extents, int seed, ls::dtype type = ls::float64) 
   return ls::to_device(ls::astype(type == ls::int32 ? made * 1000 : made, type), target);
 }
 
-/// A loop along an axis of two arrays, which reads them some steps back and ahead.
+/// A loop along an axis of two arrays, which reads them some steps back and ahead. One in three stays in its own rows,
+/// so that its iterations are independent, and has a reduction.
 class random_recurrence : chooser {
 public:
   explicit random_recurrence(std::uint64_t seed)
@@ -28,7 +29,9 @@ public:
         type_(pick<ls::dtype>({ls::float64, ls::float32, ls::int32, ls::complex64})),
         step_(pick<int>({1, 1, -1, 2})),
         extents_(pick<std::vector<std::int64_t>>({{}, {1}, {5}, {67}, {3, 13}})),
-        axis_(below(extents_.size() + 1)) {
+        axis_(below(extents_.size() + 1)),
+        is_independent_(seed % 3 == 2),
+        factors_(is_independent_ || chance(2) ? 1 : 3) {
     extents_.insert(extents_.begin() + axis_, 2 * margin + 37 + below(9));
   }
 
@@ -43,8 +46,10 @@ public:
     const std::int64_t count = (extents_[axis_] - 2 * margin) / std::abs(step_);
     for (std::int64_t n = 0, i = step_ > 0 ? margin : margin + count - 1; n < count; ++n, i += step_) {
       const auto at = [&](row each) { return rows[each.of](i + each.distance, ls::ellipsis); };
-      for (const statement& each : body)
-        at(each.target) = ls::minimum(at(each.first) - at(each.second), at(each.third)) + at(each.first) * (n % 3 - 1);
+      for (const statement& each : body) {
+        const array limit = is_independent_ ? ls::max(at(each.third)) : array{at(each.third)};
+        at(each.target) = ls::minimum(at(each.first) - at(each.second), limit) + at(each.first) * (n % factors_ - 1);
+      }
     }
     return state;
   }
@@ -60,7 +65,8 @@ private:
   };
 
   row any_row(int among) {
-    return {below(among), step_ * pick<int>({0, 0, -1, -1, -2, -3, -6, 1}) + (step_ == 2 && chance(4) ? 1 : 0)};
+    const int of = below(among), steps = is_independent_ && of < 2 ? 0 : pick<int>({0, 0, -1, -1, -2, -3, -6, 1});
+    return {of, step_ * steps + (step_ == 2 && !is_independent_ && chance(4) ? 1 : 0)};
   }
 
   int seed_;
@@ -68,6 +74,8 @@ private:
   int step_;
   std::vector<std::int64_t> extents_;
   int axis_;
+  bool is_independent_;
+  int factors_;  ///< how many values a scalar of the body takes
 };
 
 /// Solves a tridiagonal system along the first axis.
@@ -99,14 +107,14 @@ LOCKSTEP_ON_DEVICES(Sweeps, "cpu", "emulated", "cuda");
 using GrowingSlices = Sweeps;
 LOCKSTEP_ON_DEVICES(GrowingSlices, "cpu", "emulated", "cuda");
 
-TEST_P(Sweeps, RandomRecurrencesAreOneKernelWithTheSameBits) {
+TEST_P(Sweeps, RandomOnesTakeAFewLaunchesAndKeepTheirBits) {
   const always_compile always{true};
   const std::uint64_t first = from_environment("LOCKSTEP_TEST_SEED", 0);
   for (std::uint64_t seed = first; seed < first + from_environment("LOCKSTEP_TEST_PROGRAMS", 8); ++seed) {
     const auto program = [&] { return random_recurrence{seed}.run(); };
     ASSERT_TRUE(matches_reference(program)) << "seed " << seed;
     arrays kept;
-    EXPECT_LE(counted([&] { kept = program(); }).launches, 16) << "seed " << seed;
+    EXPECT_LE(counted([&] { kept = program(); }).launches, 24) << "seed " << seed;
   }
 }
 
