@@ -131,6 +131,21 @@ TEST_P(Sweeps, SolveTridiagonalSystemsAlongEitherAxis) {
   EXPECT_EQ(work.kernels_loaded, 0);
 }
 
+TEST_P(Sweeps, OfTwoCoupledArraysAreOneKernel) {
+  const always_compile always{true};
+  const auto program = [] {
+    array x = numbers({40, 5}, 1), y = numbers({40, 5}, 2);
+    for (int i = 1; i < 40; ++i) {
+      x(i) = x(i - 1) * 0.5 + y(i - 1);
+      y(i) = y(i - 1) * 0.25 + x(i);
+    }
+    return arrays{x, y};
+  };
+  EXPECT_TRUE(matches_reference(program));
+  arrays kept;
+  EXPECT_LE(counted([&] { kept = program(); }).launches, 8);
+}
+
 TEST_P(Sweeps, ThatReadOtherElementsOfEarlierRowsKeepTheirOrder) {
   const always_compile always{true};
   EXPECT_TRUE(matches_reference([] {

@@ -20,6 +20,13 @@ constexpr int deepest = 6;
 
 bool same_value(const operand& a, const operand& b) { return a.from == b.from && a.id == b.id; }
 
+/// Whether the position is a write, and has another slice so many iterations later.
+bool is_moving_write(const ir::graph& graph, const run& found, int position, int later = 1) {
+  const int id = found.node(0, position);
+  return graph.nodes[id].code == ir::op::write && later < found.iterations &&
+         graph.operands_of(id)[0].view != graph.operands_of(found.node(later, position))[0].view;
+}
+
 struct interval {
   int begin, end;
 };
@@ -205,15 +212,18 @@ private:
       return std::nullopt;
     if (steps_through_components(graph_, found)) return std::nullopt;
 
-    int common = 0, reach = 0;
+    int common = 0, reach = 0, turns = 1;
     found.depth.assign(period, 0);
-    for_each_carried(found, [&](int position, int, int distance) {
+    for_each_carried(found, [&](int position, int k, int distance) {
       const int depth = (distance - position + period - 1) / period;
       int& known = found.depth[position - distance + depth * period];
       known = std::max(known, depth);
       reach = std::max(reach, depth);
       common = std::gcd(common, depth);
+      if (k == 0 && is_moving_write(graph_, found, position, depth)) turns = std::max(turns, depth);
     });
+    // Statements of one form on several arrays, as in coupled recurrences, are one iteration and not several.
+    common = std::max(common, turns);
     // With a common factor, independent variables take turns in what is really one longer period.
     if (common == 1 && reach <= deepest) {
       while (found.iterations >= reach + min_iterations - 1 && !starts_consistently(found)) {
@@ -319,10 +329,8 @@ int distance_of(const ir::graph& graph, const run& found, int position, int k) {
 }
 
 bool has_moving_write(const ir::graph& graph, const run& found) {
-  for (int id = found.start; id < found.node(1, 0); ++id)
-    if (graph.nodes[id].code == ir::op::write &&
-        graph.operands_of(id)[0].view != graph.operands_of(id + found.period)[0].view)
-      return true;
+  for (int position = 0; position < found.period; ++position)
+    if (is_moving_write(graph, found, position)) return true;
   return false;
 }
 
