@@ -6,9 +6,9 @@ import random
 
 import numpy as np
 import pytest
-from support import assert_like_reference, assert_same_bits, noise
 
 import lockstep as cp
+from support import assert_like_reference, assert_same_bits, noise
 
 SEEDS = int(os.environ.get("LOCKSTEP_TEST_PROGRAMS", "4"))
 D2Q9 = list(itertools.product([0, 1, -1], repeat=2))

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import FLOATS, assert_like_reference, assert_same_bits
 
 import lockstep as cp
+from support import FLOATS, assert_like_reference, assert_same_bits
 
 EXPONENTS = [3, 4, 5, 6, 7, 8, 12, -2, -3, -4, -5, -6, -7, -8, -12, -13, -14, 1.5, 2.5, 3.5, -0.5, -1.5, -2.5]
 

@@ -4,9 +4,9 @@ import random
 
 import numpy as np
 import pytest
-from support import assert_like_reference, assert_same_bits, noise
 
 import lockstep as cp
+from support import assert_like_reference, assert_same_bits, noise
 
 
 def random_program(xp, seed):

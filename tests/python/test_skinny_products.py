@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import FLOATS, assert_close, assert_like_reference, noise, only_strict
 
 import lockstep as cp
+from support import FLOATS, assert_close, assert_like_reference, noise, only_strict
 
 SHAPES = [
     ((70, 300), (300,)),
