@@ -79,7 +79,7 @@ def maxwell(rows, columns, steps=40, shape=(90, 128)):
         hy += 0.5 * (ez[:, 1:] - ez[:, :-1])
         ez[:, 1:-1] += 0.5 * (hy[:, 1:] - hy[:, :-1])
         ez[rows, columns] = np.sin(0.3 * step) * weights
-        probes.append(ez[rows + 1, columns] * weights)
+        probes.append((ez[rows + 1, columns] * weights, ez[rows, 3::5], hy[80:2:-9, rows]))
         energy.append(0.5 * (ls.sum(ez**2) + ls.vdot(hy, hy)))
     return ez, probes, energy
 

@@ -29,9 +29,9 @@ bool is_single(const operand& each) { return each.view.layout->low == each.view.
 
 operand append_offsets(loop_site& site, const cell_list& list, std::span<const operand> arrays) {
   const operand offsets = outside(list.offsets, arrays);
-  if (list.origin == 0) return site.densely(offsets);
+  if (!list.origins) return site.densely(offsets);
   return site.graph().compute(op::add, {offsets.type, offsets.view.layout->dense},
-                              std::array{offsets, site.constant(offsets.type, list.origin)});
+                              std::array{offsets, operand{source::index, offsets.type, 0, *list.origins}});
 }
 
 /// Compares the offsets of a gather with those of a scatter. A read takes element 0 for an index that is out of range,
@@ -149,7 +149,7 @@ private:
         in[1].view.layout->size > std::numeric_limits<std::int32_t>::max())
       throw obstacle{"it writes at a list of cells that changes"};
     grid_ = body_.nodes[scatter + 1].shape;
-    lists_.push_back({grid_, in[1], 0, in.size() > 3 ? std::optional{in[3]} : std::nullopt});
+    lists_.push_back({grid_, in[1], {}, in.size() > 3 ? std::optional{in[3]} : std::nullopt});
 
     const operand marks = made_.whole(source::input, made_.add_input({int32, grid_}));
     const operand zero = site_.constant_in(draft_, int32, 0);

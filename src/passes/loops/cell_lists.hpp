@@ -16,7 +16,7 @@ namespace lockstep::compiler {
 struct cell_list {
   const ir::layout* grid;
   ir::operand offsets;
-  std::int64_t origin = 0;               ///< adds to each offset
+  std::optional<ir::view> origins{};     ///< of the grid: the elements from which the offsets count
   std::optional<ir::operand> enabled{};  ///< if false, the list is empty
 };
 

@@ -176,17 +176,16 @@ private:
     const bool gathers = body_.nodes[id].code == op::gather;
     if (!gathers && !(stencil::reduces_in_pieces(body_, id) && reduces_rows(body_, id)))
       throw obstacle{"it has a reduction that is no sum, minimum or maximum over the last axes"};
-    if (gathers && (in[1].from != source::input || in[1].id < whole_.loop.state || in[1].view.moves()))
+    if (gathers &&
+        (in[1].from != source::input || in[1].id < whole_.loop.state || in[1].view.moves() || in[0].view.moves()))
       throw obstacle{"it reads at a list of cells that changes"};
     constexpr std::int64_t longest_list = 1 << 24;  // so that the places of a whole round are int32
-    if (gathers && (in[0].view.moves() || in[0].view.layout->low != in[0].view.layout->high ||
-                    body_.nodes[id].shape->size > longest_list))
-      throw obstacle{"it mixes slices and arrays in a subscript"};
+    if (gathers && body_.nodes[id].shape->size > longest_list) throw obstacle{"a list has over 2^24 cells"};
     observations_.push_back({gathers ? observation::kind::gather : observation::kind::reduction, in[0], id});
   }
 
   [[nodiscard]] cell_list list_of(const observation& gather) const {
-    return {body_.value_of(gather.of).shape, body_.operands_of(gather.node)[1], gather.of.view.offset};
+    return {body_.value_of(gather.of).shape, body_.operands_of(gather.node)[1], gather.of.view};
   }
 
   [[nodiscard]] const ir::layout* shape_of(const observation& each) const {
