@@ -7,9 +7,9 @@ import sys
 
 import numpy as np
 import pytest
-from support import assert_same_bits
 
 import lockstep as cp
+from support import assert_same_bits
 
 SOLVER = """
 import lockstep as cp
