@@ -56,6 +56,21 @@ def test_lattice_boltzmann_takes_one_kernel_a_step(compiled, velocities, extents
     assert many - few <= 4
 
 
+def test_the_components_of_a_large_lattice_are_not_taken_for_a_loop(compiled):
+    def run(steps):
+        f = cp.asarray(noise((27, 40, 41)))
+        for _ in range(steps):
+            rho, new = cp.roll(f[0], 1, 0) + f[26], cp.empty_like(f)
+            for k in range(27):
+                cu = k * rho + 1
+                new[k] = 0.01 * rho * (1 + 3 * cu + 4.5 * cu**2) / (2 + cu**2) - 0.001 * k * cu
+            f = 0.5 * (f + new)
+        return f
+
+    assert_like_reference(lambda: run(6))
+    assert launches_of(lambda: run(10)) - launches_of(lambda: run(6)) <= 4
+
+
 def test_a_step_that_the_host_reads_is_taken_apart_too(compiled):
     assert_like_reference(lambda: lattice(cp, D2Q9, (37, 41), -1, 2, reads=True))
     few, many = (launches_of(lambda n=n: lattice(cp, D2Q9, (37, 41), -1, n, reads=True)) for n in (2, 4))

@@ -26,10 +26,31 @@ bool is_running_sum(const ir::graph& graph, const run& found, int id, const ir::
   return graph.operands_of(write)[0].view == carried.view && (content == ir::op::add || content == ir::op::subtract);
 }
 
+/// Whether the run is elementwise and no value of it follows from the same value of an earlier iteration. A loop over
+/// components looks so once they have been split.
+bool has_independent_iterations(const ir::graph& graph, const run& found) {
+  std::vector<bool> is_carried(found.period), reads_carried(found.period);
+  for (int position = 0; position < found.period; ++position) {
+    const int id = found.node(found.iterations - 1, position);
+    if (!is_pointwise(graph.nodes[id].code)) return false;
+    for (int k = 0; k < graph.nodes[id].count; ++k) {
+      if (graph.operands_of(id)[k].view.offset != graph.operands_of(id - found.period)[k].view.offset) return false;
+      const int distance = distance_of(graph, found, position, k);
+      const int source = ((position - distance) % found.period + found.period) % found.period;
+      if (distance > position) is_carried[source] = true;
+      if (distance > position || (distance > 0 && reads_carried[source])) reads_carried[position] = true;
+    }
+  }
+  for (int position = 0; position < found.period; ++position)
+    if (is_carried[position] && reads_carried[position]) return false;
+  return true;
+}
+
 }  // namespace
 
 bool steps_through_components(const ir::graph& graph, const run& found) {
   if (found.iterations > most_components || found.iterations * found.period > most_nodes) return false;
+  if (has_independent_iterations(graph, found)) return true;
   bool takes_components = false;
   for (int position = 0; position < found.period; ++position) {
     const int id = found.node(found.iterations - 1, position);
