@@ -49,7 +49,9 @@ def launches_of(function):
     return cp.stats().launches - before
 
 
-@pytest.mark.parametrize(("velocities", "extents", "axis"), [(D2Q9, (37, 41), -1), (D2Q9, (37, 41), 0)])
+@pytest.mark.parametrize(
+    ("velocities", "extents", "axis"), [(D2Q9, (37, 41), -1), (D2Q9, (37, 41), 0), (D3Q19, (20, 21, 23), 0)]
+)
 def test_lattice_boltzmann_takes_one_kernel_a_step(compiled, velocities, extents, axis):
     assert_like_reference(lambda: lattice(cp, velocities, extents, axis, 6))
     few, many = (launches_of(lambda n=n: lattice(cp, velocities, extents, axis, n)) for n in (6, 10))

@@ -46,11 +46,21 @@ bool has_independent_iterations(const ir::graph& graph, const run& found) {
   return true;
 }
 
+/// Whether the run is one operation, of which each reads the node as far back, more than a period. So it is with a few
+/// like operations in a row on an array whose components have been split.
+bool repeats_one_operation(const ir::graph& graph, const run& found) {
+  const int first = found.node(found.iterations - 1, 0), distance = distance_of(graph, found, 0, 0);
+  for (int position = 1; position < found.period; ++position)
+    if (!graph.is_same_operation(first, first + position) || distance_of(graph, found, position, 0) != distance)
+      return false;
+  return found.period > 1 && distance > found.period && distance <= most_components;
+}
+
 }  // namespace
 
 bool steps_through_components(const ir::graph& graph, const run& found) {
   if (found.iterations > most_components || found.iterations * found.period > most_nodes) return false;
-  if (has_independent_iterations(graph, found)) return true;
+  if (has_independent_iterations(graph, found) || repeats_one_operation(graph, found)) return true;
   bool takes_components = false;
   for (int position = 0; position < found.period; ++position) {
     const int id = found.node(found.iterations - 1, position);
