@@ -137,12 +137,6 @@ void*& detail::wrapper_of(const array& a) { return sizeless_state_of("array", a)
 
 bool detail::is_view(const array& a) { return access::state(sizeless_state_of("array", a).base) != nullptr; }
 
-bool detail::is_same_view(const array& a, const array& b) {
-  array_state &first = state_of("array", a), &second = state_of("array", b);
-  return &first.storage() == &second.storage() && first.type == second.type &&
-         first.view.layout == second.view.layout && first.view.offset == second.view.offset;
-}
-
 shared_elements share(const array& a) {
   array_state& given = state_of("share", a);
   shared_elements lent{nullptr, given.type, a.shape(), strides_of(a), a.device(), given.writable, nullptr};

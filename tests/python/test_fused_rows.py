@@ -5,9 +5,9 @@ import random
 
 import numpy as np
 import pytest
-from support import assert_like_reference, launches_of, noise
 
 import lockstep as ls
+from support import assert_like_reference, launches_of, noise
 
 FIRST_SEED = int(os.environ.get("LOCKSTEP_TEST_SEED", "0"))
 PROGRAMS = int(os.environ.get("LOCKSTEP_TEST_PROGRAMS", "10"))

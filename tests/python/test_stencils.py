@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import assert_like_reference, assert_same_bits, noise
 
 import lockstep as ls
+from support import assert_like_reference, assert_same_bits, noise
 
 
 @pytest.fixture

@@ -39,8 +39,6 @@ namespace detail {
 /// A place in the array's storage where a binding can note its own object for that storage, at first null.
 [[nodiscard]] void*& wrapper_of(const array& a);
 [[nodiscard]] bool is_view(const array& a);
-/// Whether both are the same elements of one storage, in the same order.
-[[nodiscard]] bool is_same_view(const array& a, const array& b);
 
 }  // namespace detail
 }  // namespace lockstep
