@@ -132,7 +132,7 @@ public:
     ir::block_barrier();
     when(member == 0, [&] {
       std::vector<partial> chunks;
-      for (int k = 0; k < team / variant_.warp; ++k) chunks.push_back(partial_place{totals, k}.get());
+      for (int k = 0; k < team / variant_.warp; ++k) chunks.push_back(partial_place{totals, ir::constant(int32, k)}.get());
       store(row, join_tree(chunks, [&](const partial& a, const partial& b, int) { return join(a, b); }));
     });
   }
