@@ -13,11 +13,22 @@ namespace {
 /// Where this thread has recorded a `while_loop` that it has not waited for.
 thread_local std::vector<device> unbounded;
 
+/// Whether this thread is in a `without_gil` that began while the interpreter was running.
+constinit thread_local bool left_running_interpreter = false;
+
+/// A daemon thread whose interpreter has ended can never return to it. It must not go on to compile or launch either,
+/// since the exit handlers of compilers and drivers are about to run.
+void sleep_if_interpreter_ended() noexcept {
+  if (left_running_interpreter && Py_IsInitialized() == 0) sleep_until_exit();
+}
+
 void* release_gil() noexcept {
+  sleep_if_interpreter_ended();
   return Py_IsInitialized() != 0 && PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr;
 }
 
 void restore_gil(void* released) noexcept {
+  sleep_if_interpreter_ended();
   try {
     if (released != nullptr) PyEval_RestoreThread(static_cast<PyThreadState*>(released));
   } catch (...) {
@@ -45,7 +56,15 @@ void sleep_until_exit() noexcept {
   for (;;) std::this_thread::sleep_for(std::chrono::hours{1});
 }
 
-without_gil::~without_gil() { restore_gil(released_); }
+without_gil::without_gil() noexcept {
+  left_running_interpreter = Py_IsInitialized() != 0;
+  released_ = PyEval_SaveThread();  // NOLINT(*-prefer-member-initializer): the interpreter may end once it is released
+}
+
+without_gil::~without_gil() {
+  restore_gil(released_);
+  left_running_interpreter = false;
+}
 
 void note_unbounded_loop(device on) {
   if (std::ranges::count(unbounded, on) == 0) unbounded.push_back(on);

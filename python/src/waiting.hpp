@@ -16,7 +16,7 @@ namespace lockstep::python {
 /// Releases the GIL for as long as it lives.
 class without_gil {
 public:
-  without_gil() noexcept : released_(PyEval_SaveThread()) {}
+  without_gil() noexcept;
   without_gil(const without_gil&) = delete;
   without_gil& operator=(const without_gil&) = delete;
   ~without_gil();

@@ -61,9 +61,9 @@ public:
 
   void finish(runtime::device& on) override {
     // So that what is timed after a warm-up is compiled code.
-    for (const compiler::compiles_pending own = compiler::take_background_compiles(); const auto& job : own.jobs) {
+    if (const compiler::compiles_pending own = compiler::take_background_compiles(); !own.jobs.empty()) {
       const waiting announced;
-      job->finish();
+      own.wait();
     }
     throw_failed_write(on);
   }

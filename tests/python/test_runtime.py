@@ -1,5 +1,6 @@
 """CuPy's streams and pools, threads, and Ctrl-C."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -124,6 +125,29 @@ for size in (10, 10_000):
 time.sleep(0.2)
 """
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60, check=False)
+    assert (ended.returncode, ended.stderr) == (0, "")
+
+
+def test_the_interpreter_ends_while_daemon_threads_have_more_to_compile(device, tmp_path):
+    script = f"""
+import threading, time
+import lockstep as cp
+cp.set_default_device("{device}")
+recorded = threading.Barrier(4)
+def work(dtype):
+    x = cp.ones(100, dtype)
+    pending = x[x > 0], cp.sort(x)
+    recorded.wait()
+    cp.synchronize()
+cp.eval(cp.ones(3))
+for dtype in ("float32", "float64", "int32"):
+    threading.Thread(target=work, args=(dtype,), daemon=True).start()
+recorded.wait()
+time.sleep(0.02)
+"""
+    empty_cache = {**os.environ, "LOCKSTEP_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-c", script]
+    ended = subprocess.run(command, env=empty_cache, capture_output=True, text=True, timeout=60, check=False)
     assert (ended.returncode, ended.stderr) == (0, "")
 
 
