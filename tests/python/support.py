@@ -65,16 +65,21 @@ def assert_like_reference(function):
     assert_same_bits(function(), want)
 
 
+def count_launches(work):
+    """What `work()` returns, and how many launches it takes to compute that."""
+    ls.synchronize()
+    before = ls.stats().launches
+    result = work()
+    ls.synchronize()
+    return result, ls.stats().launches - before
+
+
 def launches_of(work, *arrays):
     """How many launches `work(*copies of the NumPy arrays)` takes. Its results must have the reference device's bits."""
     with ls.Device("reference"):
         want = [ls.asnumpy(each) for each in work(*map(ls.asarray, arrays))]
     arrays = [ls.asarray(each) for each in arrays]
-    ls.synchronize()
-    before = ls.stats().launches
-    results = work(*arrays)
-    ls.synchronize()
-    launches = ls.stats().launches - before
+    results, launches = count_launches(lambda: work(*arrays))
     assert_same_bits(results, want)
     return launches
 

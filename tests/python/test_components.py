@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import lockstep as cp
-from support import assert_like_reference, assert_same_bits, noise
+from support import assert_like_reference, assert_same_bits, count_launches, noise
 
 SEEDS = int(os.environ.get("LOCKSTEP_TEST_PROGRAMS", "4"))
 D2Q9 = list(itertools.product([0, 1, -1], repeat=2))
@@ -43,18 +43,12 @@ def lattice(xp, velocities, extents, axis, steps, reads=False):
     return f
 
 
-def launches_of(function):
-    before = cp.stats().launches
-    cp.asnumpy(function())
-    return cp.stats().launches - before
-
-
 @pytest.mark.parametrize(
     ("velocities", "extents", "axis"), [(D2Q9, (37, 41), -1), (D2Q9, (37, 41), 0), (D3Q19, (20, 21, 23), 0)]
 )
 def test_lattice_boltzmann_takes_one_kernel_a_step(compiled, velocities, extents, axis):
     assert_like_reference(lambda: lattice(cp, velocities, extents, axis, 6))
-    few, many = (launches_of(lambda n=n: lattice(cp, velocities, extents, axis, n)) for n in (6, 10))
+    few, many = (count_launches(lambda n=n: lattice(cp, velocities, extents, axis, n))[1] for n in (6, 10))
     assert many - few <= 4
 
 
@@ -70,12 +64,12 @@ def test_the_components_of_a_large_lattice_are_not_taken_for_a_loop(compiled):
         return f
 
     assert_like_reference(lambda: run(6))
-    assert launches_of(lambda: run(10)) - launches_of(lambda: run(6)) <= 4
+    assert count_launches(lambda: run(10))[1] - count_launches(lambda: run(6))[1] <= 4
 
 
 def test_a_step_that_the_host_reads_is_taken_apart_too(compiled):
     assert_like_reference(lambda: lattice(cp, D2Q9, (37, 41), -1, 2, reads=True))
-    few, many = (launches_of(lambda n=n: lattice(cp, D2Q9, (37, 41), -1, n, reads=True)) for n in (2, 4))
+    few, many = (count_launches(lambda n=n: lattice(cp, D2Q9, (37, 41), -1, n, reads=True))[1] for n in (2, 4))
     assert many - few <= 2 * 2
 
 
@@ -91,7 +85,7 @@ def test_running_sums_over_components_stay_in_the_kernel_of_the_step(compiled):
         return f
 
     assert_like_reference(lambda: run(8))
-    assert launches_of(lambda: run(12)) == launches_of(lambda: run(8))
+    assert count_launches(lambda: run(12))[1] == count_launches(lambda: run(8))[1]
 
 
 def gravity(position, mass):

@@ -4,15 +4,7 @@ import numpy as np
 import pytest
 
 import lockstep as ls
-from support import assert_like_numpy, assert_like_reference, assert_same_bits, noise
-
-
-def launches_of(work):
-    ls.synchronize()
-    ls.reset_stats()
-    result = work()
-    ls.synchronize()
-    return result, ls.stats().launches
+from support import assert_like_numpy, assert_like_reference, assert_same_bits, count_launches, noise
 
 
 def orbit(xp, x, steps=60):
@@ -29,7 +21,7 @@ def orbit(xp, x, steps=60):
 def test_a_loop_that_keeps_its_values_is_one_kernel(compiled):
     start = noise((3, 7))
     x = ls.array(start)
-    got, launches = launches_of(lambda: orbit(ls, x, 40))
+    got, launches = count_launches(lambda: orbit(ls, x, 40))
     assert launches <= 6  # the loop, and the arrays that it starts from
     assert_same_bits(got, orbit(np, start, 40))
 
@@ -92,11 +84,25 @@ def test_only_the_rows_after_a_failed_check_are_spoiled(compiled):
             ls.asnumpy(each)
 
 
+def test_a_row_that_numpy_can_write_is_stacked_as_it_was(compiled):
+    if str(compiled) != "cpu":
+        pytest.skip("NumPy sees only the host's memory")
+    rows = orbit(ls, ls.array(noise(64)))[0]
+    ls.synchronize()
+    row = rows[30]
+    del rows  # so that the row is lent where it lies
+    lent = np.from_dlpack(row)
+    before = lent.copy()
+    stacked = ls.concatenate([row[k : k + 1] for k in range(64)])
+    lent[:] = 0
+    assert_same_bits(stacked, before)
+
+
 def test_stacking_hundreds_of_kept_scalars_takes_a_few_launches(compiled):
     x, sums = ls.array(noise(9)), []
     for _ in range(600):
         x = x * 0.5 + 1
         sums.append(x[3])
-    stacked, launches = launches_of(lambda: ls.stack(sums))
+    stacked, launches = count_launches(lambda: ls.stack(sums))
     assert launches <= 20
     assert_same_bits(stacked, np.array([float(each) for each in sums]))

@@ -12,13 +12,15 @@ namespace {
 
 /// Fewer parts are more likely the components of a field, whose writes fuse with what computes them.
 constexpr std::size_t many_parts = 48;
-/// So many launches cost more than a flush.
+/// Copying this many pending parts one by one costs more than a flush.
 constexpr int many_pending = 8;
 
-/// The history that holds the part, or null. A history has no verdict, so a row that is in doubt is read on its own.
+/// The history that holds the part, or null. A row is read on its own if a check may have failed for it, or if another
+/// library can write it: the history would know of neither.
 std::shared_ptr<runtime::memory> history_holding(array_state& part) {
   const std::shared_ptr<runtime::memory>& row = part.storage().now.memory;
-  if (!row || part.size() == 0 || part.is_stored_as_another_type() || is_in_doubt(*row)) return nullptr;
+  if (!row || part.size() == 0 || part.is_stored_as_another_type()) return nullptr;
+  if (is_in_doubt(*row) || part.storage().home) return nullptr;
   return compiler::history_of(row);
 }
 
