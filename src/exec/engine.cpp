@@ -31,7 +31,7 @@ constexpr double loss_for_early_compile = 3e-3;
 constexpr int builds_to_settle = 12;
 /// A CPU's thread may itself run a flush that would take one core up to this many seconds.
 constexpr double brief_flush = 1e-3;
-/// A program whose slices keep moving never repeats a tape, so the cache must not only grow.
+/// A program whose shapes or slices keep changing never repeats a tape, so the cache must not only grow.
 constexpr std::size_t most_known_bytes = 16 << 20, usual_bytes_of_a_tape = 4 << 10;
 
 /// What interpreting costs beyond compiled code.
@@ -108,8 +108,14 @@ int engine::early_output(const flush_request& work, std::span<const output_place
 
 engine::known_tape& engine::for_mode::tape_for(const std::string& key) {
   const auto [known, is_new] = tapes.try_emplace(key);
-  if (is_new) bytes_known += usual_bytes_of_a_tape + 3 * key.size();  // an executable has a table twice more
+  if (is_new) bytes_known += usual_bytes_of_a_tape + key.size();
   return known->second;
+}
+
+void engine::for_mode::keep(std::shared_ptr<executable>& place, std::shared_ptr<executable> code) {
+  bytes_known += code->bytes();
+  if (place) bytes_known -= place->bytes();
+  place = std::move(code);
 }
 
 void engine::for_mode::forget_tapes() {
@@ -136,8 +142,8 @@ engine::tier engine::choose_tier(const tape_window& work, known_tape& known) {
   known_form& form = *known.form;
   if (known.tier == tier::undecided) {
     known.tier = tiers_.is_too_small_to_compile(work) ? tier::interpret : tier::compile;
-    // Most tapes come only once.
-    if (!std::exchange(form.has_come, true) && work.runs.empty()) return known.tier;
+    // Most tapes are never repeated, so the first of a form counts no loss.
+    if (!std::exchange(form.was_seen, true) && work.runs.empty()) return known.tier;
   }
   if (known.tier != tier::interpret) return known.tier;
   if (known.loss == 0) known.loss = loss_by_interpreting(work, form.builds > builds_to_settle);
@@ -160,22 +166,22 @@ std::shared_ptr<executable> engine::executable_for(const flush_request& work, kn
   rolled graph = roll_loops(work.graph, work.scalars, work.count, known.runs);
   const int read = early_output(work, graph.output_places);
   const std::size_t own_scalars = graph.scalars.size();
-  // Views that move fuse less well, which is worth it only where a plan would take longer than the work.
+  // Moving views fuse less well, so offsets become scalars only if planning would take longer than the work.
   const bool has_moved = may_reuse && !work.key.empty() && known.device_seconds < costs::plan_node * work.count &&
                          known.form->offsets.make_scalars(graph);
   std::shared_ptr<executable> code;
   if (!may_reuse || (!work.key.empty() && !has_moved)) {
     code = build(*caches.plans, graph, {work.scalars.begin(), work.scalars.end()}, read, known.code.get(), dump);
-    if (may_reuse) known.code = code;
+    if (may_reuse) caches.keep(known.code, code);
     ++known.form->builds;
   } else {
-    // Such a tape is known by its rolled graph. So is a long one, which is rolled sooner than it is hashed.
+    // A tape whose offsets move is looked up by its rolled graph. So is a long one: it is quicker to roll than to hash.
     std::string key = key_with_scalars(graph.graph, std::span{graph.scalars}.first(own_scalars));
     for (const ir::word each : graph.table) ir::append_key(key, each);
     ir::append_key(key, read, 'r');
     std::shared_ptr<executable>& kept = caches.tape_for(key).code;
     const bool fits = kept && kept->take_scalars(graph.scalars);
-    if (!fits) kept = build(*caches.plans, graph, graph.scalars, read, kept.get(), dump);
+    if (!fits) caches.keep(kept, build(*caches.plans, graph, graph.scalars, read, kept.get(), dump));
     known.form->builds = fits ? 0 : known.form->builds + 1;
     code = kept;
   }

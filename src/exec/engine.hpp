@@ -17,8 +17,8 @@ struct flush_request {
   std::span<const ir::word> scalars;
   std::vector<run> runs{};  ///< looked for if there are none
   int resumed_period = 0;   ///< see `find_runs`
-  /// If not empty, the flush is remembered under it. It must tell apart all else here but the runs, and the scalars
-  /// that `key_with_scalars` leaves out.
+  /// If not empty, the flush is remembered under it. Requests with one key may differ only in their runs, and in the
+  /// scalars that `key_with_scalars` leaves out.
   std::string key{};
   int read = -1;  ///< an output of one element that the host is about to read
 };
@@ -55,9 +55,9 @@ private:
 
   /// The tapes, or the windows of a loop, that need the same kernels: see `form_of_nodes`.
   struct known_form {
-    bool has_come = false;
-    int builds = 0;   ///< since an executable was last used again
-    double loss = 0;  ///< by interpreting them, in seconds
+    bool was_seen = false;
+    int builds = 0;   ///< runs of the passes since an executable was last reused
+    double loss = 0;  ///< the seconds that interpreting them has cost beyond compiled code
     bool compiles_early = false;
     moving_offsets offsets;
   };
@@ -67,17 +67,19 @@ private:
     std::vector<run> runs;
     double device_seconds = 0;
     engine::tier tier = tier::undecided;
-    double loss = 0;  ///< by interpreting it once
+    double loss = 0;  ///< the seconds that one interpretation costs beyond compiled code
     std::shared_ptr<executable> code;
   };
 
   struct for_mode {
     std::unique_ptr<planner> plans;
-    std::unordered_map<std::string, known_tape> tapes;  ///< and long tapes once they are rolled
+    std::unordered_map<std::string, known_tape> tapes;  ///< by the key of a tape, or of its rolled graph
     std::unordered_map<std::uint64_t, known_form> forms;
     std::size_t bytes_known = 0;
 
     [[nodiscard]] known_tape& tape_for(const std::string& key);
+    /// Puts the executable in a known tape's place for one, and counts its bytes.
+    void keep(std::shared_ptr<executable>& place, std::shared_ptr<executable> code);
     void forget_tapes();
   };
 
@@ -87,7 +89,7 @@ private:
   [[nodiscard]] tier choose_tier(const tape_window& work, known_tape& known);
   [[nodiscard]] std::shared_ptr<executable> executable_for(const flush_request& work, known_tape& known,
                                                            for_mode& caches, std::string* dump) const;
-  /// Returns only if the CPU should interpret for now.
+  /// Throws `compiles_pending`, unless the CPU should interpret for now.
   void request_compiles(const executable& code, const assignment& assigned, const tape_window& work,
                         const known_tape& known, math_mode mode);
   [[nodiscard]] values interpret(const tape_window& work, const values& inputs, math_mode mode, bool in_place);

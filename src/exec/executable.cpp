@@ -13,6 +13,13 @@ std::vector<ir::word> words_of(const computation& made) {
   return words;
 }
 
+std::size_t steps_in(const plan& whole) {
+  std::size_t count = whole.steps.size();
+  for (const step& each : whole.steps)
+    if (each.loop) count += steps_in(*each.loop->body);
+  return count;
+}
+
 }  // namespace
 
 executable::executable(planner& plans, std::shared_ptr<const plan> steps, const computation& made,
@@ -51,6 +58,11 @@ const assignment& executable::assignment_for(const values& inputs, bool may_over
   std::ranges::transform(input_origins, buffers.begin(), buffer_for);
   assignments_.push_front({buffers, assign_buffers(*steps_, buffers, scalars(), table())});
   return assignments_.front().assigned;
+}
+
+std::size_t executable::bytes() const {
+  constexpr std::size_t usual_bytes_of_a_step = 1 << 10, copies_of_a_word = 3;
+  return usual_bytes_of_a_step * steps_in(*steps_) + copies_of_a_word * sizeof(ir::word) * words_.size();
 }
 
 void executable::start_compiles(const assignment& assigned) const {

@@ -1,4 +1,4 @@
-// All that the passes, the planner and buffer assignment have made of a graph, kept for the next time that it comes.
+// A graph's plan, scalars and buffer assignments, kept so that the same graph can run again without the passes.
 #pragma once
 
 #include "exec/buffer_assignment.hpp"
@@ -27,6 +27,9 @@ public:
   [[nodiscard]] const assignment& assignment_for(const values& inputs, bool may_overwrite = true);
   /// Has the queue's threads compile the missing kernels. Nothing waits for them.
   void start_compiles(const assignment& assigned) const;
+
+  /// An estimate of the host memory that it keeps alive, its plan included.
+  [[nodiscard]] std::size_t bytes() const;
 
   std::vector<int> input_origins;  ///< for each input of the plan, its number on the tape
   std::vector<output_place> output_places;
