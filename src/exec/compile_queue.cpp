@@ -35,7 +35,8 @@ public:
     }
   }
 
-  /// On the calling thread. `stop` waits for that too, since a compiler crashes if the program ends around it.
+  /// Runs them on the calling thread. `stop` waits for that too, since a compiler crashes if the program exits under
+  /// it.
   void finish(const std::vector<std::shared_ptr<compile_job>>& jobs) {
     ++callers_;
     for (const std::shared_ptr<compile_job>& each : jobs) each->finish();

@@ -12,7 +12,7 @@ namespace lockstep::compiler {
 /// The memory of a tape's outputs, from that of the rolled graph's.
 [[nodiscard]] values outputs_of_tape(values rolled_outputs, std::span<const output_place> places);
 
-/// All of the history that the memory is a row of, or null. It has no verdict of its own.
+/// All of the history that the memory is a row of, or null. It does not carry the rows' failed checks.
 [[nodiscard]] std::shared_ptr<runtime::memory> history_of(const std::shared_ptr<runtime::memory>& row);
 
 }  // namespace lockstep::compiler

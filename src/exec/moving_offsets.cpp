@@ -9,10 +9,11 @@ namespace {
 using ir::op;
 using ir::source;
 
-/// Fewer are more likely a few statements that look alike.
+/// How often the offsets must change first. Fewer changes are more likely a few similar statements than a loop.
 constexpr int least_changes = 4;
 
-/// What a moving view reads must be in memory, so it could turn a look at one element into a pass over all.
+/// A moving view reads from memory. So it may not read an elementwise node that would otherwise be fused: to store
+/// that node would turn the read of one element into a pass over all of them.
 bool can_move(const ir::graph& graph, int id, const ir::operand& each) {
   if (graph.nodes[id].code == op::loop || graph.nodes[id].code == op::shift || each.view.moves()) return false;
   if (each.from != source::node) return each.from != source::scalar;

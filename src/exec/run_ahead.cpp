@@ -15,7 +15,7 @@ namespace {
 constexpr std::array batch_lengths{16, 15};
 /// A batch is launched again this many steps into the other, by when the program has dropped its results.
 constexpr std::size_t steps_before_reuse = 2;
-/// A longer step gains little, in seconds.
+/// In seconds. A longer step gains little by running ahead.
 constexpr double longest_step = 50e-6;
 constexpr std::size_t most_spare_bytes = 64 << 20;
 /// A batch's outputs of up to this size share a block, which is copied to the host.
@@ -86,7 +86,7 @@ public:
     return {own.on_host, static_cast<std::size_t>(output.data() - own.small_outputs->data()), own.ready};
   }
 
-  [[nodiscard]] bool has_paid() const { return taken_ >= waiting_.size(); }
+  [[nodiscard]] bool has_paid_off() const { return taken_ >= waiting_.size(); }
 
 private:
   struct step {
@@ -255,7 +255,7 @@ void run_ahead::stop() {
   repeats_ = 0;
   const std::shared_ptr<pipeline> launched = pipeline_.lock();
   if (!launched) return;
-  patience_ = launched->has_paid() ? least_patience : std::min(2 * patience_, most_patience);
+  patience_ = launched->has_paid_off() ? least_patience : std::min(2 * patience_, most_patience);
   device_.pool().drop_spare(launched);
   pipeline_.reset();
 }

@@ -5,8 +5,8 @@
 
 namespace lockstep::runtime {
 
-/// While one lives that is made with true, an idle stream of the host may run this thread's small jobs at once, on this
-/// thread.
+/// With `is_brief`, and for as long as it lives, an idle stream of the host may run this thread's small jobs at once,
+/// on this thread.
 class brief_work {
 public:
   explicit brief_work(bool is_brief) : before_(std::exchange(active, is_brief)) {}

@@ -53,7 +53,7 @@ struct node_layouts {
   std::array<const ir::layout*, Count> operands{};
 };
 
-/// The same as a list, for the operands' layouts, of which those of numbers are null.
+/// The members of `node_layouts` as a list. `given` are the operands' layouts, with null for a number.
 template <std::size_t Count>
 std::array<const ir::layout*, Count + 2> derive_layouts(std::array<const ir::layout*, Count> given) {
   const ir::layout* shape = ir::dense_layout(lockstep::shape{});
@@ -202,7 +202,7 @@ public:
   }
 
 private:
-  /// A version in memory has no use for its `id`, which so remembers what input it was the last time.
+  /// A version in memory does not need its `id`, so that caches its number as an input.
   int input_for(array_state& storage) {
     version& now = storage.now;
     const bool is_known =
@@ -221,7 +221,7 @@ private:
 
 namespace {
 
-/// Whether the array is all of its storage, in the layout of the result, which can so be the storage's next version.
+/// Whether the array is all of its storage, in the result's layout. The result can then be the storage's next version.
 template <std::size_t Count>
 bool has_layout_of_result(array_state& state, const node_layouts<Count>& layouts) {
   return state.view.layout == layouts.result && state.storage().now.whole == layouts.space;

@@ -12,7 +12,7 @@ using ir::source;
 /// Storing a smaller array costs less than the kernels that do without it take to compile.
 constexpr std::size_t least_bytes = 64 << 10;
 constexpr int drops_before_deferring = 2;
-/// So many steps without the store repay computing one of them twice.
+/// Leaving out the store in this many steps saves as much as it costs to compute one step twice.
 constexpr int drops_that_repay_a_read = 12;
 constexpr int most_penalty = 1 << 12;
 constexpr std::size_t most_steps = 256;

@@ -19,7 +19,7 @@ public:
     std::vector<bool> kept_inputs;  ///< empty if there are no nodes
   };
 
-  /// Before a flush that is not such a step as `choose` takes.
+  /// Notes which outputs of the last step the program has dropped. Call it before any flush that does not `choose`.
   void count_drops();
   /// Before a step that ends in a read of node `read`, with all its outputs listed. Valid until the next call.
   [[nodiscard]] const deferral& choose(const std::string& key, const ir::graph& step, int read,
@@ -27,7 +27,7 @@ public:
   /// After it, with the outputs that were computed.
   void watch(std::span<const ir::operand> outputs, const compiler::values& results);
 
-  /// The outputs that were last deferred are computed after all, for the sake of this node, or of all if it is -1.
+  /// The program has read this deferred node after all, or every one of them if `id` is -1.
   void note_read(int id);
 
 private:
