@@ -51,13 +51,18 @@ FUNCTION limbs split(Part x, u32 scale, int width) {
   return parts;
 }
 
-/// Whether `x` loses nothing at this scale, and so at any lesser one that holds it.
-FUNCTION bool is_multiple(Part x, u32 scale, int width) {
-  if (scale >= plus_infinity) return false;
-  Wide units = scaled_by(x, -unit_of(scale, width));
-  if (units == 0) return x == 0;  // it may have underflowed
-  if (limb_count == 2) units = (units - (Wide)(i64)units) * power_of_two(width);
-  return units == (Wide)(i64)units;
+/// Whether `x` loses nothing at this scale, and so at any lesser one that holds it. If so, it gives the limbs.
+FUNCTION bool split_exactly(Part x, u32 scale, int width, limbs* parts) {
+  Wide rest = scaled_by(x, -unit_of(scale, width));
+  const bool has_underflowed = rest == 0 && x != 0;
+  if (limb_count == 2) {
+    const i64 high = (i64)rest;
+    parts->of[0] = high;
+    rest = (rest - (Wide)high) * power_of_two(width);
+  }
+  const i64 low = (i64)rest;
+  parts->of[limb_count - 1] = low;
+  return scale < plus_infinity && !has_underflowed && rest == (Wide)low;
 }
 
 FUNCTION u64 shifted_left(u64 bits, u32 count) { return count < 64 ? bits << count : 0; }

@@ -26,6 +26,15 @@ struct bucket_tuning {
 };
 constexpr bucket_tuning bucketing;
 
+/// When several sets of terms have joint sums; see joint_kernels.h.
+struct joint_tuning {
+  i64 most_table_bytes = 32 << 20;  ///< larger tables miss the last cache
+  i64 most_leftover_percent = 18;   ///< in the sample
+  i64 leftover_room_percent = 25;
+  int spare_bits_of_float64 = 6;  ///< two limbs can afford a more generous bound
+};
+constexpr joint_tuning joining;
+
 /// Queues the grouping, and returns the job with the grouped terms.
 using grouping = std::function<scatter_job(scatter_job, std::byte* scratch)>;
 
@@ -50,8 +59,9 @@ public:
   [[nodiscard]] ir::prepared_routine prepare() const {
     const bool may_reorder =
         site_.mode == math_mode::fast && ir::is_float(type_) && (lacks_ & runtime::float_atomics) == 0;
-    if (how_ == combiner::add && ir::is_inexact(type_) && !may_reorder) return add_exactly();
-    return how_ == combiner::assign && job_.value_step != 0 ? assign_last_terms() : merge();
+    if (how_ == combiner::add && ir::is_inexact(type_) && !may_reorder)
+      return joint_sums_pay() ? add_jointly() : for_each_set(site_, add_exactly());
+    return how_ == combiner::assign && job_.value_step != 0 ? assign_last_terms() : for_each_set(site_, merge());
   }
 
 private:
@@ -141,16 +151,29 @@ private:
     };
   }
 
-  [[nodiscard]] ir::prepared_routine add_exactly() const {
-    const i64 places = job_.slots * ir::part_count(type_), cell_limbs = ir::bytes_of(type_) / 4,
-              limbs = job_.slots * cell_limbs;
-    const bool is_dense = limbs > most_shared_tallies && job_.terms >= 4 * job_.slots;
-    const i64 sharers = shared_room(limbs) == 0 ? cell_limbs : 1;  // shared memory has no sectors
-    gpu::source source = source_with(limbs);
-    source.define("IS_DENSE", is_dense);
-    source.define("SHARERS", sharers);
+  [[nodiscard]] i64 limb_total() const { return job_.slots * (ir::bytes_of(type_) / 4); }
+  /// See sum_kernels.h for these two.
+  [[nodiscard]] bool has_dense_terms() const {
+    return limb_total() > most_shared_tallies && job_.terms >= 4 * job_.slots;
+  }
+  [[nodiscard]] i64 sharer_count() const {
+    return shared_room(limb_total()) == 0 ? ir::bytes_of(type_) / 4 : 1;  // shared memory has no sectors
+  }
+
+  [[nodiscard]] gpu::source source_for_sums(i64 joint_sets) const {
+    gpu::source source = source_with(limb_total());
+    source.define("IS_DENSE", has_dense_terms());
+    source.define("SHARERS", sharer_count());
+    source.define("SETS", joint_sets);
     source.define_as("Wide", "Part");
     source.define_as("wide_from_bits", "from_bits");
+    return source;
+  }
+
+  [[nodiscard]] ir::prepared_routine add_exactly() const {
+    const i64 places = job_.slots * ir::part_count(type_), limbs = limb_total(), sharers = sharer_count();
+    const bool is_dense = has_dense_terms();
+    const gpu::source source = source_for_sums(1);
     const gpu::compiled_source code = source.compile("routines/scatter/sum_kernels.h", layout, site_.mode);
     const gpu::kernel open = code["open_sums"], measure = code["measure"], deposit = code["deposit"],
                       close = code["close_sums"];
@@ -175,6 +198,69 @@ private:
               if (!is_dense) open.run_threads(places, job);
               deposit.run_blocks(group ? blocks * sharers : blocks, job);
               close.run_threads(places, job);
+            }};
+  }
+
+  [[nodiscard]] i64 joint_limb_total() const {
+    return limb_total() * static_cast<i64>(std::bit_ceil(set_count(site_)));
+  }
+
+  [[nodiscard]] bool joint_sums_pay() const {
+    const std::size_t sets = set_count(site_);
+    return sets > 1 && sets <= most_sets && ir::is_float(type_) && has_dense_terms() && !has_wide_counters_ &&
+           joint_limb_total() * ir::bytes_of(uint64) <= joining.most_table_bytes;
+  }
+
+  [[nodiscard]] ir::prepared_routine add_jointly() const {
+    const i64 sets = static_cast<i64>(set_count(site_)), blocks = term_blocks_;
+    // The last set meets the sums of all the others.
+    const auto earlier_terms = static_cast<u64>((sets - 1) * job_.terms / job_.slots);
+    gpu::source source = source_for_sums(sets);
+    source.define("HEADROOM", static_cast<i64>(std::bit_width(earlier_terms)) +
+                                  (type_ == float64 ? joining.spare_bits_of_float64 : 0));
+    source.define("MOST_LEFTOVER_PERCENT", joining.most_leftover_percent);
+    const gpu::compiled_source code = source.compile("routines/scatter/joint_kernels.h", layout, site_.mode);
+    const gpu::kernel open = code["open_sums"], survey = code["survey_sets"], deposit_all = code["deposit_jointly"],
+                      measure = code["measure"], deposit = code["deposit"], close = code["close_sums"];
+
+    scatter_job extents = job_;
+    extents.leftover_room = job_.terms / blocks * joining.leftover_room_percent / 100;
+    const i64 leftovers = sets * blocks * extents.leftover_room;
+    scratch_plan plan;
+    const std::size_t bounds = plan.add(2 * sets, sizeof(u32)), findings = plan.add(1, sizeof(set_survey)),
+                      joint_tallies = plan.add(joint_limb_total(), sizeof(u64)),
+                      scales = plan.add(job_.slots, sizeof(u32)), tallies = plan.add(2 * limb_total(), sizeof(u64)),
+                      counts = plan.add(sets * blocks, sizeof(u32)),
+                      offsets = plan.add(leftovers, itemsize(site_.operands[1].type)),
+                      values = plan.add(leftovers, itemsize(type_));
+    return {plan.bytes(), [=](const ir::routine_arguments& given) {
+              scatter_job job = extents;
+              for (i64 set = 0; set < sets; ++set) {
+                job = with_addresses(job, given, set);
+                job.set_offsets[set] = job.offsets;
+                job.set_values[set] = job.values;
+              }
+              job.survey = at<set_survey>(given.scratch, findings);
+              job.joint_tallies = at<u64>(given.scratch, joint_tallies);
+              job.scales = at<u32>(given.scratch, scales);
+              job.tallies = at<u64>(given.scratch, tallies);
+              job.leftover_counts = at<u32>(given.scratch, counts);
+              job.grouped_offsets = given.scratch + offsets;
+              job.grouped_values = given.scratch + values;
+              clear(*code.stream, given.scratch, scales);
+              for (i64 set = 0; set < sets; ++set) {
+                job = with_addresses(job, given, set);
+                job.set = set;
+                job.bounds = at<u32>(given.scratch, bounds) + 2 * set;
+                open.run_threads(job.slots, job);
+                if (set == 0) {
+                  survey.run_blocks(1, job);
+                  deposit_all.run_blocks(blocks, job);
+                }
+                measure.run_blocks(blocks, job);
+                deposit.run_blocks(blocks, job);
+                close.run_threads(job.slots, job);
+              }
             }};
   }
 

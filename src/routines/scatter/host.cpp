@@ -292,7 +292,7 @@ ir::prepared_routine scatter_on_host(const call_site& site, const kind::scatter&
   const combiner how = asked.how;
   const dtype type = combined_type(how, site.operands[0].type);
   scatter_job job = scatter_job_at(site);
-  if (how == combiner::add && ir::is_inexact(type)) return add_exactly(site, job, type);
+  if (how == combiner::add && ir::is_inexact(type)) return for_each_set(site, add_exactly(site, job, type));
 
   job.slots = site.operands[0].shape->size;  // only exact sums keep anything for each slot
   runtime::stream* const stream = &site.device.default_stream();

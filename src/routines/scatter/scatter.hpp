@@ -6,6 +6,7 @@
 #include "routines/portable.hpp"
 #include "routines/scratch.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace lockstep::routines {
@@ -14,6 +15,17 @@ namespace lockstep::routines {
 
 [[nodiscard]] ir::prepared_routine scatter_on_host(const call_site& site, const kind::scatter& asked);
 [[nodiscard]] ir::prepared_routine scatter_on_gpu(const call_site& site, const kind::scatter& asked);
+
+/// A sum may have several sets of terms, which passes/joined_scatters.hpp brings together. The cells are then followed
+/// by the offsets, the values and the boolean of each set. The sets agree in their sizes and types.
+inline constexpr std::size_t operands_of_a_set = 3;
+
+[[nodiscard]] inline std::size_t set_count(const call_site& site) {
+  return std::max<std::size_t>((site.operands.size() - 1) / operands_of_a_set, 1);
+}
+
+/// Runs what was prepared for one set on each of them.
+[[nodiscard]] ir::prepared_routine for_each_set(const call_site& site, ir::prepared_routine single);
 
 /// Whether the device needs the terms sorted by offset: where their order shows, or no atomic is wide enough.
 [[nodiscard]] bool needs_sorted_terms(const runtime::code_target& target, combiner how, dtype type);
@@ -32,11 +44,13 @@ namespace lockstep::routines {
   return job;
 }
 
-[[nodiscard]] inline scatter_job with_addresses(scatter_job job, const ir::routine_arguments& given) {
+[[nodiscard]] inline scatter_job with_addresses(scatter_job job, const ir::routine_arguments& given,
+                                                std::size_t set = 0) {
+  const std::span<std::byte* const> own = given.operands.subspan(1 + set * operands_of_a_set);
   job.cells = given.results[0];
-  job.offsets = given.operands[1];
-  job.values = given.operands[2];
-  job.enabled = given.operands.size() > 3 ? at<u8>(given.operands[3]) : nullptr;
+  job.offsets = own[0];
+  job.values = own[1];
+  job.enabled = own.size() > 2 ? at<u8>(own[2]) : nullptr;
   return job;
 }
 

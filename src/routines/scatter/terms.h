@@ -27,13 +27,22 @@ typedef struct {
 
 FUNCTION i64 term_number(const batch* some, int k) { return some->first + k * (THREADS / some->sharers); }
 
+FUNCTION void load_term(const Job job, batch* some, int k) {
+  some->offsets[k] = READ_ONCE((IN_GLOBAL const Offset*)job.offsets + term_number(some, k));
+  some->values[k] = ((IN_GLOBAL const Element*)job.values)[term_number(some, k) * job.value_step];
+}
+
 /// Returns false if the batch lies past the last term.
 FUNCTION bool load_batch(const Job job, batch* some) {
   if (some->first >= job.terms) return false;
+  // Only the last batch tests each term.
+  if (term_number(some, in_flight - 1) < job.terms) {
+    UNROLLED for (int k = 0; k < in_flight; ++k) load_term(job, some, k);
+    return true;
+  }
   UNROLLED for (int k = 0; k < in_flight; ++k) {
-    const i64 term = term_number(some, k);
-    some->offsets[k] = term < job.terms ? READ_ONCE((IN_GLOBAL const Offset*)job.offsets + term) : -1;
-    if (term < job.terms) some->values[k] = ((IN_GLOBAL const Element*)job.values)[term * job.value_step];
+    some->offsets[k] = -1;
+    if (term_number(some, k) < job.terms) load_term(job, some, k);
   }
   return true;
 }
