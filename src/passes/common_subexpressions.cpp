@@ -121,7 +121,8 @@ private:
     if (code == op::routine) return has_every_result_of(first, id);
     if (is_reduction(code) || ir::cost_of(graph_, id) >= costs::operations_per_stored_element) return true;
     if (is_pinned(id) || first < last_kernel_end_) return false;
-    return !facts_[id].by_coincidence || ir::info(code).category == ir::category::function;
+    const bool divides = code == op::remainder || code == op::floor_divide;
+    return !facts_[id].by_coincidence || divides || ir::info(code).category == ir::category::function;
   }
 
   /// The results that nothing reads are no longer in the graph.

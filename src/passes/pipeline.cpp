@@ -3,6 +3,7 @@
 #include "ir/graph/print.hpp"
 #include "passes/common_subexpressions.hpp"
 #include "passes/diagonal_writes.hpp"
+#include "passes/joined_scatters.hpp"
 #include "passes/loops/align_axes.hpp"
 #include "passes/loops/bodies.hpp"
 #include "passes/loops/components.hpp"
@@ -10,6 +11,8 @@
 #include "passes/loops/observations.hpp"
 #include "passes/loops/split_loops.hpp"
 #include "passes/loops/windows.hpp"
+#include "passes/masked_remainders.hpp"
+#include "passes/paired_gathers.hpp"
 #include "passes/short_axes.hpp"
 #include "passes/stencil/straight_code.hpp"
 
@@ -40,7 +43,10 @@ constexpr pass pipeline[] = {
     {"optimise-bodies", run_pipeline_in_bodies},  // of the loops that are replayed after all
     {"split-short-axes", split_short_axes},
     {"inline-diagonal-writes", inline_diagonal_writes},  // a sum over a short axis is elementwise by now
+    {"mask-remainders", mask_remainders},
     {"common-subexpressions", merge_common_subexpressions},
+    {"join-scatters", join_scatters},
+    {"pair-gathers", pair_gathers},
     {"tile-straight-code", tile_straight_code},
 };
 
