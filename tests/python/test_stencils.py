@@ -158,3 +158,30 @@ def test_sweeps_and_their_residual_are_one_launch_and_one_kernel_for_all_sizes(p
         results = smooth(side)
         results[1].get()
         assert (ls.stats().launches, ls.stats().kernels_loaded) == (1, 0)
+
+
+def test_a_replayed_loop_with_tiled_sweeps_names_its_own_obstacle(planned):
+    def program():
+        u, f = ls.zeros((65, 65)), ls.array(noise((65, 65)))
+        for _ in range(6):
+            overrelax(u, f)
+            u -= u.mean()
+        return u
+
+    plans = planned(program)
+    assert "straight code over (65, 65)" in plans
+    assert "replayed iteration by iteration, because it has a reduction" in plans
+
+
+def test_a_large_part_of_an_array_is_not_copied_out_for_the_sake_of_another_field(planned):
+    def program():
+        u, w = ls.array(noise(130)), ls.array(noise(130, seed=1))
+        for step in range(24):
+            u[94] += step
+            u[0] = 2 * u[65]
+            w[1:-1] = 0.5 * (w[:-2] + w[2:])
+        return u, w
+
+    plans = planned(program)
+    assert "stencil loop over (130)" in plans
+    assert "over (95,)" not in plans

@@ -102,7 +102,9 @@ std::vector<operand> replace_by_windows(loop_site& site) {
     const slab window = around(*uses);
     const ir::layout* const whole = body.inputs[k].shape;
     const ir::view view = view_of(window, whole);
-    if (view.layout->size == whole->size || (2 * view.layout->size > whole->size && site.is_stencil())) continue;
+    if (view.layout->size == whole->size) continue;
+    // A large window is worth its two copies only if the loop would be replayed without them.
+    if (2 * view.layout->size > whole->size && (site.is_stencil() || site.into_stencils(site.loop()))) continue;
     for (const use& each : *uses) redirect(body, each, window, view.layout->dense);
     body.inputs[k].shape = body.outputs[k].view.layout = view.layout->dense;
     parts[k].view = view;

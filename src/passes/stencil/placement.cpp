@@ -84,10 +84,13 @@ private:
       if (of_logs_[id]) continue;
       if (is_reduction(code)) throw obstacle{"it has a reduction"};
       if (code == op::routine) throw obstacle{"it has a scan, a sort, a scatter or a call of a library"};
-      if (code == op::loop) throw obstacle{"it has an inner loop"};
+      if (code == op::loop && body_.loop_of(id).state > 0) throw obstacle{"it has an inner loop"};
       if (code == op::check || (is_lookup(code) && !is_short_shift(body_, id) && !reads_a_constant_table(loop_, id)))
         throw obstacle{"it indexes by an array, or rolls or pads far"};
     }
+    // A loop without state is straight code that was tiled because this loop had another obstacle, so it comes last.
+    if (std::ranges::count(body_.nodes, op::loop, &ir::node::code) > 0)
+      throw obstacle{"only its strided sweeps can be tiled, and not a whole iteration"};
   }
 
   [[nodiscard]] bool changes(const operand& each) const { return each.is_array() && changes_[body_.place_of(each)]; }
