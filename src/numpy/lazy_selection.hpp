@@ -39,7 +39,7 @@ struct masked_array {
 
 // These take the lock themselves, and give nothing unless `a` is a lazy selection.
 
-/// Nor if the reduction is over the selected rows.
+/// Also gives nothing if the reduction is over the selected rows.
 [[nodiscard]] std::optional<array> reduce_lazily(const array& a, const axes& over, bool keep,
                                                  array (*reduce)(array, const axes&, bool));
 [[nodiscard]] std::optional<array> convert_lazily(const array& a, dtype type);

@@ -11,9 +11,10 @@
 namespace lockstep::arrays {
 namespace {
 
+/// Smaller slices are better gathered together than copied one by one.
 constexpr std::int64_t smallest_slice = 33;
 
-/// Without that axis.
+/// The result lacks that axis.
 array slice_at(const array& a, int axis, std::int64_t index) {
   std::vector<subscript> subscripts(axis, all);
   subscripts.emplace_back(index);

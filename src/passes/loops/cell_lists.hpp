@@ -1,4 +1,4 @@
-// Lets the cells of a grid do what `u[cells] = v` and `u[cells] += v` ask for, where a loop does not change `cells`.
+// Turns `u[cells] = v` and `u[cells] += v` into elementwise work on all of `u`, where a loop does not change `cells`.
 //
 // The *marks* of a list of cells are an int32 array in the shape of the grid. Each has the last place at which the list
 // names that cell, and the lowest int32 if there is none. A write by the list is then a `where`.
@@ -20,7 +20,7 @@ struct cell_list {
   std::optional<ir::operand> enabled{};  ///< if false, the list is empty
 };
 
-/// The same view of what a loop's node has for this input of its body.
+/// Takes a view of an input of a loop's body, and gives the same view of the array that is passed for it.
 [[nodiscard]] ir::operand outside(ir::operand input, std::span<const ir::operand> arrays);
 
 /// Appends the marks of a list, given the loop's arrays.

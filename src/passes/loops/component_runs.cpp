@@ -28,7 +28,7 @@ bool is_running_sum(const ir::graph& graph, const run& found, int id, const ir::
 
 /// Whether the run is elementwise and no value of it follows from the same value of an earlier iteration. A loop over
 /// components looks so once they have been split.
-bool has_independent_iterations(const ir::graph& graph, const run& found) {
+bool only_repeats_a_formula(const ir::graph& graph, const run& found) {
   std::vector<bool> is_carried(found.period), reads_carried(found.period);
   for (int position = 0; position < found.period; ++position) {
     const int id = found.node(found.iterations - 1, position);
@@ -46,8 +46,8 @@ bool has_independent_iterations(const ir::graph& graph, const run& found) {
   return true;
 }
 
-/// Whether the run is one operation, of which each reads the node as far back, more than a period. So it is with a few
-/// like operations in a row on an array whose components have been split.
+/// Whether all nodes of the run are the same operation, and read equally far back, beyond one period. A few like
+/// operations in a row look so once the components of their array have been split.
 bool repeats_one_operation(const ir::graph& graph, const run& found) {
   const int first = found.node(found.iterations - 1, 0), distance = distance_of(graph, found, 0, 0);
   for (int position = 1; position < found.period; ++position)
@@ -60,7 +60,7 @@ bool repeats_one_operation(const ir::graph& graph, const run& found) {
 
 bool steps_through_components(const ir::graph& graph, const run& found) {
   if (found.iterations > most_components || found.iterations * found.period > most_nodes) return false;
-  if (has_independent_iterations(graph, found) || repeats_one_operation(graph, found)) return true;
+  if (only_repeats_a_formula(graph, found) || repeats_one_operation(graph, found)) return true;
   bool takes_components = false;
   for (int position = 0; position < found.period; ++position) {
     const int id = found.node(found.iterations - 1, position);

@@ -1,4 +1,4 @@
-// A loop whose iterations do not depend on each other, as in `out[i] = sum(a[i:i + 3] * w)`, needs to be no loop. Its
+// A loop whose iterations do not depend on each other, as in `out[i] = sum(a[i:i + 3] * w)`, need not be a loop. Its
 // index becomes a first axis of each operation, so that all iterations run side by side.
 #pragma once
 

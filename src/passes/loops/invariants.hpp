@@ -9,7 +9,7 @@
 namespace lockstep::compiler {
 
 struct hoisted_loop {
-  /// Not sealed. It has the old nodes under their old numbers, some of them unread, and an input more for each of
+  /// Not sealed. The old nodes keep their numbers, though some are no longer read. A new input replaces each of
   /// `nodes`.
   ir::loop loop;
   std::vector<int> nodes;

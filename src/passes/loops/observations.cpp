@@ -17,7 +17,8 @@ using ir::operand;
 using ir::source;
 using stencil::obstacle;
 
-/// The steps after which observations are finished: the most whose logs fit in about a field, or in these bytes.
+/// Observations are finished after each *round* of steps. A round is the longest of these whose logs fit in about one
+/// field, or in `small_log_bytes`.
 constexpr int round_lengths[] = {96, 48, 24, 12, 8, 4};
 constexpr double fields_of_room = 1.125;
 constexpr std::int64_t small_log_bytes = 4 << 20;
@@ -135,20 +136,20 @@ private:
     ir::value_type whole{};
   };
 
-  /// All that the observers take of the fields must come through an observation.
+  /// The *observers* are the variables that depend on an observation. They may read the fields only through one.
   void find_observations() {
     std::vector<operand> outputs;
     for (const int k : depends_.observers) outputs.push_back(body_.outputs[k]);
-    is_observers_.assign(body_.size(), false);
+    for_observers_.assign(body_.size(), false);
     const auto want = [&](const operand& each) {
       if (depends_.is_of_fields(each))
         add_slice(each);
       else if (each.from == source::node)
-        is_observers_[each.id] = true;
+        for_observers_[each.id] = true;
     };
     std::ranges::for_each(outputs, want);
     for (int id = body_.size() - 1; id >= 0; --id) {
-      if (!is_observers_[id]) continue;
+      if (!for_observers_[id]) continue;
       if (depends_.observes(id))
         add_observation(id);
       else
@@ -322,7 +323,7 @@ private:
     for (const observation& each : observations_)
       rows.push_back(row_of(new_input(made, for_a_round(each.of.type, shape_of(each))), shape_of(each)));
     for (int id = 0; id < body_.size(); ++id) {
-      if (!is_observers_[id]) continue;
+      if (!for_observers_[id]) continue;
       if (depends_.observes(id)) {
         renamed.replace(body_.place_of(id), made.compute(op::cast, body_.nodes[id].value(), {&rows[find(id, {})], 1}));
         continue;
@@ -347,7 +348,7 @@ private:
   const ir::graph& body_;
   dependence depends_;
   std::vector<observation> observations_;
-  std::vector<bool> is_observers_;  ///< for each node: whether the observers compute it, or take it as an observation
+  std::vector<bool> for_observers_;  ///< for each node: whether the observers compute it, or take it as an observation
 
   // These depend on the longest piece.
   std::vector<log> logs_;  ///< for each observation
