@@ -27,6 +27,16 @@ form form_of(const kernel& code, const domain& over) {
   return over.reduces_innermost && over.reduced.size >= short_row ? form::rows : form::columns;
 }
 
+bool is_all_pairs(const kernel& code, const domain& over) {
+  const auto varies = [](const ir::piecewise& offsets) { return ir::longest_piece(offsets).step != 0; };
+  for (std::size_t k = 0; k < code.accesses.size(); ++k) {
+    const bool spans_both =
+        std::ranges::any_of(over.kept.offsets[k], varies) && std::ranges::any_of(over.reduced.offsets[k], varies);
+    if (spans_both && !code.accesses[k].index) return false;
+  }
+  return code.parts() > 0;
+}
+
 std::vector<std::vector<ir::word>> words_of_stages(std::span<const task> stages, std::span<const ir::word> words) {
   std::vector<std::vector<ir::word>> all(stages.size());
   const auto take = [&](std::size_t stage, std::size_t count) {

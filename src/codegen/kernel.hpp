@@ -58,6 +58,8 @@ struct axis_set {
 struct domain {
   axis_set kept, reduced;
   bool reduces_innermost = false;  ///< whether neighbours in memory fall into the same result
+  /// If not 0, the kernel is like a stencil: it reads an array at several places, in rows of so many positions.
+  std::int64_t stencil_row = 0;
 };
 
 enum class form : std::uint8_t {
@@ -67,6 +69,9 @@ enum class form : std::uint8_t {
 };
 
 [[nodiscard]] form form_of(const kernel& code, const domain& over);
+/// Whether a reduction pairs each of some elements with each of others, as for forces or distances. No array then spans
+/// both the kept and the reduced axes, so either may go along the lanes.
+[[nodiscard]] bool is_all_pairs(const kernel& code, const domain& over);
 
 struct entry_points {
   void* run = nullptr;

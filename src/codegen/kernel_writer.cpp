@@ -99,6 +99,21 @@ int kernel_writer::innermost_axis() const {
   return std::max(last, 0);
 }
 
+std::int64_t kernel_writer::stencil_row() const {
+  constexpr int least_taps = 3, short_axis = 32;
+  const auto has_many_taps = [&](const use& one) {
+    const auto is_tap = [&](const use& other) {
+      return other.slot == one.slot && other.part == 0 && !other.written && !other.moves &&
+             2 * ir::distinct_elements(*other.view.layout) > space_->size;
+    };
+    return one.slot >= 0 && std::ranges::count_if(uses_, is_tap) >= least_taps;
+  };
+  if (std::ranges::none_of(uses_, has_many_taps)) return 0;
+  std::int64_t row = 1;
+  for (int k = space_->rank() - 1; k >= 0 && row < short_axis; --k) row *= space_->shape[k];
+  return row < space_->size ? row : 0;
+}
+
 kernel_writer::finished kernel_writer::finish() const {
   finished result;
   kernel& code = result.work.code;
@@ -119,6 +134,7 @@ kernel_writer::finished kernel_writer::finish() const {
   domain& over = result.work.over;
   over.kept = axes(false);
   over.reduced = axes(true);
+  over.stencil_row = stencil_row();
   over.reduces_innermost = (reduced_ >> innermost_axis() & 1U) != 0;
   return result;
 }

@@ -8,7 +8,6 @@
 #include <atomic>
 #include <deque>
 #include <limits>
-#include <ranges>
 
 namespace lockstep::compiler {
 namespace {
@@ -67,18 +66,11 @@ int most_unroll_of(const task& work) {
 int lane_bytes_of(const kernel& code) { return std::max(ir::widest_lane(code.body), ir::widest_lane(code.combine)); }
 
 /// Few results of long sums, as when points are shared out among clusters, take too many calls if the lanes run across
-/// them. They must do so only for an array that lies that way.
+/// them.
 form choose_form(const task& work) {
   const domain& over = work.over;
-  const auto lies_across = [&](std::size_t k) {
-    const auto varies = [](const ir::piecewise& offsets) { return ir::longest_piece(offsets).step != 0; };
-    return !work.code.accesses[k].index && std::ranges::any_of(over.kept.offsets[k], varies) &&
-           std::ranges::any_of(over.reduced.offsets[k], varies);
-  };
-  if (work.code.parts() > 0 && over.kept.size < tuning.least_across && over.reduced.size > over.kept.size &&
-      std::ranges::none_of(std::views::iota(std::size_t{0}, work.code.accesses.size()), lies_across))
-    return form::rows;
-  return form_of(work.code, over);
+  const bool has_few_results = over.kept.size < std::min(tuning.least_across, over.reduced.size);
+  return has_few_results && is_all_pairs(work.code, over) ? form::rows : form_of(work.code, over);
 }
 
 simd_variant choose_variant(const task& work, int lane_bytes, const runtime::code_target& target) {

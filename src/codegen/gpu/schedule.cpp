@@ -27,9 +27,9 @@ struct unroll_choice {
 
 /// Enough loads in flight to fill the memory bus, as long as the code stays small.
 struct simt_tuning {
-  std::array<unroll_choice, 3> map_unroll{{{8, 24, 8}, {4, 96, 48}, {2, 256}}};  ///< or else 1
-  std::array<unroll_choice, 3> reduction_unroll{{{16, 12}, {8, 48}, {4, 256}}};  ///< or else 2
-  int short_column = 4;                                                          ///< needs no more than its length
+  std::array<unroll_choice, 3> map_unroll{{{8, 24, 8}, {4, 96, 48}, {2, 256}}};              ///< or else 1
+  std::array<unroll_choice, 3> reduction_unroll{{{16, 12, 16}, {8, 48, 32}, {4, 256, 36}}};  ///< or else 2
+  int short_column = 4;  ///< needs no more than its length
   /// So many gathers are often of neighbours, as in an interpolation, and other elements' loads would evict their
   /// lines.
   int many_gathers = 4;
@@ -37,9 +37,10 @@ struct simt_tuning {
   int most_team_unroll = 8;
   /// A team has all parts of each thread in shared memory, of which a device may have only 32 KiB.
   int most_team_parts = 8;
-  std::int64_t threads_per_multiprocessor = 8192;  ///< that a reduction should have, to keep each busy to the end
+  std::int64_t threads_per_multiprocessor = 4096;  ///< that a reduction should have, to keep each busy to the end
   std::int64_t most_growth_of_chunks = 8;          ///< that is worth it to spare a further kernel
   std::int64_t least_blocks_per_multiprocessor = 4;
+  std::int64_t least_stacked_bands = 4;  ///< of rows, so that the idle warps of the last band are few
   /// In a kernel with stages. A block takes a longer one, so that the rows in flight fit in the first-level cache.
   std::int64_t longest_row_of_a_warp = 1024;
 };
@@ -52,6 +53,7 @@ int choose_unroll(const task& work, form shape) {
   const int cost = code.body.cost() + code.combine.cost();
   int bytes = 0;
   for (const access& each : code.accesses) bytes += each.index ? 0 : ir::bytes_of(each.type);
+  if (is_all_pairs(code, work.over)) bytes = 0;  // its few loads are shared, and take no registers of their own
   const bool is_short = shape == form::columns && work.over.reduced.size <= tuning.short_column;
   for (const unroll_choice row : is_map ? tuning.map_unroll : tuning.reduction_unroll)
     if (cost <= row.most_cost && bytes <= row.most_bytes)
@@ -137,7 +139,10 @@ public:
     describe(over.kept, layouts, variant_.kept);
     if (variant_.shape == form::map) {
       blocks_ = divide_up(over.kept.size, std::int64_t{threads_} * variant_.unroll);
-      if (teams) fields_.push_back(row_length);
+      if (teams)
+        fields_.push_back(row_length);
+      else if (target.warp_size > 0 && threads_ == simt_block)
+        stack_warps(std::int64_t{target.warp_size} * variant_.unroll);
       return;
     }
     describe(over.reduced, layouts, variant_.reduced);
@@ -158,7 +163,8 @@ public:
 
   std::string key() const override {
     std::string key = work_.code.key();
-    ir::append_key(key, variant_.shape, variant_.unroll, variant_.wide, variant_.kept.rank, variant_.reduced.rank);
+    ir::append_key(key, variant_.shape, variant_.unroll, variant_.wide, variant_.stacks_warps, variant_.kept.rank,
+                   variant_.reduced.rank);
     for (const int layout : variant_.layout_of) ir::append_key(key, layout);
     for (const simt_axes* set : {&variant_.kept, &variant_.reduced}) {
       for (const std::vector<int>& layout : set->layouts)
@@ -266,6 +272,16 @@ private:
     const std::int64_t units = chunks_ * work_.over.kept.size;
     blocks_ = divide_up(units * (uses_teams() ? rounds : threads_per_unit), simt_block);
     add_division(units, rounds);
+    if (rows && work_.over.kept.size == 1) stack_warps(per_round * rounds);
+  }
+
+  /// Each warp takes so many neighbouring positions.
+  void stack_warps(std::int64_t positions) {
+    const std::int64_t in_a_row = (work_.over.stencil_row + positions / 2) / positions;
+    if (in_a_row < 2 || blocks_ < tuning.least_stacked_bands * in_a_row) return;
+    variant_.stacks_warps = true;
+    blocks_ = divide_up(blocks_, in_a_row) * in_a_row;
+    fields_.push_back(in_a_row);
   }
 
   void add_division(std::int64_t units, std::int64_t rounds) {

@@ -106,6 +106,7 @@ public:
         result_strides_.push_back(entry.parameter(int32, "result_stride"));
     }
     if (variant.shape == form::map && variant.is_stage) units_ = entry.parameter(position_, "row_length");
+    if (variant.stacks_warps) warps_in_a_row_ = entry.parameter(position_, "warps_in_a_row");
     const value skipped = variant.in_parts ? entry.parameter(uint32, "first_block") : 0;
     block_ = convert(position_, ir::block_index(uint32) + skipped);
   }
@@ -132,7 +133,8 @@ public:
     ir::block_barrier();
     when(member == 0, [&] {
       std::vector<partial> chunks;
-      for (int k = 0; k < team / variant_.warp; ++k) chunks.push_back(partial_place{totals, ir::constant(int32, k)}.get());
+      for (int k = 0; k < team / variant_.warp; ++k)
+        chunks.push_back(partial_place{totals, ir::constant(int32, k)}.get());
       store(row, join_tree(chunks, [&](const partial& a, const partial& b, int) { return join(a, b); }));
     });
   }
@@ -146,6 +148,12 @@ private:
 
   /// Neighbouring threads take neighbouring elements, so every load is coalesced whatever the alignment.
   void write_map() {
+    if (variant_.stacks_warps) {
+      const value lane = convert(position_, ir::thread_index(uint32) % variant_.warp);
+      const value first = warp_number() * (variant_.warp * variant_.unroll) + lane;
+      exit_unless(first < kept_.size);
+      return compute_spaced(first, variant_.warp, kept_.size);
+    }
     const value first = block_ * (threads_for(code_) * variant_.unroll) + ir::thread_index(position_);
     exit_unless(first < kept_.size);
     compute_spaced(first, threads_for(code_), kept_.size);
@@ -169,9 +177,7 @@ private:
 
   /// A warp reduces one chunk of one result.
   void write_rows_by_warps() {
-    const int warp = variant_.warp, warps = simt_block / warp;
-    const value thread = ir::thread_index(uint32), lane = convert(int32, thread % warp);
-    const value unit = block_ * warps + convert(position_, thread / warp);
+    const value lane = convert(int32, ir::thread_index(uint32) % variant_.warp), unit = warp_number();
     exit_unless(unit < units_);
     const partial total = reduce_in_warp(kept_.locate(unit % kept_.size), first_round_of(unit), lane);
     when(lane == 0, [&] { store(unit, total); });
@@ -308,6 +314,14 @@ private:
     });
   }
 
+  /// In the order of the elements that the warps take.
+  [[nodiscard]] value warp_number() const {
+    const int warps = simt_block / variant_.warp;
+    const value in_block = convert(position_, ir::thread_index(uint32) / variant_.warp);
+    if (!variant_.stacks_warps) return block_ * warps + in_block;
+    return (block_ / warps_in_a_row_ * warps + in_block) * warps_in_a_row_ + block_ % warps_in_a_row_;
+  }
+
   [[nodiscard]] value first_round_of(value unit) const { return unit / kept_.size * convert(position_, rounds_); }
 
   void store(value unit, const partial& total) const {
@@ -323,6 +337,7 @@ private:
   pointer table_;
   std::vector<value> arguments_, result_strides_;
   axes_parameters kept_, reduced_;
+  value warps_in_a_row_;
   value units_, rounds_, block_;  ///< a unit is one chunk of one result, or one element of a stage's row
 };
 

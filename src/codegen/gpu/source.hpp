@@ -28,6 +28,8 @@ struct simt_variant {
   bool wide = false;      ///< whether positions or offsets need 64 bits
   bool in_parts = false;  ///< whether a launch may be one of several that share the grid
   bool is_stage = false;
+  /// Whether the warps of a block work below each other, where they find each other's rows in the first-level cache.
+  bool stacks_warps = false;
   std::vector<int> layout_of;  ///< for each access
   simt_axes kept, reduced;
 };
@@ -40,9 +42,9 @@ inline constexpr int column_levels = 5;
 
 /// The kernel's parameters are a launch's words; then, for the kept and for the reduced axes, their size, the extent,
 /// magic number and shift of each axis but the first, and the terms; then the units of work, the rounds that each
-/// takes, and each part's result stride; and, if it is launched in parts, the number of its first block. Each piece of
-/// a term has its stride if that is of kind `any`, its offset at coordinate 0 unless it is alone, and its start unless
-/// it is the first.
+/// takes, and each part's result stride; if it stacks its warps, how many of them go side by side in a row; and, if it
+/// is launched in parts, the number of its first block. Each piece of a term has its stride if that is of kind `any`,
+/// its offset at coordinate 0 unless it is alone, and its start unless it is the first.
 [[nodiscard]] ir::kernel_module write_simt_kernel(const kernel& code, const simt_variant& variant);
 
 struct simt_stage {
