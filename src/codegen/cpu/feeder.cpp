@@ -36,11 +36,9 @@ private:
   std::vector<line> lines_;
 };
 
-/// Spare lanes repeat the last element, so they do nothing that a real element does not, such as loop for ever.
-void pad(std::byte* buffer, int bytes, std::int64_t count, std::int64_t padded) {
+void repeat(std::byte* to, const std::byte* element, int bytes, std::int64_t count) {
   ir::with_type(ir::unsigned_type(bytes), [&]<class T>(T) {
-    T* const elements = reinterpret_cast<T*>(buffer);
-    std::fill(elements + count, elements + padded, elements[count - 1]);
+    std::fill_n(reinterpret_cast<T*>(to), count, T{*reinterpret_cast<const T*>(element)});
   });
 }
 
@@ -136,7 +134,7 @@ void simd_feeder::point(std::size_t k, const segment& now) {
   workspace::of_access& state = space_.accesses[k];
   std::byte*& data = space_.data[k];
   feed_mode& mode = space_.modes[k];
-  const ir::piece run = ir::first_run_of(each.inner.part(now.first, now.count));
+  const ir::piece run = each.inner.run_from(now.first);
   const bool one_stride = run.length >= now.count, is_whole = now.count == now.padded;
   const bool repeats = one_stride && run.step == 0 && (each.moves || !each.written);
   mode = repeats ? feed_mode::repeated : feed_mode::contiguous;
@@ -167,13 +165,18 @@ void simd_feeder::fill_buffer(std::size_t k, const segment& now, const ir::piece
   const workspace::content wanted{origin + run.first * (each.index ? 1 : each.bytes),
                                   run.length >= part.count ? -1 : now.first, run.step, repeats ? padded : now.count};
   if (std::exchange(space_.accesses[k].buffered, wanted) == wanted) return;
+  if (repeats && !each.index)
+    return repeat(buffer, ir::from_word<std::byte*>(wanted.first_element), each.bytes, padded);
   if (each.moves)
     ir::number(buffer, static_cast<std::int64_t>(origin), each.bytes, sizeof(ir::word), part);
   else if (each.index)
     ir::number(buffer, static_cast<std::int64_t>(origin), 1, each.bytes, part);
   else
     ir::gather(buffer, ir::from_word<std::byte*>(origin), each.bytes, part);
-  if (part.count < padded) pad(buffer, each.moves ? ir::bytes_of(uint64) : each.bytes, part.count, padded);
+  // Spare lanes repeat the last element, so they do nothing that a real element does not, such as loop for ever.
+  const int bytes = each.moves ? ir::bytes_of(uint64) : each.bytes;
+  std::byte* const spare = buffer + part.count * bytes;
+  if (part.count < padded) repeat(spare, spare - bytes, bytes, padded - part.count);
 }
 
 simd_feeder::segment simd_feeder::next_segment(std::int64_t position, std::int64_t left) const {
@@ -184,6 +187,8 @@ simd_feeder::segment simd_feeder::next_segment(std::int64_t position, std::int64
   };
   if (plan_.inner.rank() > 1 && plan_.seams.back() < std::max(2 * group, tuning.least_row))
     return through_buffers(plan_.block);
+  // A tail of its own would push the rest out of the buffers.
+  if (plan_.reuses_buffers && left <= plan_.block) return through_buffers(left);
   const std::int64_t run = std::min(plan_.run_from(position), left);
   if (run < group) {
     // The last group of a row and the first of the next often both have a seam.
@@ -199,9 +204,7 @@ void simd_feeder::feed(std::int64_t outer, std::int64_t first, std::int64_t coun
   for (std::size_t k = 0; k < accesses; ++k) {
     const feed_plan::of_access& each = plan_.accesses[k];
     workspace::of_access& state = space_.accesses[k];
-    state.origin = job_.words[k];
-    if (outer != 0 || !each.outer.pieces.empty())
-      state.origin += ir::first_run_of(each.outer.part(outer, 1)).first * (each.index ? 1 : each.bytes);
+    state.origin = job_.words[k] + each.outer.run_from(outer).first * (each.index ? 1 : each.bytes);
     state.uses_panel =
         each.is_transposed &&
         state.panel.open(each.inner.axes, each.bytes, ir::from_word<std::byte*>(state.origin), first, first + count);

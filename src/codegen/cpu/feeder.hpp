@@ -13,6 +13,11 @@ struct access_axes {
   explicit access_axes(std::span<const ir::piecewise> offsets);
 
   [[nodiscard]] ir::stretch part(std::int64_t first, std::int64_t count) const { return {axes, first, count, pieces}; }
+  /// The offsets from this position on, for as long as they lie evenly.
+  [[nodiscard]] ir::piece run_from(std::int64_t position) const {
+    if (axes.size() > 1 || !pieces.empty()) return ir::first_run_of(part(position, 1));
+    return {axes[0].extent - position, position * axes[0].stride, axes[0].stride};
+  }
 
   std::vector<ir::axis> axes;         ///< with the stride of each one's longest piece
   std::vector<ir::piecewise> pieces;  ///< empty if strides say it all
