@@ -14,15 +14,6 @@ namespace {
 
 using tally = std::map<std::string_view, int>;
 
-void count_inlined(const ir::graph& graph, const fusion& fused, int id, std::vector<bool>& seen, tally& into) {
-  ++into[ir::info(graph.nodes[id].code).name];
-  for (const ir::operand& each : graph.operands_of(id))
-    if (each.from == ir::source::node && fused.group_of[each.id] < 0 && !seen[each.id]) {
-      seen[each.id] = true;
-      count_inlined(graph, fused, each.id, seen, into);
-    }
-}
-
 std::string to_string(const tally& counts) {
   std::vector<std::string> parts;
   for (const auto& [name, count] : counts)
@@ -61,7 +52,8 @@ std::string why_replayed(const ir::loop& loop, planner& plans) {
 }
 
 std::string describe(const ir::graph& graph, planner& plans) {
-  const fusion fused = *plans.plan_for(graph)->fused;
+  const std::shared_ptr<const plan> steps = plans.plan_for(graph);
+  const fusion& fused = *steps->fused;
   std::string text =
       fmt::format("lockstep: plan with {} inputs and {} outputs\n", graph.inputs.size(), graph.outputs.size());
   for (const group& each : fused.groups) {
@@ -75,12 +67,14 @@ std::string describe(const ir::graph& graph, planner& plans) {
       continue;
     }
     tally counts;
-    std::vector<bool> seen(graph.size());
-    for (const int id : each.members) count_inlined(graph, fused, id, seen, counts);
-    text += fmt::format("  kernel over {}, {} stored: {}{}\n", to_string(each.space->shape),
+    for (const int id : std::set(each.computed.begin(), each.computed.end()))
+      ++counts[ir::info(graph.nodes[id].code).name];
+    text += fmt::format("  {} over {}, {} stored: {}{}\n", each.is_later_stage ? "  then a stage" : "kernel",
+                        to_string(each.space->shape),
                         std::ranges::count_if(each.members, [&](int id) { return fused.stored[id]; }),
                         to_string(counts), line);
-    if (!each.reason.empty()) text += fmt::format("    apart from the kernels before it, because {}\n", each.reason);
+    if (!each.reason.empty() && !each.is_later_stage)
+      text += fmt::format("    apart from the kernels before it, because {}\n", each.reason);
   }
   std::set<std::string_view> described;
   for (const std::shared_ptr<const ir::loop>& each : graph.loops)

@@ -82,8 +82,11 @@ public:
       else
         add_loop_kernel(k, first);
       const bool ends_a_kernel = k + 1 == std::ssize(fused_.groups) || !fused_.groups[k + 1].is_later_stage;
-      if (ends_a_kernel && !stages_.empty())
+      if (ends_a_kernel && !stages_.empty()) {
+        const int first_stage = k + 1 - static_cast<int>(stages_.size());
         plan_.steps.push_back(step_of_stages(std::exchange(stages_, {}), fused_.groups[k].rows, planner_));
+        plan_.steps.back().group = first_stage;
+      }
       for (auto at = plan_.steps.rbegin(); at != plan_.steps.rend() && at->group < 0; ++at) at->group = k;
     }
     for (const operand& each : graph_.outputs) plan_.outputs.push_back(graph_.place_of(each));

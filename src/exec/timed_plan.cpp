@@ -3,6 +3,7 @@
 #include "exec/describe.hpp"
 #include "ir/graph/expansion.hpp"
 #include "passes/fuse.hpp"
+#include "passes/fusion/reads.hpp"
 
 #include <fmt/format.h>
 
@@ -85,30 +86,30 @@ private:
   std::map<std::pair<source, int>, std::int64_t> elements_read_;
 };
 
-runtime::work work_of_kernel(const ir::graph& graph, const fusion& fused, int number) {
-  const group& members = fused.groups[number];
-  const std::int64_t size = members.space->size;
+/// With the stages that follow it.
+runtime::work work_of_kernel(const ir::graph& graph, const fusion& fused, int first) {
   tally sum{{}};
-  std::set<int> inside(members.members.begin(), members.members.end());
-  for (auto at = inside.end(); at != inside.begin();) {  // backwards, as operands come before their readers
-    for (const operand& each : graph.operands_of(*--at))
-      if (each.from == source::node && fused.group_of[each.id] < 0) inside.insert(each.id);
-  }
-  for (const int id : inside) {
-    const ir::node& node = graph.nodes[id];
-    const std::span<const operand> operands = graph.operands_of(id);
-    sum.add_operation(graph, id, static_cast<double>(size));
-    for (const operand& each : operands.subspan(node.code == op::write ? 1 : 0)) {
-      if (!each.is_array() || (each.from == source::node && inside.contains(each.id))) continue;
-      const bool is_table = is_lookup(node.code) && &each == operands.data();
-      sum.add_read(graph, each, is_table ? size : std::min(size, ir::distinct_elements(*each.view.layout)));
+  for (int k = first; k == first || (k < std::ssize(fused.groups) && fused.groups[k].is_later_stage); ++k) {
+    const group& stage = fused.groups[k];
+    const std::int64_t size = stage.space->size;
+    const auto add_read = [&](const operand& each, std::int64_t elements) {
+      if (each.from == source::input || fused.group_of[each.id] < first) sum.add_read(graph, each, elements);
+    };
+    for (const int id : stage.computed) {
+      const bool is_a_view = graph.nodes[id].code == op::shift && !has_table(graph, id);
+      sum.add_operation(graph, id, is_a_view ? 0 : static_cast<double>(size));
+      if (has_table(graph, id)) add_read(graph.operands_of(id)[0], size);
     }
-    if (node.code == op::write)
-      sum.add_bytes(size * ir::bytes_of(node.type));
-    else if (fused.group_of[id] == number && fused.stored[id])
-      sum.add_bytes(ir::value_type{node.type, node.shape}.bytes());
+    for (const operand& each : stage.reads) add_read(each, std::min(size, ir::distinct_elements(*each.view.layout)));
+    for (const int id : stage.members) {
+      const ir::node& node = graph.nodes[id];
+      if (node.code == op::write && !fused.pieced[id])
+        sum.add_bytes(size * ir::bytes_of(node.type));
+      else if (fused.stored[id])
+        sum.add_bytes(node.value().bytes());
+    }
   }
-  return sum.result("", members.space, graph.nodes[members.members.back()].type);
+  return sum.result("", fused.groups[first].space, graph.nodes[fused.groups[first].members.back()].type);
 }
 
 /// Of one launch among `launches` that share the iterations.

@@ -30,6 +30,7 @@ public:
       result_.blank[id] = is_blank(id);
       if (!result_.blank[id]) place(id);
     }
+    for (int k = 0; k < std::ssize(contents_); ++k) list_contents(k);
     find_stages(graph_, uses_, contents_, target, result_);
     return std::move(result_);
   }
@@ -195,6 +196,16 @@ private:
       for (const operand& each : operands) contents_[chosen].add_read(each);
     // Nothing moves across a loop, so the kernels around it do not depend on where the tape was cut.
     if (node.code == op::loop) barrier_ = chosen + 1;
+  }
+
+  void list_contents(int k) {
+    group& listed = result_.groups[k];
+    for (const auto& [elements, cost] : contents_[k].computed()) listed.computed.push_back(elements.id);
+    std::ranges::copy_if(listed.members, std::back_inserter(listed.computed),
+                         [&](int id) { return !is_computed_whole(id); });
+    std::ranges::sort(listed.computed);
+    for (const operand_read& each : contents_[k].reads())
+      if (each.is_array()) listed.reads.push_back(each.operand());
   }
 
   const ir::graph& graph_;

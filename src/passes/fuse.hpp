@@ -16,6 +16,10 @@ struct group {
   const ir::layout* space;
   std::optional<std::uint32_t> reduced{};  ///< the axes, if a member is a reduction
   std::vector<int> members{};
+  /// For reports: the members and the nodes inside them, in order, each once for every position at which it is
+  /// computed; and what those read from memory.
+  std::vector<int> computed{};
+  std::vector<ir::operand> reads{};
   std::string_view reason{};  ///< why it is no part of an earlier kernel, after "because"; empty if there is none
   /// If not 0, it is one *stage* of a kernel that takes so many rows through all its stages, each row by itself.
   std::int64_t rows = 0;

@@ -47,6 +47,8 @@ public:
   void add(const kernel_contents& other);
 
   [[nodiscard]] bool computes(const operand_read& elements) const { return computed_.contains(elements); }
+  /// With the cost of each.
+  [[nodiscard]] const std::map<operand_read, int>& computed() const { return computed_; }
   /// Through any view.
   [[nodiscard]] bool reads_from(const ir::operand& array) const;
   [[nodiscard]] const std::set<operand_read>& reads() const { return reads_; }
