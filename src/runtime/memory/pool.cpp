@@ -60,6 +60,14 @@ std::shared_ptr<memory> memory_pool::allocate(std::size_t bytes) {
 
 std::shared_ptr<memory> memory_pool::take_lease(std::size_t bytes) {
   const std::size_t capacity = capacity_for(bytes);
+  if (capacity / alignment < small_idle_.size()) {
+    const std::scoped_lock lock{mutex_};
+    if (std::vector<std::byte*>& idle = small_idle_[capacity / alignment]; !idle.empty()) {
+      std::byte* const data = idle.back();
+      idle.pop_back();
+      return lease_out({.data = data, .capacity = capacity, .dropped_at = 0, .fences = {}}, bytes);
+    }
+  }
   block found = reuse(capacity);
   if (found.data == nullptr) found = grow(capacity);
   if (found.data == nullptr) {
@@ -67,14 +75,15 @@ std::shared_ptr<memory> memory_pool::take_lease(std::size_t bytes) {
     found = grow(capacity);
   }
   if (found.data == nullptr) throw_out_of_memory(bytes);
+  const std::scoped_lock lock{mutex_};
+  return lease_out(std::move(found), bytes);
+}
 
+std::shared_ptr<memory> memory_pool::lease_out(block found, std::size_t bytes) {
   if (counted_) count_bytes_in_use(static_cast<std::int64_t>(bytes));
-  {
-    const std::scoped_lock lock{mutex_};
-    in_use_ += bytes;
-    leased_ += found.capacity;
-    peak_leased_ = std::max(peak_leased_, leased_);
-  }
+  in_use_ += bytes;
+  leased_ += found.capacity;
+  peak_leased_ = std::max(peak_leased_, leased_);
   return std::make_shared<lease>(*this, std::move(found), bytes);
 }
 
@@ -122,6 +131,9 @@ void memory_pool::shrink_to(std::size_t bytes) {
   std::vector<block> leaving;
   {
     const std::scoped_lock lock{mutex_};
+    for (std::size_t k = 0; k < small_idle_.size(); ++k)
+      for (std::byte* const data : std::exchange(small_idle_[k], {}))
+        idle_.emplace(k * alignment, block{data, k * alignment, drops_, {}});
     std::vector<decltype(idle_)::iterator> oldest_first;
     for (auto at = idle_.begin(); at != idle_.end(); ++at) oldest_first.push_back(at);
     std::ranges::sort(oldest_first, {}, [](auto at) { return at->second.dropped_at; });
@@ -146,6 +158,8 @@ void memory_pool::drop(block returned, std::size_t bytes) {
   returned.dropped_at = ++drops_;
   const std::size_t capacity = returned.capacity;
   leased_ -= capacity;
+  if (capacity / alignment < small_idle_.size() && returned.fences.empty())
+    return small_idle_[capacity / alignment].push_back(returned.data);
   // Among blocks of its size, one without fences goes first, since it is the likeliest to be in a cache. One with
   // fences goes last, so that if the first is not ready, none is likely to be.
   const auto place = returned.fences.empty() ? idle_.lower_bound(capacity) : idle_.upper_bound(capacity);
@@ -190,11 +204,6 @@ void memory_pool::set_limit(std::size_t bytes) {
     limit_ = bytes;
   }
   if (bytes != 0) shrink_to(bytes);
-}
-
-std::size_t memory_pool::limit() {
-  const std::scoped_lock lock{mutex_};
-  return limit_;
 }
 
 std::size_t memory_pool::in_use() {

@@ -4,6 +4,8 @@
 #include "os/fork.hpp"
 #include "runtime/backend.hpp"
 
+#include <array>
+#include <atomic>
 #include <map>
 
 namespace lockstep::runtime {
@@ -40,7 +42,7 @@ public:
   void drop_spare(const std::shared_ptr<void>& spare);
 
   void set_limit(std::size_t bytes);
-  [[nodiscard]] std::size_t limit();
+  [[nodiscard]] std::size_t limit() const { return limit_; }
   [[nodiscard]] std::size_t in_use();
   [[nodiscard]] std::size_t held();
   /// The block, in use or not, that holds the address. Empty if there is none.
@@ -56,6 +58,8 @@ private:
   };
 
   [[nodiscard]] std::shared_ptr<memory> take_lease(std::size_t bytes);
+  /// It needs the mutex.
+  [[nodiscard]] std::shared_ptr<memory> lease_out(block found, std::size_t bytes);
   [[nodiscard]] block reuse(std::size_t capacity);
   [[nodiscard]] std::size_t budget(std::size_t capacity) const;
   [[nodiscard]] block grow(std::size_t capacity);
@@ -70,9 +74,11 @@ private:
   os::process_mutex mutex_;
   std::multimap<std::size_t, block> idle_;        // by capacity
   std::map<std::byte*, std::size_t> capacities_;  // of all blocks
+  /// The smallest idle blocks without fences are kept here instead, in a stack for each capacity, which is quicker.
+  std::array<std::vector<std::byte*>, 65> small_idle_;
   std::vector<std::shared_ptr<void>> spares_;
   std::uint64_t drops_ = 0;
-  std::size_t limit_ = 0;
+  std::atomic<std::size_t> limit_ = 0;
   std::size_t held_ = 0;
   std::size_t in_use_ = 0;
   std::size_t leased_ = 0;  // `in_use_` with its rounding
