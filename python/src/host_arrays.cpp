@@ -1,6 +1,7 @@
 #include "host_arrays.hpp"
 
 #include <lockstep/array/views.hpp>
+#include <lockstep/detail/ready_items.hpp>
 #include <lockstep/error.hpp>
 
 #include "host_constants.hpp"
@@ -86,6 +87,25 @@ nb::object read_as(const array& a) {
   }
 }
 
+template <class T>
+nb::object read_ready_as(const array& a) {
+  T value;
+  if (!detail::read_ready_item(a, &value)) return {};
+  return nb::cast(value);
+}
+
+nb::object awaited_item_of(array a) {  // NOLINT(*-unnecessary-value-param): another thread may set the object's shape
+  await_unbounded_loops(a.device());
+  switch (kind_of(a.dtype())) {
+    case dtype_kind::boolean: return read_as<bool>(a);
+    case dtype_kind::signed_integer: return read_as<std::int64_t>(a);
+    case dtype_kind::unsigned_integer: return read_as<std::uint64_t>(a);
+    case dtype_kind::floating: return read_as<double>(a);
+    case dtype_kind::complex: break;
+  }
+  return read_as<std::complex<double>>(a);
+}
+
 }  // namespace
 
 void require_bare_numbers(nb::handle object) {
@@ -153,16 +173,26 @@ nb::object download(const array& from, storage_order order) {
   return download_in_c_order(transpose(from, stored)).attr("transpose")(as_list(back));
 }
 
-nb::object item_of(array a) {
-  await_unbounded_loops(a.device());
-  switch (kind_of(a.dtype())) {
-    case dtype_kind::boolean: return read_as<bool>(a);
-    case dtype_kind::signed_integer: return read_as<std::int64_t>(a);
-    case dtype_kind::unsigned_integer: return read_as<std::uint64_t>(a);
-    case dtype_kind::floating: return read_as<double>(a);
-    case dtype_kind::complex: break;
+nb::object ready_item_of(const array& a) {
+  switch (a.dtype()) {
+    case bool_: return read_ready_as<bool>(a);
+    case int8: return read_ready_as<std::int8_t>(a);
+    case int16: return read_ready_as<std::int16_t>(a);
+    case int32: return read_ready_as<std::int32_t>(a);
+    case int64: return read_ready_as<std::int64_t>(a);
+    case uint8: return read_ready_as<std::uint8_t>(a);
+    case uint16: return read_ready_as<std::uint16_t>(a);
+    case uint32: return read_ready_as<std::uint32_t>(a);
+    case uint64: return read_ready_as<std::uint64_t>(a);
+    case float32: return read_ready_as<float>(a);
+    case float64: return read_ready_as<double>(a);
+    default: return {};
   }
-  return read_as<std::complex<double>>(a);
+}
+
+nb::object item_of(const array& a) {
+  if (nb::object ready = ready_item_of(a); ready.is_valid()) return ready;
+  return awaited_item_of(a);
 }
 
 }  // namespace lockstep::python

@@ -22,6 +22,8 @@ enum class host_data_use : std::uint8_t { any, constant };
 /// Waits for the elements, and gives them as a NumPy array.
 [[nodiscard]] nb::object download(const array& from, storage_order order);
 /// Waits for the only element, and gives it as a Python number.
-[[nodiscard]] nb::object item_of(array a);
+[[nodiscard]] nb::object item_of(const array& a);
+/// The same if it is real and takes no wait, and otherwise null.
+[[nodiscard]] nb::object ready_item_of(const array& a);
 
 }  // namespace lockstep::python

@@ -149,6 +149,7 @@ PyObject* index(PyObject* self) {
     if (a.ndim() != 0 || !is_integer(a.dtype()))
       throw type_error("only an integer array with no axes can be an index, not one of " +
                        std::string{to_string(a.dtype())} + " with shape " + to_string(a.shape()));
+    if (nb::object ready = ready_item_of(a); ready.is_valid()) return ready.release().ptr();
     await_unbounded_loops(a.device());
     detail::preview_error(a);  // NumPy swallows an error of `__index__`, and then reads the array in another way
     return item_of(a).release().ptr();

@@ -5,6 +5,7 @@
 #include "exec/describe.hpp"
 #include "exec/execute.hpp"
 #include "exec/history_rows.hpp"
+#include "exec/interpreter/elements.hpp"
 #include "exec/interpreter/interpreter.hpp"
 #include "exec/planner.hpp"
 #include "exec/timed_plan.hpp"
@@ -58,14 +59,20 @@ std::shared_ptr<executable> build(planner& plans, rolled& graph, std::vector<ir:
 
 }  // namespace
 
-engine::engine(runtime::device& device) : device_(device) {}
+engine::engine(runtime::device& device) : device_(device) {
+  if (model_ == execution_model::simd) host_queue_ = dynamic_cast<runtime::host_queue*>(&device.default_stream());
+}
+
 engine::~engine() = default;
 
 flush_result engine::compute(const flush_request& work, const values& inputs, math_mode mode) {
   // The interpreter runs on the caller's thread, which flushes to zero if the program was linked with -ffast-math.
   const os::default_float_environment environment;
-  if (model_ == execution_model::interpreted)
-    return {interpret({work.graph, work.count, work.runs, work.scalars}, inputs, mode, false)};
+  if (model_ == execution_model::interpreted || work.is_slight) {
+    tiers_.note_slight(work.count);
+    const tape_window all{work.graph, work.count, work.runs, work.scalars};
+    return {interpret(all, inputs, mode, work.is_slight && tiers_.can_interpret_in_place(all))};
+  }
 
   for_mode& caches = modes_[mode];
   if (!caches.plans) caches.plans = std::make_unique<planner>(device_, mode);
@@ -79,6 +86,7 @@ flush_result engine::compute(const flush_request& work, const values& inputs, ma
       return {*std::move(outputs), known.device_seconds};
   }
   const tier chosen = may_interpret() ? choose_tier(window, known) : tier::compile;
+  tiers_.note_examined(work.count, chosen != tier::interpret || known.loss > 0);
   const auto interpreted = [&]() -> flush_result {
     return {interpret(window, inputs, mode, chosen != tier::compile && tiers_.can_interpret_in_place(window)),
             known.device_seconds};
@@ -99,6 +107,22 @@ flush_result engine::compute(const flush_request& work, const values& inputs, ma
   if (read.output >= 0) read.bytes = itemsize(work.graph.outputs[work.read].type);
   values outputs = outputs_of_tape(execute(device_, *code, assigned, inputs, read), code->output_places);
   return {std::move(outputs), known.device_seconds, std::move(read.copy), std::move(code)};
+}
+
+bool engine::is_slight(const ir::graph& tape) const {
+  return may_interpret() && !runtime::maybe_instrumented() && tiers_.is_slight({tape, tape.size(), {}, {}});
+}
+
+bool engine::is_idle_cpu() const {
+  if (host_queue_ == nullptr || !may_interpret() || runtime::maybe_instrumented() || !host_queue_->idle()) return false;
+  device_.default_stream().synchronize();  // throws what went wrong in earlier work
+  return true;
+}
+
+bool engine::compute_elements(const ir::graph& tape, const values& inputs, std::span<const ir::word> scalars,
+                              values& results) {
+  const os::default_float_environment environment;
+  return interpreter::interpret_elements(device_, tape, inputs, scalars, results);
 }
 
 int engine::early_output(const flush_request& work, std::span<const output_place> places) const {

@@ -5,6 +5,7 @@
 #include "exec/interpreter/gpu_interpreter.hpp"
 #include "exec/moving_offsets.hpp"
 #include "exec/tiering.hpp"
+#include "runtime/host_queue.hpp"
 
 #include <map>
 
@@ -20,7 +21,8 @@ struct flush_request {
   /// If not empty, the flush is remembered under it. Requests with one key may differ only in their runs, and in the
   /// scalars that `key_with_scalars` leaves out.
   std::string key{};
-  int read = -1;  ///< an output of one element that the host is about to read
+  int read = -1;           ///< an output of one element that the host is about to read
+  bool is_slight = false;  ///< see `engine::is_slight`
 };
 
 struct flush_result {
@@ -41,6 +43,15 @@ public:
   /// Starts the work for the tape's outputs. Inputs that nothing else refers to may be overwritten, but not if it
   /// throws. Where it needs code that is not compiled yet, it throws `compiles_pending`.
   [[nodiscard]] flush_result compute(const flush_request& work, const values& inputs, math_mode mode);
+
+  /// Whether a CPU interprets the whole of this tape as it is. It then needs neither a key nor a search for loops.
+  [[nodiscard]] bool is_slight(const ir::graph& tape) const;
+
+  /// Whether the calling thread may read and write the device's memory now: it is a CPU with nothing queued.
+  [[nodiscard]] bool is_idle_cpu() const;
+  /// On an idle CPU: see `interpret_elements`.
+  [[nodiscard]] bool compute_elements(const ir::graph& tape, const values& inputs, std::span<const ir::word> scalars,
+                                      values& results);
 
   void forget_plans();
 
@@ -100,6 +111,7 @@ private:
 
   runtime::device& device_;
   runtime::execution_model model_ = device_.target().model;
+  const runtime::host_queue* host_queue_ = nullptr;  ///< the default stream of a CPU
   tiering tiers_{device_};
   std::map<math_mode, for_mode> modes_;
   interpreter::gpu_interpreter on_gpu_{device_};

@@ -1,5 +1,6 @@
 #include "exec/tiering.hpp"
 
+#include "ir/graph/expansion.hpp"
 #include "passes/cost_model.hpp"
 #include "runtime/memory/pool.hpp"
 
@@ -66,6 +67,34 @@ double tiering::seconds_lost(const tape_window& work) const {
       lost += costs::copy_byte * static_cast<double>(work.graph.inputs[target.id].bytes());
   }
   return lost;
+}
+
+bool tiering::is_slight(const tape_window& work) const {
+  constexpr int most_nodes = 32, passes_of_a_tree = 8;
+  if (work.count > std::max(most_nodes, unexamined_nodes_) || !work.graph.loops.empty()) return false;
+  const double spare = costs::launch + (costs::replayed_node - costs::interpret_node) * work.count;
+  auto operations_left = static_cast<std::int64_t>(spare / costs::interpret_operation);
+  for (int id = 0; id < work.count && operations_left >= 0; ++id) {
+    const ir::node& node = work.graph.nodes[id];
+    if (node.code == ir::op::routine) continue;
+    const bool may_copy = node.code == ir::op::result ||
+                          (node.code == ir::op::write && work.graph.operands_of(id)[0].from == ir::source::input &&
+                           !can_interpret_in_place(work));
+    const std::int64_t size = (may_copy ? node.shape : work.graph.space_of(id))->size;
+    const int passes = is_reduction(node.code) && node.code != ir::op::sum ? passes_of_a_tree : 1;
+    operations_left -= size * (passes * ir::cost_of(work.graph, id) + 1);
+  }
+  return operations_left >= 0;
+}
+
+void tiering::note_examined(int nodes, bool would_gain_by_compiling) {
+  constexpr int least_nodes = 512, patience = 8192, most_counted = 1 << 14, unexamined_for_each = 8;
+  if (would_gain_by_compiling) {
+    nodes_examined_in_vain_ = unexamined_nodes_ = 0;
+  } else if (nodes >= least_nodes) {
+    nodes_examined_in_vain_ = std::min(nodes_examined_in_vain_ + std::min(nodes, most_counted), most_counted);
+    if (nodes_examined_in_vain_ >= patience) unexamined_nodes_ = unexamined_for_each * nodes_examined_in_vain_;
+  }
 }
 
 bool tiering::is_too_small_to_compile(const tape_window& work) {

@@ -4,6 +4,7 @@
 #include "passes/loops/find_runs.hpp"
 #include "runtime/backend.hpp"
 
+#include <algorithm>
 #include <bitset>
 #include <unordered_map>
 
@@ -24,6 +25,13 @@ class tiering {
 public:
   explicit tiering(runtime::device& host) : host_(host) {}
 
+  /// Whether to interpret it without a closer look: its arrays are small, and it has too few nodes for a loop or comes
+  /// where looking for loops has not paid.
+  [[nodiscard]] bool is_slight(const tape_window& work) const;
+  void note_slight(int nodes) { unexamined_nodes_ = std::max(unexamined_nodes_ - nodes, 0); }
+  /// After a closer look at so many nodes. Where slices change their size in each iteration, as in a triangular solve,
+  /// the looks would take as long as all the rest. So once many have been in vain, the next few are left out.
+  void note_examined(int nodes, bool would_gain_by_compiling);
   /// The same kind of work is interpreted until the time that this has lost would have paid for a compile.
   [[nodiscard]] bool is_too_small_to_compile(const tape_window& work);
   /// Whether to interpret it rather than wait for its kernels: that is sooner done, and its temporaries have room.
@@ -39,6 +47,8 @@ private:
 
   runtime::device& host_;
   std::unordered_map<signature, double> seconds_lost_so_far_;
+  int nodes_examined_in_vain_ = 0;  ///< in a row
+  int unexamined_nodes_ = 0;        ///< that may still be slight, however long their tapes are
 };
 
 }  // namespace lockstep::compiler

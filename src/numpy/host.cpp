@@ -4,6 +4,7 @@
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/views.hpp>
 #include <lockstep/detail/late_errors.hpp>
+#include <lockstep/detail/ready_items.hpp>
 
 #include "numpy/known_indices.hpp"
 #include "runtime/counters.hpp"
@@ -83,6 +84,19 @@ void detail::preview_error(const array& a) {
   throw_fault_of(state, *memory, reading::preview);
 }
 
+bool detail::read_ready_item(const array& from, void* to) {
+  array_state& state = sizeless_state_of("array::item", from);
+  const recording lock;
+  // An array with a number may have had a write that failed.
+  if (state.is_lazy || state.size() != 1 || state.is_stored_as_another_type() || state.storage().number != 0)
+    return false;
+  const std::byte* const element = tape_for(*state.device).ready_element(state.storage(), state.view.offset);
+  if (element == nullptr) return false;
+  std::memcpy(to, element, itemsize(state.type));
+  runtime::count(runtime::counter::bytes_to_host, ir::bytes_of(state.type));
+  return true;
+}
+
 void detail::read_item(const array& from, dtype type, void* to) {
   constexpr const char* call = "array::item";
   const array_state& state = state_of(call, from);
@@ -92,7 +106,7 @@ void detail::read_item(const array& from, dtype type, void* to) {
                       "or use ls::to_vector",
                       to_string(state.shape()->shape));
   std::array<std::byte, itemsize(complex128)> element{};
-  download(call, from, state.type, element.data());
+  if (!read_ready_item(from, element.data())) download(call, from, state.type, element.data());
   const std::array<ir::word, 2> words = words_of(call, scalar_at(element.data(), state.type), type);
   const std::size_t bytes = itemsize(ir::part_type(type));
   for (int part = 0; part < ir::part_count(type); ++part)

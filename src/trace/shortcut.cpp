@@ -114,7 +114,8 @@ public:
   shortcut() {
     const thread_state& thread = lock_.thread();
     tape* const latest = thread.latest_tape;
-    if (latest == nullptr || thread.innermost != nullptr || latest->touches_shared_ || !latest->has_room()) return;
+    if (latest == nullptr || thread.innermost != nullptr || latest->touches_shared_) return;
+    if (!latest->has_room() && !latest->start_if_empty()) return;
     line_ = current_line();
     storages_ = thread.storages;
     tape_ = latest;

@@ -3,6 +3,7 @@
 #include <lockstep/error.hpp>
 
 #include "exec/compile_queue.hpp"
+#include "exec/interpreter/elements.hpp"
 #include "ir/graph/rewriter.hpp"
 #include "passes/cost_model.hpp"
 #include "passes/loops/roll_loops.hpp"
@@ -33,6 +34,10 @@ bool can_hold_results(const runtime::memory& shared, const ir::graph& graph) {
   return graph.routines.empty() || reinterpret_cast<std::uintptr_t>(shared.data()) % 256 == 0;
 }
 
+bool may_have_failed(const std::shared_ptr<runtime::memory>& content) {
+  return content->verdict && is_in_doubt(*content);
+}
+
 /// After a compile, `attempt` starts anew: another thread may have flushed the tape by then.
 void retry_after_compiles(const std::function<void()>& attempt) { compiler::with_compiles(attempt, wait_unlocked); }
 
@@ -40,14 +45,21 @@ void retry_after_compiles(const std::function<void()>& attempt) { compiler::with
 
 int tape::input_for(array_state& storage) {
   if (storage.home) touches_shared_ = true;
-  const auto [known, is_new] = input_numbers_.try_emplace(storage.now.memory.get(), static_cast<int>(inputs_.size()));
-  if (is_new) {
+  const int number = number_among(inputs_, storage.now.memory.get());
+  if (number == std::ssize(inputs_)) {
     inputs_.push_back(storage.now.memory);
     if (several_threads) unchecked_bytes_ += storage.now.memory->bytes();
     if (storage.home) shared_inputs_.push_back(storage.home);
     graph_.add_input({storage.now.type, storage.now.whole});
   }
-  return known->second;
+  return number;
+}
+
+int tape::number_among(const compiler::values& inputs, const runtime::memory* input) {
+  for (std::size_t k = 0; k < std::min(inputs.size(), searched_inputs); ++k)
+    if (inputs[k].get() == input) return static_cast<int>(k);
+  const auto next = static_cast<int>(inputs.size());
+  return inputs.size() < searched_inputs ? next : input_numbers_.try_emplace(input, next).first->second;
 }
 
 void tape::on_last_release() noexcept {
@@ -61,7 +73,7 @@ void tape::clear() noexcept {
   holders_.clear();
   inputs_.clear();
   shared_inputs_.clear();
-  input_numbers_.clear();
+  if (!input_numbers_.empty()) input_numbers_.clear();  // which goes through all its buckets
   next_search_ = 0;
   resumed_period_ = 0;
   uploaded_bytes_ = unchecked_bytes_ = 0;
@@ -83,6 +95,12 @@ bool tape::keeps_too_much() const {
   return dropped > allowed;
 }
 
+bool tape::start_if_empty() {
+  if (graph_.size() > 0 || next_search_ > 0 || mode_ != get_math_mode()) return false;
+  next_search_ = std::min(get_flush_bound(), first_search);
+  return has_room();
+}
+
 void tape::flush_if_due() {
   retry_after_compiles([&] { flush_due_part(); });
 }
@@ -102,6 +120,7 @@ void tape::flush_due_part() {
   // Set first, so that after a flush has run out of memory the program can record what frees some.
   next_search_ = urgent ? 2 * size : std::min(bound, std::max(first_search, 2 * size));
   if (size < std::min(bound, first_search)) return;
+  if (size >= first_search && size <= longest_step && engine_.is_slight(graph_)) return flush_first(size);
 
   list_outputs(size);
   const std::optional<compiler::cut> cut = device().target().model == runtime::execution_model::interpreted
@@ -150,13 +169,14 @@ int tape::plain_cut() const {
 }
 
 void tape::list_outputs(int count) {
-  std::vector<char> read_later(count);
+  std::vector<char> read_later(count < graph_.size() ? count : 0);
   for (int id = count; id < graph_.size(); ++id)
     for (const operand& each : graph_.operands_of(id))
       if (each.from == source::node && each.id < count) read_later[each.id] = 1;
   graph_.outputs.clear();
   for (int id = 0; id < count; ++id)
-    if (holders_[id] != nullptr || read_later[id] != 0) graph_.outputs.push_back(graph_.whole(source::node, id));
+    if (holders_[id] != nullptr || (!read_later.empty() && read_later[id] != 0))
+      graph_.outputs.push_back(graph_.whole(source::node, id));
 }
 
 bool tape::add_outputs_for_checks(int count) {
@@ -221,10 +241,9 @@ void tape::flush_for(array_state& wanted) {
 compiler::host_copy tape::prepare_read(array_state& wanted) {
   compiler::host_copy copy;
   const auto flush_if_step = [&] {
-    const auto may_have_failed = [](const auto& input) { return input->verdict && is_in_doubt(*input); };
     if (wanted.now.pending != this || graph_.size() > longest_step || has_checks() || touches_shared_ ||
         device().target().model == runtime::execution_model::interpreted ||
-        std::ranges::any_of(inputs_, may_have_failed))
+        std::ranges::any_of(inputs_, may_have_failed) || engine_.is_slight(graph_))
       return;
     share_copies();
     if (wanted.now.pending == this) copy = flush_step(wanted.now.id);
@@ -235,6 +254,38 @@ compiler::host_copy tape::prepare_read(array_state& wanted) {
     // `flush_for` may yet find room for this array alone.
   }
   return copy.block || !wanted.now.memory ? copy : ahead_.copy_of(*wanted.now.memory);
+}
+
+const std::byte* tape::ready_element(array_state& storage, std::int64_t offset) {
+  if (touches_shared_ || storage.home || !engine_.is_idle_cpu()) return nullptr;
+  const int bytes = ir::bytes_of(storage.now.type);
+  if (storage.now.pending == this) {
+    // A copy of an input's element is read where it is, so the tape may go on growing.
+    const ir::node& node = graph_.nodes[storage.now.id];
+    const operand& read = graph_.operands_of(storage.now.id)[0];
+    if (node.code == ir::op::cast && node.shape->size == 1 && read.from == source::input && read.type == node.type)
+      return may_have_failed(inputs_[read.id]) ? nullptr : inputs_[read.id]->data() + read.view.offset * bytes;
+    flush_elements();
+  }
+  const std::shared_ptr<runtime::memory>& memory = storage.now.memory;
+  return storage.now.pending != nullptr || !memory || may_have_failed(memory) ? nullptr
+                                                                              : memory->data() + offset * bytes;
+}
+
+void tape::flush_elements() {
+  if (graph_.size() > interpreter::most_element_nodes || has_checks() || std::ranges::any_of(inputs_, may_have_failed))
+    return;
+  list_outputs(graph_.size());
+  unread_.count_drops();
+  try {
+    if (!engine_.compute_elements(graph_, inputs_, scalars_, element_results_)) return;
+  } catch (const out_of_memory&) {
+    return element_results_.clear();  // `flush_for` may yet find room
+  }
+  for (std::size_t k = 0; k < element_results_.size(); ++k)
+    deliver(graph_.outputs[k].id, std::move(element_results_[k]));
+  element_results_.clear();
+  clear();
 }
 
 compiler::host_copy tape::flush_step(int read) {
@@ -386,7 +437,8 @@ compiler::values tape::compute(int count, std::vector<compiler::run> runs) {
   const bool is_step = runs.empty() && count == graph_.size() && count <= longest_step &&
                        device().target().model != runtime::execution_model::interpreted;
   compiler::flush_request work{graph_, count, scalars_, std::move(runs), resumed_period_};
-  if (is_step) work.key = compiler::key_with_scalars(graph_, scalars_);
+  work.is_slight = is_step && engine_.is_slight(graph_);
+  if (is_step && !work.is_slight) work.key = compiler::key_with_scalars(graph_, scalars_);
   return submit(work, as_sole_owner.empty() ? inputs_ : as_sole_owner).outputs;
 }
 
@@ -401,14 +453,18 @@ compiler::flush_result tape::submit(const compiler::flush_request& work, const c
   return result;
 }
 
-void tape::deliver(int id, const std::shared_ptr<runtime::memory>& result) {
+void tape::deliver(int id, std::shared_ptr<runtime::memory> result) {
   array_state* const storage = std::exchange(holders_[id], nullptr);
   if (storage == nullptr) return;
   --held_;
   storage->now.pending = nullptr;
-  storage->now.memory = storage->home ? storage->home : result;
-  storage->now.memory->verdict = result->verdict;
-  if (storage->home && storage->home.get() != result.get())
+  if (!storage->home) {
+    storage->now.memory = std::move(result);
+    return;
+  }
+  storage->now.memory = storage->home;
+  storage->home->verdict = result->verdict;
+  if (storage->home.get() != result.get())
     device().default_stream().copy(storage->home->data(), result->data(),
                                    ir::value_type{storage->type, storage->now.whole}.bytes());
 }
@@ -423,12 +479,12 @@ void tape::keep_tail(int count, const compiler::values& results) {
   const auto input_of = [&](const operand& each) {
     const auto output = std::ranges::lower_bound(graph_.outputs, each.id, {}, &operand::id);
     const auto& memory = each.from == source::input ? inputs_[each.id] : results[output - graph_.outputs.begin()];
-    const auto [known, is_new] = input_numbers_.try_emplace(memory.get(), static_cast<int>(tail_inputs.size()));
-    if (is_new) {
+    const int number = number_among(tail_inputs, memory.get());
+    if (number == std::ssize(tail_inputs)) {
       tail_inputs.push_back(memory);
       tail.add_input(graph_.value_of(each));
     }
-    return known->second;
+    return number;
   };
   for (int id = count; id < graph_.size(); ++id) {
     operands.clear();

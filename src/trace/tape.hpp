@@ -38,6 +38,11 @@ public:
   /// of a step, which can leave other arrays pending. Returns a copy of it if one is on its way to the host.
   [[nodiscard]] compiler::host_copy prepare_read(array_state& wanted);
 
+  /// The address of an element of a storage, if a CPU has it without a wait, and with no more work than a few
+  /// operations on single elements. Otherwise null. It is valid for as long as the lock is held and nothing is
+  /// recorded.
+  [[nodiscard]] const std::byte* ready_element(array_state& storage, std::int64_t offset);
+
   /// Memory that others can see must be read and written at once, so this flushes if the tape touches any.
   void flush_if_shared();
   void note_shared() { touches_shared_ = true; }
@@ -54,16 +59,25 @@ private:
   static constexpr std::size_t most_dropped_bytes = 256 << 20, most_unchecked_bytes = 32 << 20;
   static inline constinit bool several_threads = false;
 
+  /// So many inputs are found by a search, and the rest in `input_numbers_`.
+  static constexpr std::size_t searched_inputs = 8;
+
   int input_for(array_state& storage) override;
+  /// Its place among `inputs`. If that is their end, the caller must append it.
+  [[nodiscard]] int number_among(const compiler::values& inputs, const runtime::memory* input);
   void on_last_release() noexcept override;
 
   [[nodiscard]] bool has_room() const {
     return graph_.size() < next_search_ && mode_ == get_math_mode() && unchecked_bytes_ <= most_unchecked_bytes;
   }
+  /// A quick way to make room, for the first operation after a flush.
+  [[nodiscard]] bool start_if_empty();
   void flush_if_due();
   void flush_due_part();
   void flush_all();
   [[nodiscard]] compiler::host_copy flush_step(int read);
+  /// Flushes if the tape has only a few operations on single elements.
+  void flush_elements();
   /// A whole copy of an input takes that input's memory, since a version never changes.
   void share_copies();
   /// Moves all that is still pending to `deferred_`, with the inputs that it needs.
@@ -84,7 +98,7 @@ private:
   /// Looks for `runs` if there are none.
   [[nodiscard]] compiler::values compute(int count, std::vector<compiler::run> runs = {});
   [[nodiscard]] compiler::flush_result submit(const compiler::flush_request& work, const compiler::values& inputs);
-  void deliver(int id, const std::shared_ptr<runtime::memory>& result);
+  void deliver(int id, std::shared_ptr<runtime::memory> result);
   void keep_tail(int count, const compiler::values& results);
   void limit_queue(double seconds);
 
@@ -92,6 +106,7 @@ private:
   compiler::values inputs_;
   compiler::values shared_inputs_;  ///< those that a buffer sees, held twice so that no result takes their memory
   std::unordered_map<const runtime::memory*, int> input_numbers_;
+  compiler::values element_results_;  ///< empty but for its capacity, outside `flush_elements`
   math_mode mode_ = math_mode::reproducible;
   int next_search_ = 0;
   int resumed_period_ = 0;  ///< of the loop that the tape begins with, if it was cut there

@@ -3,6 +3,7 @@
 
 #include "backends/cpu/scheduler.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/host_queue.hpp"
 
 #include <chrono>
 
@@ -10,7 +11,7 @@ namespace lockstep::cpu {
 
 class host_device;
 
-class host_stream : public runtime::stream {
+class host_stream : public runtime::stream, public runtime::host_queue {
 public:
   explicit host_stream(host_device& owner) : device_(&owner) {}
 
@@ -30,7 +31,6 @@ public:
 protected:
   /// `count` is at least 1.
   virtual void submit(std::int64_t count, task work) = 0;
-  [[nodiscard]] virtual bool idle() const = 0;
 
 private:
   /// Shares out [0, count) in parts of at least `least`. They are few, as `memcpy` bypasses the cache only for long

@@ -89,15 +89,27 @@ To convert(From a) {
   return static_cast<To>(a);
 }
 
-/// `T` is the type of the last operand.
+/// Comparisons and selections.
 template <class T>
-void run_typed(const ir::instruction& each, const operation& on) {
-  switch (each.code) {
+LOCKSTEP_WIDE_VECTORS void run_on_masks(prim code, const operation& on) {
+  switch (code) {
     case prim::equal: return on.map<mask, T, T>(std::equal_to{});
     case prim::not_equal: return on.map<mask, T, T>(std::not_equal_to{});
     case prim::less: return on.map<mask, T, T>(std::less{});
     case prim::less_equal: return on.map<mask, T, T>(std::less_equal{});
-    case prim::select: return on.map<T, mask, T, T>([](mask m, T a, T b) { return m != 0 ? a : b; });
+    default: return on.map<T, mask, T, T>([](mask m, T a, T b) { return m != 0 ? a : b; });
+  }
+}
+
+/// `T` is the type of the last operand.
+template <class T>
+void run_typed(const ir::instruction& each, const operation& on) {
+  switch (each.code) {
+    case prim::equal:
+    case prim::not_equal:
+    case prim::less:
+    case prim::less_equal:
+    case prim::select: return run_on_masks<T>(each.code, on);
     case prim::convert:
       return ir::with_type(each.type, [&]<class To>(To) { on.map<To, T>([](T a) { return convert<To>(a); }); });
     default:

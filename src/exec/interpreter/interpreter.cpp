@@ -5,6 +5,7 @@
 #include "ir/graph/shift.hpp"
 #include "ir/strided_copy.hpp"
 #include "routines/routines.hpp"
+#include "runtime/brief_work.hpp"
 #include "runtime/counters.hpp"
 
 #include <algorithm>
@@ -232,9 +233,29 @@ private:
     });
   }
 
+  /// As in `a[indices]` of a vector, where the offsets say everything.
+  static bool is_plain_gather(const operand& table, const operand& offsets) {
+    return table.view.layout->low == table.view.layout->high && !ir::is_complex(table.type) && offsets.is_array() &&
+           offsets.view.layout->is_dense() && (offsets.type == int32 || offsets.type == int64);
+  }
+
+  template <class Offset>
+  static void gather_plainly(std::byte* to, const std::byte* origin, const std::byte* offsets, const ir::node& node) {
+    ir::with_type(ir::unsigned_type(ir::bytes_of(node.type)), [=, size = node.shape->size]<class T>(T) {
+      for (std::int64_t i = 0; i < size; ++i)
+        reinterpret_cast<T*>(to)[i] = reinterpret_cast<const T*>(origin)[reinterpret_cast<const Offset*>(offsets)[i]];
+    });
+  }
+
   value look_up(int id) {
     const ir::node& node = graph_.nodes[id];
     const operand& table = graph_.operands_of(id)[0];
+    if (const operand& by = graph_.operands_of(id)[1]; node.code == op::gather && is_plain_gather(table, by)) {
+      value result = allocate(id);
+      const auto gather = by.type == int32 ? gather_plainly<std::int32_t> : gather_plainly<std::int64_t>;
+      gather(result->data(), address_of(table), address_of(by), node);
+      return result;
+    }
     std::vector<std::int64_t> offsets = offsets_of(table.view);
     for (int k = 0; k < node.count - 1; ++k) {
       std::vector<std::int64_t> steps = integers_of(graph_.operands_of(id)[1 + k], node.shape);
@@ -255,7 +276,8 @@ private:
       return each;
     };
     value holds = densify(spread(in[0]), shape);
-    for (std::int64_t i = 0; i < shape->size; ++i) {
+    const bool all_hold = std::memchr(holds->data(), 0, shape->size) == nullptr;
+    for (std::int64_t i = 0; i < shape->size && !all_hold; ++i) {
       if (holds->data()[i] != std::byte{0} || (active_ != nullptr && active_->marks[i] == std::byte{0})) continue;
       ir::fault_cell& cell = *ir::from_word<ir::fault_cell*>(scalars_[in[2].id]);
       if (cell.failed == 0) cell = {1, integers_of(spread(in[1]), shape)[i]};  // a loop reports its first failure
@@ -270,6 +292,15 @@ private:
     value result = memory_.host().allocate(graph_.value_of(target).bytes());
     std::memcpy(result->data(), value_of(target)->data(), graph_.value_of(target).bytes());
     return result;
+  }
+
+  /// Whether a routine is done sooner than another thread could help with it.
+  bool is_brief(int id) const {
+    constexpr double most_operations = 1 << 17;
+    double operations = graph_.routine_of(id).operations;
+    for (const operand& each : graph_.operands_of(id)) operations += static_cast<double>(each.view.layout->size);
+    for (const ir::value_type each : graph_.routine_of(id).results) operations += static_cast<double>(each.shape->size);
+    return operations <= most_operations;
   }
 
   void run_routine(int id) {
@@ -288,6 +319,7 @@ private:
     runtime::stream& stream = memory_.host().default_stream();
     {
       const runtime::timer timed{stream, memory_.host().id(), [&] { return compiler::work_of_routine(graph_, id); }};
+      const runtime::brief_work on_this_thread{is_brief(id)};
       prepared.run({operands, places, scratch ? scratch->data() : nullptr});
     }
     stream.synchronize();

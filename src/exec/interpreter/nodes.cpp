@@ -110,7 +110,7 @@ bool map_one_row(const ir::graph& graph, int id, const operand_places& places, s
   if (node.code == ir::op::cast && operands[0].type == node.type)
     std::memmove(result, parameters[0], size * itemsize(node.type));
   else
-    space.evaluator.run(ir::expand(graph, id).body, parameters, static_cast<int>(size), result);
+    map_block(graph, id, parameters, static_cast<int>(size), result);
   return true;
 }
 
@@ -222,6 +222,10 @@ ir::axis_list repeated(std::int64_t times) {
 
 ir::axis_list collapsed_axes(const ir::layout& layout) {
   return layout.size == 1 ? repeated(1) : ir::collapse(layout.axes());
+}
+
+void map_block(const ir::graph& graph, int id, const operand_places& places, int count, std::byte* result) {
+  own_workspace().evaluator.run(ir::expand(graph, id).body, places, count, result);
 }
 
 void map(const ir::graph& graph, int id, const operand_places& places, std::byte* result) {

@@ -16,6 +16,8 @@ using operand_places = std::array<const std::byte*, most_operands>;
 
 /// `result` is dense. It may be an operand's own elements, but overlaps them in no other way.
 void map(const ir::graph& graph, int id, const operand_places& places, std::byte* result);
+/// The same for at most a block of real numbers, where each operand has them side by side.
+void map_block(const ir::graph& graph, int id, const operand_places& places, int count, std::byte* result);
 /// Large partial results come from `host`.
 void reduce(const ir::graph& graph, int id, const operand_places& places, std::byte* result, runtime::device& host);
 
