@@ -3,6 +3,7 @@
 #include <lockstep/array/searching.hpp>
 
 #include "numpy/elementwise.hpp"
+#include "numpy/index_offsets.hpp"
 #include "numpy/lazy_selection.hpp"
 #include "numpy/listed_slices.hpp"
 #include "numpy/order/scatter.hpp"
@@ -51,17 +52,11 @@ public:
       const __int128_t index = is_signed ? __int128_t{bits} : __int128_t{static_cast<std::uint64_t>(bits)};
       return std::make_exception_ptr(index_error(fmt::format("ls::{}: {}", call, out_of_range(index, axis, extents))));
     };
-    array valid = is_signed ? (indices >= -extent) & (indices < extent) : indices < extent;
-    valid = purpose_ == access::read ? check(call_, valid, indices, fault)
-                                     : check_write(call_, whole_, valid, indices, fault);
-    // A broadcast axis may be longer than its storage, but its stride is 0.
-    array position = astype(indices, layout.strides[axis] == 0 ? int64 : type_);
-    if (is_signed) position = where(position < 0, position + extent, position);
-    if (purpose_ == access::read)
-      position = where(valid, std::move(position), 0);
-    else
-      enabled_ = enabled_ ? *enabled_ & all(valid) : all(valid);
-    add_positions(std::move(position), layout.strides[axis]);
+    auto [valid, offsets] = offsets_of_indices(indices, {extent, layout.strides[axis]}, type_);
+    if (purpose_ == access::read) return add_offsets(where(check(call_, valid, indices, fault), std::move(offsets), 0));
+    const array holds = all(check_write(call_, whole_, valid, indices, fault));
+    enabled_ = enabled_ ? *enabled_ & holds : holds;
+    add_offsets(std::move(offsets));
   }
 
   void add_mask(const array& mask, int first_axis) {
@@ -115,11 +110,14 @@ public:
 private:
   void add_positions(array positions, std::int64_t stride) {
     positions = as_type(std::move(positions), type_);
-    if (stride != 1) positions = std::move(positions) * stride;
-    if (offsets_ && ir::broadcast_shapes(index_shape(), state_of(call_, positions).shape()) == nullptr)
+    add_offsets(stride == 1 ? std::move(positions) : std::move(positions) * stride);
+  }
+
+  void add_offsets(array more) {
+    if (offsets_ && ir::broadcast_shapes(index_shape(), state_of(call_, more).shape()) == nullptr)
       fail<index_error>(call_, "indices of shapes {} and {} do not broadcast; for a grid of them, use ls::ix_",
-                        to_string(index_shape()->shape), to_string(positions.shape()));
-    offsets_ = offsets_ ? std::move(*offsets_) + std::move(positions) : std::move(positions);
+                        to_string(index_shape()->shape), to_string(more.shape()));
+    offsets_ = offsets_ ? std::move(*offsets_) + std::move(more) : std::move(more);
   }
 
   const char* call_;

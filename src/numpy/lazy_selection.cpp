@@ -4,10 +4,10 @@
 
 #include <lockstep/error.hpp>
 
+#include "numpy/array_identity.hpp"
 #include "numpy/elementwise.hpp"
 #include "numpy/known_indices.hpp"
 #include "numpy/listed_slices.hpp"
-#include "numpy/mask_identity.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "trace/lazy_arrays.hpp"
 #include "trace/promotion.hpp"
@@ -28,7 +28,7 @@ constexpr std::size_t most_sources = 8, most_selections = 64;
 
 struct kept_mask {
   array elements;  ///< as they were then
-  mask_identity identity;
+  array_identity identity;
 };
 
 /// Records an operation on the values of earlier steps. In place of the axis that counts the selected rows, those have

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import lockstep as ls
+from support import assert_same_bits
 
 TYPES = ["float32", "float64", "int8", "uint16", "int64", "bool", "complex128"]
 BINARY = ["add", "sub", "mul", "and_", "xor", "lt", "ge", "eq", "maximum", "minimum"]
@@ -202,3 +203,18 @@ def test_the_pool_can_free_host_constants(device):
         (x + [1.0, 2.0, 3.0, 5.0]).get()
     pool.free_all_blocks()
     assert pool.used_bytes() == before
+
+
+def test_a_list_of_cells_is_checked_at_every_use_and_follows_its_writes(device):
+    field, cells = ls.arange(10.0), ls.asarray(np.arange(-3, 37) % 10 - 5)
+    for _ in range(3):
+        assert_same_bits(field[cells], np.arange(10.0)[np.arange(-3, 37) % 10 - 5])
+    assert_same_bits(field[::-1][:6][cells], np.arange(10.0)[::-1][:6][np.arange(-3, 37) % 10 - 5])
+    cells[1] = 10
+    ls.synchronize()
+    for _ in range(3):
+        with pytest.raises(IndexError, match="10"):
+            ls.asnumpy(field[cells])
+    cells[1] = 9
+    ls.synchronize()
+    assert float(field[cells][1]) == 9

@@ -3,7 +3,7 @@
 #include <lockstep/array/searching.hpp>
 
 #include "numpy/alignment.hpp"
-#include "numpy/mask_identity.hpp"
+#include "numpy/array_identity.hpp"
 #include "numpy/order/scatter.hpp"
 #include "numpy/order/sorting.hpp"
 #include "numpy/order/support.hpp"

@@ -20,6 +20,8 @@ using ir::source;
 constexpr double largest_expression_cost = 768, largest_expression_loads = 24, largest_expression_scalars = 96;
 /// So little is computed for each element of a broadcast at any size, which spares a kernel and its compile.
 constexpr double cheap_cost = 16, cheap_loads = 3;
+/// A roll or a pad gives a seam to each load inside it, which for a long filter costs more than storing its result.
+constexpr double most_shifted_loads = 12;
 constexpr std::size_t most_evaluations = 16, most_leaves = 16;
 
 /// From the first-level cache, which has ports of its own.
@@ -277,6 +279,8 @@ private:
     const expression& work = facts_[id].from_memory;
     const ir::value_type value = graph_.nodes[id].value();
     if (wanted.size() == 1) {
+      const operand_read& elements = wanted[0].elements;
+      if (!elements.at.is_plain() && elements.matters.empty() && work.loads > most_shifted_loads) return true;
       const bool is_broadcast = wanted[0].in->key.space->size > value.shape->size;
       if (!is_broadcast || (work.cost <= cheap_cost && work.loads <= cheap_loads)) return false;
     }

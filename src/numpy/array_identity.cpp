@@ -1,4 +1,4 @@
-#include "numpy/mask_identity.hpp"
+#include "numpy/array_identity.hpp"
 
 #include "numpy/known_indices.hpp"
 #include "os/fork.hpp"
@@ -12,26 +12,26 @@ namespace {
 constexpr std::size_t most_counts = 8;
 
 struct counted_mask {
-  mask_identity mask;
+  array_identity mask;
   std::int64_t count;
 };
 
 /// The oldest comes first. The recorder's lock covers them.
 std::vector<counted_mask>& counted_masks() { return os::immortal<std::vector<counted_mask>>(); }
 
-mask_identity identity_with(std::uint64_t stamp, const array_state& mask) {
+array_identity identity_with(std::uint64_t stamp, const array_state& mask) {
   return {stamp, mask.view.layout->shape, mask.view.layout->strides, mask.view.offset};
 }
 
 }  // namespace
 
-mask_identity identity_of(const array& mask) {
+array_identity identity_of(const array& a) {
   const recorder_lock lock;
-  array_state& state = state_of("array", mask);
+  array_state& state = state_of("array", a);
   return identity_with(stamp_of(state), state);
 }
 
-void share_identity(const array& copy, const mask_identity& original) {
+void share_identity(const array& copy, const array_identity& original) {
   const recorder_lock lock;
   array_state& state = state_of("array", copy);
   if (identity_with(original.stamp, state) == original) state.storage().stamp = original.stamp;

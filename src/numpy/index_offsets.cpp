@@ -1,0 +1,68 @@
+#include "numpy/index_offsets.hpp"
+
+#include <lockstep/array/creation.hpp>
+#include <lockstep/array/elementwise.hpp>
+
+#include "numpy/array_identity.hpp"
+#include "numpy/shapes/tools.hpp"
+#include "os/fork.hpp"
+#include "trace/recorder.hpp"
+
+#include <algorithm>
+#include <list>
+
+namespace lockstep::arrays {
+namespace {
+
+constexpr std::size_t most_kept = 16;
+/// For more, recording costs little compared with the work.
+constexpr std::int64_t most_kept_indices = 4096;
+
+struct request {
+  array_identity indices;
+  ir::axis along;
+  dtype offset_type;
+  friend bool operator==(const request&, const request&) = default;
+};
+
+/// The one that was used last comes first.
+auto& kept_offsets() { return os::immortal<std::list<std::pair<request, index_offsets>>>(); }
+
+/// Whether the same indices are likely to come again. Those that are pending, or one row of many, change in each step.
+bool may_come_again(array_state& indices) {
+  constexpr std::int64_t most_columns = 4;
+  const array_state& storage = indices.storage();
+  return this_thread().innermost == nullptr && storage.now.memory && !storage.home && indices.size() > 0 &&
+         indices.size() <= most_kept_indices && storage.now.whole->size <= most_columns * indices.size();
+}
+
+index_offsets record_offsets(const array& indices, ir::axis along, dtype offset_type) {
+  const auto [extent, stride] = along;
+  const bool is_signed = ir::is_signed(indices.dtype());
+  array valid = is_signed ? (indices >= -extent) & (indices < extent) : indices < extent;
+  // A broadcast axis may be longer than its storage, but its stride is 0.
+  array positions = astype(indices, stride == 0 ? int64 : offset_type);
+  if (is_signed) positions = where(positions < 0, positions + extent, positions);
+  positions = as_type(std::move(positions), offset_type);
+  return {std::move(valid), stride == 1 ? std::move(positions) : std::move(positions) * stride};
+}
+
+}  // namespace
+
+index_offsets offsets_of_indices(const array& indices, ir::axis along, dtype offset_type) {
+  if (!may_come_again(state_of("array", indices))) return record_offsets(indices, along, offset_type);
+  const request wanted{identity_of(indices), along, offset_type};
+  auto& kept = kept_offsets();
+  if (const auto found = std::ranges::find(kept, wanted, &std::pair<request, index_offsets>::first);
+      found != kept.end()) {
+    kept.splice(kept.begin(), kept, found);
+    return found->second;
+  }
+  index_offsets made = record_offsets(indices, along, offset_type);
+  // During a compile, another thread may have written the indices.
+  if (identity_of(indices) == wanted.indices) kept.emplace_front(wanted, made);
+  if (kept.size() > most_kept) kept.pop_back();
+  return made;
+}
+
+}  // namespace lockstep::arrays
