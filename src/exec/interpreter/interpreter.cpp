@@ -250,8 +250,9 @@ private:
   value look_up(int id) {
     const ir::node& node = graph_.nodes[id];
     const operand& table = graph_.operands_of(id)[0];
+    value result = allocate(id);
+    if (node.code == op::shift && translate(graph_, id, address_of(table), result->data())) return result;
     if (const operand& by = graph_.operands_of(id)[1]; node.code == op::gather && is_plain_gather(table, by)) {
-      value result = allocate(id);
       const auto gather = by.type == int32 ? gather_plainly<std::int32_t> : gather_plainly<std::int64_t>;
       gather(result->data(), address_of(table), address_of(by), node);
       return result;
@@ -262,7 +263,6 @@ private:
       if (node.code == op::shift) ir::positions_to_offsets(node.attributes, k, steps);
       std::ranges::transform(offsets, steps, offsets.begin(), std::plus{});
     }
-    value result = allocate(id);
     ir::gather_at(result->data(), value_of(table)->data(), ir::bytes_of(node.type), offsets);
     return result;
   }

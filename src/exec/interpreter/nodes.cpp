@@ -2,6 +2,7 @@
 
 #include "exec/interpreter/blocks.hpp"
 #include "ir/graph/expansion.hpp"
+#include "ir/graph/shift.hpp"
 #include "ir/ops/reduction.hpp"
 #include "ir/ops/split_float.hpp"
 #include "ir/strided_copy.hpp"
@@ -169,6 +170,21 @@ void combine_rows(const reduction_code& code, std::span<std::byte* const> parts,
     std::memcpy(at(k, length / 2), at(k, length - 1), width * code.bytes[k]);
 }
 
+/// The offsets that `length` elements read along an axis of the array, which is shifted by `amount`.
+ir::piecewise shifted_offsets(ir::boundary rule, ir::axis along, std::int64_t amount, std::int64_t length) {
+  const std::int64_t direction_outside = rule == ir::boundary::wrap ? 1 : rule == ir::boundary::edge ? 0 : -1;
+  ir::piecewise offsets;
+  for (std::int64_t position = -amount, end = length - amount; position < end;) {
+    const bool is_inside = position >= 0 && position < along.extent;
+    const ir::piece next = is_inside
+                               ? ir::piece{std::min(end, along.extent) - position, position, 1}
+                               : ir::piece{1, ir::apply_boundary(rule, position, along.extent), direction_outside};
+    ir::append(offsets, {next.length, next.first * along.stride, next.step * along.stride});
+    position += next.length;
+  }
+  return offsets;
+}
+
 constexpr std::int64_t short_tree = 1024;
 
 template <class T>
@@ -241,6 +257,18 @@ void map(const ir::graph& graph, int id, const operand_places& places, std::byte
       space.evaluator.run(code, parameters, count, result + first * ir::bytes_of(type));
     }
   });
+}
+
+bool translate(const ir::graph& graph, int id, const std::byte* origin, std::byte* result) {
+  const std::optional<ir::translation> by = ir::translation_of(graph, id);
+  if (!by) return false;
+  const ir::node& node = graph.nodes[id];
+  const ir::axis_list from = by->array.layout->axes(), to = node.shape->axes();
+  std::vector<ir::piecewise> offsets(to.size());
+  for (int k = 0; k < to.size(); ++k)
+    offsets[k] = shifted_offsets(node.attributes.boundary, from[k], by->amounts[k], to[k].extent);
+  ir::gather(result, origin, ir::bytes_of(node.type), {{to.begin(), to.end()}, 0, node.shape->size, offsets});
+  return true;
 }
 
 void reduce(const ir::graph& graph, int id, const operand_places& places, std::byte* result, runtime::device& host) {

@@ -18,6 +18,8 @@ using operand_places = std::array<const std::byte*, most_operands>;
 void map(const ir::graph& graph, int id, const operand_places& places, std::byte* result);
 /// The same for at most a block of real numbers, where each operand has them side by side.
 void map_block(const ir::graph& graph, int id, const operand_places& places, int count, std::byte* result);
+/// A shift by fixed amounts, copied in runs. It does nothing and returns false for any other shift.
+[[nodiscard]] bool translate(const ir::graph& graph, int id, const std::byte* origin, std::byte* result);
 /// Large partial results come from `host`.
 void reduce(const ir::graph& graph, int id, const operand_places& places, std::byte* result, runtime::device& host);
 
