@@ -6,6 +6,7 @@
 #include "numpy/array_identity.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "os/fork.hpp"
+#include "trace/faults.hpp"
 #include "trace/recorder.hpp"
 
 #include <algorithm>
@@ -17,6 +18,7 @@ namespace {
 constexpr std::size_t most_kept = 16;
 /// For more, recording costs little compared with the work.
 constexpr std::int64_t most_kept_indices = 4096;
+constexpr int uses_that_repay_a_wait = 32;
 
 struct request {
   array_identity indices;
@@ -25,8 +27,28 @@ struct request {
   friend bool operator==(const request&, const request&) = default;
 };
 
+struct entry {
+  request asked;
+  index_offsets made;
+  int uses = 0;
+  bool has_been_read = false;
+};
+
 /// The one that was used last comes first.
-auto& kept_offsets() { return os::immortal<std::list<std::pair<request, index_offsets>>>(); }
+std::list<entry>& kept_offsets() { return os::immortal<std::list<entry>>(); }
+
+/// Waits for the device once, to spare all later checks. It computes nothing that is pending, and throws no late error.
+void learn_if_valid(entry& kept) {
+  if (kept.has_been_read || ++kept.uses < uses_that_repay_a_wait) return;
+  const array valid = kept.made.valid.value();
+  const std::shared_ptr<runtime::memory> memory = state_of("array", valid).storage().now.memory;
+  if (!memory || is_in_doubt(*memory)) return;
+  kept.has_been_read = true;
+  std::vector<std::uint8_t> flags(valid.size());
+  runtime::stream& stream = state_of("array", valid).device->default_stream();
+  stream.download(flags.data(), memory->data(), flags.size());
+  if (std::ranges::count(flags, 0) == 0) kept.made.valid.reset();
+}
 
 /// Whether the same indices are likely to come again. Those that are pending, or one row of many, change in each step.
 bool may_come_again(array_state& indices) {
@@ -52,15 +74,15 @@ index_offsets record_offsets(const array& indices, ir::axis along, dtype offset_
 index_offsets offsets_of_indices(const array& indices, ir::axis along, dtype offset_type) {
   if (!may_come_again(state_of("array", indices))) return record_offsets(indices, along, offset_type);
   const request wanted{identity_of(indices), along, offset_type};
-  auto& kept = kept_offsets();
-  if (const auto found = std::ranges::find(kept, wanted, &std::pair<request, index_offsets>::first);
-      found != kept.end()) {
+  std::list<entry>& kept = kept_offsets();
+  if (const auto found = std::ranges::find(kept, wanted, &entry::asked); found != kept.end()) {
     kept.splice(kept.begin(), kept, found);
-    return found->second;
+    learn_if_valid(*found);
+    return found->made;
   }
   index_offsets made = record_offsets(indices, along, offset_type);
   // During a compile, another thread may have written the indices.
-  if (identity_of(indices) == wanted.indices) kept.emplace_front(wanted, made);
+  if (identity_of(indices) == wanted.indices) kept.push_front({wanted, made});
   if (kept.size() > most_kept) kept.pop_back();
   return made;
 }

@@ -47,14 +47,16 @@ public:
     const std::int64_t extent = layout.shape[axis];
     if (extent == 0 && indices.size() > 0)
       fail<index_error>(call_, "axis {} of shape {} has no element to index", axis, to_string(layout.shape));
+    auto [valid, offsets] = offsets_of_indices(indices, {extent, layout.strides[axis]}, type_);
+    if (!valid) return add_offsets(std::move(offsets));
     const bool is_signed = ir::is_signed(indices.dtype());
     const auto fault = [call = call_, axis, is_signed, extents = layout.shape](std::int64_t bits) {
       const __int128_t index = is_signed ? __int128_t{bits} : __int128_t{static_cast<std::uint64_t>(bits)};
       return std::make_exception_ptr(index_error(fmt::format("ls::{}: {}", call, out_of_range(index, axis, extents))));
     };
-    auto [valid, offsets] = offsets_of_indices(indices, {extent, layout.strides[axis]}, type_);
-    if (purpose_ == access::read) return add_offsets(where(check(call_, valid, indices, fault), std::move(offsets), 0));
-    const array holds = all(check_write(call_, whole_, valid, indices, fault));
+    if (purpose_ == access::read)
+      return add_offsets(where(check(call_, *valid, indices, fault), std::move(offsets), 0));
+    const array holds = all(check_write(call_, whole_, *valid, indices, fault));
     enabled_ = enabled_ ? *enabled_ & holds : holds;
     add_offsets(std::move(offsets));
   }

@@ -207,12 +207,12 @@ def test_the_pool_can_free_host_constants(device):
 
 def test_a_list_of_cells_is_checked_at_every_use_and_follows_its_writes(device):
     field, cells = ls.arange(10.0), ls.asarray(np.arange(-3, 37) % 10 - 5)
-    for _ in range(3):
+    for _ in range(40):
         assert_same_bits(field[cells], np.arange(10.0)[np.arange(-3, 37) % 10 - 5])
     assert_same_bits(field[::-1][:6][cells], np.arange(10.0)[::-1][:6][np.arange(-3, 37) % 10 - 5])
     cells[1] = 10
     ls.synchronize()
-    for _ in range(3):
+    for _ in range(40):
         with pytest.raises(IndexError, match="10"):
             ls.asnumpy(field[cells])
     cells[1] = 9
