@@ -38,8 +38,8 @@ TEST(Routines, ShowTheirAttributesAndKeepThemInTheirKeys) {
   EXPECT_EQ(to_string(ls::ir::routine{kind::scan{ls::combiner::minimum, 1}}), "scan(how=minimum, axis=1)");
   EXPECT_EQ(to_string(ls::ir::routine{kind::library_fft{ls::ir::transform::to_real, 1, 1, {4, 6}}}),
             "fft(library=true, what=to_real, outer=1, lengths=[4, 6], inner=1)");
-  EXPECT_EQ(key_of(kind::sort{true, false}), key_of(kind::sort{true, false}));
-  EXPECT_NE(key_of(kind::sort{true, false}), key_of(kind::sort{false, true}));
+  EXPECT_EQ(key_of(kind::sort{true, false, false}), key_of(kind::sort{true, false, false}));
+  EXPECT_NE(key_of(kind::sort{true, false, false}), key_of(kind::sort{false, true, false}));
   EXPECT_NE(key_of(kind::find_bins{}), key_of(kind::count_bins{}));
 }
 
