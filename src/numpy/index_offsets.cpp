@@ -3,6 +3,7 @@
 #include <lockstep/array/creation.hpp>
 #include <lockstep/array/elementwise.hpp>
 
+#include "ir/strided_copy.hpp"
 #include "numpy/array_identity.hpp"
 #include "numpy/shapes/tools.hpp"
 #include "os/fork.hpp"
@@ -10,6 +11,7 @@
 #include "trace/recorder.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <list>
 
 namespace lockstep::arrays {
@@ -18,7 +20,8 @@ namespace {
 constexpr std::size_t most_kept = 16;
 /// For more, recording costs little compared with the work.
 constexpr std::int64_t most_kept_indices = 4096;
-constexpr int uses_that_repay_a_wait = 32;
+/// So few that a loop loses its checks before its kernels are compiled.
+constexpr int uses_that_repay_a_wait = 4;
 
 struct request {
   array_identity indices;
@@ -30,24 +33,30 @@ struct request {
 struct entry {
   request asked;
   index_offsets made;
-  int uses = 0;
-  bool has_been_read = false;
+  std::int64_t uses = 1;
 };
 
 /// The one that was used last comes first.
 std::list<entry>& kept_offsets() { return os::immortal<std::list<entry>>(); }
 
-/// Waits for the device once, to spare all later checks. It computes nothing that is pending, and throws no late error.
-void learn_if_valid(entry& kept) {
-  if (kept.has_been_read || ++kept.uses < uses_that_repay_a_wait) return;
-  const array valid = kept.made.valid.value();
-  const std::shared_ptr<runtime::memory> memory = state_of("array", valid).storage().now.memory;
-  if (!memory || is_in_doubt(*memory)) return;
-  kept.has_been_read = true;
-  std::vector<std::uint8_t> flags(valid.size());
-  runtime::stream& stream = state_of("array", valid).device->default_stream();
-  stream.download(flags.data(), memory->data(), flags.size());
-  if (std::ranges::count(flags, 0) == 0) kept.made.valid.reset();
+/// Waits for the device, but computes nothing that is pending.
+bool are_in_range(array_state& indices, std::int64_t extent) {
+  const version& stored = indices.storage().now;
+  if (is_in_doubt(*stored.memory)) return false;
+  std::vector<std::byte> bytes(ir::value_type{stored.type, stored.whole}.bytes());
+  indices.device->default_stream().download(bytes.data(), stored.memory->data(), bytes.size());
+  const ir::axis_list axes = indices.view.layout->axes();
+  bool all_are = true;
+  ir::with_type(indices.type, [&]<class T>(T index) {
+    if constexpr (std::is_integral_v<T>) {
+      for (std::int64_t k = 0; k < indices.size(); ++k) {
+        const std::int64_t offset = axes.size() == 0 ? 0 : ir::offset_at({axes.begin(), axes.end()}, k);
+        std::memcpy(&index, bytes.data() + (indices.view.offset + offset) * sizeof index, sizeof index);
+        all_are = all_are && __int128_t{index} >= -extent && __int128_t{index} < extent;
+      }
+    }
+  });
+  return all_are;
 }
 
 /// Whether the same indices are likely to come again. Those that are pending, or one row of many, change in each step.
@@ -77,7 +86,8 @@ index_offsets offsets_of_indices(const array& indices, ir::axis along, dtype off
   std::list<entry>& kept = kept_offsets();
   if (const auto found = std::ranges::find(kept, wanted, &entry::asked); found != kept.end()) {
     kept.splice(kept.begin(), kept, found);
-    learn_if_valid(*found);
+    if (++found->uses == uses_that_repay_a_wait && are_in_range(state_of("array", indices), along.extent))
+      found->made.valid.reset();
     return found->made;
   }
   index_offsets made = record_offsets(indices, along, offset_type);
