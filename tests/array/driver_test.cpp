@@ -133,7 +133,10 @@ TEST_F(SlowGpu, KeepsLaunchesShortOnlyUnderAWatchdog) {
   });
   const in_mode strict{ls::math_mode::strict};
   expect_cut({1, 1}, ls::float64, [](const ls::array& a) {
-    return ls::matmul(ls::broadcast_to(a, {600, 100'000}), ls::broadcast_to(a, {100'000, 600}));
+    // The halves differ, or they would be computed once.
+    const ls::array column = a + ls::arange(600)(ls::all, ls::newaxis);
+    return ls::matmul(ls::broadcast_to(column, {600, 100'000}),
+                      ls::broadcast_to(ls::transpose(column), {100'000, 600}));
   });
 }
 

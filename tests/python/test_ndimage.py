@@ -166,7 +166,7 @@ def test_errors():
 
 FILTERS = {
     "convolve 3": (lambda a: ndimage.convolve(a, noise(5, (3, 3), np.float32)), 2),
-    "convolve 31": (lambda a: ndimage.convolve(a, noise(5, (31, 31), np.float32)), 3),
+    "convolve 31": (lambda a: ndimage.convolve(a, noise(5, (31, 31), np.float32)), 4),
     "gaussian": (lambda a: ndimage.gaussian_filter(a, (2, 30)), 5),
     "median 3": (lambda a: ndimage.median_filter(a, 3), 2),
     "median 5": (lambda a: ndimage.median_filter(a, 5), 2),

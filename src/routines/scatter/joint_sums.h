@@ -8,7 +8,7 @@ CONSTANT(joint_width, SETS == 3 ? 4 : SETS);
 
 /// The table fits a cache, so 32 bits number its limbs.
 FUNCTION IN_GLOBAL u64* joint_limb(const Job job, u32 set, u32 cell, u32 shift, u32 limb) {
-  const u32 row = min(cell - shift, cell - shift + (u32)job.slots);
+  const u32 row = cell >= shift ? cell - shift : cell - shift + (u32)job.slots;
   return job.joint_tallies + ((row * joint_width + set) * limb_count + limb);
 }
 
