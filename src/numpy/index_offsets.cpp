@@ -39,19 +39,18 @@ struct entry {
 /// The one that was used last comes first.
 std::list<entry>& kept_offsets() { return os::immortal<std::list<entry>>(); }
 
-/// Waits for the device, but computes nothing that is pending.
-bool are_in_range(array_state& indices, std::int64_t extent) {
-  const version& stored = indices.storage().now;
-  if (is_in_doubt(*stored.memory)) return false;
-  std::vector<std::byte> bytes(ir::value_type{stored.type, stored.whole}.bytes());
-  indices.device->default_stream().download(bytes.data(), stored.memory->data(), bytes.size());
+/// It waits for the CPU's queue, but computes nothing that is pending.
+bool are_known_in_range(array_state& indices, std::int64_t extent) {
+  const runtime::memory& stored = *indices.storage().now.memory;
+  if (is_in_doubt(stored)) return false;
+  indices.device->default_stream().synchronize();
   const ir::axis_list axes = indices.view.layout->axes();
   bool all_are = true;
   ir::with_type(indices.type, [&]<class T>(T index) {
     if constexpr (std::is_integral_v<T>) {
       for (std::int64_t k = 0; k < indices.size(); ++k) {
         const std::int64_t offset = axes.size() == 0 ? 0 : ir::offset_at({axes.begin(), axes.end()}, k);
-        std::memcpy(&index, bytes.data() + (indices.view.offset + offset) * sizeof index, sizeof index);
+        std::memcpy(&index, stored.data() + (indices.view.offset + offset) * sizeof index, sizeof index);
         all_are = all_are && __int128_t{index} >= -extent && __int128_t{index} < extent;
       }
     }
@@ -63,6 +62,8 @@ bool are_in_range(array_state& indices, std::int64_t extent) {
 bool may_come_again(array_state& indices) {
   constexpr std::int64_t most_columns = 4;
   const array_state& storage = indices.storage();
+  // A loop whose first steps differ is compiled again when it is run again, which for a GPU takes too long.
+  if (indices.device->target().model == runtime::execution_model::simt) return false;
   return this_thread().innermost == nullptr && storage.now.memory && !storage.home && indices.size() > 0 &&
          indices.size() <= most_kept_indices && storage.now.whole->size <= most_columns * indices.size();
 }
@@ -86,7 +87,7 @@ index_offsets offsets_of_indices(const array& indices, ir::axis along, dtype off
   std::list<entry>& kept = kept_offsets();
   if (const auto found = std::ranges::find(kept, wanted, &entry::asked); found != kept.end()) {
     kept.splice(kept.begin(), kept, found);
-    if (++found->uses == uses_that_repay_a_wait && are_in_range(state_of("array", indices), along.extent))
+    if (++found->uses == uses_that_repay_a_wait && are_known_in_range(state_of("array", indices), along.extent))
       found->made.valid.reset();
     return found->made;
   }
