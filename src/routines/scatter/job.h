@@ -31,9 +31,9 @@ typedef struct {
   i64 terms, slots;
   i64 value_step;  ///< 0 if one value serves all terms
   i64 limb_width;
-  i64 hash_shift;    ///< 0 if slots are cells
-  i64 bucket_shift;  ///< from an offset to its bucket
-  i64 set;           ///< whose turn it is
+  i64 hash_shift;     ///< 0 if slots are cells
+  i64 bucket_shift;   ///< from an offset to its bucket
+  i64 set;            ///< whose turn it is
   i64 leftover_room;  ///< for each set and block
 } scatter_job;
 

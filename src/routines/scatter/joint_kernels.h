@@ -76,7 +76,8 @@ RESIDENT_KERNEL(deposit_jointly, 8) {
     largest = max(largest, bits_of(value) & ~sign_bit());
     limbs term;
     if (split_exactly(value, scale, width, &term)) {
-      add_wide(joint_limb(job, set, (u32)some.offsets[k], shift, limb), limb == 0 ? term.of[0] : term.of[limb_count - 1]);
+      add_wide(joint_limb(job, set, (u32)some.offsets[k], shift, limb),
+               limb == 0 ? term.of[0] : term.of[limb_count - 1]);
     } else if (limb == 0) {
       const u32 rank = ATOMIC_ADD(counts + set, 1);
       if (rank >= (u32)job.leftover_room) continue;

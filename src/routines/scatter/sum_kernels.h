@@ -115,8 +115,8 @@ KERNEL(close_sums) {
     const u32 most = job.bounds[greatest];
     add_coarse(&total, job.tallies + limb_index(job, place, 0, true), most - scale, (int)job.limb_width);
     if (joint_sums_hold(job, most))
-      add_coarse(&total, joint_limb(job, (u32)job.set, (u32)place, job.survey->shifts[job.set], 0), job.survey->scale - scale,
-                 (int)job.limb_width);
+      add_coarse(&total, joint_limb(job, (u32)job.set, (u32)place, job.survey->shifts[job.set], 0),
+                 job.survey->scale - scale, (int)job.limb_width);
   }
   if (IS_DENSE && old != old) return;  // a NaN without terms keeps its bits
   *cell = rounded(total, scale, (int)job.limb_width);
