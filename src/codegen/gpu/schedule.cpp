@@ -40,7 +40,8 @@ struct simt_tuning {
   std::int64_t threads_per_multiprocessor = 4096;  ///< that a reduction should have, to keep each busy to the end
   std::int64_t most_growth_of_chunks = 8;          ///< that is worth it to spare a further kernel
   std::int64_t least_blocks_per_multiprocessor = 4;
-  std::int64_t least_stacked_bands = 4;  ///< of rows, so that the idle warps of the last band are few
+  std::int64_t least_stacked_bands = 4;        ///< of rows, so that the idle warps of the last band are few
+  std::int64_t longest_stacked_row = 1 << 16;  ///< so that the positions past the end of that band fit 32 bits
   /// In a kernel with stages. A block takes a longer one, so that the rows in flight fit in the first-level cache.
   std::int64_t longest_row_of_a_warp = 1024;
 };
@@ -278,6 +279,7 @@ private:
   /// Each warp takes so many neighbouring positions.
   void stack_warps(std::int64_t positions) {
     const std::int64_t in_a_row = (work_.over.stencil_row + positions / 2) / positions;
+    if (work_.over.stencil_row > tuning.longest_stacked_row) return;
     if (in_a_row < 2 || blocks_ < tuning.least_stacked_bands * in_a_row) return;
     variant_.stacks_warps = true;
     blocks_ = divide_up(blocks_, in_a_row) * in_a_row;
