@@ -364,7 +364,8 @@ ir::kernel_module write_simt_stages(std::span<const simt_stage> stages, int team
       totals[k].push_back(ir::shared_array(code.part_type(part), team / variant.warp, "totals"));
   }
   const value thread = ir::thread_index(int32);
-  const value row = ir::block_index(int64) * (simt_block / team) + convert(int64, thread / team);
+  const int teams = simt_block / team;
+  const value row = ir::block_index(int64) * teams + convert(int64, thread / team);
   for (std::size_t k = 0; k < stages.size(); ++k) {
     if (k > 0) ir::block_barrier();
     const auto write = [&] { writers[k].write_stage(row, thread % team, team, totals[k]); };

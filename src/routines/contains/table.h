@@ -24,6 +24,7 @@ FUNCTION u32 tag_of(const contains_job* job, u64 hash) { return (u32)(hash >> 16
 /// The member in a slot that is not empty. Null if its tag shows that it has another hash.
 FUNCTION IN_GLOBAL const Element* member_in(const contains_job* job, u32 entry, u64 hash) {
   const u32 position = (entry ^ tag_of(job, hash)) - 1;
+  // NOLINTNEXTLINE(modernize-use-nullptr): OpenCL C has none
   return position < job->set_size ? (IN_GLOBAL const Element*)job->set + position : 0;
 }
 
