@@ -52,9 +52,6 @@ private:
   };
 
   [[nodiscard]] bool is_in_place(int id) const { return graph_.nodes[id].code == op::write && !uses_[id].is_pieced; }
-  [[nodiscard]] bool is_computed_whole(int id) const {
-    return is_elementwise(graph_.nodes[id].code) || uses_[id].is_pieced;
-  }
 
   /// The write in place that alone uses this version, or -1.
   [[nodiscard]] int sole_write_to(int id) const {
@@ -109,14 +106,14 @@ private:
     const bool is_inlined = read.from == source::node && !choices_[read.id].is_materialised;
     if (is_inlined && !into.contents.computes(read)) add_computed(read, into);
     if (is_inlined || !into.contents.add_read(read) || read.from != source::node) return;
-    const bool in_register = is_computed_whole(read.id) && read.at.is_whole(uses_[read.id].space);
+    const bool in_register = uses_[read.id].is_computed_whole && read.at.is_whole(uses_[read.id].space);
     into.earliest.raise(result_.group_of[read.id] + (in_register ? 0 : 1), reason_to_wait_for(read.id));
   }
 
   [[nodiscard]] std::string_view reason_to_wait_for(int id) const {
     if (is_reduction(graph_.nodes[id].code)) return "it needs the result of a reduction";
     if (is_in_place(id)) return "it needs an array after a write to a slice of it";
-    return is_computed_whole(id) ? choices_[id].reason : "it needs the result of a loop or a routine";
+    return uses_[id].is_computed_whole ? choices_[id].reason : "it needs the result of a loop or a routine";
   }
 
   /// A write comes after its array is made, and not before the last reader of the old version.
@@ -131,8 +128,8 @@ private:
 
   [[nodiscard]] member member_for(int id) const {
     member made{{}, {barrier_, "nothing is fused across a loop"}};
-    made.contents.add_results({is_computed_whole(id) ? 0 : fused_cost_of(graph_, id), 0, 1});
-    if (is_computed_whole(id)) {
+    made.contents.add_results({uses_[id].is_computed_whole ? 0 : fused_cost_of(graph_, id), 0, 1});
+    if (uses_[id].is_computed_whole) {
       add_computed(all_of(graph_, id, uses_[id].space), made);
     } else {
       for (const operand_read& each : reads_of_member(graph_, id, uses_[id].space)) add_read(each, made);
@@ -202,7 +199,7 @@ private:
     group& listed = result_.groups[k];
     for (const auto& [elements, cost] : contents_[k].computed()) listed.computed.push_back(elements.id);
     std::ranges::copy_if(listed.members, std::back_inserter(listed.computed),
-                         [&](int id) { return !is_computed_whole(id); });
+                         [&](int id) { return !uses_[id].is_computed_whole; });
     std::ranges::sort(listed.computed);
     for (const operand_read& each : contents_[k].reads())
       if (each.is_array()) listed.reads.push_back(each.operand());

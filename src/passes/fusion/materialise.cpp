@@ -106,8 +106,6 @@ private:
     std::vector<evaluation> wanted;
   };
 
-  [[nodiscard]] bool can_inline(int id) const { return is_elementwise(graph_.nodes[id].code) || uses_[id].is_pieced; }
-
   void materialise(int id, std::string_view reason) {
     result_[id].is_materialised = true;
     result_[id].reason = reason;
@@ -125,17 +123,17 @@ private:
     facts& node = facts_[id];
     const std::span<const operand> operands = graph_.operands_of(id);
     int expires = expiries_[graph_.place_of(id)];
-    node.stage = can_inline(id) && !uses_[id].must_be_in_memory ? 0 : first_free_stage_;
+    node.stage = uses_[id].is_computed_whole && !uses_[id].must_be_in_memory ? 0 : first_free_stage_;
     for (const operand& each : operands) {
       if (each.from == source::node)
-        node.stage = std::max(node.stage, facts_[each.id].stage + (can_inline(each.id) ? 0 : 1));
+        node.stage = std::max(node.stage, facts_[each.id].stage + (uses_[each.id].is_computed_whole ? 0 : 1));
       if (each.is_array()) expires = std::min(expires, expiries_[graph_.place_of(each)]);
     }
     last_stage_ = std::max(last_stage_, node.stage);
     if (graph_.nodes[id].code == op::loop) first_free_stage_ = last_stage_ + 1;
 
     result_[id].is_stored = uses_[id].must_be_in_memory;
-    if (!can_inline(id)) return materialise(id, {});
+    if (!uses_[id].is_computed_whole) return materialise(id, {});
     node.from_memory = expression_of(id);
     node.may_be_cut = node.from_memory.cost > largest_expression_cost ||
                       node.from_memory.loads > largest_expression_loads ||
@@ -177,7 +175,7 @@ private:
   void decide(int id) {
     const ir::node& node = graph_.nodes[id];
     materialisation& choice = result_[id];
-    if (can_inline(id) && facts_[id].wanted.empty() && !choice.is_stored) {
+    if (uses_[id].is_computed_whole && facts_[id].wanted.empty() && !choice.is_stored) {
       // All that its readers wanted has been overwritten. A check is made all the same.
       choice.is_materialised = choice.is_stored = node.code == op::check;
       if (!choice.is_materialised) return;
@@ -194,7 +192,7 @@ private:
 
     forecast& kernel = kernel_for(id, is_cut_off);
     kernel.contents.add_results({0, 0, ir::part_count(node.type)});
-    if (!can_inline(id)) {
+    if (!uses_[id].is_computed_whole) {
       for (const operand_read& each : reads_of_member(graph_, id, space)) want(kernel, each);
       return;
     }

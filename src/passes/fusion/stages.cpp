@@ -67,7 +67,7 @@ private:
     const group& each = fused_.groups[number];
     const auto is_plain = [&](int id) {
       const ir::op code = graph_.nodes[id].code;
-      return is_reduction(code) ? graph_.nodes[id].shape->size == rows : is_elementwise(code) || uses_[id].is_pieced;
+      return is_reduction(code) ? graph_.nodes[id].shape->size == rows : uses_[id].is_computed_whole;
     };
     if (!std::ranges::all_of(each.members, is_plain)) return false;
     const int row_axes = axes_of_rows(*each.space, rows);

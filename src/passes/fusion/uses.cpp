@@ -31,11 +31,12 @@ public:
     }
     for (int id = 0; id < graph_.size(); ++id) {
       uses_[id].is_needed = needed[id];
+      uses_[id].is_computed_whole = is_elementwise(graph_.nodes[id].code);
       if (needed[id] && graph_.nodes[id].code != op::result) count_operands(id);
     }
     for (int id = 0; id < graph_.size(); ++id) {
       if (!needed[id] || graph_.nodes[id].code != op::write || uses_[id].is_pieced) continue;
-      for (const int write : writes_to_piece(id)) uses_[write].is_pieced = true;
+      for (const int write : writes_to_piece(id)) uses_[write].is_pieced = uses_[write].is_computed_whole = true;
       if (!uses_[id].is_pieced) keep_in_memory(graph_.operands_of(id)[0]);
     }
     choose_spaces();
@@ -73,11 +74,9 @@ private:
     return is_large_part(graph_.space_of(write), graph_.nodes[write].shape);
   }
 
-  [[nodiscard]] bool is_computed(int id) const { return is_elementwise(graph_.nodes[id].code) || uses_[id].is_pieced; }
-
   /// Whether it need not be in memory before a write to it.
   [[nodiscard]] bool can_stay_in_registers(const operand& old) const {
-    return old.from == source::node && !uses_[old.id].must_be_in_memory && is_computed(old.id);
+    return old.from == source::node && !uses_[old.id].must_be_in_memory && uses_[old.id].is_computed_whole;
   }
 
   /// Whether the content depends on other elements of the old version than those that it replaces.
@@ -106,7 +105,7 @@ private:
     std::vector<int> chain;
     bool has_middling_write = false;
     int next = first;
-    for (; next >= 0 && chain.size() < most_pieced_writes && writes_a_box(graph_, next);) {
+    while (next >= 0 && chain.size() < most_pieced_writes && writes_a_box(graph_, next)) {
       // Every element of the array computes the content, which for a small part is stored first.
       const bool is_middling = !is_large(next) && !is_thin_part(graph_.space_of(next), array.shape);
       if (is_middling && !is_small) break;
@@ -146,7 +145,8 @@ private:
       space = uses_[id].is_pieced ? graph_.nodes[id].shape : graph_.space_of(id);
       is_free[id] = takes_any_shape(id) && space->size > 1;
       for (const operand& each : graph_.operands_of(id)) {
-        if (!is_free[id] || each.from != source::node || is_free[each.id] || !is_computed(each.id)) continue;
+        if (!is_free[id] || each.from != source::node || is_free[each.id] || !uses_[each.id].is_computed_whole)
+          continue;
         if (!each.view.layout->is_dense() || uses_[each.id].space->size != space->size) continue;
         space = uses_[each.id].space;
         is_free[id] = false;

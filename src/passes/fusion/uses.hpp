@@ -10,7 +10,8 @@ struct node_uses {
   bool is_needed = false, is_output = false, is_table = false;
   /// It is an output, a table, the target of a write in place, or an operand of a loop or a routine.
   bool must_be_in_memory = false;
-  bool is_pieced = false;  ///< see `writes_a_box`
+  bool is_pieced = false;          ///< see `writes_a_box`
+  bool is_computed_whole = false;  ///< it is elementwise or a pieced write, so a kernel can compute any of its elements
   /// Some elementwise node or reduction reads about all of it, and so might share its kernel.
   bool has_large_reader = false;
   int count = 0, last = 0;  ///< of its readers. One that has two views of it counts twice
