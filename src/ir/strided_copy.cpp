@@ -101,10 +101,7 @@ void with_size(int bytes, Visitor visit) {
 }  // namespace
 
 std::int64_t offset_at(std::span<const axis> axes, std::int64_t position) {
-  std::int64_t offset = 0;
-  for (std::size_t k = axes.size() - 1; k > 0; position /= axes[k--].extent)
-    offset += position % axes[k].extent * axes[k].stride;
-  return offset + position * axes[0].stride;
+  return first_run_of({axes, position, 1}).first;
 }
 
 piece first_run_of(const stretch& part) {
