@@ -13,7 +13,7 @@ struct materialisation {
   std::string_view reason{};  ///< what its readers say of it, after "because"
 };
 
-/// Stores a value where computing it again would cost more than the trip through memory, where views cannot express
+/// Stores a value where computing it again would cost more than writing and reading it, where views cannot express
 /// how it is read, and where a kernel would grow too large.
 [[nodiscard]] std::vector<materialisation> materialise(const ir::graph& graph, std::span<const node_uses> uses,
                                                        const cost_model& speed);
